@@ -49,6 +49,8 @@ for (const name of readdirSync('dist/cli')) if (!kept.has(name)) rmSync(join('di
 // Programs that are started by path, from beside the code that starts them.
 for (const path of readdirSync('src', { recursive: true }).filter((name) => name.endsWith('.mjs')))
   copyFileSync(join('dist', path), join('dist/cli', basename(path)));
+for (const path of readdirSync('src', { recursive: true }).filter((name) => name.endsWith('.py')))
+  for (const to of [path, join('cli', basename(path))]) copyFileSync(join('src', path), join('dist', to));
 chmodSync('dist/cli/main.js', 0o755);
 
 const modules = output.flatMap(({ moduleIds = [] }) => moduleIds);

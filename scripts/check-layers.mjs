@@ -10,11 +10,14 @@ const LAYERS = [
   'context',
   'workspace',
   'tools',
+  'dispatch',
   'agent',
   'report',
   'team',
   'knowledge',
   'analysis',
+  'improve',
+  'cluster',
   'testing',
   'cli',
 ];
@@ -27,7 +30,7 @@ function problemWith(file, specifier) {
   if (to === from) return undefined;
   if (!LAYERS.includes(to) || (from && LAYERS.indexOf(to) > LAYERS.indexOf(from))) return `${to} is not below ${from}`;
   // A public entry point exports little, so the command reaches the rest through the index of a subfolder.
-  const allowed = to === 'analysis' ? /^([\w-]+\/)?index\.js$/ : /^index\.js$/;
+  const allowed = ['knowledge', 'analysis', 'improve'].includes(to) ? /^([\w-]+\/)?index\.js$/ : /^index\.js$/;
   return !allowed.test(rest.join('/')) && `import ${to} through its index`;
 }
 

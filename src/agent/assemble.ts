@@ -192,7 +192,8 @@ export async function assemble(
 
   const tree = lineage?.tree ?? treeOf(conversation, opening.budget);
   const given = request.workspace && workspace && { ...request.workspace, root: workspace.root };
-  const held = { profile, model: model.name, tools: toolbox.callable, workspace: given, frozen, readOnly };
+  const { proof } = request;
+  const held = { profile, model: model.name, tools: toolbox.callable, workspace: given, frozen, readOnly, proof };
   const turn: Turn = {
     tree,
     lineage,

@@ -4,7 +4,7 @@ import type { Ending, JsonObject } from '../journal/index.js';
 import { type CallContext, describeCall, type Tool, type ToolOutput } from '../tools/index.js';
 import { askFor } from './approval.js';
 import { afterTool, beforeTool } from './hooks.js';
-import { NOT_RUN, OUTCOME_UNKNOWN, READ_ONLY_REFUSAL } from './notices.prompt.js';
+import { NOT_RUN, OUTCOME_UNKNOWN, PROOF_REFUSAL, READ_ONLY_REFUSAL } from './notices.prompt.js';
 import { type Permission, permissionFor, strictest } from './permissions.js';
 import { maxResultChars, originalOf } from './results.js';
 import type { Turn } from './turn.js';
@@ -96,6 +96,9 @@ const isHarmless = ({ name, effect, resumable }: Tool, input: JsonObject) =>
   ['note', 'stop_command', 'run_code'].includes(name) ||
   (name === 'execute_command' && !input.needs);
 
+const reachesOutside = ({ name, effect }: Tool, input: JsonObject) =>
+  effect === 'external' || name === 'web_fetch' || (name === 'execute_command' && Boolean(input.needs));
+
 /** The strictest that the agent's own rules and those of every lead above it say. */
 export function permissionOf(
   { profile, lineage, workspace }: Turn,
@@ -118,6 +121,7 @@ export async function invoke(turn: Turn, call: Invocation, context: CallContext)
   }
   if (turn.crew.lead.holdings.readOnly && !isHarmless(tool, input))
     throw new LonghaulError('read_only', READ_ONLY_REFUSAL);
+  if (turn.crew.lead.holdings.proof && reachesOutside(tool, input)) throw new LonghaulError('denied', PROOF_REFUSAL);
   const permission = permissionOf(turn, { name, input });
   if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
   await beforeTool(turn, { id, name, input });

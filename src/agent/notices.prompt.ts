@@ -65,3 +65,6 @@ export function guidesText(guides: readonly Guide[], maxChars: number): string {
     .join('\n')
     .slice(0, maxChars);
 }
+
+export const PROOF_REFUSAL =
+  'Nothing outside the working directory may be reached in this run. Go on without this call.';

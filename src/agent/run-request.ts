@@ -32,6 +32,10 @@ export interface RunRequest<Output = unknown> {
   goal?: string;
   /** Grants the tools to lead workers, under whatever the profile says of them. */
   team?: boolean;
+  /** @internal Refuses every call with outside effects, and so do its workers. The tools stay as production has them. */
+  proof?: boolean;
+  /** @internal It needs tools or checks that only this process has, so in a cluster it stays here. */
+  local?: boolean;
 }
 
 export const DEFAULT_NAMESPACE = 'default';
@@ -68,6 +72,8 @@ export const requestFields = z.strictObject({
   compact: z.boolean().optional(),
   readOnly: z.boolean().optional(),
   team: z.boolean().optional(),
+  proof: z.boolean().optional(),
+  local: z.boolean().optional(),
   goal: z.string().max(4000).optional(),
 });
 

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { type Clock, type Env, field, keysIn, LonghaulError, parseOrThrow, systemClock } from '../core/index.js';
-import { type Journal, SqliteJournal, type StreamInfo } from '../journal/index.js';
+import { type Journal, journalAt, type StreamInfo } from '../journal/index.js';
 import { type ModelRegistry, type Price, priceSchema, type SdkModel } from '../model/index.js';
 import { type CodeRunner, McpServers, type Tool } from '../tools/index.js';
 import { folderOf, removeTempFolder } from '../workspace/index.js';
@@ -118,7 +118,7 @@ function hostOf(options: RuntimeOptions): Host {
   if (twice) throw new LonghaulError('invalid_options', `Two tools are named ${twice.name}. Rename one.`);
   const defaultModel = typeof model === 'object' ? `${model.provider}/${model.modelId}` : model;
   const memoryFolder = options.memory && resolve(options.memory);
-  const opened = typeof journal === 'object' ? journal : new SqliteJournal(journal);
+  const opened = journalAt(journal, env);
   return {
     env,
     tools,

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { createRuntime, type RunRequest, type Runtime, type RuntimeOptions } from '../agent/index.js';
 import { LonghaulError, stateFolder } from '../core/index.js';
-import { type Journal, SqliteJournal } from '../journal/index.js';
+import { type Journal, journalAt } from '../journal/index.js';
 import { folderOf } from '../workspace/index.js';
 import { type AgentFlags, termsOf } from './flags.js';
 import { say } from './output.js';
@@ -10,7 +10,8 @@ import type { ProjectPart } from './project-settings.js';
 import { loadSettings, type Settings } from './settings.js';
 import { askToTrust, decide, holdsInFull, standingOf, TO_TRUST, withheldNotice } from './trust.js';
 
-export const openJournal = (): Journal => new SqliteJournal(join(stateFolder(process.env), 'journal.db'));
+export const openJournal = (): Journal =>
+  journalAt(process.env.LONGHAUL_DATABASE_URL || join(stateFolder(process.env), 'journal.db'), process.env);
 
 export interface Opened {
   /** Closing it closes the journal too. */

@@ -4,9 +4,13 @@ import { keysIn, LonghaulError, scrub } from '../core/index.js';
 import { addAnalyzeCommands } from './analyze.js';
 import { addChatCommand } from './chat/index.js';
 import { addDescribeCommand } from './describe.js';
+import { addEvalCommand } from './eval.js';
 import { EXIT, exitCodeOf } from './flags.js';
 import { addHistoryCommands } from './history.js';
+import { addImproveCommand } from './improve.js';
+import { addKbCommands } from './kb.js';
 import { say } from './output.js';
+import { addReleaseCommands } from './release.js';
 import { reportBadUsage } from './reporting.js';
 import { addRunCommand } from './run.js';
 import { addSetupCommands } from './setup-commands.js';
@@ -31,6 +35,10 @@ export async function main(argv: string[]): Promise<number> {
     addAnalyzeCommands,
     addDescribeCommand,
     addProvenanceCommands,
+    addEvalCommand,
+    addImproveCommand,
+    addReleaseCommands,
+    addKbCommands,
     addHistoryCommands,
     addSetupCommands,
   ])

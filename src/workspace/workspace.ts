@@ -18,9 +18,11 @@ export { type Observer, PathPatterns, realPathOf, removeFolder };
 /** What Longhaul's own pipelines add to a workspace. One that has them stands apart from any repository around it. */
 export interface Fittings {
   /** Set for every command. */
-  variables: Record<string, string>;
+  variables?: Record<string, string>;
   /** Links on the way to the read-only folders. */
-  links: readonly string[];
+  links?: readonly string[];
+  /** Absolute paths that the agent must not see. One may hold the working directory. */
+  hidden?: readonly string[];
   observer?: Observer;
 }
 
@@ -98,7 +100,7 @@ export function openWorkspace(
     root,
     repository,
     readOnly,
-    hidden: [...host.hidden, tempsFolder(env)],
+    hidden: [...host.hidden, ...(fittings?.hidden ?? []), tempsFolder(env)],
     denied: confined ? patterns.find(deniedReads) : [],
     privateTemp: confined && sandbox.remapsTemp,
     env,

@@ -70,6 +70,7 @@ export function leadOf(
     workspace: WorkspaceOptions | undefined;
     frozen: boolean;
     readOnly?: boolean;
+    proof?: boolean;
   },
   lineage: Lineage | undefined,
 ): Lead {
@@ -92,6 +93,7 @@ export function leadOf(
       workspace,
       frozen: frozen || (workspace?.readOnly?.includes(workspace.root) ?? false),
       readOnly: readOnly || (above?.readOnly ?? false),
+      proof: held.proof || above?.proof,
     },
   };
 }

@@ -46,6 +46,8 @@ export interface Holdings {
   frozen: boolean;
   /** Whether the turn refuses every effect. */
   readOnly: boolean;
+  /** Whether it refuses those outside the workspace. */
+  proof?: boolean;
 }
 
 export interface Lead {

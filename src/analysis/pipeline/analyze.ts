@@ -15,7 +15,7 @@ import {
   stateFolder,
   systemClock,
 } from '../../core/index.js';
-import { SqliteJournal } from '../../journal/index.js';
+import { journalAt } from '../../journal/index.js';
 import { withTeam } from '../../team/index.js';
 import { realPathOf } from '../../workspace/index.js';
 import { environmentLine, findEnvironment, summaryOf, workspaceIn } from '../environment/index.js';
@@ -145,7 +145,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
   await makeFolder(dir);
   if (!found.record) await writeRecord(dir, first);
 
-  const journal = typeof base.journal === 'object' ? base.journal : new SqliteJournal(base.journal);
+  const journal = journalAt(base.journal, env);
   const all = [...(base.tools ?? []), ...tools];
   const runtime = createRuntime({ ...base, journal, tools: all, checks: { ...base.checks, ...checks } });
   const setting = {

@@ -1,0 +1,116 @@
+// What is measured, on what, and what comes of it. Search, proposals and the leaderboard are written against these.
+import type { Profile, RunResult, RuntimeOptions } from '../../agent/index.js';
+import type { Limits, Usage } from '../../journal/index.js';
+import type { Tool } from '../../tools/index.js';
+
+/** From 0 to 1. A boolean is one of those two. */
+export type Score = boolean | number | { score: number; feedback?: string };
+
+/** What an agent left behind. */
+export interface Work {
+  text: string;
+  root: string;
+  signal: AbortSignal;
+}
+
+export type Grader =
+  /** Passes on exit code 0. `files` are laid over the work first, and the agent never sees them. */
+  | { command: string; files?: Record<string, string>; timeoutSecs?: number }
+  | { equals: string }
+  | { contains: string }
+  | { matches: string }
+  /** A model's opinion, by this rubric. It cannot lift work that another grader failed. */
+  | { judge: string; model?: string }
+  | ((work: Work) => Score | Promise<Score>);
+
+/** A world that gives the agent its tools, and is scored when the agent stops. */
+export interface Environment<State = unknown> {
+  open(attempt: { root: string; signal: AbortSignal }): State | Promise<State>;
+  tools(state: State): readonly Tool[];
+  score(state: State, work: Work): Score | Promise<Score>;
+  close?(state: State): void | Promise<void>;
+}
+
+export type Split = 'train' | 'selection' | 'final';
+
+export interface Case {
+  id: string;
+  task: string;
+  /** The starting files' texts, by relative path. */
+  files?: Record<string, string>;
+  graders?: Grader[];
+  environment?: Environment;
+  split?: Split;
+}
+
+/** One way of being the agent: all that a measurement holds fixed. Plain JSON. */
+export interface Subject {
+  /** A snapshot, with every resource inline. */
+  profile: Profile;
+  model?: string;
+  /** Every attempt starts from this commit of the repository, with the patch applied and the case's files over it. */
+  code?: { repository: string; commit: string; patch?: string };
+  /** Every attempt gets these files too, read-only, by relative path: a snapshot of a knowledge base. */
+  files?: Record<string, string>;
+}
+
+export interface Variant extends Subject {
+  name: string;
+}
+
+export interface Suite {
+  name: string;
+  cases: Case[];
+  /** The matrix, expanded. The first is the one that the others are compared with. */
+  variants: Variant[];
+  repetitions?: number;
+  /** Of each attempt. */
+  budget?: Limits;
+  /** Yours to change whenever a function or an environment comes to score differently. */
+  evaluationId?: string;
+  /** The files and folders that it was read from, which no agent may see. */
+  sources?: string[];
+}
+
+export interface AttemptResult extends Pick<RunResult, 'conversation' | 'text' | 'costUsd' | 'rounds' | 'error'> {
+  variant: string;
+  case: string;
+  /** From 1. */
+  repetition: number;
+  /** `service` and `grader` errors say nothing of the agent, and have no score. */
+  status: 'passed' | 'failed' | 'service_error' | 'grader_error';
+  score: number | null;
+  /** What the graders said. */
+  feedback: string;
+  usage: Usage;
+  seconds: number;
+  /** What judges cost, apart from the agent. */
+  gradingUsd: number | null;
+}
+
+export interface Evaluation {
+  format: 1;
+  suite: string;
+  variants: { name: string; model: string; digest: string }[];
+  cases: string[];
+  repetitions: number;
+  /** By variant, then case, then repetition. Fewer than the matrix if it was stopped. */
+  attempts: AttemptResult[];
+  outcome: 'succeeded' | 'exhausted' | 'interrupted';
+}
+
+export interface EvalOptions {
+  /** The same that production uses. A journal that is given as an object is left open. */
+  runtime?: RuntimeOptions;
+  /** Run again under the same key, only what is unfinished or has changed is paid for. Another key measures afresh. */
+  key?: string;
+  /** `false` runs agents and graders unconfined, where an agent can find its grader. */
+  sandbox?: boolean;
+  concurrency?: number;
+  /** For all attempts and judges together. */
+  maxCostUsd?: number;
+  /** Denies every tool with outside effects. */
+  proof?: boolean;
+  signal?: AbortSignal;
+  onAttempt?: (attempt: AttemptResult, progress: { done: number; total: number }) => void;
+}
