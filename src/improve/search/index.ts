@@ -1,1 +1,3 @@
+export { bytesOf } from './live-file.js';
+export { readSearch } from './store.js';
 export type * from './types.js';

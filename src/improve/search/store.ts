@@ -1,0 +1,28 @@
+// Finished searches in the journal.
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+import { field, LonghaulError } from '../../core/index.js';
+import { type Journal, Shelf } from '../../journal/index.js';
+import type { SearchResult } from './types.js';
+
+const FORMAT = 1;
+
+const shelfOf = (journal: Journal, id: string) => new Shelf(journal, DEFAULT_NAMESPACE, `search ${id}`);
+
+export async function findSearch(journal: Journal, id: string): Promise<SearchResult | undefined> {
+  const stored: unknown = await shelfOf(journal, id).get();
+  if (stored === undefined || field(stored, 'format') === FORMAT) return stored as SearchResult | undefined;
+  throw new LonghaulError('newer_format', `The search ${id} was stored by a newer Longhaul. Upgrade to read it.`);
+}
+
+export async function readSearch(journal: Journal, id: string): Promise<SearchResult> {
+  const result = await findSearch(journal, id);
+  if (result) return result;
+  throw new LonghaulError('no_search', `No finished search has the id ${id}. Run longhaul improve to its end.`);
+}
+
+/** The first result under an id stays for ever, and is what comes back. */
+export async function keepSearch(journal: Journal, result: SearchResult): Promise<SearchResult> {
+  await shelfOf(journal, result.id).update((first) => first ?? JSON.parse(JSON.stringify(result)));
+  await journal.flush();
+  return readSearch(journal, result.id);
+}
