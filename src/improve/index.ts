@@ -1,2 +1,4 @@
 // `longhaul/improve`. Whatever is exported here is kept for ever.
 export type { Case, Suite } from './eval/index.js';
+export { type Leaderboard, leaderboardOf, type Standing } from './leaderboard/index.js';
+export { type CaseScore, type CompareOptions, type Comparison, comparePaired } from './stats/index.js';

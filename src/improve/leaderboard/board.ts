@@ -1,0 +1,154 @@
+// An evaluation's attempts as one row for each variant. The unit is the case: repetitions are averaged first.
+import type { AttemptResult, Evaluation } from '../eval/index.js';
+import { type Comparison, comparePaired, type Interval, meanOf, sumOf, wilsonInterval } from '../stats/index.js';
+
+/** Null is unknown. Attempts that ended in an error count only towards the errors and `spentUsd`. */
+export interface Standing {
+  variant: string;
+  model: string;
+  /** The mean over cases, from 0 to 1. */
+  quality: number | null;
+  /** At 95%. */
+  interval: Interval;
+  /** Cases with a score. */
+  n: number;
+  /** Attempts with a score. */
+  attempts: number;
+  /** The mean of one attempt. */
+  costUsd: number | null;
+  /** On all its attempts and their judges. */
+  spentUsd: number | null;
+  /** Of the prompt tokens, from 0 to 1. */
+  cacheShare: number | null;
+  /** Of one attempt. */
+  seconds: { median: number; p90: number } | null;
+  serviceErrors: number;
+  graderErrors: number;
+  /** The mean score of each of the board's cases. */
+  scores: (number | null)[];
+  /** Against the baseline, on the cases that both have a score for. Null for the baseline itself. */
+  comparison: (Comparison & { noWorseAndCheaper: boolean }) | null;
+}
+
+/** Plain JSON. */
+export interface Leaderboard {
+  format: 1;
+  suite: string;
+  outcome: Evaluation['outcome'];
+  cases: string[];
+  repetitions: number;
+  /** The first variant. */
+  baseline: string;
+  /** Of each comparison, such that all of them hold together at 95%. */
+  confidence: number;
+  /** The fall in quality that counts as no worse. */
+  margin: number;
+  /** The best first, and among equals the cheapest. */
+  rows: Standing[];
+}
+
+const MARGIN = 0.05;
+
+export function groupedBy(attempts: readonly AttemptResult[], key: 'variant' | 'case'): Map<string, AttemptResult[]> {
+  const groups = new Map<string, AttemptResult[]>();
+  for (const attempt of attempts) {
+    const group = groups.get(attempt[key]) ?? [];
+    group.push(attempt);
+    groups.set(attempt[key], group);
+  }
+  return groups;
+}
+
+const known = (values: readonly (number | null)[]): number[] => values.filter((value) => value !== null);
+
+const ifAllKnown = (combine: (values: number[]) => number, values: readonly (number | null)[]): number | null =>
+  values.includes(null) ? null : combine(known(values));
+
+type CaseMean = { score: number; costUsd: number | null };
+
+function caseMeans(attempts: readonly AttemptResult[]): Map<string, CaseMean> {
+  const scored = attempts.filter(({ score }) => score !== null);
+  const means = new Map<string, CaseMean>();
+  for (const [id, group] of groupedBy(scored, 'case')) {
+    const [scores, costs] = [group.map(({ score }) => score), group.map(({ costUsd }) => costUsd)];
+    means.set(id, { score: meanOf(known(scores)), costUsd: ifAllKnown(meanOf, costs) });
+  }
+  return means;
+}
+
+function compared(baseline: Map<string, CaseMean>, candidate: Map<string, CaseMean>, confidence: number) {
+  const shared = [...baseline.keys()].filter((id) => candidate.has(id));
+  const scores = (side: typeof baseline) => shared.flatMap((id) => side.get(id)?.score ?? []);
+  const costs = (side: typeof baseline) => shared.map((id) => side.get(id)?.costUsd ?? null);
+  const [before, after] = [scores(baseline), scores(candidate)];
+  const cheaper = { baseline: costs(baseline), candidate: costs(candidate), margin: MARGIN };
+  const { decision, cost } = comparePaired(before, after, { confidence, cheaper });
+  return {
+    ...comparePaired(before, after, { confidence }),
+    // JSON has no infinity.
+    cost: cost?.interval.every(Number.isFinite) ? cost : null,
+    noWorseAndCheaper: decision === 'promote',
+  };
+}
+
+function latencyOf(attempts: readonly AttemptResult[]): Standing['seconds'] {
+  const sorted = attempts.map(({ seconds }) => seconds).sort((a, b) => a - b);
+  const quantile = (share: number) => {
+    const rank = share * (sorted.length - 1);
+    const [below = 0, above = below] = sorted.slice(Math.floor(rank), Math.floor(rank) + 2);
+    return below + (above - below) * (rank % 1);
+  };
+  return sorted.length ? { median: quantile(0.5), p90: quantile(0.9) } : null;
+}
+
+function figuresOf(attempts: readonly AttemptResult[], means: readonly CaseMean[]) {
+  const scored = attempts.filter(({ score }) => score !== null);
+  const [scores, costs] = [means.map(({ score }) => score), means.map(({ costUsd }) => costUsd)];
+  const bills = attempts.flatMap(({ costUsd, gradingUsd }) => [costUsd, gradingUsd]);
+  const prompt = sumOf(scored.map(({ usage }) => usage.inputTokens));
+  return {
+    quality: means.length ? meanOf(scores) : null,
+    interval: wilsonInterval(scores),
+    n: means.length,
+    attempts: scored.length,
+    costUsd: means.length ? ifAllKnown(meanOf, costs) : null,
+    spentUsd: ifAllKnown(sumOf, bills),
+    cacheShare: prompt ? sumOf(scored.map(({ usage }) => usage.cacheReadTokens)) / prompt : null,
+    seconds: latencyOf(scored),
+    serviceErrors: attempts.filter(({ status }) => status === 'service_error').length,
+    graderErrors: attempts.filter(({ status }) => status === 'grader_error').length,
+  };
+}
+
+const byRank = (a: Standing, b: Standing): number =>
+  Math.round(1e9 * ((b.quality ?? -1) - (a.quality ?? -1))) || (a.costUsd ?? Infinity) - (b.costUsd ?? Infinity) || 0;
+
+export function leaderboardOf({ suite, outcome, cases, repetitions, variants, attempts }: Evaluation): Leaderboard {
+  const byVariant = groupedBy(attempts, 'variant');
+  const baseline = variants[0]?.name ?? '';
+  const baselineMeans = caseMeans(byVariant.get(baseline) ?? []);
+  // Bonferroni's correction: of twenty variants that are all alike, one would otherwise seem to differ.
+  const confidence = 1 - 0.05 / Math.max(1, variants.length - 1);
+  const rows = variants.map(({ name, model }, index): Standing => {
+    const own = byVariant.get(name) ?? [];
+    const means = caseMeans(own);
+    return {
+      variant: name,
+      model,
+      ...figuresOf(own, [...means.values()]),
+      scores: cases.map((id) => means.get(id)?.score ?? null),
+      comparison: index ? compared(baselineMeans, means, confidence) : null,
+    };
+  });
+  return {
+    format: 1,
+    suite,
+    outcome,
+    cases,
+    repetitions,
+    baseline,
+    confidence,
+    margin: MARGIN,
+    rows: rows.sort(byRank),
+  };
+}

@@ -1,0 +1,76 @@
+// The leaderboard as one file that asks nothing of the network, and runs no script.
+import { allowed, counted, Html, markup, table } from '../../report/index.js';
+import type { Leaderboard, Standing } from './board.js';
+import { plotOf } from './plot.js';
+import { STYLE } from './style.js';
+import { differenceOf, errorsOf, FIGURES, factsOf, nameOf, points, stopOf, verdictOf } from './words.js';
+
+const POLICY = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${allowed(STYLE)}`;
+const MAX_CASES = 300;
+const TONES = { promote: 'good', hold: '', reject: 'bad' };
+
+function ranking({ rows }: Leaderboard): Html {
+  const line = (row: Standing, index: number) => {
+    const { variant, model, comparison } = row;
+    const tone = comparison && (TONES[comparison.decision] || (comparison.noWorseAndCheaper && 'good'));
+    return [
+      index + 1,
+      markup`<div class="name">${nameOf(variant)}${!variant.includes(model) && markup`<small>${nameOf(model)}</small>`}
+        ${errorsOf(row) && markup`<small class="warning">${errorsOf(row)}, not scored</small>`}</div>`,
+      ...FIGURES.map(({ cell }) => cell(row)),
+      differenceOf(row),
+      markup`<span class="badge ${tone ?? ''}">${verdictOf(row)}</span>`,
+    ];
+  };
+  const headings = ['#', 'Variant', ...FIGURES.map(({ heading }) => `#${heading}`), '#Against the baseline', ''];
+  return table(headings, rows.map(line));
+}
+
+function byCase({ cases, rows }: Leaderboard): Html {
+  const cell = (score: number | null) =>
+    score === null
+      ? markup`<span class="score quiet" title="No score">·</span>`
+      : markup`<span class="score ${score === 1 ? 'all' : score ? 'some' : 'none'}">${points(score)}</span>`;
+  const all = cases.map((id, index) => {
+    const scores = rows.map((row) => row.scores[index] ?? null);
+    const known = scores.filter((score) => score !== null);
+    return { id, scores, spread: Math.max(0, ...known) - Math.min(1, ...known) };
+  });
+  const shown = all.sort((a, b) => b.spread - a.spread).slice(0, MAX_CASES);
+  return markup`<p class="quiet">Scores in percent, under each variant's number. The cases that tell variants apart come first.
+    ${all.length > shown.length && `The JSON has ${counted(all.length - shown.length, 'case')} more.`}</p>
+    ${table(
+      ['Case', ...rows.map((_, index) => `#${index + 1}`)],
+      shown.map(({ id, scores }) => [markup`<div class="name">${nameOf(id)}</div>`, ...scores.map(cell)]),
+    )}`;
+}
+
+function method({ margin, rows }: Leaderboard): Html {
+  const together = rows.length > 2 ? ` The ${rows.length - 1} intervals are widened to hold together at 95%.` : '';
+  const terms = {
+    Quality: 'The mean score of a case, with its 95% interval. Repetitions are averaged, and do not count as cases.',
+    'Cost and latency': "The mean cost and the median time of one attempt. Judges' costs are in the total alone.",
+    Cache: 'The share of prompt tokens that were read from the cache.',
+    'Against the baseline': `The difference in points of quality, case by case, with its 95% interval.${together}`,
+    Undecided: 'These cases cannot tell the two apart. It does not mean that they are equal.',
+    'No worse, cheaper': `A fall in quality of ${counted(points(margin), 'point')} is ruled out, and the fall in cost is beyond chance.`,
+    Errors:
+      'An attempt that a service or a grader broke off says nothing of the agent, and is left out of its figures.',
+  };
+  return markup`<dl>${Object.entries(terms).map(([term, text]) => markup`<dt>${term}</dt><dd>${text}</dd>`)}</dl>`;
+}
+
+export function asPage(board: Leaderboard): string {
+  const [title, stop] = [nameOf(board.suite), stopOf(board)];
+  const page = markup`<html lang="en"><head><meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${POLICY}">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>${title} · Longhaul</title><style>${new Html(STYLE)}</style></head>
+    <body><header><nav><span>Longhaul evaluation</span></nav><h1>${title}</h1>
+      <p class="quiet">${factsOf(board)}</p>${stop && markup`<p class="warning">${stop}</p>`}</header>
+    <main><section id="ranking"><h2>Leaderboard</h2>${ranking(board)}</section>
+      <section id="plot"><h2>Cost against quality</h2>${plotOf(board.rows)}</section>
+      <section id="cases"><h2>Case by case</h2>${byCase(board)}</section>
+      <section id="method"><h2>How to read this</h2>${method(board)}</section></main></body></html>`;
+  return `<!doctype html>\n${page.source}\n`;
+}

@@ -1,0 +1,73 @@
+// Cost against quality. Places are in percent, so that the plot fills any width without stretching its text.
+import { type Html, markup } from '../../report/index.js';
+import { axisFor } from './axis.js';
+import type { Standing } from './board.js';
+import { FIGURES, nameOf } from './words.js';
+
+type Point = { rank: number; row: Standing; cost: number; quality: number };
+
+const TOP = 34;
+const HEIGHT = 320;
+/** Half the room that a mark needs, in percent of a narrow plot's width and in pixels of its height. */
+const MARK = { x: 2, y: 12 };
+
+const yOf = (quality: number): number => Math.round(TOP + HEIGHT * (1 - quality));
+
+const beats = (a: Point, b: Point): boolean =>
+  a.cost <= b.cost && a.quality >= b.quality && (a.cost < b.cost || a.quality > b.quality);
+
+export function plotOf(rows: readonly Standing[]): Html {
+  const points = rows.flatMap((row, index): Point[] =>
+    row.costUsd === null || row.quality === null
+      ? []
+      : [{ rank: index + 1, row, cost: row.costUsd, quality: row.quality }],
+  );
+  if (!points.length) return markup`<p class="quiet">No variant has both a score and a known cost.</p>`;
+  const { ticks, place, logarithmic } = axisFor(points.map(({ cost }) => cost));
+  const xOf = (cost: number) => `${place(cost).toFixed(2)}%`;
+  const front = points.filter((point) => !points.some((other) => beats(other, point))).sort((a, b) => a.cost - b.cost);
+
+  const grid = [0, 0.25, 0.5, 0.75, 1].map(
+    (quality) => markup`<line class="grid" x2="100%" y1="${yOf(quality)}" y2="${yOf(quality)}"/>
+      <text dx="-14" y="${yOf(quality) + 4}" text-anchor="end">${100 * quality}%</text>`,
+  );
+  const costs = ticks.map(
+    (tick) => markup`<line class="grid" x1="${xOf(tick)}" x2="${xOf(tick)}" y1="${TOP}" y2="${yOf(0)}"/>
+      <text x="${xOf(tick)}" y="${yOf(0) + 26}" text-anchor="middle">${`$${Number(tick.toPrecision(3))}`}</text>`,
+  );
+  const edges = front.slice(1).map((to, index) => {
+    const from = front[index] ?? to;
+    return markup`<line class="front" x1="${xOf(from.cost)}" y1="${yOf(from.quality)}" x2="${xOf(to.cost)}" y2="${yOf(to.quality)}"/>`;
+  });
+  const whiskers = points.map(
+    ({ cost, row: { interval } }) =>
+      markup`<line class="whisker" x1="${xOf(cost)}" x2="${xOf(cost)}" y1="${yOf(interval[0])}" y2="${yOf(interval[1])}"/>`,
+  );
+  const marks = points.map((point, index) => {
+    const { rank, row, cost, quality } = point;
+    // A mark that an earlier one would hide keeps a dot in its place, and has its number below.
+    const crowd = points
+      .slice(0, index)
+      .filter(
+        (other) =>
+          Math.abs(place(other.cost) - place(cost)) < MARK.x && HEIGHT * Math.abs(other.quality - quality) < MARK.y,
+      );
+    const drop = 22 * crowd.length;
+    const figures = FIGURES.map(({ heading, cell }) => `\n${heading}: ${cell(row)}`);
+    return markup`<svg class="point ${front.includes(point) && 'best'} ${!row.comparison && 'baseline'}" x="${xOf(cost)}" y="${yOf(quality)}">
+      <title>${nameOf(row.variant)}${figures}</title>${drop > 0 && markup`<line y2="${drop}"/><circle r="2"/>`}
+      <circle cy="${drop}" r="10"/><text y="${drop + 4}" text-anchor="middle">${rank}</text></svg>`;
+  });
+  const missing = rows.length - points.length;
+
+  return markup`<figure class="chart">
+    <figcaption><span><i class="rank best"></i>None is both better and cheaper</span>
+      ${rows.length > 1 && markup`<span><i class="rank baseline"></i>Baseline</span>`}
+      <span>Numbers are the table's. Lines are 95% intervals.</span>
+      ${missing > 0 && markup`<span>Not shown: ${missing} with no score or an unknown cost.</span>`}</figcaption>
+    <svg class="scatter" height="${yOf(0) + 52}" role="img" aria-label="Cost against quality. The table has the same figures.">
+      <text class="unit" dx="-48" y="12">Quality</text>
+      <text class="unit" x="50%" y="${yOf(0) + 48}" text-anchor="middle">Cost of an attempt${logarithmic && ' (logarithmic)'}</text>
+      ${grid}${costs}${whiskers}${edges}${marks.reverse()}
+    </svg></figure>`;
+}

@@ -1,0 +1,69 @@
+// A leaderboard's figures as a person reads them, the same in the terminal and on the page.
+import { clip } from '../../core/index.js';
+import { counted, dollars, duration, percent, printable, whole } from '../../report/index.js';
+import { sumOf } from '../stats/index.js';
+import type { Leaderboard, Standing } from './board.js';
+
+/** A name as one harmless line. */
+export const nameOf = (name: string): string => printable(clip(name, 200));
+
+/** Only all is 100, and only none is 0. */
+export const points = (share: number): number =>
+  share > 0 && share < 1 ? Math.min(99, Math.max(1, Math.round(100 * share))) : 100 * share;
+
+const signed = (share: number): string => (share ? `${share < 0 ? '-' : '+'}${points(Math.abs(share))}` : '0');
+
+const time = (seconds: number): string => (seconds < 100 ? `${seconds.toFixed(1)} s` : duration(1000 * seconds));
+
+export function verdictOf({ comparison }: Standing): string {
+  if (!comparison) return 'baseline';
+  const { decision, cost, noWorseAndCheaper, n } = comparison;
+  if (!n) return 'no shared cases';
+  if (decision === 'hold' && noWorseAndCheaper) return 'no worse, cheaper';
+  const quality = { promote: 'better', hold: 'undecided', reject: 'worse' }[decision];
+  const [low, high] = cost?.interval ?? [0, 0];
+  return `${quality}${high < 0 ? ', cheaper' : low > 0 ? ', dearer' : ''}`;
+}
+
+export interface Column {
+  heading: string;
+  cell: (row: Standing) => string;
+}
+
+export const FIGURES: Column[] = [
+  {
+    heading: 'Quality',
+    cell: ({ quality, interval }) =>
+      quality === null ? 'unknown' : `${points(quality)}% (${interval.map(points).join('-')})`,
+  },
+  { heading: 'Cost', cell: ({ costUsd }) => dollars(costUsd) },
+  { heading: 'Cache', cell: ({ cacheShare }) => (cacheShare === null ? 'unknown' : percent(cacheShare, 1)) },
+  { heading: 'Latency', cell: ({ seconds }) => (seconds ? time(seconds.median) : 'unknown') },
+  { heading: 'Cases', cell: ({ n }) => whole(n) },
+  { heading: 'Attempts', cell: ({ attempts }) => whole(attempts) },
+];
+
+export function differenceOf({ comparison, n }: Standing): string {
+  if (!comparison?.n) return '';
+  const shared = comparison.n < n ? ` on ${counted(comparison.n, 'shared case')}` : '';
+  return `${signed(comparison.delta)} (${comparison.interval.map(signed).join(' to ')})${shared}`;
+}
+
+export const errorsOf = ({ serviceErrors, graderErrors }: Standing): string =>
+  [serviceErrors && counted(serviceErrors, 'service error'), graderErrors && counted(graderErrors, 'grader error')]
+    .filter(Boolean)
+    .join(', ');
+
+export function factsOf({ rows, cases, repetitions }: Leaderboard): string {
+  const bills = rows.map(({ spentUsd }) => spentUsd);
+  const spent = bills.includes(null) ? 'cost unknown' : `${dollars(sumOf(bills.map(Number)))} in all`;
+  return `${counted(rows.length, 'variant')}, ${counted(cases.length, 'case')}, ${counted(repetitions, 'repetition')}, ${spent}`;
+}
+
+/** Undefined if it ran to its end. */
+export function stopOf({ outcome, rows, cases, repetitions }: Leaderboard): string | undefined {
+  if (outcome === 'succeeded') return undefined;
+  const done = sumOf(rows.map((row) => row.attempts + row.serviceErrors + row.graderErrors));
+  const how = outcome === 'exhausted' ? 'Stopped at its cost limit' : 'Interrupted';
+  return `${how} after ${whole(done)} of ${counted(rows.length * cases.length * repetitions, 'attempt')}.`;
+}
