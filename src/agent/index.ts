@@ -1,11 +1,13 @@
 export { type Approval, type Approve, grantsOf, type PendingApproval } from './approval.js';
 export { addBill, addCharge, type Bill, costUsdOf, emptyBill } from './bill.js';
 export type { Overview } from './overview.js';
+export { modelOf, neverWidening } from './preflight.js';
+export { snapshot } from './profile-resources.js';
 export * from './profiles.js';
 export type { Run } from './run.js';
 export type { RunEvent } from './run-events.js';
 export type { RunRequest } from './run-request.js';
-export { DEFAULT_NAMESPACE } from './run-request.js';
+export { DEFAULT_NAMESPACE, limitsSchema } from './run-request.js';
 export type { RunResult } from './run-result.js';
 export {
   createRuntime,

@@ -77,7 +77,7 @@ export interface DataFile<T> {
 export async function readDataFile<T>(
   path: string,
   schema: z.ZodType<T>,
-  kind: 'profile' | 'settings' | 'plan',
+  kind: 'profile' | 'settings' | 'plan' | 'suite',
 ): Promise<DataFile<T>> {
   const [code, name] = [`invalid_${kind}`, `${kind === 'settings' ? 'settings file' : kind} ${path}`];
   const text = await readText(path).catch((error: unknown) => {

@@ -43,3 +43,4 @@ export { frontMatterOf, lineAt, quoteBareValues } from './front-matter.js';
 export { Ends, runOnHost } from './host-process.js';
 export { resolved as resolvedServer } from './mcp/settings.js';
 export { gatherSkills } from './skills/library.js';
+export { requireSandbox, runCheck } from './without-agent.js';

@@ -9,6 +9,7 @@ export { MAX_LOADED_BYTES, type OpenFile } from './files.js';
 export { repositoryOf } from './git.js';
 export { type Guide, readGuides } from './guides.js';
 export * from './isolation/index.js';
+export { Git, gitEnv } from './isolation/run-git.js';
 export { type Excerpt, excerptOf } from './lines.js';
 export { Memory } from './memory.js';
 export { isInside, isProgram } from './paths.js';

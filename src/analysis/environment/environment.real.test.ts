@@ -4,7 +4,7 @@ import { mkdirSync, realpathSync, renameSync, rmSync, symlinkSync } from 'node:f
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { put, scratch, world } from '../../../test/harness.js';
-import { runCheck } from '../provenance/index.js';
+import { runCheck } from '../../tools/index.js';
 import { findEnvironment, versionOf, workspaceIn } from './index.js';
 
 const say = (program, ...args) => execFileSync(program, args, { encoding: 'utf8' }).trim();

@@ -1,17 +1,11 @@
 // Runs an approved plan: keeps the results that still hold, and starts each other step once its dependencies are done.
+
 import { join } from 'node:path';
 import type { CheckFunction, Verdict } from '../../agent/index.js';
+import { runCheck } from '../../tools/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import type { DataProfile } from '../data/index.js';
-import {
-  clearStep,
-  judgeOutputs,
-  readStepRecord,
-  runCheck,
-  sealStep,
-  stepWorkspace,
-  whyStale,
-} from '../provenance/index.js';
+import { clearStep, judgeOutputs, readStepRecord, sealStep, stepWorkspace, whyStale } from '../provenance/index.js';
 import { DEFAULT_SPECIALIST } from '../specialists/index.js';
 import { analyst } from './agents.js';
 import { stepBriefing, type Upstream } from './briefing.js';

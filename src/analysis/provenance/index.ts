@@ -5,4 +5,4 @@ export { type Output, readInputs, readStepRecord, type StepRecord } from './reco
 export { type Rerun, type RerunOptions, rerun } from './rerun.js';
 export { clearStep, replacedInputs, sealStep, whyStale } from './step.js';
 export { canTrace } from './strace.js';
-export { runCheck, stepWorkspace } from './workspace.js';
+export { stepWorkspace } from './workspace.js';

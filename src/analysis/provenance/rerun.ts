@@ -5,6 +5,7 @@ import { chmod, copyFile, mkdir, mkdtemp, readdir, writeFile } from 'node:fs/pro
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { type Env, LonghaulError } from '../../core/index.js';
+import { runCheck } from '../../tools/index.js';
 import { folderOf, isInside, realPathOf, removeFolder } from '../../workspace/index.js';
 import { type Environment, findEnvironment, quoted, versionOf } from '../environment/index.js';
 import { type Entries, entriesIn, readRegular } from './files.js';
@@ -12,7 +13,7 @@ import { type Likeness, likenessOf, MAX_COMPARED_BYTES } from './likeness.js';
 import { analysisFolder } from './manifest.js';
 import { folderOfStep, isScript, isUnder, type Output, readStepRecords, type StepRecord } from './records.js';
 import { MAX_SCRIPT_BYTES } from './step.js';
-import { runCheck, unrecordedWorkspace } from './workspace.js';
+import { unrecordedWorkspace } from './workspace.js';
 
 export interface RerunOptions {
   /** A new or empty folder to work in. Without one, a temporary folder is used, and kept only if something differs. */

@@ -1,0 +1,49 @@
+// Commands that Longhaul runs for itself, confined as an agent's are.
+import { randomUUID } from 'node:crypto';
+import { dirname, join } from 'node:path';
+import { codeOf, type Env, LonghaulError, messageOf, systemClock, untilAborted } from '../core/index.js';
+import { openWorkspace, removeTempFolder, type Workspace, type WorkspaceOptions } from '../workspace/index.js';
+import { reportOn } from './commands.js';
+
+const CHECK_TIMEOUT_SECS = 3600;
+
+async function withWorkspace<T>(
+  options: WorkspaceOptions,
+  env: Env,
+  work: (workspace: Workspace) => Promise<T>,
+): Promise<T> {
+  const conversation = randomUUID();
+  const opened = openWorkspace(options, { conversation, hidden: [], env });
+  const commands = opened.commands.apart();
+  try {
+    return await work({ ...opened, commands });
+  } finally {
+    await commands.close();
+    await removeTempFolder(conversation, env);
+  }
+}
+
+/** Runs a command in a sandbox and a temp folder of its own, and records nothing. */
+export function runCheck(
+  workspace: WorkspaceOptions,
+  line: string,
+  options: { env: Env; signal?: AbortSignal; cwd?: string; timeoutSecs?: number },
+): Promise<{ passed: boolean; feedback: string }> {
+  const { env, signal, cwd = '.', timeoutSecs = CHECK_TIMEOUT_SECS } = options;
+  return withWorkspace(workspace, env, async ({ commands, root, reach }) => {
+    const command = await commands.start('check', line, join(root, cwd), reach);
+    void command.stopAfter(timeoutSecs, systemClock);
+    if (!(await untilAborted(command.ended, signal))) await command.stop('interrupted');
+    const { text, isError } = reportOn('check', command, line);
+    return { passed: !isError, feedback: `$ ${line}\n${text}` };
+  });
+}
+
+export async function requireSandbox(env: Env): Promise<void> {
+  const anywhere = { root: dirname(process.execPath), readOnly: ['.'] };
+  await withWorkspace(anywhere, env, ({ commands }) => commands.prepare('sandbox')).catch((error: unknown) => {
+    if (codeOf(error) !== 'sandbox_unavailable') throw error;
+    const remedy = "Or pass --no-sandbox, to run the model's code with all of your own rights.";
+    throw new LonghaulError('sandbox_unavailable', `${messageOf(error)} ${remedy}`);
+  });
+}
