@@ -1,10 +1,16 @@
 // What is measured, on what, and what comes of it. Search, proposals and the leaderboard are written against these.
-import type { Profile, RunResult, RuntimeOptions } from '../../agent/index.js';
+import type { Approve, Profile, RunResult, RuntimeOptions } from '../../agent/index.js';
 import type { Limits, Usage } from '../../journal/index.js';
 import type { Tool } from '../../tools/index.js';
 
 /** From 0 to 1. A boolean is one of those two. */
 export type Score = boolean | number | { score: number; feedback?: string };
+
+/** A string is a text. */
+export type FileContent = string | (({ text: string } | { base64: string }) & { executable?: boolean });
+
+/** By relative path. */
+export type Files = Record<string, FileContent>;
 
 /** What an agent left behind. */
 export interface Work {
@@ -15,7 +21,7 @@ export interface Work {
 
 export type Grader =
   /** Passes on exit code 0. `files` are laid over the work first, and the agent never sees them. */
-  | { command: string; files?: Record<string, string>; timeoutSecs?: number }
+  | { command: string; files?: Files; timeoutSecs?: number }
   | { equals: string }
   | { contains: string }
   | { matches: string }
@@ -36,8 +42,9 @@ export type Split = 'train' | 'selection' | 'final';
 export interface Case {
   id: string;
   task: string;
-  /** The starting files' texts, by relative path. */
-  files?: Record<string, string>;
+  /** What the workspace starts with. */
+  files?: Files;
+  /** The lowest of their scores counts. */
   graders?: Grader[];
   environment?: Environment;
   split?: Split;
@@ -86,6 +93,8 @@ export interface AttemptResult extends Pick<RunResult, 'conversation' | 'text' |
   seconds: number;
   /** What judges cost, apart from the agent. */
   gradingUsd: number | null;
+  /** Set if it was kept. */
+  workspace?: string;
 }
 
 export interface Evaluation {
@@ -109,8 +118,19 @@ export interface EvalOptions {
   concurrency?: number;
   /** For all attempts and judges together. */
   maxCostUsd?: number;
-  /** Denies every tool with outside effects. */
+  /** Evaluations that give the same name draw on one `maxCostUsd`. */
+  budgetName?: string;
+  /** For judges that name none. Unless given, the runtime's own model, or else the first variant's. */
+  judgeModel?: string;
+  /** Denies every tool with outside effects, and the network. */
   proof?: boolean;
+  allowNetwork?: boolean;
+  /** Without it, whatever needs approval is denied. It is never asked to widen the sandbox. */
+  approve?: Approve;
+  /** The folder for the attempts' workspaces. `eval` in the state folder unless given. */
+  workspaces?: string;
+  /** Leaves the workspaces of scored attempts in place. */
+  keep?: boolean;
   signal?: AbortSignal;
   onAttempt?: (attempt: AttemptResult, progress: { done: number; total: number }) => void;
 }

@@ -1,0 +1,201 @@
+// One attempt: a fresh workspace, the same call as in production, and then the graders.
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import {
+  createRuntime,
+  emptyBill,
+  neverWidening,
+  type RunResult,
+  type Runtime,
+  type RuntimeOptions,
+} from '../../agent/index.js';
+import { type Clock, type Env, keysIn, messageOf, scrub } from '../../core/index.js';
+import type { Budget, Journal, Limits } from '../../journal/index.js';
+import { removeFolder, removeTempFolder } from '../../workspace/index.js';
+import { capReached, type Grade, grade, hitSharedCap } from './grade.js';
+import { AttemptRecord, type Measured, type Progress } from './record.js';
+import type { Case, Environment, EvalOptions, Subject, Work } from './types.js';
+import { layWorkspace, readOnlyOf } from './workspace.js';
+
+/** What all the attempts of an evaluation have in common. */
+export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'proof' | 'approve' | 'keep'> {
+  options: RuntimeOptions & { journal: Journal; env: Env; clock: Clock };
+  runtime: Runtime;
+  workspaces: string;
+  hidden: string[];
+  judgeModel: string;
+  budget: Limits;
+  budgetName: string;
+  maxCostUsd: number | undefined;
+  signal: AbortSignal;
+}
+
+/** These are resumable, as a service's faults are, but come of how the agent behaves or is configured. */
+const AGENTS_OWN = ['context_overflow', 'no_progress'];
+
+class Attempt {
+  constructor(
+    private readonly bench: Bench,
+    private readonly record: AttemptRecord,
+    private readonly subject: Subject,
+    private readonly one: Case,
+    private readonly progress: Progress,
+  ) {}
+
+  async measure(): Promise<Measured> {
+    const { bench, one, progress } = this;
+    if (!progress.conversation) {
+      await layWorkspace(progress.root, this.subject, one, { hidden: bench.hidden, env: bench.options.env });
+      // A file system's clock lags this one by a tick.
+      progress.laidAt = this.subject.code || this.subject.files ? Date.now() : undefined;
+    }
+    return one.environment ? this.#inEnvironment(one.environment) : this.#graded(await this.#run(bench.runtime), one);
+  }
+
+  /** A turn keeps a cap that it once had unless it is given another. */
+  get #shared(): Budget['shared'] {
+    const { budgetName: name, maxCostUsd = Number.MAX_SAFE_INTEGER } = this.bench;
+    return this.progress.capped ? { name, maxCostUsd } : undefined;
+  }
+
+  async #inEnvironment(environment: Environment): Promise<Measured> {
+    const { bench, one, progress } = this;
+    const cleanUps: (() => unknown)[] = [];
+    let measured: Measured | undefined;
+    let inAgent = false;
+    try {
+      try {
+        const state = await environment.open({ root: progress.root, signal: bench.signal });
+        cleanUps.push(() => environment.close?.(state));
+        const tools = [...(bench.options.tools ?? []), ...environment.tools(state)];
+        const runtime = createRuntime({ ...bench.options, tools });
+        cleanUps.unshift(() => runtime.close());
+        inAgent = true;
+        const graders = [(work: Work) => environment.score(state, work), ...(one.graders ?? [])];
+        measured = await this.#graded(await this.#run(runtime), { ...one, graders });
+        inAgent = false;
+        return measured;
+      } finally {
+        for (const cleanUp of cleanUps) await cleanUp();
+      }
+    } catch (error) {
+      if (inAgent || bench.signal.aborted) throw error;
+      const message = scrub(`The environment crashed: ${messageOf(error)}`, keysIn(bench.options.env));
+      const unused = { conversation: '', text: '', costUsd: 0, rounds: 0, usage: emptyBill().usage, seconds: 0 };
+      const fault = { code: 'environment_crashed', message };
+      return {
+        ...unused,
+        gradingUsd: 0,
+        ...measured,
+        status: 'grader_error',
+        score: null,
+        feedback: message,
+        error: fault,
+      };
+    }
+  }
+
+  async #workedMs(): Promise<number> {
+    const { conversation, resumedAt, workedMs } = this.progress;
+    const last = conversation ? await this.bench.options.journal.last(conversation) : undefined;
+    return workedMs + Math.max(0, (last?.at ?? 0) - resumedAt);
+  }
+
+  async #run(runtime: Runtime): Promise<RunResult> {
+    const { bench, subject, one, progress } = this;
+    const { sandbox, allowNetwork, proof, hidden, budget, signal } = bench;
+    progress.workedMs = await this.#workedMs();
+    progress.resumedAt = bench.options.clock.now();
+    progress.capped ||= bench.maxCostUsd !== undefined;
+    if (!progress.conversation) progress.startedAt = progress.resumedAt;
+    // A turn's time runs from its first start, but the time that an evaluation stood still is not the agent's.
+    const idleSeconds = Math.max(0, progress.resumedAt - progress.startedAt - progress.workedMs) / 1000;
+    const run = await runtime.start(
+      {
+        key: `attempt-${basename(progress.root)}`,
+        task: one.task,
+        profile: subject.profile,
+        model: subject.model,
+        workspace: {
+          root: progress.root,
+          readOnly: readOnlyOf(subject, one),
+          sandbox,
+          allowNetwork,
+          fittings: { hidden },
+        },
+        budget: { ...budget, maxSeconds: budget.maxSeconds && budget.maxSeconds + idleSeconds, shared: this.#shared },
+        proof,
+        local: one.environment ? true : undefined,
+      },
+      { signal, approve: neverWidening(bench.approve) },
+    );
+    progress.conversation = run.conversation;
+    await this.record.write({ progress });
+    const result = await run.result;
+    signal.throwIfAborted();
+    if (hitSharedCap(result, this.#shared)) throw capReached();
+    return result;
+  }
+
+  async #graded(result: RunResult, one: Case): Promise<Measured> {
+    const { conversation, text, costUsd, rounds, usage, error } = result;
+    const seconds = (await this.#workedMs()) / 1000;
+    return { conversation, text, costUsd, rounds, usage, error, seconds, ...(await this.#grade(result, one)) };
+  }
+
+  async #grade({ outcome, failedIn, error, text }: RunResult, one: Case): Promise<Grade> {
+    const { bench, progress } = this;
+    if (outcome !== 'succeeded') {
+      const isOutside = outcome === 'interrupted' || (failedIn && failedIn !== 'work');
+      const said = { feedback: error?.message.replace(/ Raise it to go on\.$/, '') ?? outcome, gradingUsd: 0 };
+      return isOutside && !AGENTS_OWN.includes(error?.code ?? '')
+        ? { status: 'service_error', score: null, ...said }
+        : { status: 'failed', score: 0, ...said };
+    }
+    const { root, laidAt: since, misjudged = 0 } = progress;
+    const key = `${basename(root)}-${misjudged}`;
+    const terms = { ...bench, runtime: bench.options, model: bench.judgeModel, shared: this.#shared, key, since };
+    const given = await grade(one, { text, root, signal: bench.signal }, terms);
+    // Under the same key, a judge that has failed for good would only repeat itself.
+    if (given.status === 'grader_error')
+      await this.record.write({ progress: { ...progress, misjudged: misjudged + 1 } });
+    return given;
+  }
+}
+
+async function discard({ root, conversation }: Progress, env: Env): Promise<void> {
+  await removeFolder(root);
+  if (conversation) await removeTempFolder(conversation, env);
+}
+
+export const storedResult = async ({ options }: Bench, key: string): Promise<Measured | undefined> =>
+  (await new AttemptRecord(options.journal, key).read()).result;
+
+/** Throws if the evaluation is interrupted, reaches its cap, or is configured so that no agent can start. */
+export function measure(bench: Bench, key: string, subject: Subject, one: Case): Promise<Measured> {
+  const { journal, env } = bench.options;
+  const record = new AttemptRecord(journal, key);
+  return record.holding(bench.signal, async () => {
+    let { progress, result } = await record.read();
+    if (result) return result;
+    // An environment's state died with the process that held it.
+    if (!progress?.conversation || one.environment || !existsSync(progress.root)) {
+      if (progress) await discard(progress, env);
+      const root = join(bench.workspaces, randomBytes(8).toString('hex'));
+      progress = { root, startedAt: 0, resumedAt: 0, workedMs: 0 };
+      await record.write({ progress });
+    }
+    try {
+      result = await new Attempt(bench, record, subject, one, progress).measure();
+    } catch (error) {
+      if (!progress.conversation) await discard(progress, env);
+      throw error;
+    }
+    if (result.score === null) return result;
+    if (bench.keep) result.workspace = progress.root;
+    await record.write({ result });
+    if (!bench.keep) await discard(progress, env);
+    return result;
+  });
+}

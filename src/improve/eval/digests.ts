@@ -1,0 +1,20 @@
+// What makes two cases, or two ways of being the agent, the same.
+import { canonical } from '../../agent/index.js';
+import { hashOf } from '../../core/index.js';
+import type { Case, Subject } from './types.js';
+
+export const digestOf = (value: unknown): string => hashOf(canonical(value) ?? '', 64);
+
+/** Of what it asks and how it is graded, whatever its id and split. A function counts by its own source alone. */
+export function digestOfCase({ task, files = {}, graders = [], environment }: Case): string {
+  return digestOf({
+    task,
+    files,
+    graders: graders.map((grader) => (typeof grader === 'function' ? String(grader) : grader)),
+    environment: environment && (['open', 'tools', 'score'] as const).map((name) => environment[name].toString()),
+  });
+}
+
+/** A commit names its code wherever the repository lies. */
+export const digestOfSubject = ({ profile, model, code, files }: Subject): string =>
+  digestOf({ profile, model, files, code: code && { commit: code.commit, patch: code.patch || undefined } });

@@ -1,0 +1,153 @@
+// Runs every variant on every case, and pays only for what the journal lacks.
+import { setMaxListeners } from 'node:events';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { createRuntime, modelOf, optionsSchema, type RuntimeOptions, snapshot } from '../../agent/index.js';
+import { codeOf, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
+import { borrowed, journalAt } from '../../journal/index.js';
+import { requireSandbox } from '../../tools/index.js';
+import { realPathOf } from '../../workspace/index.js';
+import { type Bench, measure, storedResult } from './attempt.js';
+import { digestOf, digestOfCase, digestOfSubject } from './digests.js';
+import { isJudge } from './judge.js';
+import type { Measured } from './record.js';
+import { suiteSchema } from './schema.js';
+import type { AttemptResult, Case, EvalOptions, Evaluation, Suite, Variant } from './types.js';
+import { hiddenFor } from './workspace.js';
+
+const DEFAULT_CONCURRENCY = 4;
+const MAX_ATTEMPTS = 1_000_000;
+
+const termsSchema = z.object({
+  runtime: optionsSchema.optional(),
+  key: z.string().optional(),
+  concurrency: z.int().positive().optional(),
+  maxCostUsd: z.number().nonnegative().optional(),
+  workspaces: z.string().min(1).optional(),
+});
+
+interface Planned {
+  key: string;
+  variant: Variant;
+  one: Case;
+  repetition: number;
+  /** Its place among the evaluation's attempts. */
+  index: number;
+}
+
+/** In the order of running. A case's variants are neighbours, so a stop leaves pairs and each one's cache stays warm. */
+function planOf({ cases, variants, repetitions = 1 }: Suite, conditions: string, judgeModel: string): Planned[] {
+  const subjects = variants.map(digestOfSubject);
+  const digests = cases.map((one) => [one.id, digestOfCase(one), one.graders?.some(isJudge) ? judgeModel : '']);
+  return Array.from({ length: repetitions }).flatMap((_, r) =>
+    cases.flatMap((one, c) =>
+      variants.map((variant, v) => ({
+        key: digestOf([conditions, subjects[v], digests[c], r]),
+        variant,
+        one,
+        repetition: r + 1,
+        index: (v * cases.length + c) * repetitions + r,
+      })),
+    ),
+  );
+}
+
+/** Stops taking work at the first throw, and gives that back once all that was going has ended. */
+async function inParallel<T>(items: T[], width: number, work: (item: T) => Promise<void>): Promise<unknown[]> {
+  const waiting = items.values();
+  const thrown: unknown[] = [];
+  const lane = async () => {
+    for (const item of waiting) {
+      if (thrown.length) return;
+      await work(item).catch((error: unknown) => thrown.push(error));
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(width, items.length) }, lane));
+  return thrown;
+}
+
+/** Every file that the profiles name is read, and every model named, so that a digest covers all that can differ. */
+async function settled(suite: Suite, given: RuntimeOptions): Promise<{ suite: Suite; runtime: RuntimeOptions }> {
+  const { cases } = parseOrThrow(suiteSchema, suite, 'invalid_suite', 'The suite');
+  if (cases.length * suite.variants.length * (suite.repetitions ?? 1) > MAX_ATTEMPTS)
+    throw new LonghaulError('invalid_suite', `An evaluation may have ${MAX_ATTEMPTS} attempts. Split the suite.`);
+  const runtime = { ...given, defaults: (await snapshot(given.defaults ?? {}, '.')).profile, memory: undefined };
+  const variants: Variant[] = [];
+  for (const variant of suite.variants) {
+    const { profile } = await snapshot(variant.profile, '.');
+    variants.push({ ...variant, profile, model: modelOf(variant.model ?? profile.model?.default, runtime) });
+  }
+  return { suite: { ...suite, cases, variants }, runtime };
+}
+
+/** Measures each variant on each case. Run again on the same journal, it goes on where it stopped. */
+export async function evaluate(given: Suite, options: EvalOptions = {}): Promise<Evaluation> {
+  parseOrThrow(termsSchema, options, 'invalid_options', "The evaluation's configuration");
+  const { suite, runtime } = await settled(given, options.runtime ?? {});
+  const { cases, variants, repetitions = 1, budget = {}, evaluationId } = suite;
+  const { env = process.env, clock = systemClock, defaults, tools = [] } = runtime;
+  const { key = '', sandbox = true, proof = false, concurrency = DEFAULT_CONCURRENCY, maxCostUsd } = options;
+  const allowNetwork = !proof && options.allowNetwork === true;
+  if (sandbox) await requireSandbox(env);
+
+  const fallback = runtime.model || env.LONGHAUL_MODEL ? undefined : variants[0]?.model;
+  const judgeModel = modelOf(options.judgeModel ?? fallback, runtime);
+  const held = tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
+  const conditions = digestOf({ key, evaluationId, budget, sandbox, allowNetwork, proof, defaults, held });
+  const plan = planOf(suite, conditions, judgeModel);
+  const workspaces = realPathOf(resolve(options.workspaces ?? join(stateFolder(env), 'eval')));
+  const hidden = [...hiddenFor(suite.sources), workspaces];
+
+  const failed = new AbortController();
+  const signal = AbortSignal.any([failed.signal, ...(options.signal ? [options.signal] : [])]);
+  setMaxListeners(0, signal);
+  const journal = journalAt(runtime.journal, env);
+  const lent = { ...runtime, env, clock, journal: borrowed(journal) };
+  const attempts: AttemptResult[] = [];
+  let done = 0;
+  const report = ({ variant, one, repetition, index }: Planned, measured: Measured) => {
+    const attempt = { variant: variant.name, case: one.id, repetition, ...measured };
+    attempts[index] = attempt;
+    options.onAttempt?.(attempt, { done: ++done, total: plan.length });
+  };
+
+  let bench: Bench | undefined;
+  try {
+    const budgetName = options.budgetName ?? `eval-${digestOf(plan.map((planned) => planned.key)).slice(0, 16)}`;
+    const terms = { sandbox, allowNetwork, proof, workspaces, hidden, judgeModel, budget, budgetName, maxCostUsd };
+    const open: Bench = { ...options, ...terms, signal, options: lent, runtime: createRuntime(lent) };
+    bench = open;
+    const missing: Planned[] = [];
+    for (const planned of plan) {
+      const stored = await storedResult(open, planned.key);
+      if (stored) report(planned, stored);
+      else missing.push(planned);
+    }
+    const stops = await inParallel(missing, concurrency, async (planned) => {
+      try {
+        report(planned, await measure(open, planned.key, planned.variant, planned.one));
+      } catch (error) {
+        // At the cap, the attempts that are going may yet finish on what is left.
+        if (codeOf(error) !== 'max_cost' && !signal.aborted) failed.abort(error);
+        throw error;
+      }
+    });
+    failed.signal.throwIfAborted();
+    return {
+      format: 1,
+      suite: suite.name,
+      variants: variants.map((one, index) => ({
+        name: one.name,
+        model: one.model ?? '',
+        digest: digestOfSubject(given.variants[index] ?? one),
+      })),
+      cases: cases.map(({ id }) => id),
+      repetitions,
+      attempts: attempts.filter(Boolean),
+      outcome: stops.length === 0 ? 'succeeded' : signal.aborted ? 'interrupted' : 'exhausted',
+    };
+  } finally {
+    await bench?.runtime.close();
+    if (journal !== runtime.journal) await journal.close();
+  }
+}

@@ -1,0 +1,119 @@
+// From the work that an agent left to a score.
+import { z } from 'zod';
+import type { RunResult, RuntimeOptions } from '../../agent/index.js';
+import { clip, keysIn, LonghaulError, messageOf, parseOrThrow, scrub, untilAborted } from '../../core/index.js';
+import type { Budget } from '../../journal/index.js';
+import { runCheck } from '../../tools/index.js';
+import { layFiles } from './files.js';
+import { askJudge, changedFiles, isJudge } from './judge.js';
+import { patternOf } from './schema.js';
+import { sumOf } from './scores.js';
+import type { AttemptResult, Case, Grader, Score, Work } from './types.js';
+
+export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error'>;
+
+export interface GradeOptions {
+  runtime?: RuntimeOptions;
+  sandbox?: boolean;
+  allowNetwork?: boolean;
+  /** Paths that commands must not see. */
+  hidden?: readonly string[];
+  /** For judges that name none. */
+  model?: string;
+  /** Under one key, a judge is paid once for the same work. */
+  key?: string;
+  shared?: Budget['shared'];
+  /** Files that have not changed since this time are not the agent's work. */
+  since?: number;
+}
+
+interface Mark {
+  score: number;
+  feedback?: string;
+}
+
+const COMMAND_TIMEOUT_SECS = 600;
+const MAX_FEEDBACK_CHARS = 4000;
+
+const share = z.union([z.boolean().transform(Number), z.number().min(0).max(1)]);
+const markSchema = z.union([
+  z.object({ score: share, feedback: z.string().optional() }),
+  share.transform((score) => ({ score })),
+]);
+
+/** The evaluation's cap says nothing of the agent, as the attempt's own does. Only the message tells them apart. */
+export const hitSharedCap = ({ error }: RunResult, shared: Budget['shared']): boolean =>
+  shared !== undefined && error?.code === 'max_cost' && error.message.includes(`"${shared.name}"`);
+
+export const capReached = (): LonghaulError => new LonghaulError('max_cost', "The evaluation's cap is reached.");
+
+function bounded(text: string): string {
+  const half = MAX_FEEDBACK_CHARS / 2;
+  return text.length > MAX_FEEDBACK_CHARS ? `${text.slice(0, half)}\n[…]\n${text.slice(-half)}`.toWellFormed() : text;
+}
+
+async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, options: GradeOptions): Promise<Mark> {
+  const { text, root, signal } = work;
+  if (typeof grader === 'function') {
+    const given: Promise<Score> = (async () => grader(work))();
+    if (!(await untilAborted(given, signal))) signal.throwIfAborted();
+    return parseOrThrow<Mark>(markSchema, await given, 'invalid_score', 'The score');
+  }
+  if ('command' in grader) {
+    const { runtime: { env = process.env } = {}, sandbox, allowNetwork, hidden } = options;
+    const { command, files, timeoutSecs = COMMAND_TIMEOUT_SECS } = grader;
+    await layFiles(root, files);
+    const workspace = { root, sandbox, allowNetwork, fittings: { hidden } };
+    const { passed, feedback } = await runCheck(workspace, command, { env, signal, timeoutSecs });
+    return { score: Number(passed), feedback };
+  }
+  const matched = (passed: boolean, wanted: string) =>
+    passed ? { score: 1 } : { score: 0, feedback: `The answer should ${wanted}, and is "${clip(text, 200)}".` };
+  if ('equals' in grader) return matched(text.trim() === grader.equals.trim(), `be "${grader.equals}"`);
+  if ('contains' in grader) return matched(text.includes(grader.contains), `contain "${grader.contains}"`);
+  return matched(patternOf(grader.matches).test(text.trim()), `match ${grader.matches}`);
+}
+
+/**
+ * The lowest score counts, and only 1 passes. Judges come last, and are not asked about work that has scored 0.
+ * Graders' files are left in `work.root`. Throws if `work.signal` aborts, or `max_cost` if the shared budget runs out.
+ */
+export async function grade(one: Case, work: Work, options: GradeOptions = {}): Promise<Grade> {
+  const { graders = [], task } = one;
+  const judges = graders.filter(isJudge);
+  const marks: Mark[] = [];
+  const costs: (number | null)[] = [];
+  const lowest = () => Math.min(1, ...marks.map(({ score }) => score));
+  const keys = [...keysIn(options.runtime?.env ?? {}), ...keysIn(process.env)];
+  const unscored = (status: Grade['status'], code: string, problem: string): Grade => {
+    const message = bounded(scrub(problem, keys));
+    return { status, score: null, feedback: message, gradingUsd: sumOf(costs), error: { code, message } };
+  };
+
+  // Looked at first, since commands leave files of their own.
+  const known = Object.assign({}, one.files, ...graders.map((grader) => ('command' in grader ? grader.files : {})));
+  const files = judges.length ? await changedFiles(work.root, known, options.since) : {};
+  try {
+    for (const grader of graders) if (!isJudge(grader)) marks.push(await markOf(grader, work, options));
+  } catch (error) {
+    work.signal.throwIfAborted();
+    return unscored('grader_error', 'grader_crashed', `A grader crashed: ${messageOf(error)}`);
+  }
+  work.signal.throwIfAborted();
+
+  for (const { judge: rubric, model = options.model } of judges) {
+    if (lowest() === 0) break;
+    const result = await askJudge({ task, rubric, answer: work.text, files }, { ...options, ...work, model });
+    work.signal.throwIfAborted();
+    if (hitSharedCap(result, options.shared)) throw capReached();
+    costs.push(result.costUsd);
+    const { output, error, failedIn } = result;
+    if (!output) {
+      const status = failedIn === 'service' ? 'service_error' : 'grader_error';
+      return unscored(status, error?.code ?? 'no_verdict', `The judge gave no verdict: ${error?.message}`);
+    }
+    marks.push({ score: Number(output.pass), feedback: `Judge: ${output.reason}` });
+  }
+  const feedback = marks.flatMap((mark) => (mark.feedback ? bounded(scrub(mark.feedback, keys)) : [])).join('\n');
+  return { status: lowest() === 1 ? 'passed' : 'failed', score: lowest(), feedback, gradingUsd: sumOf(costs) };
+}

@@ -1,0 +1,68 @@
+// A model's verdict on work that it is shown as data.
+import { isUtf8 } from 'node:buffer';
+import { lstat, readdir, readFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { z } from 'zod';
+import { createRuntime, modelOf, type RunResult, type RuntimeOptions } from '../../agent/index.js';
+import { byCodeUnit } from '../../core/index.js';
+import { type Budget, borrowed } from '../../journal/index.js';
+import { digestOf } from './digests.js';
+import { bytesOf } from './files.js';
+import { JUDGE } from './judge.prompt.js';
+import type { Files, Grader } from './types.js';
+
+const MAX_SHOWN_BYTES = 100_000;
+const MAX_SHOWN_FILES = 200;
+const MAX_ROUNDS = 4;
+const UNSHOWN = ['.git', 'node_modules', '.venv', '__pycache__'];
+
+const verdictSchema = z.object({ reason: z.string(), pass: z.boolean() });
+
+export const isJudge = (grader: Grader): grader is Extract<Grader, { judge: string }> => 'judge' in grader;
+
+/** The files that the agent made or changed. No link is followed, since one could lead to anything on this machine. */
+export async function changedFiles(root: string, known: Files, since = 0): Promise<Record<string, string>> {
+  const before = new Map(Object.entries(known).map(([name, content]) => [posix.normalize(name), content]));
+  const shown: [string, string][] = [];
+  let room = MAX_SHOWN_BYTES;
+  async function look(folder: string): Promise<void> {
+    const names = await readdir(join(root, folder)).catch(() => []);
+    for (const name of names.filter((one) => !UNSHOWN.includes(one)).sort(byCodeUnit)) {
+      const path = posix.join(folder, name);
+      const stats = await lstat(join(root, path)).catch(() => undefined);
+      if (stats?.isDirectory()) await look(path);
+      if (!stats?.isFile() || stats.ctimeMs < since || shown.length >= MAX_SHOWN_FILES) continue;
+      const old = before.get(path);
+      const start = old === undefined ? undefined : bytesOf(old);
+      const wanted = stats.size <= room || stats.size === start?.length;
+      const bytes = wanted ? await readFile(join(root, path)).catch(() => undefined) : undefined;
+      if (bytes && start?.equals(bytes)) continue;
+      const text = bytes && bytes.length <= room && isUtf8(bytes) ? bytes.toString() : undefined;
+      if (text) room -= stats.size;
+      shown.push([path, text ?? `[${stats.size} bytes, not shown]`]);
+    }
+  }
+  await look('');
+  return Object.fromEntries(shown);
+}
+
+/** It has none of the agent's instructions, tools or skills, so that it is the same judge for every variant. */
+export async function askJudge(
+  evidence: { task: string; rubric: string; answer: string; files: Record<string, string> },
+  terms: { runtime?: RuntimeOptions; model?: string; key?: string; shared?: Budget['shared']; signal: AbortSignal },
+): Promise<RunResult<z.output<typeof verdictSchema>>> {
+  const { runtime: options = {}, shared, signal } = terms;
+  const { journal, models, prices, env, fetch, clock } = options;
+  const model = modelOf(terms.model, options);
+  const lent = typeof journal === 'object' ? borrowed(journal) : journal;
+  const runtime = createRuntime({ journal: lent, model: options.model, models, prices, env, fetch, clock });
+  const request = {
+    task: JSON.stringify(evidence, null, 1),
+    model,
+    profile: { prompt: { systemPrompt: JUDGE }, tools: { recall: false, note: false } },
+  };
+  const key = `judge-${digestOf([terms.key, request])}`;
+  return runtime
+    .run({ ...request, key, output: verdictSchema, budget: { maxRounds: MAX_ROUNDS, shared } }, { signal })
+    .finally(() => runtime.close());
+}

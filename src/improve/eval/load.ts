@@ -1,0 +1,168 @@
+// Reads a suite from a data file, a module or a folder of cases.
+import { existsSync } from 'node:fs';
+import { readdir, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import type { z } from 'zod';
+import { readDataFile, readText } from '../../agent/index.js';
+import {
+  byCodeUnit,
+  field,
+  homeFolder,
+  type Locate,
+  LonghaulError,
+  messageOf,
+  parseOrThrow,
+} from '../../core/index.js';
+import { isInside } from '../../workspace/index.js';
+import { readFiles } from './files.js';
+import { type Axis, variantsOf } from './matrix.js';
+import { caseFile, suiteFile } from './schema.js';
+import type { Case, Files, Grader, Suite } from './types.js';
+
+type CaseFile = z.output<typeof caseFile>;
+
+/** A case as it was written. */
+interface Draft extends CaseFile {
+  id: string;
+  /** Where its paths start. */
+  folder: string;
+  /** Its file and line. */
+  place: () => string;
+  /** The folder of files for command graders that name none. */
+  hidden?: string;
+}
+
+const MODULE = /\.[cm]?[jt]s$/;
+const DATA = ['yaml', 'yml', 'json'];
+const MAX_SUITE_CHARS = 1024 * 1024 * 1024;
+
+const invalid = (message: string) => new LonghaulError('invalid_suite', message);
+
+function fileIn(folder: string, name: string, endings: string[]): string | undefined {
+  const [path, other] = endings.map((ending) => join(folder, `${name}.${ending}`)).filter(existsSync);
+  if (other) throw invalid(`Both ${path} and ${other} exist. Merge them into one.`);
+  return path;
+}
+
+async function readSuiteFile(path: string): Promise<{ value: z.output<typeof suiteFile>; lineOf?: Locate }> {
+  if (!MODULE.test(path)) return readDataFile(path, suiteFile, 'suite');
+  const { createJiti } = await import('jiti');
+  // Its cache on disk would be a copy of the graders that nothing hides.
+  const jiti = createJiti(path, { fsCache: false, moduleCache: false });
+  const exported = await jiti.import(path).catch((error: unknown) => {
+    throw invalid(`Cannot load the suite ${path}: ${messageOf(error)}`);
+  });
+  return {
+    value: parseOrThrow(suiteFile, field(exported, 'default'), 'invalid_suite', `The default export of ${path}`),
+  };
+}
+
+async function draftIn(folder: string): Promise<Draft | undefined> {
+  const [data, prose] = [fileIn(folder, 'case', DATA), fileIn(folder, 'task', ['md'])];
+  if (!data && !prose) return undefined;
+  const given = data ? (await readDataFile(data, caseFile, 'suite')).value : {};
+  if (prose && given.task) throw invalid(`Both ${prose} and ${data} give a task. Keep one.`);
+  const task =
+    prose &&
+    (await readText(prose).catch((error: unknown) => {
+      throw invalid(`Cannot read the task ${prose}: ${messageOf(error)}.`);
+    }));
+  const present = (name: string) => (existsSync(join(folder, name)) ? join(folder, name) : undefined);
+  const found = { id: basename(folder), task: task?.trim(), files: present('files'), hidden: present('grader') };
+  return { ...found, ...given, folder, place: () => folder };
+}
+
+async function draftsIn(folder: string): Promise<Draft[]> {
+  const own = await draftIn(folder);
+  if (own) return [own];
+  const drafts: Draft[] = [];
+  for (const name of (await readdir(folder)).sort(byCodeUnit)) {
+    const draft = name.startsWith('.') ? undefined : await draftIn(join(folder, name));
+    if (draft) drafts.push(draft);
+  }
+  return drafts;
+}
+
+class Reading {
+  readonly sources = new Set<string>();
+  readonly #folders = new Map<string, Files>();
+  readonly #places = new Map<string, () => string>();
+  #chars = 0;
+
+  /** `common` are the suite's own graders, whose paths start at `top`. */
+  async case(draft: Draft, common: CaseFile['graders'] = [], top: string): Promise<Case> {
+    const { id, task, environment, split, folder, hidden, place } = draft;
+    const refusal = (problem: string) => invalid(`${place()}: the case "${id}" ${problem}`);
+    const earlier = this.#places.get(id);
+    if (earlier) throw refusal(`has the same id as that at ${earlier()}. Rename one.`);
+    this.#places.set(id, place);
+    if (!task) throw refusal('needs a task.');
+    const filesOf = async (given: Files | string | undefined, from: string) =>
+      typeof given === 'string'
+        ? this.#folder(resolve(from, given)).catch((error: unknown) => {
+            throw refusal(`cannot take its files from ${resolve(from, given)}: ${messageOf(error)}.`);
+          })
+        : given;
+
+    const own = [...(draft.grader ?? []), ...(draft.graders ?? [])];
+    if (!own.length && hidden && existsSync(join(hidden, 'grade.sh'))) own.push({ command: 'sh grade.sh' });
+    const graders: Grader[] = [];
+    for (const [index, grader] of [...own, ...common].entries()) {
+      const from = index < own.length ? folder : top;
+      graders.push('command' in grader ? { ...grader, files: await filesOf(grader.files ?? hidden, from) } : grader);
+    }
+    if (!graders.length && !environment) throw refusal('needs a grader, such as graders: [{command: npm test}].');
+    return { id, task, files: await filesOf(draft.files, folder), graders, environment, split };
+  }
+
+  async #folder(path: string): Promise<Files> {
+    const known = this.#folders.get(path);
+    if (known) return known;
+    const files = await readFiles(path, this.sources);
+    this.#chars += JSON.stringify(files).length;
+    if (this.#chars > MAX_SUITE_CHARS) throw new Error("the suite's files come to more than 1 GB");
+    this.#folders.set(path, files);
+    return files;
+  }
+}
+
+/** Reads a suite: YAML or JSON, a module whose default export is the same, or a folder of cases. */
+export async function loadSuite(
+  path: string,
+  options: {
+    /** Axes in place of the suite's own of the same names. */
+    matrix?: Record<string, Axis>;
+    onWarning?: (warning: string) => void;
+  } = {},
+): Promise<Suite> {
+  const { onWarning = (warning) => process.emitWarning(warning, 'LonghaulWarning') } = options;
+  const top = resolve(path);
+  const stats = await stat(top).catch(() => {
+    throw invalid(`There is no suite at ${path}. Give a YAML, JSON or TypeScript file, or a folder of cases.`);
+  });
+  const folder = stats.isDirectory() ? top : dirname(top);
+  const file = stats.isDirectory() ? fileIn(top, 'suite', [...DATA, 'ts', 'mts', 'js', 'mjs']) : top;
+  const { value: given, lineOf } = file ? await readSuiteFile(file) : { value: {} as z.output<typeof suiteFile> };
+  // A suite.yaml stands for its folder, whichever of the two is named.
+  const isFolder = !file || basename(file, extname(file)) === 'suite';
+  const listed = (given.cases ?? []).map((one, index): Draft => {
+    const place = () => (lineOf ? `${file}, line ${lineOf(['cases', index])}` : `${file}, cases.${index}`);
+    return { id: `case-${index + 1}`, ...one, folder, place };
+  });
+  const found = isFolder ? await draftsIn(folder) : [];
+  if (!listed.length && !found.length)
+    throw invalid(`${path} has no cases. List them under "cases", or give each a folder with a task.md.`);
+
+  const reading = new Reading();
+  const cases: Case[] = [];
+  for (const draft of [...listed, ...found]) cases.push(await reading.case(draft, given.graders, folder));
+  // What a module imports or reads cannot be known, so its whole folder is out of sight.
+  const isModule = file && MODULE.test(file) && !isInside(folder, homeFolder(process.env));
+  const named = [top, file ?? [], isModule ? folder : [], found.map((draft) => draft.folder)].flat();
+  for (const source of named) reading.sources.add(await realpath(source));
+  for (const source of given.sources ?? []) reading.sources.add(resolve(folder, source));
+
+  const { name = isFolder ? basename(folder) : basename(top, extname(top)), repetitions, budget, evaluationId } = given;
+  const variants = await variantsOf({ ...given, matrix: { ...given.matrix, ...options.matrix } }, folder, onWarning);
+  return { name, cases, variants, repetitions, budget, evaluationId, sources: [...reading.sources] };
+}

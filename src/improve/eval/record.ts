@@ -1,0 +1,79 @@
+// What the journal keeps of an attempt, and who may work on it.
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+import { codeOf, field, LonghaulError, systemClock, within } from '../../core/index.js';
+import { AUXILIARY, type Journal, type Lease, Shelf } from '../../journal/index.js';
+import type { AttemptResult } from './types.js';
+
+export type Measured = Omit<AttemptResult, 'variant' | 'case' | 'repetition'>;
+
+/** An attempt that has been started. One that starts afresh gets a new workspace, whose name is in its run's key. */
+export interface Progress {
+  root: string;
+  /** Unset until the agent has started. */
+  conversation?: string;
+  /** By the file system's clock. */
+  laidAt?: number;
+  startedAt: number;
+  /** When work last began, and how long it had gone on before. */
+  resumedAt: number;
+  workedMs: number;
+  /** Whether it has run under an evaluation's cap. */
+  capped?: boolean;
+  /** How many times a judge gave no verdict. */
+  misjudged?: number;
+}
+
+interface Stored {
+  progress?: Progress;
+  result?: Measured;
+}
+
+const FORMAT = 1;
+const LOOK_AGAIN_MS = 1000;
+
+export class AttemptRecord {
+  readonly #shelf: Shelf;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly key: string,
+  ) {
+    this.#shelf = new Shelf(journal, DEFAULT_NAMESPACE, `attempt ${key}`);
+  }
+
+  async read(): Promise<Stored> {
+    const stored = await this.#shelf.get();
+    if (Number(field(stored, 'format')) > FORMAT)
+      throw new LonghaulError('newer_format', 'A later release of Longhaul made this evaluation. Upgrade to go on.');
+    return (stored ?? {}) as Stored;
+  }
+
+  write(stored: Stored): Promise<void> {
+    return this.#shelf.update(() => JSON.parse(JSON.stringify({ format: FORMAT, ...stored })));
+  }
+
+  /** Two evaluations may want the same attempt at once. The second waits, and then finds its result. */
+  async holding<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    const lease = await this.#acquire(signal);
+    return work().finally(() => this.journal.release(lease));
+  }
+
+  async #acquire(signal: AbortSignal): Promise<Lease> {
+    const { id } = await this.journal.open({ id: `${AUXILIARY}attempt-${this.key}`, namespace: DEFAULT_NAMESPACE });
+    for (;;) {
+      signal.throwIfAborted();
+      let unsubscribe = () => {};
+      const changed = new Promise<void>((wake) => {
+        unsubscribe = this.journal.subscribe(id, wake);
+      });
+      try {
+        return await this.journal.acquire(id);
+      } catch (error) {
+        if (codeOf(error) !== 'conversation_busy') throw error;
+        await within(systemClock, LOOK_AGAIN_MS, changed, signal);
+      } finally {
+        unsubscribe();
+      }
+    }
+  }
+}

@@ -1,0 +1,142 @@
+// What a suite may say, in a file or in code. Shorthands become the one form of each type.
+import { posix } from 'node:path';
+import { z } from 'zod';
+import { limitsSchema, profileFields } from '../../agent/index.js';
+import { attempt, field, unknownFields } from '../../core/index.js';
+import { staysInside } from './files.js';
+import type { Environment, Grader } from './types.js';
+
+const filled = z.string().regex(/\S/, 'must not be blank');
+/** YAML reads `42` and `true` as other than text. */
+const word = z.union([z.string(), z.number().transform(String), z.boolean().transform(String)]);
+const name = word.pipe(filled.max(200));
+const isFunction = (value: unknown) => typeof value === 'function';
+
+/** `/pattern/flags`, or a bare pattern. */
+export function patternOf(text: string): RegExp {
+  const [, source = text, flags] = /^\/(.+)\/([imsu]*)$/s.exec(text) ?? [];
+  return new RegExp(source, flags);
+}
+
+const executable = z.boolean().optional();
+const content = z.union([
+  word,
+  z.strictObject({ text: z.string(), executable }),
+  z.strictObject({ base64: z.string().regex(/^[\w\s+/=-]*$/, 'must be base64'), executable }),
+]);
+const path = z.string().refine(staysInside, 'must be the relative path of a file inside the workspace');
+const files = z.record(path, content).superRefine((given, context) => {
+  const names = new Set(Object.keys(given).map((one) => posix.normalize(one)));
+  for (const one of names) {
+    const above = [...one.matchAll(/\//g)].map(({ index }) => one.slice(0, index)).find((part) => names.has(part));
+    if (above) context.addIssue({ code: 'custom', path: [one], message: `${above} is a file, and not a folder` });
+  }
+});
+
+const graderOf = <F>(given: z.ZodType<F>) =>
+  z.union([
+    z.strictObject({ command: filled, files: given.optional(), timeoutSecs: z.number().positive().optional() }),
+    z.strictObject({ equals: word }),
+    z.strictObject({ contains: word.pipe(z.string().min(1)) }),
+    z.strictObject({ matches: word.refine((text) => attempt(() => patternOf(text)), 'must be a regular expression') }),
+    z.strictObject({ judge: filled, model: filled.optional() }),
+  ]);
+
+const KINDS = ['command', 'equals', 'contains', 'matches', 'judge'];
+
+/** The kind is settled first, so that a mistake is reported against the kind that was meant. */
+const kindedGrader = <F>(given: z.ZodType<F>) => {
+  const { options } = graderOf(given);
+  return z.unknown().transform((value, context) => {
+    if (isFunction(value)) return value as Extract<Grader, (work: never) => unknown>;
+    const spelled = typeof value === 'string' ? { command: value } : value;
+    const form = options[KINDS.findIndex((kind) => field(spelled, kind) !== undefined)];
+    const parsed = form?.safeParse(spelled, { error: unknownFields() });
+    if (parsed?.success) return parsed.data;
+    const issues = parsed?.error.issues ?? [{ code: 'custom', message: `Give one of ${KINDS.join(', ')}` }];
+    for (const issue of issues) context.addIssue({ ...issue });
+    return z.NEVER;
+  });
+};
+
+const environment = z.custom<Environment>(
+  (value) => ['open', 'tools', 'score'].every((part) => isFunction(field(value, part))),
+  'must have the functions open, tools and score',
+);
+const split = z.enum(['train', 'selection', 'final']);
+
+/** In a file, a string in place of files is the path of a folder. */
+const filesOrFolder = z.union([files, filled]);
+const graders = z.preprocess((value) => [value].flat(), z.array(kindedGrader(filesOrFolder)));
+
+const underGraders = 'It belongs under "graders".';
+export const caseFile = z
+  .strictObject(
+    { id: name, task: filled, files: filesOrFolder, graders, grader: graders, environment, split },
+    {
+      error: unknownFields({
+        ...Object.fromEntries(KINDS.map((kind) => [kind, underGraders])),
+        prompt: 'Write it as "task".',
+        check: underGraders,
+      }),
+    },
+  )
+  .partial();
+
+const profileOrPath = z.union([profileFields, filled]);
+const settings = {
+  name,
+  repetitions: z.int().positive().optional(),
+  budget: limitsSchema.optional(),
+  evaluationId: name.optional(),
+  sources: z.array(filled).optional(),
+};
+
+export const suiteFile = z
+  .strictObject({
+    ...settings,
+    description: z.string(),
+    profile: profileOrPath,
+    model: filled,
+    matrix: z.record(filled, z.union([z.array(z.json()).min(1), z.record(filled, z.json())])),
+    graders,
+    cases: z.array(caseFile),
+  })
+  .partial();
+
+const uniqueBy =
+  <Key extends string>(key: Key) =>
+  (items: Record<Key, string>[], context: z.RefinementCtx) => {
+    const seen = new Set<string>();
+    for (const [index, { [key]: value }] of items.entries()) {
+      if (seen.has(value))
+        context.addIssue({ code: 'custom', path: [index, key], message: `"${value}" is used twice` });
+      seen.add(value);
+    }
+  };
+
+const caseSchema = z
+  .object({
+    id: name,
+    task: filled,
+    files: files.optional(),
+    graders: z.array(kindedGrader(files)).optional(),
+    environment: environment.optional(),
+    split: split.optional(),
+  })
+  .refine((one) => one.graders?.length || one.environment, 'needs a grader or an environment');
+
+const variant = z.object({
+  name: filled,
+  profile: profileFields,
+  model: filled.optional(),
+  code: z.object({ repository: filled, commit: z.string().regex(/^[^-]/), patch: z.string().optional() }).optional(),
+  files: z.record(path, z.string()).optional(),
+});
+
+/** A suite as `evaluate` takes it. */
+export const suiteSchema = z.object({
+  ...settings,
+  cases: z.array(caseSchema).min(1).superRefine(uniqueBy('id')),
+  variants: z.array(variant).min(1).superRefine(uniqueBy('name')),
+});
