@@ -1,4 +1,16 @@
 // `longhaul/improve`. Whatever is exported here is kept for ever.
 export type { Case, Suite } from './eval/index.js';
+export {
+  type AttemptResult,
+  type Environment,
+  type EvalOptions,
+  type Evaluation,
+  evaluate,
+  type Grader,
+  loadSuite,
+  type Score,
+  type Variant,
+  type Work,
+} from './eval/index.js';
 export { type Leaderboard, leaderboardOf, type Standing } from './leaderboard/index.js';
 export { type CaseScore, type CompareOptions, type Comparison, comparePaired } from './stats/index.js';
