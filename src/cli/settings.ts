@@ -78,6 +78,20 @@ async function unreadDenials(folders: readonly string[]): Promise<string[]> {
   return warnings;
 }
 
+/** Every request pays for a tool, so there is this one only where there is a knowledge base, or a profile names it. */
+async function withKnowledge(
+  tools: Settings['options']['tools'],
+  layers: readonly Snapshot[],
+  { root, env }: { root: string; env: Env },
+): Promise<Settings['options']['tools']> {
+  const isIt = ({ name }: { name: string }) => name === 'knowledge_search';
+  const isNamed = layers.some(({ namedTools }) => namedTools.some(isIt));
+  const mayExist = projectFoldersOf(root).some((folder) => existsSync(join(folder, '.longhaul/knowledge')));
+  if (tools?.some(isIt) || !(isNamed || mayExist)) return tools;
+  const { baseAbove, knowledgeSearchTool } = await import('../knowledge/base/index.js');
+  return isNamed || baseAbove(root) ? [...(tools ?? []), knowledgeSearchTool({ env })] : tools;
+}
+
 /** `root` is a real path. `admit` says whether a part of the project holds in full. */
 export async function loadSettings(
   flags: { settings?: string; profile?: string },
@@ -98,7 +112,8 @@ export async function loadSettings(
     (await (found.project ? admitted(await profileIn(found.project, found.path), admit) : readProfile(found.path)));
 
   const all = own ? [...layers, own] : layers;
-  requireKnownTools(all, user.options.tools ?? []);
+  const tools = await withKnowledge(user.options.tools, all, { root, env });
+  requireKnownTools(all, tools ?? []);
   const files = [...user.files, ...(found && !found.project ? [found.path] : [])];
   const skills = [
     ...folders.flatMap(skillFoldersIn),
@@ -106,7 +121,7 @@ export async function loadSettings(
     ...skillFoldersIn(homeFolder(env)),
   ];
   return {
-    options: { ...user.options, defaults: layers.map(({ profile }) => profile).reduce(layered, {}), skills },
+    options: { ...user.options, tools, defaults: layers.map(({ profile }) => profile).reduce(layered, {}), skills },
     profile: own?.profile,
     files,
     readOnly: [...new Set([...files, ...(found ? [found.path] : [])])]

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { clip } from '../../core/index.js';
-import { type Document, SearchIndex } from '../../knowledge/index.js';
+import { type Document, SearchIndex } from '../../knowledge/search/index.js';
 import type { Embedder } from '../../model/index.js';
 import { builtIn, type Tool } from '../../tools/index.js';
 import { readFirstRows } from './cells.js';

@@ -1,5 +1,5 @@
 // The decisions of a search. Pure.
-import { termsOf } from '../core/index.js';
+import { termsOf } from '../../core/index.js';
 
 /** Small embedding models read about 256 tokens, and drop the rest. */
 const PASSAGE_CHARS = 800;
@@ -7,14 +7,21 @@ const MAX_QUERY_WORDS = 64;
 /** The usual constant of reciprocal rank fusion. */
 const FUSION_OFFSET = 60;
 
-/** Cuts at a line's end where it can, and else at a space. An empty text is one empty passage. */
-export function passagesOf(text: string): string[] {
-  const passages: string[] = [];
+export interface Span {
+  /** Where in the whole text it begins. */
+  start: number;
+  text: string;
+}
+
+/** Cuts at a paragraph's or a line's end where it can, and else at a space. An empty text is one empty passage. */
+export function passagesOf(text: string): Span[] {
+  const passages: Span[] = [];
   for (let start = 0; start < text.length || !passages.length; ) {
     const window = text.slice(start, start + PASSAGE_CHARS);
-    const breaks = start + PASSAGE_CHARS < text.length ? [window.lastIndexOf('\n'), window.lastIndexOf(' ')] : [];
+    const breaks = start + PASSAGE_CHARS < text.length ? ['\n\n', '\n', ' '].map((gap) => window.lastIndexOf(gap)) : [];
     const length = breaks.find((at) => at > PASSAGE_CHARS / 2) ?? window.length;
-    passages.push(window.slice(0, length).trim().toWellFormed());
+    const rest = window.slice(0, length).trimStart();
+    passages.push({ start: start + length - rest.length, text: rest.trimEnd().toWellFormed() });
     start += length;
   }
   return passages;
@@ -39,9 +46,10 @@ export function anyWordOf(query: string): string {
     .join(' OR ');
 }
 
-export function cosine(a: readonly number[], b: readonly number[]): number {
+export function cosine(a: ArrayLike<number>, b: ArrayLike<number>): number {
   let [product, squaresA, squaresB] = [0, 0, 0];
-  for (const [index, x] of a.entries()) {
+  for (let index = 0; index < a.length; index++) {
+    const x = a[index] ?? 0;
     const y = b[index] ?? 0;
     product += x * y;
     squaresA += x * x;

@@ -1,0 +1,5 @@
+export { type Added, type KnowledgeBase, type KnowledgeOptions, openKnowledge, type SourceStatus } from './base.js';
+export { baseAbove, fileStore, snapshotOf } from './file-store.js';
+export { type Citation, citationLine } from './finder.js';
+export { knowledgeSearchTool } from './search-tool.js';
+export type { Freshness, KnowledgeStore, Source } from './source.js';

@@ -1,0 +1,38 @@
+// What a knowledge base holds, and where it may keep it.
+import { isAbsolute, relative } from 'node:path';
+import { hashOf } from '../../core/index.js';
+import { isInside } from '../../workspace/index.js';
+
+export interface Source {
+  /** Its file's path, from the top of the project, or absolute if it lies outside. */
+  name: string;
+  /** What is searched and quoted. Its lines are numbered as the file's are. */
+  text: string;
+  /** The SHA-256 of what a citation refers to: the file as UTF-8 with LF line ends, or a knowledge job's text. */
+  hash: string;
+  /** The hash of the file when it was read. It differs from `hash` once a job has revised the text, and is unset if a job wrote it. */
+  fileHash?: string;
+  /** When it got this text, in ISO 8601. */
+  date: string;
+}
+
+/** Each call takes effect wholly or not at all. */
+export interface KnowledgeStore {
+  list(): Promise<Source[]>;
+  /** Replaces any source of the same name. */
+  put(source: Source): Promise<void>;
+  delete(name: string): Promise<void>;
+}
+
+/** `changed` and `missing` are stale. `unchecked` has no file, or one that the reader may not or cannot open. */
+export type Freshness = 'fresh' | 'changed' | 'missing' | 'unchecked';
+
+export const sha256 = (text: string): string => hashOf(text, 64);
+
+export const isRevised = ({ hash, fileHash }: Source): boolean => hash !== fileHash;
+
+export const nameOf = (top: string, realPath: string): string =>
+  isInside(top, realPath) ? relative(top, realPath) : realPath;
+
+export const isWithin = (folder: string, name: string): boolean =>
+  folder ? isInside(folder, name) : !isAbsolute(name);
