@@ -56,6 +56,8 @@ export interface Snapshot {
 export interface Journal {
   /** Files that agents must not see. */
   readonly files: readonly string[];
+  /** Whether processes on other machines can use it too. */
+  readonly shared: boolean;
 
   /** Creates the stream, or returns the one that already has its id or key. A worker's takes any folder given. */
   open(stream: StreamInfo): Promise<StreamInfo>;
@@ -79,6 +81,8 @@ export interface Journal {
   acquire(stream: string): Promise<Lease>;
   release(lease: Lease): Promise<void>;
   isLeased(stream: string): Promise<boolean>;
+  /** Calls `lost` once a renewal finds the lease taken, unless it is released or the returned function called first. */
+  onLost(lease: Lease, lost: () => void): () => void;
 
   /** Stores a text too large for an event, and returns its name. */
   putBlob(stream: string, text: string): Promise<string>;

@@ -5,6 +5,7 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import type Libsql from 'libsql';
 import { codeOf, field, LonghaulError, messageOf } from '../core/index.js';
+import { closed, tooNew } from './refusals.js';
 
 /** libsql aborts the process when it is given any other type, or values outside an array. */
 type Values = readonly (string | number | null)[];
@@ -159,19 +160,13 @@ export class Database {
         `${this.#path} is another program's database. Choose another path for the journal.`,
       );
     }
-    if (header.version > FORMAT_VERSION) {
-      throw new LonghaulError(
-        'journal_too_new',
-        `The journal ${this.#path} has format version ${header.version}, and this release reads up to ${FORMAT_VERSION}. ` +
-          'A newer Longhaul wrote it, and it has been left as it is. Upgrade Longhaul.',
-      );
-    }
+    if (header.version > FORMAT_VERSION) throw tooNew(this.#path, header.version, FORMAT_VERSION);
     return header.version;
   }
 
   #connected(): Libsql.Database {
     if (this.#connection) return this.#connection;
-    throw new LonghaulError('journal_closed', 'The journal is closed. Create another runtime.');
+    throw closed();
   }
 
   #prepare(sql: string): Libsql.Statement {

@@ -1,8 +1,9 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { hashOf, LonghaulError } from '../core/index.js';
+import { hashOf } from '../core/index.js';
 import type { JournalEvent } from './events.js';
+import { HeldLeases } from './held-leases.js';
 import { type Holder, isAlive, LEASE_MS, thisProcess } from './holder.js';
 import {
   type Append,
@@ -14,16 +15,12 @@ import {
   type Snapshot,
   type StreamInfo,
 } from './journal.js';
+import { busy, conflict, leaseLost, noStream } from './refusals.js';
 import { Database, IN_MEMORY } from './sqlite-database.js';
+import { infoOf, listingOf, movesTo, type StreamRow } from './stream-row.js';
+import { Subscribers } from './subscribers.js';
 
-interface StreamRow {
-  id: string;
-  namespace: string;
-  key: string | null;
-  folder: string | null;
-  parent: string | null;
-  length: number;
-  written_at: number;
+interface Row extends StreamRow {
   fence: number;
   holder: string | null;
   expires_at: number;
@@ -35,20 +32,13 @@ const LOOK_AGAIN_MS = 250;
 /** libsql aborts the process on a text column that is not UTF-8, so payloads are read as bytes and verified first. */
 const decode = (bytes: ArrayBuffer): string => Buffer.from(bytes).toString();
 
-const infoOf = ({ id, namespace, key, folder, parent }: StreamRow): StreamInfo => ({
-  id,
-  namespace,
-  key: key ?? undefined,
-  folder: folder ?? undefined,
-  parent: parent ?? undefined,
-});
-
 export class SqliteJournal implements Journal {
   readonly files: readonly string[];
+  readonly shared = false;
   readonly #db: Database;
   readonly #self = thisProcess();
-  readonly #subscribers = new Map<string, Set<() => void>>();
-  readonly #held = new Map<string, Lease>();
+  readonly #subscribers = new Subscribers(LOOK_AGAIN_MS);
+  readonly #held = new HeldLeases();
   /** Leases whose release could not be written yet, as on a full disk. */
   readonly #unreleased = new Set<Lease>();
   readonly #heartbeat: NodeJS.Timeout;
@@ -64,13 +54,12 @@ export class SqliteJournal implements Journal {
 
   async open({ id, namespace, key, folder, parent }: StreamInfo): Promise<StreamInfo> {
     return this.#db.transaction(() => {
-      const [found] = this.#db.all<StreamRow>('SELECT * FROM streams WHERE id = ? OR (namespace = ? AND key = ?)', [
+      const [found] = this.#db.all<Row>('SELECT * FROM streams WHERE id = ? OR (namespace = ? AND key = ?)', [
         id,
         namespace,
         key ?? null,
       ]);
-      // A stream that was never written, because its request was refused, binds its key to nothing.
-      const moves = found && (found.length === 0 || (found.parent !== null && folder !== undefined));
+      const moves = found && movesTo(found, folder);
       if (moves) this.#db.run('UPDATE streams SET folder = ? WHERE id = ?', [folder ?? null, found.id]);
       if (found) return { ...infoOf(found), ...(moves && { folder }) };
       this.#db.run('INSERT INTO streams (id, namespace, key, folder, parent) VALUES (?, ?, ?, ?, ?)', [
@@ -90,11 +79,7 @@ export class SqliteJournal implements Journal {
   }
 
   async list(namespace: string, where: Parameters<Journal['list']>[1] = {}): Promise<ListedStream[]> {
-    return this.#rows(namespace, where).map((row) => ({
-      ...infoOf(row),
-      length: row.length,
-      writtenAt: row.written_at,
-    }));
+    return this.#rows(namespace, where).map(listingOf);
   }
 
   async delete(lease: Lease): Promise<void> {
@@ -102,9 +87,9 @@ export class SqliteJournal implements Journal {
       this.#checkFence(this.#stream(lease.stream), lease.fence);
       this.#db.run('DELETE FROM streams WHERE id = ?', [lease.stream]);
     });
-    this.#held.delete(lease.stream);
+    this.#held.forget(lease);
     this.#db.purge();
-    this.#wake(lease.stream);
+    this.#subscribers.wake(lease.stream);
   }
 
   async append(appends: readonly Append[]): Promise<void> {
@@ -112,12 +97,7 @@ export class SqliteJournal implements Journal {
       for (const { stream, after, fence, at, events } of appends) {
         const row = this.#stream(stream);
         this.#checkFence(row, fence);
-        if (row.length !== after) {
-          throw new LonghaulError(
-            'journal_conflict',
-            `Stream ${stream} has ${row.length} entries, not ${after}. Read it again.`,
-          );
-        }
+        if (row.length !== after) throw conflict(stream, row.length, after);
         events.forEach((event, index) => {
           const json = JSON.stringify(event);
           this.#db.run('INSERT INTO entries VALUES (?, ?, ?, ?, ?)', [
@@ -131,7 +111,7 @@ export class SqliteJournal implements Journal {
         this.#db.run('UPDATE streams SET length = ?, written_at = ? WHERE id = ?', [after + events.length, at, stream]);
       }
     });
-    for (const { stream } of appends) this.#wake(stream);
+    for (const { stream } of appends) this.#subscribers.wake(stream);
   }
 
   flush(): Promise<void> {
@@ -159,14 +139,7 @@ export class SqliteJournal implements Journal {
   }
 
   subscribe(stream: string, wake: () => void): () => void {
-    const subscribers = this.#subscribers.get(stream) ?? new Set();
-    this.#subscribers.set(stream, subscribers.add(wake));
-    const timer = setInterval(wake, LOOK_AGAIN_MS);
-    return () => {
-      clearInterval(timer);
-      subscribers.delete(wake);
-      if (subscribers.size === 0) this.#subscribers.delete(stream);
-    };
+    return this.#subscribers.add(stream, wake);
   }
 
   async acquire(stream: string): Promise<Lease> {
@@ -174,12 +147,7 @@ export class SqliteJournal implements Journal {
     const lease = this.#db.transaction(() => {
       const row = this.#stream(stream);
       const holder = this.#liveHolder(row);
-      if (holder) {
-        throw new LonghaulError(
-          'conversation_busy',
-          `Conversation ${stream} is in use by process ${holder.pid} on ${holder.host}. Wait for it to finish, or stop it.`,
-        );
-      }
+      if (holder) throw busy(stream, holder);
       const fence = row.fence + 1;
       this.#db.run('UPDATE streams SET fence = ?, holder = ?, expires_at = ? WHERE id = ?', [
         fence,
@@ -189,12 +157,11 @@ export class SqliteJournal implements Journal {
       ]);
       return { stream, fence };
     });
-    this.#held.set(stream, lease);
-    return lease;
+    return this.#held.add(lease);
   }
 
   async release(lease: Lease): Promise<void> {
-    if (this.#held.get(lease.stream)?.fence === lease.fence) this.#held.delete(lease.stream);
+    this.#held.forget(lease);
     this.#unreleased.add(lease);
     this.#writeReleases();
   }
@@ -202,6 +169,10 @@ export class SqliteJournal implements Journal {
   async isLeased(stream: string): Promise<boolean> {
     const row = this.#row(stream);
     return row !== undefined && this.#liveHolder(row) !== undefined;
+  }
+
+  onLost(lease: Lease, lost: () => void): () => void {
+    return this.#held.onLost(lease, lost);
   }
 
   async putBlob(stream: string, text: string): Promise<string> {
@@ -246,30 +217,30 @@ export class SqliteJournal implements Journal {
     this.#db.close();
   }
 
-  #rows(namespace: string, { folder, parent, limit = -1 }: Parameters<Journal['list']>[1] = {}): StreamRow[] {
-    return this.#db.all<StreamRow>(
+  #rows(namespace: string, { folder, parent, limit = -1 }: Parameters<Journal['list']>[1] = {}): Row[] {
+    return this.#db.all<Row>(
       `SELECT * FROM streams WHERE namespace = ? AND parent IS ? ${folder === undefined ? '' : 'AND folder = ?'}
        AND length > 0 AND id NOT LIKE '${AUXILIARY}%' ORDER BY written_at DESC, rowid DESC LIMIT ?`,
       [namespace, parent ?? null, ...(folder === undefined ? [] : [folder]), limit],
     );
   }
 
-  #row(id: string): StreamRow | undefined {
-    return this.#db.get<StreamRow>('SELECT * FROM streams WHERE id = ?', [id]);
+  #row(id: string): Row | undefined {
+    return this.#db.get<Row>('SELECT * FROM streams WHERE id = ?', [id]);
   }
 
-  #stream(id: string): StreamRow {
+  #stream(id: string): Row {
     const row = this.#row(id);
     if (row) return row;
-    throw new LonghaulError('journal_no_stream', `The journal has no stream ${id}. It may have been deleted.`);
+    throw noStream(id);
   }
 
-  #checkFence(row: StreamRow, fence: number | undefined): void {
+  #checkFence(row: Row, fence: number | undefined): void {
     if (fence === (row.holder === null ? undefined : row.fence)) return;
-    throw new LonghaulError('lease_lost', `Another writer has taken over conversation ${row.id}, so this one stopped.`);
+    throw leaseLost(row.id);
   }
 
-  #liveHolder(row: StreamRow): Holder | undefined {
+  #liveHolder(row: Row): Holder | undefined {
     if (row.holder === null) return undefined;
     const holder = JSON.parse(row.holder) as Holder;
     return isAlive(holder, this.#self, row.expires_at < Date.now()) ? holder : undefined;
@@ -279,29 +250,27 @@ export class SqliteJournal implements Journal {
     for (const lease of this.#unreleased) {
       this.#db.run('UPDATE streams SET holder = NULL WHERE id = ? AND fence = ?', [lease.stream, lease.fence]);
       this.#unreleased.delete(lease);
-      this.#wake(lease.stream);
+      this.#subscribers.wake(lease.stream);
     }
   }
 
   #renewLeases(): void {
     try {
       this.#writeReleases();
-      if (this.#held.size === 0) return;
+      const held = this.#held.all;
+      if (held.length === 0) return;
       this.#db.transaction(() => {
-        for (const { stream, fence } of this.#held.values()) {
-          this.#db.run('UPDATE streams SET expires_at = ? WHERE id = ? AND fence = ?', [
+        for (const lease of held) {
+          const renewed = this.#db.all('UPDATE streams SET expires_at = ? WHERE id = ? AND fence = ? RETURNING fence', [
             Date.now() + LEASE_MS,
-            stream,
-            fence,
+            lease.stream,
+            lease.fence,
           ]);
+          if (renewed.length === 0) this.#held.lose(lease);
         }
       });
     } catch {
       // The next append meets the same fault, and has a caller to report it to.
     }
-  }
-
-  #wake(stream: string): void {
-    for (const wake of this.#subscribers.get(stream) ?? []) wake();
   }
 }

@@ -1,0 +1,30 @@
+// A stream as both databases hold it.
+import type { ListedStream, StreamInfo } from './journal.js';
+
+export interface StreamRow {
+  id: string;
+  namespace: string;
+  key: string | null;
+  folder: string | null;
+  parent: string | null;
+  length: number;
+  written_at: number;
+}
+
+export const infoOf = ({ id, namespace, key, folder, parent }: StreamRow): StreamInfo => ({
+  id,
+  namespace,
+  key: key ?? undefined,
+  folder: folder ?? undefined,
+  parent: parent ?? undefined,
+});
+
+export const listingOf = (row: StreamRow): ListedStream => ({
+  ...infoOf(row),
+  length: row.length,
+  writtenAt: row.written_at,
+});
+
+/** A stream that was never written, because its request was refused, binds its key to no folder. Nor does a worker's. */
+export const movesTo = (row: StreamRow, folder: string | undefined): boolean =>
+  row.folder !== (folder ?? null) && (row.length === 0 || (row.parent !== null && folder !== undefined));
