@@ -3,14 +3,15 @@ import { criticalZ, type Interval, meanOf, mirrored, seededBits } from './number
 
 /** Up to this many cases, every way of flipping their signs is tried. */
 const EXACT_CASES = 14;
-const SAMPLED_FLIPS = 8192;
+/** Above that, enough are sampled to leave ten in each tail, within these bounds. */
+const FLIPS = { least: 4096, most: 65_536 };
 /** Smaller than this, beside the largest difference, is the rounding of a sum that should be zero. */
 const ROUNDING = 1e-12;
 
 /** The mean of each subset, in order. The empty subset is always among them, and sorts last as NaN. */
-function subsetMeans(values: readonly number[]): Float64Array {
+function subsetMeans(values: readonly number[], tail: number): Float64Array {
   const exact = values.length <= EXACT_CASES;
-  const count = exact ? 2 ** values.length : SAMPLED_FLIPS;
+  const count = exact ? 2 ** values.length : Math.min(FLIPS.most, Math.max(FLIPS.least, Math.ceil(10 / tail)));
   const [sums, sizes] = [new Float64Array(count), new Float64Array(count)];
   const [blockSums, blockSizes] = [new Float64Array(256), new Float64Array(256)];
   const random = seededBits(1);
@@ -35,22 +36,24 @@ function subsetMeans(values: readonly number[]): Float64Array {
  * subset's mean is below the shift, so the limits are quantiles of the subsets' means.
  */
 export function signFlipInterval(differences: readonly number[], confidence: number): Interval {
-  const all = subsetMeans(differences);
+  const tail = (1 - confidence) / 2;
+  const all = subsetMeans(differences, tail);
   const means = all.subarray(0, all.findIndex(Number.isNaN));
-  const outside = Math.floor((all.length * (1 - confidence)) / 2) - (all.length - means.length);
+  const outside = Math.floor(all.length * tail) - (all.length - means.length);
   return [means[outside] ?? -Infinity, means[means.length - 1 - outside] ?? Infinity];
 }
 
-/** The limit on the side of the longer tail, by Hall's transformation of the t statistic. */
+/** The limit of a t interval on the side of the longer tail, moved out by the Cornish-Fisher term for skewness. */
 function skewedLimit(differences: readonly number[], confidence: number): number {
   const [n, mean] = [differences.length, meanOf(differences)];
   const moment = (power: number) => meanOf(differences.map((difference) => (difference - mean) ** power));
   const variance = moment(2);
-  const skew = moment(3) / variance ** 1.5 / (3 * Math.sqrt(n));
-  if (!(Math.abs(skew) > 1e-6)) return mean;
+  const skewness = moment(3) / variance ** 1.5;
+  if (!(Math.abs(skewness) > 1e-6)) return mean;
   const z = criticalZ(confidence);
-  const t = Math.sign(skew) * (z + (z ** 3 + z) / (4 * (n - 1)));
-  return mean - (Math.sqrt(variance / (n - 1)) * (Math.cbrt(1 - 3 * skew * (t + skew / 2)) - 1)) / skew;
+  const t = z + (z ** 3 + z) / (4 * (n - 1));
+  const errors = Math.sign(skewness) * t + (skewness * (2 * t * t + 1)) / (6 * Math.sqrt(n));
+  return mean + errors * Math.sqrt(variance / (n - 1));
 }
 
 /** The sign-flip interval, which assumes symmetry, stretched on the side where the differences have a long tail. */

@@ -1,0 +1,1 @@
+export const tokensOf = (text) => text.match(/\d+(\.\d+)?|[-+*/()]/g) ?? [];
