@@ -20,7 +20,7 @@ export const CRASH_POINTS = [
 export type CrashPoint = (point: (typeof CRASH_POINTS)[number]) => void;
 
 /** `LONGHAUL_CRASH_AT=call-ran:2` sends this process SIGKILL the second time that it gets there. */
-export function crashPoints(env: Env): CrashPoint {
+export function crashPoints<Point extends string = (typeof CRASH_POINTS)[number]>(env: Env): (point: Point) => void {
   const [target, count = '1'] = (env.LONGHAUL_CRASH_AT ?? '').split(':');
   let left = Number(count);
   return (point) => {

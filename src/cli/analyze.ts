@@ -1,6 +1,6 @@
 // `longhaul analyze` and `longhaul ask`: their flags. The work is loaded only when one of them is run.
-import { Command } from 'commander';
-import { type AgentFlags, type Exit, notAFlag, withAgentFlags } from './flags.js';
+import type { Command } from 'commander';
+import { type AgentFlags, borrowing, type Exit, notAFlag } from './flags.js';
 import { reporting } from './reporting.js';
 
 export interface AskFlags extends AgentFlags {
@@ -14,16 +14,6 @@ export interface AnalyzeFlags extends AskFlags {
   plan?: string;
   refs?: string;
   offline?: boolean;
-}
-
-/** Adds the flags of `longhaul run` that are named, each with a new description if one is given. */
-function borrowing(command: Command, wanted: Record<string, string | undefined>): Command {
-  for (const option of withAgentFlags(new Command()).options) {
-    if (!option.long || !(option.long in wanted)) continue;
-    option.description = wanted[option.long] ?? option.description;
-    command.addOption(option);
-  }
-  return command;
 }
 
 function withSharedFlags(command: Command, more: Record<string, string>): Command {

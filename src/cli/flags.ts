@@ -1,5 +1,5 @@
 // The flags that `longhaul run` and the chat share, and the exit codes of every command.
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { LonghaulError } from '../core/index.js';
 
 export const EXIT = { succeeded: 0, failed: 1, blocked: 1, cancelled: 1, usage: 2, exhausted: 3, interrupted: 130 };
@@ -99,4 +99,14 @@ export function withAgentFlags(command: Command): Command {
       "a file to use as the user's settings: JSON, YAML, or a module (env: LONGHAUL_SETTINGS)",
       filled,
     );
+}
+
+/** Adds the flags of `longhaul run` that are named, each with a new description if one is given. */
+export function borrowing(command: Command, wanted: Record<string, string | undefined>): Command {
+  for (const option of withAgentFlags(new Command()).options) {
+    if (!option.long || !(option.long in wanted)) continue;
+    option.description = wanted[option.long] ?? option.description;
+    command.addOption(option);
+  }
+  return command;
 }

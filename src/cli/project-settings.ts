@@ -101,7 +101,7 @@ function scriptsIn(folder: string): string[] {
   return lines;
 }
 
-function partOf(folder: string, name: string, files: string[], snapshot: Snapshot): ProjectPart {
+export function partOf(folder: string, name: string, files: string[], snapshot: Snapshot): ProjectPart {
   const { harmless, guarded } = divide(snapshot);
   const reads = [...new Set(snapshot.sources.resources)].map((path) => `resources: reads ${JSON.stringify(path)}`);
   const declared = [...linesOf(guarded), ...reads];

@@ -48,7 +48,7 @@ function tryReport(path: string, result: RunResult): boolean {
 }
 
 /** The first signal ends the turn in good order. A second does not wait; the journal makes that safe too. */
-function interruption(): AbortSignal {
+export function interruption(): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort()));
