@@ -13,4 +13,22 @@ export {
   type Work,
 } from './eval/index.js';
 export { type Leaderboard, leaderboardOf, type Standing } from './leaderboard/index.js';
+export {
+  type Change,
+  codeAgent,
+  gepa,
+  improve,
+  type Method,
+  type OpenSurface,
+  type OptimizerOptions,
+  type Search,
+  type SearchEvent,
+  type SearchOptions,
+  type SearchRequest,
+  type SearchResult,
+  type Surface,
+  skillOpt,
+  sweep,
+  type Trial,
+} from './search/index.js';
 export { type CaseScore, type CompareOptions, type Comparison, comparePaired } from './stats/index.js';

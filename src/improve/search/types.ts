@@ -81,6 +81,8 @@ export interface Method {
   settings?: Json;
   /** Candidates that a person wrote. Only these may widen what the agent can reach. */
   given?: readonly string[];
+  /** @internal Throws, before anything is paid for, if it cannot run. What it returns counts among its settings. */
+  prepare?(search: { surface: Surface; train: number; env: Host['env'] }): Promise<Json>;
   /** Returns its finalists. They and the baseline are then measured on the selection cases. */
   search(search: Search): Promise<readonly string[]>;
 }
@@ -97,6 +99,8 @@ export interface SearchRequest {
   model?: string;
   /** The model that writes candidates. The agent's unless given. */
   searchModel?: string;
+  /** For judges that name none. The runtime's model, or else the baseline's, unless given. */
+  judgeModel?: string;
   /** The git repository of the `code` surface. The working directory's unless given. */
   repository?: string;
   /** `cost` seeks the cheapest candidate that scores no less than the baseline. */
@@ -112,7 +116,11 @@ export type SearchEvent =
   | { type: 'measured'; candidate: number; on: 'train' | 'selection'; cases: number; score: number }
   | { type: 'refused'; candidate: number; reason: string };
 
-export interface SearchOptions extends Pick<EvalOptions, 'runtime' | 'sandbox' | 'concurrency' | 'signal'> {
+export interface SearchOptions
+  extends Pick<
+    EvalOptions,
+    'runtime' | 'sandbox' | 'allowNetwork' | 'approve' | 'workspaces' | 'concurrency' | 'signal'
+  > {
   /** For every attempt, judge and reflection together, resumed runs included. */
   maxCostUsd?: number;
   onEvent?: (event: SearchEvent) => void;
@@ -143,6 +151,8 @@ export interface SearchResult {
   scores: { baseline: number; winner?: number };
   /** The mean cost of an attempt there. */
   attemptUsd: { baseline: number | null; winner?: number | null };
+  /** The baseline's failed attempts, on the cases where it was measured. */
+  failures: { conversation: string; case: string; feedback: string }[];
   /** How many candidates were put forward, refused ones included. */
   tried: number;
   costUsd: number | null;

@@ -1,0 +1,40 @@
+// A search goes on only as the same search: what was measured under another profile or grader says nothing of this one.
+import { canonical, DEFAULT_NAMESPACE } from '../../agent/index.js';
+import { field, hashOf, LonghaulError } from '../../core/index.js';
+import { type Journal, Shelf } from '../../journal/index.js';
+import type { SearchRequest } from './types.js';
+
+const digestOf = (value: unknown) => hashOf(canonical(value ?? null) ?? '', 16);
+
+export interface Claim {
+  id: string;
+  resumed: boolean;
+  differs: string[];
+}
+
+/** `parts` are all that the search depends on, by name. `subject` says which earlier search to compare a new one with. */
+export async function claim(
+  journal: Journal,
+  subject: unknown,
+  parts: Record<string, unknown>,
+  mode: SearchRequest['resume'],
+): Promise<Claim> {
+  const identity = Object.fromEntries(Object.entries(parts).map(([name, part]) => [name, digestOf(part)]));
+  const starts = new Shelf(journal, DEFAULT_NAMESPACE, `starts of search ${digestOf(identity)}`);
+  const latest = new Shelf(journal, DEFAULT_NAMESPACE, `latest search of ${digestOf(subject)}`);
+  let count = Number((await starts.get()) ?? 0);
+  const resumed = count > 0 && mode !== 'never';
+  const last = resumed || mode === 'never' ? undefined : await latest.get();
+  const differs = last ? Object.keys(identity).filter((name) => field(last, name) !== identity[name]) : [];
+
+  if (!resumed && mode === 'required')
+    throw new LonghaulError(
+      'cannot_resume',
+      differs.length
+        ? `The last search of this suite and surface differs in its ${differs.join(' and ')}. Undo that change, or start anew with resume set to if-compatible.`
+        : 'There is no search of this suite and surface to resume. Start one with resume set to if-compatible.',
+    );
+  if (!resumed) await starts.update((before) => (count = Number(before ?? 0) + 1));
+  await latest.update(() => identity);
+  return { id: digestOf([identity, count]), resumed, differs };
+}

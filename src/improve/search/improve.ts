@@ -1,0 +1,172 @@
+// One search from end to end. It reads live files, and writes only to the journal.
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { modelOf, type Profile, subagentsOf } from '../../agent/index.js';
+import { type Env, field, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
+import { borrowed, type Journal, journalAt } from '../../journal/index.js';
+import { secretsOfServers } from '../../tools/index.js';
+import { type Case, digestOfCase, loadSuite, requireSandbox, type Suite } from '../eval/index.js';
+import { hiddenFor } from '../eval/workspace.js';
+import { codeSurface } from './code.js';
+import { claim } from './identity.js';
+import { type LiveProfile, openProfile } from './live-profile.js';
+import { type Finalist, Session } from './session.js';
+import { splitCases } from './splits.js';
+import { findSearch, keepSearch } from './store.js';
+import { profileSurface } from './surfaces.js';
+import type { OpenSurface, SearchOptions, SearchRequest, SearchResult } from './types.js';
+import { winnerOf } from './winner.js';
+
+const filled = z.string().regex(/\S/, 'must not be blank');
+const pathOrObject = z.union([filled, z.looseObject({})]);
+const requestSchema = z.strictObject({
+  suite: pathOrObject,
+  surface: z.union([filled, z.function()]),
+  method: z.custom((value) => typeof field(value, 'search') === 'function', 'must be a method, such as sweep([...])'),
+  profile: pathOrObject.optional(),
+  model: filled.optional(),
+  judgeModel: filled.optional(),
+  searchModel: filled.optional(),
+  repository: filled.optional(),
+  goal: z.enum(['quality', 'cost']).optional(),
+  resume: z.enum(['never', 'if-compatible', 'required']).optional(),
+});
+
+const digestsOf = (cases: Case[]) => Object.fromEntries(cases.map((each) => [each.id, digestOfCase(each)]));
+
+const secretsOf = (profile: Profile): string[] => [
+  ...secretsOfServers(profile.mcp ?? {}, {}),
+  ...Object.values(subagentsOf(profile)).flatMap(secretsOf),
+];
+
+/** A result must hold the files' exact texts, so a key in them could not be left out of the journal. */
+function requireNoKeys(profile: Profile, stored: unknown, env: Env): void {
+  const text = JSON.stringify(stored);
+  if (secretsOf(profile).length || keysIn(env).some((key) => text.includes(key)))
+    throw new LonghaulError(
+      'holds_key',
+      // biome-ignore lint/suspicious/noTemplateCurlyInString: it shows the form to the user
+      'The profile or a candidate holds a key, which a search would store. Name a variable in its place, as ${NAME}.',
+    );
+}
+
+function openSurface(request: SearchRequest, suite: Suite, live: LiveProfile, env: Env): Promise<OpenSurface> {
+  const { surface, repository = '.' } = request;
+  const { model, code, files } = suite.variants[0] ?? {};
+  const baseline = { profile: live.snapshot, model: request.model ?? model, code, files };
+  if (typeof surface === 'function') return surface(baseline);
+  if (surface === 'code') return codeSurface(repository, baseline, [...(suite.sources ?? []), ...live.files], env);
+  if (surface !== 'knowledge') return profileSurface(surface, live, baseline);
+  throw new LonghaulError('invalid_surface', 'The knowledge surface needs a knowledge base. Use improveKnowledge.');
+}
+
+async function searchIn(journal: Journal, request: SearchRequest, options: SearchOptions): Promise<SearchResult> {
+  const { method, goal = 'quality' } = request;
+  const { sandbox = true, signal = new AbortController().signal } = options;
+  const runtime = { ...options.runtime, journal: borrowed(journal) };
+  const { env = process.env, defaults } = runtime;
+  const suite: Suite & { path?: string; profilePath?: string } =
+    typeof request.suite === 'string'
+      ? { ...(await loadSuite(request.suite)), path: resolve(request.suite) }
+      : request.suite;
+  const { cases: all, variants, ...terms } = suite;
+  const { train, selection, final } = splitCases(all);
+  const live = await openProfile(request.profile ?? suite.profilePath ?? variants[0]?.profile ?? {});
+  const surface = await openSurface(request, suite, live, env);
+  const { baseline, current } = surface;
+  requireNoKeys(baseline.profile, [baseline, live.text, method.given], env);
+  if (sandbox) await requireSandbox(env);
+  const release = await method.prepare?.({ surface: surface.name, train: train.length, env });
+
+  const cases = { train: digestsOf(train), selection: digestsOf(selection), final: digestsOf(final) };
+  const model = modelOf(baseline.model ?? baseline.profile.model?.default, runtime);
+  // Fixed here, or a candidate that names a model would be its own judge.
+  const judgeModel = modelOf(request.judgeModel ?? (runtime.model || env.LONGHAUL_MODEL ? undefined : model), runtime);
+  const searchModel = request.searchModel ?? model;
+  const { id, ...start } = await claim(
+    journal,
+    [suite.path ?? suite.name, surface.name],
+    {
+      profile: [baseline.profile, live.path, live.text],
+      surface: [surface.name, baseline.code, baseline.files, typeof request.surface === 'function' && current],
+      cases: [train, selection, final].map((part) => digestsOf(part.map((each) => ({ ...each, graders: [] })))),
+      judges: all
+        .filter(({ graders }) => graders?.length)
+        .map(({ id, graders }) => digestOfCase({ id, task: '', graders }))
+        .sort(),
+      models: [model, searchModel, judgeModel],
+      evaluationId: suite.evaluationId,
+      method: [method.name, method.settings, release, method.given, goal],
+      settings: [
+        suite.repetitions,
+        suite.budget,
+        sandbox,
+        options.allowNetwork,
+        defaults,
+        runtime.tools?.map(({ name }) => name),
+      ],
+    },
+    request.resume,
+  );
+  const counts = { train: train.length, selection: selection.length, final: final.length };
+  options.onEvent?.({ type: 'started', id, ...start, cases: counts });
+  const finished = await findSearch(journal, id);
+  if (finished) return finished;
+
+  const hidden = [...hiddenFor(suite.sources), ...journal.files];
+  const session = new Session({
+    host: { id, baseline, env, sandbox, hidden },
+    surface,
+    suite: terms,
+    train,
+    selection,
+    given: method.given ?? [],
+    searchModel,
+    judgeModel,
+    options: { ...options, runtime, signal },
+  });
+  // A slip in what the user gave is found before anything is paid for.
+  for (const [index, text] of (method.given ?? []).entries()) await session.admit(text, index + 1);
+  const before = (await session.standingOf(current)) as Finalist;
+  const finalists: Finalist[] = [];
+  for (const text of new Set(await session.finalistsOf(method))) {
+    const standing = text === current ? '' : await session.standingOf(text);
+    if (typeof standing !== 'string') finalists.push(standing);
+  }
+  const winner = winnerOf(before, finalists, goal);
+  if (winner) requireNoKeys(winner.subject.profile, winner, env);
+  return keepSearch(journal, {
+    format: 1,
+    id,
+    surface: surface.name,
+    method: method.name,
+    goal,
+    baseline,
+    winner: winner?.subject,
+    candidate: winner && { text: winner.text, digest: hashOf(winner.text, 64) },
+    changes: winner?.changes.filter((change) => change.before !== change.after) ?? [],
+    profilePath: live.path,
+    suite: { name: suite.name, path: suite.path, evaluationId: suite.evaluationId },
+    cases,
+    scores: { baseline: before.score, winner: winner?.score },
+    attemptUsd: { baseline: before.costUsd, winner: winner?.costUsd },
+    failures: [...session.failures.values()],
+    tried: session.candidates.length - 1,
+    costUsd: session.costUsd,
+  });
+}
+
+/**
+ * Searches one surface for a candidate that beats the baseline on the selection cases. If it is interrupted or meets
+ * its cap, it rejects with the code `interrupted` or `max_cost`, and the same call goes on from there.
+ */
+export async function improve(request: SearchRequest, options: SearchOptions = {}): Promise<SearchResult> {
+  parseOrThrow(requestSchema, request, 'invalid_request', 'The search');
+  const { journal: where, env = process.env } = options.runtime ?? {};
+  const journal = journalAt(where, env);
+  try {
+    return await searchIn(journal, request, options);
+  } finally {
+    if (journal !== where) await journal.close();
+  }
+}

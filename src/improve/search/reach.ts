@@ -1,0 +1,40 @@
+// What a model may not write into a profile: anything that runs outside the sandbox, or could read a grader.
+import { canonical, type Profile, rulesOf } from '../../agent/index.js';
+import { CONTEXT_TOOLS, WORKSPACE_TOOLS } from '../../tools/index.js';
+import { refusal } from './live-file.js';
+
+const CONFINED = [...[...WORKSPACE_TOOLS, ...CONTEXT_TOOLS].map(({ name }) => name), 'run_code', 'search_api'];
+
+const pathsIn = ({ resources }: Profile) =>
+  [...(resources?.skills ?? []), ...(resources?.instructions ?? [])].flatMap((resource) =>
+    typeof resource === 'string' ? resource : resource.kind === 'file' ? resource.path : [],
+  );
+
+function wideningIn(before: Profile, after: Profile): string | undefined {
+  const fixed = (['hooks', 'mcp', 'subagents'] as const).find(
+    (name) => canonical(before[name]) !== canonical(after[name]),
+  );
+  if (fixed) return `change "${fixed}"`;
+
+  const path = pathsIn(after).find((each) => !pathsIn(before).includes(each));
+  if (path) return `name the file ${path}`;
+
+  const tool = Object.keys({ ...before.tools, ...after.tools }).find(
+    (name) => ![false, before.tools?.[name]].includes(after.tools?.[name]) && !CONFINED.includes(name),
+  );
+  if (tool) return `grant the tool ${tool}`;
+
+  const [old, now] = [rulesOf(before), rulesOf(after)];
+  const lacking = (rules: typeof old, among: typeof old) =>
+    rules.filter((rule) => !among.some((other) => canonical(other) === canonical(rule)));
+  const rule =
+    lacking(now, old).find(({ verdict }) => verdict !== 'deny') ??
+    lacking(old, now).find(({ verdict }) => verdict !== 'allow');
+  return rule && `loosen the permissions of ${rule.tool}`;
+}
+
+/** Both are as written, so that a file is refused before it is read. */
+export function requireNoWider(before: Profile, after: Profile): void {
+  const widening = wideningIn(before, after);
+  if (widening) throw refusal(`A candidate that a model wrote may not ${widening}.`);
+}

@@ -1,0 +1,228 @@
+// What a method works through. It is built without the final cases, so there is no way from it to them.
+import {
+  createRuntime,
+  neverWidening,
+  type RunResult,
+  type Runtime,
+  type RuntimeOptions,
+  type Team,
+} from '../../agent/index.js';
+import { codeOf, hashOf, LonghaulError, messageOf } from '../../core/index.js';
+import { withTeam } from '../../team/index.js';
+import type { Tool } from '../../tools/index.js';
+import { hitSharedCap } from '../eval/grade.js';
+import { type AttemptResult, type Case, evaluate, type Suite } from '../eval/index.js';
+import { refusal } from './live-file.js';
+import type { Host, Method, OpenSurface, Realized, Search, SearchOptions, SearchResult, Trial } from './types.js';
+import type { Standing } from './winner.js';
+
+export interface Terms {
+  host: Host;
+  surface: OpenSurface;
+  /** What holds for every attempt. */
+  suite: Omit<Suite, 'cases' | 'variants'>;
+  train: Case[];
+  selection: Case[];
+  given: readonly string[];
+  searchModel: string;
+  judgeModel: string;
+  options: SearchOptions & { runtime: RuntimeOptions; signal: AbortSignal };
+}
+
+export type Finalist = Standing & Realized & { text: string };
+
+/** Only a run finds these. They are the fault of a candidate, since the baseline has been measured by then. */
+const UNRUNNABLE = /^(invalid_(candidate|profile|skill)|unknown_(tool|model))$/;
+
+const sum = (values: (number | null)[]) =>
+  values.reduce((total, value) => (total === null || value === null ? null : total + value), 0);
+const meanScore = (all: { score: number | null }[]) =>
+  all.reduce((total, { score }) => total + (score ?? 0), 0) / all.length;
+
+function stoppage(outcome: string, error: RunResult['error']): LonghaulError {
+  if (outcome === 'interrupted')
+    return new LonghaulError('interrupted', 'The search was interrupted. Run it again to go on.');
+  if (outcome === 'exhausted')
+    return new LonghaulError('max_cost', 'The search has reached its cap. Run it again with a higher one to go on.');
+  return new LonghaulError('search_stopped', `The search cannot go on: ${error?.message ?? outcome}`);
+}
+
+export class Session {
+  /** By their numbers, the baseline first. */
+  readonly candidates: string[];
+  readonly failures = new Map<string, SearchResult['failures'][number]>();
+  /** By conversation, since a keyed run may be asked for many times and is paid for once. */
+  readonly #costs = new Map<string, number | null>();
+  readonly #asked = new Map<string, number>();
+  readonly #realized = new Map<string, Promise<Realized>>();
+  #queue: Promise<unknown> = Promise.resolve();
+  #stopped: { error: unknown } | undefined;
+
+  constructor(private readonly terms: Terms) {
+    this.candidates = [terms.surface.current];
+    this.#realized.set(terms.surface.current, Promise.resolve({ subject: terms.surface.baseline, changes: [] }));
+  }
+
+  get costUsd(): number | null {
+    return sum([...this.#costs.values()]);
+  }
+
+  get #search(): Search {
+    const { host, surface, train, selection, options } = this.terms;
+    return {
+      host,
+      surface: surface.name,
+      current: surface.current,
+      train: train.map(({ id, task }) => ({ id, task })),
+      selection: selection.map(({ id }) => id),
+      signal: options.signal,
+      measure: (candidate, ids) => this.#guarded(() => this.#trials(candidate, ids)),
+      ask: (prompt, system) => this.#guarded(() => this.#ask(prompt, system)),
+      withTeam: (team, lead) => this.#guarded(() => this.#withTeam(team, lead)),
+    };
+  }
+
+  /** Throws if the surface refuses the `number`th of the candidates that the user gave. */
+  async admit(text: string, number: number): Promise<void> {
+    await this.#realize(text).catch((error: unknown) => {
+      throw codeOf(error) === 'invalid_candidate' ? refusal(`Candidate ${number}: ${messageOf(error)}`) : error;
+    });
+  }
+
+  async finalistsOf(method: Method): Promise<readonly string[]> {
+    const finalists = await this.#guarded(() => method.search(this.#search));
+    // A method that swallows a stop must not get to a result, which would be kept for ever.
+    return this.#guarded(async () => finalists);
+  }
+
+  /** On the selection cases. For a candidate that is refused, the reason. */
+  standingOf(text: string): Promise<Finalist | string> {
+    return this.#guarded(async () => {
+      const measured = await this.#measure(text, this.terms.selection);
+      if (typeof measured === 'string') return measured;
+      const { attempts, ...realized } = measured;
+      const total = sum(attempts.map(({ costUsd }) => costUsd));
+      return { ...realized, text, score: meanScore(attempts), costUsd: total && total / attempts.length };
+    });
+  }
+
+  async #guarded<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#stopped) throw this.#stopped.error;
+    return work().catch((error: unknown) => {
+      this.#stopped ??= { error: this.terms.options.signal.aborted ? stoppage('interrupted', undefined) : error };
+      throw this.#stopped.error;
+    });
+  }
+
+  get #budget() {
+    const { host, options } = this.terms;
+    const { maxCostUsd } = options;
+    return maxCostUsd === undefined ? {} : { shared: { name: `search ${host.id}`, maxCostUsd } };
+  }
+
+  async #trials(candidate: string, ids: readonly string[]): Promise<Trial[]> {
+    const { train, selection } = this.terms;
+    const cases = [...train, ...selection].filter(({ id }) => ids.includes(id));
+    const unknown = ids.find((id) => !cases.some((each) => each.id === id));
+    if (unknown !== undefined)
+      throw new LonghaulError(
+        'invalid_method',
+        `The method asked for ${unknown}, which is no training or selection case.`,
+      );
+    const measured = ids.length ? await this.#measure(candidate, cases) : '';
+    return ids.map((id) => {
+      if (typeof measured === 'string') return { case: id, score: 0, answer: '', feedback: measured };
+      const attempts = measured.attempts.filter((each) => each.case === id);
+      const [worst] = attempts.toSorted((a, b) => (a.score ?? 0) - (b.score ?? 0));
+      const shown = train.some((each) => each.id === id) && { answer: worst?.text, feedback: worst?.feedback };
+      return { case: id, score: meanScore(attempts), ...shown };
+    });
+  }
+
+  #realize(text: string): Promise<Realized> {
+    const { surface, given } = this.terms;
+    const realizing = this.#realized.get(text) ?? surface.realize(text, given.includes(text));
+    this.#realized.set(text, realizing);
+    return realizing;
+  }
+
+  async #measure(text: string, cases: Case[]): Promise<(Realized & { attempts: AttemptResult[] }) | string> {
+    const { selection, options } = this.terms;
+    if (typeof text !== 'string') throw new LonghaulError('invalid_method', 'A candidate must be a text.');
+    if (!this.candidates.includes(text)) this.candidates.push(text);
+    const candidate = this.candidates.indexOf(text);
+    try {
+      const realized = await this.#realize(text);
+      // One at a time, so that the concurrency holds for the whole search and no key is run twice at once.
+      const running = this.#queue.then(() => this.#attempts(realized, cases, candidate === 0));
+      this.#queue = running.catch(() => {});
+      const attempts = await running;
+      const on = cases.every((each) => selection.includes(each)) ? 'selection' : 'train';
+      options.onEvent?.({ type: 'measured', candidate, on, cases: cases.length, score: meanScore(attempts) });
+      return { ...realized, attempts };
+    } catch (error) {
+      if (candidate === 0 || !UNRUNNABLE.test(codeOf(error) ?? '')) throw error;
+      options.onEvent?.({ type: 'refused', candidate, reason: messageOf(error) });
+      return messageOf(error);
+    }
+  }
+
+  async #attempts({ subject }: Realized, cases: Case[], isBaseline: boolean): Promise<AttemptResult[]> {
+    const { host, suite, judgeModel, options } = this.terms;
+    const key = `search ${host.id}`;
+    const { attempts, outcome } = await evaluate(
+      { ...suite, cases, variants: [{ ...subject, name: isBaseline ? 'baseline' : 'candidate' }] },
+      { ...options, judgeModel, key, budgetName: key },
+    );
+    if (outcome !== 'succeeded') throw stoppage(outcome, undefined);
+    for (const { conversation, case: id, status, feedback, error, costUsd, gradingUsd } of attempts) {
+      if (error && UNRUNNABLE.test(error.code) && !isBaseline) throw refusal(error.message);
+      // An outage says nothing of a candidate. Work that breaks a grader earns nothing, unless it is the baseline's.
+      if (status === 'service_error' || (status === 'grader_error' && isBaseline))
+        throw stoppage('failed', { code: status, message: `on the case ${id}: ${error?.message ?? feedback}` });
+      this.#costs.set(conversation, sum([costUsd, gradingUsd]));
+      if (isBaseline && status === 'failed') this.failures.set(conversation, { conversation, case: id, feedback });
+    }
+    return attempts;
+  }
+
+  /** The agents that write candidates get none of the user's tools, servers or memory, but keep to their rules. */
+  async #withRuntime<T>(tools: readonly Tool[] | undefined, work: (runtime: Runtime) => Promise<T>): Promise<T> {
+    const { runtime: options } = this.terms.options;
+    const defaults = { permissions: options.defaults?.permissions };
+    const runtime = createRuntime({ ...options, tools, defaults, skills: [], memory: undefined });
+    return work(runtime).finally(() => runtime.close());
+  }
+
+  async #ask(task: string, systemPrompt = ''): Promise<string> {
+    const { host, searchModel: model, options } = this.terms;
+    // The same question again wants another answer.
+    const question = hashOf(JSON.stringify([systemPrompt, task]));
+    const times = (this.#asked.get(question) ?? 0) + 1;
+    this.#asked.set(question, times);
+    const key = `search ${host.id} ask ${question} ${times}`;
+    const request = { key, task, model, profile: { prompt: { systemPrompt } }, budget: this.#budget };
+    const result = await this.#withRuntime([], (runtime) => runtime.run(request, { signal: options.signal }));
+    return this.#paid(result).text;
+  }
+
+  /** An agent that has failed for good, or met a limit of its own, leaves the method to make of that what it can. */
+  #paid<Result extends RunResult>(result: Result): Result {
+    const { conversation, costUsd, outcome, error, failedIn } = result;
+    if (hitSharedCap(result, this.#budget.shared) || outcome === 'interrupted' || (failedIn && failedIn !== 'work'))
+      throw stoppage(outcome, error);
+    this.#costs.set(conversation, costUsd);
+    return result;
+  }
+
+  #withTeam<T>({ key, root, tools }: Parameters<Search['withTeam']>[0], lead: (team: Team) => Promise<T>): Promise<T> {
+    const { host, searchModel: model, options } = this.terms;
+    const workspace = { root, sandbox: host.sandbox, fittings: { hidden: host.hidden } };
+    const request = { key: `search ${host.id} team ${key}`, model, workspace, budget: this.#budget };
+    const counting = (team: Team) =>
+      lead({ ...team, run: async (assignment) => this.#paid(await team.run(assignment)) });
+    return this.#withRuntime(tools, (runtime) =>
+      withTeam(runtime, request, counting, { signal: options.signal, approve: neverWidening(options.approve) }),
+    );
+  }
+}

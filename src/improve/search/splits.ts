@@ -1,0 +1,62 @@
+// Which cases a search learns from, which choose its winner, and which it never sees.
+import { canonical } from '../../agent/index.js';
+import { hashOf, LonghaulError } from '../../core/index.js';
+import type { Case, Split } from '../eval/index.js';
+
+const SPLITS = ['final', 'selection', 'train'] as const;
+
+interface Group {
+  hash: string;
+  cases: Case[];
+  given?: Split;
+}
+
+/** Cases that an agent cannot tell apart stay together, whatever their ids and graders. */
+function groupsOf(cases: readonly Case[]): Group[] {
+  const worlds = new Map<unknown, string>();
+  const groups = new Map<string, Group>();
+  for (const each of cases) {
+    const { id, task, files = {}, environment, split } = each;
+    // What an environment holds cannot be read, so the first case to use it names it.
+    if (environment && !worlds.has(environment)) worlds.set(environment, id);
+    const hash = hashOf(canonical([task.trim().replace(/\s+/g, ' '), files, worlds.get(environment)]) ?? '');
+    const group = groups.get(hash) ?? { hash, cases: [] };
+    if (split && group.given && split !== group.given)
+      throw new LonghaulError(
+        'invalid_split',
+        `The cases ${group.cases.find((one) => one.split)?.id} (${group.given}) and ${id} (${split}) have the same task and files. Give them one split, or remove one.`,
+      );
+    group.given ??= split;
+    group.cases.push(each);
+    groups.set(hash, group);
+  }
+  return [...groups.values()];
+}
+
+/** Four in ten to train on, and three each to the others. It depends on no other case, so none moves as a suite grows. */
+function splitByHash(hash: string): Split {
+  const place = Number.parseInt(hash.slice(0, 8), 16) / 2 ** 32;
+  return place < 0.4 ? 'train' : place < 0.7 ? 'selection' : 'final';
+}
+
+export function splitCases(cases: readonly Case[]): Record<Split, Case[]> {
+  const parts: Record<Split, Group[]> = { train: [], selection: [], final: [] };
+  for (const group of groupsOf(cases)) parts[group.given ?? splitByHash(group.hash)].push(group);
+
+  // Chance may leave a part of a small suite empty. It then takes one case from the largest that can spare one.
+  for (const split of SPLITS.filter((name) => parts[name].length === 0)) {
+    const [donor = []] = SPLITS.filter((name) => parts[name].length > (name === 'train' && split !== name ? 0 : 1))
+      .map((name) => parts[name])
+      .filter((part) => part.some(({ given }) => !given))
+      .sort((a, b) => b.length - a.length);
+    const [moved] = donor.filter(({ given }) => !given).sort((a, b) => (a.hash < b.hash ? -1 : 1));
+    if (moved) parts[split].push(...donor.splice(donor.indexOf(moved), 1));
+    else if (split !== 'train')
+      throw new LonghaulError(
+        'invalid_split',
+        `The suite has no case left for the ${split} split. Add cases that differ, or mark some with "split: ${split}".`,
+      );
+  }
+  const casesOf = (split: Split) => parts[split].flatMap((group) => group.cases);
+  return { train: casesOf('train'), selection: casesOf('selection'), final: casesOf('final') };
+}
