@@ -1,7 +1,7 @@
 // `longhaul/improve`. Whatever is exported here is kept for ever.
-export type { Case, Suite } from './eval/index.js';
 export {
   type AttemptResult,
+  type Case,
   type Environment,
   type EvalOptions,
   type Evaluation,
@@ -9,6 +9,8 @@ export {
   type Grader,
   loadSuite,
   type Score,
+  type Suite,
+  type SuiteDefinition,
   type Variant,
   type Work,
 } from './eval/index.js';

@@ -8,6 +8,7 @@ export { cleanText, decode, encode } from './encoding.js';
 export { MAX_LOADED_BYTES, type OpenFile } from './files.js';
 export { repositoryOf } from './git.js';
 export { type Guide, readGuides } from './guides.js';
+export { DEPENDENCY_FOLDERS, lendDependencies } from './isolation/dependencies.js';
 export * from './isolation/index.js';
 export { Git, gitEnv } from './isolation/run-git.js';
 export { type Excerpt, excerptOf } from './lines.js';

@@ -11,18 +11,19 @@ import {
   type RuntimeOptions,
 } from '../../agent/index.js';
 import { type Clock, type Env, keysIn, messageOf, scrub } from '../../core/index.js';
-import type { Budget, Journal, Limits } from '../../journal/index.js';
+import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
 import { capReached, type Grade, grade, hitSharedCap } from './grade.js';
 import { AttemptRecord, type Measured, type Progress } from './record.js';
 import type { Case, Environment, EvalOptions, Subject, Work } from './types.js';
-import { layWorkspace, readOnlyOf } from './workspace.js';
+import { dependenciesOf, layWorkspace, readOnlyOf } from './workspace.js';
 
 /** What all the attempts of an evaluation have in common. */
 export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'proof' | 'approve' | 'keep'> {
   options: RuntimeOptions & { journal: Journal; env: Env; clock: Clock };
   runtime: Runtime;
   workspaces: string;
+  sources: readonly string[];
   hidden: string[];
   judgeModel: string;
   budget: Limits;
@@ -33,6 +34,9 @@ export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'p
 
 /** These are resumable, as a service's faults are, but come of how the agent behaves or is configured. */
 const AGENTS_OWN = ['context_overflow', 'no_progress'];
+
+const FRUITLESS = ['request_started', 'request_failed', 'turn_finished'];
+const TAIL = 64;
 
 class Attempt {
   constructor(
@@ -46,8 +50,7 @@ class Attempt {
   async measure(): Promise<Measured> {
     const { bench, one, progress } = this;
     if (!progress.conversation) {
-      await layWorkspace(progress.root, this.subject, one, { hidden: bench.hidden, env: bench.options.env });
-      // A file system's clock lags this one by a tick.
+      await layWorkspace(progress.root, this.subject, one, { sources: bench.sources, env: bench.options.env });
       progress.laidAt = this.subject.code || this.subject.files ? Date.now() : undefined;
     }
     return one.environment ? this.#inEnvironment(one.environment) : this.#graded(await this.#run(bench.runtime), one);
@@ -96,20 +99,30 @@ class Attempt {
     }
   }
 
-  async #workedMs(): Promise<number> {
-    const { conversation, resumedAt, workedMs } = this.progress;
-    const last = conversation ? await this.bench.options.journal.last(conversation) : undefined;
-    return workedMs + Math.max(0, (last?.at ?? 0) - resumedAt);
+  /** The conversation's newest entries: the last of all, the last that got anything done, and those after it. */
+  async #ending() {
+    const { journal } = this.bench.options;
+    const { conversation = '' } = this.progress;
+    const last = conversation ? await journal.last(conversation) : undefined;
+    const tail = last ? await journal.read(conversation, Math.max(0, last.seq - TAIL), TAIL) : [];
+    const at = tail.findLastIndex(({ event }) => !FRUITLESS.includes(event.type));
+    return { last, fruitful: tail[at], after: tail.slice(at + 1) };
+  }
+
+  #workedMs(until: Entry | undefined): number {
+    const { resumedAt, workedMs } = this.progress;
+    return workedMs + Math.max(0, (until?.at ?? 0) - resumedAt);
   }
 
   async #run(runtime: Runtime): Promise<RunResult> {
     const { bench, subject, one, progress } = this;
     const { sandbox, allowNetwork, proof, hidden, budget, signal } = bench;
-    progress.workedMs = await this.#workedMs();
+    const lent = dependenciesOf(subject);
+    progress.workedMs = this.#workedMs((await this.#ending()).fruitful);
     progress.resumedAt = bench.options.clock.now();
     progress.capped ||= bench.maxCostUsd !== undefined;
     if (!progress.conversation) progress.startedAt = progress.resumedAt;
-    // A turn's time runs from its first start, but the time that an evaluation stood still is not the agent's.
+    // A turn's time runs from its first start, but the time lost to a stop or an outage is not the agent's.
     const idleSeconds = Math.max(0, progress.resumedAt - progress.startedAt - progress.workedMs) / 1000;
     const run = await runtime.start(
       {
@@ -119,7 +132,7 @@ class Attempt {
         model: subject.model,
         workspace: {
           root: progress.root,
-          readOnly: readOnlyOf(subject, one),
+          readOnly: [...readOnlyOf(subject, one), ...lent],
           sandbox,
           allowNetwork,
           fittings: { hidden },
@@ -140,22 +153,41 @@ class Attempt {
 
   async #graded(result: RunResult, one: Case): Promise<Measured> {
     const { conversation, text, costUsd, rounds, usage, error } = result;
-    const seconds = (await this.#workedMs()) / 1000;
+    const seconds = this.#workedMs((await this.#ending()).last) / 1000;
     return { conversation, text, costUsd, rounds, usage, error, seconds, ...(await this.#grade(result, one)) };
   }
 
-  async #grade({ outcome, failedIn, error, text }: RunResult, one: Case): Promise<Grade> {
+  async #isServiceFault({ outcome, failedIn, error }: RunResult): Promise<boolean> {
+    if (error?.code === 'max_time')
+      return (await this.#ending()).after.some(
+        ({ event }) => event.type === 'request_failed' && event.retryInMs !== undefined,
+      );
+    return (
+      outcome === 'interrupted' ||
+      (failedIn !== undefined && failedIn !== 'work' && !AGENTS_OWN.includes(error?.code ?? ''))
+    );
+  }
+
+  async #grade(result: RunResult, one: Case): Promise<Grade> {
     const { bench, progress } = this;
+    const { outcome, error, text } = result;
     if (outcome !== 'succeeded') {
-      const isOutside = outcome === 'interrupted' || (failedIn && failedIn !== 'work');
       const said = { feedback: error?.message.replace(/ Raise it to go on\.$/, '') ?? outcome, gradingUsd: 0 };
-      return isOutside && !AGENTS_OWN.includes(error?.code ?? '')
+      return (await this.#isServiceFault(result))
         ? { status: 'service_error', score: null, ...said }
         : { status: 'failed', score: 0, ...said };
     }
     const { root, laidAt: since, misjudged = 0 } = progress;
     const key = `${basename(root)}-${misjudged}`;
-    const terms = { ...bench, runtime: bench.options, model: bench.judgeModel, shared: this.#shared, key, since };
+    const terms = {
+      ...bench,
+      runtime: bench.options,
+      model: bench.judgeModel,
+      shared: this.#shared,
+      key,
+      since,
+      readOnly: dependenciesOf(this.subject),
+    };
     const given = await grade(one, { text, root, signal: bench.signal }, terms);
     // Under the same key, a judge that has failed for good would only repeat itself.
     if (given.status === 'grader_error')

@@ -1,11 +1,11 @@
 // Runs every variant on every case, and pays only for what the journal lacks.
 import { setMaxListeners } from 'node:events';
-import { join, resolve } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 import { z } from 'zod';
 import { createRuntime, modelOf, optionsSchema, type RuntimeOptions, snapshot } from '../../agent/index.js';
 import { codeOf, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
 import { borrowed, journalAt } from '../../journal/index.js';
-import { requireSandbox } from '../../tools/index.js';
+import { gatherSkills, requireSandbox } from '../../tools/index.js';
 import { realPathOf } from '../../workspace/index.js';
 import { type Bench, measure, storedResult } from './attempt.js';
 import { digestOf, digestOfCase, digestOfSubject } from './digests.js';
@@ -80,23 +80,33 @@ async function settled(suite: Suite, given: RuntimeOptions): Promise<{ suite: Su
   return { suite: { ...suite, cases, variants }, runtime };
 }
 
+/** What the runtime gives to every agent. If that changes, earlier scores are not this agent's. */
+async function holdingsOf({ defaults, tools = [], skills: folders = [] }: RuntimeOptions): Promise<unknown> {
+  const { skills } = await gatherSkills([], folders.filter(isAbsolute));
+  return {
+    defaults,
+    tools: tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]),
+    skills: skills.map(({ name, description, body }) => [name, description, body]),
+  };
+}
+
 /** Measures each variant on each case. Run again on the same journal, it goes on where it stopped. */
 export async function evaluate(given: Suite, options: EvalOptions = {}): Promise<Evaluation> {
   parseOrThrow(termsSchema, options, 'invalid_options', "The evaluation's configuration");
   const { suite, runtime } = await settled(given, options.runtime ?? {});
   const { cases, variants, repetitions = 1, budget = {}, evaluationId } = suite;
-  const { env = process.env, clock = systemClock, defaults, tools = [] } = runtime;
+  const { env = process.env, clock = systemClock } = runtime;
   const { key = '', sandbox = true, proof = false, concurrency = DEFAULT_CONCURRENCY, maxCostUsd } = options;
   const allowNetwork = !proof && options.allowNetwork === true;
   if (sandbox) await requireSandbox(env);
 
   const fallback = runtime.model || env.LONGHAUL_MODEL ? undefined : variants[0]?.model;
   const judgeModel = modelOf(options.judgeModel ?? fallback, runtime);
-  const held = tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
-  const conditions = digestOf({ key, evaluationId, budget, sandbox, allowNetwork, proof, defaults, held });
+  const held = await holdingsOf(runtime);
+  const conditions = digestOf({ key, evaluationId, budget, sandbox, allowNetwork, proof, held });
   const plan = planOf(suite, conditions, judgeModel);
   const workspaces = realPathOf(resolve(options.workspaces ?? join(stateFolder(env), 'eval')));
-  const hidden = [...hiddenFor(suite.sources), workspaces];
+  const sources = (suite.sources ?? []).map((path) => realPathOf(resolve(path)));
 
   const failed = new AbortController();
   const signal = AbortSignal.any([failed.signal, ...(options.signal ? [options.signal] : [])]);
@@ -105,22 +115,34 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   const lent = { ...runtime, env, clock, journal: borrowed(journal) };
   const attempts: AttemptResult[] = [];
   let done = 0;
-  const report = ({ variant, one, repetition, index }: Planned, measured: Measured) => {
+  const report = ({ variant, one, repetition, index }: Planned, measured: Measured, stored = false) => {
     const attempt = { variant: variant.name, case: one.id, repetition, ...measured };
     attempts[index] = attempt;
-    options.onAttempt?.(attempt, { done: ++done, total: plan.length });
+    options.onAttempt?.(attempt, { done: ++done, total: plan.length, stored });
   };
 
   let bench: Bench | undefined;
   try {
     const budgetName = options.budgetName ?? `eval-${digestOf(plan.map((planned) => planned.key)).slice(0, 16)}`;
-    const terms = { sandbox, allowNetwork, proof, workspaces, hidden, judgeModel, budget, budgetName, maxCostUsd };
+    const hidden = [...hiddenFor(sources), ...journal.files, workspaces];
+    const terms = {
+      sandbox,
+      allowNetwork,
+      proof,
+      workspaces,
+      sources,
+      hidden,
+      judgeModel,
+      budget,
+      budgetName,
+      maxCostUsd,
+    };
     const open: Bench = { ...options, ...terms, signal, options: lent, runtime: createRuntime(lent) };
     bench = open;
     const missing: Planned[] = [];
     for (const planned of plan) {
       const stored = await storedResult(open, planned.key);
-      if (stored) report(planned, stored);
+      if (stored) report(planned, stored, true);
       else missing.push(planned);
     }
     const stops = await inParallel(missing, concurrency, async (planned) => {

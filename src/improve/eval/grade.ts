@@ -3,11 +3,12 @@ import { z } from 'zod';
 import type { RunResult, RuntimeOptions } from '../../agent/index.js';
 import { clip, keysIn, LonghaulError, messageOf, parseOrThrow, scrub, untilAborted } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
+import { abridged } from '../../report/index.js';
 import { runCheck } from '../../tools/index.js';
 import { layFiles } from './files.js';
 import { askJudge, changedFiles, isJudge } from './judge.js';
 import { patternOf } from './schema.js';
-import { sumOf } from './scores.js';
+import { totalOf } from './scores.js';
 import type { AttemptResult, Case, Grader, Score, Work } from './types.js';
 
 export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error'>;
@@ -18,6 +19,7 @@ export interface GradeOptions {
   allowNetwork?: boolean;
   /** Paths that commands must not see. */
   hidden?: readonly string[];
+  readOnly?: string[];
   /** For judges that name none. */
   model?: string;
   /** Under one key, a judge is paid once for the same work. */
@@ -47,11 +49,6 @@ export const hitSharedCap = ({ error }: RunResult, shared: Budget['shared']): bo
 
 export const capReached = (): LonghaulError => new LonghaulError('max_cost', "The evaluation's cap is reached.");
 
-function bounded(text: string): string {
-  const half = MAX_FEEDBACK_CHARS / 2;
-  return text.length > MAX_FEEDBACK_CHARS ? `${text.slice(0, half)}\n[…]\n${text.slice(-half)}`.toWellFormed() : text;
-}
-
 async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, options: GradeOptions): Promise<Mark> {
   const { text, root, signal } = work;
   if (typeof grader === 'function') {
@@ -60,16 +57,21 @@ async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, op
     return parseOrThrow<Mark>(markSchema, await given, 'invalid_score', 'The score');
   }
   if ('command' in grader) {
-    const { runtime: { env = process.env } = {}, sandbox, allowNetwork, hidden } = options;
+    const { runtime: { env = process.env } = {}, sandbox, allowNetwork, hidden, readOnly } = options;
     const { command, files, timeoutSecs = COMMAND_TIMEOUT_SECS } = grader;
     await layFiles(root, files);
-    const workspace = { root, sandbox, allowNetwork, fittings: { hidden } };
+    const workspace = { root, sandbox, allowNetwork, readOnly, fittings: { hidden } };
     const { passed, feedback } = await runCheck(workspace, command, { env, signal, timeoutSecs });
     return { score: Number(passed), feedback };
   }
   const matched = (passed: boolean, wanted: string) =>
     passed ? { score: 1 } : { score: 0, feedback: `The answer should ${wanted}, and is "${clip(text, 200)}".` };
-  if ('equals' in grader) return matched(text.trim() === grader.equals.trim(), `be "${grader.equals}"`);
+  if ('equals' in grader) {
+    const { equals } = grader;
+    const isEqual =
+      typeof equals === 'number' ? Number(text.trim() || Number.NaN) === equals : text.trim() === equals.trim();
+    return matched(isEqual, `be "${equals}"`);
+  }
   if ('contains' in grader) return matched(text.includes(grader.contains), `contain "${grader.contains}"`);
   return matched(patternOf(grader.matches).test(text.trim()), `match ${grader.matches}`);
 }
@@ -85,9 +87,10 @@ export async function grade(one: Case, work: Work, options: GradeOptions = {}): 
   const costs: (number | null)[] = [];
   const lowest = () => Math.min(1, ...marks.map(({ score }) => score));
   const keys = [...keysIn(options.runtime?.env ?? {}), ...keysIn(process.env)];
+  const shown = (text: string) => abridged(scrub(text, keys), MAX_FEEDBACK_CHARS).toWellFormed();
   const unscored = (status: Grade['status'], code: string, problem: string): Grade => {
-    const message = bounded(scrub(problem, keys));
-    return { status, score: null, feedback: message, gradingUsd: sumOf(costs), error: { code, message } };
+    const message = shown(problem);
+    return { status, score: null, feedback: message, gradingUsd: totalOf(costs), error: { code, message } };
   };
 
   // Looked at first, since commands leave files of their own.
@@ -114,6 +117,6 @@ export async function grade(one: Case, work: Work, options: GradeOptions = {}): 
     }
     marks.push({ score: Number(output.pass), feedback: `Judge: ${output.reason}` });
   }
-  const feedback = marks.flatMap((mark) => (mark.feedback ? bounded(scrub(mark.feedback, keys)) : [])).join('\n');
-  return { status: lowest() === 1 ? 'passed' : 'failed', score: lowest(), feedback, gradingUsd: sumOf(costs) };
+  const feedback = marks.flatMap((mark) => (mark.feedback ? shown(mark.feedback) : [])).join('\n');
+  return { status: lowest() === 1 ? 'passed' : 'failed', score: lowest(), feedback, gradingUsd: totalOf(costs) };
 }

@@ -1,6 +1,7 @@
 // Reads a suite from a data file, a module or a folder of cases.
 import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import type { z } from 'zod';
 import { readDataFile, readText } from '../../agent/index.js';
@@ -15,9 +16,9 @@ import {
 } from '../../core/index.js';
 import { isInside } from '../../workspace/index.js';
 import { readFiles } from './files.js';
-import { type Axis, variantsOf } from './matrix.js';
+import { variantsOf } from './matrix.js';
 import { caseFile, suiteFile } from './schema.js';
-import type { Case, Files, Grader, Suite } from './types.js';
+import type { Axis, Case, Files, Grader, Suite } from './types.js';
 
 type CaseFile = z.output<typeof caseFile>;
 
@@ -126,6 +127,17 @@ class Reading {
   }
 }
 
+/** A name that is no path may be that of a suite in this package. */
+async function located(path: string): Promise<string> {
+  if (existsSync(path)) return resolve(path);
+  const shipped = join(dirname(createRequire(import.meta.url).resolve('longhaul/package.json')), 'suites');
+  const entries = await readdir(shipped, { withFileTypes: true }).catch(() => []);
+  const names = entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+  if (names.includes(path)) return join(shipped, path);
+  const forms = 'a YAML, JSON or TypeScript file, a folder of cases';
+  throw invalid(`There is no suite at ${path}. Give ${forms}, or one of these names: ${names.join(', ')}.`);
+}
+
 /** Reads a suite: YAML or JSON, a module whose default export is the same, or a folder of cases. */
 export async function loadSuite(
   path: string,
@@ -136,19 +148,17 @@ export async function loadSuite(
   } = {},
 ): Promise<Suite> {
   const { onWarning = (warning) => process.emitWarning(warning, 'LonghaulWarning') } = options;
-  const top = resolve(path);
-  const stats = await stat(top).catch(() => {
-    throw invalid(`There is no suite at ${path}. Give a YAML, JSON or TypeScript file, or a folder of cases.`);
-  });
+  const top = await located(path);
+  const stats = await stat(top);
   const folder = stats.isDirectory() ? top : dirname(top);
   const file = stats.isDirectory() ? fileIn(top, 'suite', [...DATA, 'ts', 'mts', 'js', 'mjs']) : top;
   const { value: given, lineOf } = file ? await readSuiteFile(file) : { value: {} as z.output<typeof suiteFile> };
   // A suite.yaml stands for its folder, whichever of the two is named.
   const isFolder = !file || basename(file, extname(file)) === 'suite';
-  const listed = (given.cases ?? []).map((one, index): Draft => {
-    const place = () => (lineOf ? `${file}, line ${lineOf(['cases', index])}` : `${file}, cases.${index}`);
-    return { id: `case-${index + 1}`, ...one, folder, place };
-  });
+  const placeOf = (...at: (string | number)[]) => `${file ?? top}, ${lineOf ? `line ${lineOf(at)}` : at.join('.')}`;
+  const listed = (given.cases ?? []).map(
+    (one, index): Draft => ({ id: `case-${index + 1}`, ...one, folder, place: () => placeOf('cases', index) }),
+  );
   const found = isFolder ? await draftsIn(folder) : [];
   if (!listed.length && !found.length)
     throw invalid(`${path} has no cases. List them under "cases", or give each a folder with a task.md.`);
@@ -163,6 +173,10 @@ export async function loadSuite(
   for (const source of given.sources ?? []) reading.sources.add(resolve(folder, source));
 
   const { name = isFolder ? basename(folder) : basename(top, extname(top)), repetitions, budget, evaluationId } = given;
-  const variants = await variantsOf({ ...given, matrix: { ...given.matrix, ...options.matrix } }, folder, onWarning);
-  return { name, cases, variants, repetitions, budget, evaluationId, sources: [...reading.sources] };
+  const { profile, model } = given;
+  const matrix = { ...given.matrix, ...options.matrix };
+  const variants = await variantsOf({ profile, model, matrix }, { folder, placeOf, onWarning });
+  const profilePath = typeof profile === 'string' && !matrix.profile ? resolve(folder, profile) : undefined;
+  const sources = [...reading.sources];
+  return { name, cases, variants, repetitions, budget, evaluationId, sources, path: top, profilePath };
 }

@@ -1,19 +1,18 @@
 // From a profile and axes to variants.
 import { basename, extname, resolve } from 'node:path';
-import { layered, type Profile, readProfile, type Snapshot, snapshot } from '../../agent/index.js';
+import { layered, type Profile, readProfile, snapshot } from '../../agent/index.js';
 import { clip, isRecord, LonghaulError, messageOf } from '../../core/index.js';
-import type { Variant } from './types.js';
-
-/** Values by their names, or a list of values that are named after themselves. */
-export type Axis = readonly unknown[] | Record<string, unknown>;
+import type { Axis, SuiteDefinition, Variant } from './types.js';
 
 const MAX_VARIANTS = 1000;
-const FIELDS: Record<string, string | undefined> = {
-  prompt: 'prompt.instructions',
-  skill: 'resources.skills',
-  folding: 'context.folding',
-  effort: 'model.reasoningEffort',
-};
+const FIELDS = new Map(
+  Object.entries({
+    prompt: 'prompt.instructions',
+    skill: 'resources.skills',
+    folding: 'context.folding',
+    effort: 'model.reasoningEffort',
+  }),
+);
 
 function labelOf(axis: string, value: unknown, index: number): string {
   if (value === null) return `${axis}=unset`;
@@ -30,47 +29,48 @@ function levelsOf(axis: string, values: Axis): [label: string, value: unknown][]
   return labels.map((label, index) => [areDistinct ? label : `${label}#${index + 1}`, values[index]]);
 }
 
-/** Relative paths start at `folder`. */
+/** Relative paths start at `folder`. `placeOf` names the file and line of a field. */
 export async function variantsOf(
-  { profile, model, matrix = {} }: { profile?: Profile | string; model?: string; matrix?: Record<string, Axis> },
-  folder: string,
-  onWarning: (warning: string) => void,
+  { profile, model, matrix = {} }: SuiteDefinition,
+  file: { folder: string; placeOf: (...path: string[]) => string; onWarning: (warning: string) => void },
 ): Promise<Variant[]> {
-  const warned = ({ profile: read, warnings }: Snapshot) => {
-    for (const warning of warnings) onWarning(warning);
-    return read;
-  };
-  const profileOf = async (given: unknown) =>
-    warned(
-      await (typeof given === 'string' ? readProfile(resolve(folder, given)) : snapshot(given as Profile, folder)),
-    );
+  const { folder, placeOf, onWarning } = file;
+  const refusal = (problem: string, ...path: string[]) =>
+    new LonghaulError('invalid_suite', `${placeOf(...path)}: ${problem}`);
 
-  async function changeOf(axis: string, value: unknown): Promise<Pick<Variant, 'profile' | 'model'>> {
-    if (value === null) return { profile: {} };
-    if (axis === 'model' && typeof value === 'string') return { profile: {}, model: value };
-    if (axis === 'profile') return { profile: await profileOf(value) };
-    const path = (axis === 'prompt' && isRecord(value) ? axis : (FIELDS[axis] ?? axis)).split('.');
-    return { profile: await profileOf(path.reduceRight((inner, name) => ({ [name]: inner }), value)) };
+  async function profileOf(given: unknown, ...path: string[]): Promise<Profile> {
+    try {
+      const read = await (typeof given === 'string'
+        ? readProfile(resolve(folder, given))
+        : snapshot(given as Profile, folder));
+      for (const warning of read.warnings) onWarning(warning);
+      return read.profile;
+    } catch (error) {
+      throw refusal(messageOf(error), ...path);
+    }
   }
 
-  let variants: Variant[] = [{ name: '', profile: await profileOf(profile ?? {}), model }];
-  for (const [axis, values] of Object.entries(matrix)) {
+  async function changeOf(axis: string, value: unknown): Promise<(variant: Variant) => Partial<Variant>> {
+    if (value === null) return () => ({});
+    if (axis === 'model' && typeof value === 'string') return () => ({ model: value });
+    const fields = (axis === 'prompt' && isRecord(value) ? axis : (FIELDS.get(axis) ?? axis)).split('.');
+    const given = axis === 'profile' ? value : fields.reduceRight((inner, name) => ({ [name]: inner }), value);
+    const read = await profileOf(given, 'matrix', axis);
+    return (under) => ({ profile: axis === 'profile' ? read : layered(under.profile, read) });
+  }
+
+  let variants: Variant[] = [{ name: '', profile: await profileOf(profile ?? {}, 'profile'), model }];
+  // A whole profile takes the place of the suite's, so the other axes must come after it.
+  const axes = Object.entries(matrix).sort(([a], [b]) => Number(b === 'profile') - Number(a === 'profile'));
+  for (const [axis, values] of axes) {
     const levels = levelsOf(axis, values);
     if (!levels.length || variants.length * levels.length > MAX_VARIANTS)
-      throw new LonghaulError('invalid_suite', `A matrix must have from 1 to ${MAX_VARIANTS} variants.`);
-    const changes: Variant[] = [];
-    for (const [name, value] of levels) {
-      const change = await changeOf(axis, value).catch((error: unknown) => {
-        throw new LonghaulError('invalid_suite', `The variant ${name} cannot be made. ${messageOf(error)}`);
-      });
-      changes.push({ name, ...change });
-    }
+      throw refusal(`A matrix must have from 1 to ${MAX_VARIANTS} variants.`, 'matrix', axis);
+    const changes: { label: string; change: (variant: Variant) => Partial<Variant> }[] = [];
+    for (const [label, value] of levels)
+      changes.push({ label: levels.length > 1 ? label : '', change: await changeOf(axis, value) });
     variants = variants.flatMap((under) =>
-      changes.map((over) => ({
-        name: `${under.name} ${over.name}`.trim(),
-        profile: layered(under.profile, over.profile),
-        model: over.model ?? under.model,
-      })),
+      changes.map(({ label, change }) => ({ ...under, ...change(under), name: `${under.name} ${label}`.trim() })),
     );
   }
   return variants.map((variant) => ({ ...variant, name: variant.name || variant.profile.name?.trim() || 'default' }));

@@ -7,8 +7,9 @@ import { staysInside } from './files.js';
 import type { Environment, Grader } from './types.js';
 
 const filled = z.string().regex(/\S/, 'must not be blank');
-/** YAML reads `42` and `true` as other than text. */
-const word = z.union([z.string(), z.number().transform(String), z.boolean().transform(String)]);
+/** YAML reads `42` and `true` as other than text. Of `1.10` it would lose a digit. */
+const whole = z.number().refine(Number.isSafeInteger, 'Put it in quotes');
+const word = z.union([z.string(), whole.transform(String), z.boolean().transform(String)]);
 const name = word.pipe(filled.max(200));
 const isFunction = (value: unknown) => typeof value === 'function';
 
@@ -36,7 +37,7 @@ const files = z.record(path, content).superRefine((given, context) => {
 const graderOf = <F>(given: z.ZodType<F>) =>
   z.union([
     z.strictObject({ command: filled, files: given.optional(), timeoutSecs: z.number().positive().optional() }),
-    z.strictObject({ equals: word }),
+    z.strictObject({ equals: z.union([z.number(), word]) }),
     z.strictObject({ contains: word.pipe(z.string().min(1)) }),
     z.strictObject({ matches: word.refine((text) => attempt(() => patternOf(text)), 'must be a regular expression') }),
     z.strictObject({ judge: filled, model: filled.optional() }),

@@ -22,7 +22,8 @@ export interface Work {
 export type Grader =
   /** Passes on exit code 0. `files` are laid over the work first, and the agent never sees them. */
   | { command: string; files?: Files; timeoutSecs?: number }
-  | { equals: string }
+  /** Of the final answer. A number is compared as a number. */
+  | { equals: string | number }
   | { contains: string }
   | { matches: string }
   /** A model's opinion, by this rubric. It cannot lift work that another grader failed. */
@@ -65,6 +66,9 @@ export interface Variant extends Subject {
   name: string;
 }
 
+/** Values by their names, or a list of values that are named after themselves. */
+export type Axis = readonly unknown[] | Record<string, unknown>;
+
 export interface Suite {
   name: string;
   cases: Case[];
@@ -77,6 +81,20 @@ export interface Suite {
   evaluationId?: string;
   /** The files and folders that it was read from, which no agent may see. */
   sources?: string[];
+  /** What it was loaded from, and the file that it names as its profile. */
+  path?: string;
+  profilePath?: string;
+}
+
+/** What a suite's module exports as its default: the fields of a suite's file, with functions allowed. */
+export interface SuiteDefinition
+  extends Partial<Pick<Suite, 'name' | 'repetitions' | 'budget' | 'evaluationId' | 'sources'>> {
+  description?: string;
+  profile?: Profile | string;
+  model?: string;
+  matrix?: Record<string, Axis>;
+  graders?: Grader[];
+  cases?: (Omit<Case, 'id' | 'files'> & { id?: string; files?: Files | string })[];
 }
 
 export interface AttemptResult extends Pick<RunResult, 'conversation' | 'text' | 'costUsd' | 'rounds' | 'error'> {
@@ -132,5 +150,6 @@ export interface EvalOptions {
   /** Leaves the workspaces of scored attempts in place. */
   keep?: boolean;
   signal?: AbortSignal;
-  onAttempt?: (attempt: AttemptResult, progress: { done: number; total: number }) => void;
+  /** Those that were `stored` come first, and cost nothing this time. */
+  onAttempt?: (attempt: AttemptResult, progress: { done: number; total: number; stored: boolean }) => void;
 }
