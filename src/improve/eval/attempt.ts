@@ -51,7 +51,7 @@ class Attempt {
     const { bench, one, progress } = this;
     if (!progress.conversation) {
       await layWorkspace(progress.root, this.subject, one, { sources: bench.sources, env: bench.options.env });
-      progress.laidAt = this.subject.code || this.subject.files ? Date.now() : undefined;
+      progress.laidAt = this.subject.code ? Date.now() : undefined;
     }
     return one.environment ? this.#inEnvironment(one.environment) : this.#graded(await this.#run(bench.runtime), one);
   }
@@ -188,7 +188,11 @@ class Attempt {
       since,
       readOnly: dependenciesOf(this.subject),
     };
-    const given = await grade(one, { text, root, signal: bench.signal }, terms);
+    const given = await grade(
+      { ...one, files: { ...one.files, ...this.subject.files } },
+      { text, root, signal: bench.signal },
+      terms,
+    );
     // Under the same key, a judge that has failed for good would only repeat itself.
     if (given.status === 'grader_error')
       await this.record.write({ progress: { ...progress, misjudged: misjudged + 1 } });

@@ -16,3 +16,9 @@ export async function bench(script, worldOptions = {}) {
     (await run({ cases: [{ id: 'only', task: 'Do the job.', ...fields }], ...suite }, options)).attempts[0];
   return { ...place, workspaces, run, one, journal: runtime.journal };
 }
+
+export const cases = (count) =>
+  Array.from({ length: count }, (_, at) => ({ id: `c${at}`, task: `Question ${at}`, graders: [{ equals: 'yes' }] }));
+
+/** A fault of the service that is not retried. */
+export const REFUSED = { fail: { status: 401 } };

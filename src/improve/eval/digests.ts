@@ -16,5 +16,5 @@ export function digestOfCase({ task, files = {}, graders = [], environment }: Ca
 }
 
 /** A commit names its code wherever the repository lies. */
-export const digestOfSubject = ({ profile, model, code, files }: Subject): string =>
+export const digestOfSubject = ({ profile, model, code, files = {} }: Subject): string =>
   digestOf({ profile, model, files, code: code && { commit: code.commit, patch: code.patch || undefined } });
