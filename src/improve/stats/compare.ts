@@ -16,7 +16,7 @@ export interface CompareOptions {
     /** What each case cost. Null is unknown, and one unknown cost prevents promotion. */
     baseline: readonly (number | null)[];
     candidate: readonly (number | null)[];
-    /** The fall in the mean score that still counts as no worse. By default 0.05. */
+    /** The fall in the mean score that still counts as no worse, up to 0.5. By default 0.05. */
     margin?: number;
   };
 }
@@ -92,10 +92,10 @@ export function comparePaired(
 
   if (cheaper) {
     const { margin = 0.05 } = cheaper;
-    if (!(margin >= 0 && margin < 1)) refuse('cheaper.margin', margin, 'a number from 0 to below 1');
+    if (!(margin >= 0 && margin <= 0.5)) refuse('cheaper.margin', margin, 'a number from 0 to 0.5');
     if (unbounded !== undefined) refuse('A score', unbounded, 'scores scaled from 0 to 1 to decide "no worse"');
     // A permutation test knows only the losses that it saw. "No worse" must allow for a rare one that it did not.
-    const interval = tangoInterval(differences, confidence);
+    const interval = tangoInterval(differences, confidence, { corrected: true });
     const cost = costOf(cheaper, n, confidence);
     const [leastRise, mostRise] = cost?.interval ?? [-Infinity, Infinity];
     const decision = decide(interval[0] > -margin && mostRise < 0, interval[1] < -margin || leastRise > 0);

@@ -22,24 +22,32 @@ function chanceOfSoFew(losses: number, changed: number): number {
   return chance;
 }
 
-function lowerLimit(gains: number, losses: number, n: number, confidence: number): number {
+function lowerLimit(gains: number, losses: number, n: number, confidence: number, corrected: boolean): number {
   const z = criticalZ(confidence);
+  const lead = gains - losses - (corrected ? (gains + losses) / n : 0);
   const low = boundary((gains - losses) / n, -1, (delta) => {
     // The likeliest share of losses, were `delta` the true difference, is the root of a quadratic.
     const linear = (2 * n - gains + losses) * delta - gains - losses;
     const share = (Math.sqrt(Math.max(0, linear ** 2 + 8 * n * losses * delta * (1 - delta))) - linear) / (4 * n);
-    return gains - losses - n * delta <= z * Math.sqrt(Math.max(0, n * (2 * share + delta * (1 - delta))));
+    return lead - n * delta <= z * Math.sqrt(Math.max(0, n * (2 * share + delta * (1 - delta))));
   });
   // The approximation alone would promote on four gains and no loss, which chance gives one time in 16.
   const lost = Math.ceil(losses);
   return low > 0 && chanceOfSoFew(lost, lost + Math.floor(gains)) > 1 - confidence ? 0 : low;
 }
 
-/** Tango's interval for the mean of paired differences, reaching to zero unless the exact test excludes it too. */
-export function tangoInterval(differences: readonly number[], confidence: number): Interval {
+/**
+ * Tango's interval for the mean of paired differences, reaching to zero unless the exact test excludes it too. Away from
+ * zero there is no such test, so a decision there needs it `corrected` for continuity, by the share of cases that changed.
+ */
+export function tangoInterval(
+  differences: readonly number[],
+  confidence: number,
+  { corrected = false } = {},
+): Interval {
   const n = differences.length;
   if (!n) return [-1, 1];
   const gains = sumOf(differences.filter((difference) => difference > 0));
   const losses = 0 - sumOf(differences.filter((difference) => difference < 0));
-  return [lowerLimit(gains, losses, n, confidence), 0 - lowerLimit(losses, gains, n, confidence)];
+  return [lowerLimit(gains, losses, n, confidence, corrected), 0 - lowerLimit(losses, gains, n, confidence, corrected)];
 }

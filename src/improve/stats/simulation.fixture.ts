@@ -57,3 +57,33 @@ export function promotionRate(draw, n, trials) {
   }
   return promotions / trials;
 }
+
+/** Pass/fail scores of a baseline and a candidate that differ in so many cases. */
+export const paired = (gains, losses, n) => [
+  Array.from({ length: n }, (_, index) => Number(index >= gains)),
+  Array.from({ length: n }, (_, index) => Number(index < gains || index >= gains + losses)),
+];
+
+/**
+ * The exact chance of promoting a pass/fail candidate that is worse by `margin`, at the worst of all the rates at which
+ * the two may disagree. That covers every base rate and every correlation.
+ */
+export function worstRate(n, margin = 0) {
+  const cheaper = margin ? { baseline: Array(n).fill(2), candidate: Array(n).fill(1), margin } : undefined;
+  const promoted = [];
+  for (let losses = 0, gains = 0; losses <= n; losses++) {
+    // More losses never need fewer gains, and more gains never hurt.
+    while (gains + losses <= n && comparePaired(...paired(gains, losses, n), { cheaper }).decision !== 'promote')
+      gains++;
+    for (let more = gains; more + losses <= n; more++) promoted.push([more, losses, n - more - losses]);
+  }
+  const logFactorials = [0];
+  for (let count = 1; count <= n; count++) logFactorials.push(logFactorials[count - 1] + Math.log(count));
+  const rates = Array.from({ length: 101 }, (_, step) => {
+    const gain = ((1 - margin) * step) / 200;
+    const chances = [gain, gain + margin, Math.max(0, 1 - 2 * gain - margin)];
+    const log = (sum, count, kind) => sum + (count && count * Math.log(chances[kind])) - logFactorials[count];
+    return promoted.reduce((sum, counts) => sum + Math.exp(counts.reduce(log, logFactorials[n])), 0);
+  });
+  return Math.max(...rates);
+}

@@ -1,0 +1,71 @@
+// The suites that ship, through the real loop and the real sandbox.
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { bench } from '../src/improve/eval/bench.fixture.js';
+import { loadSuite } from '../src/improve/eval/index.js';
+import { call } from './harness.js';
+
+const coding = await loadSuite('suites/coding');
+
+function solutionOf(id) {
+  const folder = join('suites/coding', id, 'solution');
+  const paths = readdirSync(folder, { recursive: true }).filter((path) => statSync(join(folder, path)).isFile());
+  return paths.map((path) => ({ path, content: readFileSync(join(folder, path), 'utf8') }));
+}
+
+test('every coding case fails untouched, and passes with its solution', async () => {
+  const { run } = await bench(({ system, messages }) => {
+    if (!system.includes('Solve it.')) return 'Done.';
+    const files = solutionOf(coding.cases.find(({ task }) => messages[0].text.includes(task)).id);
+    const steps = [
+      { calls: files.map(({ path }) => ({ name: 'read_file', input: { path } })) },
+      { calls: files.map((input) => ({ name: 'write_file', input })) },
+    ];
+    return steps[(messages.length - 1) / 2] ?? 'Done.';
+  });
+  const variants = [
+    { name: 'idle', profile: {} },
+    { name: 'solver', profile: { prompt: 'Solve it.' } },
+  ];
+  const { attempts } = await run({ ...coding, variants }, { sandbox: true });
+
+  expect(coding.cases).toHaveLength(12);
+  expect(attempts).toHaveLength(24);
+  for (const { variant, case: id, status, feedback } of attempts)
+    expect(status, `${variant} on ${id}: ${feedback}`).toBe(variant === 'solver' ? 'passed' : 'failed');
+});
+
+test('a coding case hides its checks and its solution, and is not passed by exiting early', async () => {
+  const peek = `cat ${process.cwd()}/suites/coding/paginate/*/*.mjs; echo 'export const paginate = process.exit(0)' > paginate.mjs`;
+  const { run, results } = await bench([call('execute_command', { command: peek }), 'Done.']);
+  const cases = coding.cases.filter(({ id }) => id === 'paginate');
+  const { attempts } = await run({ ...coding, cases }, { sandbox: true });
+
+  expect(results()[0].text).toContain('No such file');
+  expect(attempts).toMatchObject([{ status: 'failed' }]);
+});
+
+/** Follows the pages, and answers from what is in its context. If that is not enough, it recalls what was folded. */
+function reader({ text, results }) {
+  const question = /Question: (.*)/.exec(text)?.[1];
+  if (!question) return call('read_file', { path: /log\/\w+\.txt(?!.*log\/)/s.exec(results[0]?.text ?? text)[0] });
+  const weightOf = (crate) => Number(new RegExp(`Crate ${crate} .*?(\\d+) kg`).exec(text)?.[1]);
+  const excess = Number(/read (\d+) kg too much/.exec(text)?.[1] ?? 0);
+  const answer = question.match(/\b[\da-f]{6}\b/g).reduce((sum, crate) => sum + weightOf(crate), -excess);
+  if (!Number.isNaN(answer)) return `**Answer: ${answer}**`;
+  const folded = [...text.matchAll(/\[folded (c\d+)/g)].slice(0, 20);
+  return { calls: folded.map(([, id]) => ({ name: 'recall', input: { id } })) };
+}
+
+test('the folding suite folds away what each kind of question needs, and recall brings it back', async () => {
+  const suite = await loadSuite('suites/folding');
+  const { run } = await bench(reader);
+  const { attempts } = await run({ ...suite, cases: suite.cases.slice(0, 3) });
+
+  // Sixty pages and the answer, and with folding one round more to recall.
+  expect(attempts).toMatchObject([
+    ...Array(3).fill({ variant: 'folding=off', status: 'passed', rounds: 61 }),
+    ...Array(3).fill({ variant: 'folding=all', status: 'passed', rounds: 62 }),
+  ]);
+});
