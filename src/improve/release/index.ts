@@ -1,1 +1,5 @@
-export {};
+export { type ActivationRequest, activate, reconcile, restore } from './activate.js';
+export { type ProposalOptions, type ProposalRequest, propose } from './propose.js';
+export { short } from './records.js';
+export { type Dossier, dossiers, review } from './review.js';
+export type * from './types.js';

@@ -1,0 +1,113 @@
+// Files as targets. Each is replaced in one step; the journal, and `undo`, make several of them all or none.
+import { chmod, mkdir, open, readFile, rename, rm, rmdir, stat } from 'node:fs/promises';
+import { dirname, isAbsolute, join } from 'node:path';
+import { hashOfProfile, readProfile } from '../../agent/index.js';
+import { codeOf, hashOf } from '../../core/index.js';
+import { encode, isInside, realPathOf, writeAtomically } from '../../workspace/index.js';
+import { short } from './records.js';
+import type { Activation, CommitState, Proposal, Target, Version } from './types.js';
+
+export const FILES = 'files';
+
+/** One target, in the direction of one activation. */
+export interface Move {
+  target: Target;
+  from: Version | null;
+  to: Version | null;
+}
+
+export const movesOf = ({ targets }: Pick<Proposal, 'targets'>, action: Activation['action']): Move[] =>
+  targets.map((target) => {
+    const { before, after } = target;
+    return action === 'activate' ? { target, from: before, to: after } : { target, from: after, to: before };
+  });
+
+export const encoded = (text: string, encoding: Target['encoding']): Buffer =>
+  encode({ text, encoding: encoding ?? 'utf-8', bom: false });
+
+/** Null for no file, and undefined for something that is not a regular one. */
+async function bytesAt(path: string): Promise<Buffer | null | undefined> {
+  try {
+    return (await stat(path)).isFile() ? await readFile(path) : undefined;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return null;
+    throw error;
+  }
+}
+
+async function holds({ path }: Target, version: Version | null): Promise<boolean> {
+  const bytes = await bytesAt(path);
+  return (bytes && hashOf(bytes, 64)) === (version?.digest ?? null);
+}
+
+/** A rename outlasts a power cut only once its folder is on the disk. Not every system can sync one. */
+async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path, 'r').catch(() => undefined);
+  await folder?.sync().catch(() => {});
+  await folder?.close();
+}
+
+async function create(path: string, bytes: Buffer, mode: number): Promise<void> {
+  const draft = join(dirname(path), `.longhaul-${hashOf(path)}.tmp`);
+  await (await open(draft, 'w', 0o600)).close();
+  await writeAtomically(draft, bytes);
+  await chmod(draft, mode);
+  await rename(draft, path);
+}
+
+async function write(target: Target, from: Version | null, to: Version | null): Promise<void> {
+  const { encoding, mode, newFolder } = target;
+  const path = realPathOf(target.path);
+  if (to) {
+    await mkdir(dirname(path), { recursive: true });
+    const bytes = encoded(to.text, encoding);
+    await (from || mode === undefined ? writeAtomically(path, bytes) : create(path, bytes, mode));
+  } else await rm(path);
+  await syncFolder(dirname(path));
+  if (to || !newFolder) return;
+  // Fails, as it should, on a folder that holds anything.
+  for (let folder = dirname(target.path); isInside(newFolder, folder); folder = dirname(folder))
+    await rmdir(folder).catch(() => {});
+}
+
+/** Why the files cannot be changed as they stand. */
+export async function conflictIn(proposal: Pick<Proposal, 'targets' | 'profile'>, action: Activation['action']): Promise<string | undefined> {
+  const since = action === 'activate' ? 'the search. Search again' : 'it was activated. Undo that change first';
+  for (const { target, from } of movesOf(proposal, action)) {
+    const { path } = target;
+    if (!isAbsolute(path)) return `The ${path} was not read from a file. Give a transaction that stores it.`;
+    const expected = from ? `digest ${short(from.digest)}` : 'no file';
+    if (!(await holds(target, from))) return `${path} (expected: ${expected}) has changed since ${since}.`;
+  }
+  // With any other file of the profile changed, what went live would never have been measured.
+  if (action === 'restore' || !proposal.profile) return undefined;
+  const { path, before } = proposal.profile;
+  const live = await readProfile(path).catch(() => undefined);
+  if (live && (await hashOfProfile(live.profile)) === before) return undefined;
+  return `${path}, or a file that it names, has changed since ${since}.`;
+}
+
+/** False if a file changed under it, which leaves the earlier ones to `undo`. `step` runs before each write and after. */
+export async function writeAll(moves: readonly Move[], step: (written: boolean) => Promise<void>): Promise<boolean> {
+  for (const { target, from, to } of moves) {
+    await step(false);
+    if (!(await holds(target, from))) return false;
+    await write(target, from, to);
+    await step(true);
+  }
+  return true;
+}
+
+export async function stateOf(moves: readonly Move[]): Promise<CommitState> {
+  let [written, untouched] = [true, true];
+  for (const { target, from, to } of moves) {
+    written &&= await holds(target, to);
+    untouched &&= await holds(target, from);
+  }
+  return written ? 'committed' : untouched ? 'uncommitted' : 'uncertain';
+}
+
+/** Takes back what was written. A file that holds anything else is someone's edit, and stays. */
+export async function undo(moves: readonly Move[], step: (written: boolean) => Promise<void>): Promise<void> {
+  for (const { target, from, to } of moves.toReversed()) await writeAll([{ target, from: to, to: from }], step);
+}

@@ -1,0 +1,134 @@
+// Seals a search's winner, and measures it once against the baseline, on cases that the search never saw.
+import { z } from 'zod';
+import { keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
+import { type EvalOptions, evaluate, loadSuite, type Subject, type Suite } from '../eval/index.js';
+import { readSearch, type SearchResult } from '../search/index.js';
+import { findingIn } from './findings.js';
+import { measurementOf } from './measure.js';
+import { digestOf, type Ledger, proposalsIn, type Records, type Terms, withRecords } from './records.js';
+import { wordsSchema } from './review.js';
+import { finalCasesOf, sealOf } from './seal.js';
+import type { Finding, Goal, Measurement, Proposal } from './types.js';
+
+export interface ProposalRequest {
+  /** The id of a finished search. */
+  search: string;
+  /** Or its path. The one that the search read, unless given. */
+  suite?: Suite | string;
+  /** Ended runs that show the need for a change. Unless given, the search's own failed attempts. */
+  runs?: string[];
+  /** What is wrong, in your words. */
+  why?: string;
+  /** The digest of the candidate that you mean. It is refused unless it is the winner. */
+  candidate?: string;
+  /** The search's, unless given. */
+  goal?: Goal;
+  /** For the goal `cost`: the fall in quality that still counts as no worse. 0.05 unless given. */
+  margin?: number;
+  repetitions?: number;
+}
+
+export type ProposalOptions = Omit<EvalOptions, 'key' | 'proof'>;
+
+const DEFAULT_MARGIN = 0.05;
+const MAX_DEFAULT_FINDINGS = 5;
+
+const requestSchema = z.strictObject({
+  search: z.string().min(1),
+  suite: z.custom<Suite | string>().optional(),
+  runs: z.array(z.string().min(1)).max(100).optional(),
+  why: wordsSchema.optional(),
+  candidate: z.string().min(8).optional(),
+  goal: z.enum(['quality', 'cost']).optional(),
+  margin: z.number().min(0).lt(1).optional(),
+  repetitions: z.int().positive().optional(),
+});
+
+function winnerOf({ id, winner, candidate }: SearchResult, meant: string | undefined): Subject {
+  if (!winner) throw new LonghaulError('no_winner', `No candidate of search ${id} beat the baseline. Try others.`);
+  if (!meant || candidate?.digest.startsWith(meant)) return winner;
+  throw new LonghaulError('not_the_winner', `The winner of search ${id} is ${candidate?.digest}, not ${meant}.`);
+}
+
+async function suiteOf(search: SearchResult, given: Suite | string | undefined = search.suite.path): Promise<Suite> {
+  if (!given) throw new LonghaulError('invalid_request', "The search's suite was made in code. Give it as `suite`.");
+  return typeof given === 'string' ? loadSuite(given) : given;
+}
+
+async function findingsOf({ journal }: Records, search: SearchResult, runs: string[] = []): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const run of new Set(runs)) findings.push(await findingIn(journal, run));
+  for (const { conversation, feedback } of runs.length ? [] : search.failures.slice(0, MAX_DEFAULT_FINDINGS))
+    findings.push(await findingIn(journal, conversation, feedback));
+  if (findings.length) return findings;
+  throw new LonghaulError(
+    'no_findings',
+    'The baseline failed no attempt in the search. Name a run that shows the need for a change: --from RUN',
+  );
+}
+
+/** The first proposal of a trial fixes its terms, so that they cannot be chosen to suit the result. */
+async function termsOf(ledger: Ledger, trial: string, cases: string, asked: Partial<Terms>, usual: Omit<Terms, 'earlierTrials'>) {
+  const sealed = ledger.history.filter((entry) => entry.type === 'sealed');
+  const earlier = sealed.find((entry) => entry.trial === trial)?.terms;
+  if (earlier) {
+    const name = (['goal', 'margin', 'repetitions'] as const).find((one) => (asked[one] ?? earlier[one]) !== earlier[one]);
+    if (!name) return earlier;
+    throw new LonghaulError(
+      'terms_fixed',
+      `For this candidate on these cases, the ${name} was fixed before measuring: ${earlier[name] ?? 'none'}. Another takes fresh final cases.`,
+    );
+  }
+  const { goal = usual.goal, margin, repetitions = usual.repetitions } = asked;
+  if (goal !== 'cost' && margin !== undefined)
+    throw new LonghaulError('invalid_request', 'A margin goes only with the goal "cost".');
+  const terms: Terms = {
+    goal,
+    margin: goal === 'cost' ? (margin ?? DEFAULT_MARGIN) : undefined,
+    repetitions,
+    budget: usual.budget,
+    earlierTrials: sealed.filter((entry) => entry.cases === cases).length,
+  };
+  await ledger.record({ type: 'sealed', trial, cases, terms });
+  return terms;
+}
+
+/** A held candidate is a proposal too, though it cannot be approved. Proposing again measures nothing anew. */
+export async function propose(given: ProposalRequest, options: ProposalOptions = {}): Promise<Proposal> {
+  const request = parseOrThrow(requestSchema, given, 'invalid_request', 'The proposal');
+  const env = options.runtime?.env ?? process.env;
+  return withRecords(options.runtime, async (records) => {
+    const search = await readSearch(records.journal, request.search);
+    const winner = winnerOf(search, request.candidate);
+    const suite = await suiteOf(search, request.suite);
+    const cases = finalCasesOf(search, suite);
+    const findings = await findingsOf(records, search, request.runs);
+    const seal = await sealOf(search, winner, env);
+
+    const trial = digestOf([seal.sealed, suite.evaluationId]);
+    const usual = { goal: search.goal, repetitions: suite.repetitions ?? 1, budget: suite.budget };
+    const terms = await records.locked((ledger) => termsOf(ledger, trial, digestOf(seal.sealed.cases), request, usual));
+    const measure = async () => {
+      const variants = [
+        { ...search.baseline, name: 'baseline' },
+        { ...winner, name: 'candidate' },
+      ];
+      const evaluation = await evaluate(
+        { ...suite, cases, variants, repetitions: terms.repetitions, budget: terms.budget },
+        { ...options, runtime: { ...options.runtime, journal: records.journal }, key: `trial ${trial}`, proof: true },
+      );
+      // Kept apart from its runs, so that pruning those does not buy another throw.
+      return records.keep(`trial ${trial}`, { measurement: measurementOf(evaluation, terms) });
+    };
+    const { measurement } = (await records.get<{ measurement: Measurement }>(`trial ${trial}`)) ?? (await measure());
+
+    const why = scrub(request.why ?? '', keysIn(env));
+    const content = { format: 1 as const, search: search.id, surface: search.surface, why, findings, ...seal, measurement };
+    const digest = digestOf(content);
+    await records.keep(`proposal ${digest}`, { digest, ...content });
+    return records.locked(async (ledger) => {
+      if (!proposalsIn(ledger.history).includes(digest)) await ledger.record({ type: 'proposed', proposal: digest });
+      return records.proposal(ledger.history, digest);
+    });
+  });
+}

@@ -1,0 +1,132 @@
+// The journal's part: one stream of decisions, whose lease is the lock, and a shelf for each proposal.
+import { canonical, DEFAULT_NAMESPACE, type RuntimeOptions } from '../../agent/index.js';
+import { type Clock, clip, codeOf, field, hashOf, LonghaulError, systemClock } from '../../core/index.js';
+import { AUXILIARY, entriesOf, type Journal, type Json, journalAt, type Lease, type Limits, Shelf } from '../../journal/index.js';
+import type { Activation, CommitState, Measurement, Proposal, Refusal, Review } from './types.js';
+
+/** How a candidate is to be judged. They are recorded before it is measured. */
+export type Terms = Pick<Measurement, 'goal' | 'margin' | 'repetitions' | 'earlierTrials'> & { budget?: Limits };
+
+/** An activation's newest entry is its outcome. It is `uncertain` from before its first write until after its last. */
+export type Decision =
+  | { type: 'sealed'; trial: string; cases: string; terms: Terms }
+  | { type: 'proposed'; proposal: string }
+  | ({ type: 'reviewed' } & Review)
+  | { type: 'outcome'; activation: Activation; state: CommitState; error?: Refusal };
+
+export type History = readonly (Decision & { at: number })[];
+
+export interface Ledger {
+  readonly history: History;
+  /** Resolves once they are on the disk. Even with none, it throws if the lock has been lost. */
+  record(...decisions: Decision[]): Promise<void>;
+}
+
+const FORMAT = 1;
+const STREAM = { id: `${AUXILIARY}releases`, namespace: DEFAULT_NAMESPACE };
+/** Longer than a dead holder's lease lasts. */
+const LOCK_WAIT_MS = 30_000;
+const LOCK_RETRY_MS = 20;
+const MIN_PREFIX = 8;
+
+export const digestOf = (value: unknown): string => hashOf(canonical(value) ?? '', 64);
+
+export const short = (digest: string): string => digest.slice(0, 12);
+
+const stored = (value: object): Json => JSON.parse(JSON.stringify({ format: FORMAT, ...value }));
+
+function readable<T>(value: Json | undefined): T {
+  if (value === undefined || field(value, 'format') === FORMAT) return value as T;
+  throw new LonghaulError('newer_format', 'A newer Longhaul has stored proposals in this journal. Upgrade this one.');
+}
+
+/** The one of `digests` that begins with what the user typed. */
+export function named(typed: string, digests: readonly string[], what: string): string {
+  const [first, other] = new Set(digests.filter((digest) => digest.startsWith(typed)));
+  if (first && !other && typed.length >= MIN_PREFIX) return first;
+  if (first) throw new LonghaulError('ambiguous_id', `Give more of the digest: at least ${MIN_PREFIX} characters.`);
+  throw new LonghaulError('no_proposal', `No ${what} has a digest that begins with ${clip(typed, 80)}. See: longhaul review`);
+}
+
+export const proposalsIn = (history: History): string[] =>
+  history.flatMap((entry) => (entry.type === 'proposed' ? entry.proposal : []));
+
+export class Records {
+  constructor(
+    readonly journal: Journal,
+    readonly clock: Clock = systemClock,
+  ) {}
+
+  async history(): Promise<History> {
+    const history: History[number][] = [];
+    for await (const { at, event } of entriesOf(this.journal, STREAM.id))
+      if (event.type === 'shelved') history.push({ ...readable<Decision>(event.value), at });
+    return history;
+  }
+
+  isLocked(): Promise<boolean> {
+    return this.journal.isLeased(STREAM.id);
+  }
+
+  /** Reviews and activations take turns, on whatever machines they run. */
+  async locked<T>(work: (ledger: Ledger) => Promise<T>): Promise<T> {
+    const { journal, clock } = this;
+    const lease = await this.#lock();
+    try {
+      const history = [...(await this.history())];
+      const record = async (...decisions: Decision[]) => {
+        const at = clock.now();
+        const events = decisions.map((decision) => ({ type: 'shelved' as const, value: stored(decision) }));
+        await journal.append([{ ...lease, after: history.length, at, events }]);
+        history.push(...decisions.map((decision) => ({ ...decision, at })));
+        await journal.flush();
+      };
+      return await work({ history, record });
+    } finally {
+      await journal.release(lease);
+    }
+  }
+
+  async #lock(): Promise<Lease> {
+    await this.journal.open(STREAM);
+    for (let waited = 0; waited < LOCK_WAIT_MS; waited += LOCK_RETRY_MS) {
+      try {
+        return await this.journal.acquire(STREAM.id);
+      } catch (error) {
+        if (codeOf(error) !== 'conversation_busy') throw error;
+        await systemClock.sleep(LOCK_RETRY_MS);
+      }
+    }
+    throw new LonghaulError('conversation_busy', 'Another review or activation has not ended. Wait, and try again.');
+  }
+
+  async get<T>(name: string): Promise<T | undefined> {
+    return readable<T | undefined>(await new Shelf(this.journal, DEFAULT_NAMESPACE, name).get());
+  }
+
+  /** Whatever was put there first stays, and is what comes back. */
+  async keep<T extends object>(name: string, value: T): Promise<T> {
+    await new Shelf(this.journal, DEFAULT_NAMESPACE, name).update((first) => first ?? stored(value));
+    return (await this.get<T>(name)) ?? value;
+  }
+
+  /** By its digest or the start of it. Its content is held against the digest at every reading. */
+  async proposal(history: History, typed: string): Promise<Proposal> {
+    const digest = named(typed, proposalsIn(history), 'proposal');
+    const proposal = await this.get<Proposal>(`proposal ${digest}`);
+    if (proposal?.digest === digest && digestOf({ ...proposal, digest: undefined }) === digest) return proposal;
+    throw new LonghaulError(
+      'tampered',
+      `Proposal ${short(digest)} no longer matches its digest, so it cannot be used. Find out what altered the journal.`,
+    );
+  }
+}
+
+export async function withRecords<T>(runtime: RuntimeOptions = {}, work: (records: Records) => Promise<T>): Promise<T> {
+  const journal = journalAt(runtime.journal, runtime.env ?? process.env);
+  try {
+    return await work(new Records(journal, runtime.clock));
+  } finally {
+    if (journal !== runtime.journal) await journal.close();
+  }
+}

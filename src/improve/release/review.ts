@@ -1,0 +1,69 @@
+// A person's verdict on one proposal, bound to its digest.
+import { z } from 'zod';
+import { keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
+import { proposalsIn, short, withRecords } from './records.js';
+import { NOT_PROMOTED, outcomesIn, reviewsOf, type Status, type Stored, statusOf } from './standing.js';
+import type { Proposal, ReleaseOptions, Review } from './types.js';
+
+export const personSchema = z
+  .string()
+  .trim()
+  .regex(/^[^\p{Cc}\p{Surrogate}]{1,200}$/u, 'must be a name, on one line of at most 200 characters');
+
+export const wordsSchema = z.string().trim().max(10_000);
+
+const reviewSchema = z
+  .strictObject({
+    proposal: z.string(),
+    reviewer: personSchema,
+    verdict: z.enum(['approve', 'reject', 'request_changes']),
+    comment: wordsSchema.optional(),
+  })
+  .refine(({ verdict, comment }) => verdict !== 'request_changes' || comment, {
+    path: ['comment'],
+    error: 'must say what to change',
+  });
+
+/** Returns the review as it was stored, with the whole digest, and where the proposal now stands. */
+export async function review(given: Review, { runtime }: ReleaseOptions = {}): Promise<Review & { status: Status }> {
+  const request = parseOrThrow(reviewSchema, given, 'invalid_request', 'The review');
+  return withRecords(runtime, (records) =>
+    records.locked(async (ledger) => {
+      const proposal = await records.proposal(ledger.history, request.proposal);
+      const { digest, measurement } = proposal;
+      const refuse = (code: string, why: string) => new LonghaulError(code, `Proposal ${short(digest)} ${why}`);
+      if (reviewsOf(ledger.history, digest).some(({ verdict }) => verdict === 'reject'))
+        throw refuse('already_rejected', 'was rejected, and that is final.');
+      if (request.verdict === 'approve' && measurement.decision !== 'promote')
+        throw refuse('not_promoted', `cannot be approved. ${NOT_PROMOTED}`);
+
+      const comment = request.comment && scrub(request.comment, keysIn(runtime?.env ?? process.env));
+      const made = { ...request, proposal: digest, comment };
+      await ledger.record({ type: 'reviewed', ...made });
+      return { ...made, status: statusOf(ledger.history, proposal) };
+    }),
+  );
+}
+
+/** A proposal, with all that has been decided of it. */
+export interface Dossier {
+  proposal: Proposal;
+  status: Status;
+  reviews: (Review & { at: number })[];
+  activations: Stored[];
+}
+
+/** The proposal whose digest begins with `typed`, or else all of them, the newest first. */
+export function dossiers(typed: string | undefined, { runtime }: ReleaseOptions, skip: (error: unknown) => void) {
+  return withRecords(runtime, async (records) => {
+    const history = await records.history();
+    const found: Dossier[] = [];
+    for (const digest of typed === undefined ? proposalsIn(history).toReversed() : [typed]) {
+      const proposal = await records.proposal(history, digest).catch(skip);
+      if (!proposal) continue;
+      const activations = outcomesIn(history).filter(({ activation }) => activation.proposal === proposal.digest);
+      found.push({ proposal, status: statusOf(history, proposal), reviews: reviewsOf(history, proposal.digest), activations });
+    }
+    return found;
+  });
+}

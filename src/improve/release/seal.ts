@@ -1,0 +1,68 @@
+// From a search to what a proposal fixes: the targets and the final cases, each checked against what is there now.
+import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { canonical, hashOfProfile } from '../../agent/index.js';
+import { type Env, hashOf, keysIn, LonghaulError } from '../../core/index.js';
+import { secretsOfServers } from '../../tools/index.js';
+import { type Case, digestOfCase, digestOfSubject, type Subject, type Suite } from '../eval/index.js';
+import type { Change, SearchResult } from '../search/index.js';
+import { conflictIn, encoded } from './files.js';
+import type { Proposal, Target } from './types.js';
+import { mismatchOf } from './yields.js';
+
+export function finalCasesOf({ cases, suite: searched }: SearchResult, suite: Suite): Case[] {
+  const refusal = (why: string) =>
+    new LonghaulError('cases_changed', `${why}. Put the suite back as it was, or search again.`);
+  if (suite.evaluationId !== searched.evaluationId) throw refusal('The evaluationId has changed since the search');
+  const byId = new Map(suite.cases.map((one) => [one.id, one]));
+  return Object.entries(cases.final).map(([id, digest]) => {
+    const found = byId.get(id);
+    if (found && digestOfCase(found) === digest) return found;
+    throw refusal(`The final case ${id} ${found ? 'has changed' : 'has gone'} since the search set it aside`);
+  });
+}
+
+function targetOf({ path, before, after, encoding }: Change): Target {
+  const version = (text: string | null) => (text === null ? null : { digest: hashOf(encoded(text, encoding), 64), text });
+  return { path, before: version(before), after: version(after), encoding };
+}
+
+async function placed(target: Target): Promise<Target> {
+  if (target.before) return { ...target, mode: (await stat(target.path)).mode & 0o7777 };
+  let newFolder: string | undefined;
+  for (let folder = dirname(target.path); !existsSync(folder); folder = dirname(folder)) newFolder = folder;
+  return { ...target, newFolder };
+}
+
+export async function sealOf(
+  search: SearchResult,
+  winner: Subject,
+  env: Env,
+): Promise<Pick<Proposal, 'sealed' | 'profile' | 'targets'>> {
+  const { baseline, changes, profilePath: path } = search;
+  const sealed = { baseline: digestOfSubject(baseline), candidate: digestOfSubject(winner), cases: search.cases.final };
+  const [before, after] = [await hashOfProfile(baseline.profile), await hashOfProfile(winner.profile)];
+  const profile = path ? { path, before, after } : undefined;
+  let targets = changes.map(targetOf);
+
+  const conflict = await conflictIn({ targets, profile }, 'activate');
+  if (conflict) throw new LonghaulError('conflict', conflict);
+  const mismatch = await mismatchOf(search, winner);
+  if (mismatch)
+    throw new LonghaulError('not_the_winner', `The search's changes do not yield its winner: ${mismatch}. Search again.`);
+  targets = await Promise.all(targets.map(placed));
+
+  // A profile that is in no file is for a product's own transaction to store.
+  const json = ({ profile: one }: Subject) => canonical(one) ?? '';
+  if (!path && before !== after) targets.push(targetOf({ path: 'profile', before: json(baseline), after: json(winner) }));
+
+  const keys = [...keysIn(env), ...[baseline, winner].flatMap((one) => secretsOfServers(one.profile.mcp ?? {}, env))];
+  const leaky = targets.find((one) => keys.some((key) => `${one.before?.text}${one.after?.text}`.includes(key)));
+  if (leaky)
+    throw new LonghaulError(
+      'holds_a_key',
+      `${leaky.path} holds a key, which a proposal would store. Name a variable there instead, and search again.`,
+    );
+  return { sealed, profile, targets };
+}
