@@ -145,7 +145,7 @@ export class Chat implements Controller {
   }
 
   async #findSkills(): Promise<void> {
-    const skills = await skillCommands(this.#session.opened);
+    const skills = await skillCommands(this.#session);
     this.commands = [...COMMANDS, ...skills.filter(({ name }) => !commandIn(`/${name}`, COMMANDS)?.command)];
   }
 

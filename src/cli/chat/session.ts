@@ -1,10 +1,13 @@
 // What a chat holds between turns.
-import type { Overview, Run, RunRequest } from '../../agent/index.js';
+import { canonical, type Overview, type Run, type RunRequest } from '../../agent/index.js';
 import { type Env, systemClock } from '../../core/index.js';
 import { defaultModelName, type Model, resolveModel } from '../../model/index.js';
 import type { Workspace } from '../../workspace/index.js';
 import type { AgentFlags } from '../flags.js';
 import type { Opened } from '../open-runtime.js';
+import type { ProjectPart } from '../project-settings.js';
+import { loadSettings } from '../settings.js';
+import { holdsInFull, standingOf, TO_TRUST, withheldNotice } from '../trust.js';
 import type { Console } from './console.js';
 import type { Entry } from './editor.js';
 import { cacheShare, costOf, tokens } from './figures.js';
@@ -13,7 +16,7 @@ import { Undo } from './undo.js';
 
 export interface Setting {
   opened: Opened;
-  flags: Pick<AgentFlags, 'model' | 'yes' | 'continue' | 'resume' | 'sandbox'>;
+  flags: Pick<AgentFlags, 'model' | 'yes' | 'continue' | 'resume' | 'sandbox' | 'profile' | 'settings'>;
   env: Env;
 }
 
@@ -33,6 +36,10 @@ export class Session {
   readonly undo: Undo;
   /** Aborting it ends the chat. */
   readonly ending = new AbortController();
+  /** What the flags ask of a new conversation, with the profile as it was last read. */
+  #fresh: Opened['request'];
+  /** What they asked when each conversation of this chat began. */
+  readonly #begun = new Map<string, Opened['request']>();
   #warming: { stop: AbortController; done: Promise<void> } | undefined;
   #dismiss = new AbortController();
 
@@ -44,12 +51,41 @@ export class Session {
     readonly console: Console,
   ) {
     this.undo = new Undo(workspace.root, env, console);
+    this.#fresh = opened.request;
+  }
+
+  /** A conversation keeps the profile that it began with, whatever has since been activated. */
+  get asked(): Opened['request'] {
+    return this.conversation ? (this.#begun.get(this.conversation.id) ?? this.opened.request) : this.#fresh;
+  }
+
+  /** Before a conversation's first turn, so that it takes up a profile that has changed. */
+  async rereadProfile(): Promise<void> {
+    if (this.conversation || !this.flags.profile) return;
+    const { opened, flags, env, workspace, console } = this;
+    const notices: string[] = [];
+    const admit = async (part: ProjectPart) => {
+      const standing = await standingOf(opened.options.journal, part);
+      if (!holdsInFull(standing)) notices.push(`${withheldNotice(part, standing)} ${TO_TRUST}`);
+      return holdsInFull(standing);
+    };
+    const { profile, readOnly } = await loadSettings(flags, { root: workspace.root, env, admit });
+    if (canonical(profile) === canonical(this.#fresh.profile)) return;
+    const { workspace: place = { root: '.' } } = opened.request;
+    const guarded = { ...place, readOnly: [...new Set([...(place.readOnly ?? []), ...readOnly])] };
+    this.#fresh = { ...opened.request, profile, workspace: guarded };
+    console.say(['The profile has changed, and this conversation takes it up.', ...notices].join('\n'));
+  }
+
+  async enter(id: string): Promise<Overview> {
+    if (!this.conversation) this.#begun.set(id, this.#fresh);
+    return (this.conversation = await this.opened.runtime.conversation(id));
   }
 
   /** What every turn of this conversation asks for. */
   get request(): RunRequest {
-    const { request, options } = this.opened;
-    const { conversation } = this;
+    const { options } = this.opened;
+    const { conversation, asked: request } = this;
     const fetches = conversation || options.defaults?.tools?.web_fetch !== undefined;
     return {
       ...request,
@@ -75,7 +111,7 @@ export class Session {
 
   async resolve(name: string): Promise<Model> {
     const { models = {}, prices = {}, defaults, fetch, clock = systemClock, model } = this.opened.options;
-    const cache = this.opened.request.profile?.model?.cache ?? defaults?.model?.cache ?? '5m';
+    const cache = this.asked.profile?.model?.cache ?? defaults?.model?.cache ?? '5m';
     const all = typeof model === 'object' ? { ...models, [`${model.provider}/${model.modelId}`]: model } : models;
     return (await resolveModel(name, { cache }, { models: all, prices, env: this.env, clock, fetch })).model;
   }

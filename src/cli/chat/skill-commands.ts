@@ -2,15 +2,15 @@
 import { layered, skillsOf } from '../../agent/index.js';
 import { clip } from '../../core/index.js';
 import { gatherSkills } from '../../tools/index.js';
-import type { Opened } from '../open-runtime.js';
 import { useSkill } from './chat.prompt.js';
 import type { SlashCommand } from './commands.js';
 import { promptFor } from './messages.js';
+import type { Session } from './session.js';
 import { takeTurn } from './turn.js';
 
 /** A skill that cannot be read is left for the next turn to report. */
-export async function skillCommands({ options, request }: Opened): Promise<SlashCommand[]> {
-  const inline = skillsOf(layered(options.defaults ?? {}, request.profile ?? {}));
+export async function skillCommands({ opened: { options }, asked }: Session): Promise<SlashCommand[]> {
+  const inline = skillsOf(layered(options.defaults ?? {}, asked.profile ?? {}));
   const { skills } = await gatherSkills(inline, options.skills ?? []).catch(() => ({ skills: [] }));
   return skills
     .filter(({ name }) => /^[\w-]+$/.test(name))

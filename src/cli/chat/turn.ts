@@ -60,8 +60,8 @@ async function watch(session: Session, request: RunRequest, signal: AbortSignal)
   session.running = running;
   try {
     sendQueued(session);
-    session.conversation = await opened.runtime.conversation(run.conversation);
-    checkpoint.open(run.conversation, session.conversation.turns, withoutAttachments(request.task ?? ''));
+    const { turns } = await session.enter(run.conversation);
+    checkpoint.open(run.conversation, turns, withoutAttachments(request.task ?? ''));
     await follow(session, run, transcript, announced);
   } finally {
     session.running = undefined;
@@ -82,6 +82,7 @@ export async function takeTurn(
   const { console, next, attachments, planning } = session;
   console.doing('Working');
   await session.stopWarming();
+  await session.rereadProfile();
   const { task } = terms;
   const opening = task && { ...next, task: withAttachments(task, attachments), readOnly: planning || undefined };
   const { result, late } = await watch(session, { ...session.request, ...terms, ...opening }, signal);

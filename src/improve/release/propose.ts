@@ -28,7 +28,7 @@ export interface ProposalRequest {
   repetitions?: number;
 }
 
-export type ProposalOptions = Omit<EvalOptions, 'key' | 'proof'>;
+export type ProposalOptions = Omit<EvalOptions, 'key' | 'proof' | 'allowNetwork'>;
 
 const DEFAULT_MARGIN = 0.05;
 const MAX_DEFAULT_FINDINGS = 5;

@@ -1,7 +1,7 @@
 // A person's verdict on one proposal, bound to its digest.
 import { z } from 'zod';
 import { keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
-import { proposalsIn, short, withRecords } from './records.js';
+import { type History, proposalsIn, type Records, short, withRecords } from './records.js';
 import { NOT_PROMOTED, outcomesIn, reviewsOf, type Status, type Stored, statusOf } from './standing.js';
 import type { Proposal, ReleaseOptions, Review } from './types.js';
 
@@ -53,17 +53,21 @@ export interface Dossier {
   activations: Stored[];
 }
 
-/** The proposal whose digest begins with `typed`, or else all of them, the newest first. */
-export function dossiers(typed: string | undefined, { runtime }: ReleaseOptions, skip: (error: unknown) => void) {
-  return withRecords(runtime, async (records) => {
+async function dossierIn(records: Records, history: History, typed: string): Promise<Dossier> {
+  const proposal = await records.proposal(history, typed);
+  const activations = outcomesIn(history).filter(({ activation }) => activation.proposal === proposal.digest);
+  return { proposal, status: statusOf(history, proposal), reviews: reviewsOf(history, proposal.digest), activations };
+}
+
+export const dossier = (typed: string, { runtime }: ReleaseOptions): Promise<Dossier> =>
+  withRecords(runtime, async (records) => dossierIn(records, await records.history(), typed));
+
+/** The newest first. One that cannot be read is left out, and does not hide the rest. */
+export const dossiers = ({ runtime }: ReleaseOptions, onFault: (error: unknown) => void): Promise<Dossier[]> =>
+  withRecords(runtime, async (records) => {
     const history = await records.history();
     const found: Dossier[] = [];
-    for (const digest of typed === undefined ? proposalsIn(history).toReversed() : [typed]) {
-      const proposal = await records.proposal(history, digest).catch(skip);
-      if (!proposal) continue;
-      const activations = outcomesIn(history).filter(({ activation }) => activation.proposal === proposal.digest);
-      found.push({ proposal, status: statusOf(history, proposal), reviews: reviewsOf(history, proposal.digest), activations });
-    }
+    for (const digest of proposalsIn(history).toReversed())
+      await dossierIn(records, history, digest).then((one) => found.push(one), onFault);
     return found;
   });
-}

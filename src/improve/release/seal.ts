@@ -9,7 +9,7 @@ import { type Case, digestOfCase, digestOfSubject, type Subject, type Suite } fr
 import type { Change, SearchResult } from '../search/index.js';
 import { conflictIn, encoded } from './files.js';
 import type { Proposal, Target } from './types.js';
-import { mismatchOf } from './yields.js';
+import { yieldsWinner } from './yields.js';
 
 export function finalCasesOf({ cases, suite: searched }: SearchResult, suite: Suite): Case[] {
   const refusal = (why: string) =>
@@ -48,9 +48,8 @@ export async function sealOf(
 
   const conflict = await conflictIn({ targets, profile }, 'activate');
   if (conflict) throw new LonghaulError('conflict', conflict);
-  const mismatch = await mismatchOf(search, winner);
-  if (mismatch)
-    throw new LonghaulError('not_the_winner', `The search's changes do not yield its winner: ${mismatch}. Search again.`);
+  if (!(await yieldsWinner(search, winner, env)))
+    throw new LonghaulError('not_the_winner', "Made now, the search's changes would not yield its winner. Search again.");
   targets = await Promise.all(targets.map(placed));
 
   // A profile that is in no file is for a product's own transaction to store.

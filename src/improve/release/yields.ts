@@ -1,38 +1,63 @@
 // Holds a search's changes against its winner, so that what goes live is what is measured.
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
-import { canonical, type Profile, profileFields, readDataFile, snapshotOfFile } from '../../agent/index.js';
+import { dirname, join } from 'node:path';
+import { canonical, type Profile, profileFields, readDataFile, readProfile, type Snapshot, snapshotOfFile } from '../../agent/index.js';
+import type { Env } from '../../core/index.js';
 import { cleanText, isInside, realPathOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
-import { bytesOf, type Change, type SearchResult } from '../search/index.js';
+import { type Change, codeSurface, type SearchResult } from '../search/index.js';
 
-const textOf = (change: Change, side: 'before' | 'after') => {
-  const bytes = bytesOf(change, side);
-  return bytes && cleanText(bytes);
-};
+const cleaned = (text: string | null) => cleanText(Buffer.from(text ?? ''));
 
-/** The profile at `path` as it would be read after the changes, and those of them that it does not read. */
-async function profileAfter(path: string, changes: readonly Change[]): Promise<[Profile, Change[]]> {
-  const own = changes.find((change) => realPathOf(change.path) === realPathOf(path));
+/** The profile at `path`, if that file held `text`. */
+export async function profileSaying(path: string, text: string): Promise<Snapshot> {
   const folder = await mkdtemp(join(tmpdir(), 'longhaul-proposal-'));
   try {
-    const draft = own ? join(folder, basename(path)) : path;
-    if (own) await writeFile(draft, bytesOf(own, 'after') ?? '');
-    const { profile, sources } = await snapshotOfFile({ ...(await readDataFile(draft, profileFields, 'profile')), path });
-    const read = changes.filter((change) => sources.resources.some((top) => isInside(top, realPathOf(change.path))));
-    const texts = new Map(read.map((change) => [textOf(change, 'before'), textOf(change, 'after')]));
-    const replaced = JSON.stringify(profile, (key, value) => (key === 'content' && texts.get(value)) || value);
-    return [JSON.parse(replaced), changes.filter((change) => change !== own && !read.includes(change))];
+    const draft = join(folder, path);
+    await mkdir(dirname(draft), { recursive: true });
+    await writeFile(draft, text);
+    return await snapshotOfFile({ ...(await readDataFile(draft, profileFields, 'profile')), path });
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
 }
 
-/** Why the changes would not make the winner of the baseline, if they would not. */
-export async function mismatchOf({ baseline, changes, profilePath }: SearchResult, winner: Subject) {
-  if (baseline.model !== winner.model) return 'it runs on another model, which no file names';
-  const [profile, others] = profilePath ? await profileAfter(profilePath, changes) : [winner.profile, changes];
-  if (canonical(profile) !== canonical(winner.profile)) return `${profilePath} would be another profile`;
-  return others.length ? `${others[0]?.path} is no part of what is measured` : undefined;
+/** The profile at `path` as it would be read after the changes. Undefined if it would not read one of them. */
+async function profileAfter(path: string, changes: readonly Change[]): Promise<Profile | undefined> {
+  const own = changes.find((change) => realPathOf(change.path) === realPathOf(path));
+  const { profile, sources } = await (own ? profileSaying(path, own.after ?? '') : readProfile(path));
+  const others = changes.filter((change) => change !== own);
+  if (!others.every((one) => sources.resources.some((top) => isInside(top, realPathOf(one.path))))) return undefined;
+  const texts = new Map(others.map(({ before, after }) => [cleaned(before), cleaned(after)]));
+  return JSON.parse(JSON.stringify(profile, (key, value) => (key === 'content' ? (texts.get(value) ?? value) : value)));
+}
+
+/** The patch is applied again, to the commit that is checked out now. */
+async function yieldsCode({ baseline, changes }: SearchResult, winner: Subject, env: Env): Promise<boolean> {
+  const surface = await codeSurface(winner.code?.repository ?? '', baseline, [], env);
+  return canonical(await surface.realize(winner.code?.patch ?? '', true)) === canonical({ subject: winner, changes });
+}
+
+function yieldsFiles({ baseline, changes }: SearchResult, winner: Subject): boolean {
+  const files = new Map(Object.entries(baseline.files ?? {}));
+  const names = Object.keys({ ...baseline.files, ...winner.files }).sort((a, b) => b.length - a.length);
+  for (const { path, after } of changes) {
+    const name = names.find((one) => path.endsWith(`/${one}`));
+    if (name === undefined) return false;
+    if (after === null) files.delete(name);
+    else files.set(name, after);
+  }
+  return canonical({ ...baseline, files: Object.fromEntries(files) }) === canonical({ files: {}, ...winner });
+}
+
+/** Whether the changes, made to what is live now, make the winner of the baseline, and do nothing else. */
+export async function yieldsWinner(search: SearchResult, winner: Subject, env: Env): Promise<boolean> {
+  const { baseline, changes, profilePath, surface } = search;
+  if (surface === 'code') return yieldsCode(search, winner, env);
+  if (surface === 'knowledge') return yieldsFiles(search, winner);
+  const profile = profilePath ? await profileAfter(profilePath, changes) : changes.length ? undefined : winner.profile;
+  const named = profile?.model?.default;
+  const model = named === baseline.profile.model?.default ? baseline.model : named;
+  return canonical({ ...baseline, profile, model }) === canonical(winner);
 }
