@@ -3,8 +3,7 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { canonical, hashOfProfile } from '../../agent/index.js';
-import { type Env, hashOf, keysIn, LonghaulError } from '../../core/index.js';
-import { secretsOfServers } from '../../tools/index.js';
+import { type Env, hashOf, LonghaulError } from '../../core/index.js';
 import { type Case, digestOfCase, digestOfSubject, type Subject, type Suite } from '../eval/index.js';
 import type { Change, SearchResult } from '../search/index.js';
 import { conflictIn, encoded } from './files.js';
@@ -23,12 +22,12 @@ export function finalCasesOf({ cases, suite: searched }: SearchResult, suite: Su
   });
 }
 
-function targetOf({ path, before, after, encoding }: Change): Target {
+export function targetOf({ path, before, after, encoding }: Change): Target {
   const version = (text: string | null) => (text === null ? null : { digest: hashOf(encoded(text, encoding), 64), text });
   return { path, before: version(before), after: version(after), encoding };
 }
 
-async function placed(target: Target): Promise<Target> {
+export async function placed(target: Target): Promise<Target> {
   if (target.before) return { ...target, mode: (await stat(target.path)).mode & 0o7777 };
   let newFolder: string | undefined;
   for (let folder = dirname(target.path); !existsSync(folder); folder = dirname(folder)) newFolder = folder;
@@ -55,13 +54,5 @@ export async function sealOf(
   // A profile that is in no file is for a product's own transaction to store.
   const json = ({ profile: one }: Subject) => canonical(one) ?? '';
   if (!path && before !== after) targets.push(targetOf({ path: 'profile', before: json(baseline), after: json(winner) }));
-
-  const keys = [...keysIn(env), ...[baseline, winner].flatMap((one) => secretsOfServers(one.profile.mcp ?? {}, env))];
-  const leaky = targets.find((one) => keys.some((key) => `${one.before?.text}${one.after?.text}`.includes(key)));
-  if (leaky)
-    throw new LonghaulError(
-      'holds_a_key',
-      `${leaky.path} holds a key, which a proposal would store. Name a variable there instead, and search again.`,
-    );
   return { sealed, profile, targets };
 }
