@@ -22,3 +22,4 @@ export type { TeamRequest } from './workers/code-lead.js';
 export { spendOf } from './workers/news.js';
 export type * from './workers/team.js';
 export { TreeReader, type WorkerNode } from './workers/tree.js';
+export { crashPoints } from './crash-points.js';
