@@ -28,7 +28,6 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
     .option('--repetitions <n>', "of each case (default: the suite's)", count('3'))
     .option('--concurrency <n>', 'how many attempts may run at once', count('4'))
     .option('--max-cost <usd>', 'the cap on all attempts together', numberLike(/^\$?(\d+\.?\d*|\.\d+)$/, '2.50'))
-    .option('--model <provider/id>', 'for a search whose agent named none', filled)
     .option('--yes', 'approve every call that the profile does not deny, but for those with outside effects')
     .option('--no-sandbox', 'run agents and graders unconfined, where an agent can find its grader')
     .option('--settings <file>', "a file to use as the user's settings", filled)

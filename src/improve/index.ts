@@ -34,3 +34,19 @@ export {
   type Trial,
 } from './search/index.js';
 export { type CaseScore, type CompareOptions, type Comparison, comparePaired } from './stats/index.js';
+export {
+  type Activation,
+  type ActivationOutcome,
+  type ActivationRequest,
+  activate,
+  type Proposal,
+  type ProposalOptions,
+  type ProposalRequest,
+  propose,
+  type ReleaseOptions,
+  type Review,
+  reconcile,
+  restore,
+  review,
+  type Transaction,
+} from './release/index.js';

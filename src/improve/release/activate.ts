@@ -91,7 +91,7 @@ class Release {
     private readonly ledger: Ledger,
     private readonly options: ReleaseOptions,
   ) {
-    this.#crashPoint = crashPoints(options.runtime?.env ?? process.env) as (point: string) => void;
+    this.#crashPoint = crashPoints<string>(options.runtime?.env ?? process.env);
   }
 
   async run(action: Action, request: ActivationRequest): Promise<ActivationOutcome> {

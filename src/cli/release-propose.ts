@@ -1,0 +1,53 @@
+// Runs `longhaul propose`: from flags to a request, and from the proposal to an exit code.
+import { codeOf, messageOf } from '../core/index.js';
+import { type ProposalRequest, propose, short } from '../improve/release/index.js';
+import { type AgentFlags, EXIT } from './flags.js';
+import { footer } from './footer.js';
+import { openRuntime } from './open-runtime.js';
+import { say } from './output.js';
+import { figureLines, show } from './release-output.js';
+import { interruption } from './reporting.js';
+
+interface ProposeFlags
+  extends Pick<AgentFlags, 'sandbox' | 'yes' | 'settings' | 'maxCost'>,
+    Omit<ProposalRequest, 'search' | 'runs'> {
+  from?: string[];
+  concurrency?: number;
+  json?: boolean;
+}
+
+const EXIT_BY_CODE: Record<string, number | undefined> = {
+  measurement_failed: EXIT.failed,
+  measurement_exhausted: EXIT.exhausted,
+  measurement_interrupted: EXIT.interrupted,
+};
+
+export async function runProposal(search: string, flags: ProposeFlags): Promise<number> {
+  const { from: runs, sandbox, yes, settings, maxCost: maxCostUsd, concurrency, json, ...terms } = flags;
+  const { runtime, options } = await openRuntime({ sandbox, yes, settings });
+  try {
+    const proposal = await propose(
+      { search, runs, ...terms },
+      {
+        runtime: options,
+        sandbox,
+        maxCostUsd,
+        concurrency,
+        approve: yes ? ({ kind }) => kind === 'tool' : undefined,
+        signal: interruption(),
+        onAttempt: (_, { done, total }) => process.stderr.isTTY && footer.set([`Measuring: ${done}/${total}`]),
+      },
+    ).finally(() => footer.set([]));
+    show(json, proposal, figureLines(proposal));
+    const passed = proposal.measurement.decision === 'promote';
+    say(`${passed ? 'To review it' : 'It cannot go live. To see it'}: longhaul review ${short(proposal.digest)}`);
+    return passed ? EXIT.succeeded : EXIT.failed;
+  } catch (error) {
+    const code = EXIT_BY_CODE[codeOf(error) ?? ''];
+    if (code === undefined) throw error;
+    say(`longhaul: ${messageOf(error)}`);
+    return code;
+  } finally {
+    await runtime.close();
+  }
+}
