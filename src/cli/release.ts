@@ -1,6 +1,6 @@
 // The commands that put a measured change live. Only their flags are here: the work is loaded when one of them is run.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type Exit, filled, notAFlag, numberLike } from './flags.js';
+import { borrowing, type Exit, filled, notAFlag, numberLike } from './flags.js';
 
 const load = () => import('./release-commands.js');
 const PROPOSAL = "a proposal's digest, or its first 8 characters or more";
@@ -13,8 +13,12 @@ function expectation(text: string, earlier: Record<string, string | null> | unde
 }
 
 export function addReleaseCommands(program: Command, exit: Exit): void {
-  program
-    .command('propose')
+  borrowing(program.command('propose'), {
+    '--max-cost': 'the cap on all attempts together',
+    '--yes': 'approve every call that the profile does not deny, but for those with outside effects',
+    '--no-sandbox': 'run agents and graders unconfined, where an agent can find its grader',
+    '--settings': undefined,
+  })
     .description("seal a search's winner, and measure it against the baseline on the final cases")
     .argument('<search>', 'the id that longhaul improve gave', filled)
     .option('--from <run...>', "ended runs that show the need (default: the search's failed attempts)")
@@ -27,10 +31,6 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
     .option('--margin <share>', 'the fall in quality that is no worse (default 0.05)', numberLike(/^0?\.\d+$|^0$/, '0.1'))
     .option('--repetitions <n>', "of each case (default: the suite's)", count('3'))
     .option('--concurrency <n>', 'how many attempts may run at once', count('4'))
-    .option('--max-cost <usd>', 'the cap on all attempts together', numberLike(/^\$?(\d+\.?\d*|\.\d+)$/, '2.50'))
-    .option('--yes', 'approve every call that the profile does not deny, but for those with outside effects')
-    .option('--no-sandbox', 'run agents and graders unconfined, where an agent can find its grader')
-    .option('--settings <file>', "a file to use as the user's settings", filled)
     .option('--json', 'the proposal as JSON')
     .action(async (search, flags) => exit(await (await import('./release-propose.js')).runProposal(search, flags)));
 
