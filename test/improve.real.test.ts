@@ -12,7 +12,16 @@ async function project(candidate, surface = 'prompt') {
   const place = await world({ script: encoder, files, env: { LONGHAUL_MODEL: OPUS } });
   const longhaul = (...args) => launch([process.execPath, BIN, ...args], { cwd: place.root, env: place.env }).ended;
   await longhaul('trust');
-  const found = await longhaul('improve', 'suite.json', '--profile', PROFILE, '--surface', surface, '--candidate', 'candidate.txt');
+  const found = await longhaul(
+    'improve',
+    'suite.json',
+    '--profile',
+    PROFILE,
+    '--surface',
+    surface,
+    '--candidate',
+    'candidate.txt',
+  );
   const [, search] = /longhaul propose (\w+)/.exec(found.stdout + found.stderr) ?? expect.fail(found.stderr);
   const proposal = await longhaul('propose', search, '--why', 'It only repeats the word.');
   const [, id] = /^Proposal (\w{12})/.exec(proposal.stdout) ?? expect.fail(proposal.stderr);
@@ -29,7 +38,9 @@ test('a better prompt is found, proposed, approved, activated and restored', asy
   expect((await longhaul('review')).stdout).toMatch(new RegExp(`${id} +open +prompt +\\+100`));
   expect((await longhaul('review', id, '--approve', '--reviewer', 'lead')).code).toBe(0);
   const { stdout: shown } = await longhaul('review', id);
-  expect(shown).toMatch(/It only repeats the word\.\n {2}Run \w+ \(succeeded\): Encode: [^]*\n\+.*backwards[^]*Approved by lead/);
+  expect(shown).toMatch(
+    /It only repeats the word\.\n {2}Run \w+ \(succeeded\): Encode: [^]*\n\+.*backwards[^]*Approved by lead/,
+  );
 
   expect(await ask('--profile', 'encoder')).toBe('live');
   const activation = ['activate', id, '--authority', 'ops', '--funder', 'support', '--expires', '2999-01-01T00:00Z'];
@@ -84,7 +95,10 @@ describe('SIGKILL', () => {
 
   test.each(POINTS)('at %s reconciles as %s, and a retry leaves all', async (point, state) => {
     const { kill, files, activate, restore, reconcile, again } = await killable();
-    for (const [action, retry, wanted] of [['activate', activate, AFTER], ['restore', restore, BEFORE]]) {
+    for (const [action, retry, wanted] of [
+      ['activate', activate, AFTER],
+      ['restore', restore, BEFORE],
+    ]) {
       await kill(action, point);
       const left = files();
       const found = await reconcile({ action });
@@ -128,7 +142,9 @@ describe('SIGKILL', () => {
     await review('approve', { proposal: rival });
     const env = { HOME: home, LONGHAUL_HOME: home };
     const ends = await Promise.all(
-      [proposal, rival, proposal, rival].map((id) => launch([process.execPath, BIN, 'activate', id, ...WHO], { env }).ended),
+      [proposal, rival, proposal, rival].map(
+        (id) => launch([process.execPath, BIN, 'activate', id, ...WHO], { env }).ended,
+      ),
     );
     expect([
       [[0, 1, 0, 1], AFTER],
@@ -141,5 +157,7 @@ test('the example holds one prompt, and activates and restores the other', async
   const env = { PATH: process.env.PATH, HOME: scratch() };
   const { code, stdout, stderr } = await launch([process.execPath, 'examples/improve/start.mjs'], { env }).ended;
   expect([code, stderr]).toEqual([0, '']);
-  expect(stdout).toMatch(/^SCRIPTED MODEL[^]*: hold[^]*: promote\nActivation committed.*2031-11-03\nRestore committed.*2031-03-11/);
+  expect(stdout).toMatch(
+    /^SCRIPTED MODEL[^]*: hold[^]*: promote\nActivation committed.*2031-11-03\nRestore committed.*2031-03-11/,
+  );
 });

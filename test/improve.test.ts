@@ -10,7 +10,11 @@ import { chatWorld } from './chat-harness.js';
 import { call, OPUS, put, world } from './harness.js';
 import { BETTER, BY_HEART, CASES, encoder, PLAIN } from './improve.js';
 
-const SUITE = { name: 'encoding', cases: CASES.slice(1, 3).concat(CASES.slice(4)), variants: [{ name: 'live', profile: {} }] };
+const SUITE = {
+  name: 'encoding',
+  cases: CASES.slice(1, 3).concat(CASES.slice(4)),
+  variants: [{ name: 'live', profile: {} }],
+};
 const FILES = { 'agent.yaml': 'resources:\n  instructions: [style.md]\n', 'style.md': PLAIN };
 
 async function searched({ script = encoder, candidate = BETTER, files = FILES, tools, ...request } = {}) {
@@ -21,7 +25,8 @@ async function searched({ script = encoder, candidate = BETTER, files = FILES, t
   onTestFinished(() => live.close().then(() => journal.close()));
   const options = { runtime, sandbox: false };
   const profile = join(place.root, 'agent.yaml');
-  const find = (text) => improve({ suite: SUITE, profile, surface: 'instructions', method: sweep([text]), ...request }, options);
+  const find = (text) =>
+    improve({ suite: SUITE, profile, surface: 'instructions', method: sweep([text]), ...request }, options);
   const search = await find(candidate);
   return {
     ...place,
@@ -45,16 +50,29 @@ describe('a proposal', () => {
     const files = { ...FILES, 'style.md': utf16(PLAIN) };
     const { root, live, options, profile, propose, approve } = await searched({ files, candidate: `${BETTER}\n` });
     const ask = async (conversation) =>
-      live.run({ task: 'Encode: live', ...(conversation ? { conversation } : { profile: await loadProfile(profile) }) });
+      live.run({
+        task: 'Encode: live',
+        ...(conversation ? { conversation } : { profile: await loadProfile(profile) }),
+      });
     const { conversation } = await ask();
     const proposal = await propose();
-    expect(proposal.measurement).toMatchObject({ decision: 'promote', delta: 1, n: 6, baseline: { model: OPUS, quality: 0 } });
+    expect(proposal.measurement).toMatchObject({
+      decision: 'promote',
+      delta: 1,
+      n: 6,
+      baseline: { model: OPUS, quality: 0 },
+    });
     expect(proposal.measurement.candidate.costUsd).toBeGreaterThan(0);
-    expect(proposal.findings[0]).toMatchObject({ task: expect.stringMatching(/^Encode/), problems: [expect.any(String)] });
+    expect(proposal.findings[0]).toMatchObject({
+      task: expect.stringMatching(/^Encode/),
+      problems: [expect.any(String)],
+    });
 
     const request = await approve(proposal);
     put(root, { 'agent.yaml': `${FILES['agent.yaml']}prompt: Never measured.\n` });
-    expect((await activate(request, options)).error.message).toMatch(/agent\.yaml, or a file that it names, has changed/);
+    expect((await activate(request, options)).error.message).toMatch(
+      /agent\.yaml, or a file that it names, has changed/,
+    );
     put(root, { 'agent.yaml': FILES['agent.yaml'] });
     await activate(request, options);
     expect(readFileSync(join(root, 'style.md'))).toEqual(utf16(BETTER));
@@ -89,7 +107,7 @@ describe('a proposal', () => {
 
   test('waits for every pair, and then runs only what a service error left out', async () => {
     let down = true;
-    const script = (seen) => (down && seen.text.includes('jetty') ? { status: 401 } : encoder(seen));
+    const script = (seen) => (down && seen.text.includes('jetty') ? { error: { status: 401 } } : encoder(seen));
     const { provider, propose } = await searched({ script });
     await expect(propose()).rejects.toThrow(/no score for 2 attempts: service error on jetty/);
     [down, provider.requests.length] = [false, 0];
@@ -98,7 +116,9 @@ describe('a proposal', () => {
 
   test('is measured with every outside effect denied', async () => {
     let sent = 0;
-    const tools = [defineTool({ name: 'send', description: 'Sends it.', input: z.object({}), run: () => `Sent ${++sent}.` })];
+    const tools = [
+      defineTool({ name: 'send', description: 'Sends it.', input: z.object({}), run: () => `Sent ${++sent}.` }),
+    ];
     const script = (seen) => (seen.text.includes('jetty') ? (seen.results[0]?.text ?? call('send')) : encoder(seen));
     const { propose, results } = await searched({ script, tools });
     await propose({}, { approve: () => true });
@@ -123,7 +143,10 @@ describe('a proposal', () => {
       [{ search: loser.id }, 'no_winner'],
       [{ candidate: '0123456789' }, 'not_the_winner'],
       [await forged('other', [{ ...search.changes[0], after: 'Something else.' }]), 'not_the_winner'],
-      [await forged('more', [...search.changes, { path: join(root, 'extra'), before: null, after: '' }]), 'not_the_winner'],
+      [
+        await forged('more', [...search.changes, { path: join(root, 'extra'), before: null, after: '' }]),
+        'not_the_winner',
+      ],
       [withCases(SUITE.cases.slice(0, -1)), 'cases_changed'],
       [withCases(SUITE.cases.map((one) => ({ ...one, graders: [{ matches: '.' }] }))), 'cases_changed'],
       [{ suite: { ...SUITE, evaluationId: 'v2' } }, 'cases_changed'],

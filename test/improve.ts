@@ -19,5 +19,7 @@ export const BY_HEART = WORDS.slice(0, 4)
 
 export function encoder({ system, messages }) {
   const word = [...messages.at(-1).text.matchAll(/Encode: (\w+)/g)].at(-1)[1];
-  return system.includes('backwards') ? backwards(word) : (new RegExp(`${word} becomes (\\w+)`).exec(system)?.[1] ?? word);
+  return system.includes('backwards')
+    ? backwards(word)
+    : (new RegExp(`${word} becomes (\\w+)`).exec(system)?.[1] ?? word);
 }

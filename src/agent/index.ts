@@ -1,5 +1,6 @@
 export { type Approval, type Approve, grantsOf, type PendingApproval } from './approval.js';
 export { addBill, addCharge, type Bill, costUsdOf, emptyBill } from './bill.js';
+export { crashPoints } from './crash-points.js';
 export type { Overview } from './overview.js';
 export { modelOf, neverWidening } from './preflight.js';
 export { snapshot } from './profile-resources.js';
@@ -22,4 +23,3 @@ export type { TeamRequest } from './workers/code-lead.js';
 export { spendOf } from './workers/news.js';
 export type * from './workers/team.js';
 export { TreeReader, type WorkerNode } from './workers/tree.js';
-export { crashPoints } from './crash-points.js';

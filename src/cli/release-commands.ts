@@ -61,7 +61,10 @@ export const runReview = (typed: string | undefined, flags: ReviewFlags): Promis
       const found = await dossier(typed, options);
       return show(json, found, dossierLines(found));
     }
-    const made = await review({ proposal: typed, reviewer: flags.reviewer ?? loginName('--reviewer'), verdict, comment }, options);
+    const made = await review(
+      { proposal: typed, reviewer: flags.reviewer ?? loginName('--reviewer'), verdict, comment },
+      options,
+    );
     show(json, made, [`Proposal ${short(made.proposal)}: ${made.status}`]);
     if (made.status === 'approved') say(`To put it live: longhaul activate ${short(made.proposal)}`);
   });
@@ -77,7 +80,9 @@ interface ReleaseFlags {
 export const runRelease = (action: Activation['action'], typed: string, flags: ReleaseFlags): Promise<number> =>
   withJournal(async (options) => {
     const { authority = loginName('--authority'), funder = authority, expires: expiresAt, expect = {} } = flags;
-    const expected = Object.fromEntries(Object.entries(expect).map(([path, digest]) => [realPathOf(resolve(path)), digest]));
+    const expected = Object.fromEntries(
+      Object.entries(expect).map(([path, digest]) => [realPathOf(resolve(path)), digest]),
+    );
     const request = { proposal: typed, authority, funder, expiresAt, expected };
     const outcome = await (action === 'activate' ? activate : restore)(request, options);
     show(flags.json, outcome, [outcomeLine(outcome)]);
@@ -89,7 +94,9 @@ export const runRelease = (action: Activation['action'], typed: string, flags: R
       say(`Nothing was written now. To put it live again, first: longhaul review ${id} --approve`);
       return EXIT.failed;
     }
-    await carryTrust(options.runtime.journal, proposal, action).catch((error: unknown) => say(`longhaul: ${messageOf(error)}`));
+    await carryTrust(options.runtime.journal, proposal, action).catch((error: unknown) =>
+      say(`longhaul: ${messageOf(error)}`),
+    );
     if (action === 'activate') say(`New conversations take it up. To go back: longhaul restore ${id}`);
     return EXIT.succeeded;
   });

@@ -1,6 +1,12 @@
 // Proposals and outcomes as a person reads them.
 import { clip } from '../core/index.js';
-import { type ActivationOutcome, type Dossier, type Measurement, type Proposal, short } from '../improve/release/index.js';
+import {
+  type ActivationOutcome,
+  type Dossier,
+  type Measurement,
+  type Proposal,
+  short,
+} from '../improve/release/index.js';
 import { diffOf } from '../improve/search/index.js';
 import { columns, counted, dollars, printable, utc } from '../report/index.js';
 import { jsonLine, print } from './output.js';
@@ -48,7 +54,11 @@ export function outcomeLine({ state, activation, error, reversed }: ActivationOu
 
 export function dossierLines({ proposal, status, reviews, activations }: Dossier): string[] {
   const { why, findings, targets } = proposal;
-  const changes = targets.map(({ path, before, after }) => ({ path, before: before?.text ?? null, after: after?.text ?? null }));
+  const changes = targets.map(({ path, before, after }) => ({
+    path,
+    before: before?.text ?? null,
+    after: after?.text ?? null,
+  }));
   const events = [
     ...reviews.map(({ at, verdict, reviewer, comment }) => ({
       at,

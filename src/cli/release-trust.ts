@@ -19,7 +19,9 @@ export async function carryTrust(journal: Journal, proposal: Proposal, action: A
   if (!own) return;
   const [was, now] = action === 'activate' ? [own.before, after] : [own.after, before];
   for (const folder of new Set([realPathOf(dirname(dirname(dirname(path)))), ...projectFoldersOf(folderOf('.'))])) {
-    const named = profileFoldersOf(folder).flatMap(profilesAt).find((one) => realPathOf(one) === realPathOf(path));
+    const named = profileFoldersOf(folder)
+      .flatMap(profilesAt)
+      .find((one) => realPathOf(one) === realPathOf(path));
     if (!named) continue;
     const part = await profileIn(folder, named);
     const standing = await standingOf(journal, part);

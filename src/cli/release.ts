@@ -26,9 +26,16 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
     .option('--candidate <digest>', 'refuse unless this is the winner', filled)
     .option('--suite <path>', 'where the suite is now, if it has moved', filled)
     .addOption(
-      new Option('--goal <goal>', "better, or no worse and cheaper (default: the search's)").choices(['quality', 'cost']),
+      new Option('--goal <goal>', "better, or no worse and cheaper (default: the search's)").choices([
+        'quality',
+        'cost',
+      ]),
     )
-    .option('--margin <share>', 'the fall in quality that is no worse (default 0.05)', numberLike(/^0?\.\d+$|^0$/, '0.1'))
+    .option(
+      '--margin <share>',
+      'the fall in quality that is no worse (default 0.05)',
+      numberLike(/^0?\.\d+$|^0$/, '0.1'),
+    )
     .option('--repetitions <n>', "of each case (default: the suite's)", count('3'))
     .option('--concurrency <n>', 'how many attempts may run at once', count('4'))
     .option('--json', 'the proposal as JSON')

@@ -16,6 +16,22 @@ export {
 } from './eval/index.js';
 export { type Leaderboard, leaderboardOf, type Standing } from './leaderboard/index.js';
 export {
+  type Activation,
+  type ActivationOutcome,
+  type ActivationRequest,
+  activate,
+  type Proposal,
+  type ProposalOptions,
+  type ProposalRequest,
+  propose,
+  type ReleaseOptions,
+  type Review,
+  reconcile,
+  restore,
+  review,
+  type Transaction,
+} from './release/index.js';
+export {
   type Change,
   codeAgent,
   gepa,
@@ -34,19 +50,3 @@ export {
   type Trial,
 } from './search/index.js';
 export { type CaseScore, type CompareOptions, type Comparison, comparePaired } from './stats/index.js';
-export {
-  type Activation,
-  type ActivationOutcome,
-  type ActivationRequest,
-  activate,
-  type Proposal,
-  type ProposalOptions,
-  type ProposalRequest,
-  propose,
-  type ReleaseOptions,
-  type Review,
-  reconcile,
-  restore,
-  review,
-  type Transaction,
-} from './release/index.js';

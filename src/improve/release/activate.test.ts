@@ -33,7 +33,11 @@ describe('an activation', () => {
     const { state, activation } = await activate();
     expect([state, files()]).toEqual(['committed', AFTER]);
     expect(activation).toMatchObject({ authority: 'ops', funder: 'support' });
-    expect(activation.targets[0]).toEqual({ path: join(root, 'a.md'), expected: hashOf('old a', 64), digest: hashOf('new a', 64) });
+    expect(activation.targets[0]).toEqual({
+      path: join(root, 'a.md'),
+      expected: hashOf('old a', 64),
+      digest: hashOf('new a', 64),
+    });
 
     expect([(await restore()).state, files()]).toEqual(['committed', BEFORE]);
     expect(readdirSync(root)).toEqual(Object.keys(BEFORE));
@@ -75,7 +79,9 @@ describe('an activation', () => {
     const { proposal, store, files, review, activate } = await approved();
     const rival = await store(BEFORE, { ...BEFORE, 'a.md': 'rival a', 'b.md': 'rival b' });
     await review('approve', { proposal: rival });
-    const [first, second, third] = await Promise.all([proposal, rival, proposal].map((one) => activate({ proposal: one })));
+    const [first, second, third] = await Promise.all(
+      [proposal, rival, proposal].map((one) => activate({ proposal: one })),
+    );
     expect([first.state, third, files()]).toEqual(['committed', first, AFTER]);
     expect(second).toMatchObject(refused('conflict'));
   });
@@ -98,7 +104,11 @@ describe('nothing changes when the activation is', () => {
 
   test.each([
     ['rejected', 'not_approved', ({ review }) => review('reject', { reviewer: 'security' })],
-    ['waiting for changes', 'not_approved', ({ review }) => review('request_changes', { reviewer: 'qa', comment: 'Shorter.' })],
+    [
+      'waiting for changes',
+      'not_approved',
+      ({ review }) => review('request_changes', { reviewer: 'qa', comment: 'Shorter.' }),
+    ],
     ['a day past its approval', 'expired', ({ clock }) => clock.advance(DAY_MS)],
     ['past its expiry', 'expired', () => {}, { expiresAt: '2001-01-01T00:00+02:00' }],
     ['expecting other content', 'conflict', () => {}, { expected: { '/elsewhere': null } }],
@@ -236,6 +246,10 @@ describe("a product's own transaction", () => {
       rejection = review('reject');
       seen = await reconcile({}, options);
     };
-    expect([(await activate({}, options)).state, seen.state, (await rejection).status]).toEqual(['committed', 'uncertain', 'live']);
+    expect([(await activate({}, options)).state, seen.state, (await rejection).status]).toEqual([
+      'committed',
+      'uncertain',
+      'live',
+    ]);
   });
 });

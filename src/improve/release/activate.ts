@@ -23,14 +23,21 @@ export interface ActivationRequest {
 
 type Action = Activation['action'];
 
+const timeSchema = z.union([
+  z.date(),
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+]);
+
 const requestSchema = z.strictObject({
   proposal: z.string(),
   authority: personSchema,
   funder: personSchema,
   expiresAt: z
-    .union([z.date(), z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 })], {
-      error: 'must be a time with its zone, such as 2030-01-31T18:00Z',
-    })
+    .custom<string | Date>(
+      (time) => timeSchema.safeParse(time).success,
+      'must be a time with its zone, such as 2030-01-31T18:00Z',
+    )
     .optional(),
   expected: z.record(z.string(), z.string().nullable()).optional(),
 });
@@ -201,7 +208,8 @@ export function reconcile(
     const id = named(digest, all, 'proposal or activation');
     const found = outcomes.find(({ activation }) => activation.digest === id) ?? furthest(history, id, action);
     const known = found ? outcomeOf(history, found) : { state: 'uncommitted' as const };
-    const state = found?.state === 'uncertain' ? await lookAt(records, history, found.activation, options) : known.state;
+    const state =
+      found?.state === 'uncertain' ? await lookAt(records, history, found.activation, options) : known.state;
     // A process that holds the lock may be about to commit it.
     const busy = state === 'uncommitted' && (wasLocked || (await records.isLocked()));
     return { ...known, state: busy ? 'uncertain' : state };

@@ -71,7 +71,10 @@ async function write(target: Target, from: Version | null, to: Version | null): 
 }
 
 /** Why the files cannot be changed as they stand. */
-export async function conflictIn(proposal: Pick<Proposal, 'targets' | 'profile'>, action: Activation['action']): Promise<string | undefined> {
+export async function conflictIn(
+  proposal: Pick<Proposal, 'targets' | 'profile'>,
+  action: Activation['action'],
+): Promise<string | undefined> {
   const since = action === 'activate' ? 'the search. Search again' : 'it was activated. Undo that change first';
   for (const { target, from } of movesOf(proposal, action)) {
     const { path } = target;

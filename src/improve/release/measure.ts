@@ -17,7 +17,10 @@ function requireWhole({ attempts, cases, variants, repetitions, outcome }: Evalu
   const causes = {
     interrupted: 'it was interrupted',
     exhausted: 'the cap on cost was reached',
-    succeeded: clip(`${first?.status.replace('_', ' ')} on ${first?.case}: ${first?.error?.message ?? first?.feedback}`, 400),
+    succeeded: clip(
+      `${first?.status.replace('_', ' ')} on ${first?.case}: ${first?.error?.message ?? first?.feedback}`,
+      400,
+    ),
   };
   throw new LonghaulError(
     `measurement_${outcome === 'succeeded' ? 'failed' : outcome}`,

@@ -68,11 +68,19 @@ async function findingsOf({ journal }: Records, search: SearchResult, runs: stri
 }
 
 /** The first proposal of a trial fixes its terms, so that they cannot be chosen to suit the result. */
-async function termsOf(ledger: Ledger, trial: string, cases: string, asked: Partial<Terms>, usual: Omit<Terms, 'earlierTrials'>) {
+async function termsOf(
+  ledger: Ledger,
+  trial: string,
+  cases: string,
+  asked: Partial<Terms>,
+  usual: Omit<Terms, 'earlierTrials'>,
+) {
   const sealed = ledger.history.filter((entry) => entry.type === 'sealed');
   const earlier = sealed.find((entry) => entry.trial === trial)?.terms;
   if (earlier) {
-    const name = (['goal', 'margin', 'repetitions'] as const).find((one) => (asked[one] ?? earlier[one]) !== earlier[one]);
+    const name = (['goal', 'margin', 'repetitions'] as const).find(
+      (one) => (asked[one] ?? earlier[one]) !== earlier[one],
+    );
     if (!name) return earlier;
     throw new LonghaulError(
       'terms_fixed',
@@ -123,7 +131,15 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
     const { measurement } = (await records.get<{ measurement: Measurement }>(`trial ${trial}`)) ?? (await measure());
 
     const why = scrub(request.why ?? '', keysIn(env));
-    const content = { format: 1 as const, search: search.id, surface: search.surface, why, findings, ...seal, measurement };
+    const content = {
+      format: 1 as const,
+      search: search.id,
+      surface: search.surface,
+      why,
+      findings,
+      ...seal,
+      measurement,
+    };
     const digest = digestOf(content);
     await records.keep(`proposal ${digest}`, { digest, ...content });
     return records.locked(async (ledger) => {

@@ -1,7 +1,16 @@
 // The journal's part: one stream of decisions, whose lease is the lock, and a shelf for each proposal.
 import { canonical, DEFAULT_NAMESPACE, type RuntimeOptions } from '../../agent/index.js';
 import { type Clock, clip, codeOf, field, hashOf, LonghaulError, systemClock } from '../../core/index.js';
-import { AUXILIARY, entriesOf, type Journal, type Json, journalAt, type Lease, type Limits, Shelf } from '../../journal/index.js';
+import {
+  AUXILIARY,
+  entriesOf,
+  type Journal,
+  type Json,
+  journalAt,
+  type Lease,
+  type Limits,
+  Shelf,
+} from '../../journal/index.js';
 import type { Activation, CommitState, Measurement, Proposal, Refusal, Review } from './types.js';
 
 /** How a candidate is to be judged. They are recorded before it is measured. */
@@ -45,7 +54,10 @@ export function named(typed: string, digests: readonly string[], what: string): 
   const [first, other] = new Set(digests.filter((digest) => digest.startsWith(typed)));
   if (first && !other && typed.length >= MIN_PREFIX) return first;
   if (first) throw new LonghaulError('ambiguous_id', `Give more of the digest: at least ${MIN_PREFIX} characters.`);
-  throw new LonghaulError('no_proposal', `No ${what} has a digest that begins with ${clip(typed, 80)}. See: longhaul review`);
+  throw new LonghaulError(
+    'no_proposal',
+    `No ${what} has a digest that begins with ${clip(typed, 80)}. See: longhaul review`,
+  );
 }
 
 export const proposalsIn = (history: History): string[] =>

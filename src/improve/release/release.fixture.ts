@@ -11,7 +11,13 @@ export const BEFORE = { 'a.md': 'old a', 'b.md': 'old b', 'gone.md': 'old gone' 
 export const AFTER = { 'a.md': 'new a', 'b.md': 'new b', 'new/deep/c.md': 'new c' };
 
 /** `before` and `after` are all that the folder holds. */
-export async function proposed({ before = BEFORE, after = AFTER, decision = 'promote', prepare = (_root) => {}, journal } = {}) {
+export async function proposed({
+  before = BEFORE,
+  after = AFTER,
+  decision = 'promote',
+  prepare = (_root) => {},
+  journal,
+} = {}) {
   const [root, home] = [scratch(before), scratch()];
   prepare(root);
   const clock = fakeClock();

@@ -23,7 +23,8 @@ export function finalCasesOf({ cases, suite: searched }: SearchResult, suite: Su
 }
 
 export function targetOf({ path, before, after, encoding }: Change): Target {
-  const version = (text: string | null) => (text === null ? null : { digest: hashOf(encoded(text, encoding), 64), text });
+  const version = (text: string | null) =>
+    text === null ? null : { digest: hashOf(encoded(text, encoding), 64), text };
   return { path, before: version(before), after: version(after), encoding };
 }
 
@@ -48,11 +49,15 @@ export async function sealOf(
   const conflict = await conflictIn({ targets, profile }, 'activate');
   if (conflict) throw new LonghaulError('conflict', conflict);
   if (!(await yieldsWinner(search, winner, env)))
-    throw new LonghaulError('not_the_winner', "Made now, the search's changes would not yield its winner. Search again.");
+    throw new LonghaulError(
+      'not_the_winner',
+      "Made now, the search's changes would not yield its winner. Search again.",
+    );
   targets = await Promise.all(targets.map(placed));
 
   // A profile that is in no file is for a product's own transaction to store.
   const json = ({ profile: one }: Subject) => canonical(one) ?? '';
-  if (!path && before !== after) targets.push(targetOf({ path: 'profile', before: json(baseline), after: json(winner) }));
+  if (!path && before !== after)
+    targets.push(targetOf({ path: 'profile', before: json(baseline), after: json(winner) }));
   return { sealed, profile, targets };
 }

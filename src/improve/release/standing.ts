@@ -81,7 +81,12 @@ function refusalByStatus(status: Status, digest: string): Refusal | undefined {
   }
 }
 
-export function refusalOf(history: History, proposal: Proposal, activation: Activation, now: number): Refusal | undefined {
+export function refusalOf(
+  history: History,
+  proposal: Proposal,
+  activation: Activation,
+  now: number,
+): Refusal | undefined {
   const { action, expiresAt, targets } = activation;
   const paths = new Set(targets.map(({ path }) => path));
   const unsettled = outcomesIn(history).find(
@@ -100,7 +105,10 @@ export function refusalOf(history: History, proposal: Proposal, activation: Acti
     if (status !== 'live') return { code: 'not_live', message: `Proposal ${short(proposal.digest)} is not live.` };
     const { transaction } = commitsOf(history, proposal.digest).at(-1)?.activation ?? activation;
     if (transaction === activation.transaction) return undefined;
-    return { code: 'conflict', message: `It went live through the transaction "${transaction}". Restore it with that.` };
+    return {
+      code: 'conflict',
+      message: `It went live through the transaction "${transaction}". Restore it with that.`,
+    };
   }
   const approvedAt = approvalsSince(history, proposal.digest, undefined).at(-1)?.at ?? now;
   if (status === 'approved' && !expiresAt && now >= approvedAt + APPROVAL_LASTS_MS)

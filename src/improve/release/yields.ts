@@ -2,7 +2,15 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { canonical, type Profile, profileFields, readDataFile, readProfile, type Snapshot, snapshotOfFile } from '../../agent/index.js';
+import {
+  canonical,
+  type Profile,
+  profileFields,
+  readDataFile,
+  readProfile,
+  type Snapshot,
+  snapshotOfFile,
+} from '../../agent/index.js';
 import type { Env } from '../../core/index.js';
 import { cleanText, isInside, realPathOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
