@@ -50,3 +50,11 @@ export {
   type Trial,
 } from './search/index.js';
 export { type CaseScore, type CompareOptions, type Comparison, comparePaired } from './stats/index.js';
+export {
+  type Generated,
+  type GenerateEvent,
+  type GenerateOptions,
+  type GenerateRequest,
+  generateCase,
+} from './generate/index.js';
+export { type KnowledgeJobOptions, knowledgeJob } from './knowledge-job/index.js';

@@ -1,1 +1,7 @@
-export {};
+export {
+  type Generated,
+  type GenerateEvent,
+  type GenerateOptions,
+  type GenerateRequest,
+  generateCase,
+} from './generate.js';

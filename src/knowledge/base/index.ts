@@ -1,5 +1,7 @@
 export { type Added, type KnowledgeBase, type KnowledgeOptions, openKnowledge, type SourceStatus } from './base.js';
 export { baseAbove, fileStore, snapshotOf } from './file-store.js';
 export { type Citation, citationLine } from './finder.js';
+export { MAX_SOURCE_BYTES } from './reading.js';
+export { type Edits, revised, sourcesIn } from './revision.js';
 export { knowledgeSearchTool } from './search-tool.js';
 export type { Freshness, KnowledgeStore, Source } from './source.js';

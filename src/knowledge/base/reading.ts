@@ -7,6 +7,7 @@ import { type Freshness, type Source, sha256 } from './source.js';
 type Files = Workspace['files'];
 
 const MAX_SOURCE_MB = 8;
+export const MAX_SOURCE_BYTES = MAX_SOURCE_MB * 1024 * 1024;
 const MAX_FILES = 20_000;
 const LITTER = /(^|\/)(\.|node_modules\/)/;
 /** These can pass for text. */
@@ -14,12 +15,10 @@ const DOCUMENT = /^(%PDF-|\{\\rtf)/;
 
 const unreadable = (why: string) => new LonghaulError('unreadable_source', why);
 
-export const fitsAsSource = (bytes: number): boolean => bytes <= MAX_SOURCE_MB * 1024 * 1024;
-
-export function cleanTextAt(files: Files, realPath: string): Promise<string> {
+function cleanTextAt(files: Files, realPath: string): Promise<string> {
   const shown = files.shown(realPath);
   return files.read(realPath, ({ bytes }) => {
-    if (!bytes || !fitsAsSource(bytes.length)) throw unreadable(`${shown} is over ${MAX_SOURCE_MB} MB. Split it.`);
+    if (!bytes || bytes.length > MAX_SOURCE_BYTES) throw unreadable(`${shown} is over ${MAX_SOURCE_MB} MB. Split it.`);
     const text = cleanText(bytes);
     if (text !== undefined && !DOCUMENT.test(text)) return text.toWellFormed();
     throw unreadable(`${shown} is not text. Convert it to Markdown, plain text or HTML.`);

@@ -1,0 +1,171 @@
+// Has an agent author a case about a pinned target, and adds it to a suite only once it is certified.
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { createRuntime, modelOf, neverWidening, type RuntimeOptions } from '../../agent/index.js';
+import { attempt, codeOf, field, LonghaulError, messageOf, parseOrThrow, stateFolder } from '../../core/index.js';
+import { borrowed, journalAt } from '../../journal/index.js';
+import { withTeam } from '../../team/index.js';
+import { realPathOf, removeFolder } from '../../workspace/index.js';
+import { digestOf } from '../eval/digests.js';
+import { layFiles, requireSandbox } from '../eval/index.js';
+import { sumOf } from '../eval/scores.js';
+import { certifiedDraft, type GenerateEvent, GUESSES } from './authoring.js';
+import { writeCase } from './draft.js';
+import { fetchTarget } from './fetch-target.js';
+import { parseTarget, slugOf } from './target.js';
+import { inFolder } from './trials.js';
+
+export type { GenerateEvent };
+
+export interface GenerateRequest {
+  /** `name@1.2.3` on npm, `name==1.2.3` on PyPI, or `REPOSITORY#COMMIT`. */
+  target: string;
+  /** The suite's folder, in which the case gets a folder of its own. */
+  out: string;
+  /** The case's id. Made from the target unless given. */
+  name?: string;
+  /** What the case should test. */
+  about?: string;
+  /** The author's. */
+  model?: string;
+  /** The model that must fail without tools. The author's unless given. */
+  baselineModel?: string;
+  /** How many drafts the author may hand in. 4 unless given. */
+  drafts?: number;
+}
+
+export interface GenerateOptions {
+  /** A journal that is given as an object is left open. */
+  runtime?: RuntimeOptions;
+  /** For all runs together, resumed ones included. */
+  maxCostUsd?: number;
+  signal?: AbortSignal;
+  onEvent?: (event: GenerateEvent) => void;
+}
+
+export interface Generated {
+  /** Only `certified` has written anything. After any other, the same call goes on where this one stopped. */
+  outcome: 'certified' | 'uncertified' | 'failed' | 'exhausted' | 'interrupted';
+  /** The case's folder, if it is certified. */
+  path?: string;
+  /** One for each draft that fell. */
+  objections: string[];
+  costUsd: number | null;
+  error?: { code: string; message: string };
+}
+
+const CERTIFICATE = 'certificate.json';
+const filled = z.string().trim().min(1);
+const requestSchema = z.strictObject({
+  target: z.string(),
+  out: z.string().min(1),
+  name: z
+    .string()
+    .regex(/^\w[\w.-]{0,99}$/, 'must be letters, digits, ".", "_" and "-"')
+    .optional(),
+  about: filled.max(4000).optional(),
+  model: filled.optional(),
+  baselineModel: filled.optional(),
+  drafts: z.int().min(1).max(100).default(4),
+});
+
+/** Whether this very request has put a case there. Throws if something else is in the way. */
+async function isDone(path: string, key: string): Promise<boolean> {
+  if (!existsSync(path)) return false;
+  const text = await readFile(join(path, CERTIFICATE), 'utf8').catch(() => '');
+  if (attempt(() => field(JSON.parse(text), 'key')) === key) return true;
+  throw new LonghaulError('case_exists', `${path} exists already. Give the new case another name.`);
+}
+
+/** The case appears whole or not at all. A suite takes no hidden folder for a case. */
+async function publish(path: string, write: (folder: string) => Promise<void>): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  await inFolder(dirname(path), async (staging) => {
+    await mkdir(join(staging, 'case'));
+    await write(join(staging, 'case'));
+    await rename(join(staging, 'case'), path);
+  });
+}
+
+export async function generateCase(request: GenerateRequest, options: GenerateOptions = {}): Promise<Generated> {
+  const { out, about, drafts, ...given } = parseOrThrow(requestSchema, request, 'invalid_request', 'The request');
+  const target = parseTarget(given.target);
+  const { runtime: settings = {}, maxCostUsd } = options;
+  const { env = process.env } = settings;
+  const model = modelOf(given.model, settings);
+  const { name = slugOf(target), baselineModel = model } = given;
+  const path = resolve(out, name);
+  const key = digestOf({ target: target.label, name, about, model, baselineModel }).slice(0, 16);
+  if (await isDone(path, key)) return { outcome: 'certified', path, objections: [], costUsd: 0 };
+  await requireSandbox(env).catch((error: unknown) => {
+    const message = messageOf(error).replace(/ Or pass --no-sandbox.*/, ' A case is certified only in a sandbox.');
+    throw new LonghaulError(codeOf(error) ?? 'sandbox_unavailable', message);
+  });
+
+  // The author's folder has the same path when it resumes, as its key demands.
+  const scratch = realPathOf(join(stateFolder(env), 'generate', key));
+  const root = join(scratch, 'author');
+  await mkdir(root, { recursive: true, mode: 0o700 });
+  const journal = journalAt(settings.journal, env);
+  const lent = { ...settings, journal: borrowed(journal), memory: undefined };
+  const [runtime, bare] = [createRuntime(lent), createRuntime({ ...lent, tools: [], skills: [], defaults: {} })];
+  const shared = maxCostUsd === undefined ? undefined : { name: `generate-${key}`, maxCostUsd };
+  const hidden = [scratch, resolve(out), ...journal.files];
+  const costs = new Map<string, number | null>();
+  const objections: string[] = [];
+  const onEvent = (event: GenerateEvent) => {
+    if (event.type === 'objected') objections.push(event.objection);
+    options.onEvent?.(event);
+  };
+  const bill = () => ({ objections, costUsd: sumOf([...costs.values()]) });
+
+  try {
+    const terms = { key: `generate ${key}`, model, workspace: { root, fittings: { hidden } }, budget: { shared } };
+    const isCertified = await withTeam(
+      runtime,
+      terms,
+      async (team) => {
+        const { signal } = team;
+        const pristine = await inFolder(scratch, (folder) => fetchTarget(target, folder, env, signal));
+        onEvent({ type: 'fetched', files: Object.keys(pristine).length });
+        await layFiles(root, pristine);
+        const site = { target, pristine, scratch, hidden, env, signal };
+        const draft = await certifiedDraft({
+          ...site,
+          team,
+          bare,
+          about,
+          drafts,
+          baselineModel,
+          shared,
+          costs,
+          onEvent,
+        });
+        if (!draft) return false;
+        const facts = { format: 1, key, target: target.label, author: model, baselineModel, failedGuesses: GUESSES };
+        await publish(path, async (folder) => {
+          await writeCase(folder, draft, target, pristine);
+          await writeFile(join(folder, CERTIFICATE), `${JSON.stringify(facts, null, 2)}\n`);
+        });
+        return true;
+      },
+      { signal: options.signal, approve: neverWidening(undefined) },
+    );
+    await removeFolder(scratch);
+    return isCertified ? { outcome: 'certified', path, ...bill() } : { outcome: 'uncertified', ...bill() };
+  } catch (error) {
+    if (options.signal?.aborted) return { outcome: 'interrupted', ...bill() };
+    const code = codeOf(error);
+    if (!costs.size || !code) throw error;
+    return {
+      outcome: code === 'max_cost' ? 'exhausted' : 'failed',
+      error: { code, message: messageOf(error) },
+      ...bill(),
+    };
+  } finally {
+    await Promise.all([runtime.close(), bare.close()]);
+    if (journal !== settings.journal) await journal.close();
+  }
+}

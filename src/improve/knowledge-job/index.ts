@@ -1,0 +1,2 @@
+export { type KnowledgeJobOptions, knowledgeJob } from './job.js';
+export { knowledgeSurface } from './surface.js';

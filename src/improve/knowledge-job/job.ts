@@ -1,0 +1,104 @@
+// Agents improve a copy of the knowledge base, each going on from the last copy that did no worse.
+import { lstatSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { attempt, LonghaulError, parseOrThrow } from '../../core/index.js';
+import { type Edits, revised, sourcesIn } from '../../knowledge/base/index.js';
+import { cleanText, realPathOf } from '../../workspace/index.js';
+import { layFiles } from '../eval/index.js';
+import { inScratch } from '../search/scratch.js';
+import type { Method, Search, Trial } from '../search/types.js';
+import { jobTask } from './job.prompt.js';
+import { isNewName } from './surface.js';
+
+export interface KnowledgeJobOptions {
+  /** What to improve, in your own words. */
+  goal?: string;
+  /** How many agents may take a turn. 3 unless given. */
+  agents?: number;
+  /** The project, where the agents look for evidence. The current folder unless given. */
+  root?: string;
+}
+
+interface Candidate {
+  edits: Edits;
+  date?: string;
+}
+
+const MAX_ROUNDS = 60;
+const optionsSchema = z.strictObject({
+  goal: z.string().trim().min(1).optional(),
+  agents: z.int().min(1).max(100).default(3),
+  root: z.string().min(1).default('.'),
+});
+
+/** Sources from outside the project get a place inside the copy, and hidden ones cannot pass for git's own files. */
+const placeOf = (name: string) => (isNewName(name) ? name : `_other/${encodeURIComponent(name).slice(-200)}`);
+
+/** Null where the agent has left anything but a text file, such as a link. */
+function textAt(path: string): string | null {
+  const isFile = attempt(() => realPathOf(path) === path && lstatSync(path).isFile());
+  return (isFile && cleanText(readFileSync(path))) || null;
+}
+
+/** The agent's work comes back as a patch, which is journalled, so a job that resumes needs nothing from the disk. */
+function improved(search: Search, key: string, from: Candidate, task: string): Promise<Candidate | undefined> {
+  const live = search.host.baseline.files ?? {};
+  const sources = [...sourcesIn(from.date ? revised(live, from.edits, from.date) : live).values()];
+  const names = new Map(sources.map(({ name }) => [placeOf(name), name]));
+  return inScratch(search.host, key, async (root) => {
+    await layFiles(root, Object.fromEntries(sources.map(({ name, text }) => [placeOf(name), text])));
+    return search.withTeam({ key, root }, async (team) => {
+      // The copy is plain files, in which the tool would find no base.
+      const profile = { tools: { knowledge_search: false } };
+      const { patch } = await team.run({
+        key,
+        task,
+        profile,
+        workspace: 'isolated',
+        budget: { maxRounds: MAX_ROUNDS },
+      });
+      const { files } = await team.apply(patch ?? '');
+      const places = files.filter((place) => names.has(place) || isNewName(place));
+      if (!places.length) return undefined;
+      const edits = places.map((place) => [names.get(place) ?? place, textAt(join(root, place))]);
+      const date = await team.once('date', () => new Date().toISOString());
+      return { edits: { ...from.edits, ...Object.fromEntries(edits) }, date };
+    });
+  });
+}
+
+const totalOf = (trials: readonly Trial[]) => trials.reduce((sum, { score }) => sum + score, 0);
+
+/** The method for the `knowledge` surface. The runtime's tools must include `knowledgeSearchTool()`. */
+export function knowledgeJob(options: KnowledgeJobOptions = {}): Method {
+  const { goal, agents, root } = parseOrThrow(optionsSchema, options, 'invalid_method', 'The options of knowledgeJob');
+  const project = resolve(root);
+  return {
+    name: 'knowledge-job',
+    settings: { goal: goal ?? null, agents, project },
+    async prepare({ surface, train }) {
+      if (surface === 'knowledge' && (train || goal)) return null;
+      const needs = 'A knowledge job needs the knowledge surface, and a goal or cases with "split: train".';
+      throw new LonghaulError('invalid_method', needs);
+    },
+    async search(search) {
+      const tasks = new Map(search.train.map(({ id, task }) => [id, task]));
+      const measure = async (text: string) => (tasks.size ? search.measure(text, [...tasks.keys()]) : []);
+      let best = { candidate: { edits: {} } as Candidate, trials: await measure(search.current) };
+      const finalists: string[] = [];
+      for (let turn = 1; turn <= agents; turn++) {
+        const failed = best.trials.filter(({ score }) => score < 1);
+        if (!failed.length && turn > 1 && tasks.size) break;
+        const cases = failed.map((trial) => ({ ...trial, task: tasks.get(trial.case) ?? '' }));
+        const candidate = await improved(search, `knowledge-${turn}`, best.candidate, jobTask(cases, project, goal));
+        if (!candidate) continue;
+        const trials = await measure(JSON.stringify(candidate));
+        if (totalOf(trials) < totalOf(best.trials)) continue;
+        best = { candidate, trials };
+        finalists.push(JSON.stringify(candidate));
+      }
+      return finalists;
+    },
+  };
+}

@@ -1,0 +1,60 @@
+// The knowledge base as a surface of a search. A candidate is JSON: {"edits": {"NAME": "its new text" or null}}.
+import { readFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { z } from 'zod';
+import { attempt, LonghaulError, parseOrThrow } from '../../core/index.js';
+import { baseAbove, MAX_SOURCE_BYTES, revised, snapshotOf, sourcesIn } from '../../knowledge/base/index.js';
+import { folderOf } from '../../workspace/index.js';
+import type { Subject } from '../eval/index.js';
+import type { Change, OpenSurface } from '../search/index.js';
+
+/** A relative path with nothing hidden on the way. */
+export const isNewName = (name: string): boolean =>
+  name === posix.normalize(name) && name.length < 500 && !/^\/|\/$|(^|\/)\.|\p{Cc}/u.test(name);
+
+const text = z
+  .string()
+  .max(MAX_SOURCE_BYTES)
+  .regex(/^[^\0]*$/, 'must be text');
+const candidateSchema = z.strictObject({
+  edits: z.record(z.string(), text.nullable()),
+  /** Part of the candidate, since that must come to the same snapshot whenever it is realized. */
+  date: z.iso.datetime().optional(),
+});
+
+/** `root` is a folder of the project. */
+export const knowledgeSurface =
+  (root: string) =>
+  async (agent: Subject): Promise<OpenSurface> => {
+    const top = baseAbove(folderOf(root));
+    if (!top) throw new LonghaulError('no_knowledge', 'There is no knowledge base. Start one: longhaul kb add PATH');
+    const before = snapshotOf(top);
+    const sources = sourcesIn(before);
+    const newest = [...sources.values()].reduce((latest, { date }) => (date > latest ? date : latest), '');
+    const baseline = { ...agent, files: before };
+
+    /** `before` is the file as it lies there, with whatever line ends a checkout gave it. */
+    const changeOf = async (path: string, after: string | null): Promise<Change> => ({
+      path: join(top, path),
+      before: path in before ? await readFile(join(top, path), 'utf8') : null,
+      after,
+    });
+
+    return {
+      name: 'knowledge',
+      baseline,
+      current: '{"edits":{}}',
+      async realize(candidate) {
+        const given: unknown = attempt(() => JSON.parse(candidate));
+        const { edits, date = newest } = parseOrThrow(candidateSchema, given, 'invalid_candidate', 'The candidate');
+        const stray = Object.keys(edits).find((name) => !sources.has(name) && !isNewName(name));
+        if (stray !== undefined)
+          throw new LonghaulError('invalid_candidate', `"${stray}" cannot name a source. Use one like notes/tax.md.`);
+        const files = revised(before, edits, date);
+        const changed = Object.keys({ ...before, ...files }).filter((path) => before[path] !== files[path]);
+        const changes: Change[] = [];
+        for (const path of changed.sort()) changes.push(await changeOf(path, files[path] ?? null));
+        return { subject: { ...baseline, files }, changes };
+      },
+    };
+  };
