@@ -14,6 +14,14 @@ export {
   type Variant,
   type Work,
 } from './eval/index.js';
+export {
+  type Generated,
+  type GenerateEvent,
+  type GenerateOptions,
+  type GenerateRequest,
+  generateCase,
+} from './generate/index.js';
+export { type KnowledgeJobOptions, knowledgeJob } from './knowledge-job/index.js';
 export { type Leaderboard, leaderboardOf, type Standing } from './leaderboard/index.js';
 export {
   type Activation,
@@ -50,11 +58,3 @@ export {
   type Trial,
 } from './search/index.js';
 export { type CaseScore, type CompareOptions, type Comparison, comparePaired } from './stats/index.js';
-export {
-  type Generated,
-  type GenerateEvent,
-  type GenerateOptions,
-  type GenerateRequest,
-  generateCase,
-} from './generate/index.js';
-export { type KnowledgeJobOptions, knowledgeJob } from './knowledge-job/index.js';

@@ -10,7 +10,7 @@ import { withTeam } from '../../team/index.js';
 import { realPathOf, removeFolder } from '../../workspace/index.js';
 import { digestOf } from '../eval/digests.js';
 import { layFiles, requireSandbox } from '../eval/index.js';
-import { sumOf } from '../eval/scores.js';
+import { totalOf } from '../eval/scores.js';
 import { certifiedDraft, type GenerateEvent, GUESSES } from './authoring.js';
 import { writeCase } from './draft.js';
 import { fetchTarget } from './fetch-target.js';
@@ -119,7 +119,7 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
     if (event.type === 'objected') objections.push(event.objection);
     options.onEvent?.(event);
   };
-  const bill = () => ({ objections, costUsd: sumOf([...costs.values()]) });
+  const bill = () => ({ objections, costUsd: totalOf([...costs.values()]) });
 
   try {
     const terms = { key: `generate ${key}`, model, workspace: { root, fittings: { hidden } }, budget: { shared } };
