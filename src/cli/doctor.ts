@@ -1,8 +1,9 @@
 // `longhaul doctor`: what a run would find here, what is missing, and the remedy. It starts no hook or server.
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { createRuntime, DEFAULT_NAMESPACE, layered, type Profile } from '../agent/index.js';
-import { configFolder, type Env, keysIn, messageOf, plural, scrub, stateFolder } from '../core/index.js';
-import { AUXILIARY, type Journal, SqliteJournal } from '../journal/index.js';
+import { configFolder, type Env, keysIn, messageOf, plural, scrub } from '../core/index.js';
+import { AUXILIARY, type Journal, postgresNameOf, SqliteJournal } from '../journal/index.js';
 import { secretsOfServers } from '../tools/index.js';
 import { folderOf } from '../workspace/index.js';
 import { type Finding, keysFound, modelFound, sandboxFound, serversFound, skillsFound } from './doctor-checks.js';
@@ -25,15 +26,17 @@ const hasFailed = (findings: Finding[]) => findings.some(({ status }) => status 
 /** Writes a stream and removes it again. If that fails, an empty journal stands in for the other checks. */
 async function journalFound(env: Env): Promise<[Journal, Finding]> {
   const topic = 'journal';
+  const url = env.LONGHAUL_DATABASE_URL;
   let journal: Journal | undefined;
   try {
     journal = openJournal();
-    const { id } = await journal.open({ id: `${AUXILIARY}doctor-${process.pid}`, namespace: DEFAULT_NAMESPACE });
+    const { id } = await journal.open({ id: `${AUXILIARY}doctor-${randomUUID()}`, namespace: DEFAULT_NAMESPACE });
     await journal.delete(await journal.acquire(id));
-    return [journal, { topic, status: 'ok', detail: journal.files[0] ?? stateFolder(env) }];
+    const detail = url ? `Postgres, reached at ${postgresNameOf(url)}` : `SQLite, in ${journal.files[0]}`;
+    return [journal, { topic, status: 'ok', detail }];
   } catch (error) {
     await journal?.close().catch(() => {});
-    const remedy = 'LONGHAUL_HOME can name another folder for it.';
+    const remedy = url ? undefined : 'LONGHAUL_HOME can name another folder for it.';
     return [new SqliteJournal(), { topic, status: 'fail', detail: messageOf(error), remedy }];
   }
 }
@@ -74,7 +77,7 @@ async function rehearsal(flags: AgentFlags, settings: Settings, whole: Profile):
   const profile = { ...settings.profile, mcp: Object.fromEntries(servers) as Profile['mcp'] };
   const findings: Finding[] = [];
   // The skills have a finding of their own.
-  const runtime = createRuntime({ ...settings.options, skills: [] });
+  const runtime = createRuntime({ ...settings.options, skills: [], journal: new SqliteJournal() });
   try {
     const run = await runtime.start(
       { ...requestOf(flags, settings), profile, task: '.' },

@@ -8,8 +8,6 @@ import { migrate } from './schema.js';
 const RETRY_SECS = 60;
 /** A server that has never answered is more likely misnamed than restarting. */
 const FIRST_RETRY_MS = 3000;
-/** A connection that is silent for this long is given up, and the statement sent on another. */
-const SILENCE_MS = 30_000;
 const CONNECT_MS = 10_000;
 
 /** What the statements count on, whatever the server's defaults are. */
@@ -21,6 +19,8 @@ interface Options {
   connections: number;
   /** With 0, an idle connection is kept. */
   idleMs: number;
+  /** A connection that leaves a statement unanswered for this long is given up. */
+  silenceMs: number;
   onConnect?(client: ClientBase): Promise<void>;
 }
 
@@ -28,10 +28,10 @@ export class Database {
   readonly name: string;
   readonly #url: string;
   readonly #retryMs: number;
-  readonly #closing = new AbortController();
   readonly #ready = new WeakSet<PoolClient>();
   readonly #running = new Set<Promise<unknown>>();
   #pool: Promise<Pool> | undefined;
+  #isClosed = false;
   #hasAnswered = false;
   /** One for all calls, so that those which tidy up after a failure do not each wait as long again. */
   #outage: { since: number; seenAt: number } | undefined;
@@ -61,7 +61,7 @@ export class Database {
 
   /** For work that is done again soon in any case. It throws the driver's own errors. */
   once<Row extends QueryResultRow>(text: string, values: unknown[]): Promise<Row[]> {
-    if (this.#closing.signal.aborted) return Promise.reject(closed());
+    if (this.#isClosed) return Promise.reject(closed());
     const sent = this.#send<Row>(text, values).finally(() => this.#running.delete(sent));
     this.#running.add(sent);
     return sent;
@@ -75,8 +75,8 @@ export class Database {
   }
 
   async close(): Promise<void> {
-    if (this.#closing.signal.aborted) return;
-    this.#closing.abort();
+    if (this.#isClosed) return;
+    this.#isClosed = true;
     // A pool that is ending never answers those who still wait for a connection.
     await Promise.allSettled(this.#running);
     await this.#pool?.then((pool) => pool.end()).catch(() => {});
@@ -107,7 +107,7 @@ export class Database {
       idleTimeoutMillis: this.options.idleMs,
       allowExitOnIdle: true,
       connectionTimeoutMillis: CONNECT_MS,
-      query_timeout: SILENCE_MS,
+      query_timeout: this.options.silenceMs,
     });
     // A connection that fails is dropped from the pool, and fails the statement that it carried, if any.
     return pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));

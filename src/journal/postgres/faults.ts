@@ -2,7 +2,8 @@
 import { attempt, codeOf, field, LonghaulError, messageOf } from '../../core/index.js';
 
 /** The URL without its user, password and parameters. Throws if it is no Postgres URL. */
-export function nameOf(url: string): string {
+export function nameOf(given: string): string {
+  const url = given.trim();
   // With a socket's folder as the `host` parameter, the host itself may be empty.
   const parsed = attempt(() => new URL(url.replace('@/', '@localhost/')));
   // An @ further on shows that a password's own /, ? or # has cut it in two.

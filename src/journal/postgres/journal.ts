@@ -56,7 +56,7 @@ export class PostgresJournal implements Journal {
   readonly #self = thisProcess();
 
   constructor(url: string, env: Env) {
-    this.#db = new Database(url, env, { connections: 4, idleMs: 60_000 });
+    this.#db = new Database(url, env, { connections: 4, idleMs: 60_000, silenceMs: 30_000 });
     this.#presence = new Presence(url, env);
   }
 

@@ -42,6 +42,8 @@ export class Presence {
     this.#db = new Database(url, env, {
       connections: 1,
       idleMs: 0,
+      // Soon enough to renew on another before a lease runs out.
+      silenceMs: 1.5 * RENEW_MS,
       onConnect: async (client) => {
         client.on('notification', ({ payload = '' }) => {
           const [sender, ...topics] = payload.split(' ');
