@@ -61,7 +61,7 @@ test('a team runs, goes on, is shown and is pruned, and the password is nowhere'
     [['runs'], ['show', '--full'], ['report', '--html', '-'], ['doctor', '--no-sandbox']].map((args) => command(args)),
   );
   expect([runs, show, page, doctor].map(({ code }) => code)).toEqual([0, 0, 0, 0]);
-  expect(runs.stdout).toMatch(/succeeded.*lead/);
+  expect(runs.stdout).toMatch(/Done.*lead/);
   expect(show.stdout).toContain('PW=[redacted key]');
   expect(page.stdout).toContain('<html');
   expect(doctor.stdout).toMatch(/^ok +journal +Postgres, reached at postgres:\/\/127\.0\.0\.1:\d+\/longhaul_1$/m);
@@ -112,7 +112,7 @@ test('an approval that one process waits for is answered by another', async () =
     script: [call('write_file', { path: 'made', content: 'yes' }), 'Done.'],
   });
   const ended = program(
-    { defaults: { permissions: { ask: ['write_file'] } } },
+    { defaults: { permissions: { write_file: 'ask' } } },
     `const request = { task: 'Write.', workspace: { root: '.', sandbox: false } };
      console.log((await runtime.run(request, { approve: 'wait' })).text);`,
   );
