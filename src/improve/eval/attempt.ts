@@ -23,7 +23,7 @@ export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'p
   options: RuntimeOptions & { journal: Journal; env: Env; clock: Clock };
   runtime: Runtime;
   workspaces: string;
-  sources: readonly string[];
+
   hidden: string[];
   judgeModel: string;
   budget: Limits;
@@ -50,7 +50,7 @@ class Attempt {
   async measure(): Promise<Measured> {
     const { bench, one, progress } = this;
     if (!progress.conversation) {
-      await layWorkspace(progress.root, this.subject, one, { sources: bench.sources, env: bench.options.env });
+      await layWorkspace(progress.root, this.subject, one, { hidden: bench.hidden, env: bench.options.env });
       progress.laidAt = this.subject.code ? Date.now() : undefined;
     }
     return one.environment ? this.#inEnvironment(one.environment) : this.#graded(await this.#run(bench.runtime), one);

@@ -100,7 +100,7 @@ test('time that runs out during an outage is a service error', async () => {
   const { one } = await bench([{ fail: { status: 529, headers: { 'retry-after': '30' } } }, 'yes'], { clock });
   const attempt = () => one(cases(1)[0], {}, { budget: { maxSeconds: 10 } });
   const first = attempt();
-  await expect.poll(() => clock.sleeping.some((ms) => ms >= 30_000), { interval: 2, timeout: 30_000 }).toBe(true);
+  await expect.poll(() => clock.sleeping.includes(30_000), { interval: 2, timeout: 30_000 }).toBe(true);
   await clock.advance(10_000);
   expect(await first).toMatchObject({ status: 'service_error' });
   expect(await attempt()).toMatchObject({ status: 'passed' });

@@ -106,7 +106,6 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   const conditions = digestOf({ key, evaluationId, budget, sandbox, allowNetwork, proof, held });
   const plan = planOf(suite, conditions, judgeModel);
   const workspaces = realPathOf(resolve(options.workspaces ?? join(stateFolder(env), 'eval')));
-  const sources = (suite.sources ?? []).map((path) => realPathOf(resolve(path)));
 
   const failed = new AbortController();
   const signal = AbortSignal.any([failed.signal, ...(options.signal ? [options.signal] : [])]);
@@ -124,13 +123,12 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   let bench: Bench | undefined;
   try {
     const budgetName = options.budgetName ?? `eval-${digestOf(plan.map((planned) => planned.key)).slice(0, 16)}`;
-    const hidden = [...hiddenFor(sources), ...journal.files, workspaces];
+    const hidden = [...hiddenFor(suite.sources), ...journal.files, workspaces];
     const terms = {
       sandbox,
       allowNetwork,
       proof,
       workspaces,
-      sources,
       hidden,
       judgeModel,
       budget,

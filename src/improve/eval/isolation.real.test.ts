@@ -116,3 +116,15 @@ test('a TypeScript suite hides the modules beside it', async () => {
   const { attempts } = await place.run(await loadSuite(join(folder, 'quiz.ts')), { sandbox: true });
   expect([attempts[0].status, place.results()[0].text.includes(SECRET)]).toEqual(['passed', false]);
 });
+
+test('a module at the top of a repository is taken out of its checkouts too', async () => {
+  const place = await bench([shell('ls'), 'Done.']);
+  const files = {
+    'app.txt': '',
+    'quiz.mjs': "export default { cases: [{ task: 'Look.', graders: [{ contains: 'Done' }] }] };",
+  };
+  const { top } = repository(place, files);
+  const variants = [{ name: 'head', profile: {}, code: { repository: top, commit: 'HEAD' } }];
+  await place.run({ ...(await loadSuite(join(top, 'quiz.mjs'))), variants }, { sandbox: true });
+  expect(place.results()[0].text).toBe('app.txt');
+});

@@ -16,24 +16,21 @@ import {
 import { layFiles } from './files.js';
 import type { Case, Subject } from './types.js';
 
-/** The paths, less those that lie inside another. */
-function outermost(paths: readonly string[]): string[] {
-  const all = new Set(paths);
+/** The sources, and the git stores from which they could be had again. Each is a mount, so none is named needlessly. */
+export function hiddenFor(sources: readonly string[] = []): string[] {
+  const all = new Set(sources.map((path) => realPathOf(resolve(path))));
+  // A checkout of a whole repository is not withheld, so what must be taken out of it stays on the list.
+  const covers = (path: string) => all.has(path) && !existsSync(join(path, '.git'));
   const isCovered = (path: string): boolean =>
-    dirname(path) !== path && (all.has(dirname(path)) || isCovered(dirname(path)));
-  return [...all].filter((path) => !isCovered(path));
-}
-
-/** The sources, and the git stores from which they could be had again. */
-export function hiddenFor(sources: readonly string[]): string[] {
-  const places = outermost(sources);
-  return outermost([...places, ...places.flatMap((path) => repositoryOf(path)?.store ?? [])]);
+    dirname(path) !== path && (covers(dirname(path)) || isCovered(dirname(path)));
+  const places = [...all].filter((path) => !isCovered(path));
+  return [...new Set([...places, ...places.flatMap((path) => repositoryOf(path)?.store ?? [])])];
 }
 
 type Code = NonNullable<Subject['code']>;
 
 interface Surroundings {
-  sources: readonly string[];
+  hidden: readonly string[];
   env: Env;
 }
 
@@ -47,7 +44,7 @@ export const dependenciesOf = ({ code }: Subject): string[] =>
   code ? DEPENDENCY_FOLDERS.map((name) => join(topOf(code), name)).filter(existsSync) : [];
 
 /** The files of the commit without its history, and without the suite if that is among them. */
-async function checkOut(code: Code, root: string, { sources, env }: Surroundings): Promise<void> {
+async function checkOut(code: Code, root: string, { hidden, env }: Surroundings): Promise<void> {
   const top = topOf(code);
   const git = new Git(top, gitEnv(withoutSecrets(env), [root]));
   const index = `${root}.index`;
@@ -59,7 +56,7 @@ async function checkOut(code: Code, root: string, { sources, env }: Surroundings
   }
   const apart = git.with({ GIT_CEILING_DIRECTORIES: dirname(root) }, root);
   if (code.patch) await apart.run(['apply', '--whitespace=nowarn'], code.patch);
-  for (const path of sources.filter((one) => one !== top && isInside(top, one))) {
+  for (const path of hidden.filter((one) => one !== top && isInside(top, one))) {
     const copy = join(root, relative(top, path));
     if (realPathOf(dirname(copy)) === dirname(copy)) await removeFolder(copy);
   }
