@@ -49,15 +49,7 @@ function improved(search: Search, key: string, from: Candidate, task: string): P
   return inScratch(search.host, key, async (root) => {
     await layFiles(root, Object.fromEntries(sources.map(({ name, text }) => [placeOf(name), text])));
     return search.withTeam({ key, root }, async (team) => {
-      // The copy is plain files, in which the tool would find no base.
-      const profile = { tools: { knowledge_search: false } };
-      const { patch } = await team.run({
-        key,
-        task,
-        profile,
-        workspace: 'isolated',
-        budget: { maxRounds: MAX_ROUNDS },
-      });
+      const { patch } = await team.run({ key, task, workspace: 'isolated', budget: { maxRounds: MAX_ROUNDS } });
       const { files } = await team.apply(patch ?? '');
       const places = files.filter((place) => names.has(place) || isNewName(place));
       if (!places.length) return undefined;
