@@ -1,7 +1,10 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { activate, improve, propose, restore, review, sweep } from '../src/improve/index.js';
 import { AFTER, approved, BEFORE } from '../src/improve/release/release.fixture.js';
 import { BIN, launch } from './command.js';
-import { OPUS, put, scratch, world } from './harness.js';
+import { call, OPUS, put, scratch, world } from './harness.js';
 import { BETTER, BY_HEART, CASES, encoder, PLAIN } from './improve.js';
 
 const PROFILE = '.longhaul/profiles/encoder.yaml';
@@ -72,6 +75,41 @@ test("trust does not follow a change that widens the agent's reach", async () =>
   expect((await longhaul('activate', id)).stderr).toContain('changed, and not trusted as it now stands');
 });
 
+test('a patch is activated in the working tree and restored, but not proposed on another commit', async () => {
+  const script = ({ results }) => results[0]?.text.match(/\w+ing/)[0] ?? call('read_file', { path: 'state.txt' });
+  const { root, base, env, read } = await world({ script, files: { 'state.txt': 'failing\n', 'old.txt': 'old\n' } });
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@example.com', ...args], {
+      cwd: root,
+      env,
+    }).toString();
+  for (const args of [
+    ['init', '-q'],
+    ['add', '.'],
+    ['commit', '-qm', 'first'],
+  ])
+    git(...args);
+  put(root, { 'state.txt': 'working\n', 'lib/new.txt': 'new\n' });
+  git('rm', '-q', 'old.txt');
+  git('add', '.');
+  const patch = git('diff', '--cached');
+  git('reset', '-q', '--hard');
+
+  const cases = CASES.map((one) => ({ ...one, graders: [{ equals: 'working' }] }));
+  const suite = { name: 'state', cases, variants: [{ name: 'live', profile: {} }] };
+  const options = { runtime: { model: OPUS, env, journal: join(base, 'journal.db') }, sandbox: false };
+  const { id: search } = await improve({ suite, surface: 'code', repository: root, method: sweep([patch]) }, options);
+  const { digest: proposal } = await propose({ search, suite }, options);
+  await review({ proposal, reviewer: 'lead', verdict: 'approve' }, options);
+  const request = { proposal, authority: 'ops', funder: 'support' };
+  await activate(request, options);
+  expect([read('state.txt'), git('status', '-s')]).toEqual(['working\n', ' D old.txt\n M state.txt\n?? lib/\n']);
+  await restore(request, options);
+  expect(git('status', '-s')).toBe('');
+  git('commit', '-qm', 'second', '--allow-empty');
+  await expect(propose({ search, suite }, options)).rejects.toMatchObject({ code: 'not_the_winner' });
+});
+
 describe('SIGKILL', () => {
   const WHO = ['--authority', 'ops', '--funder', 'support', '--expires', '2999-01-01T00:00Z'];
   const TARGETS = 4;
@@ -134,23 +172,21 @@ describe('SIGKILL', () => {
     expect(await place.activate(place.again)).toMatchObject({ state: 'uncommitted', error: { code } });
     expect(place.files()).toEqual(BEFORE);
   });
+});
 
-  test('is not needed for a race: of four processes with two proposals, one proposal wins whole', async () => {
-    const { home, proposal, store, review, files } = await approved();
-    const theirs = { ...BEFORE, 'a.md': 'rival a', 'b.md': 'rival b' };
-    const rival = await store(BEFORE, theirs);
-    await review('approve', { proposal: rival });
-    const env = { HOME: home, LONGHAUL_HOME: home };
-    const ends = await Promise.all(
-      [proposal, rival, proposal, rival].map(
-        (id) => launch([process.execPath, BIN, 'activate', id, ...WHO], { env }).ended,
-      ),
-    );
-    expect([
-      [[0, 1, 0, 1], AFTER],
-      [[1, 0, 1, 0], theirs],
-    ]).toContainEqual([ends.map(({ code }) => code), files()]);
-  });
+test('of two proposals that four processes race to activate, one wins whole', async () => {
+  const { home, proposal, store, review, files } = await approved();
+  const theirs = { ...BEFORE, 'a.md': 'rival a', 'b.md': 'rival b' };
+  const rival = await store(BEFORE, theirs);
+  await review('approve', { proposal: rival });
+  const env = { HOME: home, LONGHAUL_HOME: home };
+  const ends = await Promise.all(
+    [proposal, rival, proposal, rival].map((id) => launch([process.execPath, BIN, 'activate', id], { env }).ended),
+  );
+  expect([
+    [[0, 1, 0, 1], AFTER],
+    [[1, 0, 1, 0], theirs],
+  ]).toContainEqual([ends.map(({ code }) => code), files()]);
 });
 
 test('the example holds one prompt, and activates and restores the other', async () => {

@@ -107,7 +107,7 @@ describe('a proposal', () => {
 
   test('waits for every pair, and then runs only what a service error left out', async () => {
     let down = true;
-    const script = (seen) => (down && seen.text.includes('jetty') ? { error: { status: 401 } } : encoder(seen));
+    const script = (seen) => (down && seen.text.includes('jetty') ? { fail: { status: 401 } } : encoder(seen));
     const { provider, propose } = await searched({ script });
     await expect(propose()).rejects.toThrow(/no score for 2 attempts: service error on jetty/);
     [down, provider.requests.length] = [false, 0];

@@ -1,10 +1,22 @@
-import { chmodSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { put, scratch } from '../../../test/harness.js';
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+import { dossierLines } from '../../cli/release-output.js';
 import { hashOf } from '../../core/index.js';
 import { Shelf, SqliteJournal } from '../../journal/index.js';
+import { activate, dossier, restore } from './index.js';
 import { withRecords } from './records.js';
 import { AFTER, approved as approvedOnDisk, BEFORE, proposed as proposedOnDisk } from './release.fixture.js';
 
@@ -170,6 +182,43 @@ test('a request for changes stands until its own reviewer approves, and a reject
   expect((await review('approve', { reviewer: 'qa' })).status).toBe('approved');
   expect((await review('reject')).status).toBe('rejected');
   await expect(review()).rejects.toMatchObject({ code: 'already_rejected' });
+});
+
+test('a process that lost the lock between two files writes no further one', async () => {
+  const { runtime, files, review, activate } = await approved();
+  const { journal } = runtime;
+  const append = journal.append.bind(journal);
+  vi.spyOn(journal, 'append').mockImplementation(async (appends) => {
+    if (files()['a.md'] === AFTER['a.md']) {
+      vi.restoreAllMocks();
+      await journal.release(appends[0]);
+      await review('reject');
+      await activate();
+    }
+    return append(appends);
+  });
+  await expect(activate()).rejects.toMatchObject({ code: 'lease_lost' });
+  expect(files()).toEqual(BEFORE);
+});
+
+test('what the first format stored still opens, reconciles and restores', async () => {
+  const runtime = inMemory();
+  const streams = JSON.parse(readFileSync(new URL('format-1.json', import.meta.url), 'utf8'));
+  for (const [stream, entries] of Object.entries(streams)) {
+    await runtime.journal.open({ id: stream, namespace: DEFAULT_NAMESPACE });
+    for (const [after, { at, event }] of entries.entries())
+      await runtime.journal.append([{ stream, after, at, events: [event] }]);
+  }
+  const { proposal, ...decided } = await dossier('5948015b', { runtime });
+  expect(dossierLines({ proposal, ...decided }).join('\n')).toMatch(
+    /6 final cases[^]*It is curt[^]*Approved by lead: Good\.[^]*committed: .* by ops[^]*Status: live/,
+  );
+  const written = [];
+  const options = { runtime, transaction: { name: 'table', commit: async (_, texts) => written.push(...texts) > 0 } };
+  const request = { proposal: proposal.digest, authority: 'ops', funder: 'support' };
+  expect([(await activate(request, options)).state, written]).toEqual(['committed', []]);
+  await restore(request, options);
+  expect(written).toEqual([['profile', '{"prompt":{"instructions":"Be brief."}}']]);
 });
 
 test('records of a newer format are refused', async () => {
