@@ -181,7 +181,9 @@ test('of two proposals that four processes race to activate, one wins whole', as
   await review('approve', { proposal: rival });
   const env = { HOME: home, LONGHAUL_HOME: home };
   const ends = await Promise.all(
-    [proposal, rival, proposal, rival].map((id) => launch([process.execPath, BIN, 'activate', id], { env }).ended),
+    [proposal, rival, proposal, rival].map(
+      (id) => launch([process.execPath, BIN, 'activate', id, '--expires', '2999-01-01T00:00Z'], { env }).ended,
+    ),
   );
   expect([
     [[0, 1, 0, 1], AFTER],

@@ -1,4 +1,15 @@
 // An agent that can be improved: its answers really depend on its prompt.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
+import { DEFAULT_NAMESPACE } from '../src/agent/index.js';
+import { activate, improve, propose, restore, review, sweep } from '../src/improve/index.js';
+import { createRuntime, defineTool, loadProfile } from '../src/index.js';
+import { borrowed, Shelf, SqliteJournal } from '../src/journal/index.js';
+import { chatWorld } from './chat-harness.js';
+import { call, OPUS, put, world } from './harness.js';
+
 const backwards = (word) => word.split('').toReversed().join('');
 
 const WORDS = ['amber', 'birch', 'cedar', 'delta', 'ember', 'fjord', 'grove', 'heath', 'inlet', 'jetty'];
@@ -22,4 +33,39 @@ export function encoder({ system, messages }) {
   return system.includes('backwards')
     ? backwards(word)
     : (new RegExp(`${word} becomes (\\w+)`).exec(system)?.[1] ?? word);
+}
+
+export const SUITE = {
+  name: 'encoding',
+  cases: CASES.slice(1, 3).concat(CASES.slice(4)),
+  variants: [{ name: 'live', profile: {} }],
+};
+export const FILES = { 'agent.yaml': 'resources:\n  instructions: [style.md]\n', 'style.md': PLAIN };
+
+/** A finished search, in process. */
+export async function searched({ script = encoder, candidate = BETTER, files = FILES, tools, ...request } = {}) {
+  const place = await world({ script, files });
+  const journal = new SqliteJournal(undefined);
+  const runtime = { model: OPUS, env: place.env, journal, tools };
+  const live = createRuntime({ ...runtime, journal: borrowed(journal) });
+  onTestFinished(() => live.close().then(() => journal.close()));
+  const options = { runtime, sandbox: false };
+  const profile = join(place.root, 'agent.yaml');
+  const find = (text) =>
+    improve({ suite: SUITE, profile, surface: 'instructions', method: sweep([text]), ...request }, options);
+  const search = await find(candidate);
+  return {
+    ...place,
+    journal,
+    live,
+    options,
+    profile,
+    search,
+    find,
+    propose: (more = {}, also = {}) => propose({ search: search.id, suite: SUITE, ...more }, { ...options, ...also }),
+    async approve({ digest }) {
+      await review({ proposal: digest, reviewer: 'lead', verdict: 'approve' }, options);
+      return { proposal: digest, authority: 'ops', funder: 'support' };
+    },
+  };
 }
