@@ -1,7 +1,7 @@
 // A search goes on only as the same search: what was measured under another profile or grader says nothing of this one.
 import { canonical, DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { field, hashOf, LonghaulError } from '../../core/index.js';
-import { type Journal, Shelf } from '../../journal/index.js';
+import { codeOf, field, hashOf, LonghaulError } from '../../core/index.js';
+import { AUXILIARY, type Journal, Shelf } from '../../journal/index.js';
 import type { SearchRequest } from './types.js';
 
 const digestOf = (value: unknown) => hashOf(canonical(value ?? null) ?? '', 16);
@@ -37,4 +37,14 @@ export async function claim(
   if (!resumed) await starts.update((before) => (count = Number(before ?? 0) + 1));
   await latest.update(() => identity);
   return { id: digestOf([identity, count]), resumed, differs };
+}
+
+/** Keeps any other process from running the same search meanwhile. A dead one's hold is taken over. */
+export async function holding<T>(journal: Journal, id: string, work: () => Promise<T>): Promise<T> {
+  const stream = await journal.open({ id: `${AUXILIARY}search-${id}`, namespace: DEFAULT_NAMESPACE });
+  const lease = await journal.acquire(stream.id).catch((error: unknown) => {
+    if (codeOf(error) !== 'conversation_busy') throw error;
+    throw new LonghaulError('conversation_busy', `The search ${id} is running elsewhere. Wait for it, or stop it.`);
+  });
+  return work().finally(() => journal.release(lease));
 }

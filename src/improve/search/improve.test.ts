@@ -127,6 +127,12 @@ describe('resuming', () => {
     expect(provider.requests).toHaveLength(5);
   });
 
+  test('a search that is running is not joined by a second', async () => {
+    const { search } = await searching();
+    const nested = { name: 'nested', search: () => search({ method: nested }) };
+    await expect(search({ method: nested })).rejects.toThrow('running elsewhere');
+  });
+
   test('an outage stops the search, and costs no candidate its place', async () => {
     let down = true;
     const script = (request) => (down && request.system.includes(RULE) ? { fail: { status: 401 } } : obeying(request));

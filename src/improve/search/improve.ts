@@ -1,5 +1,4 @@
 // One search from end to end. It reads live files, and writes only to the journal.
-import { resolve } from 'node:path';
 import { z } from 'zod';
 import { modelOf, type Profile, subagentsOf } from '../../agent/index.js';
 import { type Env, field, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
@@ -8,9 +7,9 @@ import { secretsOfServers } from '../../tools/index.js';
 import { type Case, digestOfCase, loadSuite, requireSandbox, type Suite } from '../eval/index.js';
 import { hiddenFor } from '../eval/workspace.js';
 import { codeSurface } from './code.js';
-import { claim } from './identity.js';
+import { claim, holding } from './identity.js';
 import { type LiveProfile, openProfile } from './live-profile.js';
-import { type Finalist, Session } from './session.js';
+import { Session } from './session.js';
 import { splitCases } from './splits.js';
 import { findSearch, keepSearch } from './store.js';
 import { profileSurface } from './surfaces.js';
@@ -65,10 +64,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
   const { sandbox = true, signal = new AbortController().signal } = options;
   const runtime = { ...options.runtime, journal: borrowed(journal) };
   const { env = process.env, defaults } = runtime;
-  const suite: Suite & { path?: string; profilePath?: string } =
-    typeof request.suite === 'string'
-      ? { ...(await loadSuite(request.suite)), path: resolve(request.suite) }
-      : request.suite;
+  const suite = typeof request.suite === 'string' ? await loadSuite(request.suite) : request.suite;
   const { cases: all, variants, ...terms } = suite;
   const { train, selection, final } = splitCases(all);
   const live = await openProfile(request.profile ?? suite.profilePath ?? variants[0]?.profile ?? {});
@@ -120,19 +116,12 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
     suite: terms,
     train,
     selection,
-    given: method.given ?? [],
+    method,
     searchModel,
     judgeModel,
     options: { ...options, runtime, signal },
   });
-  // A slip in what the user gave is found before anything is paid for.
-  for (const [index, text] of (method.given ?? []).entries()) await session.admit(text, index + 1);
-  const before = (await session.standingOf(current)) as Finalist;
-  const finalists: Finalist[] = [];
-  for (const text of new Set(await session.finalistsOf(method))) {
-    const standing = text === current ? '' : await session.standingOf(text);
-    if (typeof standing !== 'string') finalists.push(standing);
-  }
+  const { before, finalists } = await holding(journal, id, () => session.run());
   const winner = winnerOf(before, finalists, goal);
   if (winner) requireNoKeys(winner.subject.profile, winner, env);
   return keepSearch(journal, {

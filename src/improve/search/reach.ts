@@ -15,6 +15,8 @@ function wideningIn(before: Profile, after: Profile): string | undefined {
     (name) => canonical(before[name]) !== canonical(after[name]),
   );
   if (fixed) return `change "${fixed}"`;
+  // Another model may be another vendor's, who would be sent the cases.
+  if (before.model?.default !== after.model?.default) return 'change the model';
 
   const path = pathsIn(after).find((each) => !pathsIn(before).includes(each));
   if (path) return `name the file ${path}`;

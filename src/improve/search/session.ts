@@ -16,22 +16,22 @@ import { refusal } from './live-file.js';
 import type { Host, Method, OpenSurface, Realized, Search, SearchOptions, SearchResult, Trial } from './types.js';
 import type { Standing } from './winner.js';
 
-export interface Terms {
+interface Terms {
   host: Host;
   surface: OpenSurface;
   /** What holds for every attempt. */
   suite: Omit<Suite, 'cases' | 'variants'>;
   train: Case[];
   selection: Case[];
-  given: readonly string[];
+  method: Method;
   searchModel: string;
   judgeModel: string;
   options: SearchOptions & { runtime: RuntimeOptions; signal: AbortSignal };
 }
 
-export type Finalist = Standing & Realized & { text: string };
+type Finalist = Standing & Realized & { text: string };
 
-/** Only a run finds these. They are the fault of a candidate, since the baseline has been measured by then. */
+/** Only a run finds these. In what a model wrote they end the candidate, and in what the user gave, the search. */
 const UNRUNNABLE = /^(invalid_(candidate|profile|skill)|unknown_(tool|model))$/;
 
 const sum = (values: (number | null)[]) =>
@@ -82,21 +82,26 @@ export class Session {
     };
   }
 
-  /** Throws if the surface refuses the `number`th of the candidates that the user gave. */
-  async admit(text: string, number: number): Promise<void> {
-    await this.#realize(text).catch((error: unknown) => {
-      throw codeOf(error) === 'invalid_candidate' ? refusal(`Candidate ${number}: ${messageOf(error)}`) : error;
-    });
-  }
-
-  async finalistsOf(method: Method): Promise<readonly string[]> {
-    const finalists = await this.#guarded(() => method.search(this.#search));
+  /** Lets the method search, and gives the standing of the baseline and of each finalist that is not refused. */
+  async run(): Promise<{ before: Finalist; finalists: Finalist[] }> {
+    const { surface, method } = this.terms;
+    // A slip in what the user gave is found before anything is paid for.
+    for (const [index, text] of (method.given ?? []).entries())
+      await this.#realize(text).catch((error: unknown) => {
+        throw codeOf(error) === 'invalid_candidate' ? refusal(`Candidate ${index + 1}: ${messageOf(error)}`) : error;
+      });
+    const before = (await this.#standingOf(surface.current)) as Finalist;
+    const texts = new Set(await this.#guarded(() => method.search(this.#search)));
     // A method that swallows a stop must not get to a result, which would be kept for ever.
-    return this.#guarded(async () => finalists);
+    if (this.#stopped) throw this.#stopped.error;
+    texts.delete(surface.current);
+    const standings = [];
+    for (const text of texts) standings.push(await this.#standingOf(text));
+    return { before, finalists: standings.filter((standing) => typeof standing !== 'string') };
   }
 
   /** On the selection cases. For a candidate that is refused, the reason. */
-  standingOf(text: string): Promise<Finalist | string> {
+  #standingOf(text: string): Promise<Finalist | string> {
     return this.#guarded(async () => {
       const measured = await this.#measure(text, this.terms.selection);
       if (typeof measured === 'string') return measured;
@@ -140,14 +145,14 @@ export class Session {
   }
 
   #realize(text: string): Promise<Realized> {
-    const { surface, given } = this.terms;
-    const realizing = this.#realized.get(text) ?? surface.realize(text, given.includes(text));
+    const { surface, method } = this.terms;
+    const realizing = this.#realized.get(text) ?? surface.realize(text, method.given?.includes(text) ?? false);
     this.#realized.set(text, realizing);
     return realizing;
   }
 
   async #measure(text: string, cases: Case[]): Promise<(Realized & { attempts: AttemptResult[] }) | string> {
-    const { selection, options } = this.terms;
+    const { method, selection, options } = this.terms;
     if (typeof text !== 'string') throw new LonghaulError('invalid_method', 'A candidate must be a text.');
     if (!this.candidates.includes(text)) this.candidates.push(text);
     const candidate = this.candidates.indexOf(text);
@@ -161,7 +166,7 @@ export class Session {
       options.onEvent?.({ type: 'measured', candidate, on, cases: cases.length, score: meanScore(attempts) });
       return { ...realized, attempts };
     } catch (error) {
-      if (candidate === 0 || !UNRUNNABLE.test(codeOf(error) ?? '')) throw error;
+      if (candidate === 0 || method.given?.includes(text) || !UNRUNNABLE.test(codeOf(error) ?? '')) throw error;
       options.onEvent?.({ type: 'refused', candidate, reason: messageOf(error) });
       return messageOf(error);
     }
@@ -176,7 +181,6 @@ export class Session {
     );
     if (outcome !== 'succeeded') throw stoppage(outcome, undefined);
     for (const { conversation, case: id, status, feedback, error, costUsd, gradingUsd } of attempts) {
-      if (error && UNRUNNABLE.test(error.code) && !isBaseline) throw refusal(error.message);
       // An outage says nothing of a candidate. Work that breaks a grader earns nothing, unless it is the baseline's.
       if (status === 'service_error' || (status === 'grader_error' && isBaseline))
         throw stoppage('failed', { code: status, message: `on the case ${id}: ${error?.message ?? feedback}` });

@@ -85,6 +85,8 @@ describe('resources', () => {
     const files = { 'a.json': '{"resources": {"instructions": ["one.md", "two.md"]}}', 'one.md': '1', 'two.md': '2' };
     await expect(opened('instructions', files)).rejects.toThrow('instructions:one.md, instructions:two.md');
     expect((await (await opened('instructions:two.md', files)).activate('New.')).texts).toEqual({ 'two.md': 'New.' });
+    const twice = { ...files, 'a.json': '{"resources": {"instructions": ["one.md", "one.md"]}}' };
+    await expect(opened('instructions:one.md', twice)).rejects.toThrow('twice');
     const inline = await opened('instructions', { 'a.yaml': 'resources:\n  instructions: Be old.\n' });
     expect((await inline.activate('New.')).profile.resources.instructions).toMatchObject([{ content: 'New.' }]);
   });
@@ -107,6 +109,7 @@ describe('the whole profile', () => {
     [`${OLD}mcp: {x: {command: x}}`, 'change "mcp"'],
     [`${OLD}subagents: {x: {hooks: {turnEnd: x}}}`, 'change "subagents"'],
     [`${OLD}resources: {instructions: answers.md}`, 'name the file answers.md'],
+    [`${OLD}model: openai/gpt-5`, 'change the model'],
     [OLD.replace('deploy: false', ''), 'grant the tool deploy'],
     [OLD.replace('.env: deny', '.envrc: deny'), 'loosen the permissions of read_file'],
     [OLD.replace('grep: ask', 'grep: ask, web_fetch: allow'), 'loosen the permissions of web_fetch'],
@@ -118,7 +121,8 @@ describe('the whole profile', () => {
 
   test('a model may narrow it, and a candidate that names a model is measured on that one', async () => {
     const { activate } = await opened('profile', files);
-    const narrower = `${OLD.replace('grep: ask', 'grep: ask, write_file: deny')}model: openai/gpt-5\n`;
-    expect(await activate(narrower)).toMatchObject({ model: 'openai/gpt-5', texts: { 'a.yaml': narrower } });
+    const narrower = `${OLD.replace('grep: ask', 'grep: ask, write_file: deny')}context: {folding: all}\n`;
+    expect(await activate(narrower)).toMatchObject({ model: 'pinned/model', texts: { 'a.yaml': narrower } });
+    expect((await activate(`${OLD}model: openai/gpt-5`, true)).model).toBe('openai/gpt-5');
   });
 });

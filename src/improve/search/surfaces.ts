@@ -5,6 +5,7 @@ import { z } from 'zod';
 import type { Profile } from '../../agent/index.js';
 import { LonghaulError, messageOf } from '../../core/index.js';
 import { readSkill } from '../../tools/index.js';
+import { isInside } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
 import { asRead, liveFile, refusal } from './live-file.js';
 import { asIfAt, type LiveProfile } from './live-profile.js';
@@ -82,6 +83,11 @@ async function resourcePart(live: LiveProfile, kind: 'skills' | 'instructions', 
   }
   const { index, resource, source } = chosen;
   const path = source && ((await stat(source)).isDirectory() ? join(source, 'SKILL.md') : source);
+  if (path && live.files.filter((each) => isInside(each, path)).length > 1)
+    throw new LonghaulError(
+      'invalid_surface',
+      `The profile uses ${path} twice, so it is not one surface. Give each use a copy.`,
+    );
   const file = path ? await liveFile(path) : undefined;
   const replaced = (profile: Profile, place: number, content: string): Profile => ({
     ...profile,

@@ -1,0 +1,131 @@
+// Runs `longhaul improve`: from flags to a search, and from its result to the terminal.
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { readText } from '../agent/index.js';
+import { codeOf, keysIn, LonghaulError, messageOf, plural, scrub } from '../core/index.js';
+import { loadSuite } from '../improve/eval/index.js';
+import {
+  codeAgent,
+  diffOf,
+  gepa,
+  improve,
+  type Method,
+  type SearchEvent,
+  type SearchResult,
+  skillOpt,
+  sweep,
+} from '../improve/search/index.js';
+import { baseAbove, snapshotOf } from '../knowledge/base/index.js';
+import { dollars, printable } from '../report/index.js';
+import { decode, folderOf } from '../workspace/index.js';
+import { EXIT, exitCodeOf } from './flags.js';
+import type { ImproveFlags } from './improve.js';
+import { openRuntime } from './open-runtime.js';
+import { jsonLine, outputWasLost, print, say } from './output.js';
+import { interruption } from './reporting.js';
+
+const STOPS: Record<string, number | undefined> = {
+  interrupted: EXIT.interrupted,
+  max_cost: EXIT.exhausted,
+  search_stopped: EXIT.failed,
+  method_failed: EXIT.failed,
+};
+
+const usage = (message: string) => new LonghaulError('bad_usage', message);
+
+/** A patch keeps the line ends of the files that it changes, unless its own lines have been converted too. */
+async function readPatch(path: string): Promise<string> {
+  const { text = '' } = decode(await readFile(path)) ?? {};
+  return /^(diff --git|\+\+\+) .*\r\n/m.test(text) ? text.replaceAll('\r\n', '\n') : text;
+}
+
+async function methodOf({ surface, candidate, steps, method: named }: ImproveFlags): Promise<Method> {
+  const isText = surface !== 'code' && surface !== 'knowledge';
+  const name = named ?? (candidate ? 'sweep' : isText ? undefined : 'agent');
+  if (!name) throw usage('Say how to search: --candidate FILE... for a sweep, or --method gepa or --method skillopt.');
+  if ((name === 'sweep') !== Boolean(candidate))
+    throw usage('A sweep needs --candidate, and no other method takes it.');
+  if (name === 'gepa') return gepa({ steps });
+  if (name === 'skillopt') return skillOpt({ steps });
+  if (name === 'agent') return codeAgent({ steps });
+  const read = (path: string) =>
+    (surface === 'code' ? readPatch : readText)(path).catch((error: unknown) => {
+      throw usage(`Cannot read the candidate ${path}: ${messageOf(error)}.`);
+    });
+  return sweep(await Promise.all((candidate ?? []).map(read)));
+}
+
+const percent = (score: number) => `${Number((score * 100).toFixed(1))}%`;
+const money = (usd: number | null | undefined) => (typeof usd === 'number' ? dollars(usd) : 'an unknown cost');
+
+function lineOf(event: SearchEvent): string {
+  if (event.type === 'started') {
+    const { id, resumed, differs, cases } = event;
+    const anew = differs.length ? `, anew, since the last differs in its ${differs.join(' and ')}` : '';
+    return `${resumed ? 'Resuming' : 'Starting'} search ${id}${anew}: ${cases.train} training, ${cases.selection} selection and ${cases.final} unseen final cases`;
+  }
+  const who = event.candidate ? `candidate ${event.candidate}` : 'baseline';
+  if (event.type === 'refused') return `· ${who} is refused: ${event.reason}`;
+  return `· ${who}: ${percent(event.score)} on ${plural(event.cases, `${event.on === 'train' ? 'training' : event.on} case`)}`;
+}
+
+function summaryOf({
+  id,
+  surface,
+  candidate,
+  changes,
+  cases,
+  scores,
+  attemptUsd,
+  tried,
+  costUsd,
+}: SearchResult): string {
+  const where = `on ${plural(Object.keys(cases.selection).length, 'selection case')}`;
+  const effort = `${plural(tried, 'candidate')} tried, for ${money(costUsd)}.`;
+  if (!candidate || scores.winner === undefined)
+    return `No candidate beat the baseline's ${percent(scores.baseline)} ${where}. ${effort}\n`;
+  const gain = Number(((scores.winner - scores.baseline) * 100).toFixed(1));
+  return [
+    `A candidate for ${surface} won ${where}: ${percent(scores.winner)} against ${percent(scores.baseline)} (+${gain} points).`,
+    `An attempt takes ${money(attemptUsd.winner)} against ${money(attemptUsd.baseline)}. ${effort}\n`,
+    changes.length ? diffOf(changes) : `${candidate.text}\n`,
+    changes.length
+      ? `Nothing is live. To measure it on the final cases: longhaul propose ${id}\n`
+      : 'The profile is in no file, so there is nothing to put live. Name one with --profile.\n',
+  ].join('\n');
+}
+
+async function search(path: string, flags: ImproveFlags, signal: AbortSignal): Promise<SearchResult> {
+  const { surface, profile, model, searchModel, judgeModel, goal, resume, sandbox, allowNetwork, concurrency } = flags;
+  const method = await methodOf(flags);
+  const suite = await loadSuite(path, { onWarning: (warning) => say(`longhaul: ${warning}`) });
+  // Production has the project's knowledge base, so every attempt has it too.
+  const files = snapshotOf(baseAbove(folderOf('.')));
+  if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
+  const { runtime, options } = await openRuntime({ ...flags, profile: profile && resolve(profile), resume: undefined });
+  return improve(
+    { suite, surface, method, profile, model, searchModel, judgeModel, goal, resume },
+    {
+      runtime: options,
+      sandbox,
+      allowNetwork,
+      concurrency,
+      maxCostUsd: flags.maxCost,
+      // Nobody is asked, since an answer would be part of what is measured.
+      approve: flags.yes ? ({ kind }) => kind === 'tool' : undefined,
+      signal,
+      onEvent: (event) => say(lineOf(event)),
+    },
+  ).finally(() => runtime.close());
+}
+
+export async function runSearch(path: string, flags: ImproveFlags): Promise<number> {
+  try {
+    const result = await search(path, flags, interruption());
+    print(flags.json ? jsonLine(result) : printable(summaryOf(result)));
+    return (await outputWasLost()) ? EXIT.failed : EXIT.succeeded;
+  } catch (error) {
+    say(`longhaul: ${scrub(messageOf(error), keysIn(process.env))}`);
+    return STOPS[codeOf(error) ?? ''] ?? exitCodeOf(error);
+  }
+}
