@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { readText } from '../agent/index.js';
 import { codeOf, keysIn, LonghaulError, messageOf, plural, scrub } from '../core/index.js';
 import { loadSuite } from '../improve/eval/index.js';
+import { knowledgeJob } from '../improve/knowledge-job/index.js';
 import {
   codeAgent,
   diffOf,
@@ -39,15 +40,17 @@ async function readPatch(path: string): Promise<string> {
   return /^(diff --git|\+\+\+) .*\r\n/m.test(text) ? text.replaceAll('\r\n', '\n') : text;
 }
 
-async function methodOf({ surface, candidate, steps, method: named }: ImproveFlags): Promise<Method> {
+async function methodOf({ surface, candidate, steps, about, method: named }: ImproveFlags): Promise<Method> {
   const isText = surface !== 'code' && surface !== 'knowledge';
   const name = named ?? (candidate ? 'sweep' : isText ? undefined : 'agent');
   if (!name) throw usage('Say how to search: --candidate FILE... for a sweep, or --method gepa or --method skillopt.');
   if ((name === 'sweep') !== Boolean(candidate))
     throw usage('A sweep needs --candidate, and no other method takes it.');
+  if (about && (name !== 'agent' || surface !== 'knowledge')) throw usage('Only a knowledge job takes --about.');
   if (name === 'gepa') return gepa({ steps });
   if (name === 'skillopt') return skillOpt({ steps });
-  if (name === 'agent') return codeAgent({ steps });
+  if (name === 'agent')
+    return surface === 'knowledge' ? knowledgeJob({ agents: steps, goal: about }) : codeAgent({ steps });
   const read = (path: string) =>
     (surface === 'code' ? readPatch : readText)(path).catch((error: unknown) => {
       throw usage(`Cannot read the candidate ${path}: ${messageOf(error)}.`);

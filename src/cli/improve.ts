@@ -12,6 +12,7 @@ export interface ImproveFlags
   method?: (typeof METHODS)[number];
   candidate?: string[];
   steps?: number;
+  about?: string;
   concurrency?: number;
   json?: boolean;
 }
@@ -38,6 +39,7 @@ export function addImproveCommand(program: Command, exit: Exit): void {
       choice('--goal <goal>', 'cost seeks the cheapest that is no worse (default quality)', ['quality', 'cost']),
     )
     .addOption(choice('--resume <mode>', '(default if-compatible)', ['never', 'if-compatible', 'required']))
+    .option('--about <text>', 'for a knowledge job: what to improve', notAFlag)
     .option('--search-model <provider/id>', "the model that writes candidates (default: the agent's)", notAFlag)
     .option('--judge-model <provider/id>', 'for judges that name none', notAFlag)
     .option('--concurrency <n>', 'how many attempts may run at once (default 4)', count('8'))

@@ -1,11 +1,14 @@
 // One search from end to end. It reads live files, and writes only to the journal.
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { modelOf, type Profile, subagentsOf } from '../../agent/index.js';
 import { type Env, field, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
 import { borrowed, type Journal, journalAt } from '../../journal/index.js';
 import { secretsOfServers } from '../../tools/index.js';
+import { realPathOf } from '../../workspace/index.js';
 import { type Case, digestOfCase, loadSuite, requireSandbox, type Suite } from '../eval/index.js';
 import { hiddenFor } from '../eval/workspace.js';
+import { knowledgeSurface } from '../knowledge-job/index.js';
 import { codeSurface } from './code.js';
 import { claim, holding } from './identity.js';
 import { type LiveProfile, openProfile } from './live-profile.js';
@@ -55,8 +58,7 @@ function openSurface(request: SearchRequest, suite: Suite, live: LiveProfile, en
   const baseline = { profile: live.snapshot, model: request.model ?? model, code, files };
   if (typeof surface === 'function') return surface(baseline);
   if (surface === 'code') return codeSurface(repository, baseline, [...(suite.sources ?? []), ...live.files], env);
-  if (surface !== 'knowledge') return profileSurface(surface, live, baseline);
-  throw new LonghaulError('invalid_surface', 'The knowledge surface needs a knowledge base. Use improveKnowledge.');
+  return surface === 'knowledge' ? knowledgeSurface(repository)(baseline) : profileSurface(surface, live, baseline);
 }
 
 async function searchIn(journal: Journal, request: SearchRequest, options: SearchOptions): Promise<SearchResult> {
@@ -109,7 +111,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
   const finished = await findSearch(journal, id);
   if (finished) return finished;
 
-  const hidden = [...hiddenFor(suite.sources), ...journal.files];
+  const hidden = [...hiddenFor((suite.sources ?? []).map((source) => realPathOf(resolve(source)))), ...journal.files];
   const session = new Session({
     host: { id, baseline, env, sandbox, hidden },
     surface,

@@ -97,6 +97,7 @@ describe('code', () => {
       ['commit', '-qm', 'Start'],
     ])
       git(...args);
+    put(place.root, { '.git/info/exclude': 'node_modules', 'node_modules/tool/index.js': '' });
     const patchTo = (files) => {
       put(place.root, files);
       git('add', '.');

@@ -101,7 +101,7 @@ export interface SearchRequest {
   searchModel?: string;
   /** For judges that name none. The runtime's model, or else the baseline's, unless given. */
   judgeModel?: string;
-  /** The git repository of the `code` surface. The working directory's unless given. */
+  /** The project of the `code` and `knowledge` surfaces. The working directory unless given. */
   repository?: string;
   /** `cost` seeks the cheapest candidate that scores no less than the baseline. */
   goal?: 'quality' | 'cost';
