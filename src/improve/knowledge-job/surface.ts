@@ -22,13 +22,13 @@ const candidateSchema = z.strictObject({
   date: z.iso.datetime().optional(),
 });
 
-/** `root` is a folder of the project. */
+/** `root` is a folder of the project. Sources that were read from `hidden` are neither shown nor changed. */
 export const knowledgeSurface =
-  (root: string) =>
+  (root: string, hidden: readonly string[] = []) =>
   async (agent: Subject): Promise<OpenSurface> => {
     const top = baseAbove(folderOf(root));
     if (!top) throw new LonghaulError('no_knowledge', 'There is no knowledge base. Start one: longhaul kb add PATH');
-    const before = snapshotOf(top);
+    const before = snapshotOf(top, hidden);
     const sources = sourcesIn(before);
     const newest = [...sources.values()].reduce((latest, { date }) => (date > latest ? date : latest), '');
     const baseline = { ...agent, files: before };

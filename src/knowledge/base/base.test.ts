@@ -178,6 +178,13 @@ describe('knowledge_search', () => {
     expect(await answer()).toMatch(/\d\)\]\nParcels/);
   });
 
+  it("finds nothing of a suite's files in a snapshot", async () => {
+    const live = project({ ...DOCS, 'evals/one/case.yaml': 'graders: {contains: parcels by drone}' });
+    await live.base.add(['.']);
+    const { answer } = await searching('parcels', { files: snapshotOf(live.root, [join(live.root, 'evals')]) });
+    expect(await answer()).toMatch(/^[^\n]+\nParcels leave on Tuesdays.$/);
+  });
+
   it('gives nothing of a file that the profile may not read', async () => {
     const { answer, base } = await searching('parcels refunds');
     await base.add(['docs']);

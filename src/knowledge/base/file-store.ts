@@ -78,9 +78,19 @@ const holdsBase = (folder: string) => attempt(() => recordNamesIn(join(folder, F
 /** The nearest folder of the project that has a knowledge base, from the real path `root` upwards. */
 export const baseAbove = (root: string): string | undefined => projectFoldersOf(root).find(holdsBase);
 
-/** The base's files by their paths from `top`, to be laid in another workspace. None if there is no base. */
-export function snapshotOf(top: string | undefined): Record<string, string> {
-  const records = top ? recordsAt(top).sort(([a], [b]) => byCodeUnit(a, b)) : [];
+/**
+ * The base's files by their paths from `top`, to be laid in another workspace. None if there is no base. It leaves out
+ * what was read from the `hidden` files and folders, as a suite's graders are when the whole project has been added.
+ */
+export function snapshotOf(top: string | undefined, hidden: readonly string[] = []): Record<string, string> {
+  if (!top) return {};
+  const places = hidden.map((path) => realPathOf(resolve(path)));
+  const records = recordsAt(top)
+    .filter(([path, record]) => {
+      const file = resolve(top, sourceIn(join(top, path), record).name);
+      return !places.some((place) => isInside(place, file));
+    })
+    .sort(([a], [b]) => byCodeUnit(a, b));
   return records.length ? { ...Object.fromEntries(records), [DETACHED]: '' } : {};
 }
 
