@@ -1,13 +1,11 @@
-import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { DEFAULT_NAMESPACE } from '../src/agent/index.js';
-import { activate, improve, propose, restore, review, sweep } from '../src/improve/index.js';
-import { createRuntime, defineTool, loadProfile } from '../src/index.js';
-import { borrowed, Shelf, SqliteJournal } from '../src/journal/index.js';
-import { chatWorld } from './chat-harness.js';
-import { call, OPUS, put, world } from './harness.js';
+import { activate } from '../src/improve/index.js';
+import { defineTool } from '../src/index.js';
+import { Shelf } from '../src/journal/index.js';
+import { call, put } from './harness.js';
 import { BETTER, BY_HEART, encoder, FILES, PLAIN, SUITE, searched } from './improve.js';
 
 describe('a proposal', () => {

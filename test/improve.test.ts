@@ -1,14 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { z } from 'zod';
-import { DEFAULT_NAMESPACE } from '../src/agent/index.js';
-import { activate, improve, propose, restore, review, sweep } from '../src/improve/index.js';
-import { createRuntime, defineTool, loadProfile } from '../src/index.js';
-import { borrowed, Shelf, SqliteJournal } from '../src/journal/index.js';
+import { expect, test } from 'vitest';
+import { activate, restore } from '../src/improve/index.js';
+import { loadProfile } from '../src/index.js';
 import { chatWorld } from './chat-harness.js';
-import { call, OPUS, put, world } from './harness.js';
-import { BETTER, BY_HEART, encoder, FILES, PLAIN, SUITE, searched } from './improve.js';
+import { OPUS, put } from './harness.js';
+import { BETTER, encoder, FILES, PLAIN, searched } from './improve.js';
 
 test('a proposal goes live for the next conversation, in the encoding of its file, while one under way keeps its own', async () => {
   const utf16 = (text) => Buffer.from(`\uFEFF${text}\r\n`, 'utf16le');

@@ -1,14 +1,10 @@
 // An agent that can be improved: its answers really depend on its prompt.
-import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { z } from 'zod';
-import { DEFAULT_NAMESPACE } from '../src/agent/index.js';
-import { activate, improve, propose, restore, review, sweep } from '../src/improve/index.js';
-import { createRuntime, defineTool, loadProfile } from '../src/index.js';
-import { borrowed, Shelf, SqliteJournal } from '../src/journal/index.js';
-import { chatWorld } from './chat-harness.js';
-import { call, OPUS, put, world } from './harness.js';
+import { onTestFinished } from 'vitest';
+import { improve, propose, review, sweep } from '../src/improve/index.js';
+import { createRuntime } from '../src/index.js';
+import { borrowed, SqliteJournal } from '../src/journal/index.js';
+import { OPUS, world } from './harness.js';
 
 const backwards = (word) => word.split('').toReversed().join('');
 
