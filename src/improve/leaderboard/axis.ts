@@ -18,7 +18,7 @@ export function axisFor(costs: readonly number[]): Axis {
     const to = ROUND_USD.find((usd) => usd > most) ?? most;
     const ticks = ROUND_USD.filter((usd) => usd >= from && usd <= to);
     return {
-      ticks: ticks.length > 6 ? ticks.filter((usd) => usd.toExponential().startsWith('1')) : ticks,
+      ticks: ticks.length > 7 ? ticks.filter((usd) => usd.toExponential().startsWith('1')) : ticks,
       place: (usd) => (100 * Math.log(usd / from)) / Math.log(to / from),
       logarithmic: true,
     };

@@ -107,7 +107,8 @@ function figuresOf(attempts: readonly AttemptResult[], means: readonly CaseMean[
   const bills = attempts.flatMap(({ costUsd, gradingUsd }) => [costUsd, gradingUsd]);
   const prompt = sumOf(scored.map(({ usage }) => usage.inputTokens));
   return {
-    quality: means.length ? meanOf(scores) : null,
+    // Rounded, so that the order of a sum cannot break a tie.
+    quality: means.length ? Number(meanOf(scores).toFixed(12)) : null,
     interval: wilsonInterval(scores),
     n: means.length,
     attempts: scored.length,
@@ -121,7 +122,7 @@ function figuresOf(attempts: readonly AttemptResult[], means: readonly CaseMean[
 }
 
 const byRank = (a: Standing, b: Standing): number =>
-  Math.round(1e9 * ((b.quality ?? -1) - (a.quality ?? -1))) || (a.costUsd ?? Infinity) - (b.costUsd ?? Infinity) || 0;
+  (b.quality ?? -1) - (a.quality ?? -1) || (a.costUsd ?? Infinity) - (b.costUsd ?? Infinity) || 0;
 
 export function leaderboardOf({ suite, outcome, cases, repetitions, variants, attempts }: Evaluation): Leaderboard {
   const byVariant = groupedBy(attempts, 'variant');

@@ -81,8 +81,8 @@ test('the table gives the figures, the verdicts and the errors', () => {
     "sample: 2 variants, 81 cases, 1 repetition, $11.20 in all
 
     Variant      Quality     Cost  Cache  Latency  Cases  Attempts
-    thrifty  75% (65-83)  $0.0400    28%    2.0 s     80        80
-    base     75% (65-83)  $0.1000    28%    2.0 s     80        80
+    thrifty  75% (65-83)  $0.0400    29%    2.0 s     80        80
+    base     75% (65-83)  $0.1000    29%    2.0 s     80        80
 
     Against base, in points of quality:
     thrifty  0 (-5 to +5)  no worse, cheaper

@@ -18,12 +18,13 @@ function ranking({ rows }: Leaderboard): Html {
       markup`<div class="name">${nameOf(variant)}${!variant.includes(model) && markup`<small>${nameOf(model)}</small>`}
         ${errorsOf(row) && markup`<small class="warning">${errorsOf(row)}, not scored</small>`}</div>`,
       ...FIGURES.map(({ cell }) => cell(row)),
-      differenceOf(row),
-      markup`<span class="badge ${tone ?? ''}">${verdictOf(row)}</span>`,
+      ...(rows.length > 1
+        ? [differenceOf(row), markup`<span class="badge ${tone ?? ''}">${verdictOf(row)}</span>`]
+        : []),
     ];
   };
-  const headings = ['#', 'Variant', ...FIGURES.map(({ heading }) => `#${heading}`), '#Against the baseline', ''];
-  return table(headings, rows.map(line));
+  const headings = ['#', 'Variant', ...FIGURES.map(({ heading }) => `#${heading}`)];
+  return table(rows.length > 1 ? [...headings, '#Against the baseline', ''] : headings, rows.map(line));
 }
 
 function byCase({ cases, rows }: Leaderboard): Html {

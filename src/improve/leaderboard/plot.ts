@@ -8,10 +8,13 @@ type Point = { rank: number; row: Standing; cost: number; quality: number };
 
 const TOP = 34;
 const HEIGHT = 320;
-/** Half the room that a mark needs, in percent of a narrow plot's width and in pixels of its height. */
+/** Marks nearer than this hide each other: in percent of the plot's width, and in pixels of its height. */
 const MARK = { x: 2, y: 12 };
 
 const yOf = (quality: number): number => Math.round(TOP + HEIGHT * (1 - quality));
+
+const price = (usd: number): string =>
+  usd.toLocaleString('en', { style: 'currency', currency: 'USD', maximumFractionDigits: 12 });
 
 const beats = (a: Point, b: Point): boolean =>
   a.cost <= b.cost && a.quality >= b.quality && (a.cost < b.cost || a.quality > b.quality);
@@ -33,7 +36,7 @@ export function plotOf(rows: readonly Standing[]): Html {
   );
   const costs = ticks.map(
     (tick) => markup`<line class="grid" x1="${xOf(tick)}" x2="${xOf(tick)}" y1="${TOP}" y2="${yOf(0)}"/>
-      <text x="${xOf(tick)}" y="${yOf(0) + 26}" text-anchor="middle">${`$${Number(tick.toPrecision(3))}`}</text>`,
+      <text x="${xOf(tick)}" y="${yOf(0) + 26}" text-anchor="middle">${price(tick)}</text>`,
   );
   const edges = front.slice(1).map((to, index) => {
     const from = front[index] ?? to;
@@ -45,18 +48,19 @@ export function plotOf(rows: readonly Standing[]): Html {
   );
   const marks = points.map((point, index) => {
     const { rank, row, cost, quality } = point;
-    // A mark that an earlier one would hide keeps a dot in its place, and has its number below.
+    // A mark that an earlier one would hide keeps a dot in its place, and has its number beside it, towards the middle.
     const crowd = points
       .slice(0, index)
       .filter(
         (other) =>
           Math.abs(place(other.cost) - place(cost)) < MARK.x && HEIGHT * Math.abs(other.quality - quality) < MARK.y,
       );
-    const drop = 22 * crowd.length;
+    const x = 22 * (crowd.length % 7) * (place(cost) > 50 ? -1 : 1);
+    const y = 22 * Math.floor(crowd.length / 7) * (quality > 0.5 ? 1 : -1);
     const figures = FIGURES.map(({ heading, cell }) => `\n${heading}: ${cell(row)}`);
-    return markup`<svg class="point ${front.includes(point) && 'best'} ${!row.comparison && 'baseline'}" x="${xOf(cost)}" y="${yOf(quality)}">
-      <title>${nameOf(row.variant)}${figures}</title>${drop > 0 && markup`<line y2="${drop}"/><circle r="2"/>`}
-      <circle cy="${drop}" r="10"/><text y="${drop + 4}" text-anchor="middle">${rank}</text></svg>`;
+    return markup`<svg class="point ${front.includes(point) && 'best'} ${!row.comparison && rows.length > 1 && 'baseline'}" x="${xOf(cost)}" y="${yOf(quality)}">
+      <title>${nameOf(row.variant)}${figures}</title>${crowd.length > 0 && markup`<line x2="${x}" y2="${y}"/><circle r="2"/>`}
+      <circle cx="${x}" cy="${y}" r="10"/><text x="${x}" y="${y + 4}" text-anchor="middle">${rank}</text></svg>`;
   });
   const missing = rows.length - points.length;
 
@@ -65,9 +69,9 @@ export function plotOf(rows: readonly Standing[]): Html {
       ${rows.length > 1 && markup`<span><i class="rank baseline"></i>Baseline</span>`}
       <span>Numbers are the table's. Lines are 95% intervals.</span>
       ${missing > 0 && markup`<span>Not shown: ${missing} with no score or an unknown cost.</span>`}</figcaption>
-    <svg class="scatter" height="${yOf(0) + 52}" role="img" aria-label="Cost against quality. The table has the same figures.">
+    <div class="scroll"><svg class="scatter ${points.length > 8 && 'crowded'}" height="${yOf(0) + 52}" role="img" aria-label="Cost against quality. The table has the same figures.">
       <text class="unit" dx="-48" y="12">Quality</text>
       <text class="unit" x="50%" y="${yOf(0) + 48}" text-anchor="middle">Cost of an attempt${logarithmic && ' (logarithmic)'}</text>
       ${grid}${costs}${whiskers}${edges}${marks.reverse()}
-    </svg></figure>`;
+    </svg></div></figure>`;
 }

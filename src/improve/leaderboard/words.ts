@@ -1,6 +1,6 @@
 // A leaderboard's figures as a person reads them, the same in the terminal and on the page.
 import { clip } from '../../core/index.js';
-import { counted, dollars, duration, percent, printable, whole } from '../../report/index.js';
+import { counted, dollars, duration, printable, whole } from '../../report/index.js';
 import { sumOf } from '../stats/index.js';
 import type { Leaderboard, Standing } from './board.js';
 
@@ -37,7 +37,7 @@ export const FIGURES: Column[] = [
       quality === null ? 'unknown' : `${points(quality)}% (${interval.map(points).join('-')})`,
   },
   { heading: 'Cost', cell: ({ costUsd }) => dollars(costUsd) },
-  { heading: 'Cache', cell: ({ cacheShare }) => (cacheShare === null ? 'unknown' : percent(cacheShare, 1)) },
+  { heading: 'Cache', cell: ({ cacheShare }) => (cacheShare === null ? 'unknown' : `${points(cacheShare)}%`) },
   { heading: 'Latency', cell: ({ seconds }) => (seconds ? time(seconds.median) : 'unknown') },
   { heading: 'Cases', cell: ({ n }) => whole(n) },
   { heading: 'Attempts', cell: ({ attempts }) => whole(attempts) },

@@ -26,6 +26,10 @@ export const NO_BETTER = {
   },
   'Cheaper, but worse by the margin: 100% to 90%': cheaper(passes(1, 0.9)),
   'Cheaper, but worse by the margin: 60% to 50%': cheaper(passes(0.6, 0.5)),
+  'Cheaper, but worse by the margin: 0.9 to 0.95, or at times to 0': cheaper((random) => [
+    0.9,
+    random() < 0.8 / 0.95 ? 0.95 : 0,
+  ]),
   'No worse, at the same lognormal cost': (random) => [1, 1, lognormal(random), lognormal(random)],
 };
 
