@@ -6,7 +6,7 @@ import { bench } from '../src/improve/eval/bench.fixture.js';
 import { loadSuite } from '../src/improve/eval/index.js';
 import { call } from './harness.js';
 
-const coding = await loadSuite('suites/coding');
+const coding = await loadSuite('coding');
 
 function solutionOf(id) {
   const folder = join('suites/coding', id, 'solution');
@@ -59,10 +59,11 @@ function reader({ text, results }) {
 }
 
 test('the folding suite folds away what each kind of question needs, and recall brings it back', async () => {
-  const suite = await loadSuite('suites/folding');
-  const { run } = await bench(reader);
+  const suite = await loadSuite('folding');
+  const { run, provider } = await bench(reader);
   const { attempts } = await run({ ...suite, cases: suite.cases.slice(0, 3) });
 
+  expect(provider.requests[0].tools).not.toContain('grep');
   // Sixty pages and the answer, and with folding one round more to recall.
   expect(attempts).toMatchObject([
     ...Array(3).fill({ variant: 'folding=off', status: 'passed', rounds: 61 }),

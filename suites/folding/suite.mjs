@@ -59,12 +59,13 @@ function caseOf(book) {
 
 export default {
   name: 'folding',
-  // With a search or a shell, an agent would skip the reading that is being measured.
-  profile: {
-    tools: { grep: false, list_files: false, execute_command: false, run_code: false },
-    context: { taskIndex: false },
+  matrix: {
+    // With a search or a shell, an agent would skip the reading that is being measured. As axes of one value, these
+    // hold under any profile.
+    tools: [{ grep: false, list_files: false, execute_command: false, run_code: false }],
+    'context.taskIndex': [false],
+    folding: ['off', 'all'],
   },
-  matrix: { folding: ['off', 'all'] },
   budget: { maxCostUsd: 3, maxRounds: 120, maxSeconds: 1800 },
   cases: Array.from({ length: CASES }, (_, book) => caseOf(book)),
 };

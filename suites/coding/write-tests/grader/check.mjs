@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 const original = readFileSync('shipping.original.txt', 'utf8');
 function passesOn(source) {
   writeFileSync('shipping.mjs', source);
-  return spawnSync(process.execPath, ['shipping.test.mjs']).status === 0;
+  return spawnSync(process.execPath, ['test-shipping.mjs']).status === 0;
 }
 
 assert.ok(passesOn(original), 'the tests fail on correct code');
