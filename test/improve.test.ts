@@ -42,7 +42,7 @@ test('a proposal goes live for the next conversation, in the encoding of its fil
 });
 
 test('a chat takes up a changed profile at its next conversation, and each earlier one keeps its own', async () => {
-  const { root, open } = await chatWorld({ script: encoder, files: { 'agent.md': PLAIN } });
+  const { root, open, provider } = await chatWorld({ script: encoder, files: { 'agent.md': PLAIN } });
   const path = join(root, 'agent.md');
   const { send, output } = await open({ flags: { profile: path }, request: { profile: await loadProfile(path) } });
   await send('Encode: one', /^\W*one$/m);
@@ -54,4 +54,5 @@ test('a chat takes up a changed profile at its next conversation, and each earli
   await send('Encode: four', 'ruof');
   await send(`/resume ${/\/resume (\w+)/.exec(output.text)[1]}`, 'Resumed');
   await send('Encode: five', /^\W*five$/m);
+  expect(provider.requests.map(({ system }) => system.includes(BETTER))).toEqual([false, false, true, true, false]);
 });

@@ -59,7 +59,7 @@ export async function searched({ script = encoder, candidate = BETTER, files = F
     search,
     find,
     propose: (more = {}, also = {}) => propose({ search: search.id, suite: SUITE, ...more }, { ...options, ...also }),
-    async approve({ digest }) {
+    approve: async ({ digest }) => {
       await review({ proposal: digest, reviewer: 'lead', verdict: 'approve' }, options);
       return { proposal: digest, authority: 'ops', funder: 'support' };
     },

@@ -9,7 +9,7 @@ import { partOf, profileFoldersOf, profileIn, profilesAt } from './project-setti
 import { decide, holdsInFull, standingOf, TO_TRUST, withheldNotice } from './trust.js';
 
 /** All but how the agent is told to work, and by which model. */
-const reachOf = ({ prompt: _, model: __, context: ___, ...rest }: Profile) => canonical(rest);
+const reachOf = (profile: Profile) => canonical({ ...profile, prompt: null, model: null, context: null });
 
 /** Trust follows a reviewed change that leaves the agent's reach as it was. Any other is left to `longhaul trust`. */
 export async function carryTrust(journal: Journal, proposal: Proposal, action: Activation['action']): Promise<void> {

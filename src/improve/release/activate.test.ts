@@ -231,7 +231,7 @@ describe("a product's own transaction", () => {
   /** A store that can lose its responses, or be out of reach. */
   function database(root) {
     const rows = new Map(Object.entries(BEFORE).map(([name, text]) => [join(root, name), text]));
-    const db = { rows, commits: new Set(), down: false, beforeCommit: () => {}, afterCommit: () => {} };
+    const db = { rows, commits: new Set(), down: false, beforeCommit: async () => {}, afterCommit: () => {} };
     const digestAt = (path) => (rows.get(path) ? hashOf(rows.get(path), 64) : null);
     const transaction = {
       name: 'database',
@@ -290,7 +290,7 @@ describe("a product's own transaction", () => {
     const { root, review, activate, reconcile } = await approved();
     const { db, options } = database(root);
     let seen;
-    let rejection;
+    let rejection = Promise.resolve({ status: 'not asked' });
     db.beforeCommit = async () => {
       rejection = review('reject');
       seen = await reconcile({}, options);

@@ -42,14 +42,20 @@ function sideOf(evaluation: Evaluation, name: string) {
   return { scores, costs, figures };
 }
 
-export function measurementOf(evaluation: Evaluation, { budget: _, ...terms }: Terms): Measurement {
+export function measurementOf(
+  evaluation: Evaluation,
+  { goal, margin, repetitions, earlierTrials }: Terms,
+): Measurement {
   requireWhole(evaluation);
   const [baseline, candidate] = [sideOf(evaluation, 'baseline'), sideOf(evaluation, 'candidate')];
-  const cheaper = { baseline: baseline.costs, candidate: candidate.costs, margin: terms.margin };
+  const cheaper = { baseline: baseline.costs, candidate: candidate.costs, margin };
   const spent = known(evaluation.attempts.flatMap(({ costUsd, gradingUsd }) => [costUsd, gradingUsd]));
   return {
-    ...terms,
-    ...comparePaired(baseline.scores, candidate.scores, terms.goal === 'cost' ? { cheaper } : {}),
+    goal,
+    margin,
+    repetitions,
+    earlierTrials,
+    ...comparePaired(baseline.scores, candidate.scores, goal === 'cost' ? { cheaper } : {}),
     baseline: baseline.figures,
     candidate: candidate.figures,
     scores: evaluation.cases.map((id, index) => [id, baseline.scores[index] ?? 0, candidate.scores[index] ?? 0]),
