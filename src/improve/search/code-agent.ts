@@ -49,7 +49,7 @@ export function codeAgent(options: { steps?: number } = {}): Method {
       inScratch(search.host, 'code', async (root) => {
         const { baseline, hidden, env } = search.host;
         // The commit's files alone: the repository and its history may hold the suite.
-        await layWorkspace(root, baseline, { id: '', task: '' }, { sources: hidden, env });
+        await layWorkspace(root, baseline, { id: '', task: '' }, { hidden, env });
         return writePatches(search, root, settings.steps);
       }),
   };

@@ -1,11 +1,9 @@
 // One search from end to end. It reads live files, and writes only to the journal.
-import { resolve } from 'node:path';
 import { z } from 'zod';
 import { modelOf, type Profile, subagentsOf } from '../../agent/index.js';
 import { type Env, field, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
 import { borrowed, type Journal, journalAt } from '../../journal/index.js';
 import { secretsOfServers } from '../../tools/index.js';
-import { realPathOf } from '../../workspace/index.js';
 import { type Case, digestOfCase, loadSuite, requireSandbox, type Suite } from '../eval/index.js';
 import { hiddenFor } from '../eval/workspace.js';
 import { knowledgeSurface } from '../knowledge-job/index.js';
@@ -111,7 +109,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
   const finished = await findSearch(journal, id);
   if (finished) return finished;
 
-  const hidden = [...hiddenFor((suite.sources ?? []).map((source) => realPathOf(resolve(source)))), ...journal.files];
+  const hidden = [...hiddenFor(suite.sources), ...journal.files];
   const session = new Session({
     host: { id, baseline, env, sandbox, hidden },
     surface,

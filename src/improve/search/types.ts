@@ -32,7 +32,7 @@ export interface OpenSurface {
   /** The baseline, as a candidate. */
   current: string;
   /** Writes nothing live. Throws `invalid_candidate`. What is not `trusted` may have been written by a model. */
-  realize(candidate: string, trusted: boolean): Promise<Realized>;
+  realize: (candidate: string, trusted: boolean) => Promise<Realized>;
 }
 
 /** How a candidate did on one case. Of a selection case, a method learns only the score. */
@@ -53,9 +53,9 @@ export interface Search {
   train: { id: string; task: string }[];
   selection: string[];
   /** A candidate that the surface refuses scores 0, with the reason as its feedback. */
-  measure(candidate: string, cases: readonly string[]): Promise<Trial[]>;
+  measure: (candidate: string, cases: readonly string[]) => Promise<Trial[]>;
   /** One request to the search's model, which has no tools. */
-  ask(prompt: string, system?: string): Promise<string>;
+  ask: (prompt: string, system?: string) => Promise<string>;
   /** Leads agents in the folder `root`, from where they cannot see the suite. */
   withTeam<T>(
     team: { key: string; root: string; tools?: readonly Tool[] },
