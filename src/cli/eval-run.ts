@@ -52,8 +52,8 @@ async function suiteOf(path: string, flags: EvalFlags): Promise<Suite> {
   const reports = [flags.junit, flags.html].flatMap((file) => (file ? realPathOf(resolve(file)) : []));
   const clash = reports.find((file) => sources.includes(file));
   if (clash) throw new LonghaulError('bad_usage', `${clash} is part of the suite. Write the report elsewhere.`);
-  // In production the agent can search the project's knowledge base.
-  const files = snapshotOf(baseAbove(folderOf('.')));
+  // In production the agent can search the project's knowledge base, which may have taken in the suite.
+  const files = snapshotOf(baseAbove(folderOf('.')), sources);
   return {
     ...suite,
     cases: chosen(suite.cases, flags.case),

@@ -1,21 +1,16 @@
 // One attempt: a fresh workspace, the same call as in production, and then the graders.
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import {
-  createRuntime,
-  emptyBill,
-  neverWidening,
-  type RunResult,
-  type Runtime,
-  type RuntimeOptions,
-} from '../../agent/index.js';
-import { type Clock, type Env, keysIn, messageOf, scrub } from '../../core/index.js';
+import { basename, dirname, join } from 'node:path';
+import { emptyBill, neverWidening, type RunResult, type Runtime, type RuntimeOptions } from '../../agent/index.js';
+import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
 import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
+import { isServiceFault, tailOf } from './blame.js';
+import { inEnvironment } from './environment.js';
 import { capReached, type Grade, grade, hitSharedCap } from './grade.js';
 import { AttemptRecord, type Measured, type Progress } from './record.js';
-import type { Case, Environment, EvalOptions, Subject, Work } from './types.js';
+import type { Case, Environment, EvalOptions, Subject } from './types.js';
 import { dependenciesOf, layWorkspace, readOnlyOf } from './workspace.js';
 
 /** What all the attempts of an evaluation have in common. */
@@ -23,7 +18,6 @@ export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'p
   options: RuntimeOptions & { journal: Journal; env: Env; clock: Clock };
   runtime: Runtime;
   workspaces: string;
-
   hidden: string[];
   judgeModel: string;
   budget: Limits;
@@ -32,11 +26,7 @@ export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'p
   signal: AbortSignal;
 }
 
-/** These are resumable, as a service's faults are, but come of how the agent behaves or is configured. */
-const AGENTS_OWN = ['context_overflow', 'no_progress'];
-
-const FRUITLESS = ['request_started', 'request_failed', 'turn_finished'];
-const TAIL = 64;
+const UNUSED = { conversation: '', text: '', costUsd: 0, gradingUsd: 0, rounds: 0, seconds: 0 };
 
 class Attempt {
   constructor(
@@ -64,49 +54,23 @@ class Attempt {
 
   async #inEnvironment(environment: Environment): Promise<Measured> {
     const { bench, one, progress } = this;
-    const cleanUps: (() => unknown)[] = [];
     let measured: Measured | undefined;
-    let inAgent = false;
     try {
-      try {
-        const state = await environment.open({ root: progress.root, signal: bench.signal });
-        cleanUps.push(() => environment.close?.(state));
-        const tools = [...(bench.options.tools ?? []), ...environment.tools(state)];
-        const runtime = createRuntime({ ...bench.options, tools });
-        cleanUps.unshift(() => runtime.close());
-        inAgent = true;
-        const graders = [(work: Work) => environment.score(state, work), ...(one.graders ?? [])];
-        measured = await this.#graded(await this.#run(runtime), { ...one, graders });
-        inAgent = false;
-        return measured;
-      } finally {
-        for (const cleanUp of cleanUps) await cleanUp();
-      }
-    } catch (error) {
-      if (inAgent || bench.signal.aborted) throw error;
-      const message = scrub(`The environment crashed: ${messageOf(error)}`, keysIn(bench.options.env));
-      const unused = { conversation: '', text: '', costUsd: 0, rounds: 0, usage: emptyBill().usage, seconds: 0 };
-      const fault = { code: 'environment_crashed', message };
-      return {
-        ...unused,
-        gradingUsd: 0,
-        ...measured,
-        status: 'grader_error',
-        score: null,
-        feedback: message,
-        error: fault,
-      };
+      return await inEnvironment(
+        environment,
+        { root: progress.root, signal: bench.signal },
+        bench.options,
+        async (runtime, score) => {
+          measured = await this.#graded(await this.#run(runtime), { ...one, graders: [score, ...(one.graders ?? [])] });
+          return measured;
+        },
+      );
+    } catch (thrown) {
+      const error = { code: 'environment_crashed', message: messageOf(thrown) };
+      if (codeOf(thrown) !== error.code) throw thrown;
+      const spent = measured ?? { ...UNUSED, usage: emptyBill().usage };
+      return { ...spent, status: 'grader_error', score: null, feedback: error.message, error };
     }
-  }
-
-  /** The conversation's newest entries: the last of all, the last that got anything done, and those after it. */
-  async #ending() {
-    const { journal } = this.bench.options;
-    const { conversation = '' } = this.progress;
-    const last = conversation ? await journal.last(conversation) : undefined;
-    const tail = last ? await journal.read(conversation, Math.max(0, last.seq - TAIL), TAIL) : [];
-    const at = tail.findLastIndex(({ event }) => !FRUITLESS.includes(event.type));
-    return { last, fruitful: tail[at], after: tail.slice(at + 1) };
   }
 
   #workedMs(until: Entry | undefined): number {
@@ -117,8 +81,8 @@ class Attempt {
   async #run(runtime: Runtime): Promise<RunResult> {
     const { bench, subject, one, progress } = this;
     const { sandbox, allowNetwork, proof, hidden, budget, signal } = bench;
-    const lent = dependenciesOf(subject);
-    progress.workedMs = this.#workedMs((await this.#ending()).fruitful);
+    const [fruitful] = await tailOf(bench.options.journal, progress.conversation);
+    progress.workedMs = this.#workedMs(fruitful);
     progress.resumedAt = bench.options.clock.now();
     progress.capped ||= bench.maxCostUsd !== undefined;
     if (!progress.conversation) progress.startedAt = progress.resumedAt;
@@ -132,10 +96,10 @@ class Attempt {
         model: subject.model,
         workspace: {
           root: progress.root,
-          readOnly: [...readOnlyOf(subject, one), ...lent],
+          readOnly: [...readOnlyOf(subject, one), ...dependenciesOf(subject)],
           sandbox,
           allowNetwork,
-          fittings: { hidden },
+          fittings: { hidden: [...hidden, dirname(progress.root)] },
         },
         budget: { ...budget, maxSeconds: budget.maxSeconds && budget.maxSeconds + idleSeconds, shared: this.#shared },
         proof,
@@ -152,31 +116,23 @@ class Attempt {
   }
 
   async #graded(result: RunResult, one: Case): Promise<Measured> {
-    const { conversation, text, costUsd, rounds, usage, error } = result;
-    const seconds = this.#workedMs((await this.#ending()).last) / 1000;
-    return { conversation, text, costUsd, rounds, usage, error, seconds, ...(await this.#grade(result, one)) };
+    const { conversation, text, costUsd, rounds, usage, error, outcome } = result;
+    const tail = await tailOf(this.bench.options.journal, conversation);
+    const seconds = this.#workedMs(tail.at(-1)) / 1000;
+    const run = { conversation, text, costUsd, rounds, usage, error, seconds };
+    if (outcome === 'succeeded') return { ...run, ...(await this.#grade(text, one)) };
+    const ungraded = {
+      ...run,
+      feedback: error?.message.replace(/ Raise it to go on\.$/, '') ?? outcome,
+      gradingUsd: 0,
+    };
+    return isServiceFault(result, tail)
+      ? { ...ungraded, status: 'service_error', score: null }
+      : { ...ungraded, status: 'failed', score: 0 };
   }
 
-  async #isServiceFault({ outcome, failedIn, error }: RunResult): Promise<boolean> {
-    if (error?.code === 'max_time')
-      return (await this.#ending()).after.some(
-        ({ event }) => event.type === 'request_failed' && event.retryInMs !== undefined,
-      );
-    return (
-      outcome === 'interrupted' ||
-      (failedIn !== undefined && failedIn !== 'work' && !AGENTS_OWN.includes(error?.code ?? ''))
-    );
-  }
-
-  async #grade(result: RunResult, one: Case): Promise<Grade> {
+  async #grade(text: string, one: Case): Promise<Grade> {
     const { bench, progress } = this;
-    const { outcome, error, text } = result;
-    if (outcome !== 'succeeded') {
-      const said = { feedback: error?.message.replace(/ Raise it to go on\.$/, '') ?? outcome, gradingUsd: 0 };
-      return (await this.#isServiceFault(result))
-        ? { status: 'service_error', score: null, ...said }
-        : { status: 'failed', score: 0, ...said };
-    }
     const { root, laidAt: since, misjudged = 0 } = progress;
     const key = `${basename(root)}-${misjudged}`;
     const terms = {

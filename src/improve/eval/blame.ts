@@ -1,0 +1,27 @@
+// Which failures, and which seconds, are the agent's own.
+import type { RunResult } from '../../agent/index.js';
+import type { Entry, Journal } from '../../journal/index.js';
+
+/** These are resumable, as a service's faults are, but come of how the agent behaves or is configured. */
+const AGENTS_OWN = ['context_overflow', 'no_progress'];
+const FRUITLESS = ['request_started', 'request_failed', 'turn_finished'];
+/** More than a round's retries come to. */
+const TAIL = 64;
+
+/** A conversation's last entry that got anything done, and all that follow it. */
+export async function tailOf(journal: Journal, conversation: string | undefined): Promise<Entry[]> {
+  const last = conversation && (await journal.last(conversation));
+  const tail = last ? await journal.read(conversation, Math.max(0, last.seq - TAIL), TAIL) : [];
+  return tail.slice(
+    Math.max(
+      0,
+      tail.findLastIndex(({ event }) => !FRUITLESS.includes(event.type)),
+    ),
+  );
+}
+
+export function isServiceFault({ outcome, failedIn = 'work', error }: RunResult, tail: readonly Entry[]): boolean {
+  if (error?.code === 'max_time')
+    return tail.some(({ event }) => event.type === 'request_failed' && event.retryInMs !== undefined);
+  return outcome === 'interrupted' || (failedIn !== 'work' && !AGENTS_OWN.includes(error?.code ?? ''));
+}
