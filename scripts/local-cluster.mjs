@@ -154,10 +154,10 @@ async function startTemporal({ folder, start }) {
   const [program, port] = [temporalProgram(), await freePort()];
   const address = `${HOST}:${port}`;
   const command = [
-    ...[program, 'server', 'start-dev', '--headless', '--ip', HOST, '--port', String(port)],
-    ...['--db-filename', join(folder, 'temporal.db'), '--log-level', 'error'],
-    ...['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
-  ];
+    [program, 'server', 'start-dev', '--headless', '--ip', HOST, '--port', String(port)],
+    ['--db-filename', join(folder, 'temporal.db'), '--log-level', 'error'],
+    ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
+  ].flat();
   // Without the user's own TEMPORAL_ variables and profiles, which are for some other server.
   const options = { env: { PATH: process.env.PATH, HOME: folder } };
   const answers = () => run(program, ['workflow', 'count', '--address', address], { ...options, timeout: 10_000 });
@@ -165,7 +165,8 @@ async function startTemporal({ folder, start }) {
   let stop = await launch();
   return {
     address,
-    async restart({ whileDown = async () => {} } = {}) {
+    /** It is killed, and starts again from its database file. */
+    async restartTemporal({ whileDown = async () => {} } = {}) {
       await stop('SIGKILL');
       try {
         await whileDown();
@@ -180,12 +181,15 @@ async function startTemporal({ folder, start }) {
 export async function startCluster({ temporal: withTemporal = true } = {}) {
   const place = servers();
   try {
-    const [postgres, temporal] = await Promise.all([startPostgres(place), withTemporal && startTemporal(place)]);
+    const [postgres, { address, ...temporal }] = await Promise.all([
+      startPostgres(place),
+      withTemporal ? startTemporal(place) : {},
+    ]);
     const env = {
       LONGHAUL_DATABASE_URL: await postgres.newDatabase(),
-      ...(temporal && { LONGHAUL_TEMPORAL_ADDRESS: temporal.address }),
+      ...(address && { LONGHAUL_TEMPORAL_ADDRESS: address }),
     };
-    return { env, ...postgres, restartTemporal: temporal ? temporal.restart : undefined, stop: place.stop };
+    return { env, ...postgres, ...temporal, stop: place.stop };
   } catch (error) {
     await place.stop();
     throw error;
