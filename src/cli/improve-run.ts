@@ -103,7 +103,7 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
   const method = await methodOf(flags);
   const suite = await loadSuite(path, { onWarning: (warning) => say(`longhaul: ${warning}`) });
   // Production has the project's knowledge base, so every attempt has it too.
-  const files = snapshotOf(baseAbove(folderOf('.')));
+  const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
   const { runtime, options } = await openRuntime({ ...flags, profile: profile && resolve(profile), resume: undefined });
   return improve(

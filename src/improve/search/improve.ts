@@ -56,7 +56,9 @@ function openSurface(request: SearchRequest, suite: Suite, live: LiveProfile, en
   const baseline = { profile: live.snapshot, model: request.model ?? model, code, files };
   if (typeof surface === 'function') return surface(baseline);
   if (surface === 'code') return codeSurface(repository, baseline, [...(suite.sources ?? []), ...live.files], env);
-  return surface === 'knowledge' ? knowledgeSurface(repository)(baseline) : profileSurface(surface, live, baseline);
+  return surface === 'knowledge'
+    ? knowledgeSurface(repository, suite.sources)(baseline)
+    : profileSurface(surface, live, baseline);
 }
 
 async function searchIn(journal: Journal, request: SearchRequest, options: SearchOptions): Promise<SearchResult> {
@@ -136,6 +138,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
     changes: winner?.changes.filter((change) => change.before !== change.after) ?? [],
     profilePath: live.path,
     suite: { name: suite.name, path: suite.path, evaluationId: suite.evaluationId },
+    judgeModel,
     cases,
     scores: { baseline: before.score, winner: winner?.score },
     attemptUsd: { baseline: before.costUsd, winner: winner?.costUsd },

@@ -145,6 +145,8 @@ export interface SearchResult {
   profilePath?: string;
   /** `path` is absolute, and unset for a suite that was made in code. */
   suite: { name: string; path?: string; evaluationId?: string };
+  /** For judges that name none. The final cases need the same. */
+  judgeModel: string;
   /** Each case's digest, by its id. */
   cases: Record<Split, Record<string, string>>;
   /** Mean scores on the selection cases. */
