@@ -123,7 +123,13 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
       ];
       const evaluation = await evaluate(
         { ...suite, cases, variants, repetitions: terms.repetitions, budget: terms.budget },
-        { ...options, runtime: { ...options.runtime, journal: records.journal }, key: `trial ${trial}`, proof: true },
+        {
+          ...options,
+          runtime: { ...options.runtime, journal: records.journal },
+          key: `trial ${trial}`,
+          proof: true,
+          judgeModel: search.judgeModel,
+        },
       );
       // Kept apart from its runs, so that pruning those does not buy another throw.
       return records.keep(`trial ${trial}`, { measurement: measurementOf(evaluation, terms) });
