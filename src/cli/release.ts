@@ -63,7 +63,7 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
       .description(description)
       .argument('<proposal>', PROPOSAL, filled)
       .option('--authority <name>', 'who answers for the change (default: your login name)', notAFlag)
-      .option('--funder <name>', 'whose budget the changed agent spends (default: the authority)', notAFlag)
+      .option('--funder <name>', 'who pays for the changed agent, for the record (default: the authority)', notAFlag)
       .option('--expires <time>', `refuse from then on, such as 2030-01-31T18:00Z (default: ${expiry})`, notAFlag)
       .option('--expect <path=sha256>', 'refuse unless the target holds this now (repeatable)', expectation)
       .option('--json', 'the outcome as JSON')

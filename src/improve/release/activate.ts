@@ -13,7 +13,7 @@ export interface ActivationRequest {
   proposal: string;
   /** Who answers for the change. */
   authority: string;
-  /** Whose budget the changed agent spends. */
+  /** Who pays for the changed agent. It is recorded, and no budget is charged. */
   funder: string;
   /** A date, or ISO 8601 with a time zone. */
   expiresAt?: string | Date;
@@ -72,7 +72,7 @@ function unexpected({ targets }: Activation, expected: ActivationRequest['expect
   const sealed = new Map(targets.map((target) => [target.path, target.expected]));
   const [path] = Object.entries(expected).find(([name, digest]) => sealed.get(name) !== digest) ?? [];
   if (path === undefined) return undefined;
-  return { code: 'conflict', message: `The proposal does not expect that of ${path}.` };
+  return { code: 'conflict', message: `What you expect of ${path} is not what the proposal sealed.` };
 }
 
 function outcomeOf(history: History, { state, activation, error }: Omit<Stored, 'type' | 'at'>): ActivationOutcome {
