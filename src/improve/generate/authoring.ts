@@ -22,7 +22,7 @@ export interface Sitting extends Site {
   shared: Budget['shared'];
   /** Gains the cost of each run, by its key. */
   costs: Map<string, number | null>;
-  onEvent(event: GenerateEvent): void;
+  onEvent: (event: GenerateEvent) => void;
 }
 
 export const GUESSES = 3;

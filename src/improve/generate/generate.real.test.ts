@@ -153,7 +153,7 @@ it('an npm package is fetched with none of its scripts run', async () => {
   });
   expect(await generate()).toMatchObject({ outcome: 'certified', objections: [] });
   const files = readdirSync(join(out, 'rate/files/node_modules'), { recursive: true });
-  expect(files.sort()).toEqual(['tariff', 'tariff/index.js', 'tariff/package.json']);
+  expect(files.map(String).sort()).toEqual(['tariff', 'tariff/index.js', 'tariff/package.json']);
 });
 
 it("a PyPI package is fetched as a wheel, and is on the grader's path", async () => {

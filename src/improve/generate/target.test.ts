@@ -23,5 +23,5 @@ it.each([
   [/is not pinned/, [`--upload-pack=x#${COMMIT}`]],
   [/Leave the login out/, [`https://me:secret@example.com/a#${COMMIT}`]],
 ])('what could change is refused, with the remedy %s', (remedy, texts) => {
-  for (const text of texts) expect(() => parseTarget(text), text).toThrow(remedy);
+  for (const text of texts) expect(() => parseTarget(text)).toThrow(remedy);
 });

@@ -40,7 +40,7 @@ export interface Search {
   /** Names the base, so that its index is found again. */
   top: string;
   sources: readonly Source[];
-  freshnessOf(source: Source): Promise<Freshness>;
+  freshnessOf: (source: Source) => Promise<Freshness>;
 }
 
 const DEFAULT_LIMIT = 5;
