@@ -72,17 +72,8 @@ function lineOf(event: SearchEvent): string {
   return `· ${who}: ${percent(event.score)} on ${plural(event.cases, `${event.on === 'train' ? 'training' : event.on} case`)}`;
 }
 
-function summaryOf({
-  id,
-  surface,
-  candidate,
-  changes,
-  cases,
-  scores,
-  attemptUsd,
-  tried,
-  costUsd,
-}: SearchResult): string {
+function summaryOf(result: SearchResult): string {
+  const { id, surface, goal, candidate, changes, cases, scores, attemptUsd, tried, costUsd } = result;
   const where = `on ${plural(Object.keys(cases.selection).length, 'selection case')}`;
   const effort = `${plural(tried, 'candidate')} tried, for ${money(costUsd)}.`;
   if (!candidate || scores.winner === undefined)
@@ -90,7 +81,7 @@ function summaryOf({
   const gain = Number(((scores.winner - scores.baseline) * 100).toFixed(1));
   return [
     `A candidate for ${surface} won ${where}: ${percent(scores.winner)} against ${percent(scores.baseline)} (+${gain} points).`,
-    `An attempt takes ${money(attemptUsd.winner)} against ${money(attemptUsd.baseline)}. ${effort}\n`,
+    `${goal === 'cost' ? `An attempt takes ${money(attemptUsd.winner)} against ${money(attemptUsd.baseline)}. ` : ''}${effort}\n`,
     changes.length ? diffOf(changes) : `${candidate.text}\n`,
     changes.length
       ? `Nothing is live. To measure it on the final cases: longhaul propose ${id}\n`
@@ -106,6 +97,8 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
   const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
   const { runtime, options } = await openRuntime({ ...flags, profile: profile && resolve(profile), resume: undefined });
+  // An optimiser asks for many a measurement twice.
+  const said = new Set<string>();
   return improve(
     { suite, surface, method, profile, model, searchModel, judgeModel, goal, resume },
     {
@@ -117,7 +110,11 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
       // Nobody is asked, since an answer would be part of what is measured.
       approve: flags.yes ? ({ kind }) => kind === 'tool' : undefined,
       signal,
-      onEvent: (event) => say(lineOf(event)),
+      onEvent(event) {
+        const line = lineOf(event);
+        if (!said.has(line)) say(line);
+        said.add(line);
+      },
     },
   ).finally(() => runtime.close());
 }

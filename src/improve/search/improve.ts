@@ -119,6 +119,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
     train,
     selection,
     method,
+    goal,
     searchModel,
     judgeModel,
     options: { ...options, runtime, signal },

@@ -24,6 +24,7 @@ interface Terms {
   train: Case[];
   selection: Case[];
   method: Method;
+  goal: SearchResult['goal'];
   searchModel: string;
   judgeModel: string;
   options: SearchOptions & { runtime: RuntimeOptions; signal: AbortSignal };
@@ -103,7 +104,10 @@ export class Session {
   /** On the selection cases. For a candidate that is refused, the reason. */
   #standingOf(text: string): Promise<Finalist | string> {
     return this.#guarded(async () => {
-      const measured = await this.#measure(text, this.terms.selection);
+      const { goal, train, selection } = this.terms;
+      // Whichever ran first would pay to fill the provider's cache, and so seem the dearer.
+      if (goal === 'cost' && train.length) await this.#measure(text, train.slice(0, 1));
+      const measured = await this.#measure(text, selection);
       if (typeof measured === 'string') return measured;
       const { attempts, ...realized } = measured;
       const total = sum(attempts.map(({ costUsd }) => costUsd));
