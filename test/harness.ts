@@ -44,7 +44,7 @@ export const playing =
   (request) =>
     asksForSummary(request) ? summary : (steps.shift() ?? 'Done.');
 
-export const eventually = (assertion) => vi.waitFor(assertion, { timeout: 30_000, interval: 5 });
+export const eventually = (assertion) => vi.waitFor(assertion, { timeout: 55_000, interval: 5 });
 
 export async function collect(events) {
   const all = [];

@@ -33,7 +33,7 @@ export type Approve = (request: PendingApproval, options: { signal: AbortSignal 
 /** `wait` and `park` leave the answer to `runtime.answer`: the first with the run going, the second with it ended. */
 export type Approver = Approve | 'wait' | 'park';
 
-const NOBODY: Decision = { approved: false, reason: 'It needs approval, and nobody is there to give it.' };
+export const NOBODY: Decision = { approved: false, reason: 'It needs approval, and nobody is there to give it.' };
 
 export function decisionOf(approval: Approval): Decision {
   if (typeof approval !== 'object' || approval === null) return { approved: approval === true };
@@ -51,7 +51,7 @@ export const grantsOf = (journal: Journal, { id, namespace, folder }: StreamInfo
 
 const scopesIn = (grants: unknown): string[] => (Array.isArray(grants) ? grants.map(String) : []);
 
-const grantsFor = ({ journal, tree }: Turn) => grantsOf(journal, tree.root.info);
+const grantsFor = ({ journal, tree }: Turn) => grantsOf(journal, tree.root);
 
 const isGranted = async (turn: Turn, { scope }: ApprovalRequest) =>
   scope !== undefined && scopesIn(await grantsFor(turn).get()).includes(scope);
@@ -65,7 +65,7 @@ async function answerTo(turn: Turn, pending: PendingApproval): Promise<Decision 
   };
   // Another agent of the run may be told "always", and every decision reaches the root's stream.
   const granting = (signal: AbortSignal) =>
-    watch([(wake) => journal.subscribe(turn.tree.root.info.id, wake)], signal, async () =>
+    watch([(wake) => journal.subscribe(turn.tree.root.id, wake)], signal, async () =>
       (await isGranted(turn, pending)) ? { approved: true } : undefined,
     );
   const posted = (await posting(AbortSignal.abort())) ?? (await granting(AbortSignal.abort()));
@@ -85,7 +85,7 @@ async function announce(
   event: Extract<ConversationEvent, { type: `approval_${string}` }>,
 ): Promise<void> {
   await conversation.record(event);
-  if (tree.root !== conversation) await tree.root.record({ type: 'relayed', worker: conversation.info.id, event });
+  if (conversation.info.parent) await tree.relay({ type: 'relayed', worker: conversation.info.id, event });
 }
 
 /** Throws `awaiting_approval` if the request is left standing, as a question is until it has an answer. */

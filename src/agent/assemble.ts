@@ -2,10 +2,10 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { codeOf, LonghaulError, secondsFrom } from '../core/index.js';
-import type { Budget, Ending } from '../journal/index.js';
+import type { Budget } from '../journal/index.js';
 import { defaultModelName, type ModelSources, resolveModel } from '../model/index.js';
 import { type CodeRunner, Confiner, DEFAULT_PATIENCE_SECS, type McpServers, type Tool } from '../tools/index.js';
-import { deniedPathsIn, Memory, openWorkspace, type WorkspaceOptions } from '../workspace/index.js';
+import { deniedPathsIn, Memory, type Observer, openWorkspace, type WorkspaceOptions } from '../workspace/index.js';
 import type { Approver } from './approval.js';
 import type { Opening } from './begin.js';
 import { asStored, type Conversation, type Storage } from './conversation.js';
@@ -15,7 +15,8 @@ import { accountsOf } from './ledger.js';
 import { deniedReadsOf } from './permissions.js';
 import { type Profile, profileSchema } from './profile.js';
 import { layered } from './profile-layers.js';
-import { canonical, outputOf, type RunRequest } from './run-request.js';
+import type { Cluster } from './remote/cluster.js';
+import { canonical, outputOf, type RunRequest, startsTurn } from './run-request.js';
 import { setupOf } from './setup.js';
 import type { State, TurnState } from './state.js';
 import { openToolbox } from './toolbox.js';
@@ -23,8 +24,8 @@ import type { CheckFunction, Turn } from './turn.js';
 import { Crew } from './workers/crew.js';
 import type { FirstWriters } from './workers/first-writer.js';
 import { leadOf, withCoordination, withoutPrefix } from './workers/leading.js';
-import { type Lineage, treeOf } from './workers/lineage.js';
-import { Seat } from './workers/slots.js';
+import { type Lineage, treeUnder } from './workers/lineage.js';
+import { type Place, Seat } from './workers/seat.js';
 
 /** What a runtime gives to all of its turns. */
 export interface Host extends Storage, ModelSources {
@@ -38,26 +39,32 @@ export interface Host extends Storage, ModelSources {
   memoryFolder: string | undefined;
   /** The runtime's own records, which agents must not see. */
   hidden: readonly string[];
-  /** How a lead has a worker's turn run. */
-  dispatch: Dispatch;
+  /** Where isolated workers get their copies. */
+  copiesFolder: string;
+  /** Set where turns are to run in other processes. */
+  cluster: Cluster | undefined;
+  kits: Readonly<Record<string, Kit>>;
   drafts: Drafts;
   firstWriters: FirstWriters;
   crashPoint: CrashPoint;
 }
 
-type Dispatch = (
-  host: Host,
-  conversation: Conversation,
-  request: RunRequest,
-  options: Circumstances,
-) => Promise<{ ended: Promise<Ending> }>;
+/** Makes again, in a worker process, the code that a workspace's `fittings.kit` stands for. */
+export type Kit = (
+  config: unknown,
+  host: Pick<Host, 'env' | 'fetch' | 'clock'>,
+) => Promise<{ tools: Tool[]; checks: Record<string, CheckFunction>; observer?: Observer }>;
 
 /** What a turn is started with, besides its request. */
 export interface Circumstances {
   digest: string;
   signal: AbortSignal;
   approve: Approver | undefined;
+  warnings?: string[];
+  seat?: Place;
+  /** These two are unset for the root of a run. `lead` is also unset where it is in another process. */
   lineage?: Lineage;
+  lead?: Conversation;
 }
 
 /** Some listed prices depend on the date or the hour. */
@@ -96,9 +103,9 @@ function openingOf(
   { info, state }: Conversation,
   { digest, lineage }: Circumstances,
 ): Opening {
-  const { task, check, key, goal, readOnly } = request;
+  const { task, check, goal, readOnly } = request;
   const budget: Budget = asStored(request.budget ?? {}, []);
-  if (task !== undefined && !(key && state.turn))
+  if (task !== undefined && startsTurn(request, state))
     return {
       type: 'turn_started',
       task,
@@ -158,7 +165,7 @@ export async function assemble(
   const frozen = readOnly === true || lineage?.workspace === 'read-only';
   const deniedReads = [...(lineage?.holdings.rules ?? []), profile].flatMap(deniedReadsOf);
   // A worker in a folder of its own can still see the run's, where the patterns were meant to apply.
-  const top = lineage?.tree.root.info.folder;
+  const top = lineage?.tree.root.folder;
   const deniedAbove =
     top && top !== request.workspace?.root && deniedReads.length ? deniedPathsIn(top, deniedReads, host.env) : [];
   const workspace =
@@ -190,15 +197,24 @@ export async function assemble(
     );
   }
 
-  const tree = lineage?.tree ?? treeOf(conversation, opening.budget);
+  const tree = lineage?.tree ?? treeUnder(host, conversation, opening.budget);
   const given = request.workspace && workspace && { ...request.workspace, root: workspace.root };
-  const { proof } = request;
-  const held = { profile, model: model.name, tools: toolbox.callable, workspace: given, frozen, readOnly, proof };
+  const { proof, local } = request;
+  const held = {
+    profile,
+    model: model.name,
+    tools: toolbox.callable,
+    workspace: given,
+    frozen,
+    readOnly,
+    proof,
+    local,
+  };
   const turn: Turn = {
     tree,
     lineage,
     frozen,
-    seat: lineage?.seat ?? new Seat(undefined, signal),
+    seat: run.seat ?? new Seat(undefined, signal),
     crew: new Crew(leadOf({ host, conversation, signal, approve, tree }, held, lineage)),
     firstWriters: host.firstWriters,
     journal: host.journal,

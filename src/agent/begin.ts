@@ -59,7 +59,7 @@ export async function begin(turn: Turn, opening: Opening, warnings: readonly str
     turn,
     conversation,
     opening.accounts,
-    goesOn ? await takeStock(crew.lead.host, conversation) : undefined,
+    goesOn ? await takeStock(crew.lead.host, conversation, opening.accounts) : undefined,
   );
   await closeOrphans(turn, goesOn);
 

@@ -4,7 +4,7 @@ import { type ConversationEvent, entriesOf, type Journal, type Lease, type Strea
 import { apply } from './apply.js';
 import type { CrashPoint } from './crash-points.js';
 import { inboxAppends } from './inbox.js';
-import { ledgerAppends } from './ledger.js';
+import { charging, ledgerAppends } from './ledger.js';
 import { emptyState, STATE_SHAPE, type State } from './state.js';
 import { type Observer, observerFor } from './telemetry.js';
 
@@ -35,8 +35,10 @@ export class Conversation {
   #observer: Observer | undefined;
   #snapshotSeq: number;
   readonly #inOrder = queue();
-  /** Once a write has failed, the journal is behind what really happened, and nothing more may be written or done. */
-  #failure: unknown;
+  readonly #abandon = new AbortController();
+  /** Once a write has failed or the lease is gone, nothing more may be written or done. The reason is the error. */
+  readonly abandoned: AbortSignal = this.#abandon.signal;
+  #stopWatchingLease = () => {};
 
   private constructor(
     private readonly storage: Storage,
@@ -49,8 +51,15 @@ export class Conversation {
   static async load(storage: Storage, info: StreamInfo): Promise<Conversation> {
     const snapshot = await storage.journal.loadSnapshot(info.id, STATE_SHAPE);
     const conversation = new Conversation(storage, info, (snapshot?.state as State | undefined) ?? emptyState());
-    await conversation.#catchUp();
+    await conversation.refresh();
     return conversation;
+  }
+
+  /** The conversation of one of its workers, which may not have been written yet. */
+  async worker(id: string, storage = this.storage): Promise<Conversation> {
+    const { namespace, id: parent } = this.info;
+    const info = await storage.journal.find(namespace, { id });
+    return Conversation.load(storage, info ?? { id, namespace, parent });
   }
 
   /** The state as it was before any second turn: what the conversation's key stands for. */
@@ -64,18 +73,34 @@ export class Conversation {
     return state;
   }
 
+  /** Takes in what other processes have written. */
+  refresh(): Promise<void> {
+    return this.#inOrder(async () => {
+      for await (const entry of entriesOf(this.storage.journal, this.info.id, this.state.seq)) apply(this.state, entry);
+    });
+  }
+
   /** Becomes the one writer. */
   async acquire(): Promise<void> {
     if (this.#lease) return;
     this.#lease = await this.storage.journal.acquire(this.info.id);
+    this.#stopWatchingLease = this.storage.journal.onLost(this.#lease, () =>
+      this.abandon(new LonghaulError('lease_lost', `Another process has taken over conversation ${this.info.id}.`)),
+    );
     this.#observer ??= await observerFor(this.info);
-    await this.#catchUp();
+    await this.refresh();
   }
 
   async release(): Promise<void> {
+    this.#stopWatchingLease();
     // The journal goes on trying to give back a lease that it could not.
     if (this.#lease) await this.storage.journal.release(this.#lease).catch(() => {});
     this.#lease = undefined;
+  }
+
+  /** Leaves the conversation as a crash would, for another process to go on with. */
+  abandon(reason: unknown): void {
+    this.#abandon.abort(reason);
   }
 
   /** Stores the events, all or none, after any that are already waiting. */
@@ -86,30 +111,38 @@ export class Conversation {
   /** Makes all that is recorded safe from a power cut too. */
   async flush(): Promise<void> {
     await this.storage.journal.flush().catch((error: unknown) => {
-      this.#failure = error;
+      this.abandon(error);
       throw error;
     });
   }
 
-  async #write(events: ConversationEvent[]): Promise<void> {
+  async #append(events: ConversationEvent[], at: number): Promise<void> {
     const { state, info } = this;
-    const { journal, clock } = this.storage;
-    const at = clock.now();
+    const { journal } = this.storage;
     for (;;) {
-      if (this.#failure) throw this.#failure;
+      this.abandoned.throwIfAborted();
       if (!this.#lease) throw new LonghaulError('lease_lost', `The turn in conversation ${info.id} has ended.`);
       const others = [
         ...(await ledgerAppends(journal, info, state, events, at)),
         ...(await inboxAppends(journal, info, events, at)),
       ];
       try {
-        await journal.append([{ stream: info.id, after: state.seq, fence: this.#lease.fence, at, events }, ...others]);
-        break;
+        return await journal.append([
+          { stream: info.id, after: state.seq, fence: this.#lease.fence, at, events },
+          ...others,
+        ]);
       } catch (error) {
         // Under the lease, only the other streams can have moved.
-        if (codeOf(error) !== 'journal_conflict' || others.length === 0) this.#failure = error;
+        if (codeOf(error) !== 'journal_conflict' || others.length === 0) this.abandon(error);
       }
     }
+  }
+
+  async #write(events: ConversationEvent[]): Promise<void> {
+    const { state, info } = this;
+    const { journal, clock } = this.storage;
+    const at = clock.now();
+    await charging(state, events, () => this.#append(events, at));
     this.storage.crashPoint?.('written');
     for (const event of events) {
       const entry = { seq: state.seq + 1, at, event };
@@ -121,9 +154,5 @@ export class Conversation {
     this.#snapshotSeq = state.seq;
     // A snapshot only saves time, so failing to store one fails nothing.
     await journal.saveSnapshot(info.id, { seq: state.seq, shape: STATE_SHAPE, state }).catch(() => {});
-  }
-
-  async #catchUp(): Promise<void> {
-    for await (const entry of entriesOf(this.storage.journal, this.info.id, this.state.seq)) apply(this.state, entry);
   }
 }

@@ -8,10 +8,14 @@ export class Deadline {
   readonly #controller = new AbortController();
   readonly signal: AbortSignal = this.#controller.signal;
 
-  constructor(private readonly outer: AbortSignal) {
+  constructor(
+    private readonly outer: AbortSignal,
+    { abandoned }: Turn['conversation'],
+  ) {
     setMaxListeners(0, this.signal);
     if (outer.aborted) this.#controller.abort();
-    outer.addEventListener('abort', () => this.#controller.abort(), { once: true });
+    for (const signal of [outer, abandoned])
+      signal.addEventListener('abort', () => this.#controller.abort(), { once: true });
   }
 
   async over(turn: Pick<Turn, 'conversation' | 'clock'>, work: () => Promise<Ending>): Promise<Ending> {

@@ -76,6 +76,7 @@ export function contextFor(
     forProgram: parent !== undefined,
     program,
     parked: (wait) => turn.seat.parked(wait),
+    oneAtATime: (work) => turn.tree.oneAtATime(work),
     spend(usd) {
       if (!(Number.isFinite(usd) && usd >= 0)) throw new LonghaulError('invalid_spend', `A tool cannot spend $${usd}.`);
       // If this cannot be stored, neither can the call's result, which reports the fault.

@@ -2,7 +2,7 @@
 //
 // In each dimension an agent draws on the nearest cap at or above it, since that cap was itself reserved from the next
 // one up. So for every account and dimension, cap = free + held + inFlight + spent.
-import { type Clock, hashOf, LonghaulError, within } from '../core/index.js';
+import { type Clock, hashOf, LonghaulError, queueByKey, within } from '../core/index.js';
 import {
   type Account,
   type Amounts,
@@ -191,6 +191,14 @@ function changeBy({ pending, workers }: State, event: ConversationEvent, account
     default:
       return undefined;
   }
+}
+
+const inTurn = queueByKey();
+
+/** Writers of one account take turns within a process, since n that raced for it would need n² tries. */
+export function charging<T>(state: State, events: readonly ConversationEvent[], write: () => Promise<T>): Promise<T> {
+  const widest = state.turn?.accounts.findLast((account) => events.some((event) => changeBy(state, event, account)));
+  return widest ? inTurn(widest.id, write) : write();
 }
 
 /** What must be appended together with `events`. Throws `overdrawn` if another has just taken what they reserve. */

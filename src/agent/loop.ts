@@ -39,6 +39,7 @@ async function step(turn: Turn): Promise<Ending | void> {
   const { wrapUp, answered, concluded, rejections, setbacks } = progressOf(turn);
 
   if (openCalls(conversation.state.context).length) return keepingWarm(turn, callTools);
+  turn.seat.atRest?.();
   if (signal.aborted) return INTERRUPTED;
   if (concluded?.ending) return concluded.ending;
   if (wrapUp === 'given') return outOfRounds(turn);

@@ -4,6 +4,7 @@ import type { Outcome, StreamInfo, Usage } from '../journal/index.js';
 import type { PendingApproval } from './approval.js';
 import { costUsdOf } from './bill.js';
 import { Conversation, type Storage } from './conversation.js';
+import { isAtWork } from './remote/ticket.js';
 
 export interface Overview {
   id: string;
@@ -45,7 +46,7 @@ async function approvalsIn(storage: Storage, { info, state }: Conversation): Pro
 export async function overviewOf(storage: Storage, info: StreamInfo): Promise<Overview> {
   const { journal } = storage;
   const { id, folder } = info;
-  const running = await journal.isLeased(id);
+  const running = await isAtWork(journal, id);
   const conversation = await Conversation.load(storage, info);
   const { turn, setup, bill, context, measure, recorded, title, turns } = conversation.state;
   return {

@@ -61,7 +61,7 @@ export async function request(turn: Turn, purpose: Purpose, context: Context, in
     if ('ending' in reserved) return { type: 'none', ending: reserved.ending };
     turn.crashPoint('request-recorded');
 
-    const sent = { ...prompt, ...reserved, conversation: turn.tree.root.info.id, namespace: info.namespace };
+    const sent = { ...prompt, ...reserved, conversation: turn.tree.root.id, namespace: info.namespace };
     const startedAt = state.seq;
     const onText = (delta: string) => {
       if (purpose === 'work')

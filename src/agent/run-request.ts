@@ -120,3 +120,7 @@ export function digestOfRequest(
 ): string {
   return hashOf(canonical({ task, profile, check, output: outputOf(output)?.json, folder, readOnly, team }) ?? '');
 }
+
+/** Whether the request starts a turn, rather than going on with the one that the conversation has. */
+export const startsTurn = ({ task, key }: RunRequest, { turn }: { turn?: unknown }): boolean =>
+  task !== undefined && !(key && turn);

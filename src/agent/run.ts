@@ -12,8 +12,16 @@ import { post } from './inbox.js';
 import { keepWarmBetweenTurns } from './keep-warm.js';
 import { runTurn } from './loop.js';
 import { compact } from './make-room.js';
+import { Ticket } from './remote/ticket.js';
 import { follow, type RunEvent } from './run-events.js';
-import { DEFAULT_NAMESPACE, digestOfRequest, outputOf, parseMessage, type RunRequest } from './run-request.js';
+import {
+  DEFAULT_NAMESPACE,
+  digestOfRequest,
+  outputOf,
+  parseMessage,
+  type RunRequest,
+  startsTurn,
+} from './run-request.js';
 import { type RunResult, runResultOf, summaryOf } from './run-result.js';
 import type { State } from './state.js';
 import { failedInService, INTERRUPTED, progressOf, type Turn } from './turn.js';
@@ -97,11 +105,11 @@ export async function startTurn(
   host: Host,
   conversation: Conversation,
   request: RunRequest,
-  options: Circumstances & { warnings?: string[] },
+  options: Circumstances,
 ): Promise<{ turn: Turn; ended: Promise<Ending> }> {
   try {
     await conversation.acquire();
-    const deadline = new Deadline(options.signal);
+    const deadline = new Deadline(options.signal, conversation);
     const { turn, opening, warnings } = await assemble(host, conversation, request, {
       ...options,
       signal: deadline.signal,
@@ -112,6 +120,21 @@ export async function startTurn(
     await conversation.release();
     throw error;
   }
+}
+
+/** Starts a turn in the cluster if there is one and the turn can travel, and otherwise here. */
+export async function dispatch(
+  host: Host,
+  conversation: Conversation,
+  request: RunRequest,
+  options: Circumstances,
+): Promise<{ turn?: Turn; ended: Promise<Ending> }> {
+  if (!host.cluster || request.local) return startTurn(host, conversation, request, options);
+  const { sendTurn, tieOf } = await import('./remote/index.js');
+  const tie = tieOf(host, request, options);
+  if (!tie) return sendTurn(host, await host.cluster.queue(), conversation, request, options);
+  const warnings = [...(options.warnings ?? []), `This turn runs outside the cluster, because ${tie}.`];
+  return startTurn(host, conversation, request, { ...options, warnings });
 }
 
 export async function startRun(
@@ -132,12 +155,18 @@ export async function startRun(
     throw new LonghaulError('not_an_agent', `${info.id} is part of a team, and cannot go on by itself. ${remedy}`);
   }
 
+  // A turn that is stopped while it waits in a cluster's queue has never begun.
+  let wanted = 0;
   const runOf = (from: number, state: State, ended: Promise<Ending>, turn?: Turn): Run => {
     let end: number | undefined;
     const result = ended.then((ending) => {
       end = state.seq;
       drafts.wake(info.id);
-      return runResultOf(info.id, summaryOf(state, ending), outputOf(request.output)?.schema);
+      return runResultOf(
+        info.id,
+        summaryOf(state.turns < wanted ? {} : state, ending),
+        outputOf(request.output)?.schema,
+      );
     });
     const source = { journal, drafts, conversation: info.id, end: async () => end };
     return {
@@ -153,7 +182,7 @@ export async function startRun(
   try {
     // Looked for before the lease too, so that any number of callers can fetch a finished key at once.
     let answered = await alreadyAnswered(conversation, request, digest);
-    if (!answered) {
+    if (!answered && !(host.cluster && (await Ticket.openIn(host, info.id)))) {
       await conversation.acquire();
       answered = await alreadyAnswered(conversation, request, digest);
     }
@@ -164,8 +193,9 @@ export async function startRun(
 
     const { state } = conversation;
     const from = state.seq;
-    const { turn, ended } = await startTurn(host, conversation, request, { digest, ...options });
-    return runOf(from, state, ended, turn);
+    wanted = state.turns + Number(startsTurn(request, state));
+    const { turn, ended } = await dispatch(host, conversation, request, { digest, ...options });
+    return runOf(from, state, ended.catch(failureOf), turn);
   } catch (error) {
     await conversation.release();
     throw error;

@@ -1,7 +1,17 @@
 import { randomBytes } from 'node:crypto';
-import { resolve } from 'node:path';
+import { tmpdir } from 'node:os';
+import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import { type Clock, type Env, field, keysIn, LonghaulError, parseOrThrow, systemClock } from '../core/index.js';
+import {
+  type Clock,
+  type Env,
+  field,
+  keysIn,
+  LonghaulError,
+  parseOrThrow,
+  stateFolder,
+  systemClock,
+} from '../core/index.js';
 import { type Journal, journalAt, type StreamInfo } from '../journal/index.js';
 import { type ModelRegistry, type Price, priceSchema, type SdkModel } from '../model/index.js';
 import { type CodeRunner, McpServers, type Tool } from '../tools/index.js';
@@ -15,7 +25,9 @@ import { post } from './inbox.js';
 import { type Overview, overviewOf } from './overview.js';
 import { type Profile, profileSchema } from './profile.js';
 import { snapshot } from './profile-resources.js';
-import { findConversation, type Run, startRun, startTurn } from './run.js';
+import { Cluster } from './remote/cluster.js';
+import { isAtWork } from './remote/ticket.js';
+import { findConversation, type Run, startRun } from './run.js';
 import { follow, type RunEvent } from './run-events.js';
 import { DEFAULT_NAMESPACE, parseRequest, type RunRequest } from './run-request.js';
 import type { RunResult } from './run-result.js';
@@ -27,7 +39,7 @@ import { FirstWriters } from './workers/first-writer.js';
 import type { Team } from './workers/team.js';
 
 export interface RuntimeOptions {
-  /** The path of the SQLite journal. Without one it lives in memory, and ends with the runtime. */
+  /** A SQLite file or a Postgres URL. `LONGHAUL_DATABASE_URL` unless given; with neither, it lives in memory. */
   journal?: string | Journal;
   /** The folder for what agents remember between conversations. Without one they remember nothing. */
   memory?: string;
@@ -111,13 +123,20 @@ export const optionsSchema = z.strictObject({
   newId: z.custom(isFunction).optional(),
 });
 
-function hostOf(options: RuntimeOptions): Host {
+/** Beside the journal, so that work outlives a restart of the machine as the journal does. */
+function copiesFolderFor({ files: [file], shared }: Journal, env: Env): string {
+  if (file) return dirname(file);
+  return shared ? stateFolder(env) : env.TMPDIR || tmpdir();
+}
+
+export function hostOf(options: RuntimeOptions): Host {
   parseOrThrow(optionsSchema, options, 'invalid_options', "The runtime's configuration");
   const { env = process.env, model, tools = [], journal, clock = systemClock } = options;
   const twice = tools.find((tool, index) => tools.findIndex(({ name }) => name === tool.name) !== index);
   if (twice) throw new LonghaulError('invalid_options', `Two tools are named ${twice.name}. Rename one.`);
   const defaultModel = typeof model === 'object' ? `${model.provider}/${model.modelId}` : model;
   const memoryFolder = options.memory && resolve(options.memory);
+  const url = typeof journal === 'string' ? journal : undefined;
   const opened = journalAt(journal, env);
   return {
     env,
@@ -132,15 +151,22 @@ function hostOf(options: RuntimeOptions): Host {
     checks: new Map(Object.entries(options.checks ?? {})),
     memoryFolder,
     hidden: [...opened.files, ...(memoryFolder ? [memoryFolder] : [])],
-    dispatch: startTurn,
+    copiesFolder: copiesFolderFor(opened, env),
+    cluster: Cluster.in(env, opened),
+    kits: {},
     fetch: options.fetch,
     clock,
-    keys: [...new Set([...keysIn(env), ...keysIn(process.env)])],
+    keys: [...new Set([...keysIn(env), ...keysIn(process.env), ...keysIn({ LONGHAUL_DATABASE_URL: url })])],
     drafts: new Drafts(),
-    firstWriters: new FirstWriters(clock),
+    firstWriters: new FirstWriters(clock, opened),
     crashPoint: crashPoints(env),
     journal: opened,
   };
+}
+
+export async function closeHost({ mcp, cluster, journal }: Host): Promise<void> {
+  await Promise.all([mcp.close(), cluster?.close()]);
+  await journal.close();
 }
 
 type Launch = Parameters<typeof leadByCode>[3];
@@ -207,7 +233,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     run: async (request, runOptions) => (await start(request, runOptions)).result,
     async *events(id, { namespace, after = '0', signal } = {}) {
       await findConversation(host, id, namespace);
-      const end = async () => ((await journal.isLeased(id)) ? undefined : ((await journal.last(id))?.seq ?? 0));
+      const end = async () => ((await isAtWork(journal, id)) ? undefined : ((await journal.last(id))?.seq ?? 0));
       yield* follow({ journal, drafts, conversation: id, end }, after, signal);
     },
     conversation: async (id, { namespace } = {}) => overviewOf(host, await findConversation(host, id, namespace)),
@@ -245,8 +271,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
     async close() {
       for (const controller of running.keys()) controller.abort();
       await Promise.all(running.values());
-      await host.mcp.close();
-      await journal.close();
+      await closeHost(host);
     },
   };
   teamsOf.set(runtime, (request, lead, runOptions) =>

@@ -43,6 +43,11 @@ export function outOfRounds(turn: Turn): Ending {
 
 const roomsOf = (turn: Turn) => roomsIn(turn.journal, progressOf(turn).accounts);
 
+function othersSettle(turn: Turn, room: Room): Promise<boolean> {
+  const wait = () => settlement(turn, room, turn.signal);
+  return (room.inFlight > 0 && turn.seat.stalled?.(wait)) || wait();
+}
+
 /** Waits for what the agent's own workers hold, if they will give it back without its help. */
 const refundByWorkers = (turn: Turn, { dimension }: Room) =>
   turn.crew.holds(dimension) && turn.seat.parked(() => turn.crew.refund(dimension));
@@ -52,7 +57,7 @@ export async function hasRoundLeft(turn: Turn): Promise<boolean> {
   for (;;) {
     const short = (await roomsOf(turn)).find(({ dimension, free }) => dimension === 'rounds' && free < 1);
     if (!short) return true;
-    if (!((await settlement(turn, short, turn.signal)) || (await refundByWorkers(turn, short)))) return false;
+    if (!((await othersSettle(turn, short)) || (await refundByWorkers(turn, short)))) return false;
   }
 }
 
@@ -87,7 +92,7 @@ export async function reserve(
       rooms.find(({ dimension, free }) => free < costWith(Math.min(output, ceiling))[dimension]);
     const [cramped, short] = [shortOf(ROOMY_OUTPUT_TOKENS), shortOf(MIN_OUTPUT_TOKENS)];
     if (purpose !== 'renewal') {
-      if (cramped && (await settlement(turn, short ?? cramped, signal))) continue;
+      if (cramped && (await othersSettle(turn, short ?? cramped))) continue;
       const read = conversation.state.inboxSeq;
       const refunded = short && (await refundByWorkers(turn, short));
       // That wait reads the inbox, so the prompt may now lack a message.

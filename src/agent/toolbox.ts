@@ -105,7 +105,7 @@ export async function openToolbox(
         })
       : { tools: [] },
     host.mcp.toolsOf(profile.mcp ?? {}, {
-      root: lineage?.tree.root.info.folder ?? root,
+      root: lineage?.tree.root.folder ?? root,
       namespace: info.namespace,
       memo: state.setup?.mcp,
       shelf: (name) => new Shelf(host.journal, info.namespace, name),

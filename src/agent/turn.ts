@@ -16,7 +16,7 @@ import type { TurnState } from './state.js';
 import type { Crew } from './workers/crew.js';
 import type { FirstWriters } from './workers/first-writer.js';
 import type { Lineage, Tree } from './workers/lineage.js';
-import type { Seat } from './workers/slots.js';
+import type { Place } from './workers/seat.js';
 
 /** A failure's `feedback` goes to the model. A check that throws has crashed, which is no verdict on the work. */
 export type CheckFunction = (work: {
@@ -53,7 +53,7 @@ export interface Turn extends Storage {
   tree: Tree;
   /** Unset for the root of a run. */
   lineage: Lineage | undefined;
-  seat: Seat;
+  seat: Place;
   crew: Crew;
   firstWriters: FirstWriters;
   patienceSecs: number;

@@ -129,6 +129,7 @@ export const prune = (ids: string[], flags: PruneFlags): Promise<number> =>
 async function reclaimed({ journal }: Archive): Promise<string> {
   try {
     await journal.reclaim();
+    if (journal.shared) return 'Postgres will reuse the space.';
     const bytes = journal.files.reduce((sum, file) => sum + (statSync(file, { throwIfNoEntry: false })?.size ?? 0), 0);
     return `The journal now takes ${(bytes / 1e6).toFixed(1)} MB.`;
   } catch (error) {

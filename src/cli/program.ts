@@ -15,6 +15,7 @@ import { reportBadUsage } from './reporting.js';
 import { addRunCommand } from './run.js';
 import { addSetupCommands } from './setup-commands.js';
 import { addProvenanceCommands } from './verify.js';
+import { addWorkerCommand } from './worker.js';
 
 /** Returns the exit code. */
 export async function main(argv: string[]): Promise<number> {
@@ -40,6 +41,7 @@ export async function main(argv: string[]): Promise<number> {
     addReleaseCommands,
     addKbCommands,
     addHistoryCommands,
+    addWorkerCommand,
     addSetupCommands,
   ])
     add(program, exit);

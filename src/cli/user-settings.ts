@@ -12,7 +12,7 @@ import {
 } from '../agent/index.js';
 import { configFolder, type Env, field, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 
-type ModuleOptions = Pick<RuntimeOptions, 'model' | 'models' | 'prices' | 'tools'>;
+type ModuleOptions = Pick<RuntimeOptions, 'model' | 'models' | 'prices' | 'tools' | 'checks'>;
 
 export interface UserSettings {
   files: string[];
@@ -29,14 +29,14 @@ export function fileNamed(folder: string, name: string, endings = ['json', 'yaml
   return path;
 }
 
-async function importModule(path: string): Promise<ModuleOptions> {
+export async function importModule(path: string): Promise<ModuleOptions> {
   let exported: unknown;
   try {
-    exported = field(await import(pathToFileURL(path).href), 'default');
+    exported = field(await import(pathToFileURL(resolve(path)).href), 'default');
   } catch (error) {
     throw new LonghaulError('invalid_settings', `Cannot load the settings ${path}: ${messageOf(error)}`);
   }
-  const schema = optionsSchema.pick({ model: true, models: true, prices: true, tools: true });
+  const schema = optionsSchema.pick({ model: true, models: true, prices: true, tools: true, checks: true });
   parseOrThrow(schema, exported, 'invalid_settings', `The default export of ${path}`);
   return exported as ModuleOptions;
 }

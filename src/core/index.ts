@@ -6,4 +6,5 @@ export * from './problems.js';
 export * from './queue.js';
 export * from './rank.js';
 export * from './secrets.js';
+export * from './slots.js';
 export * from './text.js';

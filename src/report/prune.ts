@@ -1,4 +1,5 @@
 // Erases whole runs, and only those that nobody could still want to finish.
+import { isAtWork } from '../agent/index.js';
 import { codeOf } from '../core/index.js';
 import type { Journal, StreamInfo } from '../journal/index.js';
 import type { Archive } from './run-record.js';
@@ -8,7 +9,7 @@ import { type ListedRun, listedRun } from './runs.js';
 async function reasonToKeep(journal: Journal, { root, workers }: ListedRun): Promise<string | undefined> {
   if (root.approvals.length) return 'it is waiting for an approval';
   // A finished conversation is leased too, while its next turn is being set up or its cache renewed.
-  for (const id of [root.id, ...workers]) if (await journal.isLeased(id)) return 'it is running';
+  for (const id of [root.id, ...workers]) if (await isAtWork(journal, id)) return 'it is running';
   return root.resumable ? `it is unfinished (longhaul run --resume ${root.id})` : undefined;
 }
 

@@ -36,6 +36,8 @@ export interface CallContext extends ToolContext {
   ask: Ask;
   /** Gives the agent's slot to another worker for as long as the call only waits. */
   parked<T>(wait: () => Promise<T>): Promise<T>;
+  /** Keeps every other agent of the run, in any process, from writing files meanwhile. */
+  oneAtATime<T>(work: () => Promise<T>): Promise<T>;
   fetch: typeof fetch;
   /** Set when a program made the call. It wants the whole result, as a `value` where there is one. */
   forProgram: boolean;

@@ -24,6 +24,8 @@ export interface Fittings {
   /** Absolute paths that the agent must not see. One may hold the working directory. */
   hidden?: readonly string[];
   observer?: Observer;
+  /** In plain JSON, how another process can make the observer, and the tools and checks that go with it. */
+  kit?: { name: string; config: unknown };
 }
 
 export interface WorkspaceOptions {

@@ -7,7 +7,6 @@ import { digestOfRequest } from '../run-request.js';
 import { progressOf } from '../turn.js';
 import { type Lead, requireHeld } from './lineage.js';
 import type { Member, Roster } from './roster.js';
-import { loadWorker } from './settling.js';
 import type { FittedAssignment } from './team.js';
 
 export interface Order<Output = unknown> extends FittedAssignment<Output> {
@@ -82,7 +81,7 @@ export async function admit(
   const workspace = order.workspace ?? earlier?.workspace ?? 'read-only';
   requireHeld(lead, { ...order, workspace });
 
-  const child = await loadWorker(host, conversation, worker);
+  const child = await conversation.worker(worker);
   await host.journal.open(child.info);
   const turn = member?.turn ?? child.state.turns + 1;
   const before = (child.state.turns === turn && child.state.turn?.bill) || emptyBill();

@@ -5,12 +5,13 @@ import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
 import type { Ending, TurnSummary } from '../../journal/index.js';
 import { applyPatch, borrowedBy, isInside, isolate, type WorkspaceOptions } from '../../workspace/index.js';
 import type { Conversation } from '../conversation.js';
+import { dispatch } from '../run.js';
 import { failedInService, INTERRUPTED, progressOf } from '../turn.js';
 import type { Order } from './admission.js';
 import { copyOf } from './copies.js';
 import type { Lead } from './lineage.js';
-import { endingOfAttempt, hasBegun, loadWorker, summaryOfWorker } from './settling.js';
-import type { Seat } from './slots.js';
+import type { Seat } from './seat.js';
+import { endingOfAttempt, hasBegun, summaryOfWorker } from './settling.js';
 import type { LiveWorker } from './state.js';
 import { workspaceWithin } from './subfolder.js';
 
@@ -68,22 +69,24 @@ async function run(lead: Lead, child: Conversation, attempt: Attempt): Promise<E
     workspace,
     budget: worker.budget,
     readOnly: holdings.readOnly || undefined,
+    local: holdings.local && !workspace?.fittings?.kit,
   };
   const lineage = {
     tree,
     depth: lead.depth + 1,
     holdings,
     accounts: progressOf(lead).accounts,
-    seat,
     workspace: worker.workspace,
     leadHears: worker.detached,
     leadAnswers: worker.detached && holdings.tools?.has('answer_question') === true,
   };
-  const { ended } = await host.dispatch(lead.hostFor(order), child, request, {
+  const { ended } = await dispatch(lead.hostFor(order), child, request, {
     digest: worker.digest,
     signal,
     approve,
+    seat,
     lineage,
+    lead: lead.conversation,
   });
   return ended;
 }
@@ -91,7 +94,7 @@ async function run(lead: Lead, child: Conversation, attempt: Attempt): Promise<E
 export async function runAttempt(lead: Lead, attempt: Attempt): Promise<TurnSummary> {
   const { worker, seat, signal } = attempt;
   await seat.take();
-  const child = await loadWorker(lead.hostFor(attempt.order), lead.conversation, worker.worker);
+  const child = await lead.conversation.worker(worker.worker, lead.hostFor(attempt.order));
   const notStarted = (error: unknown): Ending => ({
     ...failedInService(codeOf(error) ?? 'internal_error', messageOf(error)),
     failedIn: 'start',

@@ -17,7 +17,7 @@ import { withSecretsOf } from '../secrets.js';
 import { exhausted, failedInService, INTERRUPTED, progressOf, stoppedFor } from '../turn.js';
 import { Crew } from './crew.js';
 import { defaultsForWorkers, withAbsolutePaths } from './leading.js';
-import { treeOf } from './lineage.js';
+import { treeUnder } from './lineage.js';
 import { takeStock } from './settling.js';
 import { heldFolder, rulesWithin } from './subfolder.js';
 import type { Assignment, Balance, Team, WorkerResult } from './team.js';
@@ -26,12 +26,14 @@ import { transcriptOf } from './transcript.js';
 export interface TeamRequest extends Pick<RunRequest, 'workspace' | 'budget' | 'model' | 'namespace'> {
   /** Names the team. Run again under the same key, it pays only for what is unfinished. */
   key: string;
+  /** @internal Its workers need code that only this process has, unless they are given a kit. */
+  local?: boolean;
 }
 
 const MAX_TRANSCRIPT_CHARS = 100_000;
 
 const teamSchema = requestFields
-  .pick({ key: true, workspace: true, budget: true, model: true, namespace: true })
+  .pick({ key: true, workspace: true, budget: true, model: true, namespace: true, local: true })
   .required({ key: true });
 const assignmentSchema = requestFields
   .pick({ key: true, task: true, profile: true, model: true, check: true, output: true })
@@ -126,7 +128,7 @@ async function open(
     );
   const budget = { ...state.turn?.budget, ...asStored(given, []) };
   const accounts = accountsOf(info, 1, budget);
-  await openAccounts(host, conversation, accounts, state.turn && (await takeStock(host, conversation)));
+  await openAccounts(host, conversation, accounts, state.turn && (await takeStock(host, conversation, accounts)));
   await conversation.record(
     state.turn
       ? { type: 'turn_resumed', budget, accounts }
@@ -156,7 +158,7 @@ export async function leadByCode<T>(
     throw error;
   });
 
-  const deadline = new Deadline(options.signal);
+  const deadline = new Deadline(options.signal, conversation);
   const workspace = request.workspace && folder ? withAbsolutePaths({ ...request.workspace, root: folder }) : undefined;
   const frozen = workspace?.readOnly?.includes(workspace.root) ?? false;
   const forWorkers = defaultsForWorkers(defaults, defaults);
@@ -167,9 +169,9 @@ export async function leadByCode<T>(
     conversation,
     signal: deadline.signal,
     approve: options.approve,
-    tree: treeOf(conversation, limits),
+    tree: treeUnder(host, conversation, limits),
     depth: 0,
-    holdings: { model, rules: [], named: {}, workspace, frozen, readOnly: false },
+    holdings: { model, rules: [], named: {}, workspace, frozen, readOnly: false, local: request.local },
   });
 
   let result: { value: T } | { error: unknown } | undefined;
@@ -187,6 +189,7 @@ export async function leadByCode<T>(
   });
   const { outcome, error } = await conclude(crew, ending);
   if (result && 'value' in result && outcome === 'succeeded') return result.value;
+  conversation.abandoned.throwIfAborted();
   throw result && 'error' in result && outcome !== 'exhausted'
     ? result.error
     : new LonghaulError(error?.code ?? outcome, error?.message ?? outcome);

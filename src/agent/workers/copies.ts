@@ -1,18 +1,14 @@
 // Where isolated workers work. A copy lives only while its worker is unsettled; after that its patch is in the journal.
 import { existsSync } from 'node:fs';
 import { readdir, rmdir } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { withoutSecrets } from '../../core/index.js';
 import type { StreamInfo } from '../../journal/index.js';
 import { discard, type Isolation } from '../../workspace/index.js';
 import type { Host } from '../assemble.js';
 
-/** Beside the journal, so that work outlives a restart of the machine as the journal does. */
-function copiesOf({ journal, env }: Host, lead: StreamInfo): string {
-  const [file] = journal.files;
-  return join(file ? dirname(file) : env.TMPDIR || tmpdir(), `longhaul-copies-${lead.id.replace(/[^\w-]/g, '_')}`);
-}
+const copiesOf = ({ copiesFolder }: Host, lead: StreamInfo): string =>
+  join(copiesFolder, `longhaul-copies-${lead.id.replace(/[^\w-]/g, '_')}`);
 
 export const copyOf = (host: Host, lead: StreamInfo, worker: string): Isolation => ({
   root: lead.folder ?? '',

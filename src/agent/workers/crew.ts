@@ -9,8 +9,8 @@ import { runAttempt } from './attempt.js';
 import { sweepCopies } from './copies.js';
 import type { Lead } from './lineage.js';
 import { Roster, type Settlement, settlementAt } from './roster.js';
+import { Seat } from './seat.js';
 import { isPause, settle, windUp, windUpAll } from './settling.js';
-import { Seat } from './slots.js';
 import { STOPPED_SHORT } from './workers.prompt.js';
 
 /** Each is in the lead's state, so a model cannot queue them without end. */

@@ -1,6 +1,8 @@
 // A cache entry can be read only once the response that writes it has begun. So of the conversations that start with
 // one prefix, the first goes ahead alone, and the others wait for that moment.
 import { type Clock, untilAborted } from '../../core/index.js';
+import type { Journal } from '../../journal/index.js';
+import { lock } from '../leases.js';
 
 /** Less than any provider keeps an entry. */
 const WARM_MS = 4 * 60_000;
@@ -10,7 +12,10 @@ export class FirstWriters {
   /** The least recently used first. */
   readonly #warmSince = new Map<string, number>();
 
-  constructor(private readonly clock: Clock) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly journal: Journal,
+  ) {}
 
   /** Resolves when the request may go out. The caller then says whether its response began; only the first word counts. */
   async turnOf(prefix: string, signal: AbortSignal): Promise<(began: boolean) => void> {
@@ -29,6 +34,7 @@ export class FirstWriters {
         };
       });
       this.#writing.set(prefix, writing);
+      await this.#amongProcesses(prefix, writing, signal);
     }
     return (began) => {
       if (began) {
@@ -37,5 +43,13 @@ export class FirstWriters {
       }
       open();
     };
+  }
+
+  /** The first of each process takes a lock until its response begins. One that had to wait for it finds the cache warm. */
+  async #amongProcesses(prefix: string, writing: Promise<void>, signal: AbortSignal): Promise<void> {
+    if (!this.journal.shared) return;
+    // It only saves money, and the request's own record meets any fault of the journal.
+    const held = await lock(this.journal, `prefix ${prefix}`, { namespace: '' }, signal).catch(() => undefined);
+    void (held?.waited ? held.release() : writing.then(() => held?.release()));
   }
 }

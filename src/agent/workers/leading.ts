@@ -71,6 +71,7 @@ export function leadOf(
     frozen: boolean;
     readOnly?: boolean;
     proof?: boolean;
+    local?: boolean;
   },
   lineage: Lineage | undefined,
 ): Lead {
@@ -94,6 +95,7 @@ export function leadOf(
       frozen: frozen || (workspace?.readOnly?.includes(workspace.root) ?? false),
       readOnly: readOnly || (above?.readOnly ?? false),
       proof: held.proof || above?.proof,
+      local: held.local || above?.local,
     },
   };
 }

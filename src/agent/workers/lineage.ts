@@ -1,12 +1,12 @@
 // What a lead hands down. A worker never holds a tool, permission, model or folder that its lead lacks.
-import { LonghaulError, queue } from '../../core/index.js';
-import type { Account } from '../../journal/index.js';
+import { LonghaulError, queue, Slots } from '../../core/index.js';
+import type { Account, Budget, ConversationEvent, StreamInfo } from '../../journal/index.js';
 import type { WorkspaceOptions } from '../../workspace/index.js';
 import type { Approver } from '../approval.js';
 import type { Host } from '../assemble.js';
 import type { Conversation } from '../conversation.js';
+import { lock } from '../leases.js';
 import type { Profile } from '../profile.js';
-import { type Seat, Slots } from './slots.js';
 import type { Assignment, WorkspaceMode } from './team.js';
 
 const DEFAULT_DEPTH = 3;
@@ -15,21 +15,41 @@ const DEFAULT_CONCURRENCY = 8;
 /** They only speak upwards, or read what the worker's own profile holds. */
 export const ALWAYS_GRANTABLE = ['report_finding', 'ask_parent', 'submit_result', 'skill_search', 'load_skill'];
 
-/** What all the agents of one run share. */
+export type Relayed = Extract<ConversationEvent, { type: 'relayed' }>;
+
+/** What all the agents of one run share. In a cluster, each process has its own slots. */
 export interface Tree {
-  root: Conversation;
+  root: StreamInfo;
+  /** Puts a worker's question, or its answer, in the root's stream. */
+  relay(relayed: Relayed): Promise<void>;
+  limits: { maxDepth: number; maxConcurrency: number };
   slots: Slots;
-  maxDepth: number;
   oneAtATime<T>(work: () => Promise<T>): Promise<T>;
 }
 
-export function treeOf(root: Conversation, limits: { maxDepth?: number; maxConcurrency?: number }): Tree {
+export function treeOf(
+  { journal, cluster }: Host,
+  root: StreamInfo,
+  limits: Tree['limits'],
+  relay: Tree['relay'],
+): Tree {
+  const inTurn = queue();
+  async function locked<T>(work: () => Promise<T>): Promise<T> {
+    const held = await lock(journal, `files ${root.id}`, { namespace: root.namespace, parent: root.id });
+    return work().finally(() => held.release());
+  }
   return {
     root,
-    oneAtATime: queue(),
-    slots: new Slots(limits.maxConcurrency ?? DEFAULT_CONCURRENCY),
-    maxDepth: limits.maxDepth ?? DEFAULT_DEPTH,
+    relay,
+    limits,
+    slots: new Slots(limits.maxConcurrency),
+    oneAtATime: (work) => inTurn(cluster ? () => locked(work) : work),
   };
+}
+
+export function treeUnder(host: Host, root: Conversation, budget: Budget): Tree {
+  const { maxDepth = DEFAULT_DEPTH, maxConcurrency = DEFAULT_CONCURRENCY } = budget;
+  return treeOf(host, root.info, { maxDepth, maxConcurrency }, (relayed) => root.record(relayed));
 }
 
 /** Code that leads a team holds every tool and model of its runtime. */
@@ -48,6 +68,8 @@ export interface Holdings {
   readOnly: boolean;
   /** Whether it refuses those outside the workspace. */
   proof?: boolean;
+  /** Whether its workers need code that only this process has. */
+  local?: boolean;
 }
 
 export interface Lead {
@@ -65,7 +87,6 @@ export interface Lead {
 /** A worker's view of what is above it. */
 export interface Lineage extends Pick<Lead, 'tree' | 'depth' | 'holdings'> {
   accounts: readonly Account[];
-  seat: Seat;
   workspace: WorkspaceMode;
   /** Whether its lead is a model that is free to hear it, and to answer. If not, its questions go to the user. */
   leadHears: boolean;
@@ -74,10 +95,10 @@ export interface Lineage extends Pick<Lead, 'tree' | 'depth' | 'holdings'> {
 
 /** Throws, with the remedy, if the assignment asks for more than the lead holds. */
 export function requireHeld({ holdings, depth, tree }: Lead, { profile = {}, model, workspace }: Assignment): void {
-  if (depth >= tree.maxDepth)
+  if (depth >= tree.limits.maxDepth)
     throw new LonghaulError(
       'max_depth',
-      `Workers may be ${tree.maxDepth} deep, and this one would be deeper. Do the work here.`,
+      `Workers may be ${tree.limits.maxDepth} deep, and this one would be deeper. Do the work here.`,
     );
   if (workspace && workspace !== 'read-only' && (!holdings.workspace || holdings.frozen))
     throw new LonghaulError(

@@ -1,23 +1,21 @@
 // Accounts for workers that are not running. It needs no model, so it works on a whole tree that a dead process left.
 import { existsSync } from 'node:fs';
 import { messageOf } from '../../core/index.js';
-import type { Amounts, Ending, TurnSummary } from '../../journal/index.js';
+import type { Account, Amounts, Ending, TurnSummary } from '../../journal/index.js';
 import { discard, type Isolation, patchOf } from '../../workspace/index.js';
 import type { Host } from '../assemble.js';
 import { amountsOf, emptyBill } from '../bill.js';
-import { Conversation } from '../conversation.js';
+import type { Conversation } from '../conversation.js';
+import { whenFree } from '../leases.js';
 import { byDimension } from '../ledger.js';
+import { isAtWork } from '../remote/ticket.js';
+import { canonical } from '../run-request.js';
 import { summaryOf } from '../run-result.js';
 import { settleLostRequest } from '../spending.js';
 import { cancelled, failedInService } from '../turn.js';
 import { copyOf } from './copies.js';
 import type { Settlement } from './roster.js';
 import type { LiveWorker } from './state.js';
-
-export async function loadWorker(host: Host, { info }: Conversation, id: string): Promise<Conversation> {
-  const { namespace } = info;
-  return Conversation.load(host, (await host.journal.find(namespace, { id })) ?? { id, namespace, parent: info.id });
-}
 
 /** Whether the worker has stopped only for now: with its lead, or on a question to the user. */
 export const isPause = ({ outcome, error }: Ending): boolean =>
@@ -70,8 +68,13 @@ export async function settle(
   return { ...settlement, patch };
 }
 
-async function withLease<T>(child: Conversation, work: () => Promise<T>): Promise<T> {
-  await child.acquire();
+/** In a cluster, a worker outlives the process of its lead. */
+async function recall(host: Host, child: Conversation): Promise<void> {
+  if (host.journal.shared) await (await import('../remote/halt.js')).halt(host, child);
+}
+
+async function withLease<T>({ journal, cluster }: Host, child: Conversation, work: () => Promise<T>): Promise<T> {
+  await (cluster ? whenFree(journal, child.info.id, () => child.acquire()) : child.acquire());
   try {
     await settleLostRequest(child);
     return await work();
@@ -88,11 +91,13 @@ export async function windUp(
   reason: string,
   known?: Ending,
 ): Promise<Settlement> {
-  const child = await loadWorker(host, lead, worker.worker);
+  const child = await lead.worker(worker.worker);
+  lead.abandoned.throwIfAborted();
+  await recall(host, child);
   const ended = known ?? endingOfAttempt(child, worker);
   const ending = ended ?? cancelled(reason);
   if (hasBegun(child, worker)) {
-    await withLease(child, async () => {
+    await withLease(host, child, async () => {
       await windUpAll(host, child, reason);
       if (!ended) await child.record({ type: 'turn_finished', ending });
     });
@@ -106,13 +111,21 @@ export async function windUpAll(host: Host, lead: Conversation, reason: string):
 
 /**
  * Brings the bills of a whole tree up to date, lost requests included. Returns what that tree has spent and holds, as
- * an account at its top would show it.
+ * an account at its top would show it. `accounts` are those that the lead goes on with.
  */
-export async function takeStock(host: Host, lead: Conversation): Promise<Record<'spent' | 'held', Partial<Amounts>>> {
+export async function takeStock(
+  host: Host,
+  lead: Conversation,
+  accounts?: readonly Account[],
+): Promise<Record<'spent' | 'held', Partial<Amounts>>> {
+  const sameCaps = accounts && host.cluster && canonical(accounts) === canonical(lead.state.turn?.accounts);
   let [held, spentOfHeld]: Partial<Amounts>[] = [];
   for (const worker of Object.values(lead.state.workers)) {
-    const child = await loadWorker(host, lead, worker.worker);
-    const beneath = hasBegun(child, worker) ? await withLease(child, () => takeStock(host, child)) : undefined;
+    // One that is at work elsewhere keeps its own books, and is stopped only to be held to other caps.
+    if (sameCaps && (await isAtWork(host.journal, worker.worker))) continue;
+    const child = await lead.worker(worker.worker);
+    await recall(host, child);
+    const beneath = hasBegun(child, worker) ? await withLease(host, child, () => takeStock(host, child)) : undefined;
     const bill = (beneath && child.state.turn?.bill) || worker.before;
     if (JSON.stringify(bill) !== JSON.stringify(worker.counted))
       await lead.record({ type: 'worker_paused', worker: worker.worker, bill });

@@ -4,6 +4,7 @@ import { type Bill, entriesOf, type Journal, type StreamInfo } from '../../journ
 import { describeCall } from '../../tools/index.js';
 import { apply } from '../apply.js';
 import { addBill, emptyBill } from '../bill.js';
+import { isAtWork } from '../remote/ticket.js';
 import { emptyState, STATE_SHAPE, type State } from '../state.js';
 import { stateOf } from './news.js';
 import { type Member, Roster } from './roster.js';
@@ -57,7 +58,7 @@ export class TreeReader {
   async read(): Promise<WorkerNode[]> {
     const state = await this.#catchUp();
     if (state.spawns === 0) return [];
-    const leased = await this.journal.isLeased(this.info.id);
+    const leased = await isAtWork(this.journal, this.info.id);
     const nodes: WorkerNode[] = [];
     for (const member of (await this.#roster.catchUp()).members.values())
       nodes.push(

@@ -13,7 +13,7 @@ import {
   scrub,
   systemClock,
 } from '../../core/index.js';
-import { builtIn, type Tool } from '../../tools/index.js';
+import { builtIn, type CallContext, type Tool } from '../../tools/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import { searchBgeeExpression } from './bgee.js';
 import { Client, OUTAGE } from './client.js';
@@ -55,8 +55,9 @@ export interface Literature {
   /** To register with the runtime. */
   tools: Tool[];
   offline: boolean;
-  /** As it is on disk. */
+  /** As this process last read or wrote it. */
   readonly record: LiteratureRecord;
+  refresh(): Promise<void>;
 }
 
 export async function openLiterature(options: LiteratureOptions = {}): Promise<Literature> {
@@ -71,8 +72,13 @@ export async function openLiterature(options: LiteratureOptions = {}): Promise<L
 
   let record = dir ? await readLiterature(dir) : emptyRecord();
   const inTurn = queue();
+  const reread = async () => {
+    if (dir) record = await readLiterature(dir);
+  };
+  // In a cluster, other processes add to the same file.
   const keep = (list: 'lookups' | 'outages', entry: Lookup) =>
     inTurn(async () => {
+      await reread();
       const next = { ...record, [list]: [...record[list], entry] };
       if (dir) {
         await mkdir(dir, { recursive: true });
@@ -81,19 +87,20 @@ export async function openLiterature(options: LiteratureOptions = {}): Promise<L
       record = next;
     });
 
-  async function lookUp(kind: LookupKind, input: Lookup['input'], signal: AbortSignal): Promise<string> {
+  async function lookUp(kind: LookupKind, input: Lookup['input'], context: CallContext): Promise<string> {
     if (offline) throw new LonghaulError('offline', 'Look-ups are turned off, so nothing was looked up.');
     const asked = canonical(input);
     const earlier = record.lookups.find((each) => each.tool === kind.name && canonical(each.input) === asked);
     if (earlier) return earlier.text;
 
-    const get: Get = (service, request) => clients[service].get(request, signal);
+    const get: Get = (service, request) => clients[service].get(request, context.signal);
     const entry = { tool: kind.name, input, at: new Date(clock.now()).toISOString() };
     const answer = await kind.answer(input, get).catch(async (error: unknown) => {
-      if (codeOf(error) === OUTAGE) await keep('outages', { ...entry, text: messageOf(error) });
+      if (codeOf(error) === OUTAGE)
+        await context.oneAtATime(() => keep('outages', { ...entry, text: messageOf(error) }));
       throw error;
     });
-    await keep('lookups', { ...entry, ...answer });
+    await context.oneAtATime(() => keep('lookups', { ...entry, ...answer }));
     return answer.text;
   }
 
@@ -103,12 +110,13 @@ export async function openLiterature(options: LiteratureOptions = {}): Promise<L
       description: kind.description,
       input: kind.input,
       effect: 'read',
-      run: async (input, { signal }) => ({ text: await lookUp(kind, input as Lookup['input'], signal) }),
+      run: async (input, context) => ({ text: await lookUp(kind, input as Lookup['input'], context) }),
     });
 
   return {
     tools: KINDS.map(toolOf),
     offline,
+    refresh: () => inTurn(reread),
     get record() {
       return record;
     },

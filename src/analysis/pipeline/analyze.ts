@@ -158,6 +158,8 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
     clock,
     approve,
     emit,
+    urls: options.urls,
+    embeddingModel: options.embeddingModel,
   };
   let events: Promise<void> | undefined;
 
@@ -195,6 +197,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
       {
         key,
         model,
+        local: true,
         workspace: workspaceIn(environment, { root: dir, readOnly: refs ? [refs] : [], sandbox }),
         budget: {
           ...budget,

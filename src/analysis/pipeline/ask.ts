@@ -37,6 +37,7 @@ export async function ask(request: AskRequest, options: AskOptions = {}): Promis
         workspace: workspaceIn(environment, { root, readOnly: [root, data], sandbox }),
         model,
         budget,
+        local: true,
       },
       { signal, approve: neverWidening(approve) },
     );

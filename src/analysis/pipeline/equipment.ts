@@ -16,7 +16,8 @@ import type { Means } from './phases.js';
 import { PLANNING_CHECKS, PLANNING_TOOLS } from './planning.js';
 import { readRecord } from './record.js';
 import type { AnalysisOptions } from './request.js';
-import { type Contracts, STEP_CHECK } from './steps.js';
+import { STEP_CHECK } from './step-kit.js';
+import type { Contracts } from './steps.js';
 
 interface Equipment extends Pick<Means, 'contracts' | 'synthesizer'> {
   tools: Tool[];

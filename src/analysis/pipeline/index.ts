@@ -10,3 +10,4 @@ export type {
   AskOptions,
   AskRequest,
 } from './request.js';
+export { stepKit } from './step-kit.js';

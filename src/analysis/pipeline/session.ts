@@ -12,14 +12,14 @@ import { type Clock, type Env, LonghaulError, queue } from '../../core/index.js'
 import type { Journal, PrefixBreak } from '../../journal/index.js';
 import type { Environment } from '../environment/index.js';
 import { type AnalysisRecord, type Cost, totalOf, writeRecord } from './record.js';
-import type { AnalysisEvent, AnalysisRequest } from './request.js';
+import type { AnalysisEvent, AnalysisOptions, AnalysisRequest } from './request.js';
 
 /** Why an analysis ends short of success. */
 export type Halt = Pick<WorkerResult, 'error' | 'failedIn'> & {
   outcome: Exclude<AnalysisRecord['outcome'], 'running' | 'succeeded'>;
 };
 
-export interface Setting {
+export interface Setting extends Pick<AnalysisOptions, 'urls' | 'embeddingModel'> {
   dir: string;
   request: AnalysisRequest;
   environment: Environment;

@@ -1,8 +1,8 @@
 // Runs an approved plan: keeps the results that still hold, and starts each other step once its dependencies are done.
 
 import { join } from 'node:path';
-import type { CheckFunction, Verdict } from '../../agent/index.js';
-import { runCheck } from '../../tools/index.js';
+import type { CheckFunction } from '../../agent/index.js';
+import { entriesOf } from '../../journal/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import type { DataProfile } from '../data/index.js';
 import { clearStep, judgeOutputs, readStepRecord, sealStep, stepWorkspace, whyStale } from '../provenance/index.js';
@@ -14,9 +14,9 @@ import { isVerdict, type Plan, type Step } from './plan.js';
 import { type AnalysisRecord, digest, type StepRecord, totalOf } from './record.js';
 import { descendantsOf, startable } from './schedule.js';
 import { type Halt, haltOf, type Session } from './session.js';
+import { fitStep, STEP_CHECK, STEP_KIT } from './step-kit.js';
 
 export const DEFAULT_CONCURRENCY = 8;
-export const STEP_CHECK = 'analysis_step';
 
 /** The check of each step that is at work, by its working directory. */
 export type Contracts = Map<string, CheckFunction>;
@@ -104,10 +104,18 @@ async function briefingOf(session: Session, { plan, data }: Work, step: Step): P
   return stepBriefing({ question, design: plan.design, step, profile: data, environment, upstream });
 }
 
+/** Less the first line, which is addressed to the model. */
+async function lastObjection({ setting }: Session, conversation: string): Promise<string | undefined> {
+  let text: string | undefined;
+  for await (const { event } of entriesOf(setting.journal, conversation))
+    if (event.type === 'checked' && !event.passed) text = event.text.slice(event.text.indexOf('\n') + 1);
+  return text;
+}
+
 async function runStep(session: Session, work: Work, step: Step): Promise<Halt | undefined> {
   const { setting, record, team } = session;
   const { dir, environment, env } = setting;
-  const { id, outputs, check } = step;
+  const { id, outputs } = step;
   const memo = isVerdict(step);
   const entry = entryOf(session, id);
   const profile = analyst(step, setting.tools, record.offline);
@@ -120,16 +128,12 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
   if (setting.request.sandbox === false) record.sandboxed = false;
   await change(session, entry, { attempt });
 
-  const { refs, sandbox } = setting.request;
-  const workspace = await stepWorkspace({ dir, step: id, environment, env, sandbox, readOnly: refs ? [refs] : [] });
-  let objection: string | undefined;
-  work.contracts.set(join(dir, stepFolder(id)), async ({ text, signal }): Promise<Verdict> => {
-    let verdict = await judgeOutputs(dir, id, { outputs, memo });
-    if (verdict.passed && check) verdict = await runCheck(workspace, check, { env, signal });
-    if (verdict.passed && !text.trim()) verdict = { passed: false, feedback: "End with the step's summary." };
-    objection = verdict.feedback;
-    return verdict;
-  });
+  const { refs, sandbox, offline = false } = setting.request;
+  const { urls, embeddingModel } = setting;
+  const named = typeof embeddingModel === 'string' ? embeddingModel : undefined;
+  const config = { dir, step, environment, refs, sandbox, offline, urls, embeddingModel: named };
+  const { fittings, contract } = await fitStep(config, env);
+  work.contracts.set(join(dir, stepFolder(id)), contract);
   const result = await session.run({
     key: attempt.key,
     task: await team.once(attempt.key, () => briefingOf(session, work, step)),
@@ -137,7 +141,8 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
     check: { name: STEP_CHECK },
     workspace: 'shared',
     folder: stepFolder(id),
-    fittings: workspace.fittings,
+    // A model that was given as an object cannot be made again in another process.
+    fittings: { ...fittings, kit: named === embeddingModel ? { name: STEP_KIT, config } : undefined },
   });
 
   const cost = totalOf([result]);
@@ -156,7 +161,12 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
     return undefined;
   }
   const { code = 'not_accepted', message = '' } = result.error ?? {};
-  const why = [message, code === 'not_accepted' && (last?.feedback ?? objection)].filter(Boolean).join(' ');
+  const why = [
+    message,
+    code === 'not_accepted' && (last?.feedback ?? (await lastObjection(session, result.conversation))),
+  ]
+    .filter(Boolean)
+    .join(' ');
   await change(session, entry, { state: 'failed', error: { code, message: why }, cost });
   for (const below of descendantsOf(work.plan.steps, [id])) {
     const error = { code: 'dependency_failed', message: `It depends on ${id}, which failed.` };

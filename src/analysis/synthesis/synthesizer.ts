@@ -41,6 +41,7 @@ export function createSynthesizer({ dir, literature }: { dir: string; literature
   };
 
   async function run(team: Team, results: Results, registered: readonly string[]): Promise<SynthesisOutcome> {
+    await literature.refresh();
     const task = synthesisTask(results, literature.offline);
     const [profile, reviewer] = [synthesisProfile(registered, literature.offline), reviewerProfile(registered)];
     const key = `synthesis-${hashOf(JSON.stringify([task, results.steps, results.attempt, profile, reviewer]), 12)}`;

@@ -55,7 +55,11 @@ async function watch(session: Session, request: RunRequest, signal: AbortSignal)
   };
 
   const checkpoint = await undo.begin(signal);
-  const run = await opened.runtime.start(request, { signal, approve: approvalsAt(session, caughtUp) });
+  // Its replies stream from this process, and its undo is of this machine's files.
+  const run = await opened.runtime.start(
+    { ...request, local: true },
+    { signal, approve: approvalsAt(session, caughtUp) },
+  );
   const running: Session['running'] = { run, sent: [] };
   session.running = running;
   try {

@@ -2,16 +2,18 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { LonghaulError } from '../../core/index.js';
+import { LonghaulError, queueByKey } from '../../core/index.js';
 import { repositoryOf } from '../git.js';
 import { isInside } from '../paths.js';
 import { folderOf } from '../workspace.js';
-import { inTurn } from './in-turn.js';
 import { bytesOf, filesAmong, shown } from './names.js';
 import { requireBounded, sectionsOf } from './patch-text.js';
 import { hasRoomFor, placeAll } from './place.js';
 import { type Git, gitEnv, type Variables } from './run-git.js';
 import { createStore, sourceOf } from './store.js';
+
+/** By folder. */
+const inTurn = queueByKey();
 
 export type Merge =
   | { outcome: 'applied' | 'already-applied' | 'empty'; files: string[] }

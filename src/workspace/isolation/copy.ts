@@ -6,7 +6,7 @@
 import { randomUUID } from 'node:crypto';
 import { copyFile, mkdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { LonghaulError } from '../../core/index.js';
+import { LonghaulError, queueByKey } from '../../core/index.js';
 import { writeAtomically } from '../atomic-write.js';
 import { repositoryOf } from '../git.js';
 import { isInside, realPathOf } from '../paths.js';
@@ -14,12 +14,14 @@ import { isVisible, policyFor } from '../policy.js';
 import { removeFolder } from '../remove-folder.js';
 import { folderOf } from '../workspace.js';
 import { DEPENDENCY_FOLDERS, lendDependencies } from './dependencies.js';
-import { inTurn } from './in-turn.js';
 import { filesAmong, shown, statsOf } from './names.js';
 import { diffFrom } from './patch-text.js';
 import { type Git, gitEnv, type Variables } from './run-git.js';
 import { listOthers, type Scope, stage, untracked } from './stage.js';
 import { createStore, openStore, type Source, sourceOf, textIn } from './store.js';
+
+/** By folder. */
+const inTurn = queueByKey();
 
 export interface Isolation {
   /** The working directory that is copied. */

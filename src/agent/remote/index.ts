@@ -1,0 +1,3 @@
+export { receiveTurn } from './receive.js';
+export { sendTurn } from './send.js';
+export { tieOf } from './terms.js';

@@ -1,0 +1,142 @@
+// A turn that is to run in another process, and all that its two ends say to each other. Only its id goes to Temporal.
+import { codeOf, LonghaulError } from '../../core/index.js';
+import {
+  AUXILIARY,
+  type Decision,
+  type Ending,
+  type Entry,
+  entriesOf,
+  type Journal,
+  type Json,
+  type StreamInfo,
+} from '../../journal/index.js';
+import type { PendingApproval } from '../approval.js';
+import { asStored, type Storage } from '../conversation.js';
+import { watch } from '../inbox.js';
+import type { Relayed } from '../workers/lineage.js';
+import type { Terms } from './terms.js';
+
+export type Failure = { code: string; message: string };
+
+export type Note =
+  | { type: 'issued'; terms: Terms }
+  /** Only for the root of a run, whose caller waits to hear it. */
+  | { type: 'started' }
+  | { type: 'halted' }
+  /** These two go up to the sender, which owes each a `reply`. */
+  | { type: 'relay'; relayed: Relayed }
+  | { type: 'ask'; pending: PendingApproval }
+  /** One with neither a decision nor a failure, to an `ask`, withdraws it. */
+  | { type: 'reply'; to: number; decision?: Decision; failure?: Failure }
+  | { type: 'closed'; ending: Ending }
+  | { type: 'closed'; refusal: Failure };
+
+export type Closing = Extract<Note, { type: 'closed' }>;
+type Stored = Note & { ticket: number };
+
+const streamOf = (conversation: string) => `${AUXILIARY}tickets-${conversation}`;
+const noteIn = (entry: Entry | undefined) =>
+  entry?.event.type === 'shelved' ? (entry.event.value as unknown as Stored) : undefined;
+const isOpen = (last: Stored | undefined): last is Stored => last !== undefined && last.type !== 'closed';
+
+/** A conversation has at most one that is open. `number` is the entry that issued it. */
+export class Ticket {
+  constructor(
+    private readonly storage: Storage,
+    readonly conversation: string,
+    readonly number: number,
+  ) {}
+
+  static named(storage: Storage, id: string): Ticket {
+    const at = id.lastIndexOf('#');
+    return new Ticket(storage, id.slice(0, at), Number(id.slice(at + 1)));
+  }
+
+  static async openIn(storage: Storage, conversation: string): Promise<Ticket | undefined> {
+    const last = noteIn(await storage.journal.last(streamOf(conversation)));
+    return isOpen(last) ? new Ticket(storage, conversation, last.ticket) : undefined;
+  }
+
+  /** The ticket that is open, and whether it is this call's. */
+  static async issue(storage: Storage, { id, namespace }: StreamInfo, terms: Terms): Promise<[Ticket, isNew: boolean]> {
+    await storage.journal.open({ id: streamOf(id), namespace, parent: id });
+    for (;;) {
+      const last = await storage.journal.last(streamOf(id));
+      const note = noteIn(last);
+      if (isOpen(note)) return [new Ticket(storage, id, note.ticket), false];
+      const ticket = new Ticket(storage, id, (last?.seq ?? 0) + 1);
+      if (await ticket.#append(ticket.number - 1, { type: 'issued', terms })) return [ticket, true];
+    }
+  }
+
+  get id(): string {
+    return `${this.conversation}#${this.number}`;
+  }
+
+  async terms(): Promise<Terms> {
+    const [entry] = await this.storage.journal.read(streamOf(this.conversation), this.number - 1, 1);
+    const note = noteIn(entry);
+    if (note?.type === 'issued') return note.terms;
+    throw new LonghaulError(
+      'unknown_job',
+      `The journal has no turn ${this.id}. It was deleted, or the processes of this task queue differ in LONGHAUL_DATABASE_URL.`,
+    );
+  }
+
+  /** Returns the note's number, or nothing if the ticket has been closed. */
+  async add(note: Note): Promise<number | undefined> {
+    for (;;) {
+      const last = await this.storage.journal.last(streamOf(this.conversation));
+      const newest = noteIn(last);
+      if (!last || !isOpen(newest) || newest.ticket !== this.number) return undefined;
+      if (await this.#append(last.seq, note)) return last.seq + 1;
+    }
+  }
+
+  /** Its notes after `after`, by number. */
+  async notes(after = this.number): Promise<[number, Note][]> {
+    const notes: [number, Note][] = [];
+    for await (const entry of entriesOf(this.storage.journal, streamOf(this.conversation), after)) {
+      const note = noteIn(entry);
+      if (note?.ticket !== this.number) break;
+      notes.push([entry.seq, note]);
+    }
+    return notes;
+  }
+
+  /** Shows `look` each new batch of notes, until it finds something or `signal` aborts. */
+  follow<T>(
+    signal: AbortSignal,
+    look: (notes: [number, Note][]) => Promise<T | undefined> | T | undefined,
+    after = this.number,
+  ): Promise<T | undefined> {
+    let cursor = after;
+    return watch([(wake) => this.storage.journal.subscribe(streamOf(this.conversation), wake)], signal, async () => {
+      const notes = await this.notes(cursor);
+      cursor = notes.at(-1)?.[0] ?? cursor;
+      return look(notes);
+    });
+  }
+
+  async #append(after: number, note: Note): Promise<boolean> {
+    const { journal, clock, keys } = this.storage;
+    const value = asStored({ ...note, ticket: this.number }, keys) as unknown as Json;
+    const stream = streamOf(this.conversation);
+    return journal.append([{ stream, after, at: clock.now(), events: [{ type: 'shelved', value }] }]).then(
+      () => true,
+      (error: unknown) => (codeOf(error) === 'journal_conflict' ? false : Promise.reject(error)),
+    );
+  }
+}
+
+export const closingIn = (notes: readonly [number, Note][]): Closing | undefined =>
+  notes.map(([, note]) => note).find((note) => note.type === 'closed');
+
+export const has = (notes: readonly [number, Note][], type: Note['type']): boolean =>
+  notes.some(([, note]) => note.type === type);
+
+/** Whether some process is working on the conversation, or is about to take it up. */
+export async function isAtWork(journal: Journal, conversation: string): Promise<boolean> {
+  if (await journal.isLeased(conversation)) return true;
+  return journal.shared && isOpen(noteIn(await journal.last(streamOf(conversation))));
+}

@@ -1,0 +1,42 @@
+// What a step's agent needs besides its request: its check, and the watch on its commands. Any process can make both.
+import type { CheckFunction, Kit } from '../../agent/index.js';
+import type { Env } from '../../core/index.js';
+import { runCheck } from '../../tools/index.js';
+import type { Environment } from '../environment/index.js';
+import { judgeOutputs, stepWorkspace } from '../provenance/index.js';
+import { equip } from './equipment.js';
+import { isVerdict, type Step } from './plan.js';
+import type { AnalysisOptions } from './request.js';
+
+export const STEP_CHECK = 'analysis_step';
+export const STEP_KIT = 'analysis-step';
+
+/** Plain JSON. */
+export interface StepTerms {
+  dir: string;
+  step: Step;
+  environment: Environment;
+  refs: string | undefined;
+  sandbox: boolean | undefined;
+  offline: boolean;
+  urls: AnalysisOptions['urls'];
+  embeddingModel: string | undefined;
+}
+
+export async function fitStep({ dir, step, environment, refs, sandbox }: StepTerms, env: Env) {
+  const { id, outputs, check } = step;
+  const workspace = await stepWorkspace({ dir, step: id, environment, env, sandbox, readOnly: refs ? [refs] : [] });
+  const contract: CheckFunction = async ({ text, signal }) => {
+    let verdict = await judgeOutputs(dir, id, { outputs, memo: isVerdict(step) });
+    if (verdict.passed && check) verdict = await runCheck(workspace, check, { env, signal });
+    return verdict.passed && !text.trim() ? { passed: false, feedback: "End with the step's summary." } : verdict;
+  };
+  return { fittings: workspace.fittings, contract };
+}
+
+export const stepKit: Kit = async (config, { env, fetch, clock }) => {
+  const terms = config as StepTerms;
+  const { tools } = await equip(terms, { ...terms, runtime: { env, fetch, clock } });
+  const { fittings, contract } = await fitStep(terms, env);
+  return { tools, checks: { [STEP_CHECK]: contract }, observer: fittings?.observer };
+};

@@ -1,0 +1,263 @@
+// Work that is sent to other processes comes out as it does in one.
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { Client, Connection } from '@temporalio/client';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
+import { verify } from '../src/analysis/index.js';
+import { startWorker } from '../src/cluster/index.js';
+import { evaluate } from '../src/improve/index.js';
+import { defineTool } from '../src/index.js';
+import { withTeam } from '../src/team/index.js';
+import { copying, laboratory, statesOf, step } from './analysis.js';
+import { ALL, calls, casting, spawn, team } from './cast.js';
+import { usingCluster } from './cluster.js';
+import { commandLine, processesLike } from './command.js';
+import { call, collect, eventually, OPUS, put, world } from './harness.js';
+import { auditLedgers } from './ledgers.js';
+import { LEAVES, ROLES } from './three-levels.js';
+
+const joinCluster = usingCluster();
+const turnsRunBy = (workers) => workers.flatMap(({ said }) => said.stderr.match(/#\d+: /g) ?? []).length;
+
+async function temporalOf({ LONGHAUL_TEMPORAL_ADDRESS: address }) {
+  const connection = await Connection.connect({ address });
+  onTestFinished(() => connection.close());
+  return new Client({ connection }).workflow;
+}
+
+/** A runtime that sends its turns to a worker in this process, which has a runtime of its own. */
+async function sending(roles, { slots, runtime = {}, served = true, ...options } = {}) {
+  const place = await team(roles, options);
+  const cluster = await joinCluster(place);
+  const log = [];
+  async function serve() {
+    const worker = await startWorker({ runtime: { env: place.env, ...runtime }, slots, log: (line) => log.push(line) });
+    onTestFinished(() => worker.drain({ graceSecs: 0 }));
+  }
+  if (served) await serve();
+  const sender = (more = {}) => place.open({ journal: undefined, ...more });
+  return { ...place, cluster, log, serve, sender };
+}
+
+test('a team of three levels gives the same answer and sends the same prompts as in one process', async () => {
+  const args = ['--team', '--max-cost', '20', 'lead'];
+  const [alone, place] = [await commandLine({ script: casting(ROLES) }), await commandLine({ script: casting(ROLES) })];
+  const cluster = await joinCluster(place);
+  const workers = await cluster.workers(3, ['--slots', '1']);
+  const [here, there] = [await alone.longhaul(args), await place.longhaul(args)];
+
+  expect([there.code, there.stdout, place.provider.refusals], there.stderr).toEqual([0, here.stdout, []]);
+  expect(place.read('log').trim().split('\n').sort()).toEqual(LEAVES);
+  const openings = ({ provider, base }) =>
+    provider.requests
+      .filter(({ messages }) => messages.length === 1)
+      .map(({ body }) =>
+        JSON.stringify(body)
+          .replaceAll(base, '')
+          .replaceAll(/"(max_tokens|user_id)":[^,}]+/g, ''),
+      )
+      .sort();
+  expect(openings(place)).toEqual(openings(alone));
+  await auditLedgers(place.base, there.report.conversation, place.env.LONGHAUL_DATABASE_URL);
+  await eventually(() => expect(turnsRunBy(workers)).toBe(7));
+
+  const { conversation } = there.report;
+  const history = await (await temporalOf(place.env)).getHandle(`${conversation}#1`).fetchHistory();
+  const payloads = [...JSON.stringify(history).matchAll(/"data":"([^"]*)"/g)].map(([, data]) => atob(data));
+  expect(payloads).toContain(`"${conversation}#1"`);
+  expect(payloads.filter((text) => ![`"${conversation}#1"`, '"done"'].includes(text))).toEqual([]);
+});
+
+test("an analysis's steps run in worker processes, traced and checked, and an evaluation's attempts too", async () => {
+  const roles = { c: [copying('../a/output/result.csv')], d: ['Nothing.', 'No.', 'No.', 'No.', 'No.'] };
+  const plan = { steps: [step('a'), step('b'), step('c', 'a', 'b'), { ...step('d'), outputs: ['output/never.csv'] }] };
+  async function analysed(place) {
+    writeFileSync(join(place.root, 'plan.json'), JSON.stringify(plan));
+    const flags = ['--out', 'out', '--plan', 'plan.json', '--offline', '--yes'];
+    const { code } = await place.longhaul(['analyze', 'data', 'Why?', ...flags]);
+    const { steps } = place.record();
+    const commands = readFileSync(join(place.out, 'provenance/commands/c.json'), 'utf8');
+    return {
+      code,
+      states: statesOf({ steps }),
+      error: steps.at(-1).error,
+      result: place.read('out/steps/c/output/result.csv'),
+      traced: commands.includes('steps/a/output/result.csv'),
+      intact: (await verify(place.out)).problems,
+    };
+  }
+  const [alone, place] = [await laboratory(roles), await laboratory(roles)];
+  const cluster = await joinCluster(place);
+  const workers = await cluster.workers(3, ['--slots', '1']);
+  const here = await analysed(alone);
+  expect(here).toMatchObject({ states: { c: 'succeeded', d: 'failed' }, traced: true, intact: [] });
+  expect(await analysed(place)).toEqual(here);
+  await eventually(() => expect(turnsRunBy(workers)).toBe(4));
+});
+
+test('an evaluation gives the same scores', async () => {
+  const script = ({ system, messages, results }) => {
+    const number = Number(/double (\d+)/.exec(messages[0].text)[1]);
+    const content = String(system.includes('Be exact') || number === 1 ? 2 * number : 0);
+    return results.length ? 'Written.' : call('write_file', { path: 'answer', content });
+  };
+  const suite = {
+    name: 'doubling',
+    cases: [1, 2, 3].map((n) => ({
+      id: `n${n}`,
+      task: `double ${n}`,
+      graders: [{ command: `grep -qx ${2 * n} answer` }],
+    })),
+    variants: [
+      { name: 'plain', profile: {} },
+      { name: 'exact', profile: { prompt: { instructions: 'Be exact.' } } },
+    ],
+  };
+  const scoresIn = async ({ env }) =>
+    (await evaluate(suite, { runtime: { env, model: OPUS }, maxCostUsd: 50 })).attempts.map(({ score }) => score);
+  const [alone, place] = [await world({ script }), await world({ script })];
+  const workers = await (await joinCluster(place)).workers(3, ['--slots', '1']);
+  expect([await scoresIn(alone), await scoresIn(place)]).toEqual(Array(2).fill([1, 0, 0, 1, 1, 1]));
+  await eventually(() => expect(turnsRunBy(workers)).toBe(6));
+});
+
+test('custom tools and checks come from the module that the worker is given, and one without it says so', async () => {
+  const place = await commandLine({
+    script: casting({ ask: [call('whereabouts'), ({ results }) => results[0].text] }),
+  });
+  const cluster = await joinCluster(place);
+  put(place.base, {
+    'tools.mjs': `import { defineTool } from '${pathToFileURL(resolve('dist/index.js')).href}';
+      const input = { type: 'object' };
+      const run = () => process.env.WORKER ?? 'the submitter';
+      export default { tools: [defineTool({ name: 'whereabouts', description: 'Where.', effect: 'read', input, run })] };`,
+  });
+  const module = join(place.base, 'tools.mjs');
+  const bare = await cluster.worker('bare');
+  const refused = await place.longhaul(['--settings', module, 'ask']);
+  expect([refused.code, refused.stderr]).toEqual([
+    2,
+    expect.stringMatching(/worker process on .* has no tool whereabouts/),
+  ]);
+  bare.child.kill('SIGTERM');
+  await bare.ended;
+
+  await cluster.worker('equipped', [module]);
+  expect((await place.longhaul(['--settings', module, 'ask'])).stdout).toBe('equipped\n');
+  // A tool that the submitter lacks is not offered, or the bytes would depend on who takes the turn.
+  await place.longhaul(['ask']);
+  expect(place.provider.requests.at(-1).tools).not.toContain('whereabouts');
+});
+
+test('one slot is enough for three levels, since a parked lead holds none', async () => {
+  const { sender, request, log } = await sending(ROLES, { slots: 1 });
+  expect(await sender().run(request({ task: 'lead', team: true }))).toMatchObject({ text: 'total 46' });
+  await eventually(() => expect(log).toHaveLength(7));
+});
+
+test("a worker's question reaches the sender's approver and the run's events, through its lead", async () => {
+  const roles = {
+    lead: [calls(spawn('job', { workspace: 'shared' }), ALL)],
+    job: ['yes', 'no'].map((path) => call('write_file', { path, content: '' })),
+  };
+  const { sender, request, root } = await sending(roles);
+  const approve = ({ tool }) => tool.input.path === 'yes';
+  const profile = { permissions: { write_file: 'ask' } };
+  const run = await sender().start(request({ task: 'lead', team: true, profile }), { approve });
+  const events = await collect(run.events());
+  expect(['yes', 'no'].map((name) => existsSync(join(root, name)))).toEqual([true, false]);
+  const decided = events.filter(({ type }) => type === 'approval_decided');
+  expect(decided).toMatchObject([true, false].map((approved) => ({ approved, worker: expect.any(String) })));
+});
+
+test('a parked approval is answered and resumed, and a message reaches a turn in another process', async () => {
+  const roles = { job: [call('write_file', { path: 'a', content: 'x' }), ({ messages }) => messages.at(-1).text] };
+  const { sender, request, read } = await sending(roles);
+  const runtime = sender();
+  const asked = request({ task: 'job', key: 'k', profile: { permissions: { write_file: 'ask' } } });
+  const { conversation, outcome } = await runtime.run(asked, { approve: 'park' });
+  expect(outcome).toBe('blocked');
+  const run = await runtime.start(asked, { approve: 'wait' });
+  await run.send('Say this.');
+  await runtime.answer(conversation, (await runtime.conversation(conversation)).approvals[0].id, true);
+  expect([(await run.result).text, read('a')]).toEqual([expect.stringContaining('Say this.'), 'x']);
+});
+
+test('an interrupt, or a cancellation in Temporal, stops commands in other processes, and the run can go on', async () => {
+  const roles = {
+    lead: [calls(spawn('job', { workspace: 'shared' }), ALL)],
+    job: [(_, { task }) => call('execute_command', { command: `sleep 600.25 # ${task}` })],
+  };
+  const { sender, request, env } = await sending(roles);
+  const runtime = sender();
+  const ways = [
+    (controller) => controller.abort(),
+    async (_, id) => (await temporalOf(env)).getHandle(`${id}#1`).cancel(),
+  ];
+  for (const stop of ways) {
+    const controller = new AbortController();
+    const run = await runtime.start(request({ task: 'lead', team: true }), controller);
+    await eventually(() => expect(processesLike('sleep 600.25')).not.toEqual([]));
+    await stop(controller, run.conversation);
+    expect((await run.result).outcome).toBe('interrupted');
+    expect(processesLike('sleep 600.25')).toEqual([]);
+    const again = await runtime.run(request({ task: undefined, conversation: run.conversation }));
+    expect(again.text).toBe('lead is done.');
+  }
+});
+
+test('work that nothing serves says so, waits, and can be withdrawn', async () => {
+  const { sender, request, serve, provider } = await sending({ job: [] }, { served: false });
+  const warnings = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warnings.mockRestore());
+  const runtime = sender();
+  const controller = new AbortController();
+  const [withdrawn, kept] = [
+    runtime.run(request({ task: 'job 1' }), controller),
+    runtime.run(request({ task: 'job 2' })),
+  ];
+  await eventually(() => expect(warnings.mock.calls.flat().join()).toContain('longhaul worker'));
+  controller.abort();
+  expect(await withdrawn).toMatchObject({ outcome: 'interrupted', rounds: 0 });
+  await serve();
+  expect([(await kept).text, provider.requests.length]).toEqual(['job 2 is done.', 1]);
+});
+
+test('a worker that cannot see the workspace says so', async () => {
+  const { sender, request, serve, cluster, root } = await sending({ job: [] }, { served: false });
+  const asked = sender().run(request({ task: 'job', key: 'k' }));
+  const { id } = await eventually(async () => {
+    const opened = await cluster.journal.open({ id: 'x', namespace: 'default', key: 'k', folder: root });
+    expect(await cluster.journal.last(`~tickets-${opened.id}`)).toBeDefined();
+    return opened;
+  });
+  execFileSync('mv', [root, `${root}-elsewhere`]);
+  await Promise.all([expect(asked, id).rejects.toThrow(/cannot see .*project.*same path/), serve()]);
+});
+
+test("a composition's workers travel with isolated copies, plain schemas and named checks; refined schemas stay", async () => {
+  const roles = {
+    edit: [call('write_file', { path: 'new', content: 'x' }), '{"n": 1}'],
+    count: ['{"n": 1}', '{"n": 2}'],
+  };
+  const checks = { wrote: ({ root }) => existsSync(join(root, 'new')) };
+  const { sender, request, log, read } = await sending(roles, { runtime: { checks }, files: { old: '' } });
+  const output = z.object({ n: z.number() });
+  const results = await withTeam(sender(), { key: 't', workspace: request().workspace }, async ({ run, apply }) => {
+    const edit = await run({ key: 'e', task: 'edit', workspace: 'isolated', output, check: { name: 'wrote' } });
+    await apply(edit.patch);
+    return [edit, await run({ key: 'c', task: 'count', output: output.refine(({ n }) => n > 1) })];
+  });
+  expect(results).toMatchObject([{ checked: true, output: { n: 1 } }, { output: { n: 2 } }]);
+  expect([read('new'), log.length]).toEqual(['x', 1]);
+});
+
+test('a tool that only the sender has is refused by name, before anything is paid', async () => {
+  const { sender, request, provider } = await sending({ job: [] });
+  const tools = [defineTool({ name: 'mine', description: 'Mine.', input: z.object({}), run: () => '' })];
+  await expect(sender({ tools }).run(request({ task: 'job' }))).rejects.toMatchObject({ code: 'unknown_tool' });
+  expect(provider.requests).toEqual([]);
+});
