@@ -18,6 +18,7 @@ Runs each harness's real command against a scripted model on loopback, and print
   --scale           instead, measure one very long conversation, early and late
   --rounds N        its length, at least 1000 (default 5000)
   --workers         instead, measure teams of 500 and of 5,000 workers
+  --cluster         instead, measure 1, 2 and 4 worker processes on a local Postgres and Temporal
   --json            print the raw figures
 
 Exits with 1 if a run fails, or if Longhaul has a refusal, a blind round or a wrong file.`;
@@ -57,6 +58,7 @@ export function parseOptions(args) {
       bin: { type: 'string', default: builtCommand() },
       scale: { type: 'boolean' },
       workers: { type: 'boolean' },
+      cluster: { type: 'boolean' },
       rounds: { type: 'string', default: '5000' },
       json: { type: 'boolean' },
       help: { type: 'boolean', short: 'h' },

@@ -14,6 +14,9 @@ const sh = (cwd, program, ...args) => execFileSync(program, args, { cwd, env, en
 const PROGRAM = `
 import { createRuntime, type RunResult } from 'longhaul';
 import { describe } from 'longhaul/analysis';
+import { startWorker } from 'longhaul/cluster';
+import { comparePaired } from 'longhaul/improve';
+import * as knowledge from 'longhaul/knowledge';
 import { fanout, withTeam } from 'longhaul/team';
 import { scriptedModel } from 'longhaul/testing';
 import { z } from 'zod';
@@ -24,6 +27,7 @@ const result: RunResult<{ sum: number }> = await runtime.run({ task: 'Add 2 and 
 result.output?.product;
 const workers = await withTeam(runtime, { key: 'sums' }, (team) => fanout(team, { key: 'each', tasks: ['Add.', 'Add.'] }));
 console.log(result.output?.sum, workers.length, (await describe('birds.csv')).files[0]?.rows);
+console.log(comparePaired([0], [1]).decision, typeof startWorker, typeof knowledge);
 await runtime.close();
 `;
 
@@ -68,7 +72,7 @@ test.each([
     'node',
     'main.ts',
   );
-  expect(sh(user, process.execPath, 'main.js')).toBe('4 2 1\n');
+  expect(sh(user, process.execPath, 'main.js')).toBe('4 2 1\nhold function object\n');
 
   const script = [
     {
@@ -86,4 +90,16 @@ test.each([
   });
   expect(await ended).toMatchObject({ code: 0, stdout: 'Done.\n' });
   expect(place.results()[1].text).toContain('1:found');
+
+  expect(['pg', '@temporalio'].filter((name) => existsSync(join(user, 'node_modules', name)))).toEqual([]);
+  const cluster = { LONGHAUL_DATABASE_URL: 'postgres://db.invalid/x', LONGHAUL_TEMPORAL_ADDRESS: 'temporal.invalid' };
+  for (const [command, install] of [
+    ['runs', 'npm install pg'],
+    ['worker', 'npm install @temporalio/client @temporalio/worker'],
+  ]) {
+    const { stderr } = await launch([join(user, 'node_modules/.bin/longhaul'), command], {
+      env: { ...place.env, ...cluster },
+    }).ended;
+    expect(stderr).toContain(install);
+  }
 });

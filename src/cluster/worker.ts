@@ -61,7 +61,8 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
         'A worker needs a cluster. Set LONGHAUL_TEMPORAL_ADDRESS and LONGHAUL_DATABASE_URL.',
       );
     // A process that cannot reach both would only take work and fail it.
-    await Promise.all([host.cluster.queue(), host.journal.isLeased('')]);
+    await host.cluster.queue();
+    await host.journal.isLeased('');
     const { settings } = host.cluster;
     const server = await serve(settings, { slots, log: say }, handle);
     const ended = server.ended.finally(() => closeHost(host));

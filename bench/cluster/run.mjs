@@ -1,0 +1,115 @@
+// The cluster benchmark: one team on 1, 2 and 4 worker processes, what a round writes, and how long a takeover takes.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
+import { markdownTable, shown } from '../figures.mjs';
+import { onCluster } from './stage.mjs';
+
+const LATENCY_MS = 200;
+const PROCESSES = [1, 2, 4];
+const SLOTS = [2, 16];
+const CROWD = 500;
+
+/** A task is its number of rounds, or a command. */
+async function script({ messages }) {
+  const task = messages[0].text.split('\n').at(-1);
+  const round = messages.filter(({ role }) => role === 'assistant').length + 1;
+  await sleep(LATENCY_MS);
+  const call = (name, input) => ({ calls: [{ name, input }] });
+  if (task.startsWith('$')) return round === 1 ? call('execute_command', { command: task.slice(1) }) : 'Done.';
+  return round < Number(task) ? call('file_stat', { path: `file-${round}` }) : 'Done.';
+}
+
+const throughput = (model, processes, slots) =>
+  onCluster({ script, model, processes, slots }, async ({ team }) => {
+    const count = Math.min(600, 75 * processes * slots);
+    await team(4 * processes * slots, '1');
+    const began = performance.now();
+    await team(count, '1');
+    return count / ((performance.now() - began) / 1000);
+  });
+
+/** By the difference between agents of one round and of eleven, one at a time so that no two writes share a notice. */
+const writes = (model) =>
+  onCluster({ script, model, processes: 1, slots: 1 }, async ({ team, env }) => {
+    const client = new pg.Client(env.LONGHAUL_DATABASE_URL);
+    await client.connect();
+    const SQL = `SELECT (SELECT count(*) FROM longhaul.entries)::float8 AS entries,
+      pg_snapshot_xmax(pg_current_snapshot())::text::float8 AS transactions,
+      (pg_current_wal_lsn() - '0/0')::float8 / 1000 AS logKb`;
+    const standing = async () => Object.values((await client.query(SQL)).rows[0]);
+    async function each(rounds, count = 20) {
+      const before = await standing();
+      await team(count, String(rounds));
+      return (await standing()).map((value, index) => (value - before[index]) / count);
+    }
+    await team(1, '1');
+    const [one, eleven] = [await each(1), await each(11)];
+    await client.end();
+    const round = eleven.map((value, index) => (value - one[index]) / 10);
+    return { round, assignment: one.map((value, index) => value - round[index]) };
+  });
+
+const takeover = (model, signal) =>
+  onCluster({ script, model, processes: 2, slots: 1 }, async ({ team, workers, home }) => {
+    const mark = join(home, 'mark');
+    const ended = team(1, `$echo $WORKER > ${mark}; sleep 60`, 'shared');
+    while (!existsSync(mark) || !readFileSync(mark, 'utf8')) await sleep(20);
+    const struck = performance.now();
+    workers[Number(readFileSync(mark, 'utf8'))].kill(signal);
+    await ended;
+    return (performance.now() - struck - LATENCY_MS) / 1000;
+  });
+
+function memory(model) {
+  const waiting = [];
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  const held = (request) => (request.messages[0].text.endsWith('wait') ? waiting.push(1) && released : script(request));
+  return onCluster({ script: held, model, processes: 1, slots: CROWD }, async ({ team, workers: [{ pid }] }) => {
+    const resident = () => Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+    await team(20, '1');
+    const idleMb = resident();
+    const ended = team(CROWD, 'wait');
+    while (waiting.length < CROWD) await sleep(100);
+    const crowdedMb = resident();
+    release('Done.');
+    await ended;
+    return { idleMb, crowdedMb };
+  });
+}
+
+export async function run({ model }) {
+  const rates = [];
+  for (const slots of SLOTS)
+    for (const processes of PROCESSES) rates.push({ slots, processes, rate: await throughput(model, processes, slots) });
+  const figures = {
+    rates,
+    writes: await writes(model),
+    takeoverSecs: { killed: await takeover(model, 'SIGKILL'), paused: await takeover(model, 'SIGSTOP') },
+    memory: await memory(model),
+  };
+  const { takeoverSecs, memory: resident } = figures;
+  const markdown = [
+    markdownTable(
+      ['Assignments a second', ...PROCESSES.map((count) => `${count} ${count === 1 ? 'process' : 'processes'}`)],
+      SLOTS.map((slots) => [
+        `${slots} slots each`,
+        ...rates.filter((each) => each.slots === slots).map(({ rate }) => shown(rate, 1)),
+      ]),
+      1,
+    ),
+    markdownTable(
+      ['Database writes', 'Entries', 'Transactions', 'Log, KB'],
+      [
+        ['A round with one call', ...figures.writes.round.map((value) => shown(value, 1))],
+        ['An assignment, besides', ...figures.writes.assignment.map((value) => shown(value, 1))],
+      ],
+      1,
+    ),
+    `Takeover: ${shown(takeoverSecs.killed, 1)} s after SIGKILL, ${shown(takeoverSecs.paused, 1)} s after SIGSTOP.`,
+    `A worker process: ${shown(resident.idleMb)} MB idle, ${shown(resident.crowdedMb)} MB with ${CROWD} requests in flight.`,
+  ].join('\n\n');
+  return { figures, markdown, problems: [] };
+}
