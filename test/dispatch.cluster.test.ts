@@ -71,7 +71,7 @@ test('a team of three levels gives the same answer and sends the same prompts as
   expect(payloads.filter((text) => ![`"${conversation}#1"`, '"done"'].includes(text))).toEqual([]);
 });
 
-test("an analysis's steps run in worker processes, traced and checked, and an evaluation's attempts too", async () => {
+test("an analysis's steps run in worker processes, traced and checked", async () => {
   const roles = { c: [copying('../a/output/result.csv')], d: ['Nothing.', 'No.', 'No.', 'No.', 'No.'] };
   const plan = { steps: [step('a'), step('b'), step('c', 'a', 'b'), { ...step('d'), outputs: ['output/never.csv'] }] };
   async function analysed(place) {
@@ -86,14 +86,16 @@ test("an analysis's steps run in worker processes, traced and checked, and an ev
       error: steps.at(-1).error,
       result: place.read('out/steps/c/output/result.csv'),
       traced: commands.includes('steps/a/output/result.csv'),
-      intact: (await verify(place.out)).problems,
+      verified: Object.values(await verify(place.out))
+        .filter(Array.isArray)
+        .flat(),
     };
   }
   const [alone, place] = [await laboratory(roles), await laboratory(roles)];
   const cluster = await joinCluster(place);
   const workers = await cluster.workers(3, ['--slots', '1']);
   const here = await analysed(alone);
-  expect(here).toMatchObject({ states: { c: 'succeeded', d: 'failed' }, traced: true, intact: [] });
+  expect(here).toMatchObject({ states: { c: 'succeeded', d: 'failed' }, traced: true, verified: [] });
   expect(await analysed(place)).toEqual(here);
   await eventually(() => expect(turnsRunBy(workers)).toBe(4));
 });
@@ -131,7 +133,8 @@ test('custom tools and checks come from the module that the worker is given, and
   const cluster = await joinCluster(place);
   put(place.base, {
     'tools.mjs': `import { defineTool } from '${pathToFileURL(resolve('dist/index.js')).href}';
-      const input = { type: 'object' };
+      import { z } from '${pathToFileURL(resolve('node_modules/zod/index.js')).href}';
+      const input = z.object({});
       const run = () => process.env.WORKER ?? 'the submitter';
       export default { tools: [defineTool({ name: 'whereabouts', description: 'Where.', effect: 'read', input, run })] };`,
   });

@@ -57,11 +57,9 @@ test('one process is killed and another paused in mid-command, and both turns ar
   const { cluster, hostOf, requestsOf, finish, id } = await inMidCommand();
   await cluster.worker('spare');
   const [killed, paused] = [hostOf('a'), hostOf('b')];
-  const struck = Date.now();
   killed.child.kill('SIGKILL');
   paused.child.kill('SIGSTOP');
   await eventually(() => expect([requestsOf('job a').length, requestsOf('job b').length]).toEqual([2, 2]));
-  console.info(`Taken over after ${Date.now() - struck} ms.`);
 
   paused.child.kill('SIGCONT');
   await eventually(() => expect(paused.said.stderr).toMatch(/taken over/));

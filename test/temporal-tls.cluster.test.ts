@@ -78,6 +78,7 @@ test('both ends connect by TLS with a certificate and a key, which no command or
   ]) {
     const options = { cwd: place.root, env: { ...place.env, ...env } };
     const ends = [['worker'], ['run', 'go']].map((args) => launch([process.execPath, BIN, ...args], options).ended);
-    for (const end of await Promise.all(ends)) expect([end.code, end.stderr]).toEqual([2, expect.stringMatching(reason)]);
+    for (const end of await Promise.all(ends))
+      expect([end.code, end.stderr]).toEqual([2, expect.stringMatching(reason)]);
   }
 });

@@ -83,7 +83,8 @@ function memory(model) {
 export async function run({ model }) {
   const rates = [];
   for (const slots of SLOTS)
-    for (const processes of PROCESSES) rates.push({ slots, processes, rate: await throughput(model, processes, slots) });
+    for (const processes of PROCESSES)
+      rates.push({ slots, processes, rate: await throughput(model, processes, slots) });
   const figures = {
     rates,
     writes: await writes(model),

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { closeHost, hostOf, type Kit, loadRemote, type RuntimeOptions } from '../agent/index.js';
 import { LonghaulError, parseOrThrow, scrub, systemClock, within } from '../core/index.js';
 import { type Job, loadServer } from '../dispatch/index.js';
+import { knowledgeSearchTool } from '../knowledge/index.js';
 
 export interface WorkerOptions {
   /** The tools, checks and models that turns name, and the environment with the keys and the cluster's addresses. */
@@ -41,7 +42,9 @@ const KITS: Record<string, Kit> = {
 /** Resolves once it is taking work. */
 export async function startWorker(options: WorkerOptions = {}): Promise<Worker> {
   const { slots, log = () => {} } = parseOrThrow(optionsSchema, options, 'invalid_options', "The worker's options");
-  const host = { ...hostOf(options.runtime ?? {}), kits: KITS };
+  const own = hostOf(options.runtime ?? {});
+  // A turn gets only the tools that its sender had, so one more here changes no request.
+  const host = { ...own, tools: [...own.tools, knowledgeSearchTool()], kits: KITS };
   const say = (line: string) => log(scrub(line, host.keys));
   const overdue = new AbortController();
   setMaxListeners(0, overdue.signal);

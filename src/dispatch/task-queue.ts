@@ -95,6 +95,8 @@ export class TaskQueue {
     const { Client, Connection } = await importPeer(PEERS, () => import('@temporalio/client'));
     const connection = Connection.lazy({
       ...this.settings.connection,
+      // The SDK's own retries would end in a timeout, and hide why the server cannot be used.
+      interceptors: [],
       // Otherwise gRPC waits ever longer before it tries a server that was away.
       channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 },
     });

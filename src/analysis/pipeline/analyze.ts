@@ -2,7 +2,14 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { copyFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { createRuntime, DEFAULT_NAMESPACE, type Runtime, type Team } from '../../agent/index.js';
+import {
+  createRuntime,
+  DEFAULT_NAMESPACE,
+  modelOf,
+  neverWidening,
+  type Runtime,
+  type Team,
+} from '../../agent/index.js';
 import {
   clip,
   codeOf,
@@ -17,18 +24,19 @@ import {
 } from '../../core/index.js';
 import { journalAt } from '../../journal/index.js';
 import { withTeam } from '../../team/index.js';
+import { requireSandbox } from '../../tools/index.js';
 import { realPathOf } from '../../workspace/index.js';
 import { environmentLine, findEnvironment, summaryOf, workspaceIn } from '../environment/index.js';
 import { writeReport } from '../page/index.js';
 import { canTrace, sealAnalysis } from '../provenance/index.js';
 import { readSynthesis } from '../synthesis/index.js';
+import { disclosure } from './disclosure.js';
 import { equip } from './equipment.js';
 import { dataAt, makeFolder, RESULTS, refsAt, requireRoom, supersede } from './folder.js';
 import { copyInputs, listData } from './inputs.js';
 import { carryOut } from './phases.js';
 import { proposalIn, readPlan, runnablePlan } from './plan-file.js';
 import { NEEDS_CLARIFICATION } from './planning.js';
-import { disclosure, modelOf, neverWidening, requireSandbox } from './preflight.js';
 import { newRecord, RECORD_FILE, readRecord, usdSpentBefore, writeRecord } from './record.js';
 import { type AnalysisOptions, type AnalysisRequest, type AnalysisResult, parseAnalysis } from './request.js';
 import { type Halt, Session, type Setting } from './session.js';

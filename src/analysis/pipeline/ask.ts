@@ -1,14 +1,15 @@
 // `ask`: one agent that reads the data where it lies, and leaves nothing behind.
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { createRuntime, type RunResult } from '../../agent/index.js';
+import { createRuntime, modelOf, neverWidening, type RunResult } from '../../agent/index.js';
 import { notStarted } from '../../report/index.js';
+import { requireSandbox } from '../../tools/index.js';
 import { describeData, inspectDataProfileTool } from '../data/index.js';
 import { environmentLine, findEnvironment, packagesTool, summaryOf, workspaceIn } from '../environment/index.js';
 import { answerer } from './agents.js';
 import { askBriefing } from './briefing.js';
+import { disclosure } from './disclosure.js';
 import { dataAt } from './folder.js';
-import { disclosure, modelOf, neverWidening, requireSandbox } from './preflight.js';
 import { type AskOptions, type AskRequest, parseAsk } from './request.js';
 
 /** A quick answer, which no check has accepted. Its conversation is erased at the end. */

@@ -1,0 +1,22 @@
+// What will leave the machine, said before the first request.
+import type { RuntimeOptions } from '../../agent/index.js';
+import { WHAT_A_PROFILE_HOLDS } from '../data/index.js';
+
+export function disclosure(
+  facts: { model: string; looksUp: boolean; embedder?: string },
+  { tools = [], defaults }: RuntimeOptions,
+): string {
+  const own = [...tools.map(({ name }) => name), ...Object.keys(defaults?.mcp ?? {})];
+  return [
+    `What is sent to the provider of ${facts.model}:`,
+    `- Your question, and a profile of the data: ${WHAT_A_PROFILE_HOLDS}.`,
+    '- Whatever an agent reads or a command prints, which can include whole rows and figures.',
+    facts.looksUp && 'Search terms, such as gene names, go to PubMed and other public databases; --offline stops that.',
+    facts.embedder &&
+      `The profile, the summaries, the scripts and the first rows of results go to the embedding model ${facts.embedder}, whose cost is not in the bill.`,
+    own.length > 0 &&
+      `Agents can pass data to your own tools and MCP servers, which no sandbox or --offline confines: ${own.join(', ')}.`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
