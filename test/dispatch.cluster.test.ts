@@ -222,7 +222,7 @@ test('work that nothing serves says so, waits, and can be withdrawn', async () =
     runtime.run(request({ task: 'job 1' }), controller),
     runtime.run(request({ task: 'job 2' })),
   ];
-  await eventually(() => expect(warnings.mock.calls.flat().join()).toContain('longhaul worker'));
+  await eventually(() => expect(warnings.mock.calls[0][0]).toContain('longhaul worker'));
   controller.abort();
   expect(await withdrawn).toMatchObject({ outcome: 'interrupted', rounds: 0 });
   await serve();
@@ -232,13 +232,12 @@ test('work that nothing serves says so, waits, and can be withdrawn', async () =
 test('a worker that cannot see the workspace says so', async () => {
   const { sender, request, serve, cluster, root } = await sending({ job: [] }, { served: false });
   const asked = sender().run(request({ task: 'job', key: 'k' }));
-  const { id } = await eventually(async () => {
+  await eventually(async () => {
     const opened = await cluster.journal.open({ id: 'x', namespace: 'default', key: 'k', folder: root });
     expect(await cluster.journal.last(`~tickets-${opened.id}`)).toBeDefined();
-    return opened;
   });
   execFileSync('mv', [root, `${root}-elsewhere`]);
-  await Promise.all([expect(asked, id).rejects.toThrow(/cannot see .*project.*same path/), serve()]);
+  await Promise.all([expect(asked).rejects.toThrow(/cannot see .*project.*same path/), serve()]);
 });
 
 test("a composition's workers travel with isolated copies, plain schemas and named checks; refined schemas stay", async () => {
@@ -249,10 +248,10 @@ test("a composition's workers travel with isolated copies, plain schemas and nam
   const checks = { wrote: ({ root }) => existsSync(join(root, 'new')) };
   const { sender, request, log, read } = await sending(roles, { runtime: { checks }, files: { old: '' } });
   const output = z.object({ n: z.number() });
-  const results = await withTeam(sender(), { key: 't', workspace: request().workspace }, async ({ run, apply }) => {
-    const edit = await run({ key: 'e', task: 'edit', workspace: 'isolated', output, check: { name: 'wrote' } });
-    await apply(edit.patch);
-    return [edit, await run({ key: 'c', task: 'count', output: output.refine(({ n }) => n > 1) })];
+  const results = await withTeam(sender(), { key: 't', workspace: request().workspace }, async (lead) => {
+    const edit = await lead.run({ key: 'e', task: 'edit', workspace: 'isolated', output, check: { name: 'wrote' } });
+    await lead.apply(edit.patch);
+    return [edit, await lead.run({ key: 'c', task: 'count', output: output.refine(({ n }) => n > 1) })];
   });
   expect(results).toMatchObject([{ checked: true, output: { n: 1 } }, { output: { n: 2 } }]);
   expect([read('new'), log.length]).toEqual(['x', 1]);

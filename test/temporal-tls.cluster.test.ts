@@ -76,7 +76,7 @@ test('both ends connect by TLS with a certificate and a key, which no command or
     [{ LONGHAUL_TEMPORAL_TLS_CA: '' }, /certificate/],
     [{ LONGHAUL_DATABASE_URL: '' }, /Set LONGHAUL_DATABASE_URL/],
   ]) {
-    const options = { cwd: place.root, env: { ...place.env, ...env } };
+    const options = { cwd: place.root, env: Object.assign({}, place.env, env) };
     const ends = [['worker'], ['run', 'go']].map((args) => launch([process.execPath, BIN, ...args], options).ended);
     for (const end of await Promise.all(ends))
       expect([end.code, end.stderr]).toEqual([2, expect.stringMatching(reason)]);

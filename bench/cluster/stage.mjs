@@ -19,14 +19,14 @@ export async function onCluster({ script, model, processes, slots }, work) {
   const runtime = createRuntime({ env, model: `${model.provider}/${model.id}` });
   let teams = 0;
 
-  async function team(count, task, workspace) {
+  async function runTeam(count, task, workspace) {
     const request = {
       key: `team ${++teams}`,
       workspace: { root: stage.home, sandbox: false },
       budget: { maxConcurrency: 2 * processes * slots + 16, maxCostUsd: 100_000 },
     };
-    const results = await withTeam(runtime, request, ({ run }) =>
-      Promise.all(Array.from({ length: count }, (_, n) => run({ key: `job ${n}`, task, workspace }))),
+    const results = await withTeam(runtime, request, (team) =>
+      Promise.all(Array.from({ length: count }, (_, n) => team.run({ key: `job ${n}`, task, workspace }))),
     );
     const failed = results.find(({ outcome }) => outcome !== 'succeeded');
     if (failed) throw new Error(`A worker ended as ${failed.outcome}: ${failed.error?.message}`);
@@ -36,7 +36,7 @@ export async function onCluster({ script, model, processes, slots }, work) {
     for (const [said] of await Promise.all(workers.map(({ stderr }) => once(stderr, 'data'))))
       if (!String(said).includes('serving')) throw new Error(String(said));
     for (const { stderr } of workers) stderr.resume();
-    return await work({ team, workers, env, home: stage.home });
+    return await work({ team: runTeam, workers, env, home: stage.home });
   } finally {
     for (const worker of workers) worker.kill('SIGKILL');
     await runtime.close();

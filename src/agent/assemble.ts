@@ -16,6 +16,7 @@ import { deniedReadsOf } from './permissions.js';
 import { type Profile, profileSchema } from './profile.js';
 import { layered } from './profile-layers.js';
 import type { Cluster } from './remote/cluster.js';
+import type { dispatch } from './run.js';
 import { canonical, outputOf, type RunRequest, startsTurn } from './run-request.js';
 import { setupOf } from './setup.js';
 import type { State, TurnState } from './state.js';
@@ -41,6 +42,8 @@ export interface Host extends Storage, ModelSources {
   hidden: readonly string[];
   /** Where isolated workers get their copies. */
   copiesFolder: string;
+  /** How a lead has a worker's turn run. */
+  dispatch: typeof dispatch;
   /** Set where turns are to run in other processes. */
   cluster: Cluster | undefined;
   kits: Readonly<Record<string, Kit>>;

@@ -27,7 +27,7 @@ import { type Profile, profileSchema } from './profile.js';
 import { snapshot } from './profile-resources.js';
 import { Cluster } from './remote/cluster.js';
 import { isAtWork } from './remote/ticket.js';
-import { findConversation, type Run, startRun } from './run.js';
+import { dispatch, findConversation, type Run, startRun } from './run.js';
 import { follow, type RunEvent } from './run-events.js';
 import { DEFAULT_NAMESPACE, parseRequest, type RunRequest } from './run-request.js';
 import type { RunResult } from './run-result.js';
@@ -153,6 +153,7 @@ export function hostOf(options: RuntimeOptions): Host {
     hidden: [...opened.files, ...(memoryFolder ? [memoryFolder] : [])],
     copiesFolder: copiesFolderFor(opened, env),
     cluster: Cluster.in(env, opened),
+    dispatch,
     kits: {},
     fetch: options.fetch,
     clock,

@@ -1,4 +1,4 @@
-export type { Job, Server } from './serve.js';
+export type { Job } from './serve.js';
 export { queueSettings } from './settings.js';
 export type { TaskQueue } from './task-queue.js';
 

@@ -1,7 +1,7 @@
 // Runs in Temporal's sandbox. Histories that a release wrote are replayed by later ones, so its steps must not change.
 import { proxyActivities } from '@temporalio/workflow';
 
-/** @type {{ work(id: string): Promise<string> }} */
+/** @type {{ work: (id: string) => Promise<string> }} */
 const { work } = proxyActivities({
   startToCloseTimeout: '365 days',
   heartbeatTimeout: '5 seconds',

@@ -64,7 +64,7 @@ async function run(
       signal,
       seat,
       approve: approve === 'ask' ? askingThrough(ticket) : approve,
-      lineage: lineageOf(host, terms, async (relayed) => void (await ticket.add({ type: 'relay', relayed }))),
+      lineage: lineageOf(host, terms, (relayed) => ticket.add({ type: 'relay', relayed })),
       warnings: conversation.state.seq === terms.from ? terms.warnings : [],
     });
   } catch (error) {

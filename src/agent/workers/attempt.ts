@@ -5,7 +5,6 @@ import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
 import type { Ending, TurnSummary } from '../../journal/index.js';
 import { applyPatch, borrowedBy, isInside, isolate, type WorkspaceOptions } from '../../workspace/index.js';
 import type { Conversation } from '../conversation.js';
-import { dispatch } from '../run.js';
 import { failedInService, INTERRUPTED, progressOf } from '../turn.js';
 import type { Order } from './admission.js';
 import { copyOf } from './copies.js';
@@ -80,7 +79,7 @@ async function run(lead: Lead, child: Conversation, attempt: Attempt): Promise<E
     leadHears: worker.detached,
     leadAnswers: worker.detached && holdings.tools?.has('answer_question') === true,
   };
-  const { ended } = await dispatch(lead.hostFor(order), child, request, {
+  const { ended } = await host.dispatch(lead.hostFor(order), child, request, {
     digest: worker.digest,
     signal,
     approve,

@@ -21,7 +21,7 @@ export type Relayed = Extract<ConversationEvent, { type: 'relayed' }>;
 export interface Tree {
   root: StreamInfo;
   /** Puts a worker's question, or its answer, in the root's stream. */
-  relay(relayed: Relayed): Promise<void>;
+  relay(relayed: Relayed): Promise<unknown>;
   limits: { maxDepth: number; maxConcurrency: number };
   slots: Slots;
   oneAtATime<T>(work: () => Promise<T>): Promise<T>;

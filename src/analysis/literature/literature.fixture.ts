@@ -29,7 +29,9 @@ export async function services(reply, { env = {}, dir = scratch() } = {}) {
   const open = async (more = {}) => {
     const literature = await openLiterature({ dir, urls, env, clock, fetch: noted, ...more });
     const ask = async (name, input, signal = new AbortController().signal) => {
-      const action = await literature.tools.find((tool) => tool.name === name).prepare(input, { signal });
+      const action = await literature.tools
+        .find((tool) => tool.name === name)
+        .prepare(input, { oneAtATime: (work) => work(), signal });
       return (await action()).text;
     };
     return { literature, ask };

@@ -1,5 +1,5 @@
 // The tools and checks that an analysis registers with its runtime.
-import type { CheckFunction } from '../../agent/index.js';
+import type { CheckFunction, Kit } from '../../agent/index.js';
 import { resolveEmbedder } from '../../model/index.js';
 import type { Tool } from '../../tools/index.js';
 import {
@@ -16,7 +16,7 @@ import type { Means } from './phases.js';
 import { PLANNING_CHECKS, PLANNING_TOOLS } from './planning.js';
 import { readRecord } from './record.js';
 import type { AnalysisOptions } from './request.js';
-import { STEP_CHECK } from './step-kit.js';
+import { fitStep, STEP_CHECK, type StepTerms } from './step-kit.js';
 import type { Contracts } from './steps.js';
 
 interface Equipment extends Pick<Means, 'contracts' | 'synthesizer'> {
@@ -65,3 +65,11 @@ export async function equip(
     embedder: embedder?.name,
   };
 }
+
+/** The same for one step, in a cluster's worker process. */
+export const stepKit: Kit = async (config, { env, fetch, clock }) => {
+  const terms = config as StepTerms;
+  const { tools } = await equip(terms, { ...terms, runtime: { env, fetch, clock } });
+  const { fittings, contract } = await fitStep(terms, env);
+  return { tools, checks: { [STEP_CHECK]: contract }, observer: fittings?.observer };
+};

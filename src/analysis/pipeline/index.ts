@@ -1,5 +1,6 @@
 export { analyze } from './analyze.js';
 export { ask } from './ask.js';
+export { stepKit } from './equipment.js';
 export type { Plan, Step } from './plan.js';
 export { readRecord } from './record.js';
 export type {
@@ -10,4 +11,3 @@ export type {
   AskOptions,
   AskRequest,
 } from './request.js';
-export { stepKit } from './step-kit.js';

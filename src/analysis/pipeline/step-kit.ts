@@ -1,10 +1,9 @@
 // What a step's agent needs besides its request: its check, and the watch on its commands. Any process can make both.
-import type { CheckFunction, Kit } from '../../agent/index.js';
+import type { CheckFunction } from '../../agent/index.js';
 import type { Env } from '../../core/index.js';
 import { runCheck } from '../../tools/index.js';
 import type { Environment } from '../environment/index.js';
 import { judgeOutputs, stepWorkspace } from '../provenance/index.js';
-import { equip } from './equipment.js';
 import { isVerdict, type Step } from './plan.js';
 import type { AnalysisOptions } from './request.js';
 
@@ -33,10 +32,3 @@ export async function fitStep({ dir, step, environment, refs, sandbox }: StepTer
   };
   return { fittings: workspace.fittings, contract };
 }
-
-export const stepKit: Kit = async (config, { env, fetch, clock }) => {
-  const terms = config as StepTerms;
-  const { tools } = await equip(terms, { ...terms, runtime: { env, fetch, clock } });
-  const { fittings, contract } = await fitStep(terms, env);
-  return { tools, checks: { [STEP_CHECK]: contract }, observer: fittings?.observer };
-};

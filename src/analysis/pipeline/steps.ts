@@ -5,7 +5,7 @@ import type { CheckFunction } from '../../agent/index.js';
 import { entriesOf } from '../../journal/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import type { DataProfile } from '../data/index.js';
-import { clearStep, judgeOutputs, readStepRecord, sealStep, stepWorkspace, whyStale } from '../provenance/index.js';
+import { clearStep, judgeOutputs, readStepRecord, sealStep, whyStale } from '../provenance/index.js';
 import { DEFAULT_SPECIALIST } from '../specialists/index.js';
 import { analyst } from './agents.js';
 import { stepBriefing, type Upstream } from './briefing.js';
