@@ -1,11 +1,12 @@
 // Brings a conversation from wherever it was left to the start of the loop.
+
 import { changedSections, foldEverything, GUIDES } from '../context/index.js';
+import { canonical } from '../core/index.js';
 import type { ConversationEvent, RebaseReason, Setup } from '../journal/index.js';
 import { briefing, circumstances, recordedSections } from './briefing.js';
 import { closeOrphans } from './call-tools.js';
 import { openAccounts, roomsIn } from './ledger.js';
 import { MORE_ROUNDS } from './notices.prompt.js';
-import { canonical } from './run-request.js';
 import { settleLostRequest } from './spending.js';
 import { foldTermsOf, progressOf, type Turn } from './turn.js';
 import { tellNews } from './workers/news.js';

@@ -1,6 +1,6 @@
+import { canonical } from '../core/index.js';
 import { covers, permissionsOf, rulesOf } from './permissions.js';
 import type { Profile } from './profile.js';
-import { canonical } from './run-request.js';
 
 /** A field that is undefined overrides nothing, and is left out. */
 function merged<T extends object>(...parts: (T | undefined)[]): T | undefined {

@@ -2,11 +2,10 @@
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
-import { codeOf, hashOf, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
+import { codeOf, digestOf, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 import { readSkill, type Skill } from '../tools/index.js';
 import { type Profile, profileSchema, type Resource } from './profile.js';
 import { type DataFile, readDataFile, readText } from './profile-file.js';
-import { canonical } from './run-request.js';
 
 const MAX_SUBAGENT_DEPTH = 4;
 const MAX_SUBAGENTS = 200;
@@ -153,7 +152,7 @@ export async function loadProfile(
 
 /** The SHA-256 of the profile's snapshot as canonical JSON. Relative paths start at `folder`. */
 export async function hashOfProfile(profile: Profile, folder = '.'): Promise<string> {
-  return hashOf(canonical((await snapshot(profile, folder)).profile) ?? '', 64);
+  return digestOf((await snapshot(profile, folder)).profile);
 }
 
 /** Of a snapshot. */

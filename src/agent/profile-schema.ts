@@ -1,6 +1,6 @@
 // What a profile may say. Shorthands become the one form of `Profile`, and the descriptions go into the JSON Schema.
 import { z } from 'zod';
-import { unknownFields } from '../core/index.js';
+import { filledSchema as filled, unknownFields } from '../core/index.js';
 import { priceSchema } from '../model/index.js';
 import { mcpServersSchema } from '../tools/index.js';
 import type { Profile, Resource } from './profile.js';
@@ -31,7 +31,6 @@ const MISPLACED = {
 
 const fields = <Shape extends z.ZodRawShape>(shape: Shape, hints?: Record<string, string>) =>
   z.strictObject(shape, { error: unknownFields(hints) }).partial();
-const filled = z.string().regex(/\S/, 'must not be blank');
 const oneOrMore = <T>(item: z.ZodType<T>) => z.union([z.array(item), item.transform((one) => [one])]);
 
 const prompt = z.union([

@@ -1,3 +1,4 @@
+export { canonical } from '../core/index.js';
 export { permissionsOf, rulesOf } from './permissions.js';
 export type { Profile } from './profile.js';
 export { readDataFile, readText } from './profile-file.js';
@@ -13,4 +14,3 @@ export {
 } from './profile-resources.js';
 export { profileFields, userSettingsFields } from './profile-schema.js';
 export { requireKnownTools } from './profile-tools.js';
-export { canonical } from './run-request.js';

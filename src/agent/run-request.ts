@@ -1,6 +1,6 @@
 // The one way to run an agent.
 import { z } from 'zod';
-import { byCodeUnit, hashOf, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
+import { digestOf, filledSchema, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 import type { Budget, Check, JsonObject } from '../journal/index.js';
 import { jsonSchemaOf } from '../tools/index.js';
 import { type WorkspaceOptions, workspaceSchema } from '../workspace/index.js';
@@ -38,11 +38,15 @@ export interface RunRequest<Output = unknown> {
   local?: boolean;
 }
 
+const INTERNAL = Symbol.for('longhaul.internal');
+
+/** Marks a request as Longhaul's own. No other may have `proof`, `local` or a workspace's `fittings`. */
+export const internal = <Request extends object>(request: Request): Request => ({ ...request, [INTERNAL]: true });
+
 export const DEFAULT_NAMESPACE = 'default';
 const MAX_TASK_CHARS = 10_000_000;
 
 const name = z.string().regex(/^[^\0\p{Surrogate}]{1,500}$/u, 'must have 1 to 500 characters, none of them NUL');
-const text = z.string().regex(/\S/, 'must not be blank');
 const dollars = z.number().nonnegative();
 
 export const limitsSchema = z.strictObject({
@@ -53,8 +57,8 @@ export const limitsSchema = z.strictObject({
 });
 
 export const requestFields = z.strictObject({
-  task: text.max(MAX_TASK_CHARS).optional(),
-  model: text.optional(),
+  task: filledSchema.max(MAX_TASK_CHARS).optional(),
+  model: filledSchema.optional(),
   profile: profileSchema.optional(),
   workspace: workspaceSchema.optional(),
   budget: limitsSchema
@@ -64,7 +68,7 @@ export const requestFields = z.strictObject({
       shared: z.strictObject({ name, maxCostUsd: dollars }).optional(),
     })
     .optional(),
-  check: z.union([text, z.strictObject({ name })]).optional(),
+  check: z.union([filledSchema, z.strictObject({ name })]).optional(),
   output: z.custom<RunRequest['output']>(isRecord, 'must be a zod schema or a JSON Schema').optional(),
   conversation: name.optional(),
   key: name.optional(),
@@ -88,7 +92,7 @@ export const parseRequest = (request: RunRequest): RunRequest =>
   parseOrThrow(requestSchema, request, 'invalid_request', 'The request');
 
 export const parseMessage = (message: string): string =>
-  parseOrThrow(text.max(MAX_TASK_CHARS), message, 'invalid_request', 'The message');
+  parseOrThrow(filledSchema.max(MAX_TASK_CHARS), message, 'invalid_request', 'The message');
 
 /** An output schema in both forms: one to store and show to the model, one to check with. */
 export function outputOf(output: RunRequest['output']): { json: JsonObject; schema: z.ZodType } | undefined {
@@ -100,11 +104,7 @@ export function outputOf(output: RunRequest['output']): { json: JsonObject; sche
   }
 }
 
-/** JSON that is the same for equal values, whatever the order of their keys. */
-export const canonical = (value: unknown): string | undefined =>
-  JSON.stringify(value, (_, inner) =>
-    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => byCodeUnit(a, b))) : inner,
-  );
+export { canonical } from '../core/index.js';
 
 /** What a key is bound to. The model and the budget may differ between attempts. */
 export function digestOfRequest(
@@ -118,7 +118,7 @@ export function digestOfRequest(
   }: Pick<RunRequest, 'task' | 'profile' | 'check' | 'output' | 'readOnly' | 'team'>,
   folder: string | undefined,
 ): string {
-  return hashOf(canonical({ task, profile, check, output: outputOf(output)?.json, folder, readOnly, team }) ?? '');
+  return digestOf({ task, profile, check, output: outputOf(output)?.json, folder, readOnly, team }, 32);
 }
 
 /** Whether the request starts a turn, rather than going on with the one that the conversation has. */

@@ -1,6 +1,7 @@
 export * from './clock.js';
 export * from './env.js';
 export * from './errors.js';
+export * from './json.js';
 export * from './peer.js';
 export * from './problems.js';
 export * from './queue.js';

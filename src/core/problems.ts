@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { field, LonghaulError } from './errors.js';
 import { clip } from './text.js';
 
@@ -7,6 +7,9 @@ export interface Problem {
   path: PropertyKey[];
   message: string;
 }
+
+export const filledSchema = z.string().regex(/\S/, 'must not be blank');
+export const functionSchema = z.custom((value) => typeof value === 'function', 'must be a function');
 
 const UNKNOWN_FIELD = 'Unknown field.';
 const MAX_LISTED = 50;

@@ -25,3 +25,7 @@ export const byCodeUnit = (a: string, b: string): number => Number(a > b) - Numb
 
 /** Splits after each newline, so that joining the lines gives the text back. */
 export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+
+/** As one word of a shell's command. */
+export const shellWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

@@ -1,9 +1,6 @@
 import type { RunResult } from '../agent/index.js';
 import { plural } from '../core/index.js';
-
-export const withCommas = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
-
-const dollars = (usd: number) => `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
+import { dollars, percent, whole } from './format.js';
 
 function costOf({ costUsd, knownCostUsd }: RunResult): string {
   if (costUsd !== null) return dollars(costUsd);
@@ -13,9 +10,8 @@ function costOf({ costUsd, knownCostUsd }: RunResult): string {
 /** The bill in one line: rounds, tokens, the share read from cache, dollars. */
 export function billLine(result: RunResult): string {
   const { inputTokens, cacheReadTokens, outputTokens } = result.usage;
-  const share = Math.floor((100 * cacheReadTokens) / inputTokens);
   const tokens = inputTokens
-    ? `${withCommas(inputTokens)} tokens in (${share}% from cache), ${withCommas(outputTokens)} out`
+    ? `${whole(inputTokens)} tokens in (${percent(cacheReadTokens, inputTokens)} from cache), ${whole(outputTokens)} out`
     : 'no tokens counted';
   return [plural(result.rounds, 'round'), tokens, costOf(result)].join(' · ');
 }

@@ -1,6 +1,7 @@
 // Figures and texts as a person reads them. Null is unknown, and is never shown as zero.
 import type { Usage } from '../journal/index.js';
-import { withCommas } from './bill-line.js';
+
+const withCommas = (count: number) => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 
 export const whole = (count: number): string => withCommas(Math.round(count));
 
@@ -44,6 +45,11 @@ export function duration(ms: number): string {
   if (hours >= 48) return `${Math.floor(hours / 24)} days`;
   if (hours) return `${hours} h ${minutes % 60} min`;
   return minutes ? `${minutes} min` : `${seconds} s`;
+}
+
+export function byteSize(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
 }
 
 export const utc = (at: number): string => `${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;

@@ -5,7 +5,7 @@ export type { Archive } from './run-record.js';
 
 /** Loaded on demand, because every `longhaul run` loads this index. */
 export const loadHistory = () => import('./history.js');
-export { abridged, columns, counted, dollars, duration, utc, whole } from './format.js';
+export { abridged, byteSize, columns, counted, dollars, duration, percent, utc, whole } from './format.js';
 export { allowed, type Content, Html, markup, table } from './page/html.js';
 export { STYLE as PAGE_STYLE } from './page/style.js';
 export { treeLines } from './tree.js';

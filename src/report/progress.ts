@@ -2,7 +2,7 @@
 import type { RunEvent } from '../agent/index.js';
 import { clip, plural } from '../core/index.js';
 import { describeCall } from '../tools/index.js';
-import { withCommas } from './bill-line.js';
+import { whole } from './format.js';
 
 const WIDTH = 200;
 const CHECK_TAIL_LINES = 5;
@@ -47,7 +47,7 @@ export function progressLine(event: RunEvent): string | undefined {
     case 'round_finished': {
       const broke = event.prefixBreak;
       return broke && !broke.planned
-        ? `! cache prefix broke at ${broke.where}, losing ${withCommas(broke.tokensLost)} tokens: ${broke.reason}`
+        ? `! cache prefix broke at ${broke.where}, losing ${whole(broke.tokensLost)} tokens: ${broke.reason}`
         : undefined;
     }
     case 'worker_started':

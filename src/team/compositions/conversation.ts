@@ -1,17 +1,16 @@
 import { z } from 'zod';
 import type { Team } from '../../agent/index.js';
+import { filledSchema, functionSchema } from '../../core/index.js';
 import { actorIntroduction, answerOf, paragraphs, YOUR_TURN } from './handover.prompt.js';
 import {
   ask,
   capSchema,
   endedBy,
-  functionSchema,
   type Named,
   nameSchema,
   type Role,
   requireValid,
   type Sequence,
-  textSchema,
   type Until,
 } from './parts.js';
 
@@ -28,10 +27,10 @@ export interface ConversationOptions {
 }
 
 const schema = z.strictObject({
-  key: textSchema,
-  task: textSchema,
+  key: filledSchema,
+  task: filledSchema,
   actors: z
-    .record(nameSchema, z.object({ task: textSchema.optional() }))
+    .record(nameSchema, z.object({ task: filledSchema.optional() }))
     .refine((actors) => Object.keys(actors).length > 1, 'must name two actors or more'),
   until: functionSchema.optional(),
   maxTurns: capSchema,

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Team, WorkerResult } from '../../agent/index.js';
-import { LonghaulError } from '../../core/index.js';
+import { filledSchema, LonghaulError } from '../../core/index.js';
 import type { Merge } from '../../workspace/index.js';
-import { all, type Job, type Role, requireValid, textSchema } from './parts.js';
+import { all, type Job, type Role, requireValid } from './parts.js';
 
 export interface FanoutOptions<Output = unknown> extends Role<Output> {
   key: string;
@@ -15,7 +15,10 @@ export interface MergedResult<Output = unknown> extends WorkerResult<Output> {
   merge: Merge | { outcome: 'unchecked' | 'refused'; files: string[]; message: string };
 }
 
-const schema = z.object({ key: textSchema, tasks: z.array(z.union([textSchema, z.object({ task: textSchema })])) });
+const schema = z.object({
+  key: filledSchema,
+  tasks: z.array(z.union([filledSchema, z.object({ task: filledSchema })])),
+});
 
 const jobsOf = <Output>({ key, tasks, ...role }: FanoutOptions<Output>) =>
   tasks.map((job, at) => ({ ...role, ...(typeof job === 'string' ? { task: job } : job), key: `${key}/${at}` }));

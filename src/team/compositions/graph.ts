@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Team } from '../../agent/index.js';
-import { hashOf } from '../../core/index.js';
+import { filledSchema, hashOf } from '../../core/index.js';
 import { type Edge, gatekeeper, idOf, type Traversal } from './graph-edges.js';
 import {
   ANSWER_NOW,
@@ -11,17 +11,7 @@ import {
   notDelegated,
   paragraphs,
 } from './handover.prompt.js';
-import {
-  all,
-  capSchema,
-  endedBy,
-  type Named,
-  nameSchema,
-  type Role,
-  requireValid,
-  type Sequence,
-  textSchema,
-} from './parts.js';
+import { all, capSchema, endedBy, type Named, nameSchema, type Role, requireValid, type Sequence } from './parts.js';
 
 export interface GraphOptions {
   key: string;
@@ -41,8 +31,8 @@ const MAX_TRANSCRIPT_CHARS = 60_000;
 
 const schema = z
   .strictObject({
-    key: textSchema,
-    task: textSchema,
+    key: filledSchema,
+    task: filledSchema,
     start: z.string(),
     roles: z.record(nameSchema, z.object({})),
     edges: z.array(
@@ -50,8 +40,8 @@ const schema = z
         kind: z.enum(['delegation', 'analysis']),
         from: z.string(),
         to: z.string(),
-        directive: textSchema,
-        version: textSchema.optional(),
+        directive: filledSchema,
+        version: filledSchema.optional(),
         maxTraversals: capSchema,
       }),
     ),
@@ -125,7 +115,9 @@ async function work(graph: Graph, trail: Trail, role: string, key: string, task:
   const edges = edgesFrom(graph, role, 'delegation');
   if (!edges.length) return turn(own, task);
 
-  const output = z.object({ tasks: z.array(z.object({ role: z.enum(edges.map(({ to }) => to)), task: textSchema })) });
+  const output = z.object({
+    tasks: z.array(z.object({ role: z.enum(edges.map(({ to }) => to)), task: filledSchema })),
+  });
   const offer = await team.once(`${key}/offer`, () =>
     delegationOffer(edges.map((edge) => ({ ...edge, about: roles[edge.to]?.profile?.description }))),
   );

@@ -1,18 +1,8 @@
 import { z } from 'zod';
 import type { Team, WorkerResult } from '../../agent/index.js';
+import { filledSchema, functionSchema } from '../../core/index.js';
 import { nextAttempt } from './handover.prompt.js';
-import {
-  ask,
-  capSchema,
-  endedBy,
-  failedItsCheck,
-  functionSchema,
-  type Job,
-  requireValid,
-  type Sequence,
-  textSchema,
-  type Until,
-} from './parts.js';
+import { ask, capSchema, endedBy, failedItsCheck, type Job, requireValid, type Sequence, type Until } from './parts.js';
 
 export interface LoopOptions<Output = unknown> extends Job<Output> {
   key: string;
@@ -21,7 +11,7 @@ export interface LoopOptions<Output = unknown> extends Job<Output> {
   maxTurns: number;
 }
 
-const schema = z.object({ key: textSchema, task: textSchema, until: functionSchema, maxTurns: capSchema });
+const schema = z.object({ key: filledSchema, task: filledSchema, until: functionSchema, maxTurns: capSchema });
 
 /** Gives the task to one fresh worker after another, each shown the last answer, until `until` passes. */
 export async function loopUntil<Output = unknown>(

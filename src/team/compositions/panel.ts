@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Team, WorkerResult } from '../../agent/index.js';
+import { filledSchema } from '../../core/index.js';
 import { judgeTask } from './handover.prompt.js';
-import { all, capSchema, failedItsCheck, type Role, requireValid, textSchema } from './parts.js';
+import { all, capSchema, failedItsCheck, type Role, requireValid } from './parts.js';
 
 // The reason comes first, so that the model has given it before it decides.
 const voteSchema = z.object({ reason: z.string(), score: z.number().min(0).max(1), accept: z.boolean() });
@@ -50,8 +51,8 @@ export const jurySchema = z
   .refine(({ judges, quorum = 1 }) => quorum <= seatsOf(judges), 'the quorum is more than the number of judges');
 
 const schema = jurySchema.safeExtend({
-  key: textSchema,
-  criteria: textSchema,
+  key: filledSchema,
+  criteria: filledSchema,
   work: z.union([z.string(), z.object({ outcome: z.string() })], "must be text or a worker's result"),
 });
 

@@ -21,10 +21,8 @@ export type Named<Output = unknown> = WorkerResult<Output> & { role: string };
 /** Asked only about work that succeeded. */
 export type Until<Result> = (last: Result, results: readonly Result[]) => Verdict | Promise<Verdict>;
 
-export const textSchema = z.string().regex(/\S/, 'must not be blank');
 export const capSchema = z.int().positive();
 export const nameSchema = z.string().regex(/^[\p{L}\p{N}_ .-]{1,60}$/u, 'must be up to 60 letters, digits or _ . -');
-export const functionSchema = z.custom((value) => typeof value === 'function', 'must be a function');
 
 /** Checks a composition's own options before anything is spent. The team checks the rest, as each worker starts. */
 export function requireValid(name: string, options: unknown, schema: z.ZodType): void {

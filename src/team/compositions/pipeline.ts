@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Team, WorkerResult } from '../../agent/index.js';
+import { filledSchema, functionSchema } from '../../core/index.js';
 import { stageTask } from './handover.prompt.js';
-import { endedBy, functionSchema, type Job, type Role, requireValid, type Sequence, textSchema } from './parts.js';
+import { endedBy, type Job, type Role, requireValid, type Sequence } from './parts.js';
 
 /** A task or a job is shown the answer before it. A function is given that result, and writes the whole task. */
 type Stage<Output = unknown> = string | Job<Output> | ((previous: WorkerResult) => string | Job<Output>);
@@ -11,8 +12,8 @@ export interface PipelineOptions<Output = unknown> extends Omit<Role, 'output'> 
   stages: readonly [string | Job<Output>] | readonly [string | Job, ...Stage[], Stage<Output>] | readonly Stage[];
 }
 
-const jobSchema = z.union([textSchema, z.object({ task: textSchema })], 'must be a task or a job');
-const schema = z.object({ key: textSchema, stages: z.tuple([jobSchema], z.union([jobSchema, functionSchema])) });
+const jobSchema = z.union([filledSchema, z.object({ task: filledSchema })], 'must be a task or a job');
+const schema = z.object({ key: filledSchema, stages: z.tuple([jobSchema], z.union([jobSchema, functionSchema])) });
 
 const asJob = (job: string | Job): Job => (typeof job === 'string' ? { task: job } : job);
 

@@ -1,7 +1,8 @@
 import type { Team, WorkerResult } from '../../agent/index.js';
+import { filledSchema } from '../../core/index.js';
 import { doesTheTask, objections } from './handover.prompt.js';
 import { type Jury, jurySchema, type PanelResult, panel } from './panel.js';
-import { capSchema, type Job, requireValid, textSchema } from './parts.js';
+import { capSchema, type Job, requireValid } from './parts.js';
 
 export interface VerifyOptions<Output = unknown> extends Job<Output>, Partial<Jury> {
   key: string;
@@ -17,9 +18,9 @@ export interface VerifyResult<Output = unknown> extends PanelResult {
 }
 
 const schema = jurySchema.safeExtend({
-  key: textSchema,
-  task: textSchema,
-  criteria: textSchema.optional(),
+  key: filledSchema,
+  task: filledSchema,
+  criteria: filledSchema.optional(),
   maxTurns: capSchema,
 });
 
