@@ -85,6 +85,8 @@ test.each(
     'spaces from R.txt': CLEAN.replace(',,', ',NA,').replaceAll(',', ' '),
     'dot for missing.tsv': TABS.replace('\t\t', '\t.\t'),
     'days first.csv': CLEAN.replace(/2024-(\d\d)-(\d\d)/g, '$2/$1/2024'),
+    'ends in ctrl-z.csv': `${CLEAN}\x1a`,
+    'markdown.txt': CLEAN.replace('\n', '\n---,---:,---,---,:---:\n').replaceAll(',', ' | '),
     'zipped.csv.gz': gzipSync(CLEAN),
     'records.json': JSON.stringify(RECORDS, null, 1),
     'from python.json': JSON.stringify(RECORDS).replace('null', 'NaN'),
@@ -139,6 +141,7 @@ test.each([
   ['k,x\na,1\nb,2\n\nSource: lab notes\n', 2, 'k:text x:integer'],
   ['compound,100,10,1\nA,1.5,2,3\nB,2,3,4\n', 2, 'compound:text 100:number 10:integer 1:integer'],
   ['0.5,1.5\n2.5,3.5\n', 2, 'column_1:number column_2:number'],
+  ['ref,title,n\n#1,a,1\n#2,b\n#3,c,3\n', 3, 'ref:text title:text n:integer'],
   ['a,b\n', 0, 'a:text b:text'],
 ])('the header and rows of %j are found', async (text, rows, types) => {
   const file = await one(text);
@@ -159,6 +162,11 @@ test.each([
   ['a,b,c\nx,"1,2",0.5\ny,3,1.5\n', /They could be lists/],
   ['a,b\nx,01/02/2024\ny,03/04/2024\n', /order of day and month is unclear/],
   ['a,visit date\nx,45301\ny,45302\n', /may be a spreadsheet's dates/],
+  ['a,visit\nx,45301\ny,45302\n', /may be a spreadsheet's dates/],
+  ['a;b\nx;1.234\ny;12.000\n', /"1.234", read as decimals/],
+  ['k,n\na,1\nb,2\n\uFEFFk,n\nc,3\nd,4\n', /Left out 1 repeat of the header/],
+  ['version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n', /git lfs pull/],
+  ['<!DOCTYPE html>\n<title>Sign in, please</title>\n', /It is a web page/],
   ['a,b\nx,#DIV/0!\ny,2\n', /spreadsheet errors/],
   ['a,arm\nx,Treated\ny,treated\n', /differ only in case/],
   ['a,b\nx,1\ny,2\nTotal,3\n', /looks like totals/],
@@ -166,6 +174,13 @@ test.each([
   ['a,b\nx,1\ny,"2\nz,3\n', /quote opens in row 3/],
 ])('%j gets one warning', async (text, warning) => {
   expect((await one(text)).warnings).toEqual([expect.stringMatching(warning)]);
+});
+
+test("pandas' split form keeps an index that names the rows", async () => {
+  const split = (index) => JSON.stringify({ columns: ['n'], index, data: [[1], [2]] });
+  const cell = await readCell(pathOf('a.json', split(['TP53', 'EGFR'])), { row: 'EGFR', column: 'n' });
+  expect(cell.value).toBe(2);
+  expect(typesOf(await one(split([0, 1]), 'a.json'))).toBe('n:integer');
 });
 
 test('what only looks like a fault gets no warning', async () => {

@@ -51,9 +51,17 @@ function namesOf({ names, width }: Header, warnings: string[]): Pick<Table, 'col
   return { columns, unnamed };
 }
 
-async function* dataRows(grid: Grid, { start, width }: Header, { layout, warnings }: Table): AsyncGenerator<Row[]> {
+/** Files that were joined end to end bring their headers with them. One column of names could be a coincidence. */
+const repeats = (row: string[], names: string[] | undefined) =>
+  names !== undefined && names.length > 1 && names.every((name, index) => row[index]?.trim() === name);
+
+/** The line under the header in Markdown, and in what a database's shell prints. */
+const isRule = (row: string[]) => /^[-+:\s]+$/.test(row.join('')) && row.some((cell) => cell.includes('---'));
+
+async function* dataRows(grid: Grid, header: Header, { layout, warnings }: Table): AsyncGenerator<Row[]> {
+  const { start, width, names } = header;
   const ragged = { short: { count: 0, first: 0 }, long: { count: 0, first: 0 } };
-  let [index, count, notes, isSetOff] = [0, 0, 0, false];
+  let [index, count, notes, headers, isSetOff] = [0, 0, 0, 0, false];
   for await (const batch of grid()) {
     yield batch.filter((row) => {
       if (index++ < start) return false;
@@ -61,7 +69,11 @@ async function* dataRows(grid: Grid, { start, width }: Header, { layout, warning
       const isNote =
         isSetOff && !isEmpty && width > 1 && /\S \S+ \S|: /.test(row[0] ?? '') && !row.slice(1).some(hasText);
       isSetOff = isEmpty || isNote;
-      if (isEmpty || isCommentAmongData(row, width)) return false;
+      if (isEmpty || isCommentAmongData(row, width) || (index === start + 1 && isRule(row))) return false;
+      if (repeats(row, names)) {
+        headers++;
+        return false;
+      }
       if (isNote) {
         notes++;
         return false;
@@ -79,6 +91,7 @@ async function* dataRows(grid: Grid, { start, width }: Header, { layout, warning
     warnings.push(`${counted(rows, 'row')} with ${how} fields than the header's ${whole(width)} (${which}). ${effect}`);
   };
   if (notes) warnings.push(`Left out ${counted(notes, 'line')} of prose, set off from the data by an empty row.`);
+  if (headers) warnings.push(`Left out ${counted(headers, 'repeat')} of the header among the data.`);
   tell(ragged.short, 'fewer', 'The absent cells count as missing.');
   tell(ragged.long, 'more', 'The extra cells are left out; a delimiter inside a value needs quotes.');
 }

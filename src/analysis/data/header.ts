@@ -32,9 +32,14 @@ const extentOf = (cells: string[]) => cells.findLastIndex(Boolean) + 1;
 
 export const isComment = (firstCell: string): boolean => COMMENT.test(firstCell);
 
-/** Among data, a row of full width that starts with # is data too: a colour, a spreadsheet's error, "# of reads". */
+/**
+ * Among data, a row of full width that starts with # is data too: a colour, a spreadsheet's error, "# of reads". So is
+ * a row of any width that is numbered, as in #12.
+ */
 export const isCommentAmongData = (cells: string[], width: number): boolean =>
-  isComment(cells[0] ?? '') && (cells.length !== width || (/^(?:# |```)/.test(cells[0] ?? '') && !cells.some(isTyped)));
+  isComment(cells[0] ?? '') &&
+  !/^#\d+$/.test(cells[0] ?? '') &&
+  (cells.length !== width || (/^(?:# |```)/.test(cells[0] ?? '') && !cells.some(isTyped)));
 
 /** What the later rows, which are surely data, say that data looks like. */
 class Body {

@@ -106,9 +106,16 @@ async function* streamedItems(source: Source): AsyncGenerator<unknown[]> {
 function itemsIn(object: Record<string, unknown>): { items: unknown[]; key?: string } {
   const entries = Object.entries(object);
   if (!entries.length) return { items: [] };
-  const { columns, data } = object;
-  if (Array.isArray(columns) && Array.isArray(data) && data.every(Array.isArray))
-    return { items: data.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i]]))), key: 'data' };
+  const { columns, data, index } = object;
+  if (Array.isArray(columns) && Array.isArray(data) && data.every(Array.isArray)) {
+    // An index that only counts the rows says nothing.
+    const names = Array.isArray(index) && index.some((name, at) => name !== at) ? index : undefined;
+    const items = data.map((row, at) => ({
+      ...(names && { row_names: names[at] }),
+      ...Object.fromEntries(columns.map((name, i) => [name, row[i]])),
+    }));
+    return { items, key: 'data' };
+  }
 
   const lists = entries.filter((entry): entry is [string, unknown[]] => Array.isArray(entry[1]));
   const [longest] = lists.filter(([, list]) => isRecord(list[0])).sort((a, b) => b[1].length - a[1].length);

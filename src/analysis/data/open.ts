@@ -19,6 +19,12 @@ const TABLE_FORMATS = new Map(
   } as const),
 );
 
+/** What lies under a table's name when the table itself never arrived. */
+const STAND_INS = [
+  [/^version https:\/\/git-lfs\./, 'It is a Git LFS pointer, not the data. Run: git lfs pull'],
+  [/^\s*<(?:!doctype html|html)\b/i, 'It is a web page, as a failed download leaves. Download it again.'],
+] as const;
+
 /** The format that a file's name promises. */
 export const formatByName = (path: string): string =>
   TABLE_FORMATS.get(extensionOf(path)) ?? namedFormat(extensionOf(path), Buffer.alloc(0))?.format ?? 'unknown';
@@ -42,6 +48,8 @@ export async function openFile(path: string, signal?: AbortSignal): Promise<Tabl
   // PAR1 is also a gene.
   if (start === 'PAR1' && (promised === 'parquet' || !isText(source)))
     return [await (await import('./parquet.js')).readParquet(source)];
+  const standIn = promised && STAND_INS.find(([mark]) => mark.test(source.head.toString()));
+  if (standIn) throw unreadable(standIn[1]);
   if (promised && (promised === 'parquet' || !isText(source)))
     throw unreadable(`Its content is not ${promised}. Export it again, or give it the extension of its format.`);
   if (!isText(source)) return { format: 'binary' };

@@ -110,6 +110,8 @@ export async function* wholeLinesOf(source: Source): AsyncGenerator<string> {
     if (rest.length > MAX_ROW_CHARS)
       throw unreadable(`It has a line of more than ${MAX_ROW_CHARS / MB} MB. Open it with a script.`);
   }
+  // DOS ends a file with Ctrl-Z, and so does `copy a.csv+b.csv` on Windows.
+  if (rest.endsWith('\x1a')) rest = rest.slice(0, -1);
   if (rest) yield `${rest}\n`;
 }
 

@@ -21,7 +21,7 @@ export const MAX_LEVELS = 12;
 export const MAX_EXAMPLES = 3;
 const MAX_COUNTED_CHARS = 200;
 const GENE_COLUMN = /gene|symbol|hgnc|^row_names$/i;
-const DATE_COLUMN = /(?<![a-z])(?:date|day|dob|birth|timepoint)/i;
+const DATE_COLUMN = /(?<![a-z])(?:date|datum|fecha|day|dob|birth|visit|timepoint)/i;
 const WITH_UNIT = /^(?:[$€£] ?-?[\d.,]+|-?[\d.,]+(?: ?[%€]| [\p{L}°/]{1,6}))$/u;
 /** Spreadsheets count days from 1900, so these are the years 1998 to 2036. */
 const SERIAL_DAYS = { from: 36_000, to: 50_000 };
@@ -85,7 +85,9 @@ export class Tally {
   }
 
   add(cell: string): void {
-    const value = this.#notation.point === 'decimal' ? simpleNumber(cell) : Number.NaN;
+    const { point, pointGuessed } = this.#notation;
+    const value = point === 'decimal' ? simpleNumber(cell) : Number.NaN;
+    if (pointGuessed && !this.#ambiguous && cell.at(-4) === '.' && isAmbiguous(cell)) this.#ambiguous = detached(cell);
     if (Number.isNaN(value)) return this.#addSpelled(cell.trim());
     this.#addNumber(cell, value);
     this.#count(cell);
@@ -218,9 +220,11 @@ export class Tally {
   }
 
   #numberWarnings(name: string): (string | false)[] {
+    const doubt = this.#notation.pointGuessed
+      ? 'read as decimals. The point could stand between thousands.'
+      : 'read as thousands. The comma could be a decimal one.';
     return [
-      this.#ambiguous !== undefined &&
-        `has numbers such as ${quoted(this.#ambiguous)}, read as thousands. The comma could be a decimal one.`,
+      this.#ambiguous !== undefined && `has numbers such as ${quoted(this.#ambiguous)}, ${doubt}`,
       this.#notation.mixed === true &&
         this.#separators?.decimal === ',' &&
         'has commas that were read as decimal ones, though other numbers have points. They could be lists.',

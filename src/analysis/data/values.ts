@@ -6,6 +6,8 @@ export interface Notation {
   point: 'decimal' | 'thousands';
   /** Nothing in the file showed what a comma means. */
   guessed?: boolean;
+  /** Nothing showed what a point means, in a file whose semicolons suggest decimal commas. */
+  pointGuessed?: boolean;
   /** Some numbers have decimal commas, and others points. */
   mixed?: boolean;
 }
@@ -95,7 +97,7 @@ export function notationOf(cells: Iterable<string>, delimiter: string | undefine
   }
   if (commas) return { comma: 'decimal', point: points || delimiter === ',' ? 'decimal' : 'thousands', mixed: points };
   // Semicolons part the fields where the comma is taken.
-  if (!points && delimiter === ';') return { comma: 'decimal', point: 'decimal' };
+  if (!points && delimiter === ';') return { comma: 'decimal', point: 'decimal', pointGuessed: true };
   return { comma: 'thousands', point: 'decimal', guessed: !points };
 }
 
