@@ -55,7 +55,7 @@ export function addAnalyzeCommands(program: Command, exit: Exit): void {
     .command('ask')
     .description('a quick answer about data, from one agent that changes and keeps nothing')
     .argument('<data>', 'a file, or a folder of them')
-    .argument('<question...>');
+    .argument('<question...>', 'what you want to know about it');
   withSharedFlags(ask, { '--yes': 'approve every call that the settings do not deny' }).action(
     async (data: string, words: string[], flags: AskFlags) =>
       exit(

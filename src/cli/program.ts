@@ -17,6 +17,20 @@ import { addSetupCommands } from './setup-commands.js';
 import { addProvenanceCommands } from './verify.js';
 import { addWorkerCommand } from './worker.js';
 
+/** The sections of `--help`, in order. */
+const SECTIONS = {
+  'Work with an agent:': [addChatCommand, addRunCommand],
+  'Look back:': [addHistoryCommands],
+  'Analyse data:': [addAnalyzeCommands, addDescribeCommand, addProvenanceCommands],
+  'Measure and improve an agent:': [addEvalCommand, addImproveCommand, addReleaseCommands],
+  'Set up:': [addSetupCommands, addKbCommands, addWorkerCommand],
+};
+
+const FIRST_STEPS = `
+To begin, set a key such as ANTHROPIC_API_KEY, then:
+  longhaul doctor
+  longhaul run --check "npm test" --max-cost 2 "make the failing test pass"`;
+
 /** Returns the exit code. */
 export async function main(argv: string[]): Promise<number> {
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
@@ -30,21 +44,11 @@ export async function main(argv: string[]): Promise<number> {
   const exit = (given: number) => {
     code = given;
   };
-  for (const add of [
-    addChatCommand,
-    addRunCommand,
-    addAnalyzeCommands,
-    addDescribeCommand,
-    addProvenanceCommands,
-    addEvalCommand,
-    addImproveCommand,
-    addReleaseCommands,
-    addKbCommands,
-    addHistoryCommands,
-    addWorkerCommand,
-    addSetupCommands,
-  ])
-    add(program, exit);
+  for (const [heading, adders] of Object.entries(SECTIONS)) {
+    program.commandsGroup(heading);
+    for (const add of adders) add(program, exit);
+  }
+  program.helpCommand('help [command]', "a command's arguments and flags").addHelpText('after', FIRST_STEPS);
   try {
     await program.parseAsync(argv);
     return code;

@@ -21,10 +21,10 @@ export function addSetupCommands(program: Command, exit: Exit): void {
   program
     .command('doctor')
     .description('what is configured and what is missing, with the remedy; it uses no network')
-    .option('--model <provider/id>', 'as for run', filled)
-    .option('--profile <file>', 'as for run', filled)
-    .option('--settings <file>', 'as for run', filled)
-    .option('--no-sandbox', 'as for run')
+    .option('--model <provider/id>', 'check a run with this model', filled)
+    .option('--profile <file>', 'check a run with this profile', filled)
+    .option('--settings <file>', "check this file as the user's settings", filled)
+    .option('--no-sandbox', 'check a run that needs no sandbox')
     .option('--json', 'the findings as JSON')
     .action(async (flags: AgentFlags & { json?: boolean }) => {
       const { examine, tableOf } = await import('./doctor.js');

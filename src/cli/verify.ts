@@ -18,7 +18,7 @@ export function addProvenanceCommands(program: Command, exit: Exit): void {
     .description("run an analysis's scripts again, with no model, and say which outputs come out the same")
     .argument('<dir>', DIR)
     .option('--out <dir>', 'a new folder to work in, and keep', notAFlag)
-    .option('--env <path>', 'a conda environment, venv or renv project (default: the active one)', notAFlag)
+    .option('--env <folder>', 'a conda, venv or renv environment (default: the active one)', notAFlag)
     .option('--refs <dir>', 'the folder of references that the scripts read', notAFlag)
     .option('--no-sandbox', 'run the recorded commands unconfined; only for a folder that you trust')
     .option('--json', 'the result as JSON')
