@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { markdownTable, shown } from '../figures.mjs';
+import { cpuTimes, residentMb } from './processes.mjs';
 import { onCluster } from './stage.mjs';
 
 const LATENCY_MS = 200;
@@ -22,12 +23,14 @@ async function script({ messages }) {
 }
 
 const throughput = (model, processes, slots) =>
-  onCluster({ script, model, processes, slots }, async ({ team }) => {
-    const count = Math.min(600, 75 * processes * slots);
-    await team(4 * processes * slots, '1');
-    const began = performance.now();
+  onCluster({ script, model, processes, slots }, async ({ team, workers }) => {
+    const count = Math.min(300, 40 * processes * slots);
+    await team(2 * processes * slots, '1');
+    const [began, before] = [performance.now(), cpuTimes(workers)];
     await team(count, '1');
-    return count / ((performance.now() - began) / 1000);
+    const rate = count / ((performance.now() - began) / 1000);
+    const spent = Object.entries(cpuTimes(workers)).map(([name, ms]) => [name, (ms - before[name]) / count]);
+    return { slots, processes, rate, cpuMs: Object.fromEntries(spent) };
   });
 
 /** By the difference between agents of one round and of eleven, one at a time so that no two writes share a notice. */
@@ -68,12 +71,11 @@ function memory(model) {
   const released = new Promise((resolve) => (release = resolve));
   const held = (request) => (request.messages[0].text.endsWith('wait') ? waiting.push(1) && released : script(request));
   return onCluster({ script: held, model, processes: 1, slots: CROWD }, async ({ team, workers: [{ pid }] }) => {
-    const resident = () => Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
     await team(20, '1');
-    const idleMb = resident();
+    const idleMb = residentMb(pid);
     const ended = team(CROWD, 'wait');
     while (waiting.length < CROWD) await sleep(100);
-    const crowdedMb = resident();
+    const crowdedMb = residentMb(pid);
     release('Done.');
     await ended;
     return { idleMb, crowdedMb };
@@ -82,9 +84,7 @@ function memory(model) {
 
 export async function run({ model }) {
   const rates = [];
-  for (const slots of SLOTS)
-    for (const processes of PROCESSES)
-      rates.push({ slots, processes, rate: await throughput(model, processes, slots) });
+  for (const slots of SLOTS) for (const processes of PROCESSES) rates.push(await throughput(model, processes, slots));
   const figures = {
     rates,
     writes: await writes(model),
@@ -109,6 +109,9 @@ export async function run({ model }) {
       ],
       1,
     ),
+    `CPU time an assignment in the last of those runs: ${Object.entries(rates.at(-1).cpuMs)
+      .map(([name, ms]) => `${name} ${shown(ms, 1)} ms`)
+      .join(', ')}.`,
     `Takeover: ${shown(takeoverSecs.killed, 1)} s after SIGKILL, ${shown(takeoverSecs.paused, 1)} s after SIGSTOP.`,
     `A worker process: ${shown(resident.idleMb)} MB idle, ${shown(resident.crowdedMb)} MB with ${CROWD} requests in flight.`,
   ].join('\n\n');
