@@ -100,7 +100,7 @@ test('a shared budget is one stored ledger for its namespace', async () => {
   const { open, request, provider } = await agent({ script: upToThirtyCents, runtime: { prices } });
   const budget = { shared: { name: 'month', maxCostUsd: 2 } };
   const results = await Promise.all(Array.from({ length: 5 }, () => open().run(request({ budget }))));
-  expect(results.map(({ error }) => error.code)).toEqual(Array(5).fill('max_cost'));
+  expect(results.map(({ error }) => error)).toMatchObject(Array(5).fill({ code: 'max_cost', sharedBudget: 'month' }));
   const spent = results.reduce((total, { costUsd }) => total + costUsd, 0);
   expect(spent).toBeGreaterThan(1.9);
   expect(spent).toBeLessThan(2.001);

@@ -28,10 +28,12 @@ function overCap({ account, dimension, cap, free, held }: Room, needed: number):
   const amount = (value: number) => describeAmount(dimension, value);
   const whose = account.shared ? `The shared budget "${account.shared}"` : `The cap of ${amount(cap)}`;
   const aside = held > 0 ? ` beside ${amount(held)} set aside for workers` : '';
-  return exhausted(
-    dimension === 'usd' ? 'max_cost' : 'max_tokens',
-    `${whose} has ${amount(Math.max(0, free))} left${aside}, and the next request needs about ${amount(needed)}. Raise it to go on.`,
-  );
+  const code = dimension === 'usd' ? 'max_cost' : 'max_tokens';
+  const message = `${whose} has ${amount(Math.max(0, free))} left${aside}, and the next request needs about ${amount(needed)}. Raise it to go on.`;
+  return {
+    ...exhausted(code, message),
+    ...(account.shared && { error: { code, message, sharedBudget: account.shared } }),
+  };
 }
 
 /** A worker with no limit of its own has met that of a lead. */

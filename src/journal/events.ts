@@ -134,7 +134,8 @@ export interface Ending {
   /** Whether a check accepted the work. */
   checked: boolean;
   output?: Json;
-  error?: { code: string; message: string };
+  /** `sharedBudget` is set, to its name, when the limit was a shared budget's and not the turn's own. */
+  error?: { code: string; message: string; sharedBudget?: string };
   /** For a failure: before any work, in the work, or in what the work depends on. */
   failedIn?: 'start' | 'work' | 'check' | 'service';
   /** Whether running the turn again picks it up, rather than returning this ending. */
