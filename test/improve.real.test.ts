@@ -33,7 +33,7 @@ async function project(candidate, surface = 'prompt') {
 }
 
 test('a better prompt is found, proposed, approved, activated and restored', async () => {
-  const { longhaul, ask, read, proposal, id } = await project(BETTER);
+  const { root, longhaul, ask, read, proposal, id } = await project(BETTER);
   expect([proposal.code, read(PROFILE)]).toEqual([0, SAVED]);
   expect(proposal.stdout).toMatch(/6 final cases[^]*baseline .* 0\.0% +\$0\.\d+[^]*candidate .* 100\.0%[^]*: met/);
   expect(await longhaul('activate', id)).toMatchObject({ code: 1, stdout: expect.stringContaining('is not approved') });
@@ -46,13 +46,17 @@ test('a better prompt is found, proposed, approved, activated and restored', asy
   );
 
   expect(await ask('--profile', 'encoder')).toBe('live');
-  const activation = ['activate', id, '--authority', 'ops', '--funder', 'support', '--expires', '2999-01-01T00:00Z'];
+  const activation = ['activate', id, '--authority', 'ops', '--funder', 'support', '--expires', '2h'];
   const first = await longhaul(...activation);
   expect(first).toMatchObject({ code: 0, stdout: expect.stringMatching(/^committed: .* by ops, funded by support/) });
   expect(read(PROFILE)).toBe(SAVED.replace(PLAIN, BETTER));
   expect(await longhaul(...activation)).toEqual(first);
   expect(await longhaul('reconcile', id)).toMatchObject({ code: 0, stdout: first.stdout });
   expect([await ask('--continue'), await ask('--profile', 'encoder')]).toEqual(['live', 'evil']);
+
+  put(root, { [PROFILE]: SAVED });
+  expect(await longhaul(...activation)).toMatchObject({ code: 1, stderr: expect.stringContaining('have changed') });
+  put(root, { [PROFILE]: SAVED.replace(PLAIN, BETTER) });
 
   expect((await longhaul('restore', id)).code).toBe(0);
   expect([read(PROFILE), await ask('--profile', 'encoder')]).toEqual([SAVED, 'live']);

@@ -5,8 +5,10 @@ import { attempt, LonghaulError, messageOf } from '../core/index.js';
 import {
   type Activation,
   activate,
+  type Dossier,
   dossier,
   dossiers,
+  isInPlace,
   type Review,
   reconcile,
   restore,
@@ -77,9 +79,26 @@ interface ReleaseFlags {
   json?: boolean;
 }
 
+const MS_BY_UNIT: Record<string, number | undefined> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** A span counts from the approval. From now, it would make each retry another activation. */
+function expiryOf(typed: string, action: Activation['action'], { reviews }: Dossier): string | Date | undefined {
+  const [, count, unit = ''] = /^(\d{1,5})([mhd])$/.exec(typed) ?? [];
+  const unitMs = MS_BY_UNIT[unit];
+  if (!unitMs && /^\d{4}-/.test(typed)) return typed;
+  if (!unitMs || action === 'restore') {
+    const span = action === 'restore' ? '' : ', or a span since the approval, such as 30m, 2h or 7d';
+    throw new LonghaulError('bad_usage', `--expires takes a time with its zone, such as 2030-01-31T18:00Z${span}.`);
+  }
+  const approval = reviews.findLast(({ verdict }) => verdict === 'approve');
+  return approval && new Date(approval.at + Number(count) * unitMs);
+}
+
 export const runRelease = (action: Activation['action'], typed: string, flags: ReleaseFlags): Promise<number> =>
   withJournal(async (options) => {
-    const { authority = loginName('--authority'), funder = authority, expires: expiresAt, expect = {} } = flags;
+    const { authority = loginName('--authority'), funder = authority, expires, expect = {} } = flags;
+    const found = await dossier(typed, options);
+    const expiresAt = expires && expiryOf(expires, action, found);
     const expected = Object.fromEntries(
       Object.entries(expect).map(([path, digest]) => [realPathOf(resolve(path)), digest]),
     );
@@ -88,10 +107,14 @@ export const runRelease = (action: Activation['action'], typed: string, flags: R
     show(flags.json, outcome, [outcomeLine(outcome)]);
     if (outcome.state !== 'committed') return EXIT_BY_STATE[outcome.state];
 
-    const { proposal } = await dossier(typed, options);
+    const { proposal } = found;
     const id = short(proposal.digest);
     if (outcome.reversed) {
       say(`Nothing was written now. To put it live again, first: longhaul review ${id} --approve`);
+      return EXIT.failed;
+    }
+    if (!(await isInPlace(proposal, action))) {
+      say(`Nothing was written now, and its files have changed since it was. See: longhaul review ${id}`);
       return EXIT.failed;
     }
     await carryTrust(options.runtime.journal, proposal, action).catch((error: unknown) =>
@@ -105,6 +128,6 @@ export const runReconcile = (digest: string, flags: { restore?: boolean; json?: 
   withJournal(async (options) => {
     const outcome = await reconcile({ digest, action: flags.restore ? 'restore' : 'activate' }, options);
     show(flags.json, outcome, [outcomeLine(outcome)]);
-    if (outcome.state === 'uncertain') say('To settle it, run the same command again.');
+    if (outcome.state === 'uncertain') say('To settle it, run the activate or restore command again.');
     return EXIT_BY_STATE[outcome.state];
   });

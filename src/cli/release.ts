@@ -54,8 +54,12 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
     .action(async (typed, flags) => exit(await (await load()).runReview(typed, flags)));
 
   const actions = [
-    ['activate', "write all of an approved proposal's files, or none; safe to retry", 'a day after the approval'],
-    ['restore', "put back what a live proposal's files held before, in the same way", 'never'],
+    [
+      'activate',
+      "write all of an approved proposal's files, or none; safe to retry",
+      ', or 2h after the approval (default: 1d)',
+    ],
+    ['restore', "put back what a live proposal's files held before, in the same way", ' (default: never)'],
   ] as const;
   for (const [action, description, expiry] of actions)
     program
@@ -64,7 +68,7 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
       .argument('<proposal>', PROPOSAL, filled)
       .option('--authority <name>', 'who answers for the change (default: your login name)', notAFlag)
       .option('--funder <name>', 'who pays for the changed agent, for the record (default: the authority)', notAFlag)
-      .option('--expires <time>', `refuse from then on, such as 2030-01-31T18:00Z (default: ${expiry})`, notAFlag)
+      .option('--expires <time>', `refuse from then on, such as 2030-01-31T18:00Z${expiry}`, notAFlag)
       .option('--expect <path=sha256>', 'refuse unless the target holds this now (repeatable)', expectation)
       .option('--json', 'the outcome as JSON')
       .action(async (typed, flags) => exit(await (await load()).runRelease(action, typed, flags)));

@@ -16,6 +16,7 @@ import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { dossierLines } from '../../cli/release-output.js';
 import { hashOf } from '../../core/index.js';
 import { Shelf, SqliteJournal } from '../../journal/index.js';
+import { diffOf } from '../search/index.js';
 import { activate, dossier, restore } from './index.js';
 import { withRecords } from './records.js';
 import { AFTER, approved as approvedOnDisk, BEFORE, proposed as proposedOnDisk } from './release.fixture.js';
@@ -68,6 +69,15 @@ describe('an activation', () => {
     expect(files()['a.md']).toBe('edited since');
     expect(await activate({ authority: 'another' })).toMatchObject(refused('conflict'));
     expect(await reconcile()).toEqual(first);
+  });
+
+  test('whose files were all put back by other means can be restored, and then go live again', async () => {
+    const { root, files, review, activate, restore } = await approved({ after: { ...BEFORE, 'a.md': 'new a' } });
+    await activate();
+    put(root, BEFORE);
+    expect([(await restore()).state, files()]).toEqual(['committed', BEFORE]);
+    await review();
+    expect([(await activate()).state, files()['a.md']]).toEqual(['committed', 'new a']);
   });
 
   test('that is retried after its restore stays restored, until someone approves anew', async () => {
@@ -219,6 +229,12 @@ test('what the first format stored still opens, reconciles and restores', async 
   expect([(await activate(request, options)).state, written]).toEqual(['committed', []]);
   await restore(request, options);
   expect(written).toEqual([['profile', '{"prompt":{"instructions":"Be brief."}}']]);
+});
+
+test('a reviewer is shown every line of a file that is rewritten from end to end', () => {
+  const lines = (word) => Array.from({ length: 1500 }, (_, n) => `${word} ${n}\n`).join('');
+  const shown = diffOf([{ path: 'a.md', before: lines('old'), after: lines('new') }]);
+  expect(shown).toBe(`--- a.md\n+++ a.md\n${lines('-old')}${lines('+new')}`);
 });
 
 test('records of a newer format are refused', async () => {

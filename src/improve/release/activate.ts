@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { crashPoints } from '../../agent/index.js';
 import { codeOf, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
-import { conflictIn, FILES, movesOf, stateOf, undo, writeAll } from './files.js';
+import { conflictIn, FILES, isInPlace, movesOf, stateOf, undo, writeAll } from './files.js';
 import { digestOf, type History, type Ledger, named, proposalsIn, type Records, withRecords } from './records.js';
 import { personSchema } from './review.js';
 import { followed, isReversed, outcomesIn, refusalOf, type Stored } from './standing.js';
@@ -113,7 +113,9 @@ class Release {
     const earlier = outcomesIn(history).find((one) => one.activation.digest === activation.digest);
     if (earlier?.state === 'committed') return outcomeOf(history, earlier);
 
-    const conflict = transaction ? undefined : await conflictIn(proposal, action);
+    // Files that were put back by other means, such as git, would otherwise leave the proposal live for ever.
+    const isBack = !transaction && action === 'restore' && (await isInPlace(proposal, action));
+    const conflict = transaction || isBack ? undefined : await conflictIn(proposal, action);
     const refusal =
       refusalOf(history, proposal, activation, this.records.clock.now()) ??
       unexpected(activation, request.expected) ??

@@ -70,6 +70,10 @@ async function write(target: Target, from: Version | null, to: Version | null): 
     await rmdir(folder).catch(() => {});
 }
 
+/** Whether the files are, by now, as this action leaves them. */
+export const isInPlace = async (proposal: Proposal, action: Activation['action']): Promise<boolean> =>
+  (await stateOf(movesOf(proposal, action))) === 'committed';
+
 /** Why the files cannot be changed as they stand. */
 export async function conflictIn(
   proposal: Pick<Proposal, 'targets' | 'profile'>,
