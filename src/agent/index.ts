@@ -2,6 +2,7 @@ export { type Approval, type Approve, grantsOf, type PendingApproval } from './a
 export type { Kit } from './assemble.js';
 export { addBill, addCharge, type Bill, costUsdOf, emptyBill } from './bill.js';
 export { crashPoints } from './crash-points.js';
+export { whenFree } from './leases.js';
 export type { Overview } from './overview.js';
 export { modelOf, neverWidening } from './preflight.js';
 export { snapshot } from './profile-resources.js';

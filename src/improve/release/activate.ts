@@ -1,9 +1,9 @@
 // Puts a proposal live or takes it back, all or none, and finds out afterwards which it was.
 import { z } from 'zod';
 import { crashPoints } from '../../agent/index.js';
-import { codeOf, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
+import { codeOf, digestOf, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
 import { conflictIn, FILES, isInPlace, movesOf, stateOf, undo, writeAll } from './files.js';
-import { digestOf, type History, type Ledger, named, proposalsIn, type Records, withRecords } from './records.js';
+import { type History, type Ledger, named, proposalsIn, type Records, withRecords } from './records.js';
 import { personSchema } from './review.js';
 import { followed, isReversed, outcomesIn, refusalOf, type Stored } from './standing.js';
 import type { Activation, ActivationOutcome, CommitState, Proposal, Refusal, ReleaseOptions } from './types.js';

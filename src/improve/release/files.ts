@@ -3,7 +3,8 @@ import { chmod, mkdir, open, readFile, rename, rm, rmdir, stat } from 'node:fs/p
 import { dirname, isAbsolute, join } from 'node:path';
 import { hashOfProfile, readProfile } from '../../agent/index.js';
 import { codeOf, hashOf } from '../../core/index.js';
-import { encode, isInside, realPathOf, writeAtomically } from '../../workspace/index.js';
+import { isInside, realPathOf, writeAtomically } from '../../workspace/index.js';
+import { encoded } from '../search/index.js';
 import { short } from './records.js';
 import type { Activation, CommitState, Proposal, Target, Version } from './types.js';
 
@@ -21,9 +22,6 @@ export const movesOf = ({ targets }: Pick<Proposal, 'targets'>, action: Activati
     const { before, after } = target;
     return action === 'activate' ? { target, from: before, to: after } : { target, from: after, to: before };
   });
-
-export const encoded = (text: string, encoding: Target['encoding']): Buffer =>
-  encode({ text, encoding: encoding ?? 'utf-8', bom: false });
 
 /** Null for no file, and undefined for something that is not a regular one. */
 async function bytesAt(path: string): Promise<Buffer | null | undefined> {

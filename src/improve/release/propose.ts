@@ -1,11 +1,11 @@
 // Seals a search's winner, and measures it once against the baseline, on cases that the search never saw.
 import { z } from 'zod';
-import { keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
+import { digestOf, keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
 import { type EvalOptions, evaluate, loadSuite, type Subject, type Suite } from '../eval/index.js';
 import { readSearch, type SearchResult } from '../search/index.js';
 import { findingIn } from './findings.js';
 import { measurementOf } from './measure.js';
-import { digestOf, type Ledger, proposalsIn, type Records, type Terms, withRecords } from './records.js';
+import { type Ledger, proposalsIn, type Records, type Terms, withRecords } from './records.js';
 import { wordsSchema } from './review.js';
 import { finalCasesOf, sealOf } from './seal.js';
 import type { Finding, Goal, Measurement, Proposal } from './types.js';

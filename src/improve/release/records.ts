@@ -1,6 +1,6 @@
 // The journal's part: one stream of decisions, whose lease is the lock, and a shelf for each proposal.
-import { canonical, DEFAULT_NAMESPACE, type RuntimeOptions } from '../../agent/index.js';
-import { type Clock, clip, codeOf, field, hashOf, LonghaulError, systemClock } from '../../core/index.js';
+import { DEFAULT_NAMESPACE, type RuntimeOptions, whenFree } from '../../agent/index.js';
+import { type Clock, clip, digestOf, LonghaulError, refuseNewer, systemClock } from '../../core/index.js';
 import {
   AUXILIARY,
   entriesOf,
@@ -35,18 +35,15 @@ const FORMAT = 1;
 const STREAM = { id: `${AUXILIARY}releases`, namespace: DEFAULT_NAMESPACE };
 /** Longer than a dead holder's lease lasts. */
 const LOCK_WAIT_MS = 30_000;
-const LOCK_RETRY_MS = 20;
 const MIN_PREFIX = 8;
-
-export const digestOf = (value: unknown): string => hashOf(canonical(value) ?? '', 64);
 
 export const short = (digest: string): string => digest.slice(0, 12);
 
 const stored = (value: object): Json => JSON.parse(JSON.stringify({ format: FORMAT, ...value }));
 
 function readable<T>(value: Json | undefined): T {
-  if (value === undefined || field(value, 'format') === FORMAT) return value as T;
-  throw new LonghaulError('newer_format', 'A newer Longhaul has stored proposals in this journal. Upgrade this one.');
+  refuseNewer(value, FORMAT, 'A proposal in this journal');
+  return value as T;
 }
 
 /** The one of `digests` that begins with what the user typed. */
@@ -100,15 +97,10 @@ export class Records {
   }
 
   async #lock(): Promise<Lease> {
-    await this.journal.open(STREAM);
-    for (let waited = 0; waited < LOCK_WAIT_MS; waited += LOCK_RETRY_MS) {
-      try {
-        return await this.journal.acquire(STREAM.id);
-      } catch (error) {
-        if (codeOf(error) !== 'conversation_busy') throw error;
-        await systemClock.sleep(LOCK_RETRY_MS);
-      }
-    }
+    const { journal } = this;
+    const { id } = await journal.open(STREAM);
+    const taken = await whenFree(journal, id, () => journal.acquire(id), AbortSignal.timeout(LOCK_WAIT_MS));
+    if (taken) return taken.got;
     throw new LonghaulError('conversation_busy', 'Another review or activation has not ended. Wait, and try again.');
   }
 

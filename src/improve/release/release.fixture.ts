@@ -2,9 +2,10 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from '../../../test/harness.js';
+import { digestOf } from '../../core/index.js';
 import { fakeClock } from '../../testing/index.js';
 import { activate, reconcile, restore, review } from './index.js';
-import { digestOf, withRecords } from './records.js';
+import { withRecords } from './records.js';
 import { placed, targetOf } from './seal.js';
 
 export const BEFORE = { 'a.md': 'old a', 'b.md': 'old b', 'gone.md': 'old gone' };

@@ -5,8 +5,8 @@ import { dirname } from 'node:path';
 import { canonical, hashOfProfile } from '../../agent/index.js';
 import { type Env, hashOf, LonghaulError } from '../../core/index.js';
 import { type Case, digestOfCase, digestOfSubject, type Subject, type Suite } from '../eval/index.js';
-import type { Change, SearchResult } from '../search/index.js';
-import { conflictIn, encoded } from './files.js';
+import { type Change, encoded, type SearchResult } from '../search/index.js';
+import { conflictIn } from './files.js';
 import type { Proposal, Target } from './types.js';
 import { yieldsWinner } from './yields.js';
 

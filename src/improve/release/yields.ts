@@ -1,7 +1,4 @@
 // Holds a search's changes against its winner, so that what goes live is what is measured.
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
 import {
   canonical,
   type Profile,
@@ -14,22 +11,13 @@ import {
 import type { Env } from '../../core/index.js';
 import { cleanText, isInside, realPathOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
-import { type Change, codeSurface, type SearchResult } from '../search/index.js';
+import { asIfAt, type Change, codeSurface, type SearchResult } from '../search/index.js';
 
 const cleaned = (text: string | null) => cleanText(Buffer.from(text ?? ''));
 
 /** The profile at `path`, if that file held `text`. */
-export async function profileSaying(path: string, text: string): Promise<Snapshot> {
-  const folder = await mkdtemp(join(tmpdir(), 'longhaul-proposal-'));
-  try {
-    const draft = join(folder, path);
-    await mkdir(dirname(draft), { recursive: true });
-    await writeFile(draft, text);
-    return await snapshotOfFile({ ...(await readDataFile(draft, profileFields, 'profile')), path });
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
-}
+export const profileSaying = async (path: string, text: string): Promise<Snapshot> =>
+  snapshotOfFile({ ...(await asIfAt(path, text, (standIn) => readDataFile(standIn, profileFields, 'profile'))), path });
 
 /** The profile at `path` as it would be read after the changes. Undefined if it would not read one of them. */
 async function profileAfter(path: string, changes: readonly Change[]): Promise<Profile | undefined> {

@@ -1,10 +1,10 @@
 // A search goes on only as the same search: what was measured under another profile or grader says nothing of this one.
-import { canonical, DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { codeOf, field, hashOf, LonghaulError } from '../../core/index.js';
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+import { codeOf, digestOf, field, LonghaulError } from '../../core/index.js';
 import { AUXILIARY, type Journal, Shelf } from '../../journal/index.js';
 import type { SearchRequest } from './types.js';
 
-const digestOf = (value: unknown) => hashOf(canonical(value ?? null) ?? '', 16);
+const idOf = (value: unknown) => digestOf(value ?? null, 16);
 
 export interface Claim {
   id: string;
@@ -19,9 +19,9 @@ export async function claim(
   parts: Record<string, unknown>,
   mode: SearchRequest['resume'],
 ): Promise<Claim> {
-  const identity = Object.fromEntries(Object.entries(parts).map(([name, part]) => [name, digestOf(part)]));
-  const starts = new Shelf(journal, DEFAULT_NAMESPACE, `starts of search ${digestOf(identity)}`);
-  const latest = new Shelf(journal, DEFAULT_NAMESPACE, `latest search of ${digestOf(subject)}`);
+  const identity = Object.fromEntries(Object.entries(parts).map(([name, part]) => [name, idOf(part)]));
+  const starts = new Shelf(journal, DEFAULT_NAMESPACE, `starts of search ${idOf(identity)}`);
+  const latest = new Shelf(journal, DEFAULT_NAMESPACE, `latest search of ${idOf(subject)}`);
   let count = Number((await starts.get()) ?? 0);
   const resumed = count > 0 && mode !== 'never';
   const last = resumed || mode === 'never' ? undefined : await latest.get();
@@ -36,7 +36,7 @@ export async function claim(
     );
   if (!resumed) await starts.update((before) => (count = Number(before ?? 0) + 1));
   await latest.update(() => identity);
-  return { id: digestOf([identity, count]), resumed, differs };
+  return { id: idOf([identity, count]), resumed, differs };
 }
 
 /** Keeps any other process from running the same search meanwhile. A dead one's hold is taken over. */

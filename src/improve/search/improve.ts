@@ -1,7 +1,7 @@
 // One search from end to end. It reads live files, and writes only to the journal.
 import { z } from 'zod';
 import { modelOf, type Profile, subagentsOf } from '../../agent/index.js';
-import { type Env, field, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
+import { type Env, field, filledSchema, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
 import { borrowed, type Journal, journalAt } from '../../journal/index.js';
 import { secretsOfServers } from '../../tools/index.js';
 import { type Case, digestOfCase, loadSuite, requireSandbox, type Suite } from '../eval/index.js';
@@ -17,17 +17,16 @@ import { profileSurface } from './surfaces.js';
 import type { OpenSurface, SearchOptions, SearchRequest, SearchResult } from './types.js';
 import { winnerOf } from './winner.js';
 
-const filled = z.string().regex(/\S/, 'must not be blank');
-const pathOrObject = z.union([filled, z.looseObject({})]);
+const pathOrObject = z.union([filledSchema, z.looseObject({})]);
 const requestSchema = z.strictObject({
   suite: pathOrObject,
-  surface: z.union([filled, z.function()]),
+  surface: z.union([filledSchema, z.function()]),
   method: z.custom((value) => typeof field(value, 'search') === 'function', 'must be a method, such as sweep([...])'),
   profile: pathOrObject.optional(),
-  model: filled.optional(),
-  judgeModel: filled.optional(),
-  searchModel: filled.optional(),
-  repository: filled.optional(),
+  model: filledSchema.optional(),
+  judgeModel: filledSchema.optional(),
+  searchModel: filledSchema.optional(),
+  repository: filledSchema.optional(),
   goal: z.enum(['quality', 'cost']).optional(),
   resume: z.enum(['never', 'if-compatible', 'required']).optional(),
 });

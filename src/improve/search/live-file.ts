@@ -19,11 +19,9 @@ export const asRead = (text: string): string =>
     .replace(/\r\n?/g, '\n')
     .toWellFormed();
 
-/** One side of a change, as it is on the disk. */
-export function bytesOf(change: Change, side: 'before' | 'after'): Buffer | null {
-  const text = change[side];
-  return text === null ? null : encode({ text, encoding: change.encoding ?? 'utf-8', bom: false });
-}
+/** One side of a change, as it is on the disk. The text has its own byte order mark. */
+export const encoded = (text: string, encoding: Change['encoding']): Buffer =>
+  encode({ text, encoding: encoding ?? 'utf-8', bom: false });
 
 export async function liveFile(given: string): Promise<LiveFile> {
   const path = await realpath(given);
@@ -37,7 +35,7 @@ export async function liveFile(given: string): Promise<LiveFile> {
       const change: Change = { path, before: mark + file.text, after: mark + text.replaceAll('\n', lineEnd) };
       if (file.encoding !== 'utf-8') change.encoding = file.encoding;
       try {
-        bytesOf(change, 'after');
+        encoded(text, change.encoding);
       } catch (error) {
         throw refusal(`${path}: ${messageOf(error)}`);
       }

@@ -1,6 +1,7 @@
 // What a method works through. It is built without the final cases, so there is no way from it to them.
 import {
   createRuntime,
+  internal,
   neverWidening,
   type RunResult,
   type Runtime,
@@ -12,6 +13,7 @@ import { withTeam } from '../../team/index.js';
 import type { Tool } from '../../tools/index.js';
 import { hitSharedCap } from '../eval/grade.js';
 import { type AttemptResult, type Case, evaluate, type Suite } from '../eval/index.js';
+import { totalOf } from '../eval/scores.js';
 import { refusal } from './live-file.js';
 import type { Host, Method, OpenSurface, Realized, Search, SearchOptions, SearchResult, Trial } from './types.js';
 import type { Standing } from './winner.js';
@@ -35,8 +37,6 @@ type Finalist = Standing & Realized & { text: string };
 /** Only a run finds these. In what a model wrote they end the candidate, and in what the user gave, the search. */
 const UNRUNNABLE = /^(invalid_(candidate|profile|skill)|unknown_(tool|model))$/;
 
-const sum = (values: (number | null)[]) =>
-  values.reduce((total, value) => (total === null || value === null ? null : total + value), 0);
 const meanScore = (all: { score: number | null }[]) =>
   all.reduce((total, { score }) => total + (score ?? 0), 0) / all.length;
 
@@ -65,7 +65,7 @@ export class Session {
   }
 
   get costUsd(): number | null {
-    return sum([...this.#costs.values()]);
+    return totalOf([...this.#costs.values()]);
   }
 
   get #search(): Search {
@@ -110,7 +110,7 @@ export class Session {
       const measured = await this.#measure(text, selection);
       if (typeof measured === 'string') return measured;
       const { attempts, ...realized } = measured;
-      const total = sum(attempts.map(({ costUsd }) => costUsd));
+      const total = totalOf(attempts.map(({ costUsd }) => costUsd));
       return { ...realized, text, score: meanScore(attempts), costUsd: total && total / attempts.length };
     });
   }
@@ -188,7 +188,7 @@ export class Session {
       // An outage says nothing of a candidate. Work that breaks a grader earns nothing, unless it is the baseline's.
       if (status === 'service_error' || (status === 'grader_error' && isBaseline))
         throw stoppage('failed', { code: status, message: `on the case ${id}: ${error?.message ?? feedback}` });
-      this.#costs.set(conversation, sum([costUsd, gradingUsd]));
+      this.#costs.set(conversation, totalOf([costUsd, gradingUsd]));
       if (isBaseline && status === 'failed') this.failures.set(conversation, { conversation, case: id, feedback });
     }
     return attempts;
@@ -226,7 +226,7 @@ export class Session {
   #withTeam<T>({ key, root, tools }: Parameters<Search['withTeam']>[0], lead: (team: Team) => Promise<T>): Promise<T> {
     const { host, searchModel: model, options } = this.terms;
     const workspace = { root, sandbox: host.sandbox, fittings: { hidden: host.hidden } };
-    const request = { key: `search ${host.id} team ${key}`, model, workspace, budget: this.#budget };
+    const request = internal({ key: `search ${host.id} team ${key}`, model, workspace, budget: this.#budget });
     const counting = (team: Team) =>
       lead({ ...team, run: async (assignment) => this.#paid(await team.run(assignment)) });
     return this.#withRuntime(tools, (runtime) =>

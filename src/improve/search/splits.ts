@@ -1,6 +1,5 @@
 // Which cases a search learns from, which choose its winner, and which it never sees.
-import { canonical } from '../../agent/index.js';
-import { hashOf, LonghaulError } from '../../core/index.js';
+import { digestOf, LonghaulError } from '../../core/index.js';
 import type { Case, Split } from '../eval/index.js';
 
 const SPLITS = ['final', 'selection', 'train'] as const;
@@ -19,7 +18,7 @@ function groupsOf(cases: readonly Case[]): Group[] {
     const { id, task, files = {}, environment, split } = each;
     // What an environment holds cannot be read, so the first case to use it names it.
     if (environment && !worlds.has(environment)) worlds.set(environment, id);
-    const hash = hashOf(canonical([task.trim().replace(/\s+/g, ' '), files, worlds.get(environment)]) ?? '');
+    const hash = digestOf([task.trim().replace(/\s+/g, ' '), files, worlds.get(environment)]);
     const group = groups.get(hash) ?? { hash, cases: [] };
     if (split && group.given && split !== group.given)
       throw new LonghaulError(

@@ -1,6 +1,6 @@
 // Finished searches in the journal.
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { field, LonghaulError } from '../../core/index.js';
+import { LonghaulError, refuseNewer } from '../../core/index.js';
 import { type Journal, Shelf } from '../../journal/index.js';
 import type { SearchResult } from './types.js';
 
@@ -10,8 +10,8 @@ const shelfOf = (journal: Journal, id: string) => new Shelf(journal, DEFAULT_NAM
 
 export async function findSearch(journal: Journal, id: string): Promise<SearchResult | undefined> {
   const stored: unknown = await shelfOf(journal, id).get();
-  if (stored === undefined || field(stored, 'format') === FORMAT) return stored as SearchResult | undefined;
-  throw new LonghaulError('newer_format', `The search ${id} was stored by a newer Longhaul. Upgrade to read it.`);
+  refuseNewer(stored, FORMAT, `The search ${id}`);
+  return stored as SearchResult | undefined;
 }
 
 export async function readSearch(journal: Journal, id: string): Promise<SearchResult> {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { scratch } from '../../../test/harness.js';
 import { loadProfile } from '../../agent/index.js';
-import { bytesOf } from './index.js';
+import { encoded } from './index.js';
 import { openProfile } from './live-profile.js';
 import { profileSurface } from './surfaces.js';
 
@@ -15,7 +15,7 @@ async function opened(name, files) {
   const surface = await profileSurface(name, live, { profile: live.snapshot, model: 'pinned/model' });
   async function activate(candidate, trusted = false) {
     const { subject, changes } = await surface.realize(candidate, trusted);
-    for (const change of changes) writeFileSync(change.path, bytesOf(change, 'after'));
+    for (const change of changes) writeFileSync(change.path, encoded(change.after, change.encoding));
     expect(await loadProfile(path, { onWarning() {} })).toEqual(subject.profile);
     const texts = Object.fromEntries(changes.map((change) => [change.path.slice(folder.length + 1), change.after]));
     return { ...subject, texts };
@@ -57,8 +57,8 @@ describe('the prompt', () => {
   test('a file keeps its encoding, byte order mark and line ends', async () => {
     const { realize, activate } = await opened('prompt', { 'a.md': Buffer.from('\uFEFFOld.\r\n', 'utf16le') });
     const { changes } = await realize('One.\nTwo.', false);
-    expect(bytesOf(changes[0], 'before')).toEqual(Buffer.from('\uFEFFOld.\r\n', 'utf16le'));
-    expect(bytesOf(changes[0], 'after')).toEqual(Buffer.from('\uFEFFOne.\r\nTwo.\r\n', 'utf16le'));
+    expect(encoded(changes[0].before, changes[0].encoding)).toEqual(Buffer.from('\uFEFFOld.\r\n', 'utf16le'));
+    expect(encoded(changes[0].after, changes[0].encoding)).toEqual(Buffer.from('\uFEFFOne.\r\nTwo.\r\n', 'utf16le'));
     await activate('\uFEFFOne.\r\nTwo.');
   });
 

@@ -109,7 +109,7 @@ describe('a knowledge base', () => {
     expect(await first('parcels')).toMatchObject({ source: 'docs/ship.txt', lines: [1, 1], freshness: 'missing' });
     const record = `.longhaul/knowledge/${readdirSync(folder)[0]}`;
     put(root, { [record]: '{"format":2}\n' });
-    await expect(first('parcels')).rejects.toMatchObject({ code: 'knowledge_too_new' });
+    await expect(first('parcels')).rejects.toMatchObject({ code: 'newer_format' });
     put(root, { [record]: '<<<<<<< HEAD\n' });
     await expect(first('parcels')).rejects.toMatchObject({ code: 'knowledge_damaged' });
   });

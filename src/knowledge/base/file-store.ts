@@ -3,7 +3,7 @@ import { constants, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { attempt, byCodeUnit, codeOf, field, hashOf, LonghaulError, messageOf } from '../../core/index.js';
+import { attempt, byCodeUnit, codeOf, hashOf, LonghaulError, messageOf, refuseNewer } from '../../core/index.js';
 import { cleanText, isInside, projectFoldersOf, realPathOf, writeAtomically } from '../../workspace/index.js';
 import type { KnowledgeStore, Source } from './source.js';
 
@@ -36,8 +36,7 @@ export function recordOf({ name, hash, fileHash, date, text }: Source): [path: s
 export function sourceIn(path: string, record: string): Source {
   const [line = ''] = record.split('\n', 1);
   const head: unknown = attempt(() => JSON.parse(line));
-  if (Number(field(head, 'format')) > FORMAT)
-    throw new LonghaulError('knowledge_too_new', `${path} was written by a newer Longhaul. Upgrade to read it.`);
+  refuseNewer(head, FORMAT, path);
   const { data } = headSchema.safeParse(head);
   if (!data || basename(pathOf(data.name)) !== basename(path))
     throw new LonghaulError('knowledge_damaged', `${path} is damaged. Delete it, and add its source again.`);
