@@ -46,11 +46,11 @@ async function methodOf({ surface, candidate, steps, about, method: named }: Imp
   if (!name) throw usage('Say how to search: --candidate FILE... for a sweep, or --method gepa or --method skillopt.');
   if ((name === 'sweep') !== Boolean(candidate))
     throw usage('A sweep needs --candidate, and no other method takes it.');
+  if (steps && name === 'sweep') throw usage('A sweep tries each --candidate once, and takes no --steps.');
   if (about && (name !== 'agent' || surface !== 'knowledge')) throw usage('Only a knowledge job takes --about.');
   if (name === 'gepa') return gepa({ steps });
   if (name === 'skillopt') return skillOpt({ steps });
-  if (name === 'agent')
-    return surface === 'knowledge' ? knowledgeJob({ agents: steps, goal: about }) : codeAgent({ steps });
+  if (name === 'agent') return surface === 'knowledge' ? knowledgeJob({ steps, about }) : codeAgent({ steps });
   const read = (path: string) =>
     (surface === 'code' ? readPatch : readText)(path).catch((error: unknown) => {
       throw usage(`Cannot read the candidate ${path}: ${messageOf(error)}.`);

@@ -40,7 +40,7 @@ async function project(edit) {
     base,
     options,
     stored: () => readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'utf8')]),
-    search: (method = knowledgeJob({ root }), more = {}) =>
+    search: (method = knowledgeJob(), more = {}) =>
       improve({ suite, surface: 'knowledge', repository: root, method }, { ...options, ...more }),
   };
 }

@@ -1,6 +1,6 @@
 // Agents improve a copy of the knowledge base, each going on from the last copy that did no worse.
 import { lstatSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { attempt, LonghaulError, parseOrThrow } from '../../core/index.js';
 import { type Edits, revised, sourcesIn } from '../../knowledge/base/index.js';
@@ -13,11 +13,9 @@ import { isNewName } from './surface.js';
 
 export interface KnowledgeJobOptions {
   /** What to improve, in your own words. */
-  goal?: string;
+  about?: string;
   /** How many agents may take a turn. 3 unless given. */
-  agents?: number;
-  /** The project, where the agents look for evidence. The current folder unless given. */
-  root?: string;
+  steps?: number;
 }
 
 interface Candidate {
@@ -27,9 +25,8 @@ interface Candidate {
 
 const MAX_ROUNDS = 60;
 const optionsSchema = z.strictObject({
-  goal: z.string().trim().min(1).optional(),
-  agents: z.int().min(1).max(100).default(3),
-  root: z.string().min(1).default('.'),
+  about: z.string().trim().min(1).optional(),
+  steps: z.int().min(1).max(100).default(3),
 });
 
 /** Sources from outside the project get a place inside the copy, and hidden ones cannot pass for git's own files. */
@@ -64,14 +61,13 @@ const totalOf = (trials: readonly Trial[]) => trials.reduce((sum, { score }) => 
 
 /** The method for the `knowledge` surface. The runtime's tools must include `knowledgeSearchTool()`. */
 export function knowledgeJob(options: KnowledgeJobOptions = {}): Method {
-  const { goal, agents, root } = parseOrThrow(optionsSchema, options, 'invalid_method', 'The options of knowledgeJob');
-  const project = resolve(root);
+  const { about, steps } = parseOrThrow(optionsSchema, options, 'invalid_method', 'The options of knowledgeJob');
   return {
     name: 'knowledge-job',
-    settings: { goal: goal ?? null, agents, project },
+    settings: { about: about ?? null, steps },
     async prepare({ surface, train }) {
-      if (surface === 'knowledge' && (train || goal)) return null;
-      const needs = 'A knowledge job needs the knowledge surface, and a goal or cases with "split: train".';
+      if (surface === 'knowledge' && (train || about)) return null;
+      const needs = 'A knowledge job needs the knowledge surface, and cases with "split: train" or else --about.';
       throw new LonghaulError('invalid_method', needs);
     },
     async search(search) {
@@ -79,11 +75,12 @@ export function knowledgeJob(options: KnowledgeJobOptions = {}): Method {
       const measure = async (text: string) => (tasks.size ? search.measure(text, [...tasks.keys()]) : []);
       let best = { candidate: { edits: {} } as Candidate, trials: await measure(search.current) };
       const finalists: string[] = [];
-      for (let turn = 1; turn <= agents; turn++) {
+      for (let turn = 1; turn <= steps; turn++) {
         const failed = best.trials.filter(({ score }) => score < 1);
         if (!failed.length && turn > 1 && tasks.size) break;
         const cases = failed.map((trial) => ({ ...trial, task: tasks.get(trial.case) ?? '' }));
-        const candidate = await improved(search, `knowledge-${turn}`, best.candidate, jobTask(cases, project, goal));
+        const task = jobTask(cases, search.host.project, about);
+        const candidate = await improved(search, `knowledge-${turn}`, best.candidate, task);
         if (!candidate) continue;
         const trials = await measure(JSON.stringify(candidate));
         if (totalOf(trials) < totalOf(best.trials)) continue;

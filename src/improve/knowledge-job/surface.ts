@@ -23,38 +23,36 @@ const candidateSchema = z.strictObject({
 });
 
 /** `root` is a folder of the project. Sources that were read from `hidden` are neither shown nor changed. */
-export const knowledgeSurface =
-  (root: string, hidden: readonly string[] = []) =>
-  async (agent: Subject): Promise<OpenSurface> => {
-    const top = baseAbove(folderOf(root));
-    if (!top) throw new LonghaulError('no_knowledge', 'There is no knowledge base. Start one: longhaul kb add PATH');
-    const before = snapshotOf(top, hidden);
-    const sources = sourcesIn(before);
-    const newest = [...sources.values()].reduce((latest, { date }) => (date > latest ? date : latest), '');
-    const baseline = { ...agent, files: before };
+export async function knowledgeSurface(root: string, agent: Subject, hidden?: readonly string[]): Promise<OpenSurface> {
+  const top = baseAbove(folderOf(root));
+  if (!top) throw new LonghaulError('no_knowledge', 'There is no knowledge base. Start one: longhaul kb add PATH');
+  const before = snapshotOf(top, hidden);
+  const sources = sourcesIn(before);
+  const newest = [...sources.values()].reduce((latest, { date }) => (date > latest ? date : latest), '');
+  const baseline = { ...agent, files: before };
 
-    /** `before` is the file as it lies there, with whatever line ends a checkout gave it. */
-    const changeOf = async (path: string, after: string | null): Promise<Change> => ({
-      path: join(top, path),
-      before: path in before ? await readFile(join(top, path), 'utf8') : null,
-      after,
-    });
+  /** `before` is the file as it lies there, with whatever line ends a checkout gave it. */
+  const changeOf = async (path: string, after: string | null): Promise<Change> => ({
+    path: join(top, path),
+    before: path in before ? await readFile(join(top, path), 'utf8') : null,
+    after,
+  });
 
-    return {
-      name: 'knowledge',
-      baseline,
-      current: '{"edits":{}}',
-      async realize(candidate) {
-        const given: unknown = attempt(() => JSON.parse(candidate));
-        const { edits, date = newest } = parseOrThrow(candidateSchema, given, 'invalid_candidate', 'The candidate');
-        const stray = Object.keys(edits).find((name) => !sources.has(name) && !isNewName(name));
-        if (stray !== undefined)
-          throw new LonghaulError('invalid_candidate', `"${stray}" cannot name a source. Use one like notes/tax.md.`);
-        const files = revised(before, edits, date);
-        const changed = Object.keys({ ...before, ...files }).filter((path) => before[path] !== files[path]);
-        const changes: Change[] = [];
-        for (const path of changed.sort()) changes.push(await changeOf(path, files[path] ?? null));
-        return { subject: { ...baseline, files }, changes };
-      },
-    };
+  return {
+    name: 'knowledge',
+    baseline,
+    current: '{"edits":{}}',
+    async realize(candidate) {
+      const given: unknown = attempt(() => JSON.parse(candidate));
+      const { edits, date = newest } = parseOrThrow(candidateSchema, given, 'invalid_candidate', 'The candidate');
+      const stray = Object.keys(edits).find((name) => !sources.has(name) && !isNewName(name));
+      if (stray !== undefined)
+        throw new LonghaulError('invalid_candidate', `"${stray}" cannot name a source. Use one like notes/tax.md.`);
+      const files = revised(before, edits, date);
+      const changed = Object.keys({ ...before, ...files }).filter((path) => before[path] !== files[path]);
+      const changes: Change[] = [];
+      for (const path of changed.sort()) changes.push(await changeOf(path, files[path] ?? null));
+      return { subject: { ...baseline, files }, changes };
+    },
   };
+}

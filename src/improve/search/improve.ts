@@ -1,4 +1,5 @@
 // One search from end to end. It reads live files, and writes only to the journal.
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { modelOf, type Profile, subagentsOf } from '../../agent/index.js';
 import { type Env, field, filledSchema, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
@@ -20,7 +21,7 @@ import { winnerOf } from './winner.js';
 const pathOrObject = z.union([filledSchema, z.looseObject({})]);
 const requestSchema = z.strictObject({
   suite: pathOrObject,
-  surface: z.union([filledSchema, z.function()]),
+  surface: filledSchema,
   method: z.custom((value) => typeof field(value, 'search') === 'function', 'must be a method, such as sweep([...])'),
   profile: pathOrObject.optional(),
   model: filledSchema.optional(),
@@ -53,10 +54,9 @@ function openSurface(request: SearchRequest, suite: Suite, live: LiveProfile, en
   const { surface, repository = '.' } = request;
   const { model, code, files } = suite.variants[0] ?? {};
   const baseline = { profile: live.snapshot, model: request.model ?? model, code, files };
-  if (typeof surface === 'function') return surface(baseline);
   if (surface === 'code') return codeSurface(repository, baseline, [...(suite.sources ?? []), ...live.files], env);
   return surface === 'knowledge'
-    ? knowledgeSurface(repository, suite.sources)(baseline)
+    ? knowledgeSurface(repository, baseline, suite.sources)
     : profileSurface(surface, live, baseline);
 }
 
@@ -70,7 +70,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
   const { train, selection, final } = splitCases(all);
   const live = await openProfile(request.profile ?? suite.profilePath ?? variants[0]?.profile ?? {});
   const surface = await openSurface(request, suite, live, env);
-  const { baseline, current } = surface;
+  const { baseline } = surface;
   requireNoKeys(baseline.profile, [baseline, live.text, method.given], env);
   if (sandbox) await requireSandbox(env);
   const release = await method.prepare?.({ surface: surface.name, train: train.length, env });
@@ -85,7 +85,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
     [suite.path ?? suite.name, surface.name],
     {
       profile: [baseline.profile, live.path, live.text],
-      surface: [surface.name, baseline.code, baseline.files, typeof request.surface === 'function' && current],
+      surface: [surface.name, baseline.code, baseline.files],
       cases: [train, selection, final].map((part) => digestsOf(part.map((each) => ({ ...each, graders: [] })))),
       judges: all
         .filter(({ graders }) => graders?.length)
@@ -112,7 +112,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
 
   const hidden = [...hiddenFor(suite.sources), ...journal.files];
   const session = new Session({
-    host: { id, baseline, env, sandbox, hidden },
+    host: { id, project: resolve(request.repository ?? '.'), baseline, env, sandbox, hidden },
     surface,
     suite: terms,
     train,

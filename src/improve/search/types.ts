@@ -69,6 +69,7 @@ export interface Search {
 /** @internal */
 export interface Host {
   id: string;
+  project: string;
   baseline: Subject;
   env: Readonly<Record<string, string | undefined>>;
   sandbox: boolean;
@@ -90,8 +91,7 @@ export interface Method {
 export interface SearchRequest {
   /** Or its path. */
   suite: Suite | string;
-  /** A function opens a surface of your own. */
-  surface: Surface | ((baseline: Subject) => Promise<OpenSurface>);
+  surface: Surface;
   method: Method;
   /** The live profile, or its path. The suite's unless given. */
   profile?: Profile | string;
