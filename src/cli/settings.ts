@@ -47,7 +47,7 @@ async function admitted(part: ProjectPart, admit: Admit): Promise<Snapshot> {
 }
 
 /** A path is the user's own choice. A bare name is looked up among theirs first, so that no project can take it over. */
-function findProfile(given: string, folders: readonly string[], env: Env): { path: string; project?: string } {
+export function findProfile(given: string, folders: readonly string[], env: Env): { path: string; project?: string } {
   const asPath = { path: resolve(folders[0] ?? '.', given) };
   if (!/^[\w-]+$/.test(given)) return asPath;
   const own = [join(configFolder(env), 'profiles'), join(homeFolder(env), '.claude/agents')];
