@@ -5,6 +5,7 @@ import { resolve } from 'node:path';
 import {
   createRuntime,
   DEFAULT_NAMESPACE,
+  internal,
   modelOf,
   neverWidening,
   type Runtime,
@@ -202,7 +203,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
     const spent = usdSpentBefore(first, run.id);
     await withTeam(
       runtime,
-      {
+      internal({
         key,
         model,
         local: true,
@@ -212,7 +213,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
           maxCostUsd: budget?.maxCostUsd && Math.max(0, budget.maxCostUsd - spent),
           maxConcurrency: Math.max(MIN_SLOTS, budget?.maxConcurrency ?? DEFAULT_CONCURRENCY),
         },
-      },
+      }),
       async (team) => {
         result = await lead(team);
         // A lead that returns has its workers cancelled, and is shown as a success.

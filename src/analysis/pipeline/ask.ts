@@ -1,7 +1,7 @@
 // `ask`: one agent that reads the data where it lies, and leaves nothing behind.
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { createRuntime, modelOf, neverWidening, type RunResult } from '../../agent/index.js';
+import { createRuntime, internal, modelOf, neverWidening, type RunResult } from '../../agent/index.js';
 import { notStarted } from '../../report/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { describeData, inspectDataProfileTool } from '../data/index.js';
@@ -32,14 +32,14 @@ export async function ask(request: AskRequest, options: AskOptions = {}): Promis
   try {
     const root = statSync(data).isDirectory() ? data : dirname(resolve(named.data));
     const run = await runtime.start(
-      {
+      internal({
         task: askBriefing(question, profile, environmentLine(summaryOf(environment))),
         profile: answerer(tools.map(({ name }) => name)),
         workspace: workspaceIn(environment, { root, readOnly: [root, data], sandbox }),
         model,
         budget,
         local: true,
-      },
+      }),
       { signal, approve: neverWidening(approve) },
     );
     for await (const event of run.events()) onEvent?.(event);

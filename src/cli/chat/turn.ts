@@ -1,6 +1,6 @@
 // One turn, from the checkpoint before it to the warm cache after it.
 import { relative } from 'node:path';
-import type { PendingApproval, Run, RunRequest, RunResult } from '../../agent/index.js';
+import { internal, type PendingApproval, type Run, type RunRequest, type RunResult } from '../../agent/index.js';
 import { systemClock } from '../../core/index.js';
 import { fittedTree, watchTree } from '../live-tree.js';
 import { approvalsAt } from './approvals.js';
@@ -56,10 +56,10 @@ async function watch(session: Session, request: RunRequest, signal: AbortSignal)
 
   const checkpoint = await undo.begin(signal);
   // Its replies stream from this process, and its undo is of this machine's files.
-  const run = await opened.runtime.start(
-    { ...request, local: true },
-    { signal, approve: approvalsAt(session, caughtUp) },
-  );
+  const run = await opened.runtime.start(internal({ ...request, local: true }), {
+    signal,
+    approve: approvalsAt(session, caughtUp),
+  });
   const running: Session['running'] = { run, sent: [] };
   session.running = running;
   try {
