@@ -87,11 +87,18 @@ test('a candidate that cannot run is refused, and the search goes on', async () 
   ]);
 });
 
-test('where cost is the goal, a warm cache does not make a longer prompt seem cheaper', async () => {
-  const { search } = await searching();
-  const result = await search({ method: sweep(['Be kind. '.repeat(20), 'Ok.']), goal: 'cost' }, { concurrency: 1 });
+test('where cost is the goal, the cold cache is in the figures of neither side, even with no training case', async () => {
+  const { search } = await searching({ files: { 'words.json': JSON.stringify({ cases: CASES.slice(2) }) } });
+  const result = await search({ method: sweep(['Be kind. '.repeat(20), 'Ok.']), goal: 'cost' });
   expect(result.candidate.text).toBe('Ok.');
   expect(result.attemptUsd.winner / result.attemptUsd.baseline).toBeGreaterThan(0.9);
+  expect(result.failures).toHaveLength(2);
+});
+
+test('the cheapest is not sought among costs that are unknown', async () => {
+  const { search, provider } = await searching();
+  await expect(search({ method, goal: 'cost', model: 'compatible/unpriced' })).rejects.toThrow('cost is unknown');
+  expect(provider.requests.filter(({ system }) => system.includes(RULE))).toEqual([]);
 });
 
 test('the winner beats the baseline at the goal, and never scores less', () => {

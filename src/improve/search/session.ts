@@ -85,13 +85,18 @@ export class Session {
 
   /** Lets the method search, and gives the standing of the baseline and of each finalist that is not refused. */
   async run(): Promise<{ before: Finalist; finalists: Finalist[] }> {
-    const { surface, method } = this.terms;
+    const { surface, method, goal } = this.terms;
     // A slip in what the user gave is found before anything is paid for.
     for (const [index, text] of (method.given ?? []).entries())
       await this.#realize(text).catch((error: unknown) => {
         throw codeOf(error) === 'invalid_candidate' ? refusal(`Candidate ${index + 1}: ${messageOf(error)}`) : error;
       });
     const before = (await this.#standingOf(surface.current)) as Finalist;
+    if (goal === 'cost' && before.costUsd === null)
+      throw new LonghaulError(
+        'unpriced_model',
+        "Nothing can be found cheaper, since the baseline's cost is unknown. Give its model a price in the settings.",
+      );
     const texts = new Set(await this.#guarded(() => method.search(this.#search)));
     // A method that swallows a stop must not get to a result, which would be kept for ever.
     if (this.#stopped) throw this.#stopped.error;
@@ -104,10 +109,7 @@ export class Session {
   /** On the selection cases. For a candidate that is refused, the reason. */
   #standingOf(text: string): Promise<Finalist | string> {
     return this.#guarded(async () => {
-      const { goal, train, selection } = this.terms;
-      // Whichever ran first would pay to fill the provider's cache, and so seem the dearer.
-      if (goal === 'cost' && train.length) await this.#measure(text, train.slice(0, 1));
-      const measured = await this.#measure(text, selection);
+      const measured = await this.#measure(text, this.terms.selection);
       if (typeof measured === 'string') return measured;
       const { attempts, ...realized } = measured;
       const total = totalOf(attempts.map(({ costUsd }) => costUsd));
@@ -156,17 +158,21 @@ export class Session {
   }
 
   async #measure(text: string, cases: Case[]): Promise<(Realized & { attempts: AttemptResult[] }) | string> {
-    const { method, selection, options } = this.terms;
+    const { method, goal, selection, options } = this.terms;
     if (typeof text !== 'string') throw new LonghaulError('invalid_method', 'A candidate must be a text.');
     if (!this.candidates.includes(text)) this.candidates.push(text);
     const candidate = this.candidates.indexOf(text);
+    const on = cases.every((each) => selection.includes(each)) ? 'selection' : 'train';
     try {
       const realized = await this.#realize(text);
       // One at a time, so that the concurrency holds for the whole search and no key is run twice at once.
-      const running = this.#queue.then(() => this.#attempts(realized, cases, candidate === 0));
+      const running = this.#queue.then(async () => {
+        // Whichever ran first would pay to fill the provider's cache, and so seem the dearer.
+        if (goal === 'cost' && on === 'selection') await this.#attempts(realized, selection.slice(0, 1), 'warm-up');
+        return this.#attempts(realized, cases, candidate === 0 ? 'baseline' : 'candidate');
+      });
       this.#queue = running.catch(() => {});
       const attempts = await running;
-      const on = cases.every((each) => selection.includes(each)) ? 'selection' : 'train';
       options.onEvent?.({ type: 'measured', candidate, on, cases: cases.length, score: meanScore(attempts) });
       return { ...realized, attempts };
     } catch (error) {
@@ -176,12 +182,18 @@ export class Session {
     }
   }
 
-  async #attempts({ subject }: Realized, cases: Case[], isBaseline: boolean): Promise<AttemptResult[]> {
+  async #attempts(
+    { subject }: Realized,
+    cases: Case[],
+    name: 'baseline' | 'candidate' | 'warm-up',
+  ): Promise<AttemptResult[]> {
     const { host, suite, judgeModel, options } = this.terms;
-    const key = `search ${host.id}`;
+    const budgetName = `search ${host.id}`;
+    const isBaseline = name === 'baseline';
+    const [key, repetitions] = name === 'warm-up' ? [`${budgetName} ${name}`, 1] : [budgetName, suite.repetitions];
     const { attempts, outcome } = await evaluate(
-      { ...suite, cases, variants: [{ ...subject, name: isBaseline ? 'baseline' : 'candidate' }] },
-      { ...options, judgeModel, key, budgetName: key },
+      { ...suite, cases, repetitions, variants: [{ ...subject, name }] },
+      { ...options, judgeModel, key, budgetName },
     );
     if (outcome !== 'succeeded') throw stoppage(outcome, undefined);
     for (const { conversation, case: id, status, feedback, error, costUsd, gradingUsd } of attempts) {
