@@ -43,6 +43,8 @@ export async function search(query: string, flags: Flags & { limit?: number }): 
   if (!baseAbove(folderOf('.')))
     throw new LonghaulError('no_knowledge', `This project has no knowledge base. ${TO_START}`);
   const found = await base.search(query, { limit: flags.limit });
+  const embedder = process.env.LONGHAUL_EMBEDDING_MODEL?.trim();
+  if (embedder) say(`longhaul: The query and any new passages go to ${embedder}, whose cost is in no bill or cap.`);
   found.degraded &&= scrub(found.degraded, keysIn(process.env));
   if (found.degraded) say(`longhaul: Only words were matched. ${found.degraded}`);
   const quoted = found.passages.map((passage) => `${citationLine(passage)}\n${passage.text.replace(/^(?=.)/gm, '  ')}`);
