@@ -23,6 +23,17 @@ describe('a proposal', () => {
     expect((await propose({ search: (await find(BETTER)).id })).measurement.earlierTrials).toBe(1);
   });
 
+  test('gets no fresh throw, and no clean record, from a case that is added to the suite', async () => {
+    const { provider, propose, find } = await searched({ candidate: BY_HEART });
+    await propose();
+    const more = { id: 'kiosk', task: 'Encode: kiosk', graders: [{ equals: 'ksoik' }], split: 'final' };
+    const suite = { ...SUITE, cases: [...SUITE.cases, more] };
+    const { id } = await find(BY_HEART, { suite });
+    provider.requests.length = 0;
+    const { measurement } = await propose({ search: id, suite });
+    expect([measurement, provider.requests.length]).toMatchObject([{ n: 7, earlierTrials: 1, sandbox: false }, 2]);
+  });
+
   test('can be that it is no worse, and cheaper', async () => {
     const files = { ...FILES, 'style.md': `${BETTER} ${'Take great care. '.repeat(20)}` };
     const { live, propose } = await searched({ files, goal: 'cost' });

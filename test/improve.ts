@@ -47,8 +47,8 @@ export async function searched({ script = encoder, candidate = BETTER, files = F
   onTestFinished(() => live.close().then(() => journal.close()));
   const options = { runtime, sandbox: false };
   const profile = join(place.root, 'agent.yaml');
-  const find = (text) =>
-    improve({ suite: SUITE, profile, surface: 'instructions', method: sweep([text]), ...request }, options);
+  const find = (text, more = {}) =>
+    improve({ suite: SUITE, profile, surface: 'instructions', method: sweep([text]), ...request, ...more }, options);
   const search = await find(candidate);
   return {
     ...place,

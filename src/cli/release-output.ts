@@ -40,7 +40,8 @@ export function figureLines({ digest, search, surface, measurement }: Proposal):
     cost && `Cost of a case: ${dollars(cost.delta)} (${cost.interval.map(dollars).join(' to ')})`,
     worse.length > 0 && `Worse on ${counted(worse.length, 'case')}: ${worse.slice(0, MAX_NAMED_CASES).join(', ')}`,
     earlierTrials > 0 &&
-      `These cases had judged ${counted(earlierTrials, 'other candidate')}, and each try adds to the chance of a lucky pass.`,
+      `${counted(earlierTrials, 'earlier measurement')} used some of these cases, and each try adds to the chance of a lucky pass.`,
+    !measurement.sandbox && 'It ran without a sandbox, where an agent could have found its grader.',
     `Goal (${sought}): ${DECISIONS[decision]}`,
   ].filter((line) => typeof line === 'string');
 }

@@ -219,7 +219,7 @@ test('what the first format stored still opens, reconciles and restores', async 
     for (const [after, { at, event }] of entries.entries())
       await runtime.journal.append([{ stream, after, at, events: [event] }]);
   }
-  const { proposal, ...decided } = await dossier('5948015b', { runtime });
+  const { proposal, ...decided } = await dossier('df4c22d7', { runtime });
   expect(dossierLines({ proposal, ...decided }).join('\n')).toMatch(
     /6 final cases[^]*It is curt[^]*Approved by lead: Good\.[^]*committed: .* by ops[^]*Status: live/,
   );

@@ -45,7 +45,7 @@ function sideOf(evaluation: Evaluation, name: string) {
 export function measurementOf(
   evaluation: Evaluation,
   { goal, margin, repetitions, earlierTrials }: Terms,
-): Measurement {
+): Omit<Measurement, 'sandbox'> {
   requireWhole(evaluation);
   const [baseline, candidate] = [sideOf(evaluation, 'baseline'), sideOf(evaluation, 'candidate')];
   const cheaper = { baseline: baseline.costs, candidate: candidate.costs, margin };

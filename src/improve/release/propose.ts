@@ -1,11 +1,19 @@
 // Seals a search's winner, and measures it once against the baseline, on cases that the search never saw.
 import { z } from 'zod';
 import { digestOf, keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
-import { type EvalOptions, evaluate, loadSuite, type Subject, type Suite } from '../eval/index.js';
+import {
+  type Case,
+  digestOfCase,
+  type EvalOptions,
+  evaluate,
+  loadSuite,
+  type Subject,
+  type Suite,
+} from '../eval/index.js';
 import { readSearch, type SearchResult } from '../search/index.js';
 import { findingIn } from './findings.js';
 import { measurementOf } from './measure.js';
-import { type Ledger, proposalsIn, type Records, type Terms, withRecords } from './records.js';
+import { type Ledger, proposalsIn, type Records, short, type Terms, withRecords } from './records.js';
 import { wordsSchema } from './review.js';
 import { finalCasesOf, sealOf } from './seal.js';
 import type { Finding, Goal, Measurement, Proposal } from './types.js';
@@ -71,7 +79,7 @@ async function findingsOf({ journal }: Records, search: SearchResult, runs: stri
 async function termsOf(
   ledger: Ledger,
   trial: string,
-  cases: string,
+  final: readonly Case[],
   asked: Partial<Terms>,
   usual: Omit<Terms, 'earlierTrials'>,
 ) {
@@ -90,14 +98,15 @@ async function termsOf(
   const { goal = usual.goal, margin, repetitions = usual.repetitions } = asked;
   if (goal !== 'cost' && margin !== undefined)
     throw new LonghaulError('invalid_request', 'A margin goes only with the goal "cost".');
+  const cases = new Set(final.map((one) => short(digestOfCase({ ...one, graders: [] }))));
   const terms: Terms = {
     goal,
     margin: goal === 'cost' ? (margin ?? DEFAULT_MARGIN) : undefined,
     repetitions,
     budget: usual.budget,
-    earlierTrials: sealed.filter((entry) => entry.cases === cases).length,
+    earlierTrials: sealed.filter((entry) => entry.cases.some((one) => cases.has(one))).length,
   };
-  await ledger.record({ type: 'sealed', trial, cases, terms });
+  await ledger.record({ type: 'sealed', trial, cases: [...cases], terms });
   return terms;
 }
 
@@ -115,7 +124,7 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
 
     const trial = digestOf([seal.sealed, suite.evaluationId]);
     const usual = { goal: search.goal, repetitions: suite.repetitions ?? 1, budget: suite.budget };
-    const terms = await records.locked((ledger) => termsOf(ledger, trial, digestOf(seal.sealed.cases), request, usual));
+    const terms = await records.locked((ledger) => termsOf(ledger, trial, cases, request, usual));
     const measure = async () => {
       const variants = [
         { ...search.baseline, name: 'baseline' },
@@ -126,13 +135,16 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
         {
           ...options,
           runtime: { ...options.runtime, journal: records.journal },
-          key: `trial ${trial}`,
+          // Without the cases, so that adding one to the suite does not buy another throw at the rest.
+          key: `final ${seal.sealed.baseline} ${seal.sealed.candidate}`,
           proof: true,
           judgeModel: search.judgeModel,
         },
       );
       // Kept apart from its runs, so that pruning those does not buy another throw.
-      return records.keep(`trial ${trial}`, { measurement: measurementOf(evaluation, terms) });
+      return records.keep(`trial ${trial}`, {
+        measurement: { ...measurementOf(evaluation, terms), sandbox: options.sandbox ?? true },
+      });
     };
     const { measurement } = (await records.get<{ measurement: Measurement }>(`trial ${trial}`)) ?? (await measure());
 

@@ -18,7 +18,8 @@ export type Terms = Pick<Measurement, 'goal' | 'margin' | 'repetitions' | 'earli
 
 /** An activation's newest entry is its outcome. It is `uncertain` from before its first write until after its last. */
 export type Decision =
-  | { type: 'sealed'; trial: string; cases: string; terms: Terms }
+  /** `cases` are short digests of what the final cases ask, whatever their ids and graders. */
+  | { type: 'sealed'; trial: string; cases: string[]; terms: Terms }
   | { type: 'proposed'; proposal: string }
   | ({ type: 'reviewed' } & Review)
   | { type: 'outcome'; activation: Activation; state: CommitState; error?: Refusal };

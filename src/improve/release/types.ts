@@ -55,8 +55,10 @@ export interface Measurement {
   baseline: Figures;
   candidate: Figures;
   scores: [id: string, baseline: number, candidate: number][];
-  /** How many other candidates had been measured on these cases. Each was another chance to pass by luck. */
+  /** How many earlier measurements had used any of these cases. Each was another chance to pass by luck. */
   earlierTrials: number;
+  /** Without one, an agent could have found its grader. */
+  sandbox: boolean;
   spentUsd: number | null;
 }
 
