@@ -23,6 +23,7 @@ export {
   type RuntimeOptions,
   teamsOf,
 } from './runtime.js';
+export { flushTelemetry } from './telemetry.js';
 export type { CheckFunction, Verdict } from './turn.js';
 export type { TeamRequest } from './workers/code-lead.js';
 export { spendOf } from './workers/news.js';

@@ -1,5 +1,6 @@
 // A conversation's entries as spans, by the GenAI semantic conventions. Names, counts and codes only: no message,
 // argument, result or error text, any of which may hold a user's data.
+
 import {
   type Attributes,
   type Context,
@@ -18,6 +19,7 @@ import {
   type Setup,
   type StreamInfo,
 } from '../journal/index.js';
+import { conventionalNames } from '../model/index.js';
 import type { State } from './state.js';
 import { createInstruments, SCOPE } from './telemetry-metrics.js';
 
@@ -33,26 +35,14 @@ interface Operation {
   startedAt: number;
 }
 
-/** The conventions' names, where they differ from ours and the AI SDK's. */
-const PROVIDER_NAMES = new Map([
-  ['google', 'gcp.gen_ai'],
-  ['amazon-bedrock', 'aws.bedrock'],
-  ['xai', 'x_ai'],
-]);
-
 /** The turns that this process is working on, by conversation, for their workers to nest under. */
 const turns = new Map<string, Context>();
 
 export const reportFault = (error: unknown): void => diag.error('Longhaul could not record telemetry.', error);
 
 function modelOf(setup: Setup | undefined): { id: string; labels: Attributes } {
-  const [name = '', ...rest] = setup?.model.split('/') ?? [];
-  const [provider = ''] = name.split('.');
-  const id = rest.join('/') || name;
-  return {
-    id,
-    labels: { 'gen_ai.provider.name': PROVIDER_NAMES.get(provider) ?? provider, 'gen_ai.request.model': id },
-  };
+  const { provider, id } = conventionalNames(setup?.model ?? '');
+  return { id, labels: { 'gen_ai.provider.name': provider, 'gen_ai.request.model': id } };
 }
 
 /** What is unknown is left out. */
@@ -104,7 +94,7 @@ export class Spans {
         this.#calls.set(event.id, this.#startCall(event));
         return;
       case 'call_finished':
-        return this.#endCall(event);
+        return this.#endCall(event, state.setup);
       case 'spent':
         return this.#instruments.cost.add(event.usd, this.#calls.get(event.id)?.labels);
       case 'rebased':
@@ -210,12 +200,14 @@ export class Spans {
   }
 
   /** A call that was refused has no start. One that another process left open is closed before the turn begins. */
-  #endCall(event: EventOf<'call_finished'>): void {
+  #endCall(event: EventOf<'call_finished'>, setup: Setup | undefined): void {
     if (!this.#turn) return;
     const started = this.#calls.get(event.id);
     this.#calls.delete(event.id);
+    // A name that the model made up is its output, and each one would be a new series of every metric.
+    const name = setup?.tools.some((tool) => tool.name === event.name) ? event.name : '_OTHER';
     this.#end(
-      started ?? this.#startCall(event),
+      started ?? this.#startCall({ ...event, name }),
       event.result.isError ? (started ? 'tool_error' : 'refused') : undefined,
     );
   }

@@ -5,12 +5,17 @@ import {
   MeterProvider,
   PeriodicExportingMetricReader,
 } from '@opentelemetry/sdk-metrics';
-import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
+import {
+  BatchSpanProcessor,
+  InMemorySpanExporter,
+  NodeTracerProvider,
+  SimpleSpanProcessor,
+} from '@opentelemetry/sdk-trace-node';
 import { afterEach, expect, onTestFinished, test } from 'vitest';
 import { ALL, calls, spawn, team } from '../../test/cast.js';
 import { agent, call, eventually, linesOf } from '../../test/harness.js';
 import { scriptedModel } from '../testing/index.js';
-import { observerFor } from './telemetry.js';
+import { flushTelemetry, observerFor } from './telemetry.js';
 
 afterEach(() => [trace, metrics, context, propagation].forEach((api) => api.disable()));
 
@@ -160,4 +165,26 @@ test("a worker's turn is beneath its lead's, and a program's calls beneath the p
 
   expect(parentOf(spans('invoke_agent worker')[0])).toBe(idOf(spans('invoke_agent boss')[0]));
   expect(parentOf(spans('execute_tool list_files')[0])).toBe(idOf(spans('execute_tool run_code')[0]));
+});
+
+test('a name that the model made up for a tool is not recorded', async () => {
+  const spans = traced();
+  await (await agent({ script: [call('PRIVATE'), call('read_file', { path: 7 }), 'Done.'] })).run();
+  expect(spans('execute_tool').map(({ name, attributes }) => [name, attributes['error.type']])).toEqual([
+    ['execute_tool _OTHER', 'refused'],
+    ['execute_tool read_file', 'refused'],
+  ]);
+});
+
+test('a flush sends the spans and metrics that are batched', async () => {
+  const [spans, counts] = [new InMemorySpanExporter(), new InMemoryMetricExporter(AggregationTemporality.CUMULATIVE)];
+  const batch = new BatchSpanProcessor(spans, { scheduledDelayMillis: 600_000 });
+  new NodeTracerProvider({ spanProcessors: [batch] }).register();
+  const meters = new MeterProvider({ readers: [new PeriodicExportingMetricReader({ exporter: counts })] });
+  metrics.setGlobalMeterProvider(meters);
+  onTestFinished(() => meters.shutdown());
+  await (await agent({ script: ['Done.'] })).run();
+  expect([spans.getFinishedSpans().length, counts.getMetrics().length]).toEqual([0, 0]);
+  await flushTelemetry();
+  expect([spans.getFinishedSpans().length, counts.getMetrics().length]).toEqual([2, 1]);
 });

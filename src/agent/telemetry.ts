@@ -1,4 +1,4 @@
-import { field } from '../core/index.js';
+import { field, systemClock, within } from '../core/index.js';
 import type { Entry, StreamInfo } from '../journal/index.js';
 import type { State } from './state.js';
 
@@ -24,4 +24,17 @@ export async function observerFor(info: StreamInfo): Promise<Observer | undefine
   } catch {
     return undefined;
   }
+}
+
+const FLUSH_MS = 5000;
+
+/** For a process that is about to exit: lets the registered providers send what they still hold. It never rejects. */
+export async function flushTelemetry(): Promise<void> {
+  const call = (target: unknown, method: string): unknown => {
+    const found = field(target, method);
+    return typeof found === 'function' ? found.call(target) : undefined;
+  };
+  const providers = [call(field(globalThis, REGISTRY, 'trace'), 'getDelegate'), field(globalThis, REGISTRY, 'metrics')];
+  if (providers.some(Boolean))
+    await within(systemClock, FLUSH_MS, Promise.allSettled(providers.map(async (one) => call(one, 'forceFlush'))));
 }
