@@ -64,6 +64,8 @@ export interface Story {
   toolUsd: number;
   /** Whether a check accepted the newest turn that has ended. */
   checked?: boolean;
+  /** Why that turn failed, or which limit it reached. */
+  error?: string;
   startedAt: number;
   endedAt: number;
 }
@@ -163,6 +165,7 @@ class Reader {
         return this.#decide(event);
       case 'turn_finished':
         this.story.checked = event.ending.checked;
+        this.story.error = event.ending.error?.message;
         return;
       case 'spent':
         this.story.toolUsd += event.usd;

@@ -96,3 +96,15 @@ test("a program's calls are nested under it, and cost nothing of their own in th
     /^read_file\npath: a\n\n.*inside/s,
   );
 });
+
+test("a page's head says why a run failed, and tells no tokens from uncounted ones", async () => {
+  const script = [{ fail: { status: 401 } }, call('list_files', { path: '.' }), { text: 'Done.', usage: null }];
+  const { run, record } = await archived({ script });
+  const headOf = async (request) => {
+    const { conversation } = await run(request);
+    const page = pageOf(await record(conversation));
+    return page.slice(page.indexOf('<h1>'), page.indexOf('<h2>Transcript')).replace(/<[^>]*>/g, ' ');
+  };
+  expect(await headOf({})).toMatch(/Check the API key.*Prompt tokens +0 .*No request was charged for/);
+  expect(await headOf({ model: 'openai/gpt-6.1-sol' })).toMatch(/Prompt tokens, at least +[1-9]/);
+});

@@ -67,6 +67,7 @@ function breakdown({ bill, scenarios: { paid }, compared, requests }: Totals): H
 }
 
 export function billSection(totals: Totals): Html {
+  if (!totals.requests && !totals.bill.knownUsd) return markup`<p>No request was charged for.</p>`;
   const peak =
     totals.compared > 0 &&
     totals.overflows === 0 &&

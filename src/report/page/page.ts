@@ -13,7 +13,10 @@ import { workersSection } from './workers.js';
 
 const POLICY = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${allowed(STYLE)}; script-src ${allowed(SCRIPT)}`;
 
-function figures({ totals: { bill, rounds }, breaks }: RunRecord): Html {
+const MAX_ERROR_CHARS = 400;
+
+function figures({ totals: { bill, rounds }, breaks, root, workers }: RunRecord): Html {
+  const uncounted = [root, ...workers].some(({ story }) => story.requests.some(({ charge }) => !charge.usage));
   const { inputTokens, cacheReadTokens } = bill.usage;
   const unplanned = breaks.filter(({ kind }) => kind !== 'planned').length;
   const tiles = [
@@ -22,8 +25,11 @@ function figures({ totals: { bill, rounds }, breaks }: RunRecord): Html {
       atLeast(bill.knownUsd, !bill.unknownRequests || bill.knownUsd > 0),
     ],
     ['Rounds', whole(rounds)],
-    ['Prompt tokens', inputTokens ? whole(inputTokens) : 'unknown'],
-    ['Read from cache', inputTokens ? percent(cacheReadTokens, inputTokens) : 'unknown'],
+    [
+      uncounted && inputTokens ? 'Prompt tokens, at least' : 'Prompt tokens',
+      uncounted && !inputTokens ? 'unknown' : whole(inputTokens),
+    ],
+    ['Read from cache', uncounted && !inputTokens ? 'unknown' : percent(cacheReadTokens, inputTokens)],
     [
       'Breaks of the cache',
       markup`${whole(breaks.length)} <small>${unplanned > 0 && `${whole(unplanned)} not planned`}</small>`,
@@ -36,9 +42,11 @@ function heading(run: RunRecord, links: Html): Html {
   const { id, title, status } = run.overview;
   const head = headOf(run);
   const tone = status === 'succeeded' ? run.root.story.checked && 'good' : status !== 'running' && 'bad';
+  const error = tone === 'bad' && run.root.story.error;
   return markup`<nav><span>Longhaul ${run.lead ? 'worker' : 'run'} ${id}</span>${links}</nav>
     <h1>${title}</h1>
-    <p class="quiet"><span class="badge ${tone}">${head.status}</span> ${head.facts}</p>`;
+    <p class="quiet"><span class="badge ${tone}">${head.status}</span> ${head.facts}</p>
+    ${error && markup`<p class="bad"><b>${clip(error, MAX_ERROR_CHARS)}</b></p>`}`;
 }
 
 export function pageOf(run: RunRecord): string {
