@@ -76,3 +76,15 @@ test('a memory file that is not text is named', async () => {
   put(folder, { [USER]: '\0\0\0' });
   await expect(remembered(folder)).rejects.toThrow(/user\.md must be text/);
 });
+
+test('memories that the first release stored are found under the same names', async () => {
+  const folder = scratch({
+    'default/user.md': '- Prefers tabs.\n',
+    'default/projects/shop-e7c7ea0ba435.md': '- Deploys on Fridays.\n- Bills monthly.\n',
+    'Acme_Ltd-0f72986d73ff/user.md': '- Writes in French.\n',
+  });
+  const read = async (namespace, scope) => (await new Memory(folder, namespace, '/srv/shop').read(scope)).entries;
+  expect(await read('default', 'user')).toEqual(['Prefers tabs.']);
+  expect(await read('default', 'project')).toEqual(['Deploys on Fridays.', 'Bills monthly.']);
+  expect(await read('Acme Ltd', 'user')).toEqual(['Writes in French.']);
+});
