@@ -17,7 +17,14 @@ export type {
 } from './agent/index.js';
 export { createRuntime, hashOfProfile, loadProfile } from './agent/index.js';
 export { type Clock, LonghaulError } from './core/index.js';
-export type { Budget, Outcome, PrefixBreak, Usage } from './journal/index.js';
+export type { Budget, Json, Limits, Outcome, PrefixBreak, Usage } from './journal/index.js';
 export type { Price } from './model/index.js';
-export { type CodeRunner, defineTool, type Tool, type ToolContext, type ToolDefinition } from './tools/index.js';
+export {
+  type CodeRunner,
+  defineTool,
+  type Program,
+  type Tool,
+  type ToolContext,
+  type ToolDefinition,
+} from './tools/index.js';
 export type { WorkspaceOptions } from './workspace/index.js';

@@ -9,8 +9,9 @@ export interface RunResult<Output = unknown> {
   model: string;
   outcome: Outcome;
   /** Why it failed, or which limit it reached. */
-  error?: { code: string; message: string };
-  failedIn?: Ending['failedIn'];
+  error?: { code: string; message: string; sharedBudget?: string };
+  /** For a failure: before any work, in the work, in its check, or in what the work depends on. */
+  failedIn?: 'start' | 'work' | 'check' | 'service';
   /** Whether running it again would pick it up where it stopped. */
   resumable: boolean;
   /** The model's last words. */

@@ -21,7 +21,7 @@ export {
   type GenerateRequest,
   generateCase,
 } from './generate/index.js';
-export { type KnowledgeJobOptions, knowledgeJob } from './knowledge-job/index.js';
+export { knowledgeJob } from './knowledge-job/index.js';
 export { type Leaderboard, leaderboardOf, type Standing } from './leaderboard/index.js';
 export {
   type Activation,
@@ -29,30 +29,22 @@ export {
   type ActivationRequest,
   activate,
   type Proposal,
-  type ProposalOptions,
   type ProposalRequest,
   propose,
-  type ReleaseOptions,
-  type Review,
   reconcile,
   restore,
   review,
   type Transaction,
 } from './release/index.js';
 export {
-  type Change,
   codeAgent,
   gepa,
   improve,
   type Method,
-  type OpenSurface,
-  type OptimizerOptions,
   type Search,
-  type SearchEvent,
   type SearchOptions,
   type SearchRequest,
   type SearchResult,
-  type Surface,
   skillOpt,
   sweep,
   type Trial,

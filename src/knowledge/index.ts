@@ -1,8 +1,6 @@
 // `longhaul/knowledge`. Whatever is exported here is kept for ever.
 export {
-  type Added,
   type Citation,
-  type Freshness,
   fileStore,
   type KnowledgeBase,
   type KnowledgeOptions,
@@ -10,5 +8,4 @@ export {
   knowledgeSearchTool,
   openKnowledge,
   type Source,
-  type SourceStatus,
 } from './base/index.js';

@@ -1,3 +1,4 @@
+// `longhaul/testing`. Whatever is exported here is kept for ever.
 export { type FakeClock, fakeClock } from './fake-clock.js';
 export type { ModelRules } from './models.js';
 export { type Bill, type ProviderOptions, type SimulatedProvider, startProvider } from './provider.js';

@@ -38,7 +38,7 @@ export const WORKSPACE_TOOLS: readonly Tool[] = [...READING_TOOLS, ...WRITING_TO
 export const CONTEXT_TOOLS: readonly Tool[] = [recall, note];
 /** Held only where a profile grants them. */
 export const OPTIONAL_TOOLS: readonly Tool[] = [...CODE_TOOLS, webFetch];
-export type { CodeRunner } from './code/runner.js';
+export type { CodeRunner, Program } from './code/runner.js';
 export { frontMatterOf, lineAt, quoteBareValues } from './front-matter.js';
 export { Ends, runOnHost } from './host-process.js';
 export { resolved as resolvedServer } from './mcp/settings.js';

@@ -78,20 +78,6 @@ export interface ToolOutput {
 
 export type Action = () => Promise<ToolOutput>;
 
-interface Traits {
-  effect: Effect;
-  /** Running the call again picks it up and repeats nothing, so a crash or an interrupt leaves it open. */
-  resumable?: boolean;
-  /** It ends or pauses the agent, or runs programs, so no program may call it. */
-  modelOnly?: boolean;
-  /** The TypeScript type of what a program gets. `string` unless given. */
-  resultType?: string;
-  /** Stands in for `description` in a program's declarations, where that would mislead. */
-  apiDescription?: string;
-  /** For a tool through which others are called: the call that this one stands for. */
-  forward?: (input: JsonObject) => { name: string; input: JsonObject } | undefined;
-}
-
 /** Tools that are known only once a turn starts. */
 export interface Toolset {
   tools: Tool[];
@@ -102,10 +88,28 @@ export interface Toolset {
   warnings?: string[];
 }
 
-export interface Tool extends ToolSpec, Traits {
-  /** Checks the arguments and gets any approval. Nothing happens until the action that it returns is run. */
+/** Made by `defineTool`. */
+export interface Tool {
+  name: string;
+  description: string;
+  effect: Effect;
+  /** The JSON Schema of its input. */
+  inputSchema: JsonObject;
+  /** @internal Running the call again picks it up and repeats nothing, so a crash or an interrupt leaves it open. */
+  resumable?: boolean;
+  /** @internal It ends or pauses the agent, or runs programs, so no program may call it. */
+  modelOnly?: boolean;
+  /** @internal The TypeScript type of what a program gets. `string` unless given. */
+  resultType?: string;
+  /** @internal Stands in for `description` in a program's declarations, where that would mislead. */
+  apiDescription?: string;
+  /** @internal For a tool through which others are called: the call that this one stands for. */
+  forward?: (input: JsonObject) => { name: string; input: JsonObject } | undefined;
+  /** @internal Checks the arguments and gets any approval. Nothing happens until the action that it returns is run. */
   prepare(input: JsonObject, context: CallContext): Promise<Action>;
 }
+
+type Traits = Omit<Tool, keyof ToolSpec | 'prepare'>;
 
 interface Described<Input> {
   name: string;
