@@ -19,7 +19,7 @@ async function project(candidate, surface = 'prompt') {
     'improve',
     'suite.json',
     '--profile',
-    PROFILE,
+    'encoder',
     '--surface',
     surface,
     '--candidate',
@@ -77,6 +77,8 @@ test("trust does not follow a change that widens the agent's reach", async () =>
   const { longhaul, id } = await project(wider, 'profile');
   await longhaul('review', id, '--approve');
   expect((await longhaul('activate', id)).stderr).toContain('changed, and not trusted as it now stands');
+  const again = await longhaul('improve', 'suite.json', '--profile', 'encoder', '--candidate', 'candidate.txt');
+  expect(again).toMatchObject({ code: 2, stderr: expect.stringContaining('only once it is trusted') });
 });
 
 test('a patch is activated in the working tree and restored, but not proposed on another commit', async () => {

@@ -1,6 +1,5 @@
 // Runs `longhaul improve`: from flags to a search, and from its result to the terminal.
 import { readFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
 import { readText } from '../agent/index.js';
 import { codeOf, keysIn, LonghaulError, messageOf, plural, scrub } from '../core/index.js';
 import { loadSuite } from '../improve/eval/index.js';
@@ -16,14 +15,18 @@ import {
   skillOpt,
   sweep,
 } from '../improve/search/index.js';
+import type { Journal } from '../journal/index.js';
 import { baseAbove, snapshotOf } from '../knowledge/base/index.js';
 import { dollars, printable } from '../report/index.js';
-import { decode, folderOf } from '../workspace/index.js';
+import { decode, folderOf, projectFoldersOf } from '../workspace/index.js';
 import { EXIT, exitCodeOf } from './flags.js';
 import type { ImproveFlags } from './improve.js';
 import { openRuntime } from './open-runtime.js';
 import { jsonLine, outputWasLost, print, say } from './output.js';
+import { profileIn } from './project-settings.js';
 import { interruption } from './reporting.js';
+import { findProfile } from './settings.js';
+import { holdsInFull, standingOf } from './trust.js';
 
 const STOPS: Record<string, number | undefined> = {
   interrupted: EXIT.interrupted,
@@ -77,7 +80,7 @@ function summaryOf(result: SearchResult): string {
   const where = `on ${plural(Object.keys(cases.selection).length, 'selection case')}`;
   const effort = `${plural(tried, 'candidate')} tried, for ${money(costUsd)}.`;
   if (!candidate || scores.winner === undefined)
-    return `No candidate beat the baseline's ${percent(scores.baseline)} ${where}. ${effort}\n`;
+    return `No candidate ${goal === 'cost' ? 'was cheaper and matched' : 'beat'} the baseline's ${percent(scores.baseline)} ${where}. ${effort}\n`;
   const gain = Number(((scores.winner - scores.baseline) * 100).toFixed(1));
   return [
     `A candidate for ${surface} won ${where}: ${percent(scores.winner)} against ${percent(scores.baseline)} (+${gain} points).`,
@@ -89,34 +92,46 @@ function summaryOf(result: SearchResult): string {
   ].join('\n');
 }
 
+/** A search reads the whole file, so it cannot leave out the parts that wait for trust, as a run does. */
+async function fileOf(profile: string, journal: Journal): Promise<string> {
+  const { path, project } = findProfile(profile, projectFoldersOf(folderOf('.')), process.env);
+  if (!project || holdsInFull(await standingOf(journal, await profileIn(project, path)))) return path;
+  throw usage(`The profile ${profile} can be improved only once it is trusted.`);
+}
+
 async function search(path: string, flags: ImproveFlags, signal: AbortSignal): Promise<SearchResult> {
-  const { surface, profile, model, searchModel, judgeModel, goal, resume, sandbox, allowNetwork, concurrency } = flags;
+  const { surface, model, searchModel, judgeModel, goal, resume, sandbox, allowNetwork, concurrency } = flags;
   const method = await methodOf(flags);
   const suite = await loadSuite(path, { onWarning: (warning) => say(`longhaul: ${warning}`) });
   // Production has the project's knowledge base, so every attempt has it too.
   const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
-  const { runtime, options } = await openRuntime({ ...flags, profile: profile && resolve(profile), resume: undefined });
+  const { runtime, options } = await openRuntime({ ...flags, resume: undefined });
   // An optimiser asks for many a measurement twice.
   const said = new Set<string>();
-  return improve(
-    { suite, surface, method, profile, model, searchModel, judgeModel, goal, resume },
-    {
-      runtime: options,
-      sandbox,
-      allowNetwork,
-      concurrency,
-      maxCostUsd: flags.maxCost,
-      // Nobody is asked, since an answer would be part of what is measured.
-      approve: flags.yes ? ({ kind }) => kind === 'tool' : undefined,
-      signal,
-      onEvent(event) {
-        const line = lineOf(event);
-        if (!said.has(line)) say(line);
-        said.add(line);
+  try {
+    const profile = flags.profile && (await fileOf(flags.profile, options.journal));
+    return await improve(
+      { suite, surface, method, profile, model, searchModel, judgeModel, goal, resume },
+      {
+        runtime: options,
+        sandbox,
+        allowNetwork,
+        concurrency,
+        maxCostUsd: flags.maxCost,
+        // Nobody is asked, since an answer would be part of what is measured.
+        approve: flags.yes ? ({ kind }) => kind === 'tool' : undefined,
+        signal,
+        onEvent(event) {
+          const line = lineOf(event);
+          if (!said.has(line)) say(line);
+          said.add(line);
+        },
       },
-    },
-  ).finally(() => runtime.close());
+    );
+  } finally {
+    await runtime.close();
+  }
 }
 
 export async function runSearch(path: string, flags: ImproveFlags): Promise<number> {

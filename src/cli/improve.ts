@@ -46,7 +46,7 @@ export function addImproveCommand(program: Command, exit: Exit): void {
     .option('--json', 'the result as JSON on stdout');
   borrowing(improve, {
     '--model': "the agent's model (default: the suite's or the profile's; env: LONGHAUL_MODEL)",
-    '--profile': "the live profile's file (default: the suite's)",
+    '--profile': "the live profile: a file, or a name in a profiles/ folder (default: the suite's)",
     '--max-cost': 'a cap in dollars on the whole search',
     '--yes': undefined,
     '--allow-network': undefined,
