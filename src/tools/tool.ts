@@ -209,6 +209,7 @@ export function workspaceOf({ workspace }: CallContext): Workspace {
 /** A call in a few words: its name and its subject. */
 export function describeCall(name: string, input: JsonObject): string {
   const { path, pattern, command, url, key, task } = input;
-  const subject = [command, pattern, path, url, key, task].find((value) => typeof value === 'string');
+  const own = name === 'load_skill' ? input.name : name === 'run_code' && input.code;
+  const subject = [own, command, pattern, path, url, key, task].find((value) => typeof value === 'string');
   return `${name} ${clip(subject ?? (Object.keys(input).length ? JSON.stringify(input) : ''), 80)}`.trim();
 }
