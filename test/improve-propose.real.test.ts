@@ -80,7 +80,7 @@ describe('a proposal', () => {
       [{ runs: ['nowhere'] }, 'no_conversation'],
       [{ runs: [cut.conversation] }, 'unfinished_run'],
       [{ search: loser.id }, 'no_winner'],
-      [{ candidate: '0123456789' }, 'not_the_winner'],
+      [{ winner: '0123456789' }, 'not_the_winner'],
       [await forged('other', [{ ...search.changes[0], after: 'Something else.' }]), 'not_the_winner'],
       [
         await forged('more', [...search.changes, { path: join(root, 'extra'), before: null, after: '' }]),
@@ -96,7 +96,7 @@ describe('a proposal', () => {
     expect(provider.requests).toHaveLength(requests);
 
     put(root, FILES);
-    const { findings } = await propose({ runs: [failed.conversation.slice(0, 8)], candidate: search.candidate.digest });
+    const { findings } = await propose({ runs: [failed.conversation.slice(0, 8)], winner: search.candidate.digest });
     expect(findings).toMatchObject([{ run: failed.conversation, task: 'Encode: x', outcome: failed.outcome }]);
     expect(findings[0].problems.at(-1)).toBe(failed.error.message);
   });

@@ -51,7 +51,7 @@ export async function search(query: string, flags: Flags & { limit?: number }): 
   return show(found, [quoted.join('\n\n') || 'Nothing matches.'], flags);
 }
 
-export async function status(flags: Flags & { check?: boolean }): Promise<number> {
+export async function status(flags: Flags & { exitCode?: boolean }): Promise<number> {
   const sources = await openKnowledge().status();
   const stale = sources.filter(({ freshness }) => freshness === 'changed' || freshness === 'missing').length;
   const rows = sources.map(({ source, hash, date, freshness, revised }) => [
@@ -63,5 +63,5 @@ export async function status(flags: Flags & { check?: boolean }): Promise<number
   const remedy = stale ? ' Add the changed ones again, and remove the missing ones.' : '';
   const summary = `${counted(sources.length, 'source')}, ${stale} stale.${remedy}`;
   const lines = sources.length ? [...columns(rows), summary] : [`This project has no knowledge base. ${TO_START}`];
-  return show({ sources, stale }, lines, flags, flags.check && stale ? EXIT.failed : EXIT.succeeded);
+  return show({ sources, stale }, lines, flags, flags.exitCode && stale ? EXIT.failed : EXIT.succeeded);
 }

@@ -18,7 +18,10 @@ it('what is added is cited, to the user and to the agent, and flagged once it is
   expect(await kb('add', 'ship.md')).toMatchObject({ code: 0, stdout: 'Sources: 1 added.\n' });
   put(root, { 'ship.md': 'Parcels leave daily.' });
   expect((await kb('search', 'parcels')).stdout).toMatch(/^ship.md:1 \(.*STALE.*\)\n {2}Parcels leave on \\u001b/);
-  expect(await kb('status', '--check')).toMatchObject({ code: 1, stdout: expect.stringMatching(/^changed .*ship.md/) });
+  expect(await kb('status', '--exit-code')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^changed .*ship.md/),
+  });
   await longhaul(['When do parcels leave?']);
   expect(results()[0].text).toMatch(/^\[ship.md:1 .*STALE/);
 });

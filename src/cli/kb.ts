@@ -16,7 +16,7 @@ export function addKbCommands(program: Command, exit: Exit): void {
     .option('--limit <n>', 'how many passages (default 5)', numberLike(/^[1-9]\d{0,2}$/, '10'))
     .action(async (words, flags) => exit(await (await load()).search(words.join(' '), flags)));
   command('status', 'list the sources, and flag those whose files have changed or gone')
-    .option('--check', 'exit with 1 if any is stale')
+    .option('--exit-code', 'exit with 1 if any is stale')
     .action(async (flags) => exit(await (await load()).status(flags)));
   command('remove <paths...>', 'forget the sources at or beneath these paths; their files stay').action(
     async (paths, flags) => exit(await (await load()).remove(paths, flags)),

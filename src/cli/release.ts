@@ -23,7 +23,7 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
     .argument('<search>', 'the id that longhaul improve gave', filled)
     .option('--from <run...>', "ended runs that show the need (default: the search's failed attempts)")
     .option('--why <text>', 'what is wrong, in your words', notAFlag)
-    .option('--candidate <digest>', 'refuse unless this is the winner', filled)
+    .option('--winner <digest>', "refuse unless the search's winner has this digest", filled)
     .option('--suite <path>', 'where the suite is now, if it has moved', filled)
     .addOption(
       new Option('--goal <goal>', "better, or no worse and cheaper (default: the search's)").choices([

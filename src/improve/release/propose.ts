@@ -28,7 +28,7 @@ export interface ProposalRequest {
   /** What is wrong, in your words. */
   why?: string;
   /** The digest of the candidate that you mean. It is refused unless it is the winner. */
-  candidate?: string;
+  winner?: string;
   /** The search's, unless given. */
   goal?: Goal;
   /** For the goal `cost`: the fall in quality that still counts as no worse. 0.05 unless given. */
@@ -46,7 +46,7 @@ const requestSchema = z.strictObject({
   suite: z.custom<Suite | string>().optional(),
   runs: z.array(z.string().min(1)).max(100).optional(),
   why: wordsSchema.optional(),
-  candidate: z.string().min(8).optional(),
+  winner: z.string().min(8).optional(),
   goal: z.enum(['quality', 'cost']).optional(),
   margin: z.number().min(0).lt(1).optional(),
   repetitions: z.int().positive().optional(),
@@ -116,7 +116,7 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
   const env = options.runtime?.env ?? process.env;
   return withRecords(options.runtime, async (records) => {
     const search = await readSearch(records.journal, request.search);
-    const winner = winnerOf(search, request.candidate);
+    const winner = winnerOf(search, request.winner);
     const suite = await suiteOf(search, request.suite);
     const cases = finalCasesOf(search, suite);
     const findings = await findingsOf(records, search, request.runs);
