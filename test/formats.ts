@@ -1,10 +1,24 @@
 // What a release stored must open whole in every later one. Each .sql file under formats/ is a dump of such a journal.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
+import { closeHost, hostOf, loadRemote } from '../src/agent/index.js';
+import { defineTool } from '../src/index.js';
+import { journalAt } from '../src/journal/index.js';
 import { withTeam } from '../src/team/index.js';
 import { ALL, calls, casting } from './cast.js';
 import { agent, call, collect } from './harness.js';
+
+/** Streams and entries of work that a process left unfinished. They are the same in either database. */
+async function addUnfinished(where) {
+  const journal = journalAt(where, {});
+  for (const line of readFileSync('test/formats/unfinished.jsonl', 'utf8').trim().split('\n')) {
+    const { open, stream, seq, event } = JSON.parse(line);
+    await (open ? journal.open(open) : journal.append([{ stream, after: seq - 1, at: 0, events: [event] }]));
+  }
+  await journal.close();
+}
 
 /** `restore` takes a dump and a scratch folder, and gives the path or URL of a journal made from it. */
 export function formatTests(folder, restore) {
@@ -12,7 +26,7 @@ export function formatTests(folder, restore) {
     async function opened(script) {
       const place = await agent({ script });
       const journal = await restore(readFileSync(join(folder, dump), 'utf8'), place.base);
-      return { ...place, runtime: place.open({ journal }) };
+      return { ...place, journal, runtime: place.open({ journal }) };
     }
 
     test('opens whole, and its conversation goes on', async () => {
@@ -50,6 +64,41 @@ export function formatTests(folder, restore) {
         await team.once('draw', () => 8),
       ];
       expect(await withTeam(runtime, { key: 'parts' }, again)).toEqual(['part is done.', 7]);
+    });
+
+    test('holds an unread message, an "always", and what was spent of a shared budget', async () => {
+      const { journal, open, provider, results } = await opened([call('ship'), 'Both went.']);
+      await addUnfinished(journal);
+      const ship = {
+        name: 'ship',
+        description: 'Ships.',
+        needsApproval: true,
+        input: z.object({}),
+        run: () => 'again',
+      };
+      const runtime = open({ journal, tools: [defineTool(ship)] });
+      const { text, knownCostUsd } = await runtime.run({ conversation: 'shipping' });
+      expect(text).toBe('Both went.');
+      expect(provider.requests[0].text).toContain('Ship another.');
+      expect(results().map((result) => result.text)).toEqual(['shipped', 'again']);
+
+      const charged = journalAt(journal, {});
+      onTestFinished(() => charged.close());
+      const { event } = await charged.last('~budget-543992635f72c040f9fa6c31b78ce177');
+      const assumedForInterrupt = 0.000665;
+      expect(event.spent.usd).toBeCloseTo(knownCostUsd + assumedForInterrupt, 6);
+    });
+
+    test("holds a worker's ticket, which another process takes up", async () => {
+      const { journal, env, runtime } = await opened(['Done afar.']);
+      await addUnfinished(journal);
+      const host = hostOf({ journal, env });
+      const { signal } = new AbortController();
+      const job = { id: '4cdce5ea5036774e#1', cancelled: signal, draining: signal, aside: (wait) => wait() };
+      const closing = await (await loadRemote()).receiveTurn(host, job, signal).finally(() => closeHost(host));
+      expect(closing.ending.outcome).toBe('succeeded');
+      const again = (team) => team.run({ key: 'a', task: 'Work afar.' });
+      expect((await withTeam(runtime, { key: 'far' }, again)).text).toBe('Done afar.');
     });
   });
 }
