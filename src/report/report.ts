@@ -1,5 +1,6 @@
 // The JSON that `--report` writes.
 import type { RunResult } from '../agent/index.js';
+import type { Usage } from '../journal/index.js';
 
 /** What is known of a run that could not start: that it did nothing. */
 export const notStarted = (error: RunResult['error']): RunResult => ({
@@ -18,8 +19,14 @@ export const notStarted = (error: RunResult['error']): RunResult => ({
   prefixBreaks: [],
 });
 
+export const usageJson = (usage: Usage) => ({
+  input_tokens: usage.inputTokens,
+  cache_read_tokens: usage.cacheReadTokens,
+  cache_write_tokens: usage.cacheWriteTokens,
+  output_tokens: usage.outputTokens,
+});
+
 export function reportOf(result: RunResult): Record<string, unknown> {
-  const { usage } = result;
   const breaks = result.prefixBreaks.map(({ tokensLost, ...rest }) => ({ ...rest, tokens_lost: tokensLost }));
   return {
     outcome: result.outcome,
@@ -32,12 +39,7 @@ export function reportOf(result: RunResult): Record<string, unknown> {
     rounds: result.rounds,
     cost_usd: result.costUsd,
     known_cost_usd: result.knownCostUsd,
-    usage: {
-      input_tokens: usage.inputTokens,
-      cache_read_tokens: usage.cacheReadTokens,
-      cache_write_tokens: usage.cacheWriteTokens,
-      output_tokens: usage.outputTokens,
-    },
+    usage: usageJson(result.usage),
     prefix_stable_rounds: result.rounds - breaks.length,
     prefix_break_rounds: breaks.length,
     earliest_prefix_break: breaks[0] ?? null,

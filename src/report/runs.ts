@@ -1,9 +1,11 @@
 // Runs as a list, each with what its workers spent.
+
 import { addBill, type Bill, costUsdOf, emptyBill, type Overview } from '../agent/index.js';
 import { clip } from '../core/index.js';
 import type { StreamInfo } from '../journal/index.js';
 import { descendantsOf } from './find-run.js';
 import { atLeast, columns, duration } from './format.js';
+import { usageJson } from './report.js';
 import type { Archive } from './run-record.js';
 import { statusOf } from './summary.js';
 import { treeOf } from './tree.js';
@@ -44,12 +46,7 @@ export function runJson({ root, workers, bill }: ListedRun): Record<string, unkn
     updated_at: new Date(root.updatedAt).toISOString(),
     cost_usd: costUsdOf(bill),
     known_cost_usd: knownUsd,
-    usage: {
-      input_tokens: usage.inputTokens,
-      cache_read_tokens: usage.cacheReadTokens,
-      cache_write_tokens: usage.cacheWriteTokens,
-      output_tokens: usage.outputTokens,
-    },
+    usage: usageJson(usage),
   };
 }
 

@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Ignore } from 'ignore';
-import { LonghaulError } from '../core/index.js';
+import { attempt, LonghaulError } from '../core/index.js';
 import type { CheckpointStore } from './checkpoint-store.js';
 import { cleanText } from './encoding.js';
 import { topOf } from './git.js';
@@ -55,14 +55,6 @@ const uncovered = (why: Uncovered, stats: Stats): Item => ({
   stamp: stampOf(stats),
   inode: stats.ino,
 });
-
-function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
 
 export const statsOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 
