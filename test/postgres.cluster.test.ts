@@ -144,6 +144,20 @@ describe('a reply that is lost', () => {
     expect([await texts(journal, 'a'), await texts(journal, 'b')]).toEqual([['same'], ['cut']]);
   });
 
+  test('for so long that the lease has been taken fails the append, so that its effect does not follow', async () => {
+    const { journal, unlucky, dropReplyTo, sql } = await cutOff();
+    const { fence } = await unlucky.acquire('a');
+    const now = performance.now.bind(performance);
+    dropReplyTo('a command', async () => {
+      await sql('UPDATE streams SET holder = NULL');
+      await journal.acquire('a');
+      const later = vi.spyOn(performance, 'now').mockImplementation(() => now() + 9000);
+      onTestFinished(() => later.mockRestore());
+    });
+    const starting = unlucky.append([{ ...to('a', 0, [said('a command')]), fence }]);
+    await expect(starting).rejects.toMatchObject({ code: 'lease_lost' });
+  });
+
   test('to an acquire or a delete leaves it done once', async () => {
     const { journal, unlucky, dropReplyTo } = await cutOff();
     const seen = [];

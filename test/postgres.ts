@@ -14,6 +14,12 @@ export function connect(url, env = {}) {
   return journal;
 }
 
+export async function sqlAt(url, text) {
+  const client = new pg.Client({ connectionString: url, options: '-c search_path=longhaul' });
+  await client.connect();
+  return (await client.query(text).finally(() => client.end())).rows;
+}
+
 export function usePostgres() {
   let cluster;
   beforeAll(async () => {
@@ -23,11 +29,7 @@ export function usePostgres() {
 
   async function database() {
     const url = cluster.env.LONGHAUL_DATABASE_URL;
-    async function sql(text) {
-      const client = new pg.Client({ connectionString: url, options: '-c search_path=longhaul' });
-      await client.connect();
-      return (await client.query(text).finally(() => client.end())).rows;
-    }
+    const sql = (text) => sqlAt(url, text);
     // A new database would take far longer, and be written out at each restart.
     await sql('DROP SCHEMA IF EXISTS longhaul CASCADE; ALTER ROLE longhaul RESET ALL');
     return { url, sql, another: (env) => connect(url, env), longAgo: `'-infinity'` };

@@ -16,7 +16,7 @@ import {
 import { busy, conflict, leaseLost, noStream } from '../refusals.js';
 import { infoOf, listingOf, movesTo, type StreamRow } from '../stream-row.js';
 import { Database } from './database.js';
-import { Presence, TERM } from './presence.js';
+import { Presence, RENEW_MS, TERM } from './presence.js';
 
 interface EntryRow {
   seq: number;
@@ -109,6 +109,7 @@ export class PostgresJournal implements Journal {
   }
 
   async append(appends: readonly Append[]): Promise<void> {
+    const sentAt = performance.now();
     const [refusal] = await this.#db.query<{ place: number; length: number | null; fence: number | null }>(
       'SELECT * FROM longhaul.append($1, $2, $3, $4) AS refusal(place, length, fence)',
       [...batchOf(appends), randomUUID(), TERM],
@@ -119,6 +120,8 @@ export class PostgresJournal implements Journal {
       throw refusal.fence === fence ? conflict(stream, refusal.length, after) : leaseLost(stream);
     }
     for (const { stream } of appends) this.#presence.announce(stream);
+    // What was recorded is about to take effect. If the answer is late, a successor may have called its outcome unknown.
+    if (performance.now() - sentAt > RENEW_MS) await Promise.all(appends.map((each) => this.#confirmLease(each)));
   }
 
   /** Every commit has waited for the disk: one that had not could be lost in a restart that its writer outlives. */
@@ -226,6 +229,12 @@ export class PostgresJournal implements Journal {
   async close(): Promise<void> {
     await this.#db.close();
     await this.#presence.close();
+  }
+
+  async #confirmLease({ stream, fence }: Append): Promise<void> {
+    if (fence === undefined) return;
+    const held = await this.#db.query('SELECT FROM longhaul.streams WHERE id = $1 AND fence = $2', [stream, fence]);
+    if (held.length === 0) throw leaseLost(stream);
   }
 
   #rows(namespace: string, { folder, parent, limit }: Parameters<Journal['list']>[1] = {}): Promise<StreamRow[]> {

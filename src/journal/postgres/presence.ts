@@ -9,7 +9,7 @@ import { Database } from './database.js';
 
 /** How long a lease lasts without a renewal, by the database's clock. */
 export const TERM = '8 seconds';
-const RENEW_MS = 2000;
+export const RENEW_MS = 2000;
 /** Nothing announces that a lease has expired, or a write whose writer died straight after it. */
 const LOOK_AGAIN_MS = 2000;
 const GATHER_MS = 10;
