@@ -1,8 +1,9 @@
 // A process that runs turns from the cluster's task queue.
 import { setMaxListeners } from 'node:events';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { closeHost, hostOf, type Kit, loadRemote, type RuntimeOptions } from '../agent/index.js';
-import { LonghaulError, parseOrThrow, scrub, systemClock, within } from '../core/index.js';
+import { LonghaulError, parseOrThrow, scrub, stateFolder, systemClock, within } from '../core/index.js';
 import { type Job, loadServer } from '../dispatch/index.js';
 import { knowledgeSearchTool } from '../knowledge/index.js';
 
@@ -67,7 +68,8 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
     await host.cluster.queue();
     await host.journal.isLeased('');
     const { settings } = host.cluster;
-    const server = await serve(settings, { slots, log: say }, handle);
+    const cacheFolder = join(stateFolder(host.env), 'cache');
+    const server = await serve(settings, { slots, cacheFolder, log: say }, handle);
     const ended = server.ended.finally(() => closeHost(host));
     const stopped = ended.catch(() => {});
     return {

@@ -1,9 +1,9 @@
 // Takes ids from a Temporal task queue, and tells Temporal every second that each is still being worked on.
 import { setMaxListeners } from 'node:events';
-import { fileURLToPath } from 'node:url';
 import type { CustomSlotSupplier, SlotInfo, WorkerTuner } from '@temporalio/worker';
 import { attempt, codeOf, importPeer, messageOf, Slots } from '../core/index.js';
 import { PEERS, type QueueSettings, unreachable } from './settings.js';
+import { workflowBundle } from './workflow-bundle.js';
 
 export interface Job {
   id: string;
@@ -63,7 +63,7 @@ function asideFrom(slots: Slots): Job['aside'] {
 
 export async function serve(
   settings: QueueSettings,
-  options: { slots: number; log(line: string): void },
+  options: { slots: number; cacheFolder: string; log(line: string): void },
   handle: Handler,
 ): Promise<Server> {
   const [{ DefaultLogger, NativeConnection, Runtime, Worker }, { ApplicationFailure, Context }] = await importPeer(
@@ -99,13 +99,14 @@ export async function serve(
     }
   }
 
+  const bundle = await workflowBundle(options.cacheFolder);
   const refused = (error: unknown) => Promise.reject(unreachable(settings, error));
   const connection = await NativeConnection.connect(settings.connection).catch(refused);
   const worker = await Worker.create({
     connection,
     namespace: settings.namespace,
     taskQueue: settings.taskQueue,
-    workflowsPath: fileURLToPath(new URL('./turn-workflow.mjs', import.meta.url)),
+    workflowBundle: bundle,
     activities: { work },
     tuner: tunerFor(slots),
     activityTaskPollerBehavior: ONE_POLL,
