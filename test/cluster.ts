@@ -1,32 +1,44 @@
-// Real Postgres and Temporal for a file of tests, and for each test a database, a queue and worker processes of its own.
+// Real Postgres and Temporal for a file of tests, and for each test an empty journal, a queue and worker processes of its own.
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { startCluster } from '../scripts/local-cluster.mjs';
-import { entriesOf, journalAt } from '../src/journal/index.js';
+import { startWorker } from '../src/cluster/index.js';
+import { stateFolder } from '../src/core/index.js';
+import { entriesOf } from '../src/journal/index.js';
+import { team } from './cast.js';
 import { BIN, launch } from './command.js';
-import { eventually } from './harness.js';
+import { connect, sqlAt } from './postgres.js';
+
+/** So that only the first worker process bundles the workflow. */
+const BUNDLES = resolve('node_modules/.cache/longhaul');
 
 export function usingCluster() {
   let servers;
   beforeAll(async () => {
+    mkdirSync(BUNDLES, { recursive: true });
     servers = await startCluster();
   });
   afterAll(() => servers?.stop());
 
   /** Points `place.env` at the cluster. */
-  return async function join(place) {
-    Object.assign(place.env, servers.env, {
-      LONGHAUL_DATABASE_URL: await servers.newDatabase(),
-      LONGHAUL_TEMPORAL_TASK_QUEUE: randomUUID(),
-    });
-    const journal = journalAt(undefined, place.env);
-    onTestFinished(() => journal.close());
+  async function joinCluster(place) {
+    Object.assign(place.env, servers.env, { LONGHAUL_TEMPORAL_TASK_QUEUE: randomUUID() });
+    const sql = (text) => sqlAt(place.env.LONGHAUL_DATABASE_URL, text);
+    await sql('DROP SCHEMA IF EXISTS longhaul CASCADE');
+    const journal = connect(place.env.LONGHAUL_DATABASE_URL);
+    mkdirSync(stateFolder(place.env), { recursive: true });
+    symlinkSync(BUNDLES, join(stateFolder(place.env), 'cache'));
 
     /** Commands can tell which process runs them by $WORKER. */
     async function worker(name, args = [], env = {}) {
       const options = { cwd: place.base, env: { ...place.env, WORKER: name, ...env } };
       const running = launch([process.execPath, BIN, 'worker', ...args], options);
-      await eventually(() => expect(running.said.stderr).toContain('serving the task queue'));
+      await new Promise((serving, failed) => {
+        running.child.stderr.on('data', () => running.said.stderr.includes('serving the task queue') && serving(true));
+        running.ended.then(({ stderr }) => failed(new Error(stderr)), failed);
+      });
       return { ...running, name };
     }
 
@@ -43,6 +55,21 @@ export function usingCluster() {
       return all;
     }
     const workers = (count, args) => Promise.all(Array.from({ length: count }, (_, n) => worker(`w${n + 1}`, args)));
-    return { ...servers, journal, worker, workers, eventsOf, treeOf };
-  };
+    return { ...servers, journal, sql, worker, workers, eventsOf, treeOf };
+  }
+
+  /** Runtimes that send their turns to a worker in this process, which has a runtime of its own. */
+  async function sending(roles, { slots, runtime = {}, served = true, ...options } = {}) {
+    const place = await team(roles, options);
+    const cluster = await joinCluster(place);
+    const log = [];
+    async function serve(own = runtime) {
+      const worker = await startWorker({ runtime: { env: place.env, ...own }, slots, log: (line) => log.push(line) });
+      onTestFinished(() => worker.drain({ graceSecs: 0 }));
+    }
+    if (served) await serve();
+    const sender = (more = {}) => place.open({ journal: undefined, ...more });
+    return { ...place, cluster, log, serve, sender };
+  }
+  return { joinCluster, sending };
 }

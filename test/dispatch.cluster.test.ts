@@ -7,39 +7,24 @@ import { Client, Connection } from '@temporalio/client';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { verify } from '../src/analysis/index.js';
-import { startWorker } from '../src/cluster/index.js';
 import { evaluate } from '../src/improve/index.js';
 import { defineTool } from '../src/index.js';
 import { withTeam } from '../src/team/index.js';
 import { copying, laboratory, statesOf, step } from './analysis.js';
-import { ALL, calls, casting, spawn, team } from './cast.js';
+import { ALL, calls, casting, spawn } from './cast.js';
 import { usingCluster } from './cluster.js';
 import { commandLine, processesLike } from './command.js';
 import { call, collect, eventually, OPUS, put, world } from './harness.js';
 import { auditLedgers } from './ledgers.js';
 import { LEAVES, ROLES } from './three-levels.js';
 
-const joinCluster = usingCluster();
+const { joinCluster, sending } = usingCluster();
 const turnsRunBy = (workers) => workers.flatMap(({ said }) => said.stderr.match(/#\d+: /g) ?? []).length;
 
 async function temporalOf({ LONGHAUL_TEMPORAL_ADDRESS: address }) {
   const connection = await Connection.connect({ address });
   onTestFinished(() => connection.close());
   return new Client({ connection }).workflow;
-}
-
-/** A runtime that sends its turns to a worker in this process, which has a runtime of its own. */
-async function sending(roles, { slots, runtime = {}, served = true, ...options } = {}) {
-  const place = await team(roles, options);
-  const cluster = await joinCluster(place);
-  const log = [];
-  async function serve() {
-    const worker = await startWorker({ runtime: { env: place.env, ...runtime }, slots, log: (line) => log.push(line) });
-    onTestFinished(() => worker.drain({ graceSecs: 0 }));
-  }
-  if (served) await serve();
-  const sender = (more = {}) => place.open({ journal: undefined, ...more });
-  return { ...place, cluster, log, serve, sender };
 }
 
 test('a team of three levels gives the same answer and sends the same prompts as in one process', async () => {

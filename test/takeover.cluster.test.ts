@@ -1,14 +1,16 @@
 // Each process and server of a cluster fails in turn, while commands are running, and the work comes out the same.
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ALL, calls, casting, partOf, spawn } from './cast.js';
 import { usingCluster } from './cluster.js';
 import { commandLine } from './command.js';
 import { call, eventually } from './harness.js';
 import { auditLedgers } from './ledgers.js';
+import * as threeLevels from './three-levels.js';
 
-const joinCluster = usingCluster();
+const { joinCluster } = usingCluster();
 const NAMES = ['a', 'b', 'c'];
 
 const ROLES = {
@@ -115,4 +117,26 @@ test('a drain that outlasts its grace stops the commands, whose outcome is then 
   expect((await workers[0].ended).code).toBe(0);
   await cluster.worker('relief');
   expect(await finish()).toEqual([true, true, true]);
+});
+
+// For more of them: LONGHAUL_TEST_SEEDS=1,2,3 npm run test:cluster -- -t 'random writes'
+const SEEDS = (process.env.LONGHAUL_TEST_SEEDS ?? '1').split(',').map(Number);
+
+test.each(SEEDS)('a tree whose processes die at random writes comes out the same (seed %i)', async (seed) => {
+  const { begin, read, provider, base, env } = await commandLine({ script: casting(threeLevels.ROLES) });
+  const cluster = await joinCluster({ base, env });
+  // Together these are fewer than a whole run makes, so every one of the processes dies.
+  const points = fc.sample(fc.noBias(fc.integer({ min: 1, max: 40 })), { seed, numRuns: 3 });
+  const doomed = await Promise.all(
+    points.map((n) => cluster.worker('doomed', [], { LONGHAUL_CRASH_AT: `written:${n}` })),
+  );
+  const submitter = begin(['--team', '--max-cost', '20', 'lead']);
+  await Promise.race([Promise.all(doomed.map(({ ended }) => ended)), submitter.ended]);
+  await cluster.worker('sound');
+
+  const { code, stdout, stderr, report } = await submitter.ended;
+  expect([code, stdout, provider.refusals, report.prefix_breaks], stderr).toEqual([0, 'total 46\n', [], []]);
+  expect(doomed.map(({ child }) => child.signalCode)).toEqual(Array(3).fill('SIGKILL'));
+  expect(read('log').trim().split('\n').sort()).toEqual(threeLevels.LEAVES);
+  await auditLedgers(base, report.conversation, env.LONGHAUL_DATABASE_URL);
 });

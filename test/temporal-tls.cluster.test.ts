@@ -9,7 +9,7 @@ import { usingCluster } from './cluster.js';
 import { BIN, commandLine, launch } from './command.js';
 import { call } from './harness.js';
 
-const joinCluster = usingCluster();
+const { joinCluster } = usingCluster();
 const API_KEY = 'temporal-key-0123456789';
 
 function certificatesIn(folder) {

@@ -10,8 +10,9 @@ import {
   type StreamInfo,
 } from '../journal/index.js';
 import type { Ask } from '../tools/index.js';
-import { answerIn, watch } from './inbox.js';
+import { answerIn } from './inbox.js';
 import { progressOf, type Turn } from './turn.js';
+import { changesOf, watch } from './watch.js';
 
 /** A denial's reason goes to the model. `always` also allows all else in the request's `scope`. */
 export type Approval = boolean | Decision;
@@ -65,7 +66,7 @@ async function answerTo(turn: Turn, pending: PendingApproval): Promise<Decision 
   };
   // Another agent of the run may be told "always", and every decision reaches the root's stream.
   const granting = (signal: AbortSignal) =>
-    watch([(wake) => journal.subscribe(turn.tree.root.id, wake)], signal, async () =>
+    watch([changesOf(journal, turn.tree.root.id)], signal, async () =>
       (await isGranted(turn, pending)) ? { approved: true } : undefined,
     );
   const posted = (await posting(AbortSignal.abort())) ?? (await granting(AbortSignal.abort()));

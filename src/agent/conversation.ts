@@ -1,9 +1,17 @@
 // One conversation's stream and its state, kept in step: nothing enters the state that the journal has not stored.
 import { type Clock, codeOf, LonghaulError, queue, scrub } from '../core/index.js';
-import { type ConversationEvent, entriesOf, type Journal, type Lease, type StreamInfo } from '../journal/index.js';
+import {
+  type Append,
+  type ConversationEvent,
+  entriesOf,
+  type Journal,
+  type Lease,
+  type StreamInfo,
+} from '../journal/index.js';
 import { apply } from './apply.js';
 import type { CrashPoint } from './crash-points.js';
 import { inboxAppends } from './inbox.js';
+import { ifFree } from './leases.js';
 import { charging, ledgerAppends } from './ledger.js';
 import { emptyState, STATE_SHAPE, type State } from './state.js';
 import { type Observer, observerFor } from './telemetry.js';
@@ -91,6 +99,11 @@ export class Conversation {
     await this.refresh();
   }
 
+  /** Whether it has become the one writer. Undefined while another is. */
+  tryAcquire(): Promise<true | undefined> {
+    return ifFree(this.acquire().then(() => true as const));
+  }
+
   async release(): Promise<void> {
     this.#stopWatchingLease();
     // The journal goes on trying to give back a lease that it could not.
@@ -108,6 +121,16 @@ export class Conversation {
     return this.#inOrder(() => this.#write(asStored(events, this.storage.keys)));
   }
 
+  /** Writes to another stream, but only for as long as this process is the one writer of this one. */
+  appendElsewhere(append: Append): Promise<void> {
+    return this.#inOrder(() =>
+      this.storage.journal.append([this.#fenced([], append.at), append]).catch((error: unknown) => {
+        if (codeOf(error) === 'lease_lost') this.abandon(error);
+        throw error;
+      }),
+    );
+  }
+
   /** Makes all that is recorded safe from a power cut too. */
   async flush(): Promise<void> {
     await this.storage.journal.flush().catch((error: unknown) => {
@@ -116,21 +139,24 @@ export class Conversation {
     });
   }
 
+  #fenced(events: ConversationEvent[], at: number): Append {
+    const { id } = this.info;
+    this.abandoned.throwIfAborted();
+    if (!this.#lease) throw new LonghaulError('lease_lost', `The turn in conversation ${id} has ended.`);
+    return { stream: id, after: this.state.seq, fence: this.#lease.fence, at, events };
+  }
+
   async #append(events: ConversationEvent[], at: number): Promise<void> {
     const { state, info } = this;
     const { journal } = this.storage;
     for (;;) {
-      this.abandoned.throwIfAborted();
-      if (!this.#lease) throw new LonghaulError('lease_lost', `The turn in conversation ${info.id} has ended.`);
+      const own = this.#fenced(events, at);
       const others = [
         ...(await ledgerAppends(journal, info, state, events, at)),
         ...(await inboxAppends(journal, info, events, at)),
       ];
       try {
-        return await journal.append([
-          { stream: info.id, after: state.seq, fence: this.#lease.fence, at, events },
-          ...others,
-        ]);
+        return await journal.append([own, ...others]);
       } catch (error) {
         // Under the lease, only the other streams can have moved.
         if (codeOf(error) !== 'journal_conflict' || others.length === 0) this.abandon(error);

@@ -1,5 +1,4 @@
 // What others say to a conversation while it is being worked on. They hold no lease, so it has a stream of its own.
-import { untilAborted } from '../core/index.js';
 import {
   type Append,
   AUXILIARY,
@@ -12,6 +11,7 @@ import {
   type StreamInfo,
 } from '../journal/index.js';
 import type { Conversation, Storage } from './conversation.js';
+import { changesOf, watch } from './watch.js';
 
 export const inboxOf = (conversation: string): string => `${AUXILIARY}inbox-${conversation}`;
 
@@ -44,38 +44,10 @@ export async function inboxAppends(
   return appends;
 }
 
-type Subscribe = (wake: () => void) => () => void;
-
-/** Calls `look` now and whenever a source wakes it, until it finds something or `signal` aborts. */
-export async function watch<T>(
-  sources: readonly Subscribe[],
-  signal: AbortSignal,
-  look: () => Promise<T | undefined> | T | undefined,
-): Promise<T | undefined> {
-  let wake = () => {};
-  const subscriptions = sources.map((subscribe) => subscribe(() => wake()));
-  try {
-    for (;;) {
-      const changed = new Promise<void>((resolve) => {
-        wake = resolve;
-      });
-      const found = await look();
-      if (found !== undefined || !(await untilAborted(changed, signal))) return found;
-    }
-  } finally {
-    for (const unsubscribe of subscriptions) unsubscribe();
-  }
-}
-
-export const changesOfInbox =
-  (journal: Journal, conversation: string): Subscribe =>
-  (wake) =>
-    journal.subscribe(inboxOf(conversation), wake);
-
 /** The answer to the question or approval `id`, once there is one. Undefined if `signal` aborts before then. */
 export function answerIn(journal: Journal, conversation: string, id: string, signal: AbortSignal) {
   let cursor = 0;
-  return watch([changesOfInbox(journal, conversation)], signal, async () => {
+  return watch([changesOf(journal, inboxOf(conversation))], signal, async () => {
     for await (const { seq, event } of entriesOf(journal, inboxOf(conversation), cursor)) {
       cursor = seq;
       if ((event.type === 'approval_answered' || event.type === 'question_answered') && event.id === id) return event;

@@ -2,7 +2,7 @@
 //
 // In each dimension an agent draws on the nearest cap at or above it, since that cap was itself reserved from the next
 // one up. So for every account and dimension, cap = free + held + inFlight + spent.
-import { type Clock, hashOf, LonghaulError, queueByKey, within } from '../core/index.js';
+import { type Clock, hashOf, LonghaulError, queueByKey } from '../core/index.js';
 import {
   type Account,
   type Amounts,
@@ -19,6 +19,7 @@ import {
 } from '../journal/index.js';
 import { amountsOf, billOf } from './bill.js';
 import type { State } from './state.js';
+import { changesOf, type Subscribe, watch } from './watch.js';
 
 export type Dimension = keyof Amounts;
 export type Standing = Pick<LedgerEvent, 'spent' | 'held' | 'inFlight'>;
@@ -143,20 +144,16 @@ export async function settlement(
 ): Promise<boolean> {
   const { id, shared } = room.account;
   const due = room.at + SETTLING_MS[shared ? 'shared' : 'own'];
-  for (;;) {
-    let unsubscribe = () => {};
-    const changed = new Promise<void>((wake) => {
-      unsubscribe = journal.subscribe(id, wake);
-    });
-    try {
-      if (signal.aborted) return false;
-      if (((await journal.last(id))?.seq ?? 0) !== room.seq) return true;
-      if (room.inFlight <= 0 || clock.now() >= due) return false;
-      await within(clock, due - clock.now(), changed, signal);
-    } finally {
-      unsubscribe();
-    }
-  }
+  const whenDue: Subscribe = (wake) => {
+    const timer = new AbortController();
+    void clock.sleep(due - clock.now(), timer.signal).then(wake);
+    return () => timer.abort();
+  };
+  const hasMoved = await watch([changesOf(journal, id), whenDue], signal, async () => {
+    if (((await journal.last(id))?.seq ?? 0) !== room.seq) return true;
+    return room.inFlight <= 0 || clock.now() >= due ? false : undefined;
+  });
+  return hasMoved === true && !signal.aborted;
 }
 
 const negated = (amounts: Partial<Amounts> = {}) => byDimension((name) => -(amounts[name] ?? 0));

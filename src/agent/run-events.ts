@@ -1,5 +1,5 @@
 // The public view of a conversation's journal, so that the stored format can change without breaking programs.
-import { LonghaulError, untilAborted } from '../core/index.js';
+import { LonghaulError } from '../core/index.js';
 import {
   type ApprovalRequest,
   type Entry,
@@ -14,6 +14,7 @@ import {
 } from '../journal/index.js';
 import { costUsdOf } from './bill.js';
 import type { Drafts } from './drafts.js';
+import { changesOf, watch } from './watch.js';
 
 type Spend = { usage: Usage | null; costUsd: number | null };
 
@@ -130,23 +131,15 @@ async function next(
   signal?: AbortSignal,
 ): Promise<{ entries: Entry[]; draft: string } | undefined> {
   const { journal, drafts, conversation } = source;
-  while (!signal?.aborted) {
-    let subscriptions: (() => void)[] = [];
-    const changed = new Promise<void>((wake) => {
-      subscriptions = [journal.subscribe(conversation, wake), drafts.subscribe(conversation, wake)];
-    });
-    try {
-      const end = await source.end();
-      const entries = await journal.read(conversation, seq, Math.min(PAGE, (end ?? Infinity) - seq));
-      const draft = drafts.textAfter(conversation, seq);
-      if (entries.length || draft.length > chars) return { entries, draft };
-      if (end !== undefined) return undefined;
-      await untilAborted(changed, signal);
-    } finally {
-      for (const unsubscribe of subscriptions) unsubscribe();
-    }
-  }
-  return undefined;
+  if (signal?.aborted) return undefined;
+  const found = await watch([changesOf(journal, conversation), changesOf(drafts, conversation)], signal, async () => {
+    const end = await source.end();
+    const entries = await journal.read(conversation, seq, Math.min(PAGE, (end ?? Infinity) - seq));
+    const draft = drafts.textAfter(conversation, seq);
+    if (entries.length || draft.length > chars) return { entries, draft };
+    return end === undefined ? undefined : null;
+  });
+  return found ?? undefined;
 }
 
 /** A cursor is an entry's `seq`, and how much of the next reply's text has been delivered since. */

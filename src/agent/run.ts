@@ -12,6 +12,7 @@ import { post } from './inbox.js';
 import { keepWarmBetweenTurns } from './keep-warm.js';
 import { runTurn } from './loop.js';
 import { compact } from './make-room.js';
+import { halt } from './remote/halt.js';
 import { Ticket } from './remote/ticket.js';
 import { follow, type RunEvent } from './run-events.js';
 import {
@@ -129,11 +130,19 @@ export async function dispatch(
   request: RunRequest,
   options: Circumstances,
 ): Promise<{ turn?: Turn; ended: Promise<Ending> }> {
-  if (!host.cluster || request.local) return startTurn(host, conversation, request, options);
-  const { sendTurn, tieOf } = await import('./remote/index.js');
-  const tie = tieOf(host, request, options);
-  if (!tie) return sendTurn(host, await host.cluster.queue(), conversation, request, options);
-  const warnings = [...(options.warnings ?? []), `This turn runs outside the cluster, because ${tie}.`];
+  const warnings = [...(options.warnings ?? [])];
+  if (host.cluster && !request.local) {
+    const { sendTurn, tieOf } = await import('./remote/index.js');
+    const tie = tieOf(host, request, options);
+    if (!tie) return sendTurn(host, await host.cluster.queue(), conversation, request, options);
+    warnings.push(`This turn runs outside the cluster, because ${tie}.`);
+  }
+  const ticket = options.lineage ? undefined : await Ticket.openIn(host, conversation.info.id);
+  if (ticket) {
+    await conversation.acquire(); // refused while a process is at work on it
+    await halt(host, ticket, conversation);
+    warnings.push('The turn that was waiting in the cluster has been withdrawn.');
+  }
   return startTurn(host, conversation, request, { ...options, warnings });
 }
 
@@ -180,9 +189,11 @@ export async function startRun(
   };
 
   try {
+    // A turn that was sent to a cluster may not have begun, and is then newer than any answer but a key's.
+    const isSent = await Ticket.openIn(host, info.id);
     // Looked for before the lease too, so that any number of callers can fetch a finished key at once.
-    let answered = await alreadyAnswered(conversation, request, digest);
-    if (!answered && !(host.cluster && (await Ticket.openIn(host, info.id)))) {
+    let answered = isSent && !key ? undefined : await alreadyAnswered(conversation, request, digest);
+    if (!answered && !isSent) {
       await conversation.acquire();
       answered = await alreadyAnswered(conversation, request, digest);
     }

@@ -1,50 +1,26 @@
 // The worker process's end of a ticket: takes the turn's lease, runs it, and closes the ticket or hands it on.
-import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
+import { codeOf, LonghaulError, messageOf, untilAborted } from '../../core/index.js';
 import type { Job } from '../../dispatch/index.js';
-import type { Approve } from '../approval.js';
 import type { Host } from '../assemble.js';
 import { Conversation } from '../conversation.js';
-import { whenFree } from '../leases.js';
 import { startTurn } from '../run.js';
-import { INTERRUPTED } from '../turn.js';
 import type { Place } from '../workers/seat.js';
-import { haltWorkers } from './halt.js';
+import { askingThrough } from './asking.js';
+import { closingWithoutWork } from './halt.js';
 import { lineageOf, type Terms, unpack } from './terms.js';
-import { type Closing, closingIn, has, Ticket } from './ticket.js';
-
-/** The sender's approver, from here. */
-const askingThrough =
-  (ticket: Ticket): Approve =>
-  async (pending, { signal }) => {
-    const to = await ticket.add({ type: 'ask', pending });
-    if (to === undefined) return false;
-    const reply = await ticket.follow(
-      signal,
-      (notes) => notes.flatMap(([, note]) => (note.type === 'reply' && note.to === to ? note : []))[0],
-      to,
-    );
-    if (!reply) await ticket.add({ type: 'reply', to });
-    if (reply?.failure) throw new LonghaulError(reply.failure.code, reply.failure.message);
-    return reply?.decision ?? false;
-  };
+import { type Closing, has, Ticket } from './ticket.js';
 
 /** While the process drains, the turn leaves at the first moment at which that costs nothing. */
 function placeIn(job: Job, leave: () => void): Place {
   const aside = <T>(wait: () => Promise<T>) => {
-    if (job.draining.aborted) leave();
-    job.draining.addEventListener('abort', leave);
-    return job.aside(wait).finally(() => job.draining.removeEventListener('abort', leave));
+    const waiting = job.aside(wait);
+    void untilAborted(waiting, job.draining).then(
+      (ended) => ended || leave(),
+      () => {},
+    );
+    return waiting;
   };
   return { parked: aside, stalled: aside, atRest: () => job.draining.aborted && leave() };
-}
-
-/** How an earlier process ended the turn, if one did and then died. */
-function endingSince({ state }: Conversation, { turn, from, digest, request }: Terms): Closing | undefined {
-  const isOthers = state.turns === turn && request.task !== undefined && state.turn?.digest !== digest;
-  if (state.turns > turn || isOthers)
-    return { type: 'closed', refusal: { code: 'conversation_busy', message: 'Another turn came in between.' } };
-  const { ending, endedAt = 0 } = state.turn ?? {};
-  return ending && state.turns === turn && endedAt > from ? { type: 'closed', ending } : undefined;
 }
 
 async function run(
@@ -93,26 +69,16 @@ export async function receiveTurn(host: Host, job: Job, overdue: AbortSignal): P
     .then(() => stop.abort(), leave);
 
   try {
-    // The last holder may be dead, paused, or alive and only out of Temporal's sight.
-    const acquire = () => conversation.acquire();
-    const waitForLease = () => whenFree(host.journal, ticket.conversation, acquire, job.draining);
     if (job.draining.aborted) return 'again';
-    if (
-      !(await acquire().then(
-        () => true,
-        () => job.aside(waitForLease),
-      ))
-    )
-      return 'again';
+    // Only a wait for the lease gives up the slot.
+    const isHeld =
+      (await ticket.acquire(conversation, AbortSignal.abort())) ??
+      (await job.aside(() => ticket.acquire(conversation, job.draining)));
+    if (!isHeld) return isHeld === undefined ? 'again' : undefined;
 
-    const notes = await ticket.notes();
-    if (closingIn(notes)) return undefined;
-    let closing = endingSince(conversation, terms);
-    if (!closing && has(notes, 'halted')) {
-      await haltWorkers(host, conversation);
-      closing = { type: 'closed', ending: INTERRUPTED };
-    }
-    closing ??= await run(host, ticket, terms, conversation, { signal: stop.signal, seat: placeIn(job, leave) });
+    const closing =
+      (await closingWithoutWork(host, ticket, terms, conversation)) ??
+      (await run(host, ticket, terms, conversation, { signal: stop.signal, seat: placeIn(job, leave) }));
     if (codeOf(conversation.abandoned.reason) === 'handed_on') return 'again';
     conversation.abandoned.throwIfAborted();
     await conversation.release();

@@ -124,6 +124,7 @@ export async function unpack(own: Host, terms: Terms): Promise<{ host: Host; req
   const host: Host = {
     ...own,
     ...terms.host,
+    memoryFolder: terms.host.memoryFolder,
     defaultModel: terms.host.defaultModel ?? own.defaultModel,
     prices: { ...own.prices, ...terms.host.prices },
     hidden: [...own.hidden, ...terms.host.hidden],

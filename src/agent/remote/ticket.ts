@@ -1,6 +1,7 @@
 // A turn that is to run in another process, and all that its two ends say to each other. Only its id goes to Temporal.
 import { codeOf, LonghaulError } from '../../core/index.js';
 import {
+  type Append,
   AUXILIARY,
   type Decision,
   type Ending,
@@ -8,15 +9,14 @@ import {
   entriesOf,
   type Journal,
   type Json,
-  type StreamInfo,
 } from '../../journal/index.js';
 import type { PendingApproval } from '../approval.js';
-import { asStored, type Storage } from '../conversation.js';
-import { watch } from '../inbox.js';
+import { asStored, type Conversation, type Storage } from '../conversation.js';
+import { changesOf, watch } from '../watch.js';
 import type { Relayed } from '../workers/lineage.js';
 import type { Terms } from './terms.js';
 
-export type Failure = { code: string; message: string };
+type Failure = { code: string; message: string };
 
 export type Note =
   | { type: 'issued'; terms: Terms }
@@ -32,6 +32,8 @@ export type Note =
   | { type: 'closed'; refusal: Failure };
 
 export type Closing = Extract<Note, { type: 'closed' }>;
+/** Each with its number. */
+export type Notes = readonly [number, Note][];
 type Stored = Note & { ticket: number };
 
 const streamOf = (conversation: string) => `${AUXILIARY}tickets-${conversation}`;
@@ -39,32 +41,46 @@ const noteIn = (entry: Entry | undefined) =>
   entry?.event.type === 'shelved' ? (entry.event.value as unknown as Stored) : undefined;
 const isOpen = (last: Stored | undefined): last is Stored => last !== undefined && last.type !== 'closed';
 
-/** A conversation has at most one that is open. `number` is the entry that issued it. */
+async function openNumberIn(journal: Journal, conversation: string): Promise<number | undefined> {
+  const last = journal.shared ? noteIn(await journal.last(streamOf(conversation))) : undefined;
+  return isOpen(last) ? last.ticket : undefined;
+}
+
+/**
+ * A conversation has at most one that is open. `number` is the entry that issued it. At a `lead`'s end every note is
+ * fenced by that lead's lease, so a process that has been replaced can neither start nor stop its successor's workers.
+ */
 export class Ticket {
-  constructor(
+  readonly #stream: string;
+
+  private constructor(
     private readonly storage: Storage,
     readonly conversation: string,
     readonly number: number,
-  ) {}
+    private readonly lead?: Conversation,
+  ) {
+    this.#stream = streamOf(conversation);
+  }
 
   static named(storage: Storage, id: string): Ticket {
     const at = id.lastIndexOf('#');
     return new Ticket(storage, id.slice(0, at), Number(id.slice(at + 1)));
   }
 
-  static async openIn(storage: Storage, conversation: string): Promise<Ticket | undefined> {
-    const last = noteIn(await storage.journal.last(streamOf(conversation)));
-    return isOpen(last) ? new Ticket(storage, conversation, last.ticket) : undefined;
+  static async openIn(storage: Storage, conversation: string, lead?: Conversation): Promise<Ticket | undefined> {
+    const open = await openNumberIn(storage.journal, conversation);
+    return open === undefined ? undefined : new Ticket(storage, conversation, open, lead);
   }
 
   /** The ticket that is open, and whether it is this call's. */
-  static async issue(storage: Storage, { id, namespace }: StreamInfo, terms: Terms): Promise<[Ticket, isNew: boolean]> {
+  static async issue(storage: Storage, terms: Terms, lead?: Conversation): Promise<[Ticket, isNew: boolean]> {
+    const { id, namespace } = terms.info;
     await storage.journal.open({ id: streamOf(id), namespace, parent: id });
     for (;;) {
       const last = await storage.journal.last(streamOf(id));
       const note = noteIn(last);
-      if (isOpen(note)) return [new Ticket(storage, id, note.ticket), false];
-      const ticket = new Ticket(storage, id, (last?.seq ?? 0) + 1);
+      if (isOpen(note)) return [new Ticket(storage, id, note.ticket, lead), false];
+      const ticket = new Ticket(storage, id, (last?.seq ?? 0) + 1, lead);
       if (await ticket.#append(ticket.number - 1, { type: 'issued', terms })) return [ticket, true];
     }
   }
@@ -74,7 +90,7 @@ export class Ticket {
   }
 
   async terms(): Promise<Terms> {
-    const [entry] = await this.storage.journal.read(streamOf(this.conversation), this.number - 1, 1);
+    const [entry] = await this.storage.journal.read(this.#stream, this.number - 1, 1);
     const note = noteIn(entry);
     if (note?.type === 'issued') return note.terms;
     throw new LonghaulError(
@@ -86,17 +102,16 @@ export class Ticket {
   /** Returns the note's number, or nothing if the ticket has been closed. */
   async add(note: Note): Promise<number | undefined> {
     for (;;) {
-      const last = await this.storage.journal.last(streamOf(this.conversation));
+      const last = await this.storage.journal.last(this.#stream);
       const newest = noteIn(last);
       if (!last || !isOpen(newest) || newest.ticket !== this.number) return undefined;
       if (await this.#append(last.seq, note)) return last.seq + 1;
     }
   }
 
-  /** Its notes after `after`, by number. */
-  async notes(after = this.number): Promise<[number, Note][]> {
+  async notes(after = this.number): Promise<Notes> {
     const notes: [number, Note][] = [];
-    for await (const entry of entriesOf(this.storage.journal, streamOf(this.conversation), after)) {
+    for await (const entry of entriesOf(this.storage.journal, this.#stream, after)) {
       const note = noteIn(entry);
       if (note?.ticket !== this.number) break;
       notes.push([entry.seq, note]);
@@ -107,36 +122,47 @@ export class Ticket {
   /** Shows `look` each new batch of notes, until it finds something or `signal` aborts. */
   follow<T>(
     signal: AbortSignal,
-    look: (notes: [number, Note][]) => Promise<T | undefined> | T | undefined,
+    look: (notes: Notes) => Promise<T | undefined> | T | undefined,
     after = this.number,
   ): Promise<T | undefined> {
     let cursor = after;
-    return watch([(wake) => this.storage.journal.subscribe(streamOf(this.conversation), wake)], signal, async () => {
+    return watch([changesOf(this.storage.journal, this.#stream)], signal, async () => {
       const notes = await this.notes(cursor);
       cursor = notes.at(-1)?.[0] ?? cursor;
       return look(notes);
     });
   }
 
+  /**
+   * Waits for the conversation's lease, whose holder may be dead, paused or at work. False once the ticket is
+   * closed, and undefined if `signal` aborts. The caller releases the conversation in any case.
+   */
+  async acquire(conversation: Conversation, signal?: AbortSignal): Promise<boolean | undefined> {
+    const { journal } = this.storage;
+    return watch(
+      [changesOf(journal, this.conversation), changesOf(journal, this.#stream)],
+      signal,
+      async () => (await openNumberIn(journal, this.conversation)) === this.number && conversation.tryAcquire(),
+    );
+  }
+
   async #append(after: number, note: Note): Promise<boolean> {
     const { journal, clock, keys } = this.storage;
     const value = asStored({ ...note, ticket: this.number }, keys) as unknown as Json;
-    const stream = streamOf(this.conversation);
-    return journal.append([{ stream, after, at: clock.now(), events: [{ type: 'shelved', value }] }]).then(
+    const append: Append = { stream: this.#stream, after, at: clock.now(), events: [{ type: 'shelved', value }] };
+    return (this.lead?.appendElsewhere(append) ?? journal.append([append])).then(
       () => true,
       (error: unknown) => (codeOf(error) === 'journal_conflict' ? false : Promise.reject(error)),
     );
   }
 }
 
-export const closingIn = (notes: readonly [number, Note][]): Closing | undefined =>
+export const closingIn = (notes: Notes): Closing | undefined =>
   notes.map(([, note]) => note).find((note) => note.type === 'closed');
 
-export const has = (notes: readonly [number, Note][], type: Note['type']): boolean =>
-  notes.some(([, note]) => note.type === type);
+export const has = (notes: Notes, type: Note['type']): boolean => notes.some(([, note]) => note.type === type);
 
 /** Whether some process is working on the conversation, or is about to take it up. */
 export async function isAtWork(journal: Journal, conversation: string): Promise<boolean> {
-  if (await journal.isLeased(conversation)) return true;
-  return journal.shared && isOpen(noteIn(await journal.last(streamOf(conversation))));
+  return (await journal.isLeased(conversation)) || (await openNumberIn(journal, conversation)) !== undefined;
 }

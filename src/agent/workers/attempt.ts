@@ -5,6 +5,7 @@ import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
 import type { Ending, TurnSummary } from '../../journal/index.js';
 import { applyPatch, borrowedBy, isInside, isolate, type WorkspaceOptions } from '../../workspace/index.js';
 import type { Conversation } from '../conversation.js';
+import { haltWorker } from '../remote/halt.js';
 import { failedInService, INTERRUPTED, progressOf } from '../turn.js';
 import type { Order } from './admission.js';
 import { copyOf } from './copies.js';
@@ -98,8 +99,9 @@ export async function runAttempt(lead: Lead, attempt: Attempt): Promise<TurnSumm
     ...failedInService(codeOf(error) ?? 'internal_error', messageOf(error)),
     failedIn: 'start',
   });
-  const ending =
-    endingOfAttempt(child, worker) ??
-    (signal.aborted ? INTERRUPTED : await run(lead, child, attempt).catch(notStarted));
+  const earlier = endingOfAttempt(child, worker);
+  // The process that ended it may have died before it closed the ticket.
+  if (earlier) await haltWorker(lead.host, lead.conversation, worker.worker);
+  const ending = earlier ?? (signal.aborted ? INTERRUPTED : await run(lead, child, attempt).catch(notStarted));
   return summaryOfWorker(child, worker, ending);
 }

@@ -2,15 +2,16 @@
 import { EventEmitter, setMaxListeners } from 'node:events';
 import { codeOf, LonghaulError } from '../../core/index.js';
 import type { Ending } from '../../journal/index.js';
-import { changesOfInbox, readInbox, watch } from '../inbox.js';
+import { inboxOf, readInbox } from '../inbox.js';
 import type { Dimension } from '../ledger.js';
+import { changesOf, watch } from '../watch.js';
 import { admit, isAnswered, memberFor, type Order, workerIdOf } from './admission.js';
 import { runAttempt } from './attempt.js';
 import { sweepCopies } from './copies.js';
 import type { Lead } from './lineage.js';
 import { Roster, type Settlement, settlementAt } from './roster.js';
 import { Seat } from './seat.js';
-import { isPause, settle, windUp, windUpAll } from './settling.js';
+import { isPause, settle, takeStock, windUp, windUpAll } from './settling.js';
 import { STOPPED_SHORT } from './workers.prompt.js';
 
 /** Each is in the lead's state, so a model cannot queue them without end. */
@@ -115,6 +116,8 @@ export class Crew {
     signal.removeEventListener('abort', this.#interrupt);
     await (resumable ? this.#stop() : this.cancelAll('Its lead has ended.'));
     if (conversation.state.spawns === 0) return;
+    // Those that an earlier process of this lead started may be at work still, with no job here.
+    if (resumable && host.cluster) await takeStock(host, conversation);
     await sweepCopies(host, conversation.info, async (id) => {
       const settled = (await this.roster()).newestIn(id)?.settled;
       return settled !== undefined && settled.ending.error?.code !== 'no_patch';
@@ -131,7 +134,7 @@ export class Crew {
       this.#changes.on('change', wake);
       return () => void this.#changes.off('change', wake);
     };
-    return watch([changes, changesOfInbox(host.journal, conversation.info.id)], signal, async () =>
+    return watch([changes, changesOf(host.journal, inboxOf(conversation.info.id))], signal, async () =>
       look(await readInbox(host.journal, conversation)),
     );
   }

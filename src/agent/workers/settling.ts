@@ -6,13 +6,14 @@ import { discard, type Isolation, patchOf } from '../../workspace/index.js';
 import type { Host } from '../assemble.js';
 import { amountsOf, emptyBill } from '../bill.js';
 import type { Conversation } from '../conversation.js';
-import { whenFree } from '../leases.js';
 import { byDimension } from '../ledger.js';
-import { isAtWork } from '../remote/ticket.js';
+import { haltWorker, haltWorkers } from '../remote/halt.js';
+import { Ticket } from '../remote/ticket.js';
 import { canonical } from '../run-request.js';
 import { summaryOf } from '../run-result.js';
 import { settleLostRequest } from '../spending.js';
 import { cancelled, failedInService } from '../turn.js';
+import { changesOf, watch } from '../watch.js';
 import { copyOf } from './copies.js';
 import type { Settlement } from './roster.js';
 import type { LiveWorker } from './state.js';
@@ -68,14 +69,17 @@ export async function settle(
   return { ...settlement, patch };
 }
 
-/** In a cluster, a worker outlives the process of its lead. */
-async function recall(host: Host, child: Conversation): Promise<void> {
-  if (host.journal.shared) await (await import('../remote/halt.js')).halt(host, child);
-}
-
-async function withLease<T>({ journal, cluster }: Host, child: Conversation, work: () => Promise<T>): Promise<T> {
-  await (cluster ? whenFree(journal, child.info.id, () => child.acquire()) : child.acquire());
+async function withLease<T>(
+  { journal }: Host,
+  lead: Conversation,
+  child: Conversation,
+  work: () => Promise<T>,
+): Promise<T> {
+  // On another machine, the lease of a worker may lapse a little later than that of its lead.
+  if (journal.shared) await watch([changesOf(journal, child.info.id)], lead.abandoned, () => child.tryAcquire());
+  else await child.acquire();
   try {
+    lead.abandoned.throwIfAborted();
     await settleLostRequest(child);
     return await work();
   } finally {
@@ -91,13 +95,12 @@ export async function windUp(
   reason: string,
   known?: Ending,
 ): Promise<Settlement> {
+  await haltWorker(host, lead, worker.worker);
   const child = await lead.worker(worker.worker);
-  lead.abandoned.throwIfAborted();
-  await recall(host, child);
   const ended = known ?? endingOfAttempt(child, worker);
   const ending = ended ?? cancelled(reason);
   if (hasBegun(child, worker)) {
-    await withLease(host, child, async () => {
+    await withLease(host, lead, child, async () => {
       await windUpAll(host, child, reason);
       if (!ended) await child.record({ type: 'turn_finished', ending });
     });
@@ -106,6 +109,7 @@ export async function windUp(
 }
 
 export async function windUpAll(host: Host, lead: Conversation, reason: string): Promise<void> {
+  await haltWorkers(host, lead);
   for (const worker of Object.values(lead.state.workers)) await windUp(host, lead, worker, worker.cancelled ?? reason);
 }
 
@@ -119,13 +123,15 @@ export async function takeStock(
   accounts?: readonly Account[],
 ): Promise<Record<'spent' | 'held', Partial<Amounts>>> {
   const sameCaps = accounts && host.cluster && canonical(accounts) === canonical(lead.state.turn?.accounts);
+  // Those that are at work elsewhere keep their own books, and are stopped only to be held to other caps.
+  if (!sameCaps) await haltWorkers(host, lead);
   let [held, spentOfHeld]: Partial<Amounts>[] = [];
   for (const worker of Object.values(lead.state.workers)) {
-    // One that is at work elsewhere keeps its own books, and is stopped only to be held to other caps.
-    if (sameCaps && (await isAtWork(host.journal, worker.worker))) continue;
+    if (sameCaps && (await Ticket.openIn(host, worker.worker))) continue;
     const child = await lead.worker(worker.worker);
-    await recall(host, child);
-    const beneath = hasBegun(child, worker) ? await withLease(host, child, () => takeStock(host, child)) : undefined;
+    const beneath = hasBegun(child, worker)
+      ? await withLease(host, lead, child, () => takeStock(host, child))
+      : undefined;
     const bill = (beneath && child.state.turn?.bill) || worker.before;
     if (JSON.stringify(bill) !== JSON.stringify(worker.counted))
       await lead.record({ type: 'worker_paused', worker: worker.worker, bill });
