@@ -11,7 +11,6 @@ import {
 import { apply } from './apply.js';
 import type { CrashPoint } from './crash-points.js';
 import { inboxAppends } from './inbox.js';
-import { ifFree } from './leases.js';
 import { charging, ledgerAppends } from './ledger.js';
 import { emptyState, STATE_SHAPE, type State } from './state.js';
 import { type Observer, observerFor } from './telemetry.js';
@@ -97,11 +96,6 @@ export class Conversation {
     );
     this.#observer ??= await observerFor(this.info);
     await this.refresh();
-  }
-
-  /** Whether it has become the one writer. Undefined while another is. */
-  tryAcquire(): Promise<true | undefined> {
-    return ifFree(this.acquire().then(() => true as const));
   }
 
   async release(): Promise<void> {

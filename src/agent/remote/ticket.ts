@@ -12,6 +12,7 @@ import {
 } from '../../journal/index.js';
 import type { PendingApproval } from '../approval.js';
 import { asStored, type Conversation, type Storage } from '../conversation.js';
+import { ifFree } from '../leases.js';
 import { changesOf, watch } from '../watch.js';
 import type { Relayed } from '../workers/lineage.js';
 import type { Terms } from './terms.js';
@@ -139,11 +140,10 @@ export class Ticket {
    */
   async acquire(conversation: Conversation, signal?: AbortSignal): Promise<boolean | undefined> {
     const { journal } = this.storage;
-    return watch(
-      [changesOf(journal, this.conversation), changesOf(journal, this.#stream)],
-      signal,
-      async () => (await openNumberIn(journal, this.conversation)) === this.number && conversation.tryAcquire(),
-    );
+    return watch([changesOf(journal, this.conversation), changesOf(journal, this.#stream)], signal, async () => {
+      if ((await openNumberIn(journal, this.conversation)) !== this.number) return false;
+      return (await ifFree(conversation.acquire())) && true;
+    });
   }
 
   async #append(after: number, note: Note): Promise<boolean> {

@@ -6,6 +6,7 @@ import { discard, type Isolation, patchOf } from '../../workspace/index.js';
 import type { Host } from '../assemble.js';
 import { amountsOf, emptyBill } from '../bill.js';
 import type { Conversation } from '../conversation.js';
+import { whenFree } from '../leases.js';
 import { byDimension } from '../ledger.js';
 import { haltWorker, haltWorkers } from '../remote/halt.js';
 import { Ticket } from '../remote/ticket.js';
@@ -13,7 +14,6 @@ import { canonical } from '../run-request.js';
 import { summaryOf } from '../run-result.js';
 import { settleLostRequest } from '../spending.js';
 import { cancelled, failedInService } from '../turn.js';
-import { changesOf, watch } from '../watch.js';
 import { copyOf } from './copies.js';
 import type { Settlement } from './roster.js';
 import type { LiveWorker } from './state.js';
@@ -76,8 +76,7 @@ async function withLease<T>(
   work: () => Promise<T>,
 ): Promise<T> {
   // On another machine, the lease of a worker may lapse a little later than that of its lead.
-  if (journal.shared) await watch([changesOf(journal, child.info.id)], lead.abandoned, () => child.tryAcquire());
-  else await child.acquire();
+  await (journal.shared ? whenFree(journal, child.info.id, () => child.acquire(), lead.abandoned) : child.acquire());
   try {
     lead.abandoned.throwIfAborted();
     await settleLostRequest(child);
