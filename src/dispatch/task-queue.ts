@@ -22,7 +22,7 @@ export class TaskQueue {
 
   constructor(readonly settings: QueueSettings) {}
 
-  /** Fails at once if the server cannot be used. */
+  /** @internal Fails at once if the server cannot be used. */
   async connect(): Promise<Client> {
     this.#client ??= this.#open();
     return this.#client.catch((error: unknown) => {
