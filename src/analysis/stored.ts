@@ -2,7 +2,7 @@
 import { lstat, mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { z } from 'zod';
-import { attempt, codeOf, field, LonghaulError, parseOrThrow } from '../core/index.js';
+import { attempt, codeOf, LonghaulError, parseOrThrow, refuseNewer } from '../core/index.js';
 import { cleanText, writeAtomically } from '../workspace/index.js';
 
 export const FORMAT = 1;
@@ -22,8 +22,7 @@ export async function readStored<T>(dir: string, name: string, schema: z.ZodType
       'invalid_analysis',
       `${path} is damaged: it is not a JSON file of at most 256 MB. Restore it from a copy, or use another folder.`,
     );
-  if (Number(field(json, 'format')) > FORMAT)
-    throw new LonghaulError('newer_format', `${path} was written by a newer Longhaul. Upgrade to open it.`);
+  refuseNewer(json, FORMAT, path);
   return parseOrThrow(schema, json, 'invalid_analysis', path);
 }
 

@@ -1,7 +1,7 @@
 // What `longhaul analyze` prints: the conclusions or the events on stdout, progress and the bill on stderr.
 import { join } from 'node:path';
 import type { AnalysisEvent, AnalysisResult } from '../analysis/pipeline/index.js';
-import { clip } from '../core/index.js';
+import { clip, shellWord } from '../core/index.js';
 import { billLine, printable, progressLine } from '../report/index.js';
 import type { AnalyzeFlags } from './analyze.js';
 import { FLAG_TO_RAISE, jsonLine, print, say } from './output.js';
@@ -40,10 +40,8 @@ export function showEvent(event: AnalysisEvent, json: boolean): void {
   if (line) say(line);
 }
 
-const quoted = (word: string) => (/^[\w./@%+=:,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 function nextMoves({ dir, error }: AnalysisResult, { out = dir, sandbox }: AnalyzeFlags): string[] {
-  const again = `longhaul analyze --continue --out ${quoted(out)}${sandbox ? '' : ' --no-sandbox'}`;
+  const again = `longhaul analyze --continue --out ${shellWord(out)}${sandbox ? '' : ' --no-sandbox'}`;
   switch (error?.code) {
     case 'plan_not_approved':
       return [

@@ -38,7 +38,8 @@ export const numberLike = (pattern: RegExp, example: string) => (text: string) =
   return Number(text.replace('$', ''));
 };
 
-const count = (example: string) => numberLike(/^0*[1-9]\d{0,11}$/, example);
+export const count = (example: string) => numberLike(/^0*[1-9]\d{0,11}$/, example);
+export const usd = numberLike(/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/, '2.50');
 
 /** What the flags say of a turn's team and limits. */
 export function termsOf({ team, maxCost, maxRounds, maxTokens, maxSeconds, maxWorkers, maxDepth }: AgentFlags) {
@@ -79,7 +80,7 @@ export function withAgentFlags(command: Command): Command {
       filled,
     )
     .option('--check <command>', 'must pass before the turn counts as done', notAFlag)
-    .option('--max-cost <usd>', "the turn's cap in dollars", numberLike(/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/, '2.50'))
+    .option('--max-cost <usd>', "the turn's cap in dollars", usd)
     .option('--max-rounds <n>', "the turn's cap in rounds, after which one wrap-up follows", count('50'))
     .option('--max-tokens <n>', "the turn's cap in tokens, in and out", count('5000000'))
     .option('--max-seconds <n>', "the turn's cap in time, from its first start", count('3600'))

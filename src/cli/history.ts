@@ -1,13 +1,13 @@
 // The commands that look back. Only their flags are here: the work is loaded when one of them is run.
 import { type Command, InvalidArgumentError } from 'commander';
-import { type Exit, filled, notAFlag, numberLike } from './flags.js';
+import { count, type Exit, filled, notAFlag } from './flags.js';
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 function age(text: string): number {
-  const [, count, unit] = /^(\d{1,9}(?:\.\d+)?)([smhdw])$/.exec(text) ?? [];
+  const [, amount, unit] = /^(\d{1,9}(?:\.\d+)?)([smhdw])$/.exec(text) ?? [];
   if (!unit) throw new InvalidArgumentError('Give a number with a unit (s, m, h, d or w), such as 30d.');
-  return Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS];
+  return Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
 }
 
 function id(text: string): string {
@@ -23,7 +23,7 @@ export function addHistoryCommands(program: Command, exit: Exit): void {
     .command('runs')
     .description("list this folder's runs, the latest first")
     .option('--all', 'those of every folder')
-    .option('--limit <n>', 'at most this many (default: 20, and all with --json)', numberLike(/^0*[1-9]\d{0,8}$/, '50'))
+    .option('--limit <n>', 'at most this many (default: 20, and all with --json)', count('50'))
     .option('--json', 'a JSON array')
     .action(async (flags) => exit(await (await load()).runs(flags)));
 

@@ -2,7 +2,7 @@
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { clip, codeOf } from '../../core/index.js';
-import { counted } from '../../report/index.js';
+import { byteSize, counted } from '../../report/index.js';
 import { builtIn, type Tool } from '../../tools/index.js';
 import { readFirstRows } from './cells.js';
 import { extensionOf } from './formats.js';
@@ -10,7 +10,7 @@ import { whyUnreadable } from './open.js';
 import { pageOf } from './paging.js';
 import { openSource, textUpTo, wholeLinesOf } from './source.js';
 import { type Found, filesBeneath } from './walk.js';
-import { listed, size } from './wording.js';
+import { listed } from './wording.js';
 
 const README = /(?:^|\/)readme(?:\.md|\.txt)?$/i;
 /** With more matches than this the files are not opened, and only their sizes are given. */
@@ -70,7 +70,7 @@ async function linesOf(folder: string, files: Found[], query: string): Promise<s
     if (purposes.get(collection)) lines.push(`${collection || './'} ${purposes.get(collection)}`);
     purposes.delete(collection);
     const content = matches.length <= MAX_DETAILED ? await contentOf(join(folder, path)) : undefined;
-    lines.push(`${join(folder, path)} (${size(bytes)})${content ? `: ${content}` : ''}`);
+    lines.push(`${join(folder, path)} (${byteSize(bytes)})${content ? `: ${content}` : ''}`);
   }
   return lines;
 }

@@ -1,9 +1,9 @@
 // A profile as text: for a terminal, for a briefing, and for the agents that page through it. Pure.
 import { clip } from '../../core/index.js';
-import { columns as aligned, counted, whole } from '../../report/index.js';
+import { columns as aligned, byteSize, counted, whole } from '../../report/index.js';
 import type { Assessment, ColumnProfile, DataProfile, FileProfile, Layout } from './profile.js';
 import { MAX_EXAMPLES, MAX_LEVELS } from './tally.js';
-import { MAX_VALUE_CHARS, size, titleOf } from './wording.js';
+import { MAX_VALUE_CHARS, titleOf } from './wording.js';
 
 const SUMMARY_CHARS = 4000;
 const SHOWN_COLUMNS = 40;
@@ -52,7 +52,7 @@ function quirksOf({ gzip, encoding, delimiter = '', decimal, thousands, skip, he
 /** One line: the format, the dimensions and the layout. */
 export function shapeOf({ format, rows, columns, bytes, layout = {}, openWith }: FileProfile): string {
   const dimensions = rows !== null && `${counted(rows, 'row')} × ${counted(columns.length, 'column')}`;
-  const facts = [format, dimensions, size(bytes), ...quirksOf(layout)].filter(Boolean).join(', ');
+  const facts = [format, dimensions, byteSize(bytes), ...quirksOf(layout)].filter(Boolean).join(', ');
   return openWith ? `${facts}; to open: ${openWith}` : facts;
 }
 
@@ -150,6 +150,6 @@ export function profileText({ files }: DataProfile, width: number): string {
   const sizes = new Map(files.map(({ path, bytes }) => [path, bytes]));
   const bytes = [...sizes.values()].reduce((sum, one) => sum + one, 0);
   const warnings = files.reduce((sum, file) => sum + file.warnings.length, 0);
-  const total = `${counted(sizes.size, 'file')}, ${size(bytes)}, ${counted(warnings, 'warning')}`;
+  const total = `${counted(sizes.size, 'file')}, ${byteSize(bytes)}, ${counted(warnings, 'warning')}`;
   return [...blocks, ...(files.length === 1 ? [] : [total])].join('\n\n');
 }

@@ -1,10 +1,12 @@
 // `workspace_search`: the inputs, the steps' files and summaries, and the synthesis, in one index.
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { clip } from '../../core/index.js';
 import { type Document, SearchIndex } from '../../knowledge/search/index.js';
 import type { Embedder } from '../../model/index.js';
+import { byteSize } from '../../report/index.js';
 import { builtIn, type Tool } from '../../tools/index.js';
 import { readFirstRows } from './cells.js';
 import { formatByName } from './open.js';
@@ -12,7 +14,7 @@ import { type DataProfile, INPUTS_PATH, readDataProfile } from './profile.js';
 import { columnLine, descriptionOf, remarksOf, shapeOf } from './render.js';
 import { isText, openSource, textUpTo } from './source.js';
 import { type Found, filesBeneath } from './walk.js';
-import { listed, size, titleOf } from './wording.js';
+import { listed, titleOf } from './wording.js';
 
 const TYPES = ['input', 'output', 'summary', 'synthesis'] as const;
 const STEP_FILE = /^[^/]+\/(?:output|figures|scripts)\//;
@@ -58,7 +60,7 @@ function inputsOf(profile: DataProfile | undefined): Entry[] {
 
 async function outputOf(steps: string, { path, bytes }: Found): Promise<Entry> {
   const [real, format] = [join(steps, path), formatByName(path)];
-  const entry = { title: `steps/${path}`, kind: 'output', text: '', description: `${format}, ${size(bytes)}` };
+  const entry = { title: `steps/${path}`, kind: 'output', text: '', description: `${format}, ${byteSize(bytes)}` };
   const table = await readFirstRows(real, INDEXED_ROWS);
   if (table) {
     // The top rows of a result usually name what it found. Its numbers are nothing to search for.

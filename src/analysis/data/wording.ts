@@ -12,11 +12,6 @@ export function listed(values: readonly string[], max = MAX_LISTED): string {
   return values.slice(0, max).map(quoted).join(', ') + more;
 }
 
-export function size(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
-  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
-}
-
 /** A file's path, and its sheet if it has one. */
 export const titleOf = ({ path, sheet }: { path: string; sheet?: string }): string =>
   sheet === undefined ? path : `${path} [${sheet}]`;

@@ -5,5 +5,5 @@ export {
   summaryOf,
 } from './environment.js';
 export { findEnvironment, programOn } from './find.js';
-export { installCommands, packagesTool, quoted, versionOf } from './packages.js';
+export { installCommands, packagesTool, versionOf } from './packages.js';
 export { reachOf, workspaceIn } from './workspace.js';

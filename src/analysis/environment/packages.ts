@@ -1,6 +1,6 @@
 // What an environment has installed, and how the user would add what it lacks.
 import { z } from 'zod';
-import { byCodeUnit } from '../../core/index.js';
+import { byCodeUnit, shellWord } from '../../core/index.js';
 import { defineTool, type Tool } from '../../tools/index.js';
 import type { Environment, Language, Package } from './environment.js';
 
@@ -35,15 +35,11 @@ export function versionOf(environment: Environment, language: Language, name: st
   return (found ?? packages.find((one) => namesOf(one).includes(wanted)))?.version;
 }
 
-/** As one word of a shell's command. */
-export const quoted = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-
 function pythonCommand({ kind, root, python }: Environment, names: string[]): string {
   const list = names.map((name) => DISTRIBUTIONS.get(name) ?? name).join(' ');
   if (kind === 'conda' && root)
-    return `conda install -p ${quoted(root)} -c conda-forge -c bioconda ${list.toLowerCase()}`;
-  const program = quoted(python?.executable ?? 'python3');
+    return `conda install -p ${shellWord(root)} -c conda-forge -c bioconda ${list.toLowerCase()}`;
+  const program = shellWord(python?.executable ?? 'python3');
   // uv makes environments that have no pip.
   const lacksPip = kind === 'venv' && !python?.packages.some(({ name }) => name === 'pip');
   return lacksPip ? `uv pip install --python ${program} ${list}` : `${program} -m pip install ${list}`;
@@ -56,8 +52,8 @@ function rCommand(environment: Environment, names: string[]): string {
   const manager = versionOf(environment, 'r', 'BiocManager')
     ? ''
     : 'install.packages("BiocManager", repos = "https://cloud.r-project.org"); ';
-  const where = kind === 'renv' && root ? `cd ${quoted(root)} && ` : '';
-  return `${where}${quoted(r?.executable ?? 'Rscript')} -e '${manager}BiocManager::install(${list})'`;
+  const where = kind === 'renv' && root ? `cd ${shellWord(root)} && ` : '';
+  return `${where}${shellWord(r?.executable ?? 'Rscript')} -e '${manager}BiocManager::install(${list})'`;
 }
 
 /** A package of no stated language is there if either has it. If neither has, a capital or a dot suggests R. */

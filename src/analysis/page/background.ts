@@ -1,8 +1,8 @@
 // What the results rest on: the data, the limits of the analysis, and how it was made and at what cost.
-import { type Content, counted, dollars, markup, table, whole } from '../../report/index.js';
+import { byteSize, type Content, counted, dollars, markup, table, whole } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
 import type { Material } from './gather.js';
-import { bullets, facts, joined, shortHash, size, stepLink } from './parts.js';
+import { bullets, facts, joined, shortHash, stepLink } from './parts.js';
 import { prose } from './prose.js';
 
 const MAX_FILES = 40;
@@ -32,7 +32,7 @@ export function dataOf({ inputs, profile }: Material): Content {
     const name = path.replace(/^data\/inputs\//, '');
     const tables = profile?.files.filter((file) => file.path === name && file.rows !== null) ?? [];
     const shapes = tables.map((file) => `${whole(file.rows ?? 0)} × ${whole(file.columns.length)}`);
-    return [name, joined(shapes), size(bytes), shortHash(sha256)];
+    return [name, joined(shapes), byteSize(bytes), shortHash(sha256)];
   });
   const warnings =
     profile?.files.flatMap(({ path, warnings: all }) => all.map((warning) => `${path}: ${warning}`)) ?? [];

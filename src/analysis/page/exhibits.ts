@@ -1,9 +1,9 @@
 // Figures and tables, each with the script that made it.
 import { posix } from 'node:path';
 import { clip } from '../../core/index.js';
-import { type Content, counted, type Html, markup } from '../../report/index.js';
+import { byteSize, type Content, counted, type Html, markup } from '../../report/index.js';
 import type { Figure, Material, Table } from './gather.js';
-import { joined, shortHash, size, stepLink, withinStep } from './parts.js';
+import { joined, shortHash, stepLink, withinStep } from './parts.js';
 
 const MAX_CELL_CHARS = 80;
 const SHOWN_DIGITS = 7;
@@ -30,8 +30,8 @@ function figure(one: Figure): Html {
   if (source && media.startsWith('image/'))
     return markup`<figure id="${anchor}"><label class="plate"><input type="checkbox" aria-label="Enlarge ${label}"><img src="${source}" alt="${label}: ${name}"></label>${caption(one)}</figure>`;
   const offer = source
-    ? markup`<a download="${name}" href="${source}">Save the PDF</a> (${size(output.bytes)})`
-    : `Too large to include (${size(output.bytes)}). It is at ${output.path}.`;
+    ? markup`<a download="${name}" href="${source}">Save the PDF</a> (${byteSize(output.bytes)})`
+    : `Too large to include (${byteSize(output.bytes)}). It is at ${output.path}.`;
   return markup`<figure id="${anchor}" class="absent"><p class="quiet">${offer}</p>${caption(one)}</figure>`;
 }
 

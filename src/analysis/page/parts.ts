@@ -28,11 +28,6 @@ export const joined = (items: readonly Content[], separator = ', '): Content =>
     .filter((item) => item !== false && item !== undefined && item !== '')
     .map((item, index) => [index > 0 && separator, item]);
 
-export function size(bytes: number): string {
-  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
-  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB'][power]}`;
-}
-
 /** Terms with their descriptions, leaving out those that have none. */
 export function facts(rows: readonly [string, Content][]): Html {
   const filled = rows.filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value));

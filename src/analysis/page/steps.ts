@@ -1,11 +1,11 @@
 // The plan, and for each step what it said, what it made and how.
-import { type Content, counted, dollars, type Html, markup, table } from '../../report/index.js';
+import { byteSize, type Content, counted, dollars, type Html, markup, table } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
 import type { StepRecord } from '../provenance/index.js';
 import { pmidsIn } from '../synthesis/index.js';
 import type { Material } from './gather.js';
 import { graphOf } from './graph.js';
-import { badge, bullets, facts, joined, STATES, shortHash, size, stepLink, withinStep } from './parts.js';
+import { badge, bullets, facts, joined, STATES, shortHash, stepLink, withinStep } from './parts.js';
 import { prose } from './prose.js';
 
 type Step = AnalysisRecord['steps'][number];
@@ -49,7 +49,7 @@ function work(record: StepRecord, material: Material): Content {
     return [
       markup`${withinStep(path)} ${shown && markup`<a href="#${shown.anchor}">${shown.label}</a>`}`,
       script ? withinStep(script) : 'the model, as a memo',
-      size(bytes),
+      byteSize(bytes),
       shortHash(sha256),
     ];
   });

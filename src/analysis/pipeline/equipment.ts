@@ -10,8 +10,8 @@ import {
 } from '../data/index.js';
 import { type Environment, packagesTool } from '../environment/index.js';
 import { openLiterature } from '../literature/index.js';
-import { createSynthesizer, readSynthesis } from '../synthesis/index.js';
-import { SUMMARY_FILE, SYNTHESIS_FILE, stepFolder } from './folder.js';
+import { createSynthesizer, readSynthesis, SYNTHESIS_FILE } from '../synthesis/index.js';
+import { SUMMARY_FILE, stepFolder } from './folder.js';
 import type { Means } from './phases.js';
 import { PLANNING_CHECKS, PLANNING_TOOLS } from './planning.js';
 import { readRecord } from './record.js';

@@ -1,14 +1,15 @@
 // The analysis's folder. Nothing in it is ever deleted: what is replaced moves to superseded/.
+
 import { existsSync, lstatSync, readdirSync, statSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { LonghaulError, messageOf } from '../../core/index.js';
 import { isInside, realPathOf } from '../../workspace/index.js';
 import { INPUTS_PATH } from '../data/index.js';
+import { SYNTHESIS_FILE } from '../synthesis/index.js';
 import { RECORD_FILE } from './record.js';
 
 export const PLAN_FILE = 'plan.yaml';
-export const SYNTHESIS_FILE = 'synthesis.json';
 /** In a step's folder. */
 export const SUMMARY_FILE = 'summary.md';
 const SUPERSEDED = 'superseded';

@@ -1,7 +1,6 @@
 // DIR/analysis.json: the question, the plan, and how far each step has got. Later releases must open what this writes.
 import { z } from 'zod';
-import { canonical } from '../../agent/index.js';
-import { hashOf } from '../../core/index.js';
+import { digestOf } from '../../core/index.js';
 import { FORMAT, readStored, store } from '../stored.js';
 import { planFields, stepId } from './plan.js';
 
@@ -80,7 +79,7 @@ export const readRecord = (dir: string): Promise<AnalysisRecord | undefined> =>
 export const writeRecord = (dir: string, record: AnalysisRecord): Promise<void> => store(dir, RECORD_FILE, record);
 
 /** What the record keeps of all that a piece of work rests on. */
-export const digest = (...parts: unknown[]): string => hashOf(canonical(parts) ?? '', 16);
+export const digest = (...parts: unknown[]): string => digestOf(parts, 16);
 
 export function totalOf(costs: readonly Cost[]): Cost {
   const sum = (part: (each: Cost) => number) => costs.reduce((total, each) => total + part(each), 0);

@@ -4,10 +4,10 @@ import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, mkdtemp, readdir, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { type Env, LonghaulError } from '../../core/index.js';
+import { type Env, LonghaulError, shellWord } from '../../core/index.js';
 import { runCheck } from '../../tools/index.js';
 import { folderOf, isInside, realPathOf, removeFolder } from '../../workspace/index.js';
-import { type Environment, findEnvironment, quoted, versionOf } from '../environment/index.js';
+import { type Environment, findEnvironment, versionOf } from '../environment/index.js';
 import { type Entries, entriesIn, readRegular } from './files.js';
 import { type Likeness, likenessOf, MAX_COMPARED_BYTES } from './likeness.js';
 import { analysisFolder } from './manifest.js';
@@ -162,7 +162,7 @@ async function runSteps(
     for (const { command, cwd, folders, drafts } of commands) {
       options.onCommand?.(step, command);
       await restoreScripts(places, record, drafts);
-      if (folders.length) await runCheck(workspace, `mkdir -p -- ${folders.map(quoted).join(' ')}`, { env, signal });
+      if (folders.length) await runCheck(workspace, `mkdir -p -- ${folders.map(shellWord).join(' ')}`, { env, signal });
       const terms = { env, signal, cwd, timeoutSecs: COMMAND_TIMEOUT_SECS };
       const { passed, feedback } = await runCheck(workspace, moved(command, origin, fresh), terms);
       if (signal?.aborted) throw new LonghaulError('interrupted', 'The rerun was interrupted.');

@@ -1,8 +1,10 @@
 // /cost and /model.
+
 import type { Overview } from '../../agent/index.js';
 import { plural, systemClock } from '../../core/index.js';
 import type { Model } from '../../model/index.js';
-import { cacheShare, costOf, dollars, tokens } from './figures.js';
+import { dollars } from '../../report/index.js';
+import { cacheShare, costOf, tokens } from './figures.js';
 import { no, yes } from './question.js';
 import type { Session } from './session.js';
 import { bold, plain, wrap } from './style.js';

@@ -1,16 +1,15 @@
 // Tokens and dollars, for the status line and the commands.
+
 import type { Overview } from '../../agent/index.js';
 import type { Usage } from '../../journal/index.js';
+import { dollars, percent } from '../../report/index.js';
 
 export function tokens(count: number): string {
   if (count < 1000) return String(count);
   return count < 999_950 ? `${(count / 1000).toFixed(1)}k` : `${(count / 1e6).toFixed(2)}M`;
 }
 
-export const dollars = (usd: number): string => `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
-
-export const cacheShare = ({ inputTokens, cacheReadTokens }: Usage): string =>
-  `${inputTokens ? Math.floor((100 * cacheReadTokens) / inputTokens) : 0}%`;
+export const cacheShare = ({ inputTokens, cacheReadTokens }: Usage): string => percent(cacheReadTokens, inputTokens);
 
 export function costOf({ costUsd, knownCostUsd }: Pick<Overview, 'costUsd' | 'knownCostUsd'>): string {
   if (costUsd !== null) return dollars(costUsd);
