@@ -34,6 +34,12 @@ test('the answer goes to stdout, progress and the bill to stderr, and the report
   });
 });
 
+test('with stderr joined to stdout, the answer shows once', async () => {
+  const { longhaul } = await commandLine({ script: ['It says alpha.'] });
+  const { stdout } = await longhaul(['go'], { through: ['sh', '-c', '"$@" 2>&1', 'sh'] });
+  expect(stdout).toMatch(/^It says alpha\.\nDone, unchecked/);
+});
+
 test('--json prints events, and terminal escapes from the model stay text', async () => {
   const nasty = 'a\x1b]0;title\x07b\x9b2J';
   const { longhaul } = await commandLine({

@@ -1,6 +1,7 @@
 // What `longhaul run` prints: the answer or the events on stdout, progress and the bill on stderr.
+import { fstatSync } from 'node:fs';
 import type { RunEvent, RunResult } from '../agent/index.js';
-import { codeOf, messageOf } from '../core/index.js';
+import { attempt, codeOf, messageOf } from '../core/index.js';
 import { billLine, printable, progressLine } from '../report/index.js';
 import { footer } from './footer.js';
 
@@ -68,10 +69,18 @@ export async function showEvents(
   return lastText;
 }
 
+/** Whether stdout and stderr are read together: at a terminal, or after `2>&1`. */
+function streamsAreJoined(): boolean {
+  if (process.stdout.isTTY && process.stderr.isTTY) return true;
+  const [out, err] = [1, 2].map((fd) => attempt(() => fstatSync(fd)));
+  // Some systems give every pipe the inode 0.
+  return Boolean(out?.ino) && out?.ino === err?.ino && out?.dev === err?.dev;
+}
+
 export function showResult(result: RunResult, streamed: string, json: boolean): void {
   const { outcome, error, text, conversation } = result;
   const answered = outcome === 'succeeded' || error?.code === 'max_rounds' || error?.code === 'not_accepted';
-  const alreadyOnScreen = process.stdout.isTTY && process.stderr.isTTY && streamed === text;
+  const alreadyOnScreen = streamed === text && streamsAreJoined();
   if (answered && text.trim() && !json && !alreadyOnScreen) {
     print(`${(process.stdout.isTTY ? printable(text) : text).replace(/\n$/, '')}\n`);
   }
