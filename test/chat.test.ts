@@ -30,6 +30,13 @@ function held() {
   return { reply: new Promise((resolve) => (release = resolve)), release };
 }
 
+test('a bare exit leaves, and costs nothing', async () => {
+  const chat = await chatting();
+  chat.type('exit\r');
+  await chat.ended;
+  expect(chat.provider.requests).toEqual([]);
+});
+
 test('a turn shows the reply, each call with its diff, and the bill so far', async () => {
   const chat = await chatting({ files: FILES, script: [EDIT, '# Done\n\n* first\n* second'] });
   await chat.send('change it', '• second');

@@ -119,12 +119,12 @@ export const COMMANDS: readonly SlashCommand[] = [
   { name: 'quit', aliases: ['exit'], about: 'Leave', atOnce: true, run: ({ ending }) => ending.abort() },
 ];
 
-/** Undefined for a prompt. */
+/** Undefined for a prompt. A bare `exit` is a shell user's habit, and not worth a request. */
 export function commandIn(
   text: string,
   commands: readonly SlashCommand[],
 ): { word: string; command?: SlashCommand; rest: string } | undefined {
-  const [, word, rest = ''] = SLASH_COMMAND.exec(text.trimEnd()) ?? [];
+  const [, word, rest = ''] = SLASH_COMMAND.exec(text.trimEnd().replace(/^(exit|quit)$/, '/$1')) ?? [];
   if (word === undefined) return undefined;
   return { word, rest, command: commands.find(({ name, aliases }) => name === word || aliases?.includes(word)) };
 }
