@@ -47,8 +47,9 @@ async function requestOf(words: string[], flags: AnalyzeFlags, journal: Journal)
   const out = flags.out ?? (flags.continue ? habitsSchema.parse(await latestHere(journal).get()).out : undefined);
   if (!out && flags.continue)
     throw new LonghaulError('no_analysis', 'No analysis was started from this folder. Name one with --out DIR.');
-  if (!out || (!flags.continue && !question.join('').trim()))
+  if (!flags.continue && !question.join('').trim())
     throw new LonghaulError('bad_usage', `Give the data, a question and a folder for the results: ${USAGE}`);
+  if (!out) throw new LonghaulError('bad_usage', 'Name a folder for the results, as in: --out results');
   const habits = habitsSchema.parse(flags.continue ? await habitsOf(journal, out).get() : {});
   return {
     ...(flags.continue ? await continuing(words, out, habits.data) : { data, question: question.join(' ') }),

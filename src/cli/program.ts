@@ -5,7 +5,7 @@ import { addAnalyzeCommands } from './analyze.js';
 import { addChatCommand } from './chat/index.js';
 import { addDescribeCommand } from './describe.js';
 import { addEvalCommand } from './eval.js';
-import { EXIT, exitCodeOf } from './flags.js';
+import { EXIT, type Exit, exitCodeOf } from './flags.js';
 import { addHistoryCommands } from './history.js';
 import { addImproveCommand } from './improve.js';
 import { addKbCommands } from './kb.js';
@@ -31,8 +31,14 @@ To begin, set a key such as ANTHROPIC_API_KEY, then:
   longhaul doctor
   longhaul run --check "npm test" --max-cost 2 "make the failing test pass"`;
 
-/** Returns the exit code. */
-export async function main(argv: string[]): Promise<number> {
+function pointToHelp(command: Command, path: string): void {
+  command.showHelpAfterError(`For the arguments and flags, see: ${path} --help`);
+  // `eval SUITE` is a hidden subcommand, whose help is that of `eval`.
+  const visible = command.createHelp().visibleCommands(command);
+  for (const inner of command.commands) pointToHelp(inner, visible.includes(inner) ? `${path} ${inner.name()}` : path);
+}
+
+export function createProgram(exit: Exit): Command {
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
     version: string;
   };
@@ -40,15 +46,20 @@ export async function main(argv: string[]): Promise<number> {
     .description('Runs language-model agents on long jobs.')
     .version(version)
     .exitOverride();
-  let code = 0;
-  const exit = (given: number) => {
-    code = given;
-  };
   for (const [heading, adders] of Object.entries(SECTIONS)) {
     program.commandsGroup(heading);
     for (const add of adders) add(program, exit);
   }
-  program.helpCommand('help [command]', "a command's arguments and flags").addHelpText('after', FIRST_STEPS);
+  pointToHelp(program, 'longhaul');
+  return program.helpCommand('help [command]', "a command's arguments and flags").addHelpText('after', FIRST_STEPS);
+}
+
+/** Returns the exit code. */
+export async function main(argv: string[]): Promise<number> {
+  let code = 0;
+  const program = createProgram((given) => {
+    code = given;
+  });
   try {
     await program.parseAsync(argv);
     return code;
