@@ -42,6 +42,7 @@ const noteIn = (entry: Entry | undefined) =>
   entry?.event.type === 'shelved' ? (entry.event.value as unknown as Stored) : undefined;
 const isOpen = (last: Stored | undefined): last is Stored => last !== undefined && last.type !== 'closed';
 
+/** Only a shared journal has any, so one machine alone never looks. */
 async function openNumberIn(journal: Journal, conversation: string): Promise<number | undefined> {
   const last = journal.shared ? noteIn(await journal.last(streamOf(conversation))) : undefined;
   return isOpen(last) ? last.ticket : undefined;
@@ -103,10 +104,9 @@ export class Ticket {
   /** Returns the note's number, or nothing if the ticket has been closed. */
   async add(note: Note): Promise<number | undefined> {
     for (;;) {
-      const last = await this.storage.journal.last(this.#stream);
-      const newest = noteIn(last);
-      if (!last || !isOpen(newest) || newest.ticket !== this.number) return undefined;
-      if (await this.#append(last.seq, note)) return last.seq + 1;
+      const length = await this.#lengthIfOpen();
+      if (length === undefined) return undefined;
+      if (await this.#append(length, note)) return length + 1;
     }
   }
 
@@ -141,9 +141,15 @@ export class Ticket {
   async acquire(conversation: Conversation, signal?: AbortSignal): Promise<boolean | undefined> {
     const { journal } = this.storage;
     return watch([changesOf(journal, this.conversation), changesOf(journal, this.#stream)], signal, async () => {
-      if ((await openNumberIn(journal, this.conversation)) !== this.number) return false;
+      if ((await this.#lengthIfOpen()) === undefined) return false;
       return (await ifFree(conversation.acquire())) && true;
     });
+  }
+
+  async #lengthIfOpen(): Promise<number | undefined> {
+    const last = await this.storage.journal.last(this.#stream);
+    const note = noteIn(last);
+    return isOpen(note) && note.ticket === this.number ? last?.seq : undefined;
   }
 
   async #append(after: number, note: Note): Promise<boolean> {
