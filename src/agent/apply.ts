@@ -177,7 +177,7 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       turn.cutOffs = 0;
       break;
     case 'approval_requested':
-      turn.approvals.push({ ...event.request, id: event.id, call: event.call });
+      turn.approvals.push({ ...event.request, id: event.id, call: event.call, tool: event.tool });
       break;
     case 'approval_decided':
       for (const { id, forTurn, scope } of turn.approvals)

@@ -32,7 +32,7 @@ describe('a pending approval', () => {
     const [b] = await pending(parked);
     await runtime.answer(parked.conversation, b.id, true);
     expect((await resume(parked, { approve: 'park' })).outcome).toBe('blocked');
-    expect([ran, await pending(parked)]).toMatchObject([['a', 'b'], [{ scope: 'c' }]]);
+    expect([ran, await pending(parked)]).toMatchObject([['a', 'b'], [{ scope: 'c', tool: { name: 'c', input: {} } }]]);
     await expect(runtime.answer(parked.conversation, b.id, false)).rejects.toMatchObject({ code: 'no_approval' });
 
     expect((await resume(parked, { approve: () => ({ approved: false, reason: 'Not today.' }) })).outcome).toBe(

@@ -5,9 +5,9 @@ import {
   type ConversationEvent,
   type Decision,
   type Journal,
-  type JsonObject,
   Shelf,
   type StreamInfo,
+  type ToolInUse,
 } from '../journal/index.js';
 import type { Ask } from '../tools/index.js';
 import { answerIn } from './inbox.js';
@@ -24,8 +24,8 @@ export interface PendingApproval extends ApprovalRequest {
   worker?: string;
   /** The id of the call that waits, or `check`. */
   call: string;
-  /** That call, where the question is put in the process that made it. */
-  tool?: { name: string; input: JsonObject };
+  /** That call. */
+  tool?: ToolInUse;
 }
 
 /** `signal` aborts once the answer is no longer needed. */
@@ -103,7 +103,7 @@ export async function decide(
   if (earlier?.approved) return { approved: true, answer: earlier.answer };
 
   const id = earlier?.id ?? `${info.parent ? `${info.id}-` : ''}${call}-${state.seq + 1}`;
-  if (!earlier) await announce(turn, { type: 'approval_requested', id, call, request });
+  if (!earlier) await announce(turn, { type: 'approval_requested', id, call, request, tool });
   const decision = await answerTo(turn, {
     ...request,
     id,

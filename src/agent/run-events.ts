@@ -9,6 +9,7 @@ import {
   type Outcome,
   type PrefixBreak,
   type RebaseReason,
+  type ToolInUse,
   textOf,
   type Usage,
 } from '../journal/index.js';
@@ -28,7 +29,7 @@ type Happening =
   /** `parent` is set on the calls that a `run_code` program makes. */
   | { type: 'tool_started'; id: string; name: string; input: JsonObject; parent?: string }
   | { type: 'tool_finished'; id: string; name: string; text: string; isError: boolean; parent?: string }
-  | ({ type: 'approval_requested'; id: string; call: string; worker?: string } & ApprovalRequest)
+  | ({ type: 'approval_requested'; id: string; call: string; tool?: ToolInUse; worker?: string } & ApprovalRequest)
   | { type: 'approval_decided'; id: string; approved: boolean; worker?: string }
   /** `worker` is a conversation, with events of its own. */
   | { type: 'worker_started'; worker: string; key: string; name: string }
@@ -71,7 +72,7 @@ function happeningOf(event: JournalEvent): Happening | undefined {
         parent: event.parent,
       };
     case 'approval_requested':
-      return { type: 'approval_requested', id: event.id, call: event.call, ...event.request };
+      return { type: 'approval_requested', id: event.id, call: event.call, tool: event.tool, ...event.request };
     case 'approval_decided':
       return { type: 'approval_decided', id: event.id, approved: event.approved };
     case 'relayed':

@@ -15,12 +15,13 @@ import type {
   Purpose,
   Sections,
   Setup,
+  ToolInUse,
 } from '../journal/index.js';
 import { type Bill, emptyBill } from './bill.js';
 import { noWorkers, type WorkerState } from './workers/state.js';
 
 /** Change it whenever `State`, or the way that entries fold into it, changes. Old snapshots are then ignored. */
-export const STATE_SHAPE = '2';
+export const STATE_SHAPE = '3';
 
 export interface TurnState {
   seq: number;
@@ -35,7 +36,7 @@ export interface TurnState {
   outputIsCode?: boolean;
   readOnly?: boolean;
   /** Questions about calls that have no result yet: those that stand, and those that were approved. */
-  approvals: (ApprovalRequest & { id: string; call: string; approved?: boolean; answer?: string })[];
+  approvals: (ApprovalRequest & { id: string; call: string; tool?: ToolInUse; approved?: boolean; answer?: string })[];
   /** The scopes that a yes has allowed for the rest of the turn. */
   allowed?: string[];
   /** The newest question that it put to its lead in this attempt. */

@@ -159,9 +159,12 @@ export interface ApprovalRequest {
   question: string;
   /** What an answer of "always" would allow from now on, in words. Without one, it allows only this call. */
   scope?: string;
-  /** A plain yes allows the scope for the rest of the turn. */
+  /** @internal A plain yes allows the scope for the rest of the turn. */
   forTurn?: boolean;
 }
+
+/** The call that an approval is for, as the tool would get it. */
+export type ToolInUse = { name: string; input: JsonObject };
 
 export interface Decision {
   approved: boolean;
@@ -203,7 +206,7 @@ export interface Spawn {
 }
 
 type ApprovalEvent =
-  | { type: 'approval_requested'; id: string; call: string; request: ApprovalRequest }
+  | { type: 'approval_requested'; id: string; call: string; request: ApprovalRequest; tool?: ToolInUse }
   | ({ type: 'approval_decided'; id: string } & Decision);
 
 type WorkerEvent =
