@@ -6,17 +6,15 @@ import { importModule, loadUserSettings } from './user-settings.js';
 
 interface Flags {
   slots?: number;
-  queue?: string;
   grace?: number;
 }
 
-async function serve(module: string | undefined, { slots, queue, grace }: Flags): Promise<number> {
+async function serve(module: string | undefined, { slots, grace }: Flags): Promise<number> {
   const { startWorker } = await import('../cluster/index.js');
-  const env = { ...process.env, ...(queue && { LONGHAUL_TEMPORAL_TASK_QUEUE: queue }) };
-  const own = (await loadUserSettings(process.env.LONGHAUL_SETTINGS, env)).options;
+  const own = (await loadUserSettings(process.env.LONGHAUL_SETTINGS, process.env)).options;
   const named = module ? await importModule(module) : {};
   const worker = await startWorker({
-    runtime: { ...own, ...named, env },
+    runtime: { ...own, ...named },
     slots,
     log: (line) => say(`${new Date().toISOString()} ${line}`),
   });
@@ -42,7 +40,6 @@ export function addWorkerCommand(program: Command, exit: Exit): void {
       'how many agents may be at work here at once (default 16)',
       numberLike(/^0*[1-9]\d{0,5}$/, '16'),
     )
-    .option('--queue <name>', 'the task queue (env: LONGHAUL_TEMPORAL_TASK_QUEUE; default longhaul)', filled)
     .option(
       '--grace <seconds>',
       'how long a drain waits for requests and commands (default 25)',
