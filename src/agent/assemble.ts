@@ -1,7 +1,7 @@
 // Turns a request's names into the things that a turn works with. Every configuration error surfaces here, before any record.
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import { codeOf, LonghaulError, secondsFrom } from '../core/index.js';
+import { canonical, codeOf, LonghaulError, secondsFrom } from '../core/index.js';
 import type { Budget } from '../journal/index.js';
 import { defaultModelName, type ModelSources, resolveModel } from '../model/index.js';
 import { type CodeRunner, Confiner, DEFAULT_PATIENCE_SECS, type McpServers, type Tool } from '../tools/index.js';
@@ -17,7 +17,7 @@ import { type Profile, profileSchema } from './profile.js';
 import { layered } from './profile-layers.js';
 import type { Cluster } from './remote/cluster.js';
 import type { dispatch } from './run.js';
-import { canonical, outputOf, type RunRequest, startsTurn } from './run-request.js';
+import { outputOf, type RunRequest, startsTurn } from './run-request.js';
 import { setupOf } from './setup.js';
 import type { State, TurnState } from './state.js';
 import { openToolbox } from './toolbox.js';

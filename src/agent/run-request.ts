@@ -104,8 +104,6 @@ export function outputOf(output: RunRequest['output']): { json: JsonObject; sche
   }
 }
 
-export { canonical } from '../core/index.js';
-
 /** What a key is bound to. The model and the budget may differ between attempts. */
 export function digestOfRequest(
   {

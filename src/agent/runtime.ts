@@ -6,6 +6,7 @@ import {
   type Clock,
   type Env,
   field,
+  functionSchema,
   keysIn,
   LonghaulError,
   parseOrThrow,
@@ -38,9 +39,16 @@ import { sweepCopies } from './workers/copies.js';
 import { FirstWriters } from './workers/first-writer.js';
 import type { Team } from './workers/team.js';
 
+/** Longhaul's own callers may give a journal that is open. The published type is a string. */
+interface JournalForms {
+  place: string;
+  /** @internal */
+  open: Journal;
+}
+
 export interface RuntimeOptions {
   /** A SQLite file or a Postgres URL. `LONGHAUL_DATABASE_URL` unless given; with neither, it lives in memory. */
-  journal?: string | Journal;
+  journal?: JournalForms[keyof JournalForms];
   /** The folder for what agents remember between conversations. Without one they remember nothing. */
   memory?: string;
   /** For new conversations that name none: `PROVIDER/ID`, or an AI SDK model. */
@@ -116,11 +124,11 @@ export const optionsSchema = z.strictObject({
   skills: z.array(z.string().min(1)).optional(),
   tools: z.array(z.custom((value) => isFunction(field(value, 'prepare')), 'must be made by defineTool')).optional(),
   codeRunner: z.unknown().optional(),
-  checks: z.record(z.string(), z.custom(isFunction, 'must be a function')).optional(),
+  checks: z.record(z.string(), functionSchema).optional(),
   env: z.unknown().optional(),
-  fetch: z.custom(isFunction).optional(),
+  fetch: functionSchema.optional(),
   clock: z.unknown().optional(),
-  newId: z.custom(isFunction).optional(),
+  newId: functionSchema.optional(),
 });
 
 /** Beside the journal, so that work outlives a restart of the machine as the journal does. */

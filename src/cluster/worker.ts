@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { closeHost, hostOf, type Kit, loadRemote, type RuntimeOptions } from '../agent/index.js';
-import { LonghaulError, parseOrThrow, scrub, stateFolder, systemClock, within } from '../core/index.js';
+import { functionSchema, LonghaulError, parseOrThrow, scrub, stateFolder, systemClock, within } from '../core/index.js';
 import { type Job, loadServer } from '../dispatch/index.js';
 import { knowledgeSearchTool } from '../knowledge/index.js';
 
@@ -30,7 +30,7 @@ export interface Worker {
 const optionsSchema = z.strictObject({
   runtime: z.unknown().optional(),
   slots: z.int().positive().default(16),
-  log: z.custom<(line: string) => void>((value) => typeof value === 'function').optional(),
+  log: functionSchema.optional(),
 });
 
 /** Under the 30 s that Kubernetes gives. */
@@ -42,11 +42,11 @@ const KITS: Record<string, Kit> = {
 
 /** Resolves once it is taking work. */
 export async function startWorker(options: WorkerOptions = {}): Promise<Worker> {
-  const { slots, log = () => {} } = parseOrThrow(optionsSchema, options, 'invalid_options', "The worker's options");
+  const { slots } = parseOrThrow(optionsSchema, options, 'invalid_options', "The worker's options");
   const own = hostOf(options.runtime ?? {});
   // A turn gets only the tools that its sender had, so one more here changes no request.
   const host = { ...own, tools: [...own.tools, knowledgeSearchTool()], kits: KITS };
-  const say = (line: string) => log(scrub(line, host.keys));
+  const say = (line: string) => options.log?.(scrub(line, host.keys));
   const overdue = new AbortController();
   setMaxListeners(0, overdue.signal);
   const [{ receiveTurn }, { serve }] = await Promise.all([loadRemote(), loadServer()]);

@@ -1,6 +1,6 @@
 // Accounts for workers that are not running. It needs no model, so it works on a whole tree that a dead process left.
 import { existsSync } from 'node:fs';
-import { messageOf } from '../../core/index.js';
+import { canonical, messageOf } from '../../core/index.js';
 import type { Account, Amounts, Ending, TurnSummary } from '../../journal/index.js';
 import { discard, type Isolation, patchOf } from '../../workspace/index.js';
 import type { Host } from '../assemble.js';
@@ -10,7 +10,6 @@ import { whenFree } from '../leases.js';
 import { byDimension } from '../ledger.js';
 import { haltWorker, haltWorkers } from '../remote/halt.js';
 import { Ticket } from '../remote/ticket.js';
-import { canonical } from '../run-request.js';
 import { summaryOf } from '../run-result.js';
 import { settleLostRequest } from '../spending.js';
 import { cancelled, failedInService } from '../turn.js';
