@@ -11,7 +11,7 @@ import { evaluate } from '../src/improve/index.js';
 import { defineTool } from '../src/index.js';
 import { withTeam } from '../src/team/index.js';
 import { copying, laboratory, statesOf, step } from './analysis.js';
-import { ALL, calls, casting, spawn } from './cast.js';
+import { ALL, calls, casting, gate, spawn } from './cast.js';
 import { usingCluster } from './cluster.js';
 import { commandLine, processesLike } from './command.js';
 import { call, collect, eventually, OPUS, put, world } from './harness.js';
@@ -83,6 +83,27 @@ test("an analysis's steps run in worker processes, traced and checked", async ()
   expect(here).toMatchObject({ states: { c: 'succeeded', d: 'failed' }, traced: true, verified: [] });
   expect(await analysed(place)).toEqual(here);
   await eventually(() => expect(turnsRunBy(workers)).toBe(4));
+});
+
+test('an analysis whose command is killed goes on in the cluster, and is found again at no cost', async () => {
+  const reply = gate();
+  const place = await laboratory({ a: [() => reply.opened] }, { bare: true });
+  const cluster = await joinCluster(place);
+  await cluster.workers(1);
+  put(place.root, { 'plan.json': JSON.stringify({ steps: [step('a'), step('b', 'a')] }) });
+  const args = ['analyze', 'data', 'Why?', '--out', 'out', '--plan', 'plan.json', '--offline', '--yes', '--no-sandbox'];
+  const first = place.begin(args);
+  await eventually(() => expect(place.requestsOf('a')).toHaveLength(1));
+  first.child.kill('SIGKILL');
+  await first.ended;
+
+  const [{ id }] = await cluster.journal.list('default');
+  const second = place.begin(args);
+  await eventually(async () => expect((await cluster.eventsOf(id)).at(-1).type).toBe('turn_resumed'));
+  reply.open(copying('../../data/inputs/a.csv'));
+  const { code, stderr } = await second.ended;
+  expect([code, statesOf(place.record())], stderr).toEqual([0, { a: 'succeeded', b: 'succeeded' }]);
+  expect(place.requestsOf('a')).toHaveLength(2);
 });
 
 test('an evaluation gives the same scores', async () => {
