@@ -1,4 +1,4 @@
-export { LITERATURE_TOOL_NAMES, type Literature, type LiteratureOptions, openLiterature } from './literature.js';
+export { LITERATURE_TOOL_NAMES, type Literature, openLiterature } from './literature.js';
 export { pmidSchema } from './pubmed.js';
 export {
   type Article,

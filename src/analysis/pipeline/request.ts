@@ -1,12 +1,10 @@
 // What `analyze` and `ask` take and give. These types are public.
 import { z } from 'zod';
 import type { Approve, RunEvent, RunResult, RuntimeOptions } from '../../agent/index.js';
-import { parseOrThrow } from '../../core/index.js';
+import { filledSchema, parseOrThrow } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import type { SdkEmbeddingModel } from '../../model/index.js';
-import type { LiteratureOptions } from '../literature/index.js';
 import type { Plan } from './plan.js';
-import type { StepRecord } from './record.js';
 
 export interface AskRequest {
   /** A file, or a folder of them. */
@@ -37,13 +35,21 @@ export interface AnalysisRequest extends Partial<Omit<AskRequest, 'budget'>> {
   budget?: Pick<Budget, 'maxCostUsd' | 'maxTokens' | 'maxRounds' | 'maxConcurrency'>;
 }
 
+/** Spelled out, so that the stored record can change and the public types stay. */
+interface StepStatus {
+  id: string;
+  state: 'pending' | 'running' | 'succeeded' | 'failed' | 'skipped' | 'stopped';
+  summary?: string;
+  error?: { code: string; message: string };
+}
+
 /** More types may be added. */
 export type AnalysisEvent =
   | RunEvent
   | { type: 'notice'; message: string }
   | { type: 'analysis_started'; conversation: string; dir: string }
   /** `kept` marks the result of an earlier run, which still holds. */
-  | { type: 'step_changed'; step: string; state: StepRecord['state']; kept: boolean; error?: StepRecord['error'] };
+  | { type: 'step_changed'; step: string; state: StepStatus['state']; kept: boolean; error?: StepStatus['error'] };
 
 export interface AskOptions {
   /** For the runtime that the work gets. It is closed at the end, with its journal. */
@@ -58,7 +64,7 @@ export interface AnalysisOptions extends AskOptions {
   /** Makes `workspace_search` hybrid. `LONGHAUL_EMBEDDING_MODEL` unless given. */
   embeddingModel?: string | SdkEmbeddingModel;
   /** Base URLs of the look-up services. */
-  urls?: LiteratureOptions['urls'];
+  urls?: Partial<Record<'ncbi' | 'mygene' | 'reactome' | 'quickgo' | 'string' | 'bgee' | 'impc', string>>;
 }
 
 /** `text` holds the conclusions, and the figures cover every agent of every run. */
@@ -66,12 +72,12 @@ export interface AnalysisResult extends Omit<RunResult, 'output'> {
   dir: string;
   /** The path of report.html, once a plan has been approved. */
   report?: string;
-  steps: Pick<StepRecord, 'id' | 'state' | 'summary' | 'error'>[];
+  steps: StepStatus[];
 }
 
 const MAX_QUESTION_CHARS = 20_000;
 
-const text = z.string().regex(/\S/, 'must not be blank').max(MAX_QUESTION_CHARS);
+const text = filledSchema.max(MAX_QUESTION_CHARS);
 const count = z.int().positive().optional();
 const limits = z.strictObject({ maxCostUsd: z.number().nonnegative().optional(), maxTokens: count, maxRounds: count });
 
