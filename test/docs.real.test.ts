@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, symlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { launch } from './command.js';
+import { commandLine, launch } from './command.js';
 import { samplesOf } from './docs.js';
 import { put, world } from './harness.js';
 
@@ -56,4 +58,13 @@ test("the manual's samples compile against the built types, and run", async () =
     expect(stdout, samples[index]).not.toMatch(/failed|unchecked|refused/);
   }
   expect(provider.refusals).toEqual([]);
+});
+
+test('the command sends its batched spans before it exits', async () => {
+  const sdk = pathToFileURL(createRequire(import.meta.url).resolve('@opentelemetry/sdk-trace-node'));
+  const settings = `import { BatchSpanProcessor, ConsoleSpanExporter, NodeTracerProvider } from '${sdk.href}';
+    new NodeTracerProvider({ spanProcessors: [new BatchSpanProcessor(new ConsoleSpanExporter())] }).register();
+    export default {};`;
+  const { longhaul } = await commandLine({ script: ['Hello.'], files: { 'settings.mjs': settings } });
+  expect((await longhaul(['--settings', 'settings.mjs', 'go'])).stdout).toContain("name: 'invoke_agent'");
 });

@@ -58,10 +58,10 @@ test('the manual names every command and flag, and no flag that is gone', () => 
   const overview = codeOf('docs/command.md').join(' ').split(' ');
   expect(program.commands.map((one) => one.name()).filter((name) => !overview.includes(name))).toEqual([]);
 
-  // Flags of the benchmark, and of an MCP server.
+  // The benchmark, an MCP server and the local cluster's script have flags of their own.
   const gone = PAGES.filter((page) => page !== 'docs/benchmark.md')
     .flatMap((page) => tokensOf(page, 'codespan').flatMap(({ text }) => (text.startsWith('--') ? flagsIn(text) : [])))
-    .filter((flag) => flag !== '--api-key' && !flagsOf(program).includes(flag));
+    .filter((flag) => !['--api-key', '--no-temporal'].includes(flag) && !flagsOf(program).includes(flag));
   expect(gone).toEqual([]);
 });
 

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { flushTelemetry } from '../agent/index.js';
 import { keysIn, LonghaulError, scrub } from '../core/index.js';
 import { addAnalyzeCommands } from './analyze.js';
 import { addChatCommand } from './chat/index.js';
@@ -72,5 +73,7 @@ export async function main(argv: string[]): Promise<number> {
     if (error.exitCode === 0) return 0;
     await reportBadUsage(argv, error.message);
     return EXIT.usage;
+  } finally {
+    await flushTelemetry();
   }
 }
