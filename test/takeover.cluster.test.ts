@@ -108,6 +108,7 @@ test('SIGTERM lets commands end, and hands every turn on with nothing lost', asy
   expect(await finish()).toEqual([false, false, false]);
   const { code, stderr } = await old.ended;
   expect([code, stderr.match(/handed on/g).length]).toEqual([0, 4]);
+  expect(stderr).not.toContain('Temporal: ');
   await eventually(() => expect(relief.said.stderr.match(/succeeded/g)).toHaveLength(4));
 });
 

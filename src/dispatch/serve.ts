@@ -34,7 +34,7 @@ function tunerFor(slots: Slots): WorkerTuner {
     type: 'custom',
     async reserveSlot(_, signal) {
       if (await slots.take(signal)) return {};
-      throw new DOMException('The slot is no longer wanted.', 'AbortError');
+      throw signal.reason;
     },
     tryReserveSlot: () => null,
     markSlotUsed() {},
