@@ -66,6 +66,7 @@ export function usingCluster() {
     async function serve(own = runtime) {
       const worker = await startWorker({ runtime: { env: place.env, ...own }, slots, log: (line) => log.push(line) });
       onTestFinished(() => worker.drain({ graceSecs: 0 }));
+      return worker;
     }
     if (served) await serve();
     const sender = (more = {}) => place.open({ journal: undefined, ...more });

@@ -1,10 +1,12 @@
 // What a submitter or a lead leaves behind when it dies, and what it may still do once it has been replaced.
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
 import { Conversation } from '../src/agent/conversation.js';
 import { halt, haltWorker } from '../src/agent/remote/halt.js';
 import { isAtWork, Ticket } from '../src/agent/remote/ticket.js';
 import { hostOf } from '../src/agent/runtime.js';
 import { TaskQueue } from '../src/dispatch/task-queue.js';
+import { defineTool } from '../src/index.js';
 import { withTeam } from '../src/team/index.js';
 import { ALL, calls, gate, never, spawn } from './cast.js';
 import { usingCluster } from './cluster.js';
@@ -125,6 +127,39 @@ test('a submitter that halts its closed ticket leaves the next one alone', async
   const seen = await Conversation.load(host, { id: conversation, namespace: 'default' });
   await halt(host, Ticket.named(host, `${conversation}#1`), seen);
   expect(await isAtWork(cluster.journal, conversation)).toBe(true);
+});
+
+test('a lead that its next process refuses does not leave its workers at work', async () => {
+  const tools = [defineTool({ name: 'mine', description: 'Mine.', input: z.object({}), run: () => '' })];
+  const roles = { lead: [calls(spawn('job'), ALL)], job: never };
+  const { sender, request, serve, requestsOf, cluster } = await sending(roles, { served: false });
+  const equipped = await serve({ tools });
+  const { conversation, result } = await sender({ tools }).start(request({ task: 'lead', team: true }));
+  await eventually(() => expect(requestsOf('job')).toHaveLength(1));
+  // The parked lead moves at once, and the job stays for as long as its request does.
+  void equipped.drain({ graceSecs: 600 });
+  await serve();
+  expect((await result).error.code).toBe('unknown_tool');
+  const [job] = await cluster.journal.list('default', { parent: conversation });
+  expect(await isAtWork(cluster.journal, job.id)).toBe(false);
+});
+
+test("a lead that waits for a request's reservation, to fund a worker, holds no slot", async () => {
+  const [asked, reply] = [gate(), gate()];
+  const greedy = calls(spawn('greedy', { budget: { maxRounds: 8 } }));
+  const roles = {
+    // Of ten rounds it has used two, and one is in flight.
+    lead: [calls(spawn('job')), () => asked.opened.then(() => greedy)],
+    job: () => (asked.open(), reply.opened),
+    other: [],
+  };
+  const { sender, request, requestsOf } = await sending(roles, { slots: 2 });
+  const run = await sender().start(request({ task: 'lead', team: true, budget: { maxRounds: 10 } }));
+  await eventually(() => expect(requestsOf('lead')).toHaveLength(2));
+  expect((await sender().run(request({ task: 'other' }))).text).toBe('other is done.');
+  expect(requestsOf('lead')).toHaveLength(2);
+  reply.open('Done.');
+  expect((await run.result).outcome).toBe('succeeded');
 });
 
 test('the memory of a worker process is not given to a turn whose sender has none', async () => {

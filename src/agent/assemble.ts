@@ -218,7 +218,7 @@ export async function assemble(
     lineage,
     frozen,
     seat: run.seat ?? new Seat(undefined, signal),
-    crew: new Crew(leadOf({ host, conversation, signal, approve, tree }, held, lineage)),
+    crew: new Crew(leadOf({ host, conversation, signal, approve, tree, seat: run.seat }, held, lineage)),
     firstWriters: host.firstWriters,
     journal: host.journal,
     clock: host.clock,

@@ -20,6 +20,7 @@ import {
 import { amountsOf, billOf } from './bill.js';
 import type { State } from './state.js';
 import { changesOf, type Subscribe, watch } from './watch.js';
+import type { Place } from './workers/seat.js';
 
 export type Dimension = keyof Amounts;
 export type Standing = Pick<LedgerEvent, 'spent' | 'held' | 'inFlight'>;
@@ -140,7 +141,7 @@ export async function roomsIn(journal: Journal, accounts: readonly Account[]): P
 export async function settlement(
   { journal, clock }: { journal: Journal; clock: Clock },
   room: Room,
-  signal: AbortSignal,
+  { signal, seat }: { signal: AbortSignal; seat?: Place },
 ): Promise<boolean> {
   const { id, shared } = room.account;
   const due = room.at + SETTLING_MS[shared ? 'shared' : 'own'];
@@ -149,10 +150,13 @@ export async function settlement(
     void clock.sleep(due - clock.now(), timer.signal).then(wake);
     return () => timer.abort();
   };
-  const hasMoved = await watch([changesOf(journal, id), whenDue], signal, async () => {
-    if (((await journal.last(id))?.seq ?? 0) !== room.seq) return true;
-    return room.inFlight <= 0 || clock.now() >= due ? false : undefined;
-  });
+  const wait = () =>
+    watch([changesOf(journal, id), whenDue], signal, async () => {
+      if (((await journal.last(id))?.seq ?? 0) !== room.seq) return true;
+      return room.inFlight <= 0 || clock.now() >= due ? false : undefined;
+    });
+  // Such a request may be a dead process's, which only a process with a free slot can settle.
+  const hasMoved = await ((room.inFlight > 0 && seat?.stalled?.(wait)) || wait());
   return hasMoved === true && !signal.aborted;
 }
 

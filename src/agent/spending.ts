@@ -45,10 +45,7 @@ export function outOfRounds(turn: Turn): Ending {
 
 const roomsOf = (turn: Turn) => roomsIn(turn.journal, progressOf(turn).accounts);
 
-function othersSettle(turn: Turn, room: Room): Promise<boolean> {
-  const wait = () => settlement(turn, room, turn.signal);
-  return (room.inFlight > 0 && turn.seat.stalled?.(wait)) || wait();
-}
+const othersSettle = (turn: Turn, room: Room) => settlement(turn, room, turn);
 
 /** Waits for what the agent's own workers hold, if they will give it back without its help. */
 const refundByWorkers = (turn: Turn, { dimension }: Room) =>

@@ -6,7 +6,7 @@ import { Conversation } from '../conversation.js';
 import { startTurn } from '../run.js';
 import type { Place } from '../workers/seat.js';
 import { askingThrough } from './asking.js';
-import { closingWithoutWork } from './halt.js';
+import { closingWithoutWork, haltWorkers } from './halt.js';
 import { lineageOf, type Terms, unpack } from './terms.js';
 import { type Closing, has, Ticket } from './ticket.js';
 
@@ -46,6 +46,9 @@ async function run(
   } catch (error) {
     const code = codeOf(error) ?? 'internal_error';
     if (code.startsWith('journal_')) throw error;
+    // An earlier process may have left workers at work.
+    await conversation.acquire();
+    await haltWorkers(own, conversation);
     return { type: 'closed', refusal: { code, message: messageOf(error) } };
   }
   // If this cannot be stored, neither can the turn's next step.
@@ -53,7 +56,10 @@ async function run(
   return { type: 'closed', ending: await started.ended };
 }
 
-/** `overdue` aborts when a drain has lasted too long. Returns how the ticket was closed, or nothing if it stays open. */
+/**
+ * `overdue` aborts when a drain has lasted too long. Returns how the ticket was closed, `again` if it is left to
+ * another process, or nothing if it had been closed already.
+ */
 export async function receiveTurn(host: Host, job: Job, overdue: AbortSignal): Promise<Closing | 'again' | undefined> {
   const ticket = Ticket.named(host, job.id);
   const terms = await ticket.terms();
@@ -79,11 +85,13 @@ export async function receiveTurn(host: Host, job: Job, overdue: AbortSignal): P
     const closing =
       (await closingWithoutWork(host, ticket, terms, conversation)) ??
       (await run(host, ticket, terms, conversation, { signal: stop.signal, seat: placeIn(job, leave) }));
-    if (codeOf(conversation.abandoned.reason) === 'handed_on') return 'again';
     conversation.abandoned.throwIfAborted();
     await conversation.release();
     await ticket.add(closing);
     return closing;
+  } catch (error) {
+    if (codeOf(conversation.abandoned.reason) === 'handed_on') return 'again';
+    throw error;
   } finally {
     over.abort();
     await conversation.release();

@@ -53,7 +53,7 @@ async function requireFunds(
     if (!short) return;
     const { dimension, free, inFlight } = short;
     const wanted = held[dimension] ?? 0;
-    if ((wanted <= free + inFlight && (await settlement(lead.host, short, lead.signal))) || (await refund(dimension)))
+    if ((wanted <= free + inFlight && (await settlement(lead.host, short, lead))) || (await refund(dimension)))
       continue;
     throw new LonghaulError(
       'budget_exhausted',

@@ -62,7 +62,7 @@ export const withAbsolutePaths = (workspace: WorkspaceOptions): WorkspaceOptions
 });
 
 export function leadOf(
-  agent: Pick<Lead, 'host' | 'conversation' | 'signal' | 'approve' | 'tree'>,
+  agent: Pick<Lead, 'host' | 'conversation' | 'signal' | 'approve' | 'tree' | 'seat'>,
   held: {
     profile: Profile;
     model: string;

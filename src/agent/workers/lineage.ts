@@ -7,6 +7,7 @@ import type { Host } from '../assemble.js';
 import type { Conversation } from '../conversation.js';
 import { lock } from '../leases.js';
 import type { Profile } from '../profile.js';
+import type { Place } from './seat.js';
 import type { Assignment, WorkspaceMode } from './team.js';
 
 const DEFAULT_DEPTH = 3;
@@ -80,6 +81,8 @@ export interface Lead {
   signal: AbortSignal;
   approve: Approver | undefined;
   tree: Tree;
+  /** Unset for code. */
+  seat?: Place;
   depth: number;
   holdings: Holdings;
 }
