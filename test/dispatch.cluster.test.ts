@@ -19,6 +19,8 @@ import { auditLedgers } from './ledgers.js';
 import { LEAVES, ROLES } from './three-levels.js';
 
 const { joinCluster, sending } = usingCluster();
+/** Unlike any other command on the machine. */
+const SLEEP = `sleep 600.${process.pid}`;
 const turnsRunBy = (workers) => workers.flatMap(({ said }) => said.stderr.match(/#\d+: /g) ?? []).length;
 
 async function temporalOf({ LONGHAUL_TEMPORAL_ADDRESS: address }) {
@@ -198,7 +200,7 @@ test('a parked approval is answered and resumed, and a message reaches a turn in
 test('an interrupt, or a cancellation in Temporal, stops commands in other processes, and the run can go on', async () => {
   const roles = {
     lead: [calls(spawn('job', { workspace: 'shared' }), ALL)],
-    job: [(_, { task }) => call('execute_command', { command: `sleep 600.25 # ${task}` })],
+    job: [(_, { task }) => call('execute_command', { command: `${SLEEP} # ${task}` })],
   };
   const { sender, request, env } = await sending(roles);
   const runtime = sender();
@@ -209,10 +211,10 @@ test('an interrupt, or a cancellation in Temporal, stops commands in other proce
   for (const stop of ways) {
     const controller = new AbortController();
     const run = await runtime.start(request({ task: 'lead', team: true }), controller);
-    await eventually(() => expect(processesLike('sleep 600.25')).not.toEqual([]));
+    await eventually(() => expect(processesLike(SLEEP)).not.toEqual([]));
     await stop(controller, run.conversation);
     expect((await run.result).outcome).toBe('interrupted');
-    expect(processesLike('sleep 600.25')).toEqual([]);
+    expect(processesLike(SLEEP)).toEqual([]);
     const again = await runtime.run(request({ task: undefined, conversation: run.conversation }));
     expect(again.text).toBe('lead is done.');
   }
