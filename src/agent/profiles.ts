@@ -1,4 +1,3 @@
-export { canonical } from '../core/index.js';
 export { permissionsOf, rulesOf } from './permissions.js';
 export type { Profile } from './profile.js';
 export { readDataFile, readText } from './profile-file.js';

@@ -3,7 +3,6 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, extname, join, relative, resolve } from 'node:path';
 import { z } from 'zod';
 import {
-  canonical,
   layered,
   type Profile,
   permissionsOf,
@@ -15,7 +14,7 @@ import {
   snapshotOfFile,
   subagentsOf,
 } from '../agent/index.js';
-import { hashOf, isRecord, LonghaulError, messageOf, scrub } from '../core/index.js';
+import { canonical, hashOf, isRecord, LonghaulError, messageOf, scrub } from '../core/index.js';
 import { isMcpToolName, secretsOfServers, sharedServersSchema } from '../tools/index.js';
 import { fileNamed } from './user-settings.js';
 

@@ -1,6 +1,8 @@
 // A project's profile is trusted as it stands. Changed and untrusted, it would run with most of it left out.
+
 import { dirname } from 'node:path';
-import { canonical, hashOfProfile, type Profile } from '../agent/index.js';
+import { hashOfProfile, type Profile } from '../agent/index.js';
+import { canonical } from '../core/index.js';
 import { type Activation, type Proposal, profileSaying } from '../improve/release/index.js';
 import type { Journal } from '../journal/index.js';
 import { folderOf, projectFoldersOf, realPathOf } from '../workspace/index.js';

@@ -1,9 +1,9 @@
 // Turns look-ups into tools. An answer is on disk before an agent sees it, so whatever was seen can be cited.
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { canonical } from '../../agent/index.js';
 import {
   type Clock,
+  canonical,
   codeOf,
   type Env,
   keysIn,

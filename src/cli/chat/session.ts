@@ -1,6 +1,6 @@
 // What a chat holds between turns.
-import { canonical, type Overview, type Run, type RunRequest } from '../../agent/index.js';
-import { type Env, systemClock } from '../../core/index.js';
+import { type Overview, type Run, type RunRequest } from '../../agent/index.js';
+import { canonical, type Env, systemClock } from '../../core/index.js';
 import { defaultModelName, type Model, resolveModel } from '../../model/index.js';
 import type { Workspace } from '../../workspace/index.js';
 import type { AgentFlags } from '../flags.js';

@@ -1,6 +1,5 @@
 // What makes two cases, or two ways of being the agent, the same.
-import { canonical } from '../../agent/index.js';
-import { hashOf } from '../../core/index.js';
+import { canonical, hashOf } from '../../core/index.js';
 import type { Case, Subject } from './types.js';
 
 export const digestOf = (value: unknown): string => hashOf(canonical(value) ?? '', 64);

@@ -1,6 +1,6 @@
 // Holds a search's changes against its winner, so that what goes live is what is measured.
+
 import {
-  canonical,
   type Profile,
   profileFields,
   readDataFile,
@@ -9,6 +9,7 @@ import {
   snapshotOfFile,
 } from '../../agent/index.js';
 import type { Env } from '../../core/index.js';
+import { canonical } from '../../core/index.js';
 import { cleanText, isInside, realPathOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
 import { asIfAt, type Change, codeSurface, type SearchResult } from '../search/index.js';

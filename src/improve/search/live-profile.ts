@@ -2,7 +2,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import {
-  canonical,
   type Profile,
   profileFields,
   readDataFile,
@@ -10,7 +9,7 @@ import {
   snapshot as snapshotOf,
   snapshotOfFile,
 } from '../../agent/index.js';
-import { messageOf } from '../../core/index.js';
+import { canonical, messageOf } from '../../core/index.js';
 import { liveFile, refusal } from './live-file.js';
 import { rewrite } from './profile-text.js';
 import { inTemp } from './scratch.js';
