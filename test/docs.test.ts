@@ -81,7 +81,9 @@ test.each([
 test('the manual and the source name the same variables', () => {
   const variablesIn = (files) =>
     new Set(files.flatMap((file) => readFileSync(file, 'utf8').match(/LONGHAUL_\w+/g) ?? []));
-  const files = readdirSync('src', { recursive: true }).filter((name) => /(?<!\.test|\.fixture)\.ts$/.test(name));
+  const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((name) =>
+    /(?<!\.test|\.fixture)\.ts$/.test(name),
+  );
   const [read, named] = [variablesIn(files.map((name) => `src/${name}`)), variablesIn(PAGES)];
   // Families whose names are put together, and those that serve only the tests.
   const isExempt = (name) => /^LONGHAUL_(TEMPORAL_\w*|[A-Z]+_URL|TEST_\w+|CRASH_AT|NO_WORKER)$/.test(name);
@@ -98,6 +100,6 @@ test('the sample profiles load', async () => {
   expect(samples.length).toBeGreaterThan(5);
   for (const [name, text] of samples) {
     const folder = scratch({ [name]: text, 'style.md': 'Be plain.', 'skills/deploy/SKILL.md': skill });
-    await loadProfile(join(folder, name), { onWarning: expect.fail });
+    await loadProfile(join(folder, name), { onWarning: (message) => expect.fail(message) });
   }
 });
