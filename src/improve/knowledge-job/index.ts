@@ -1,2 +1,2 @@
-export { type KnowledgeJobOptions, knowledgeJob } from './job.js';
+export { knowledgeJob } from './job.js';
 export { knowledgeSurface } from './surface.js';

@@ -1,6 +1,6 @@
 export { type ActivationRequest, activate, reconcile, restore } from './activate.js';
 export { isInPlace } from './files.js';
-export { type ProposalOptions, type ProposalRequest, propose } from './propose.js';
+export { type ProposalRequest, propose } from './propose.js';
 export { short } from './records.js';
 export { type Dossier, dossier, dossiers, review } from './review.js';
 export type * from './types.js';

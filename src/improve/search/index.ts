@@ -1,4 +1,4 @@
-export { gepa, type OptimizerOptions, skillOpt } from './bridges.js';
+export { gepa, skillOpt } from './bridges.js';
 export { codeSurface } from './code.js';
 export { codeAgent } from './code-agent.js';
 export { diffOf } from './diff.js';

@@ -1,4 +1,4 @@
-export { type Added, type KnowledgeBase, type KnowledgeOptions, openKnowledge, type SourceStatus } from './base.js';
+export { type KnowledgeBase, type KnowledgeOptions, openKnowledge } from './base.js';
 export { baseAbove, fileStore, snapshotOf } from './file-store.js';
 export { type Citation, citationLine } from './finder.js';
 export { MAX_SOURCE_BYTES } from './reading.js';
