@@ -4,4 +4,4 @@ export { type Citation, citationLine } from './finder.js';
 export { MAX_SOURCE_BYTES } from './reading.js';
 export { type Edits, revised, sourcesIn } from './revision.js';
 export { knowledgeSearchTool } from './search-tool.js';
-export type { Freshness, KnowledgeStore, Source } from './source.js';
+export type { KnowledgeStore, Source } from './source.js';
