@@ -32,7 +32,9 @@ test('every variant is measured on every case, and only what is new is paid for'
   await run(told, { key: 'afresh' });
   await run({ ...told, evaluationId: 'v2' });
   await run(told, { runtime: { defaults: { prompt: { instructions: 'New settings' } } } });
-  expect(provider.requests).toHaveLength(7);
+  await run(told, { approve: () => true });
+  await run(told, { runtime: { prices: { 'compatible/own': { input: 1, output: 2 } } } });
+  expect(provider.requests).toHaveLength(9);
 });
 
 test('an attempt that is wanted twice at once is made once', async () => {

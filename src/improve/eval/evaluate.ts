@@ -81,10 +81,16 @@ async function settled(suite: Suite, given: RuntimeOptions): Promise<{ suite: Su
 }
 
 /** What the runtime gives to every agent. If that changes, earlier scores are not this agent's. */
-async function holdingsOf({ defaults, tools = [], skills: folders = [] }: RuntimeOptions): Promise<unknown> {
+async function holdingsOf({
+  defaults,
+  prices = {},
+  tools = [],
+  skills: folders = [],
+}: RuntimeOptions): Promise<unknown> {
   const { skills } = await gatherSkills([], folders.filter(isAbsolute));
   return {
     defaults,
+    prices: Object.keys(prices).length ? prices : undefined,
     tools: tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]),
     skills: skills.map(({ name, description, body }) => [name, description, body]),
   };
@@ -103,7 +109,8 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   const fallback = runtime.model || env.LONGHAUL_MODEL ? undefined : variants[0]?.model;
   const judgeModel = modelOf(options.judgeModel ?? fallback, runtime);
   const held = await holdingsOf(runtime);
-  const conditions = digestOf({ key, evaluationId, budget, sandbox, allowNetwork, proof, held });
+  const approves = options.approve && true;
+  const conditions = digestOf({ key, evaluationId, budget, sandbox, allowNetwork, proof, approves, held });
   const plan = planOf(suite, conditions, judgeModel);
   const workspaces = realPathOf(resolve(options.workspaces ?? join(stateFolder(env), 'eval')));
 

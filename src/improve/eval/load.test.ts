@@ -116,3 +116,13 @@ test.each([
       .score;
   expect([await scoreOf(right), await scoreOf(wrong)]).toEqual([1, 0]);
 });
+
+test('a change to what a function closes over voids its scores, unless the suite names an evaluationId', async () => {
+  const idOf = async (answer, more = '') => {
+    const source = `const answer = '${answer}';
+      export default { ${more} cases: [{ task: 'x', graders: [({ text }) => text === answer] }] };`;
+    return (await loadSuite(scratch({ 'suite.mjs': source }))).evaluationId;
+  };
+  expect(await idOf('yes')).not.toBe(await idOf('no'));
+  expect(await idOf('no', "evaluationId: 'v1',")).toBe('v1');
+});

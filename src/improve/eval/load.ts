@@ -8,6 +8,7 @@ import { readDataFile, readText } from '../../agent/index.js';
 import {
   byCodeUnit,
   field,
+  hashOf,
   homeFolder,
   type Locate,
   LonghaulError,
@@ -172,8 +173,10 @@ export async function loadSuite(
   for (const source of named) reading.sources.add(await realpath(source));
   for (const source of given.sources ?? []) reading.sources.add(resolve(folder, source));
 
-  const { name = isFolder ? basename(folder) : basename(top, extname(top)), repetitions, budget, evaluationId } = given;
-  const { profile, model } = given;
+  const { name = isFolder ? basename(folder) : basename(top, extname(top)), repetitions, budget } = given;
+  // A function's own source says nothing of the values that it closes over, such as the expected answer.
+  const runsCode = cases.some((one) => one.environment ?? one.graders?.some((grader) => typeof grader === 'function'));
+  const { profile, model, evaluationId = file && runsCode ? hashOf(await readText(file), 16) : undefined } = given;
   const matrix = { ...given.matrix, ...options.matrix };
   const variants = await variantsOf({ profile, model, matrix }, { folder, placeOf, onWarning });
   const profilePath = typeof profile === 'string' && !matrix.profile ? resolve(folder, profile) : undefined;
