@@ -37,6 +37,12 @@ test('every variant is measured on every case, and only what is new is paid for'
   expect(provider.requests).toHaveLength(9);
 });
 
+test('variants take turns at going first, and so at paying for a cold cache', async () => {
+  const { run, provider } = await bench(() => 'yes');
+  await run({ cases: cases(2), variants: PAIR }, { concurrency: 1 });
+  expect(provider.requests.map(({ system }) => system.includes('Say yes'))).toEqual([false, true, true, false]);
+});
+
 test('an attempt that is wanted twice at once is made once', async () => {
   const { run, provider } = await bench(() => 'yes');
   const twins = ['a', 'b'].map((name) => ({ name, profile: {} }));

@@ -35,20 +35,24 @@ interface Planned {
   index: number;
 }
 
-/** In the order of running. A case's variants are neighbours, so a stop leaves pairs and each one's cache stays warm. */
+/**
+ * In the order of running. A case's variants are neighbours, so a stop leaves pairs and each one's cache stays warm.
+ * They take turns at going first, since the first pays to cache whatever the case's requests have in common.
+ */
 function planOf({ cases, variants, repetitions = 1 }: Suite, conditions: string, judgeModel: string): Planned[] {
   const subjects = variants.map(digestOfSubject);
   const digests = cases.map((one) => [one.id, digestOfCase(one), one.graders?.some(isJudge) ? judgeModel : '']);
   return Array.from({ length: repetitions }).flatMap((_, r) =>
-    cases.flatMap((one, c) =>
-      variants.map((variant, v) => ({
+    cases.flatMap((one, c) => {
+      const all = variants.map((variant, v) => ({
         key: digestOf([conditions, subjects[v], digests[c], r]),
         variant,
         one,
         repetition: r + 1,
         index: (v * cases.length + c) * repetitions + r,
-      })),
-    ),
+      }));
+      return [...all.splice((c + r) % all.length), ...all];
+    }),
   );
 }
 
