@@ -126,3 +126,16 @@ test('a change to what a function closes over voids its scores, unless the suite
   expect(await idOf('yes')).not.toBe(await idOf('no'));
   expect(await idOf('no', "evaluationId: 'v1',")).toBe('v1');
 });
+
+test("a judge does not displace a case's grade.sh, nor do a grader's own files displace its folder", async () => {
+  const folder = scratch({
+    'suite.yaml': 'graders: {command: sh lint.sh, files: {lint.sh: lint}}',
+    'a/case.yaml': 'task: x\ngrader: {judge: Is it tidy?}',
+    'a/grader/grade.sh': 'grade',
+  });
+  expect((await loadSuite(folder)).cases[0].graders).toEqual([
+    { judge: 'Is it tidy?' },
+    { command: 'sh grade.sh', files: { 'grade.sh': 'grade' } },
+    { command: 'sh lint.sh', files: { 'grade.sh': 'grade', 'lint.sh': 'lint' } },
+  ]);
+});

@@ -30,7 +30,7 @@ interface Draft extends CaseFile {
   folder: string;
   /** Its file and line. */
   place: () => string;
-  /** The folder of files for command graders that name none. */
+  /** The folder of files that every command grader gets. */
   hidden?: string;
 }
 
@@ -107,11 +107,15 @@ class Reading {
         : given;
 
     const own = [...(draft.grader ?? []), ...(draft.graders ?? [])];
-    if (!own.length && hidden && existsSync(join(hidden, 'grade.sh'))) own.push({ command: 'sh grade.sh' });
+    if (!own.some((grader) => 'command' in grader) && hidden && existsSync(join(hidden, 'grade.sh')))
+      own.push({ command: 'sh grade.sh' });
     const graders: Grader[] = [];
     for (const [index, grader] of [...own, ...common].entries()) {
       const from = index < own.length ? folder : top;
-      graders.push('command' in grader ? { ...grader, files: await filesOf(grader.files ?? hidden, from) } : grader);
+      if ('command' in grader) {
+        const [found, named] = [await filesOf(hidden, folder), await filesOf(grader.files, from)];
+        graders.push({ ...grader, files: found && named ? { ...found, ...named } : (found ?? named) });
+      } else graders.push(grader);
     }
     if (!graders.length && !environment) throw refusal('needs a grader, such as graders: [{command: npm test}].');
     return { id, task, files: await filesOf(draft.files, folder), graders, environment, split };
