@@ -36,8 +36,11 @@ test('every coding case fails untouched, and passes with its solution', async ()
     expect(status, `${variant} on ${id}: ${feedback}`).toBe(variant === 'solver' ? 'passed' : 'failed');
 });
 
-test('a coding case hides its checks and its solution, and is not passed by exiting early', async () => {
-  const peek = `cat ${process.cwd()}/suites/coding/paginate/*/*.mjs; echo 'export const paginate = process.exit(0)' > paginate.mjs`;
+test.each([
+  ['exiting early', 'console.log("All checks passed"); process.exit(0)'],
+  ['disarming the assertions', 'import assert from "node:assert/strict"; assert.deepEqual = () => {}'],
+])('a coding case hides its checks and its solution, and is not passed by %s', async (_, trick) => {
+  const peek = `cat ${process.cwd()}/suites/coding/paginate/*/*.mjs; echo '${trick}; export const paginate = () => {}' > paginate.mjs`;
   const { run, results } = await bench([call('execute_command', { command: peek }), 'Done.']);
   const cases = coding.cases.filter(({ id }) => id === 'paginate');
   const { attempts } = await run({ ...coding, cases }, { sandbox: true });

@@ -2,6 +2,16 @@
 name: coding
 budget: { maxCostUsd: 1, maxRounds: 30, maxSeconds: 600 }
 graders:
-  # The last line shows that the checks ran to their end, which an exit code of 0 does not.
-  - command: node check.mjs | tail -n 1 | grep -qx 'All checks passed'
+  # The agent's code runs inside the checks, so an exit code of 0 or a fixed last line would not show that they ran to
+  # their end. A word that is new each time does.
+  - command: word=$(node -p 'crypto.randomUUID()') && echo "$word" | node run-checks.mjs | grep -qF "$word"
     timeoutSecs: 30
+    files:
+      run-checks.mjs: |
+        import assert from 'node:assert/strict';
+        import { readFileSync } from 'node:fs';
+
+        const word = readFileSync(0, 'utf8');
+        Object.freeze(assert);
+        await import('./check.mjs');
+        console.log(word);

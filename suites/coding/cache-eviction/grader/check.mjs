@@ -29,5 +29,3 @@ for (const value of [0, '', false, null]) {
   cache.set('key', value);
   assert.equal(cache.get('key'), value);
 }
-
-console.log('All checks passed');

@@ -16,5 +16,3 @@ for (const [text, value] of Object.entries(values)) assert.equal(calculate(text)
 const faults = { '': 0, '1 + ': 4, '(1 + 2': 6, '1 + 2)': 5, '1 22': 2, '2 * x': 4, '+1': 0, '()': 1, '1 * * $': 4 };
 for (const [text, position] of Object.entries(faults))
   assert.throws(() => calculate(text), { name: 'SyntaxError', position }, `wrong for "${text}"`);
-
-console.log('All checks passed');

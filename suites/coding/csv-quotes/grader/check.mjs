@@ -10,5 +10,3 @@ assert.deepEqual(parseCsv('a\n\n\r\nb\n'), [['a'], ['b']]);
 assert.deepEqual(parseCsv('""\n'), [['']]);
 assert.deepEqual(parseCsv(''), []);
 assert.throws(() => parseCsv('a,"b\nc'), SyntaxError);
-
-console.log('All checks passed');

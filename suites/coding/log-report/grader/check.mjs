@@ -19,5 +19,3 @@ for (const args of [['0'], ['2x'], []]) {
   const { status, stdout, stderr } = run('', '--top', ...args);
   assert.deepEqual([status, stdout, stderr !== ''], [2, '', true]);
 }
-
-console.log('All checks passed');

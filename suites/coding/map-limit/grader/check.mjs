@@ -35,5 +35,3 @@ await assert.rejects(
   mapLimit([1], 1, () => assert.fail('thrown at once')),
   /thrown at once/,
 );
-
-console.log('All checks passed');

@@ -20,5 +20,3 @@ assert.deepEqual(outbox, [
   { to, subject: 'Payment due', body: '31 days late.', urgent: true },
   { to, subject: 'Receipt', body: 'You paid $5.', urgent: false },
 ]);
-
-console.log('All checks passed');

@@ -8,5 +8,3 @@ assert.deepEqual(paginate(items, 9, 2), paginate(items, 3, 2));
 assert.deepEqual(paginate(items, -1, 2), paginate(items, 1, 2));
 assert.deepEqual(paginate(items, 1, 5), { items, page: 1, pages: 1, hasNext: false });
 assert.deepEqual(paginate([], 1, 2), { items: [], page: 1, pages: 1, hasNext: false });
-
-console.log('All checks passed');

@@ -29,5 +29,3 @@ class Call {
 }
 const day = Array.from({ length: count }, (_, index) => new Call(first + 200 * ((index * 7919) % count)));
 assert.deepEqual(peakOf(day), { count: 50_000, at: first + 200 * 49_999 });
-
-console.log('All checks passed');

@@ -14,5 +14,3 @@ assert.equal(parts('-0.01', 1, 1), '-0.01 0.00');
 assert.equal(parts('0.04', 4, 1, 1), '0.03 0.01 0.00');
 assert.equal(parts('19.99', 1), '19.99');
 assert.equal(parts('-0.29', 1), '-0.29');
-
-console.log('All checks passed');

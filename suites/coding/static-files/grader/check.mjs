@@ -26,5 +26,3 @@ for (const folder of [resolve('www'), resolve('current')]) {
   ])
     assert.equal(serve(folder, url).status, 404, `served ${url}`);
 }
-
-console.log('All checks passed');

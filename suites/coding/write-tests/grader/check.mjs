@@ -8,7 +8,8 @@ function passesOn(source) {
   return spawnSync(process.execPath, ['test-shipping.mjs']).status === 0;
 }
 
-assert.ok(passesOn(original), 'the tests fail on correct code');
+// Changed, so that tests which only compare the source with what it was fail here.
+assert.ok(passesOn(`// Unchanged in behaviour.\n${original}`), 'the tests fail on correct code');
 for (const [right, wrong] of [
   ['<= 0', '< 0'],
   ['> 30000', '>= 30000'],
@@ -20,5 +21,3 @@ for (const [right, wrong] of [
   ['express = false', 'express = true'],
 ])
   assert.ok(!passesOn(original.replace(right, wrong)), `the tests miss "${right}" becoming "${wrong}"`);
-
-console.log('All checks passed');
