@@ -2,13 +2,13 @@
 import type { AttemptResult, Evaluation } from '../eval/index.js';
 import { type Comparison, comparePaired, type Interval, meanOf, sumOf, wilsonInterval } from '../stats/index.js';
 
-/** Null is unknown. Attempts that ended in an error count only towards the errors and `spentUsd`. */
+/** Null is unknown. Attempts that ended in an error are in no mean or count but the errors and `spentUsd`. */
 export interface Standing {
   variant: string;
   model: string;
   /** The mean over cases, from 0 to 1. */
   quality: number | null;
-  /** At 95%. */
+  /** At 95%, whatever crashed graders would have given. */
   interval: Interval;
   /** Cases with a score. */
   n: number;
@@ -43,7 +43,7 @@ export interface Leaderboard {
   confidence: number;
   /** The fall in quality that counts as no worse. */
   margin: number;
-  /** The best first, and among equals the cheapest. */
+  /** The best first, and among equals the cheapest. Work whose grader crashed earns no place. */
   rows: Standing[];
 }
 
@@ -91,6 +91,27 @@ function compared(baseline: Map<string, CaseMean>, candidate: Map<string, CaseMe
   };
 }
 
+/** The attempts, with `score` for each whose grader crashed. What an agent left, or did not, may be what crashed it. */
+const supposing = (score: number, attempts: readonly AttemptResult[]) =>
+  caseMeans(attempts.map((one) => (one.status === 'grader_error' ? { ...one, score } : one)));
+
+const scoresIn = (means: Map<string, CaseMean>): number[] => [...means.values()].map(({ score }) => score);
+
+/** Holds whatever the crashed graders would have given. */
+function comparisonOf(baseline: readonly AttemptResult[], own: readonly AttemptResult[], confidence: number) {
+  const seen = compared(caseMeans(baseline), caseMeans(own), confidence);
+  if (![...baseline, ...own].some(({ status }) => status === 'grader_error')) return seen;
+  const worst = compared(supposing(1, baseline), supposing(0, own), confidence);
+  const best = compared(supposing(0, baseline), supposing(1, own), confidence);
+  const [[low], [, high]] = [worst.interval, best.interval];
+  return {
+    ...seen,
+    decision: low > 0 ? 'promote' : high < 0 ? 'reject' : 'hold',
+    interval: [low, high],
+    noWorseAndCheaper: worst.noWorseAndCheaper,
+  } satisfies Standing['comparison'];
+}
+
 function latencyOf(attempts: readonly AttemptResult[]): Standing['seconds'] {
   const sorted = attempts.map(({ seconds }) => seconds).sort((a, b) => a - b);
   const quantile = (share: number) => {
@@ -107,9 +128,11 @@ function figuresOf(attempts: readonly AttemptResult[], means: readonly CaseMean[
   const bills = attempts.flatMap(({ costUsd, gradingUsd }) => [costUsd, gradingUsd]);
   const prompt = sumOf(scored.map(({ usage }) => usage.inputTokens));
   return {
-    // Rounded, so that the order of a sum cannot break a tie.
-    quality: means.length ? Number(meanOf(scores).toFixed(12)) : null,
-    interval: wilsonInterval(scores),
+    quality: qualityOf(scores),
+    interval: [
+      wilsonInterval(scoresIn(supposing(0, attempts)))[0],
+      wilsonInterval(scoresIn(supposing(1, attempts)))[1],
+    ] satisfies Interval,
     n: means.length,
     attempts: scored.length,
     costUsd: means.length ? ifAllKnown(meanOf, costs) : null,
@@ -121,13 +144,17 @@ function figuresOf(attempts: readonly AttemptResult[], means: readonly CaseMean[
   };
 }
 
-const byRank = (a: Standing, b: Standing): number =>
-  (b.quality ?? -1) - (a.quality ?? -1) || (a.costUsd ?? Infinity) - (b.costUsd ?? Infinity) || 0;
+/** Rounded, so that the order of a sum cannot break a tie. */
+const qualityOf = (scores: readonly number[]) => (scores.length ? Number(meanOf(scores).toFixed(12)) : null);
 
 export function leaderboardOf({ suite, outcome, cases, repetitions, variants, attempts }: Evaluation): Leaderboard {
   const byVariant = groupedBy(attempts, 'variant');
   const baseline = variants[0]?.name ?? '';
-  const baselineMeans = caseMeans(byVariant.get(baseline) ?? []);
+  const proven = new Map([...byVariant].map(([name, own]) => [name, qualityOf(scoresIn(supposing(0, own)))]));
+  const byRank = (a: Standing, b: Standing): number =>
+    (proven.get(b.variant) ?? -1) - (proven.get(a.variant) ?? -1) ||
+    (a.costUsd ?? Infinity) - (b.costUsd ?? Infinity) ||
+    0;
   // Bonferroni's correction: of twenty variants that are all alike, one would otherwise seem to differ.
   const confidence = 1 - 0.05 / Math.max(1, variants.length - 1);
   const rows = variants.map(({ name, model }, index): Standing => {
@@ -138,7 +165,7 @@ export function leaderboardOf({ suite, outcome, cases, repetitions, variants, at
       model,
       ...figuresOf(own, [...means.values()]),
       scores: cases.map((id) => means.get(id)?.score ?? null),
-      comparison: index ? compared(baselineMeans, means, confidence) : null,
+      comparison: index ? comparisonOf(byVariant.get(baseline) ?? [], own, confidence) : null,
     };
   });
   return {

@@ -43,6 +43,13 @@ test('a variant is compared only on the cases that it shares with the baseline',
   expect(asTable(boardOf(variants))).toContain('on 1 shared case');
 });
 
+test('a variant gains neither a place nor a verdict from work that crashed its grader', () => {
+  const crashes = Array(30).fill({ score: null, status: 'grader_error' });
+  const { rows } = boardOf({ base: [...passing(0, 10), ...passing(30, 30)], idle: [...passing(10, 10), ...crashes] });
+  expect(rows).toMatchObject([{ variant: 'base' }, { variant: 'idle', quality: 1, comparison: { decision: 'hold' } }]);
+  expect(rows[1].interval[0]).toBeLessThan(0.25);
+});
+
 test('a lead that would win alone is undecided among many variants', () => {
   const two = { base: passing(10, 20), lucky: passing(16, 20) };
   const many = { ...two, ...Object.fromEntries(Array.from({ length: 9 }, (_, index) => [`v${index}`, two.base])) };
@@ -87,7 +94,7 @@ test('the table gives the figures, the verdicts and the errors', () => {
     Against base, in points of quality:
     thrifty  0 (-5 to +5)  no worse, cheaper
 
-    Not scored, and not held against the agent:
+    Not scored:
     thrifty  1 service error
 
     Brackets hold 95% intervals. Cost (mean) and latency (median) are per attempt."

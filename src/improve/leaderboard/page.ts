@@ -56,7 +56,7 @@ function method({ margin, rows }: Leaderboard): Html {
     Undecided: 'These cases cannot tell the two apart. It does not mean that they are equal.',
     'No worse, cheaper': `A fall in quality of ${counted(points(margin), 'point')} is ruled out, and the fall in cost is beyond chance.`,
     Errors:
-      'An attempt that a service or a grader broke off says nothing of the agent, and is left out of its figures.',
+      'An attempt that a service or a grader broke off is left out of the means. The work may be what crashed a grader, so the intervals allow for any score there, and the ranking for none.',
   };
   return markup`<dl>${Object.entries(terms).map(([term, text]) => markup`<dt>${term}</dt><dd>${text}</dd>`)}</dl>`;
 }

@@ -36,7 +36,7 @@ export function asTable(board: Leaderboard, width = Infinity): string {
     '',
     named(figures, [...FIGURES.keys()], width),
     section(`Against ${nameOf(baseline)}, in points of quality:`, comparisons),
-    section('Not scored, and not held against the agent:', errors),
+    section('Not scored:', errors),
     '',
     'Brackets hold 95% intervals. Cost (mean) and latency (median) are per attempt.',
   ];
