@@ -54,13 +54,20 @@ async function suiteOf(path: string, flags: EvalFlags): Promise<Suite> {
   if (clash) throw new LonghaulError('bad_usage', `${clash} is part of the suite. Write the report elsewhere.`);
   // In production the agent can search the project's knowledge base, which may have taken in the suite.
   const files = snapshotOf(baseAbove(folderOf('.')), sources);
+  // As in `longhaul run`, it beats a profile's model, which may be the very thing that was to be compared.
+  const fromShell = process.env.LONGHAUL_MODEL || undefined;
+  if (
+    fromShell &&
+    suite.variants.some(({ model, profile }) => !model && (profile.model?.default ?? fromShell) !== fromShell)
+  )
+    say(`longhaul: LONGHAUL_MODEL puts ${fromShell} in place of a profile's model. Unset it to measure the profile's.`);
   return {
     ...suite,
     cases: chosen(suite.cases, flags.case),
     variants: suite.variants.map((variant) => ({
       ...variant,
       files,
-      model: variant.model ?? variant.profile.model?.default ?? (process.env.LONGHAUL_MODEL || undefined),
+      model: variant.model ?? fromShell,
     })),
     repetitions: flags.repetitions ?? repetitions,
     budget: {

@@ -57,3 +57,10 @@ test('the exit code tells a cap from an outage and from bad usage', async () => 
     stderr: expect.stringContaining('2 attempts ended in an error'),
   });
 });
+
+test("LONGHAUL_MODEL beats a profile's model, as it does in a run, and says so", async () => {
+  const { longhaul } = await evaluating(() => 'yes', { 'small.yaml': 'model: {default: anthropic/claude-haiku-4-5}' });
+  const { stdout, stderr } = await longhaul('quiz.yaml', '--profile', 'small.yaml', '--case', 'a', '--json');
+  expect(JSON.parse(stdout).rows).toMatchObject([{ model: OPUS }]);
+  expect(stderr).toContain("in place of a profile's model");
+});
