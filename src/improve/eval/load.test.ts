@@ -139,3 +139,10 @@ test("a judge does not displace a case's grade.sh, nor do a grader's own files d
     { command: 'sh lint.sh', files: { 'grade.sh': 'grade', 'lint.sh': 'lint' } },
   ]);
 });
+
+test('a prompt that names a file is its text', async () => {
+  const yaml = `${ONE}matrix: {prompt: [terse.md]}`;
+  const { variants } = await load(yaml, { 'terse.md': 'Be brief.' });
+  expect(variants[0].profile.prompt.instructions).toEqual(['Be brief.']);
+  await expect(load(yaml)).rejects.toThrow('line 2: Cannot read a prompt');
+});

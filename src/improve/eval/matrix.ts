@@ -1,6 +1,6 @@
 // From a profile and axes to variants.
 import { basename, extname, resolve } from 'node:path';
-import { layered, type Profile, readProfile, snapshot } from '../../agent/index.js';
+import { layered, type Profile, readProfile, readText, snapshot } from '../../agent/index.js';
 import { clip, isRecord, LonghaulError, messageOf } from '../../core/index.js';
 import type { Axis, SuiteDefinition, Variant } from './types.js';
 
@@ -53,6 +53,10 @@ export async function variantsOf(
   async function changeOf(axis: string, value: unknown): Promise<(variant: Variant) => Partial<Variant>> {
     if (value === null) return () => ({});
     if (axis === 'model' && typeof value === 'string') return () => ({ model: value });
+    if (axis === 'prompt' && typeof value === 'string' && /^\S+\.(md|txt)$/.test(value))
+      value = await readText(resolve(folder, value)).catch((error: unknown) => {
+        throw refusal(`Cannot read a prompt: ${messageOf(error)}.`, 'matrix', axis);
+      });
     const fields = (axis === 'prompt' && isRecord(value) ? axis : (FIELDS.get(axis) ?? axis)).split('.');
     const given = axis === 'profile' ? value : fields.reduceRight((inner, name) => ({ [name]: inner }), value);
     const read = await profileOf(given, 'matrix', axis);
