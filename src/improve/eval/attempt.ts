@@ -2,7 +2,14 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { emptyBill, neverWidening, type RunResult, type Runtime, type RuntimeOptions } from '../../agent/index.js';
+import {
+  emptyBill,
+  internal,
+  neverWidening,
+  type RunResult,
+  type Runtime,
+  type RuntimeOptions,
+} from '../../agent/index.js';
 import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
 import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
@@ -89,7 +96,7 @@ class Attempt {
     // A turn's time runs from its first start, but the time lost to a stop or an outage is not the agent's.
     const idleSeconds = Math.max(0, progress.resumedAt - progress.startedAt - progress.workedMs) / 1000;
     const run = await runtime.start(
-      {
+      internal({
         key: `attempt-${basename(progress.root)}`,
         task: one.task,
         profile: subject.profile,
@@ -104,7 +111,7 @@ class Attempt {
         budget: { ...budget, maxSeconds: budget.maxSeconds && budget.maxSeconds + idleSeconds, shared: this.#shared },
         proof,
         local: one.environment ? true : undefined,
-      },
+      }),
       { signal, approve: neverWidening(bench.approve) },
     );
     progress.conversation = run.conversation;

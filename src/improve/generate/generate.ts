@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { createRuntime, modelOf, neverWidening, type RuntimeOptions } from '../../agent/index.js';
+import { createRuntime, internal, modelOf, neverWidening, type RuntimeOptions } from '../../agent/index.js';
 import { attempt, codeOf, field, LonghaulError, messageOf, parseOrThrow, stateFolder } from '../../core/index.js';
 import { borrowed, journalAt } from '../../journal/index.js';
 import { withTeam } from '../../team/index.js';
@@ -125,7 +125,7 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
     const terms = { key: `generate ${key}`, model, workspace: { root, fittings: { hidden } }, budget: { shared } };
     const isCertified = await withTeam(
       runtime,
-      terms,
+      internal(terms),
       async (team) => {
         const { signal } = team;
         const pristine = await inFolder(scratch, (folder) => fetchTarget(target, folder, env, signal));
