@@ -15,7 +15,7 @@ import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
 import { isServiceFault, tailOf } from './blame.js';
 import { inEnvironment } from './environment.js';
-import { capReached, type Grade, grade, hitSharedCap } from './grade.js';
+import { type Grade, grade, throwAtSharedCap } from './grade.js';
 import { AttemptRecord, type Measured, type Progress } from './record.js';
 import type { Case, Environment, EvalOptions, Subject } from './types.js';
 import { dependenciesOf, layWorkspace, readOnlyOf } from './workspace.js';
@@ -118,7 +118,7 @@ class Attempt {
     await this.record.write({ progress });
     const result = await run.result;
     signal.throwIfAborted();
-    if (hitSharedCap(result, this.#shared)) throw capReached();
+    throwAtSharedCap(result);
     return result;
   }
 

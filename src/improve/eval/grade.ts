@@ -43,11 +43,10 @@ const markSchema = z.union([
   share.transform((score) => ({ score })),
 ]);
 
-/** The evaluation's cap says nothing of the agent, as the attempt's own does. Only the message tells them apart. */
-export const hitSharedCap = ({ error }: RunResult, shared: Budget['shared']): boolean =>
-  shared !== undefined && error?.code === 'max_cost' && error.message.includes(`"${shared.name}"`);
-
-export const capReached = (): LonghaulError => new LonghaulError('max_cost', "The evaluation's cap is reached.");
+/** The evaluation's cap says nothing of the agent, as the attempt's own does. */
+export function throwAtSharedCap({ error }: RunResult): void {
+  if (error?.sharedBudget) throw new LonghaulError('max_cost', "The evaluation's cap is reached.");
+}
 
 async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, options: GradeOptions): Promise<Mark> {
   const { text, root, signal } = work;
@@ -108,7 +107,7 @@ export async function grade(one: Case, work: Work, options: GradeOptions = {}): 
     if (lowest() === 0) break;
     const result = await askJudge({ task, rubric, answer: work.text, files }, { ...options, ...work, model });
     work.signal.throwIfAborted();
-    if (hitSharedCap(result, options.shared)) throw capReached();
+    throwAtSharedCap(result);
     costs.push(result.costUsd);
     const { output, error, failedIn } = result;
     if (!output) {
