@@ -46,9 +46,11 @@ class Attempt {
 
   async measure(): Promise<Measured> {
     const { bench, one, progress } = this;
-    if (!progress.conversation) {
+    if (!progress.laid) {
       await layWorkspace(progress.root, this.subject, one, { hidden: bench.hidden, env: bench.options.env });
       progress.laidAt = this.subject.code ? Date.now() : undefined;
+      progress.laid = true;
+      await this.record.write({ progress });
     }
     return one.environment ? this.#inEnvironment(one.environment) : this.#graded(await this.#run(bench.runtime), one);
   }
@@ -179,7 +181,7 @@ export function measure(bench: Bench, key: string, subject: Subject, one: Case):
     let { progress, result } = await record.read();
     if (result) return result;
     // An environment's state died with the process that held it.
-    if (!progress?.conversation || one.environment || !existsSync(progress.root)) {
+    if (!progress?.laid || one.environment || !existsSync(progress.root)) {
       if (progress) await discard(progress, env);
       const root = join(bench.workspaces, randomBytes(8).toString('hex'));
       progress = { root, startedAt: 0, resumedAt: 0, workedMs: 0 };

@@ -9,6 +9,8 @@ export type Measured = Omit<AttemptResult, 'variant' | 'case' | 'repetition'>;
 /** An attempt that has been started. One that starts afresh gets a new workspace, whose name is in its run's key. */
 export interface Progress {
   root: string;
+  /** Once it is, a turn may be at work in it, here or in a cluster's queue. */
+  laid?: boolean;
   /** Unset until the agent has started. */
   conversation?: string;
   /** By the file system's clock. */
