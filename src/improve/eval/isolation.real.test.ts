@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { BIN } from '../../../test/command.js';
 import { call, put } from '../../../test/harness.js';
 import { bench } from './bench.fixture.js';
 import { loadSuite } from './index.js';
@@ -127,4 +128,20 @@ test('a module at the top of a repository is taken out of its checkouts too', as
   const variants = [{ name: 'head', profile: {}, code: { repository: top, commit: 'HEAD' } }];
   await place.run({ ...(await loadSuite(join(top, 'quiz.mjs'))), variants }, { sandbox: true });
   expect(place.results()[0].text).toBe('app.txt');
+});
+
+test('a knowledge base that has taken in the suite is hidden with it', async () => {
+  const script = [];
+  const place = await bench(script);
+  const { top } = repository(place, {
+    'suite/a/task.md': 'Find it.',
+    'suite/a/grader/grade.sh': 'true',
+    'suite/key.md': SECRET,
+  });
+  execFileSync(process.execPath, [BIN, 'kb', 'add', 'suite'], { cwd: top, env: place.env, stdio: 'pipe' });
+  const look = `grep -rh the-expected ${top}/.longhaul`;
+  expect(execFileSync('sh', ['-c', look], { encoding: 'utf8' })).toContain(SECRET);
+  script.push(shell(look), 'Done.');
+  await place.run(await loadSuite(join(top, 'suite')), { sandbox: true });
+  expect(place.results()[0].text).not.toContain(SECRET);
 });

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { dirname, join, posix, relative, resolve } from 'node:path';
 import { type Env, withoutSecrets } from '../../core/index.js';
+import { baseAbove } from '../../knowledge/base/index.js';
 import {
   DEPENDENCY_FOLDERS,
   Git,
@@ -16,7 +17,7 @@ import {
 import { layFiles } from './files.js';
 import type { Case, Subject } from './types.js';
 
-/** The sources, and the git stores from which they could be had again. Each is a mount, so none is named needlessly. */
+/** The sources, and the git stores and knowledge bases from which they could be had again. Each is a mount, so none is named needlessly. */
 export function hiddenFor(sources: readonly string[] = []): string[] {
   const all = new Set(sources.map((path) => realPathOf(resolve(path))));
   // A checkout of a whole repository is not withheld, so what must be taken out of it stays on the list.
@@ -24,7 +25,9 @@ export function hiddenFor(sources: readonly string[] = []): string[] {
   const isCovered = (path: string): boolean =>
     dirname(path) !== path && (covers(dirname(path)) || isCovered(dirname(path)));
   const places = [...all].filter((path) => !isCovered(path));
-  return [...new Set([...places, ...places.flatMap((path) => repositoryOf(path)?.store ?? [])])];
+  const stores = places.flatMap((path) => repositoryOf(path)?.store ?? []);
+  const tops = [realPathOf(resolve('.')), ...places].flatMap((path) => baseAbove(path) ?? []);
+  return [...new Set([...places, ...stores, ...tops.map((top) => join(top, '.longhaul/knowledge'))])];
 }
 
 type Code = NonNullable<Subject['code']>;
