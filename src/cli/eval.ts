@@ -1,7 +1,7 @@
 // `longhaul eval`: its flags. The work is loaded only when it is run.
 import { type Command, Help } from 'commander';
 import { addGenerateCommand } from './eval-generate.js';
-import { type AgentFlags, type Exit, notAFlag, numberLike } from './flags.js';
+import { type AgentFlags, count, type Exit, notAFlag, numberLike } from './flags.js';
 
 export interface EvalFlags
   extends Pick<
@@ -26,7 +26,6 @@ export interface EvalFlags
 }
 
 const repeated = (value: string, earlier: string[] = []) => [...new Set([...earlier, notAFlag(value)])];
-const count = (example: string) => numberLike(/^0*[1-9]\d{0,11}$/, example);
 const dollars = numberLike(/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/, '2.50');
 
 export function addEvalCommand(program: Command, exit: Exit): void {

@@ -1,8 +1,6 @@
 // What makes two cases, or two ways of being the agent, the same.
-import { canonical, hashOf } from '../../core/index.js';
+import { digestOf } from '../../core/index.js';
 import type { Case, Subject } from './types.js';
-
-export const digestOf = (value: unknown): string => hashOf(canonical(value) ?? '', 64);
 
 /** Of what it asks and how it is graded, whatever its id and split. A function counts by its own source alone. */
 export function digestOfCase({ task, files = {}, graders = [], environment }: Case): string {

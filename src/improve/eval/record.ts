@@ -1,6 +1,6 @@
 // What the journal keeps of an attempt, and who may work on it.
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { codeOf, field, LonghaulError, systemClock, within } from '../../core/index.js';
+import { codeOf, refuseNewer, systemClock, within } from '../../core/index.js';
 import { AUXILIARY, type Journal, type Lease, Shelf } from '../../journal/index.js';
 import type { AttemptResult } from './types.js';
 
@@ -45,8 +45,7 @@ export class AttemptRecord {
 
   async read(): Promise<Stored> {
     const stored = await this.#shelf.get();
-    if (Number(field(stored, 'format')) > FORMAT)
-      throw new LonghaulError('newer_format', 'A later release of Longhaul made this evaluation. Upgrade to go on.');
+    refuseNewer(stored, FORMAT, 'This evaluation');
     return (stored ?? {}) as Stored;
   }
 

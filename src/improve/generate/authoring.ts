@@ -1,8 +1,7 @@
 // An author's drafts, and the objections to them, until one stands.
 import type { RunResult, Runtime, Team } from '../../agent/index.js';
-import { LonghaulError } from '../../core/index.js';
+import { digestOf, LonghaulError } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
-import { digestOf } from '../eval/digests.js';
 import { type Draft, draftSchema, guessSchema, taskOf } from './draft.js';
 import { authorTask, guessTask, objectionTask } from './generate.prompt.js';
 import { caseOf, faultOf, type Site, tryOut } from './trials.js';

@@ -4,11 +4,19 @@ import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
 import { createRuntime, internal, modelOf, neverWidening, type RuntimeOptions } from '../../agent/index.js';
-import { attempt, codeOf, field, LonghaulError, messageOf, parseOrThrow, stateFolder } from '../../core/index.js';
+import {
+  attempt,
+  codeOf,
+  digestOf,
+  field,
+  LonghaulError,
+  messageOf,
+  parseOrThrow,
+  stateFolder,
+} from '../../core/index.js';
 import { borrowed, journalAt } from '../../journal/index.js';
 import { withTeam } from '../../team/index.js';
 import { realPathOf, removeFolder } from '../../workspace/index.js';
-import { digestOf } from '../eval/digests.js';
 import { layFiles, requireSandbox } from '../eval/index.js';
 import { totalOf } from '../eval/scores.js';
 import { certifiedDraft, type GenerateEvent, GUESSES } from './authoring.js';
