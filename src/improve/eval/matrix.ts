@@ -53,12 +53,14 @@ export async function variantsOf(
   async function changeOf(axis: string, value: unknown): Promise<(variant: Variant) => Partial<Variant>> {
     if (value === null) return () => ({});
     if (axis === 'model' && typeof value === 'string') return () => ({ model: value });
-    if (axis === 'prompt' && typeof value === 'string' && /^\S+\.(md|txt)$/.test(value))
-      value = await readText(resolve(folder, value)).catch((error: unknown) => {
-        throw refusal(`Cannot read a prompt: ${messageOf(error)}.`, 'matrix', axis);
-      });
+    const isFile = axis === 'prompt' && typeof value === 'string' && /^\S+\.(md|txt)$/.test(value);
+    const leaf: unknown = isFile
+      ? await readText(resolve(folder, value)).catch((error: unknown) => {
+          throw refusal(`Cannot read a prompt: ${messageOf(error)}.`, 'matrix', axis);
+        })
+      : value;
     const fields = (axis === 'prompt' && isRecord(value) ? axis : (FIELDS.get(axis) ?? axis)).split('.');
-    const given = axis === 'profile' ? value : fields.reduceRight((inner, name) => ({ [name]: inner }), value);
+    const given = axis === 'profile' ? value : fields.reduceRight((inner, name) => ({ [name]: inner }), leaf);
     const read = await profileOf(given, 'matrix', axis);
     return (under) => ({ profile: axis === 'profile' ? read : layered(under.profile, read) });
   }

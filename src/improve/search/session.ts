@@ -11,7 +11,6 @@ import {
 import { codeOf, hashOf, LonghaulError, messageOf } from '../../core/index.js';
 import { withTeam } from '../../team/index.js';
 import type { Tool } from '../../tools/index.js';
-import { hitSharedCap } from '../eval/grade.js';
 import { type AttemptResult, type Case, evaluate, type Suite } from '../eval/index.js';
 import { totalOf } from '../eval/scores.js';
 import { refusal } from './live-file.js';
@@ -229,7 +228,7 @@ export class Session {
   /** An agent that has failed for good, or met a limit of its own, leaves the method to make of that what it can. */
   #paid<Result extends RunResult>(result: Result): Result {
     const { conversation, costUsd, outcome, error, failedIn } = result;
-    if (hitSharedCap(result, this.#budget.shared) || outcome === 'interrupted' || (failedIn && failedIn !== 'work'))
+    if (error?.sharedBudget || outcome === 'interrupted' || (failedIn && failedIn !== 'work'))
       throw stoppage(outcome, error);
     this.#costs.set(conversation, costUsd);
     return result;
