@@ -13,7 +13,7 @@ import { withTeam } from '../src/team/index.js';
 import { copying, laboratory, statesOf, step } from './analysis.js';
 import { ALL, calls, casting, gate, spawn } from './cast.js';
 import { usingCluster } from './cluster.js';
-import { commandLine, processesLike } from './command.js';
+import { BIN, commandLine, launch, processesLike } from './command.js';
 import { call, collect, eventually, OPUS, put, world } from './harness.js';
 import { auditLedgers } from './ledgers.js';
 import { LEAVES, ROLES } from './three-levels.js';
@@ -132,6 +132,22 @@ test('an evaluation gives the same scores', async () => {
   const workers = await (await joinCluster(place)).workers(3, ['--slots', '1']);
   expect([await scoresIn(alone), await scoresIn(place)]).toEqual(Array(2).fill([1, 0, 0, 1, 1, 1]));
   await eventually(() => expect(turnsRunBy(workers)).toBe(6));
+});
+
+test('an evaluation that is killed with an attempt in the queue pays for that attempt once', async () => {
+  const suite = { name: 'one', cases: [{ id: 'a', task: 'Say it.', graders: [{ command: 'true' }] }] };
+  const place = await commandLine({ script: () => 'Said.', files: { 'suite.json': JSON.stringify(suite) } });
+  const cluster = await joinCluster(place);
+  const begin = () =>
+    launch([process.execPath, BIN, 'eval', 'suite.json', '--no-sandbox'], { cwd: place.root, env: place.env });
+  const first = begin();
+  await eventually(() => expect(first.said.stderr).toContain('Nothing serves'));
+  first.child.kill('SIGKILL');
+  await first.ended;
+  const workers = await cluster.workers(1);
+  await eventually(() => expect(turnsRunBy(workers)).toBe(1));
+  const { code, stderr } = await begin().ended;
+  expect([code, place.provider.requests.length], stderr).toEqual([0, 1]);
 });
 
 test('custom tools and checks come from the module that the worker is given, and one without it says so', async () => {
