@@ -11,7 +11,7 @@ export { isAtWork } from './remote/ticket.js';
 export type { Run } from './run.js';
 export type { RunEvent } from './run-events.js';
 export type { RunRequest } from './run-request.js';
-export { DEFAULT_NAMESPACE, internal, limitsSchema } from './run-request.js';
+export { DEFAULT_NAMESPACE, internal, isInternal, limitsSchema } from './run-request.js';
 export type { RunResult } from './run-result.js';
 export {
   closeHost,

@@ -1,6 +1,6 @@
 // The one way to run an agent.
 import { z } from 'zod';
-import { digestOf, filledSchema, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
+import { digestOf, field, filledSchema, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 import type { Budget, Check, JsonObject } from '../journal/index.js';
 import { jsonSchemaOf } from '../tools/index.js';
 import { type WorkspaceOptions, workspaceSchema } from '../workspace/index.js';
@@ -42,6 +42,7 @@ const INTERNAL = Symbol.for('longhaul.internal');
 
 /** Marks a request as Longhaul's own. No other may have `proof`, `local` or a workspace's `fittings`. */
 export const internal = <Request extends object>(request: Request): Request => ({ ...request, [INTERNAL]: true });
+export const isInternal = (request: unknown): boolean => field(request, INTERNAL) === true;
 
 export const DEFAULT_NAMESPACE = 'default';
 const MAX_TASK_CHARS = 10_000_000;
@@ -81,15 +82,23 @@ export const requestFields = z.strictObject({
   goal: z.string().max(4000).optional(),
 });
 
-const requestSchema = requestFields
-  .refine(({ task, conversation }) => task ?? conversation, 'give a task, or a conversation to finish')
-  .refine(
-    ({ key, conversation }) => !(key && conversation),
-    'a key names its own conversation, so give only one of the two',
-  );
+const withRules = (fields: z.ZodType<RunRequest>) =>
+  fields
+    .refine(({ task, conversation }) => task ?? conversation, 'give a task, or a conversation to finish')
+    .refine(
+      ({ key, conversation }) => !(key && conversation),
+      'a key names its own conversation, so give only one of the two',
+    );
+
+const internalSchema = withRules(requestFields);
+const publicSchema = withRules(
+  requestFields
+    .omit({ proof: true, local: true })
+    .extend({ workspace: workspaceSchema.omit({ fittings: true }).optional() }),
+);
 
 export const parseRequest = (request: RunRequest): RunRequest =>
-  parseOrThrow(requestSchema, request, 'invalid_request', 'The request');
+  parseOrThrow(isInternal(request) ? internalSchema : publicSchema, request, 'invalid_request', 'The request');
 
 export const parseMessage = (message: string): string =>
   parseOrThrow(filledSchema.max(MAX_TASK_CHARS), message, 'invalid_request', 'The message');

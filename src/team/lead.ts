@@ -1,5 +1,6 @@
 // The two ways to lead workers: by a model, or by code.
 import {
+  isInternal,
   type RunOptions,
   type RunRequest,
   type RunResult,
@@ -8,7 +9,7 @@ import {
   type TeamRequest,
   teamsOf,
 } from '../agent/index.js';
-import { LonghaulError } from '../core/index.js';
+import { field, LonghaulError } from '../core/index.js';
 
 /** Runs an agent that may split its task among workers, all on the request's one budget. */
 export function supervise<Output = unknown>(
@@ -18,6 +19,9 @@ export function supervise<Output = unknown>(
 ): Promise<RunResult<Output>> {
   return runtime.run({ ...request, team: true }, options);
 }
+
+/** For the fields that only Longhaul's own teams may have. */
+const unknown = (name: string) => new LonghaulError('invalid_request', `${name}: Unknown field. Leave it out.`);
 
 /**
  * Lets `lead` run workers on one budget, and resolves to what it returns. After a crash, call it again with the same key:
@@ -31,5 +35,14 @@ export async function withTeam<T>(
 ): Promise<T> {
   const start = teamsOf.get(runtime);
   if (!start) throw new LonghaulError('invalid_request', 'withTeam needs the very object that createRuntime returned.');
-  return start(request, lead, options);
+  if (isInternal(request)) return start(request, lead, options);
+  if (field(request, 'local') !== undefined) throw unknown('local');
+  if (field(request, 'workspace', 'fittings') !== undefined) throw unknown('workspace.fittings');
+  // It hands on the team's own promise, whose rejection is no fault if the code has left that worker behind.
+  const guarded = (team: Team): Team => ({
+    ...team,
+    run: (assignment) =>
+      field(assignment, 'fittings') === undefined ? team.run(assignment) : Promise.reject(unknown('fittings')),
+  });
+  return start(request, (team) => lead(guarded(team)), options);
 }
