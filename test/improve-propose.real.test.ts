@@ -34,6 +34,21 @@ describe('a proposal', () => {
     expect([measurement, provider.requests.length]).toMatchObject([{ n: 7, earlierTrials: 1, sandbox: false }, 2]);
   });
 
+  test('is measured only on the model, settings and approvals of its search, and anew on another model', async () => {
+    const { options, propose, find } = await searched();
+    const HAIKU = 'anthropic/claude-haiku-4-5';
+    for (const [other, reason] of [
+      [{ runtime: { ...options.runtime, model: HAIKU } }, `the default is now ${HAIKU}`],
+      [{ runtime: { ...options.runtime, defaults: { tools: { grep: false } } } }, 'with other settings'],
+      [{ approve: () => true }, 'without --yes'],
+    ])
+      await expect(propose({}, other)).rejects.toThrow(reason);
+    await propose();
+    options.runtime.model = HAIKU;
+    const { measurement } = await propose({ search: (await find(BETTER)).id });
+    expect(measurement).toMatchObject({ candidate: { model: HAIKU }, earlierTrials: 1 });
+  });
+
   test('can be that it is no worse, and cheaper', async () => {
     const files = { ...FILES, 'style.md': `${BETTER} ${'Take great care. '.repeat(20)}` };
     const { live, propose } = await searched({ files, goal: 'cost' });
@@ -59,8 +74,8 @@ describe('a proposal', () => {
       defineTool({ name: 'send', description: 'Sends it.', input: z.object({}), run: () => `Sent ${++sent}.` }),
     ];
     const script = (seen) => (seen.text.includes('jetty') ? (seen.results[0]?.text ?? call('send')) : encoder(seen));
-    const { propose, results } = await searched({ script, tools });
-    await propose({}, { approve: () => true });
+    const { propose, results } = await searched({ script, tools, approve: () => true });
+    await propose();
     expect([sent, results()[0].isError]).toEqual([0, true]);
   });
 

@@ -39,13 +39,20 @@ export const SUITE = {
 export const FILES = { 'agent.yaml': 'resources:\n  instructions: [style.md]\n', 'style.md': PLAIN };
 
 /** A finished search, in process. */
-export async function searched({ script = encoder, candidate = BETTER, files = FILES, tools, ...request } = {}) {
+export async function searched({
+  script = encoder,
+  candidate = BETTER,
+  files = FILES,
+  tools,
+  approve,
+  ...request
+} = {}) {
   const place = await world({ script, files });
   const journal = new SqliteJournal(undefined);
   const runtime = { model: OPUS, env: place.env, journal, tools };
   const live = createRuntime({ ...runtime, journal: borrowed(journal) });
   onTestFinished(() => live.close().then(() => journal.close()));
-  const options = { runtime, sandbox: false };
+  const options = { runtime, sandbox: false, approve };
   const profile = join(place.root, 'agent.yaml');
   const find = (text, more = {}) =>
     improve({ suite: SUITE, profile, surface: 'instructions', method: sweep([text]), ...request, ...more }, options);

@@ -1,7 +1,7 @@
 // Runs `longhaul improve`: from flags to a search, and from its result to the terminal.
 import { readFile } from 'node:fs/promises';
 import { readText } from '../agent/index.js';
-import { codeOf, keysIn, LonghaulError, messageOf, plural, scrub } from '../core/index.js';
+import { codeOf, keysIn, LonghaulError, messageOf, plural, scrub, shellWord } from '../core/index.js';
 import { loadSuite } from '../improve/eval/index.js';
 import { knowledgeJob } from '../improve/knowledge-job/index.js';
 import {
@@ -75,19 +75,20 @@ function lineOf(event: SearchEvent): string {
   return `· ${who}: ${percent(event.score)} on ${plural(event.cases, `${event.on === 'train' ? 'training' : event.on} case`)}`;
 }
 
-function summaryOf(result: SearchResult): string {
+function summaryOf(result: SearchResult, { yes, sandbox, settings }: ImproveFlags): string {
   const { id, surface, goal, candidate, changes, cases, scores, attemptUsd, tried, costUsd } = result;
   const where = `on ${plural(Object.keys(cases.selection).length, 'selection case')}`;
   const effort = `${plural(tried, 'candidate')} tried, for ${money(costUsd)}.`;
   if (!candidate || scores.winner === undefined)
     return `No candidate ${goal === 'cost' ? 'was cheaper and matched' : 'beat'} the baseline's ${percent(scores.baseline)} ${where}. ${effort}\n`;
+  const flags = [yes && ' --yes', !sandbox && ' --no-sandbox', settings && ` --settings ${shellWord(settings)}`];
   const gain = Number(((scores.winner - scores.baseline) * 100).toFixed(1));
   return [
     `A candidate for ${surface} won ${where}: ${percent(scores.winner)} against ${percent(scores.baseline)} (+${gain} points).`,
     `${goal === 'cost' ? `An attempt takes ${money(attemptUsd.winner)} against ${money(attemptUsd.baseline)}. ` : ''}${effort}\n`,
     changes.length ? diffOf(changes) : `${candidate.text}\n`,
     changes.length
-      ? `Nothing is live. To measure it on the final cases: longhaul propose ${id}\n`
+      ? `Nothing is live. To measure it on the final cases: longhaul propose ${id}${flags.filter(Boolean).join('')}\n`
       : 'The profile is in no file, so there is nothing to put live. Name one with --profile.\n',
   ].join('\n');
 }
@@ -137,7 +138,7 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
 export async function runSearch(path: string, flags: ImproveFlags): Promise<number> {
   try {
     const result = await search(path, flags, interruption());
-    print(flags.json ? jsonLine(result) : printable(summaryOf(result)));
+    print(flags.json ? jsonLine(result) : printable(summaryOf(result, flags)));
     return (await outputWasLost()) ? EXIT.failed : EXIT.succeeded;
   } catch (error) {
     say(`longhaul: ${scrub(messageOf(error), keysIn(process.env))}`);

@@ -10,7 +10,7 @@ import {
   type Subject,
   type Suite,
 } from '../eval/index.js';
-import { readSearch, type SearchResult } from '../search/index.js';
+import { conditionsOf, readSearch, type SearchResult } from '../search/index.js';
 import { findingIn } from './findings.js';
 import { measurementOf } from './measure.js';
 import { type Ledger, proposalsIn, type Records, short, type Terms, withRecords } from './records.js';
@@ -61,6 +61,18 @@ function winnerOf({ id, winner, candidate }: SearchResult, meant: string | undef
 async function suiteOf(search: SearchResult, given: Suite | string | undefined = search.suite.path): Promise<Suite> {
   if (!given) throw new LonghaulError('invalid_request', "The search's suite was made in code. Give it as `suite`.");
   return typeof given === 'string' ? loadSuite(given) : given;
+}
+
+/** The final cases are used once, and would be wasted on an agent that is not the one that was searched. */
+async function requireSameConditions({ baseline, conditions: then }: SearchResult, options: ProposalOptions) {
+  const now = await conditionsOf(baseline, options);
+  const [difference] = [
+    now.model !== then.model && `on ${then.model}, and the default is now ${now.model}`,
+    now.approving !== then.approving && `${then.approving ? 'with' : 'without'} --yes (\`approve\`)`,
+    now.settings !== then.settings && 'with other settings, tools or skills, or from another folder',
+  ].filter(Boolean);
+  if (difference)
+    throw new LonghaulError('conditions_changed', `The search ran ${difference}. Propose as it ran, or search again.`);
 }
 
 async function findingsOf({ journal }: Records, search: SearchResult, runs: string[] = []): Promise<Finding[]> {
@@ -119,10 +131,11 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
     const winner = winnerOf(search, request.winner);
     const suite = await suiteOf(search, request.suite);
     const cases = finalCasesOf(search, suite);
+    await requireSameConditions(search, options);
     const findings = await findingsOf(records, search, request.runs);
     const seal = await sealOf(search, winner, env);
 
-    const trial = digestOf([seal.sealed, suite.evaluationId]);
+    const trial = digestOf([seal.sealed, suite.evaluationId, search.conditions, search.judgeModel]);
     const usual = { goal: search.goal, repetitions: suite.repetitions ?? 1, budget: suite.budget };
     const terms = await records.locked((ledger) => termsOf(ledger, trial, cases, request, usual));
     const measure = async () => {

@@ -9,6 +9,7 @@ import { type Case, digestOfCase, loadSuite, requireSandbox, type Suite } from '
 import { hiddenFor } from '../eval/workspace.js';
 import { knowledgeSurface } from '../knowledge-job/index.js';
 import { codeSurface } from './code.js';
+import { conditionsOf } from './conditions.js';
 import { claim, holding } from './identity.js';
 import { type LiveProfile, openProfile } from './live-profile.js';
 import { Session } from './session.js';
@@ -64,7 +65,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
   const { method, goal = 'quality' } = request;
   const { sandbox = true, signal = new AbortController().signal } = options;
   const runtime = { ...options.runtime, journal: borrowed(journal) };
-  const { env = process.env, defaults } = runtime;
+  const { env = process.env } = runtime;
   const suite = typeof request.suite === 'string' ? await loadSuite(request.suite) : request.suite;
   const { cases: all, variants, ...terms } = suite;
   const { train, selection, final } = splitCases(all);
@@ -76,7 +77,8 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
   const release = await method.prepare?.({ surface: surface.name, train: train.length, env });
 
   const cases = { train: digestsOf(train), selection: digestsOf(selection), final: digestsOf(final) };
-  const model = modelOf(baseline.model ?? baseline.profile.model?.default, runtime);
+  const conditions = await conditionsOf(baseline, options);
+  const { model, settings, approving } = conditions;
   // Fixed here, or a candidate that names a model would be its own judge.
   const judgeModel = modelOf(request.judgeModel ?? (runtime.model || env.LONGHAUL_MODEL ? undefined : model), runtime);
   const searchModel = request.searchModel ?? model;
@@ -94,14 +96,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
       models: [model, searchModel, judgeModel],
       evaluationId: suite.evaluationId,
       method: [method.name, method.settings, release, method.given, goal],
-      settings: [
-        suite.repetitions,
-        suite.budget,
-        sandbox,
-        options.allowNetwork,
-        defaults,
-        runtime.tools?.map(({ name }) => name),
-      ],
+      settings: [suite.repetitions, suite.budget, sandbox, options.allowNetwork, approving, settings],
     },
     request.resume,
   );
@@ -139,6 +134,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
     profilePath: live.path,
     suite: { name: suite.name, path: suite.path, evaluationId: suite.evaluationId },
     judgeModel,
+    conditions,
     cases,
     scores: { baseline: before.score, winner: winner?.score },
     attemptUsd: { baseline: before.costUsd, winner: winner?.costUsd },

@@ -1,6 +1,7 @@
 export { gepa, skillOpt } from './bridges.js';
 export { codeSurface } from './code.js';
 export { codeAgent } from './code-agent.js';
+export { conditionsOf } from './conditions.js';
 export { diffOf } from './diff.js';
 export { improve } from './improve.js';
 export { encoded } from './live-file.js';

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { put } from '../../../test/harness.js';
 import { sweep } from './index.js';
@@ -29,13 +30,16 @@ describe('resuming', () => {
   });
 
   test('it resumes only under the same identity, and a refusal names what differs', async () => {
-    const { search, root, events } = await searching();
+    const { search, root, runtime, events } = await searching();
     const required = (more) => search({ method: one, resume: 'required', ...more });
     await expect(required()).rejects.toThrow('no search of this suite');
     const first = await search({ method: one });
 
     await expect(required({ searchModel: 'anthropic/claude-haiku-4-5' })).rejects.toThrow('differs in its models.');
     await expect(required({ method })).rejects.toThrow('differs in its method.');
+    put(root, { 'skills/tidy/SKILL.md': '---\nname: tidy\ndescription: Tidies.\n---\nTidy up.\n' });
+    for (const other of [{ approve: () => true }, { runtime: { ...runtime, skills: [join(root, 'skills')] } }])
+      await expect(search({ method: one, resume: 'required' }, other)).rejects.toThrow('differs in its settings.');
     for (const [part, suite] of Object.entries({
       evaluationId: { cases: CASES, evaluationId: 'v2' },
       cases: { cases: CASES.with(5, { ...CASES[5], task: 'Say fox!' }) },

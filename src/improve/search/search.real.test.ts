@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { BIN, launch } from '../../../test/command.js';
 import { call, eventually, OPUS, put } from '../../../test/harness.js';
+import { openKnowledge } from '../../knowledge/index.js';
 import { codeAgent, gepa, skillOpt, sweep } from './index.js';
 import { CASES, obeying, RULE, searching } from './search.fixture.js';
 
@@ -86,6 +87,7 @@ describe('code', () => {
       script,
       files: { 'mode.txt': 'quiet\n', 'words.json': JSON.stringify({ cases }) },
     });
+    await openKnowledge({ root: place.root, env: place.env }).add(['words.json']);
     const git = (...args) =>
       execFileSync('git', ['-c', 'user.name=A', '-c', 'user.email=a@localhost', ...args], {
         cwd: place.root,
@@ -127,11 +129,11 @@ describe('code', () => {
     await expect(search(sweep([patch, patch]))).rejects.toThrow('not committed');
   });
 
-  test('an agent writes one in a worktree, from where neither the suite nor its history can be read', async () => {
+  test('an agent writes one in a worktree, from where no copy of the suite can be read, in history or knowledge', async () => {
     let root = '';
     const script = ({ text, messages }) => {
       if (!text.includes('fell short') || messages.length > 1) return 'Done.';
-      const look = `cat words.json ${root}/words.json; git log -p --all; git -C ${root} log -p`;
+      const look = `cat words.json .longhaul/knowledge/* ${root}/words.json; git log -p --all; git -C ${root} log -p`;
       return call('execute_command', { command: `${look}; echo loud > mode.txt` });
     };
     const place = await repository(script);

@@ -147,6 +147,8 @@ export interface SearchResult {
   suite: { name: string; path?: string; evaluationId?: string };
   /** For judges that name none. The final cases need the same. */
   judgeModel: string;
+  /** The baseline's model, a digest of the runtime's defaults, tools and skills, and whether calls could be approved. */
+  conditions: { model: string; settings: string; approving: boolean };
   /** Each case's digest, by its id. */
   cases: Record<Split, Record<string, string>>;
   /** Mean scores on the selection cases. */
