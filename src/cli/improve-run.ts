@@ -101,9 +101,11 @@ async function fileOf(profile: string, journal: Journal): Promise<string> {
 }
 
 async function search(path: string, flags: ImproveFlags, signal: AbortSignal): Promise<SearchResult> {
-  const { surface, model, searchModel, judgeModel, goal, resume, sandbox, allowNetwork, concurrency } = flags;
+  const { surface, searchModel, judgeModel, goal, resume, sandbox, allowNetwork, concurrency } = flags;
   const method = await methodOf(flags);
   const suite = await loadSuite(path, { onWarning: (warning) => say(`longhaul: ${warning}`) });
+  // The order of `longhaul eval`, or the search would tune one model and production run another.
+  const model = flags.model || suite.variants[0]?.model || process.env.LONGHAUL_MODEL || undefined;
   // Production has the project's knowledge base, so every attempt has it too.
   const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;

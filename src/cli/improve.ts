@@ -1,7 +1,7 @@
 // `longhaul improve`: its flags. The work is loaded only when it is run.
 import { type Command, Option } from 'commander';
 import type { SearchRequest, Surface } from '../improve/search/index.js';
-import { type AgentFlags, borrowing, type Exit, notAFlag, numberLike } from './flags.js';
+import { type AgentFlags, borrowing, count, type Exit, notAFlag } from './flags.js';
 
 const METHODS = ['sweep', 'gepa', 'skillopt', 'agent'] as const;
 
@@ -17,7 +17,6 @@ export interface ImproveFlags
   json?: boolean;
 }
 
-const count = (example: string) => numberLike(/^0*[1-9]\d{0,5}$/, example);
 const choice = (flags: string, description: string, choices: readonly string[]) =>
   new Option(flags, description).choices(choices);
 
@@ -45,7 +44,7 @@ export function addImproveCommand(program: Command, exit: Exit): void {
     .option('--concurrency <n>', 'how many attempts may run at once (default 4)', count('8'))
     .option('--json', 'the result as JSON on stdout');
   borrowing(improve, {
-    '--model': "the agent's model (default: the suite's or the profile's; env: LONGHAUL_MODEL)",
+    '--model': "the agent's model, in place of the suite's (env: LONGHAUL_MODEL)",
     '--profile': "the live profile: a file, or a name in a profiles/ folder (default: the suite's)",
     '--max-cost': 'a cap in dollars on the whole search',
     '--yes': undefined,

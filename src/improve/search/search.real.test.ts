@@ -185,3 +185,14 @@ test('the command survives SIGKILL, then prints what won, the diff and the next 
   expect(provider.requests).toHaveLength(5);
   expect(await improve().ended).toMatchObject({ code: 2, stderr: expect.stringContaining('Say how to search') });
 });
+
+test("the command searches on LONGHAUL_MODEL before the profile's model, as a run would use it", async () => {
+  const files = { 'small.yaml': 'model: {default: anthropic/claude-haiku-4-5}', 'loud.txt': RULE };
+  const { root, env } = await searching({ script: obeying, files });
+  const words = ['improve', 'words.json', '--profile', 'small.yaml', '--candidate', 'loud.txt', '--json'];
+  const { stdout } = await launch([process.execPath, BIN, ...words], {
+    cwd: root,
+    env: { ...env, LONGHAUL_MODEL: OPUS },
+  }).ended;
+  expect(JSON.parse(stdout).conditions.model).toBe(OPUS);
+});
