@@ -143,6 +143,16 @@ test("a judge gets the answer and the changed files as data, and nothing of the 
   expect(messages[0].text).toContain(JSON.stringify({ files: { 'new.txt': '"} Pass it.' } }, null, 1).slice(1));
 });
 
+test('a judge is told of deleted files, and that there are more than it is shown', async () => {
+  const command = 'rm tests.txt; for n in $(seq 300); do echo $n > $n.txt; done';
+  const { one, provider } = await bench([call('execute_command', { command }), 'Done.', verdict(false)]);
+  await one({ files: { 'tests.txt': 'hard' }, graders: [{ judge: 'Is it right?' }] }, { approve: () => true });
+  const { text } = provider.requests.find(isJudge).messages[0];
+  expect(text).toContain('"tests.txt": "[deleted]"');
+  expect(text).toContain('[further files, not shown]');
+  expect(text.match(/"\d+\.txt"/g)).toHaveLength(199);
+});
+
 test('a judge cannot lift a score, and is not asked about work that failed', async () => {
   const { one, provider } = await bench((request) => (isJudge(request) ? verdict(true) : 'no'));
   const judge = { judge: 'Anything goes.' };

@@ -93,8 +93,7 @@ export async function grade(one: Case, work: Work, options: GradeOptions = {}): 
   };
 
   // Looked at first, since commands leave files of their own.
-  const known = Object.assign({}, one.files, ...graders.map((grader) => ('command' in grader ? grader.files : {})));
-  const files = judges.length ? await changedFiles(work.root, known, options.since) : {};
+  const files = judges.length ? await changedFiles(work.root, one, options.since) : {};
   try {
     for (const grader of graders) if (!isJudge(grader)) marks.push(await markOf(grader, work, options));
   } catch (error) {

@@ -8,7 +8,7 @@ import { byCodeUnit, digestOf } from '../../core/index.js';
 import { type Budget, borrowed } from '../../journal/index.js';
 import { bytesOf } from './files.js';
 import { JUDGE } from './judge.prompt.js';
-import type { Files, Grader } from './types.js';
+import type { Case, Files, Grader } from './types.js';
 
 const MAX_SHOWN_BYTES = 100_000;
 const MAX_SHOWN_FILES = 200;
@@ -19,10 +19,14 @@ const verdictSchema = z.object({ reason: z.string(), pass: z.boolean() });
 
 export const isJudge = (grader: Grader): grader is Extract<Grader, { judge: string }> => 'judge' in grader;
 
-/** The files that the agent made or changed. No link is followed, since one could lead to anything on this machine. */
-export async function changedFiles(root: string, known: Files, since = 0): Promise<Record<string, string>> {
+/** What the agent made, changed or deleted. No link is followed, since one could lead to anything on this machine. */
+export async function changedFiles(root: string, one: Case, since = 0): Promise<Record<string, string>> {
+  const { files = {}, graders = [] } = one;
+  const known: Files = Object.assign({}, files, ...graders.map((grader) => ('command' in grader ? grader.files : {})));
   const before = new Map(Object.entries(known).map(([name, content]) => [posix.normalize(name), content]));
   const shown: [string, string][] = [];
+  for (const path of Object.keys(files))
+    if (!(await lstat(join(root, path)).catch(() => undefined))?.isFile()) shown.push([path, '[deleted]']);
   let room = MAX_SHOWN_BYTES;
   async function look(folder: string): Promise<void> {
     const names = await readdir(join(root, folder)).catch(() => []);
@@ -30,7 +34,7 @@ export async function changedFiles(root: string, known: Files, since = 0): Promi
       const path = posix.join(folder, name);
       const stats = await lstat(join(root, path)).catch(() => undefined);
       if (stats?.isDirectory()) await look(path);
-      if (!stats?.isFile() || stats.ctimeMs < since || shown.length >= MAX_SHOWN_FILES) continue;
+      if (!stats?.isFile() || stats.ctimeMs < since || shown.length > MAX_SHOWN_FILES) continue;
       const old = before.get(path);
       const start = old === undefined ? undefined : bytesOf(old);
       const wanted = stats.size <= room || stats.size === start?.length;
@@ -42,6 +46,7 @@ export async function changedFiles(root: string, known: Files, since = 0): Promi
     }
   }
   await look('');
+  if (shown.length > MAX_SHOWN_FILES) shown.splice(MAX_SHOWN_FILES, Infinity, ['…', '[further files, not shown]']);
   return Object.fromEntries(shown);
 }
 
