@@ -183,6 +183,15 @@ test("pandas' split form keeps an index that names the rows", async () => {
   expect(typesOf(await one(split([0, 1]), 'a.json'))).toBe('n:integer');
 });
 
+test("pandas' columns and index forms are told apart by their types, or else with a warning", async () => {
+  const read = (table) => one(JSON.stringify(table), 'a.json');
+  const byColumn = await read({ n: { TP53: 1, EGFR: 2 }, kind: { TP53: 'x', EGFR: 'y' } });
+  const byRow = await read({ TP53: { n: 1, kind: 'x' }, EGFR: { n: 2, kind: 'y' } });
+  expect([byColumn.columns, byColumn.warnings]).toEqual([byRow.columns, []]);
+  const counts = await read({ a: { TP53: 1, EGFR: 2 }, b: { TP53: 3, EGFR: 4 } });
+  expect(counts.warnings).toEqual([expect.stringContaining('may be the columns')]);
+});
+
 test('what only looks like a fault gets no warning', async () => {
   const text = 'gene,chr,visit,genotype,generation\nSEPT2,1,1-Mar,Aa,F1\nMARCH1,2,2-Sep,AA,F2\nOCT-4,X,5-Jun,aa,F1\n';
   expect((await one(text)).warnings).toEqual([]);

@@ -12,6 +12,12 @@ import { PLAIN } from './values.js';
 
 type Records = () => AsyncIterable<unknown[]> | Iterable<unknown[]>;
 
+interface Items {
+  items: unknown[];
+  key?: string;
+  warning?: string;
+}
+
 /** A longer array is streamed, and must then be strict JSON. */
 const MAX_WHOLE_ARRAY_CHARS = 8 * MB;
 const MAX_OBJECT_CHARS = 64 * MB;
@@ -102,8 +108,30 @@ async function* streamedItems(source: Source): AsyncGenerator<unknown[]> {
   yield take(none);
 }
 
+/** Whether each list holds values of one type, as a column does. */
+const areUniform = (lists: unknown[][]): boolean =>
+  lists.every((list) => new Set(list.flatMap((value) => (value === null ? [] : typeof value))).size <= 1);
+
+/** Objects with the same keys, in an object. pandas writes both the rows and the columns of a table so. */
+function itemsOfNested(nested: [string, object][], keys: string[]): Items {
+  const across = keys.map((key) => nested.map(([, inner]): unknown => Reflect.get(inner, key)));
+  const turned = () => across.map((values) => Object.fromEntries(nested.map(([name], at) => [name, values[at]])));
+  // Lists, and objects keyed by row number, are columns.
+  if (keys.every((key) => /^\d+$/.test(key))) return { items: turned() };
+  if (nested.length === 1) return { items: [Object.fromEntries(nested)] };
+  const mayBeColumns = areUniform(nested.map(([, inner]) => Object.values(inner)));
+  if (mayBeColumns && !areUniform(across))
+    return { items: turned().map((row, at) => ({ row_names: keys[at], ...row })) };
+  return {
+    items: nested.map(([key, inner]) => ({ row_names: key, ...inner })),
+    warning: mayBeColumns
+      ? 'The outer keys are read as rows, but may be the columns, as pandas writes them by default.'
+      : undefined,
+  };
+}
+
 /** The rows that an object holds, and the key that they are under. Any other object is one row. */
-function itemsIn(object: Record<string, unknown>): { items: unknown[]; key?: string } {
+function itemsIn(object: Record<string, unknown>): Items {
   const entries = Object.entries(object);
   if (!entries.length) return { items: [] };
   const { columns, data, index } = object;
@@ -125,10 +153,7 @@ function itemsIn(object: Record<string, unknown>): { items: unknown[]; key?: str
   const keys = Object.keys(nested[0]?.[1] ?? {});
   const isAlike = ([, inner]: [string, object]) => Object.keys(inner).join() === keys.join();
   if (!keys.length || nested.length < entries.length || !nested.every(isAlike)) return { items: [object] };
-  // Lists, and objects keyed by row number, are columns. Other objects are rows, named by their keys.
-  if (keys.every((key) => /^\d+$/.test(key)))
-    return { items: keys.map((key) => Object.fromEntries(nested.map(([name, by]) => [name, Reflect.get(by, key)]))) };
-  return { items: nested.length > 1 ? nested.map(([key, inner]) => ({ row_names: key, ...inner })) : [object] };
+  return itemsOfNested(nested, keys);
 }
 
 export function readJsonLines(source: Source): Table {
@@ -164,7 +189,9 @@ export async function readJson(source: Source): Promise<Table> {
       throw unreadable(`It is one object of more than ${MAX_OBJECT_CHARS / MB} MB. Save it as an array or JSON Lines.`);
   }
   const document = parseJson(text);
-  const { items, key } = isRecord(document) ? itemsIn(document) : { items: [document].flat(), key: undefined };
+  const { items, key, warning }: Items = isRecord(document) ? itemsIn(document) : { items: [document].flat() };
   if (key !== undefined) source.layout.records = key;
-  return { ...(await tableOfItems(() => [items], source)), document };
+  const table = await tableOfItems(() => [items], source);
+  if (warning) table.warnings.push(warning);
+  return { ...table, document };
 }
