@@ -137,6 +137,13 @@ test('hostile names and answers stay text', () => {
   expect(parsed(xml).testsuite.testcase['system-out']).toContain('<script>alert(1)</script>]]>&"');
 });
 
+test('the plot does not mark a variant as best for work that crashed its grader', () => {
+  const crashed = { score: null, status: 'grader_error' };
+  const page = asPage(boardOf({ steady: [1, 1, 0], crashing: [1, crashed, crashed] }));
+  const best = [...page.matchAll(/class="point best[^>]*>\s*<title>(\w+)/g)];
+  expect(best.map(([, name]) => name)).toEqual(['steady']);
+});
+
 test.each([[[0]], [[0, 3]], [[0.3, 0.31]], [[0.0002, 40]], [[0.01, 0.2]]])('costs of %j lie on the axis', (costs) => {
   const { ticks, place } = axisFor(costs);
   expect(ticks.length).toBeGreaterThan(1);

@@ -28,7 +28,9 @@ export function plotOf(rows: readonly Standing[]): Html {
   if (!points.length) return markup`<p class="quiet">No variant has both a score and a known cost.</p>`;
   const { ticks, place, logarithmic } = axisFor(points.map(({ cost }) => cost));
   const xOf = (cost: number) => `${place(cost).toFixed(2)}%`;
-  const front = points.filter((point) => !points.some((other) => beats(other, point))).sort((a, b) => a.cost - b.cost);
+  // A quality that leaves out the work that crashed its grader may be too high.
+  const graded = points.filter(({ row }) => !row.graderErrors);
+  const front = graded.filter((point) => !graded.some((other) => beats(other, point))).sort((a, b) => a.cost - b.cost);
 
   const grid = [0, 0.25, 0.5, 0.75, 1].map(
     (quality) => markup`<line class="grid" x2="100%" y1="${yOf(quality)}" y2="${yOf(quality)}"/>
