@@ -13,5 +13,9 @@ graders:
 
         const word = readFileSync(0, 'utf8');
         Object.freeze(assert);
-        await import('./check.mjs');
+        await import('./check.mjs').catch((error) => {
+          // The cause comes last, where a progress line looks for it.
+          console.error(error, '\nFailed:', String(error).replace(/\s+/g, ' ').slice(0, 130));
+          process.exit(1);
+        });
         console.log(word);
