@@ -7,6 +7,7 @@ import {
   type Env,
   field,
   functionSchema,
+  isFunction,
   keysIn,
   LonghaulError,
   parseOrThrow,
@@ -102,7 +103,6 @@ export interface Runtime {
   close(): Promise<void>;
 }
 
-const isFunction = (value: unknown) => typeof value === 'function';
 const isModel = (value: unknown) => isFunction(field(value, 'doStream'));
 
 export const optionsSchema = z.strictObject({

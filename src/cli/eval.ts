@@ -1,7 +1,7 @@
 // `longhaul eval`: its flags. The work is loaded only when it is run.
 import { type Command, Help } from 'commander';
 import { addGenerateCommand } from './eval-generate.js';
-import { type AgentFlags, count, type Exit, notAFlag, numberLike } from './flags.js';
+import { type AgentFlags, count, type Exit, notAFlag, numberLike, usd } from './flags.js';
 
 export interface EvalFlags
   extends Pick<
@@ -26,7 +26,6 @@ export interface EvalFlags
 }
 
 const repeated = (value: string, earlier: string[] = []) => [...new Set([...earlier, notAFlag(value)])];
-const dollars = numberLike(/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/, '2.50');
 
 export function addEvalCommand(program: Command, exit: Exit): void {
   const group = program
@@ -42,8 +41,8 @@ export function addEvalCommand(program: Command, exit: Exit): void {
     .option('--case <id>', 'only this case; * matches anything (repeatable)', repeated)
     .option('--repetitions <n>', 'attempts at each case by each variant', count('3'))
     .option('--concurrency <n>', 'attempts at once (default 4)', count('4'))
-    .option('--max-cost <usd>', 'a cap in dollars on all attempts and judges', dollars)
-    .option('--max-attempt-cost <usd>', "each attempt's cap in dollars", dollars)
+    .option('--max-cost <usd>', 'a cap in dollars on all attempts and judges', usd)
+    .option('--max-attempt-cost <usd>', "each attempt's cap in dollars", usd)
     .option('--max-rounds <n>', "each attempt's cap in rounds", count('50'))
     .option('--max-tokens <n>', "each attempt's cap in tokens", count('5000000'))
     .option('--max-seconds <n>', "each attempt's cap in time", count('600'))

@@ -39,7 +39,7 @@ export const numberLike = (pattern: RegExp, example: string) => (text: string) =
 };
 
 export const count = (example: string) => numberLike(/^0*[1-9]\d{0,11}$/, example);
-const usd = numberLike(/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/, '2.50');
+export const usd = numberLike(/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/, '2.50');
 
 /** What the flags say of a turn's team and limits. */
 export function termsOf({ team, maxCost, maxRounds, maxTokens, maxSeconds, maxWorkers, maxDepth }: AgentFlags) {

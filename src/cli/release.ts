@@ -1,10 +1,9 @@
 // The commands that put a measured change live. Only their flags are here: the work is loaded when one of them is run.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { borrowing, type Exit, filled, notAFlag, numberLike } from './flags.js';
+import { borrowing, count, type Exit, filled, notAFlag, numberLike } from './flags.js';
 
 const load = () => import('./release-commands.js');
 const PROPOSAL = "a proposal's digest, or its first 8 characters or more";
-const count = (example: string) => numberLike(/^0*[1-9]\d{0,5}$/, example);
 
 function expectation(text: string, earlier: Record<string, string | null> | undefined) {
   const [, path, digest = ''] = /^(.+)=([\da-f]{64}|none)$/.exec(text) ?? [];

@@ -1,6 +1,6 @@
 // `longhaul worker`: serves a cluster's task queue until it is told to stop.
 import type { Command } from 'commander';
-import { EXIT, type Exit, filled, numberLike } from './flags.js';
+import { count, EXIT, type Exit, filled, numberLike } from './flags.js';
 import { say } from './output.js';
 import { importModule, loadUserSettings } from './user-settings.js';
 
@@ -35,11 +35,7 @@ export function addWorkerCommand(program: Command, exit: Exit): void {
     .command('worker')
     .description("run agents from a cluster's task queue, until SIGTERM drains it")
     .argument('[module]', 'a module whose default export has the custom tools, checks, models and prices', filled)
-    .option(
-      '--slots <n>',
-      'how many agents may be at work here at once (default 16)',
-      numberLike(/^0*[1-9]\d{0,5}$/, '16'),
-    )
+    .option('--slots <n>', 'how many agents may be at work here at once (default 16)', count('16'))
     .option(
       '--grace <seconds>',
       'how long a drain waits for requests and commands (default 25)',

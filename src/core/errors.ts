@@ -30,6 +30,8 @@ export function field(value: unknown, ...path: PropertyKey[]): unknown {
   return path.reduce((at, key) => (typeof at === 'object' && at !== null ? Reflect.get(at, key) : undefined), value);
 }
 
+export const isFunction = (value: unknown): boolean => typeof value === 'function';
+
 /** Undefined if `work` throws. */
 export function attempt<T>(work: () => T): T | undefined {
   try {

@@ -1,14 +1,14 @@
 // Runs every variant on every case, and pays only for what the journal lacks.
 import { setMaxListeners } from 'node:events';
-import { isAbsolute, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { createRuntime, modelOf, optionsSchema, type RuntimeOptions, snapshot } from '../../agent/index.js';
 import { codeOf, digestOf, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
 import { borrowed, journalAt } from '../../journal/index.js';
-import { gatherSkills, requireSandbox } from '../../tools/index.js';
+import { requireSandbox } from '../../tools/index.js';
 import { realPathOf } from '../../workspace/index.js';
 import { type Bench, measure, storedResult } from './attempt.js';
-import { digestOfCase, digestOfSubject } from './digests.js';
+import { digestOfCase, digestOfSubject, holdingsOf } from './digests.js';
 import { isJudge } from './judge.js';
 import type { Measured } from './record.js';
 import { suiteSchema } from './schema.js';
@@ -84,35 +84,19 @@ async function settled(suite: Suite, given: RuntimeOptions): Promise<{ suite: Su
   return { suite: { ...suite, cases, variants }, runtime };
 }
 
-/** What the runtime gives to every agent. If that changes, earlier scores are not this agent's. */
-async function holdingsOf({
-  defaults,
-  prices = {},
-  tools = [],
-  skills: folders = [],
-}: RuntimeOptions): Promise<unknown> {
-  const { skills } = await gatherSkills([], folders.filter(isAbsolute));
-  return {
-    defaults,
-    prices: Object.keys(prices).length ? prices : undefined,
-    tools: tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]),
-    skills: skills.map(({ name, description, body }) => [name, description, body]),
-  };
-}
-
 /** Measures each variant on each case. Run again on the same journal, it goes on where it stopped. */
 export async function evaluate(given: Suite, options: EvalOptions = {}): Promise<Evaluation> {
   parseOrThrow(termsSchema, options, 'invalid_options', "The evaluation's configuration");
   const { suite, runtime } = await settled(given, options.runtime ?? {});
   const { cases, variants, repetitions = 1, budget = {}, evaluationId } = suite;
-  const { env = process.env, clock = systemClock } = runtime;
+  const { env = process.env, clock = systemClock, prices = {} } = runtime;
   const { key = '', sandbox = true, proof = false, concurrency = DEFAULT_CONCURRENCY, maxCostUsd } = options;
   const allowNetwork = !proof && options.allowNetwork === true;
   if (sandbox) await requireSandbox(env);
 
   const fallback = runtime.model || env.LONGHAUL_MODEL ? undefined : variants[0]?.model;
   const judgeModel = modelOf(options.judgeModel ?? fallback, runtime);
-  const held = await holdingsOf(runtime);
+  const held = { ...(await holdingsOf(runtime)), prices: Object.keys(prices).length ? prices : undefined };
   const approves = options.approve && true;
   const conditions = digestOf({ key, evaluationId, budget, sandbox, allowNetwork, proof, approves, held });
   const plan = planOf(suite, conditions, judgeModel);

@@ -1,5 +1,5 @@
 export { requireSandbox } from '../../tools/index.js';
-export { digestOfCase, digestOfSubject } from './digests.js';
+export { digestOfCase, digestOfSubject, holdingsOf } from './digests.js';
 export { evaluate } from './evaluate.js';
 export { layFiles } from './files.js';
 export { grade } from './grade.js';

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
 import { limitsSchema, profileFields } from '../../agent/index.js';
-import { attempt, field, unknownFields } from '../../core/index.js';
+import { attempt, field, isFunction, unknownFields } from '../../core/index.js';
 import { staysInside } from './files.js';
 import type { Environment, Grader } from './types.js';
 
@@ -11,7 +11,6 @@ const filled = z.string().regex(/\S/, 'must not be blank');
 const whole = z.number().refine(Number.isSafeInteger, 'Put it in quotes');
 const word = z.union([z.string(), whole.transform(String), z.boolean().transform(String)]);
 const name = word.pipe(filled.max(200));
-const isFunction = (value: unknown) => typeof value === 'function';
 
 /** `/pattern/flags`, or a bare pattern. */
 export function patternOf(text: string): RegExp {
