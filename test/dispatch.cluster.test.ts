@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { Client, Connection } from '@temporalio/client';
+import { ApplicationFailure, Client, Connection } from '@temporalio/client';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { verify } from '../src/analysis/index.js';
@@ -26,7 +26,7 @@ const turnsRunBy = (workers) => workers.flatMap(({ said }) => said.stderr.match(
 async function temporalOf({ LONGHAUL_TEMPORAL_ADDRESS: address }) {
   const connection = await Connection.connect({ address });
   onTestFinished(() => connection.close());
-  return new Client({ connection }).workflow;
+  return new Client({ connection });
 }
 
 test('a team of three levels gives the same answer and sends the same prompts as in one process', async () => {
@@ -52,7 +52,7 @@ test('a team of three levels gives the same answer and sends the same prompts as
   await eventually(() => expect(turnsRunBy(workers)).toBe(7));
 
   const { conversation } = there.report;
-  const history = await (await temporalOf(place.env)).getHandle(`${conversation}#1`).fetchHistory();
+  const history = await (await temporalOf(place.env)).workflow.getHandle(`${conversation}#1`).fetchHistory();
   const payloads = [...JSON.stringify(history).matchAll(/"data":"([^"]*)"/g)].map(([, data]) => atob(data));
   expect(payloads).toContain(`"${conversation}#1"`);
   expect(payloads.filter((text) => ![`"${conversation}#1"`, '"done"'].includes(text))).toEqual([]);
@@ -222,7 +222,7 @@ test('an interrupt, or a cancellation in Temporal, stops commands in other proce
   const runtime = sender();
   const ways = [
     (controller) => controller.abort(),
-    async (_, id) => (await temporalOf(env)).getHandle(`${id}#1`).cancel(),
+    async (_, id) => (await temporalOf(env)).workflow.getHandle(`${id}#1`).cancel(),
   ];
   for (const stop of ways) {
     const controller = new AbortController();
@@ -234,6 +234,29 @@ test('an interrupt, or a cancellation in Temporal, stops commands in other proce
     const again = await runtime.run(request({ task: undefined, conversation: run.conversation }));
     expect(again.text).toBe('lead is done.');
   }
+});
+
+test('a turn that Temporal gives up on is lost only if no process has its lease, and can then go on', async () => {
+  const command = 'echo $WORKER > "began $WORKER"; until test -e go; do sleep 0.1; done';
+  const roles = { job: [call('execute_command', { command })] };
+  const { cluster, sender, request, root, env } = await sending(roles, { served: false });
+  const [runtime, temporal] = [sender(), await temporalOf(env)];
+  async function givenUp(name) {
+    const worker = await cluster.worker(name, ['--slots', '1']);
+    const { conversation, result } = await runtime.start(request({ task: 'job' }));
+    await eventually(() => expect(existsSync(join(root, `began ${name}`))).toBe(true));
+    await temporal.activity.fail(
+      { workflowId: `${conversation}#1`, activityId: '1' },
+      ApplicationFailure.nonRetryable('No heartbeat'),
+    );
+    return { worker, conversation, result };
+  }
+  const [sound, dead] = [await givenUp('sound'), await givenUp('dead')];
+  dead.worker.child.kill('SIGKILL');
+  expect((await dead.result).error).toMatchObject({ code: 'worker_lost' });
+  put(root, { go: '' });
+  expect((await sound.result).text).toBe('job is done.');
+  expect((await runtime.run(request({ task: undefined, conversation: dead.conversation }))).text).toBe('job is done.');
 });
 
 test('work that nothing serves says so, waits, and can be withdrawn', async () => {

@@ -1,4 +1,4 @@
-// Takes ids from a Temporal task queue, and tells Temporal every second that each is still being worked on.
+// Takes ids from a Temporal task queue, and tells Temporal that each is still being worked on.
 import { setMaxListeners } from 'node:events';
 import type { CustomSlotSupplier, SlotInfo, WorkerTuner } from '@temporalio/worker';
 import { attempt, codeOf, importPeer, messageOf, Slots } from '../core/index.js';
@@ -24,7 +24,8 @@ export interface Server {
   drain(): void;
 }
 
-const HEARTBEAT_MS = 1000;
+/** Each is a write to Temporal's database, and they are most of its load. The workflow waits 5 s for one. */
+const HEARTBEAT_MS = 2000;
 /** A process that is paused is still handed one job for each poll that it has open, and each costs a timeout. */
 const ONE_POLL = { type: 'simple-maximum', maximum: 1 } as const;
 

@@ -62,7 +62,8 @@ async function keepQueued(
     void host.cluster?.warnIfUnserved();
     const standing = await queue.standingOf(ticket.id);
     if (standing.is === 'stopped') return INTERRUPTED;
-    if (standing.is === 'failed')
+    // An overloaded server also gives up on turns whose heartbeats it was too slow to hear. The lease knows better.
+    if (standing.is === 'failed' && !(await host.journal.isLeased(ticket.conversation)))
       return failedInService('worker_lost', `No worker process finished it: ${standing.reason}.`);
     if (standing.is === 'lost') await queue.submit(ticket.id, over);
   }
