@@ -9,8 +9,9 @@ import { onCluster } from './stage.mjs';
 
 const LATENCY_MS = 200;
 const PROCESSES = [1, 2, 4];
-const SLOTS = [2, 16];
+const SLOTS = [1, 16];
 const CROWD = 500;
+const WAIT_SECS = 20;
 
 /** A task is its number of rounds, or a command. */
 async function script({ messages }) {
@@ -22,6 +23,9 @@ async function script({ messages }) {
   return round < Number(task) ? call('file_stat', { path: `file-${round}` }) : 'Done.';
 }
 
+const cpuSince = (before, workers, divisor) =>
+  Object.fromEntries(Object.entries(cpuTimes(workers)).map(([name, ms]) => [name, (ms - before[name]) / divisor]));
+
 const throughput = (model, processes, slots) =>
   onCluster({ script, model, processes, slots }, async ({ team, workers }) => {
     const count = Math.min(300, 40 * processes * slots);
@@ -29,8 +33,7 @@ const throughput = (model, processes, slots) =>
     const [began, before] = [performance.now(), cpuTimes(workers)];
     await team(count, '1');
     const rate = count / ((performance.now() - began) / 1000);
-    const spent = Object.entries(cpuTimes(workers)).map(([name, ms]) => [name, (ms - before[name]) / count]);
-    return { slots, processes, rate, cpuMs: Object.fromEntries(spent) };
+    return { slots, processes, rate, cpuMs: cpuSince(before, workers, count) };
   });
 
 /** By the difference between agents of one round and of eleven, one at a time so that no two writes share a notice. */
@@ -65,38 +68,59 @@ const takeover = (model, signal) =>
     return (performance.now() - struck - LATENCY_MS) / 1000;
   });
 
-function memory(model) {
+/** What agents cost while they only wait for the model. */
+function crowd(model) {
   const waiting = [];
   let release;
   const released = new Promise((resolve) => (release = resolve));
   const held = (request) => (request.messages[0].text.endsWith('wait') ? waiting.push(1) && released : script(request));
-  return onCluster({ script: held, model, processes: 1, slots: CROWD }, async ({ team, workers: [{ pid }] }) => {
+  return onCluster({ script: held, model, processes: 1, slots: CROWD }, async ({ team, workers }) => {
+    const [{ pid }] = workers;
     await team(20, '1');
     const idleMb = residentMb(pid);
     const ended = team(CROWD, 'wait');
     while (waiting.length < CROWD) await sleep(100);
-    const crowdedMb = residentMb(pid);
+    const before = cpuTimes(workers);
+    await sleep(1000 * WAIT_SECS);
+    const [crowdedMb, cpuMs] = [residentMb(pid), cpuSince(before, workers, WAIT_SECS)];
     release('Done.');
     await ended;
-    return { idleMb, crowdedMb };
+    return { idleMb, crowdedMb, cpuMs };
   });
 }
 
+/** A run takes minutes, so each part says when it is over. */
+async function part(name, measuring) {
+  const figures = await measuring;
+  console.error(`Measured: ${name}`);
+  return figures;
+}
+
+const listed = (times) =>
+  Object.entries(times)
+    .map(([name, ms]) => `${name} ${shown(ms, 1)} ms`)
+    .join(', ');
+
 export async function run({ model }) {
   const rates = [];
-  for (const slots of SLOTS) for (const processes of PROCESSES) rates.push(await throughput(model, processes, slots));
+  for (const slots of SLOTS)
+    for (const processes of PROCESSES)
+      rates.push(await part(`${processes} x ${slots} slots`, throughput(model, processes, slots)));
   const figures = {
     rates,
-    writes: await writes(model),
-    takeoverSecs: { killed: await takeover(model, 'SIGKILL'), paused: await takeover(model, 'SIGSTOP') },
-    memory: await memory(model),
+    writes: await part('writes', writes(model)),
+    takeoverSecs: {
+      killed: await part('SIGKILL', takeover(model, 'SIGKILL')),
+      paused: await part('SIGSTOP', takeover(model, 'SIGSTOP')),
+    },
+    crowd: await part('a crowd', crowd(model)),
   };
-  const { takeoverSecs, memory: resident } = figures;
+  const { takeoverSecs, crowd: resident } = figures;
   const markdown = [
     markdownTable(
       ['Assignments a second', ...PROCESSES.map((count) => `${count} ${count === 1 ? 'process' : 'processes'}`)],
       SLOTS.map((slots) => [
-        `${slots} slots each`,
+        `${slots} ${slots === 1 ? 'slot' : 'slots'} each`,
         ...rates.filter((each) => each.slots === slots).map(({ rate }) => shown(rate, 1)),
       ]),
       1,
@@ -109,11 +133,10 @@ export async function run({ model }) {
       ],
       1,
     ),
-    `CPU time an assignment in the last of those runs: ${Object.entries(rates.at(-1).cpuMs)
-      .map(([name, ms]) => `${name} ${shown(ms, 1)} ms`)
-      .join(', ')}.`,
+    `CPU time an assignment in the last of those runs: ${listed(rates.at(-1).cpuMs)}.`,
     `Takeover: ${shown(takeoverSecs.killed, 1)} s after SIGKILL, ${shown(takeoverSecs.paused, 1)} s after SIGSTOP.`,
     `A worker process: ${shown(resident.idleMb)} MB idle, ${shown(resident.crowdedMb)} MB with ${CROWD} requests in flight.`,
+    `CPU time a second while those wait: ${listed(resident.cpuMs)}.`,
   ].join('\n\n');
   return { figures, markdown, problems: [] };
 }
