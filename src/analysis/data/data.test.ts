@@ -188,6 +188,8 @@ test("pandas' columns and index forms are told apart by their types, or else wit
   const byColumn = await read({ n: { TP53: 1, EGFR: 2 }, kind: { TP53: 'x', EGFR: 'y' } });
   const byRow = await read({ TP53: { n: 1, kind: 'x' }, EGFR: { n: 2, kind: 'y' } });
   expect([byColumn.columns, byColumn.warnings]).toEqual([byRow.columns, []]);
+  const gaps = await one('{"n": {"a": NaN, "b": Infinity, "c": 1}, "kind": {"a": "x", "b": "y", "c": "z"}}', 'a.json');
+  expect(gaps.columns.map(({ name }) => name)).toEqual(['row_names', 'n', 'kind']);
   const counts = await read({ a: { TP53: 1, EGFR: 2 }, b: { TP53: 3, EGFR: 4 } });
   expect(counts.warnings).toEqual([expect.stringContaining('may be the columns')]);
 });

@@ -8,7 +8,7 @@ import { counted, whole } from '../../report/index.js';
 import { tableOfGrid } from './grid.js';
 import { MAX_ROW_CHARS, type Source, textOf, textUpTo, wholeLinesOf } from './source.js';
 import { cellOf, MB, type Row, type Table, tooWide, unreadable } from './table.js';
-import { PLAIN } from './values.js';
+import { isMissing, PLAIN } from './values.js';
 
 type Records = () => AsyncIterable<unknown[]> | Iterable<unknown[]>;
 
@@ -108,9 +108,14 @@ async function* streamedItems(source: Source): AsyncGenerator<unknown[]> {
   yield take(none);
 }
 
-/** Whether each list holds values of one type, as a column does. */
-const areUniform = (lists: unknown[][]): boolean =>
-  lists.every((list) => new Set(list.flatMap((value) => (value === null ? [] : typeof value))).size <= 1);
+/** None for a missing value. A number may have been written as text, as Infinity always is. */
+function kindsOf(value: unknown): string[] {
+  if (typeof value !== 'string') return value === null ? [] : [typeof value];
+  return isMissing(value) ? [] : [Number.isNaN(Number(value)) ? 'string' : 'number'];
+}
+
+/** Whether each list holds values of one kind, as a column does. */
+const areUniform = (lists: unknown[][]): boolean => lists.every((list) => new Set(list.flatMap(kindsOf)).size <= 1);
 
 /** Objects with the same keys, in an object. pandas writes both the rows and the columns of a table so. */
 function itemsOfNested(nested: [string, object][], keys: string[]): Items {
@@ -119,14 +124,13 @@ function itemsOfNested(nested: [string, object][], keys: string[]): Items {
   // Lists, and objects keyed by row number, are columns.
   if (keys.every((key) => /^\d+$/.test(key))) return { items: turned() };
   if (nested.length === 1) return { items: [Object.fromEntries(nested)] };
-  const mayBeColumns = areUniform(nested.map(([, inner]) => Object.values(inner)));
-  if (mayBeColumns && !areUniform(across))
-    return { items: turned().map((row, at) => ({ row_names: keys[at], ...row })) };
+  const [fitsColumns, fitsRows] = [areUniform(nested.map(([, inner]) => Object.values(inner))), areUniform(across)];
+  if (fitsColumns && !fitsRows) return { items: turned().map((row, at) => ({ row_names: keys[at], ...row })) };
+  const items = nested.map(([key, inner]) => ({ row_names: key, ...inner }));
+  if (fitsRows && !fitsColumns) return { items };
   return {
-    items: nested.map(([key, inner]) => ({ row_names: key, ...inner })),
-    warning: mayBeColumns
-      ? 'The outer keys are read as rows, but may be the columns, as pandas writes them by default.'
-      : undefined,
+    items,
+    warning: 'The outer keys are read as rows, but may be the columns, as pandas writes them by default.',
   };
 }
 
