@@ -1,7 +1,7 @@
 // From flags and settings to a runtime.
 import { join } from 'node:path';
 import { createRuntime, type RunRequest, type Runtime, type RuntimeOptions } from '../agent/index.js';
-import { LonghaulError, stateFolder } from '../core/index.js';
+import { stateFolder } from '../core/index.js';
 import { type Journal, journalAt } from '../journal/index.js';
 import { folderOf } from '../workspace/index.js';
 import { type AgentFlags, termsOf } from './flags.js';
@@ -66,13 +66,4 @@ export async function openRuntime(flags: AgentFlags): Promise<Opened> {
     await journal.close();
     throw error;
   }
-}
-
-export async function conversationOf(runtime: Runtime, flags: AgentFlags): Promise<string | undefined> {
-  const id = flags.continue ? await runtime.latestConversation('.') : flags.resume;
-  if (id || !flags.continue) return id;
-  throw new LonghaulError(
-    'no_conversation',
-    'This folder has no conversation to continue. Start one with: longhaul run "what to do"',
-  );
 }

@@ -5,10 +5,11 @@ import type { Command } from 'commander';
 import type { RunResult, Runtime, WorkerNode } from '../agent/index.js';
 import { LonghaulError } from '../core/index.js';
 import { approver } from './approver.js';
+import { conversationOf } from './continuing.js';
 import { type AgentFlags, type Exit, notAFlag, withAgentFlags } from './flags.js';
 import { footer } from './footer.js';
 import { drawTree, fittedTree, watchTree } from './live-tree.js';
-import { conversationOf, openRuntime } from './open-runtime.js';
+import { openRuntime } from './open-runtime.js';
 import { say, showEvents, showResult } from './output.js';
 import { reporting } from './reporting.js';
 

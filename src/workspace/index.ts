@@ -1,6 +1,4 @@
 export { writeAtomically } from './atomic-write.js';
-export type { Undone } from './checkpoint-restore.js';
-export { Checkpoints, type FileDiff } from './checkpoints.js';
 export type { Command } from './command.js';
 export type { Commands, Reach } from './commands.js';
 export { deniedPathsIn } from './denied-paths.js';
@@ -19,4 +17,5 @@ export { replaceText } from './replace.js';
 export { sandboxFor } from './sandbox-choice.js';
 export { listFiles, searchFiles } from './search.js';
 export { taskIndex } from './task-index.js';
+export * from './undo/index.js';
 export * from './workspace.js';

@@ -1,7 +1,7 @@
 // The conversation at a terminal: takes what the user sends, and does one thing at a time.
 import type { Overview } from '../../agent/index.js';
 import { homeFolder, keysIn, LonghaulError, messageOf, scrub, untilAborted } from '../../core/index.js';
-import { conversationOf } from '../open-runtime.js';
+import { conversationOf } from '../continuing.js';
 import { pathsIn, workspaceFor } from './attachments.js';
 import { withoutAttachments } from './chat.prompt.js';
 import { COMMANDS, commandIn } from './commands.js';

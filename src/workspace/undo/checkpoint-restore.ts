@@ -1,11 +1,11 @@
 // Puts changed paths back, each only if it still is as the turn left it.
 import { chmod, mkdir, rm, rmdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { byCodeUnit, codeOf, messageOf } from '../core/index.js';
-import { writeAtomically } from './atomic-write.js';
+import { byCodeUnit, codeOf, messageOf } from '../../core/index.js';
+import { writeAtomically } from '../atomic-write.js';
+import { realPathOf } from '../paths.js';
 import { type Item, isSame, itemAt, type Listing, statsOf } from './checkpoint-scan.js';
 import type { CheckpointStore } from './checkpoint-store.js';
-import { realPathOf } from './paths.js';
 
 export interface Change {
   path: string;

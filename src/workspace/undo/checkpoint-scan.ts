@@ -13,11 +13,11 @@ import {
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Ignore } from 'ignore';
-import { attempt, LonghaulError } from '../core/index.js';
+import { attempt, LonghaulError } from '../../core/index.js';
+import { cleanText } from '../encoding.js';
+import { topOf } from '../git.js';
+import { ancestorsOf, isInside } from '../paths.js';
 import type { CheckpointStore } from './checkpoint-store.js';
-import { cleanText } from './encoding.js';
-import { topOf } from './git.js';
-import { ancestorsOf, isInside } from './paths.js';
 
 const MB = 1024 * 1024;
 export const MAX_TREE_BYTES = 1024 * MB;

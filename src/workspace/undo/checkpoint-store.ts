@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { hashOf } from '../core/index.js';
+import { hashOf } from '../../core/index.js';
 
 /** Another chat in the folder may have saved a content that it has not yet listed. */
 const UNLISTED_GRACE_MS = 10 * 60_000;

@@ -1,9 +1,9 @@
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratch } from '../../test/harness.js';
-import { hashOf } from '../core/index.js';
-import { Checkpoints } from './index.js';
+import { scratch } from '../../../test/harness.js';
+import { hashOf } from '../../core/index.js';
+import { Checkpoints } from '../index.js';
 
 const file = (hash, size) => ({ kind: 'file', mode: 0o644, hash, size, stamp: `${size}:1:1`, inode: 1 });
 

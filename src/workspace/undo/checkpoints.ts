@@ -1,12 +1,12 @@
 // Undo: lists a folder before and after each turn, and keeps what differs.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { byCodeUnit, type Env, homeFolder, LonghaulError, stateFolder } from '../core/index.js';
+import { byCodeUnit, type Env, homeFolder, LonghaulError, stateFolder } from '../../core/index.js';
+import { cleanText } from '../encoding.js';
+import { isInside, realPathOf } from '../paths.js';
 import { type Change, changesBetween, currentItem, restore, type Undone } from './checkpoint-restore.js';
 import { type Item, isSame, type Listing, MAX_TREE_BYTES, scan, statsOf } from './checkpoint-scan.js';
 import { CheckpointStore } from './checkpoint-store.js';
-import { cleanText } from './encoding.js';
-import { isInside, realPathOf } from './paths.js';
 
 const MAX_RECORDS = 50;
 const LAST_LISTING = 'listing';
