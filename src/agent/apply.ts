@@ -2,12 +2,12 @@
 import { addRound, addUserMessage, describeChange, noteOf, openCalls, rebased } from '../context/index.js';
 import { clip } from '../core/index.js';
 import {
+  answerOf,
   type Charge,
   type ConversationEvent,
   callsOf,
   type Entry,
   type PrefixBreak,
-  textOf,
 } from '../journal/index.js';
 import { addBill, billOf, emptyBill } from './bill.js';
 import type { State, TurnState } from './state.js';
@@ -103,7 +103,7 @@ function takeReply(
   if (usage) state.measure = { estimate: estimateTokens, actual: usage.inputTokens };
   state.overflows = 0;
 
-  const text = textOf(parts);
+  const text = answerOf(parts);
   const continues = turn.cutOffs > 0 && !callsOf(parts).length;
   turn.text = continues ? turn.text + text : text;
   turn.answered = callsOf(parts).length ? undefined : finish;

@@ -50,6 +50,8 @@ export interface Host extends Storage, ModelSources {
   drafts: Drafts;
   firstWriters: FirstWriters;
   crashPoint: CrashPoint;
+  /** The caller's `beforeWrite`, for the run that this host serves. */
+  beforeWrite?: () => Promise<void>;
 }
 
 /** Makes again, in a worker process, the code that a workspace's `fittings.kit` stands for. */
@@ -225,6 +227,7 @@ export async function assemble(
     keys: host.keys,
     drafts: host.drafts,
     crashPoint: host.crashPoint,
+    beforeWrite: async () => host.beforeWrite?.(),
     signal,
     approve,
     conversation,

@@ -31,6 +31,7 @@ async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | unde
   const hooks: Hook[] = profile.hooks?.[event] ?? [];
   for (const { command, tools = '*', timeoutMs = DEFAULT_TIMEOUT_MS } of hooks) {
     if (call && !namesTool(tools, call.name)) continue;
+    await turn.beforeWrite();
     const cwd = workspace?.root;
     const facts = {
       event,

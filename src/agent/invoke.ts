@@ -3,14 +3,12 @@ import { LonghaulError, messageOf } from '../core/index.js';
 import type { Ending, JsonObject } from '../journal/index.js';
 import { type CallContext, describeCall, type Tool, type ToolOutput } from '../tools/index.js';
 import { askFor } from './approval.js';
+import { reachOf, requireWithinLimits } from './guards.js';
 import { afterTool, beforeTool } from './hooks.js';
-import { NOT_RUN, OUTCOME_UNKNOWN, PROOF_REFUSAL, READ_ONLY_REFUSAL } from './notices.prompt.js';
+import { NOT_RUN, OUTCOME_UNKNOWN } from './notices.prompt.js';
 import { type Permission, permissionFor, strictest } from './permissions.js';
 import { maxResultChars, originalOf } from './results.js';
 import type { Turn } from './turn.js';
-
-/** Each reads a file and then writes it, and no other agent of the run may write in between. */
-const FILE_WRITERS = ['write_file', 'edit_file', 'apply_patch'];
 
 export interface Invocation {
   id: string;
@@ -50,13 +48,11 @@ export function targetOf({ tools }: Turn, call: Invocation): { tool?: Tool; name
 /** For the tools that act on the agent itself. */
 export const turnOf = (context: CallContext): Turn => (context as CallContext & { turn: Turn }).turn;
 
-export function contextFor(
-  turn: Turn,
-  call: Invocation,
-  program: CallContext['program'],
-): CallContext & { turn: Turn } {
+/** A call's context, less its ways to ask the user, which need the parsed input. */
+export type PendingContext = Omit<CallContext, 'ask' | 'askByRule'> & { turn: Turn };
+
+export function contextFor(turn: Turn, call: Invocation, program: CallContext['program']): PendingContext {
   const { id, parent } = call;
-  const { name, input } = targetOf(turn, call);
   const { conversation, signal, clock, workspace, confiner, memory, patienceSecs } = turn;
   const { info, state } = conversation;
   return {
@@ -82,23 +78,10 @@ export function contextFor(
       // If this cannot be stored, neither can the call's result, which reports the fault.
       conversation.record({ type: 'spent', id, usd }).catch(() => {});
     },
-    // Among others, a file that it has not read may be another's work.
-    knownVersion: (path) =>
-      state.files[path] ?? (turn.lineage?.workspace === 'shared' || state.sharesFolder ? 'unread' : undefined),
-    ask: askFor(turn, id, { canWait: parent === undefined, tool: { name, input } }),
+    knownVersion: (path) => state.files[path],
     original: (other) => originalOf(turn, other),
   };
 }
-
-/** Its workspace is frozen, so commands can do no harm. Workers inherit the restriction, and a note is only a note. */
-const isHarmless = ({ name, effect, resumable }: Tool, input: JsonObject) =>
-  effect === 'read' ||
-  resumable ||
-  ['note', 'stop_command', 'run_code'].includes(name) ||
-  (name === 'execute_command' && !input.needs);
-
-const reachesOutside = ({ name, effect }: Tool, input: JsonObject) =>
-  effect === 'external' || name === 'web_fetch' || (name === 'execute_command' && Boolean(input.needs));
 
 /** The strictest that the agent's own rules and those of every lead above it say. */
 export function permissionOf(
@@ -113,31 +96,36 @@ export function permissionOf(
 }
 
 /** Throws if the call is refused or fails. */
-export async function invoke(turn: Turn, call: Invocation, context: CallContext): Promise<ToolOutput> {
-  const { tool, name, input } = targetOf(turn, call);
+export async function invoke(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
+  const { tool, name, input: raw } = targetOf(turn, call);
   const { id, parent } = call;
   if (!tool || (parent && tool.modelOnly)) {
     const held = turn.setup.tools.map((spec) => spec.name).join(', ') || 'none';
     throw new LonghaulError('unknown_tool', `There is no tool "${name}". The tools are: ${held}.`);
   }
-  if (turn.crew.lead.holdings.readOnly && !isHarmless(tool, input))
-    throw new LonghaulError('read_only', READ_ONLY_REFUSAL);
-  if (turn.crew.lead.holdings.proof && reachesOutside(tool, input)) throw new LonghaulError('denied', PROOF_REFUSAL);
+  requireWithinLimits(turn.crew.lead.holdings, tool, raw);
+  const input = (await tool.inputOf?.(raw)) ?? raw;
   const permission = permissionOf(turn, { name, input });
   if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
   await beforeTool(turn, { id, name, input });
-  if (permission?.verdict === 'ask') await context.ask(permission.request);
+  const askUser = askFor(turn, id, { canWait: parent === undefined, tool: { name, input } });
+  if (permission?.verdict === 'ask') await askUser(permission.request);
 
   // A rule settles whether the tool may run, but never what it may reach.
+  const isSettled = permission && (permission.verdict === 'ask' || permission.byName || !tool.needsApproval);
   const ask: CallContext['ask'] = async (request) =>
-    permission && request.kind === 'tool' ? undefined : context.ask(request);
-  const action = await tool.prepare(input, { ...context, ask });
+    isSettled && request.kind === 'tool' ? undefined : askUser(request);
+  const action = await tool.prepare(raw, { ...context, ask, askByRule: askUser });
+  const reach = reachOf(tool, raw);
+  const canWrite = tool.effect !== 'read' && reach !== 'agent' && !(reach === 'sandbox' && turn.frozen);
+  if (canWrite) await turn.beforeWrite();
   if (context.signal.aborted) throw interruption(call);
   call.started = true; // from here on, an interrupt must assume that it ran
-  await turn.conversation.record({ type: 'call_started', id, name, input, parent });
+  await turn.conversation.record({ type: 'call_started', id, name, input: raw, parent });
   if (tool.effect !== 'read') await turn.conversation.flush();
   turn.crashPoint('call-recorded');
-  const output = await (FILE_WRITERS.includes(name) ? turn.tree.oneAtATime(action) : action());
+  // A file tool reads a file and then writes it, and no other agent of the run may write in between.
+  const output = await (reach === 'workspace' ? turn.tree.oneAtATime(action) : action());
   turn.crashPoint('call-ran');
   // A hook may withhold what the call returned, but what it did, such as sending an answer, stands.
   return { ...(await afterTool(turn, { id, name, input }, output)), events: output.events };

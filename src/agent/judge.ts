@@ -81,6 +81,7 @@ async function runCommandCheck(turn: Turn, workspace: Workspace, line: string): 
 async function runCheck(turn: Turn, output: unknown): Promise<Judgement> {
   const { check, text } = progressOf(turn);
   const { workspace, checkFunction, signal } = turn;
+  await turn.beforeWrite();
   if (typeof check === 'string' && workspace) return runCommandCheck(turn, workspace, check);
   const verdict = Promise.resolve(checkFunction?.({ text, output, root: workspace?.root, signal }) ?? false);
   return (await untilAborted(verdict, signal)) && verdict;

@@ -6,8 +6,11 @@ import { type Subject, subjectsOf } from './permission-subjects.js';
 import type { Profile, Ruling } from './profile.js';
 import { alternativesIn, fits, namesTool } from './wildcard.js';
 
+/** `byName` is set where a rule spells out the tool's name, rather than covering it with a pattern. */
 export type Permission =
-  { verdict: 'allow' } | { verdict: 'ask'; request: ApprovalRequest } | { verdict: 'deny'; reason: string };
+  | { verdict: 'allow'; byName: boolean }
+  | { verdict: 'ask'; request: ApprovalRequest }
+  | { verdict: 'deny'; reason: string };
 
 export interface Rule {
   tool: string;
@@ -112,7 +115,8 @@ export function permissionFor(profile: Profile, call: Call, workspace: Workspace
     return { verdict: 'deny', reason: `The permissions deny ${describeRule(denial)}. Do not try another way to it.` };
   const asks = decided.flat().filter(({ verdict }) => verdict === 'ask');
   if (asks.length) return { verdict: 'ask', request: requestFor(call, subjects[0], asks) };
-  return decided.every((found) => found.length) ? { verdict: 'allow' } : undefined;
+  const byName = decided.every((found) => found.some(({ tool }) => alternativesIn(tool).includes(call.name)));
+  return decided.every((found) => found.length) ? { verdict: 'allow', byName } : undefined;
 }
 
 /** What several profiles, such as a worker's and its leads', say together. One's silence is not another's allow. */

@@ -1,8 +1,8 @@
 // The calls that a model's program makes. They are journalled, but never enter the context.
 import { clip, isRecord, LonghaulError, plural, scrub, systemClock, untilAborted, within } from '../core/index.js';
 import type { Json, ToolResult } from '../journal/index.js';
-import { type CallContext, describeCall, type ProgramApi, type Tool, type ToolOutput } from '../tools/index.js';
-import { contextFor, failed, type Invocation, interruption, invoke, targetOf } from './invoke.js';
+import { describeCall, type ProgramApi, type Tool, type ToolOutput } from '../tools/index.js';
+import { contextFor, failed, type Invocation, interruption, invoke, type PendingContext, targetOf } from './invoke.js';
 import { entriesFromCall, resultOf } from './results.js';
 import { isOverBudget } from './spending.js';
 import type { Turn } from './turn.js';
@@ -16,14 +16,14 @@ const MAX_LISTED = 30;
 
 const isForPrograms = ({ modelOnly }: Tool) => !modelOnly;
 
-async function execute(turn: Turn, call: Invocation, context: CallContext): Promise<ToolOutput> {
+async function execute(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
   const { tool, name } = targetOf(turn, call);
   if (!tool || !isForPrograms(tool)) throw new LonghaulError('unknown_tool', `A program cannot call "${name}".`);
   if (await isOverBudget(turn)) throw new LonghaulError('max_cost', 'The budget is spent, so the call did not run.');
   return invoke(turn, call, context);
 }
 
-async function outputOf(turn: Turn, call: Invocation, context: CallContext): Promise<ToolOutput> {
+async function outputOf(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
   const { signal } = context;
   const running = execute(turn, call, context).catch((error: unknown) =>
     failed(call, signal.aborted && !(error instanceof LonghaulError) ? interruption(call) : error),

@@ -134,7 +134,11 @@ export async function dispatch(
   if (host.cluster && !request.local) {
     const { sendTurn, tieOf } = await import('./remote/index.js');
     const tie = tieOf(host, request, options);
-    if (!tie) return sendTurn(host, await host.cluster.queue(), conversation, request, options);
+    if (!tie) {
+      // Another process cannot call back before its first write.
+      await host.beforeWrite?.();
+      return sendTurn(host, await host.cluster.queue(), conversation, request, options);
+    }
     warnings.push(`This turn runs outside the cluster, because ${tie}.`);
   }
   const ticket = options.lineage ? undefined : await Ticket.openIn(host, conversation.info.id);
@@ -146,10 +150,21 @@ export async function dispatch(
   return startTurn(host, conversation, request, { ...options, warnings });
 }
 
+/** It is given the run's root conversation and that one's turn, counted from 1. If it rejects, nothing is written. */
+export type BeforeWrite = (run: { conversation: string; turn: number }) => Promise<void>;
+
+interface StartOptions {
+  newId(): string;
+  signal: AbortSignal;
+  approve: Approver | undefined;
+  beforeWrite?: BeforeWrite;
+  warnings: string[];
+}
+
 export async function startRun(
   host: Host,
   request: RunRequest,
-  options: { newId(): string; signal: AbortSignal; approve: Approver | undefined; warnings: string[] },
+  { beforeWrite, ...options }: StartOptions,
 ): Promise<Run> {
   const { journal, drafts } = host;
   const { namespace = DEFAULT_NAMESPACE, key } = request;
@@ -205,7 +220,8 @@ export async function startRun(
     const { state } = conversation;
     const from = state.seq;
     wanted = state.turns + Number(startsTurn(request, state));
-    const { turn, ended } = await dispatch(host, conversation, request, { digest, ...options });
+    const hostOfRun = { ...host, beforeWrite: async () => beforeWrite?.({ conversation: info.id, turn: wanted }) };
+    const { turn, ended } = await dispatch(hostOfRun, conversation, request, { digest, ...options });
     return runOf(from, state, ended.catch(failureOf), turn);
   } catch (error) {
     await conversation.release();

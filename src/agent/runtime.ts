@@ -29,7 +29,7 @@ import { type Profile, profileSchema } from './profile.js';
 import { snapshot } from './profile-resources.js';
 import { Cluster } from './remote/cluster.js';
 import { isAtWork } from './remote/ticket.js';
-import { dispatch, findConversation, type Run, startRun } from './run.js';
+import { type BeforeWrite, dispatch, findConversation, type Run, startRun } from './run.js';
 import { follow, type RunEvent } from './run-events.js';
 import { DEFAULT_NAMESPACE, parseRequest, type RunRequest } from './run-request.js';
 import type { RunResult } from './run-result.js';
@@ -77,6 +77,8 @@ export interface RunOptions {
   signal?: AbortSignal;
   /** Without it, whatever needs approval is denied. */
   approve?: Approver;
+  /** @internal Awaited before every call, hook and check, of the agent or its workers, that can change the workspace. */
+  beforeWrite?: BeforeWrite;
 }
 
 export interface Runtime {
@@ -192,7 +194,7 @@ async function removeFolders(host: Host, info: StreamInfo): Promise<void> {
 }
 
 /** Reads the files that the profiles name, so that from here on both are plain data. */
-async function startWithSnapshots(host: Host, request: RunRequest, options: Launch): Promise<Run> {
+async function startWithSnapshots(host: Host, request: RunRequest, options: Launch & RunOptions): Promise<Run> {
   const folder = resolve(request.workspace?.root ?? '.');
   const defaults = await snapshot(host.defaults, folder);
   const own = request.profile && (await snapshot(request.profile, folder));
@@ -211,15 +213,15 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
 
   /** Runs `work` under a signal that `close` can abort too. `close` waits until what `endOf` gives has settled. */
   function tracked<T>(
-    { signal, approve }: RunOptions,
-    work: (options: Launch) => Promise<T>,
+    { signal, approve, beforeWrite }: RunOptions,
+    work: (options: Launch & RunOptions) => Promise<T>,
     endOf?: (started: T) => unknown,
   ): Promise<T> {
     const controller = new AbortController();
     const abort = () => controller.abort();
     if (signal?.aborted) abort();
     signal?.addEventListener('abort', abort);
-    const started = work({ newId, signal: controller.signal, approve });
+    const started = work({ newId, signal: controller.signal, approve, beforeWrite });
     const forget = () => {
       signal?.removeEventListener('abort', abort);
       running.delete(controller);

@@ -21,7 +21,7 @@ import { type Bill, emptyBill } from './bill.js';
 import { noWorkers, type WorkerState } from './workers/state.js';
 
 /** Change it whenever `State`, or the way that entries fold into it, changes. Old snapshots are then ignored. */
-export const STATE_SHAPE = '3';
+export const STATE_SHAPE = '4';
 
 export interface TurnState {
   seq: number;

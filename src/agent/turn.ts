@@ -48,6 +48,8 @@ export interface Turn extends Storage {
   checkFunction: CheckFunction | undefined;
   outputSchema: z.ZodType | undefined;
   approve: Approver | undefined;
+  /** Awaited before every call, hook and check that can change the workspace. */
+  beforeWrite(): Promise<void>;
   /** Whether the working directory is read-only. */
   frozen: boolean;
   tree: Tree;

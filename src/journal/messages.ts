@@ -23,7 +23,9 @@ export interface ToolCall {
   vendor?: VendorData;
 }
 
-export type ReplyPart = { type: 'text' | 'reasoning'; text: string; vendor?: VendorData } | ToolCall;
+/** `commentary` marks text that the model has labelled as a remark on its way to the answer. */
+export type ReplyPart =
+  { type: 'text' | 'reasoning'; text: string; commentary?: boolean; vendor?: VendorData } | ToolCall;
 
 export type Finish = 'stop' | 'length' | 'paused' | 'refusal';
 
@@ -78,5 +80,8 @@ export interface Usage {
 
 export const textOf = (parts: readonly ReplyPart[]): string =>
   parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+
+export const answerOf = (parts: readonly ReplyPart[]): string =>
+  textOf(parts.filter((part) => part.type === 'text' && !part.commentary));
 
 export const callsOf = (parts: readonly ReplyPart[]): ToolCall[] => parts.filter((part) => part.type === 'call');

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { field, LonghaulError, listProblems } from '../core/index.js';
+import { attempt, field, isRecord, LonghaulError, listProblems } from '../core/index.js';
 import type { JsonObject } from '../journal/index.js';
 
 /** Every request carries these, so whatever tells a model nothing is left out. */
@@ -14,6 +14,13 @@ export function jsonSchemaOf(schema: z.ZodType): JsonObject {
     },
   });
   return JSON.parse(JSON.stringify(json)) as JsonObject;
+}
+
+/** A parsed input as people and hooks are shown it. Undefined where a transform has made it something else. */
+export function asJsonObject(input: unknown): JsonObject | undefined {
+  const withoutBigInts = (_: string, value: unknown) => (typeof value === 'bigint' ? String(value) : value);
+  const json = attempt((): unknown => JSON.parse(JSON.stringify(input, withoutBigInts)));
+  return isRecord(json) ? (json as JsonObject) : undefined;
 }
 
 /** Mends two habits of models that leave no doubt about the meaning: `null` for absent, and JSON inside a string. */

@@ -65,6 +65,7 @@ const executeCommand = builtIn({
     'Run a bash command in the sandbox. Unless it exits with 0 or is still running, it throws an error whose `result` has this type.',
   resultType: RESULT_TYPE,
   effect: 'write',
+  reach: ({ needs }) => (needs ? 'outside' : 'sandbox'),
   input: z.strictObject({
     command: z.string(),
     cwd: z.string().optional(),
@@ -135,6 +136,7 @@ const stopCommand = builtIn({
   description: 'Kill a background command and its children.',
   resultType: RESULT_TYPE,
   effect: 'write',
+  reach: () => 'agent',
   input: z.strictObject({ id: z.string() }),
   async run({ id }, context) {
     const { command } = commandNamed(id, context);

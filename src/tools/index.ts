@@ -30,6 +30,7 @@ export {
   type ToolContext,
   type ToolDefinition,
   type ToolOutput,
+  type ToolReach,
   type Toolset,
 } from './tool.js';
 export { DEFAULT_PATIENCE_SECS } from './waiting.js';

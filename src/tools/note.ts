@@ -12,6 +12,7 @@ export const note = builtIn({
     'Record what must outlast this context, in a sentence or two. On a long job: the goal, your progress (replaces the last) and each decision. ' +
     'For future conversations: a lasting fact about the project, or a preference that the user stated.',
   effect: 'write',
+  reach: () => 'agent',
   input: z.strictObject({
     kind: z.enum(['goal', 'progress', 'decision', 'project_memory', 'user_memory']),
     text: z.string(),

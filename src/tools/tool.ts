@@ -1,14 +1,20 @@
 import { z } from 'zod';
-import { type Clock, clip, LonghaulError, listProblems } from '../core/index.js';
+import { type Clock, clip, functionSchema, LonghaulError, listProblems, parseOrThrow } from '../core/index.js';
 import type { ConversationEvent, Image, Json, JsonObject, Sections, ToolSpec, View } from '../journal/index.js';
 import type { Memory, Workspace } from '../workspace/index.js';
-import { jsonSchemaOf, parseArguments } from './arguments.js';
+import { asJsonObject, jsonSchemaOf, parseArguments } from './arguments.js';
 import { typeOfSchema } from './code/declarations.js';
 import type { CodeRunner } from './code/runner.js';
 import type { Ask, Confiner } from './confiner.js';
 
 /** Only reads run side by side, and only reads are run again after a crash. */
 export type Effect = 'read' | 'write' | 'external';
+
+/**
+ * @internal What a call acts on: only the agent and its workers, whatever the sandbox lets a command change, the
+ * workspace's files directly, or anything beyond those.
+ */
+export type ToolReach = 'agent' | 'sandbox' | 'workspace' | 'outside';
 
 export interface ToolContext {
   signal: AbortSignal;
@@ -33,7 +39,10 @@ export interface CallContext extends ToolContext {
   memory: Memory | undefined;
   /** The version of a file that the agent last saw. */
   knownVersion(realPath: string): string | undefined;
+  /** Asks the user, unless a permission has already settled whether this tool may run. */
   ask: Ask;
+  /** Asks what a permission for another tool demands, where this call does that tool's work. */
+  askByRule: Ask;
   /** Gives the agent's slot to another worker for as long as the call only waits. */
   parked<T>(wait: () => Promise<T>): Promise<T>;
   /** Keeps every other agent of the run, in any process, from writing files meanwhile. */
@@ -95,6 +104,12 @@ export interface Tool {
   effect: Effect;
   /** The JSON Schema of its input. */
   inputSchema: JsonObject;
+  /** @internal What a call with this input acts on. */
+  reach?: (input: JsonObject) => ToolReach;
+  /** @internal Its author wants each call approved, so only a permission that names the tool can waive that. */
+  needsApproval?: boolean;
+  /** @internal The input as the call will get it, with its defaults filled in. Throws if it is not valid. */
+  inputOf?: (input: JsonObject) => Promise<JsonObject>;
   /** @internal Running the call again picks it up and repeats nothing, so a crash or an interrupt leaves it open. */
   resumable?: boolean;
   /** @internal It ends or pauses the agent, or runs programs, so no program may call it. */
@@ -109,7 +124,7 @@ export interface Tool {
   prepare(input: JsonObject, context: CallContext): Promise<Action>;
 }
 
-type Traits = Omit<Tool, keyof ToolSpec | 'prepare'>;
+type Traits = Omit<Tool, keyof ToolSpec | 'prepare' | 'inputOf'>;
 
 interface Described<Input> {
   name: string;
@@ -124,14 +139,22 @@ type Behaviour<Input> =
 export function builtIn<Input>(definition: Described<Input> & Traits & Behaviour<Input>): Tool {
   const { input: schema, ...rest } = definition;
   let inputSchema: JsonObject | undefined;
+  // A default may differ each time it is made, and the input that was approved must be the one that runs.
+  const parsed = new WeakMap<JsonObject, Input>();
+  async function parse(raw: JsonObject): Promise<Input> {
+    const input = parsed.get(raw) ?? (await parseArguments(schema, raw));
+    parsed.set(raw, input);
+    return input;
+  }
   return {
     ...rest,
     get inputSchema() {
       inputSchema ??= jsonSchemaOf(schema);
       return inputSchema;
     },
+    inputOf: async (raw) => asJsonObject(await parse(raw)) ?? raw,
     async prepare(raw, context) {
-      const input = await parseArguments(schema, raw);
+      const input = await parse(raw);
       return 'prepare' in definition ? definition.prepare(input, context) : () => definition.run(input, context);
     },
   };
@@ -164,8 +187,20 @@ async function outputOf(
   return { text, value: JSON.parse(text || 'null') as Json };
 }
 
+/** A misspelt option is refused, since to ignore `requireApproval` would let the tool run unasked. */
+const definitionSchema = z.strictObject({
+  name: z.string(),
+  description: z.string(),
+  input: z.unknown(),
+  output: z.unknown().optional(),
+  effect: z.enum(['read', 'write', 'external']).optional(),
+  needsApproval: z.boolean().optional(),
+  run: functionSchema,
+});
+
 export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
-  const { name, description, input, output, effect = 'external' } = definition;
+  parseOrThrow(definitionSchema, definition, 'invalid_tool', 'The tool');
+  const { name, description, input, output, needsApproval, effect = 'external' } = definition;
   if (!/^[A-Za-z_][\w-]{0,63}$/.test(name)) {
     throw new LonghaulError(
       'invalid_tool',
@@ -182,10 +217,13 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
     description,
     input,
     effect,
+    needsApproval,
     resultType: output ? typeOfSchema(z.toJSONSchema(output, { unrepresentable: 'any' })) : 'unknown',
     async prepare(parsed, context) {
-      if (definition.needsApproval)
-        await context.ask({ kind: 'tool', question: `Run ${name} with ${JSON.stringify(parsed)}?`, scope: name });
+      if (needsApproval) {
+        const question = `Run ${name} with ${JSON.stringify(asJsonObject(parsed) ?? {})}?`;
+        await context.ask({ kind: 'tool', question, scope: name });
+      }
       const { signal, idempotencyKey, conversation, namespace } = context;
       return async () => {
         const value = await definition.run(parsed, {

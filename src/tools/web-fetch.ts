@@ -79,6 +79,7 @@ export const webFetch = builtIn({
   name: 'web_fetch',
   description: 'Fetch a web page as text.',
   effect: 'read',
+  reach: () => 'outside',
   input: z.strictObject({ url: z.string() }),
   async prepare(input, context) {
     const url = urlOf(input.url);

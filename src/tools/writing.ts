@@ -24,6 +24,7 @@ const writeFile = builtIn({
   name: 'write_file',
   description: 'Create or overwrite a file, with its parent folders. Refused if the file changed since you read it.',
   effect: 'write',
+  reach: () => 'workspace',
   input: z.strictObject({ path: z.string(), content: z.string() }),
   async run({ path, content }, context) {
     const { files } = workspaceOf(context);
@@ -56,6 +57,7 @@ const editFile = builtIn({
   description:
     'Replace old_string with new_string. It must match exactly, whitespace included, and only once unless replace_all is set.',
   effect: 'write',
+  reach: () => 'workspace',
   input: z.strictObject({
     path: z.string(),
     old_string: z.string(),

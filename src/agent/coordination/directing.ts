@@ -80,6 +80,7 @@ const applyWorkerPatch = builtIn({
   name: 'apply_patch',
   description: "Apply an isolated worker's changes to your working directory: all of them or, on a conflict, none.",
   effect: 'write',
+  reach: () => 'workspace',
   resumable: true,
   resultType: "{ outcome: 'applied' | 'already-applied' | 'empty'; files: string[] }",
   input: z.strictObject({ id: z.string() }),
@@ -97,7 +98,7 @@ const applyWorkerPatch = builtIn({
       workspace.files.writable(path);
       const permission = permissionOf(turn, { name: 'write_file', input: { path } });
       if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
-      if (permission?.verdict === 'ask') await context.ask(permission.request);
+      if (permission?.verdict === 'ask') await context.askByRule(permission.request);
     }
     return async () => {
       const allow = (paths: string[]) => void paths.map((path) => workspace.files.writable(path));

@@ -81,7 +81,7 @@ async function permit(check: Check | undefined, context: CallContext): Promise<v
   const permission = permissionOf(turn, call);
   if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
   await beforeTool(turn, call);
-  if (permission?.verdict === 'ask') await context.ask(permission.request);
+  if (permission?.verdict === 'ask') await context.askByRule(permission.request);
 }
 
 /** One that never got as far as a round has neither a context nor a stored profile. */

@@ -21,8 +21,6 @@ export interface WorkerState {
   /** By conversation: those that are spawned and not yet settled. */
   workers: Record<string, LiveWorker>;
   spawns: number;
-  /** Whether any worker has been let write in this agent's own folder. */
-  sharesFolder?: boolean;
   news: News[];
   /** Workers' questions that have no answer yet. */
   questions: Report[];
@@ -62,7 +60,6 @@ export function applyToWorkers(state: State, turn: TurnState, event: Conversatio
         counted: spawn.before,
       };
       state.spawns++;
-      if (spawn.workspace === 'shared') state.sharesFolder = true;
       break;
     }
     case 'worker_cancelled':

@@ -21,6 +21,7 @@ const runCode = builtIn({
     'so use it for many calls or large results. Result types differ from direct calls: see search_api. ' +
     'A failed call throws. No imports, timers or other I/O, and no state between runs.',
   effect: 'write',
+  reach: () => 'agent',
   modelOnly: true,
   input: z.strictObject({ code: z.string().describe('The body of an async function') }),
   async run({ code }, context) {
