@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Confinement, Ending, Outcome, PrefixBreak, TurnSummary, Usage } from '../journal/index.js';
-import { costUsdOf, emptyBill } from './bill.js';
+import { type Bill, costUsdOf, emptyBill } from './bill.js';
 import type { State } from './state.js';
 
 /** How a turn ended. The figures cover the whole turn, across every process that worked on it. */
@@ -31,9 +31,19 @@ export interface RunResult<Output = unknown> {
   sandbox?: Confinement;
 }
 
-export function summaryOf({ turn, setup }: Partial<State>, ending: Ending): TurnSummary {
-  const { text = '', rounds = 0, bill = emptyBill(), breaks = [], confinement } = turn ?? {};
-  return { model: setup?.model ?? '', text, rounds, bill, breaks, confinement, ending };
+/**
+ * Counts as unknown what may have been charged but could not be journalled, as when the disk is full: a request that is
+ * still out, and the work of workers whose lead could not record its own ending.
+ */
+export function withUnrecorded(bill: Bill, { pending, turn, workers = {} }: Partial<State>): Bill {
+  const unrecorded = Number(pending !== undefined) + (turn?.ending ? 0 : Object.keys(workers).length);
+  return { ...bill, unknownRequests: bill.unknownRequests + unrecorded };
+}
+
+export function summaryOf(state: Partial<State>, ending: Ending): TurnSummary {
+  const { text = '', rounds = 0, bill = emptyBill(), breaks = [], confinement } = state.turn ?? {};
+  const model = state.setup?.model ?? '';
+  return { model, text, rounds, bill: withUnrecorded(bill, state), breaks, confinement, ending };
 }
 
 export async function runResultOf(
