@@ -14,7 +14,8 @@ import {
   planCompaction,
   rebased,
 } from '../context/index.js';
-import { type ConversationEvent, callsOf, type Ending, textOf } from '../journal/index.js';
+import { tokensIn } from '../core/index.js';
+import { answerOf, type ConversationEvent, callsOf, type Ending } from '../journal/index.js';
 import { guidesOf, maxGuideChars } from './briefing.js';
 import { SUMMARISE, summaryMessage, TOO_LARGE } from './notices.prompt.js';
 import { recordRebase } from './rebasing.js';
@@ -29,6 +30,11 @@ const ENOUGH = 0.7;
 const KEPT = 0.2;
 const TASK = 0.5;
 const MAX_KEPT_TOKENS = 20_000;
+/** A task of this size outlives a summary in any window. If it does not fit, the turn fails. */
+const SHORT_TASK_TOKENS = 2000;
+
+const TASK_SUMMARISED =
+  'The task is too long to be kept beside the work, so the model now has only a summary of it. Use a larger window, or put the long part in a file.';
 
 const roomOf = (turn: Turn) => windowOf(turn) - outputCeilingOf(turn);
 const sizeOf = ({ setup, conversation }: Turn, context: Context) =>
@@ -42,14 +48,19 @@ function messageRoomOf(turn: Turn): { room: number; kept: number } {
   return { room, kept: Math.min(MAX_KEPT_TOKENS, room * KEPT) };
 }
 
+const showsTask = ({ items }: Context) =>
+  items.some((item) => item.kind === 'user' && item.parts.some(({ type }) => type === 'task'));
+
 function evict(turn: Turn, plan: Compaction, account: string, ...alongside: ConversationEvent[]): Promise<void> {
+  const { context } = turn.conversation.state;
+  const { task, ending } = progressOf(turn);
+  const taskTokens = tokensIn(task.length);
+  const room = Math.max(messageRoomOf(turn).room * TASK, taskTokens <= SHORT_TASK_TOKENS ? taskTokens : 0);
   // A finished task must not read as a new one.
-  const taskTokens = progressOf(turn).ending ? 0 : messageRoomOf(turn).room * TASK;
-  return recordRebase(
-    turn,
-    compactionRebase(turn.conversation.state.context, plan, summaryMessage(account), foldTermsOf(turn), taskTokens),
-    ...alongside,
-  );
+  const rebase = compactionRebase(context, plan, summaryMessage(account), foldTermsOf(turn), ending ? 0 : room);
+  const losesTask = !ending && showsTask(context) && !showsTask(rebased(context, rebase));
+  const warning: ConversationEvent[] = losesTask ? [{ type: 'warned', message: TASK_SUMMARISED }] : [];
+  return recordRebase(turn, rebase, ...alongside, ...warning);
 }
 
 /** The request is the previous one plus one instruction. */
@@ -60,7 +71,7 @@ async function summarise(turn: Turn, plan: Compaction): Promise<Ending | void> {
   turn.crashPoint('summary-received');
 
   const { parts, finish, sent } = response.reply;
-  const text = textOf(parts).trim();
+  const text = answerOf(parts).trim();
   // Words that lead up to a call, or that were cut off, are no account of the conversation.
   const isWhole = text !== '' && finish === 'stop' && callsOf(parts).length === 0;
   const account = isWhole ? text : `${text}\n${outlineOf(plan, messageRoomOf(turn).kept)}`.trim();

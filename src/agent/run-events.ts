@@ -2,6 +2,7 @@
 import { LonghaulError } from '../core/index.js';
 import {
   type ApprovalRequest,
+  answerOf,
   type Entry,
   type Journal,
   type JournalEvent,
@@ -10,9 +11,9 @@ import {
   type PrefixBreak,
   type RebaseReason,
   type ToolInUse,
-  textOf,
   type Usage,
 } from '../journal/index.js';
+import { shownTextOf } from '../model/index.js';
 import { costUsdOf } from './bill.js';
 import type { Drafts } from './drafts.js';
 import { changesOf, watch } from './watch.js';
@@ -55,7 +56,12 @@ function happeningOf(event: JournalEvent): Happening | undefined {
     case 'turn_resumed':
       return { type: 'turn_resumed' };
     case 'replied':
-      return { type: 'round_finished', text: textOf(event.parts), prefixBreak: event.prefix.broke ?? null, ...spend };
+      return {
+        type: 'round_finished',
+        text: answerOf(event.parts) || shownTextOf(event.parts),
+        prefixBreak: event.prefix.broke ?? null,
+        ...spend,
+      };
     case 'summarised':
       return { type: 'round_finished', text: '', prefixBreak: event.broke ?? null, ...spend };
     case 'request_failed':
@@ -123,6 +129,8 @@ export interface Source {
 }
 
 const PAGE = 100;
+/** Other entries, such as a warning or a worker's end, may be written in the middle of a reply. */
+const ENDS_DRAFT = ['request_started', 'request_failed', 'replied'];
 
 /** Waits until there is something after `seq` and `chars`. Undefined when nothing more will come. */
 async function next(
@@ -136,8 +144,8 @@ async function next(
   const found = await watch([changesOf(journal, conversation), changesOf(drafts, conversation)], signal, async () => {
     const end = await source.end();
     const entries = await journal.read(conversation, seq, Math.min(PAGE, (end ?? Infinity) - seq));
-    const draft = drafts.textAfter(conversation, seq);
-    if (entries.length || draft.length > chars) return { entries, draft };
+    const draft = drafts.textAfter(conversation, seq, chars);
+    if (entries.length || draft) return { entries, draft };
     return end === undefined ? undefined : null;
   });
   return found ?? undefined;
@@ -150,20 +158,21 @@ export async function* follow(source: Source, after: string, signal?: AbortSigna
   const { conversation } = source;
   let [seq, chars] = [Number(parsed[1]), Number(parsed[2] ?? 0)];
 
-  function* rest(text: string): Generator<RunEvent> {
-    if (text.length <= chars) return;
-    const delta = text.slice(chars);
-    chars = text.length;
-    yield { type: 'text_delta', text: delta, conversation, cursor: `${seq}.${chars}` };
+  const cursor = () => (chars ? `${seq}.${chars}` : String(seq));
+
+  function* delta(text: string): Generator<RunEvent> {
+    chars += text.length;
+    if (text) yield { type: 'text_delta', text, conversation, cursor: cursor() };
   }
 
   for (let batch; (batch = await next(source, seq, chars, signal)); ) {
-    if (batch.entries.length === 0) yield* rest(batch.draft);
-    for (const entry of batch.entries) {
-      if (entry.event.type === 'replied') yield* rest(textOf(entry.event.parts));
-      [seq, chars] = [entry.seq, 0];
-      const happening = happeningOf(entry.event);
-      if (happening) yield { ...happening, conversation, cursor: String(seq) };
+    if (batch.entries.length === 0) yield* delta(batch.draft);
+    for (const { seq: place, event } of batch.entries) {
+      if (event.type === 'replied') yield* delta(shownTextOf(event.parts).slice(chars));
+      seq = place;
+      if (ENDS_DRAFT.includes(event.type)) chars = 0;
+      const happening = happeningOf(event);
+      if (happening) yield { ...happening, conversation, cursor: cursor() };
     }
   }
 }

@@ -3,7 +3,7 @@ import { clip, codeOf, field, messageOf } from '../core/index.js';
 import type { Failure } from './model.js';
 
 const OVERFLOW =
-  /prompt is too long|input is too long|context_length_exceeded|exceeds? the (available )?context (window|size)|maximum context length|input token count.*exceeds|exceed context limit|request_too_large|context length is only \d|greater than the context length|maximum prompt length is \d|reduce the length of the messages|prompt too long|longer than the model's context length/i;
+  /prompt is too long|input is too long|context_length_exceeded|exceeds? the (available )?context (window|size)|maximum context length|input token count.*exceeds|exceed context limit|request_too_large|context length is only \d|greater than the context length|maximum prompt length is \d|reduce the length of the messages|prompt too long|longer than the model's context length|no user query found in messages/i;
 const WINDOW =
   /(?:> |maximum (?:context|prompt) length is |context length is only |tokens allowed \(|context size \(|"n_ctx":\s*)(\d{3,})/;
 /** These come with a status that is usually worth retrying, but waiting does not cure them. */
@@ -11,14 +11,11 @@ const OUT_OF_MONEY = /insufficient_quota|spend_limit|credit balance|billing_hard
 /** OpenAI's 429 for one request that is larger than a whole minute's allowance. */
 const OVER_ALLOWANCE = /request too large/i;
 const STATUS_TEXT = /^[\w' -]{0,40}$/;
-const NOBODY_THERE = [
-  'ECONNREFUSED',
-  'ENOTFOUND',
-  'EAI_AGAIN',
-  'ENETUNREACH',
-  'EHOSTUNREACH',
-  'UND_ERR_CONNECT_TIMEOUT',
-];
+/** The request never reached an HTTP server: there was no such host, no connection, or no agreement on TLS. */
+const NOBODY_THERE =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENETDOWN|EHOSTUNREACH|EHOSTDOWN|EADDRNOTAVAIL|UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|^UNABLE_TO_VERIFY/;
+/** A server that gives these does not speak the API at all. */
+const NOT_IMPLEMENTED = [501, 505];
 const OUR_OWN_FAULT =
   /^AI_(InvalidArgument|InvalidPrompt|UnsupportedFunctionality|LoadAPIKey|LoadSetting|NoSuchModel)Error$/;
 
@@ -26,11 +23,16 @@ const REMEDY: Record<number, string> = {
   401: ' Check the API key.',
   403: ' Check that the key may use this model.',
   404: " Check the model's id and the base URL.",
+  501: ' Check the base URL.',
 };
 
-function causeCodes(error: unknown, depth = 0): (string | undefined)[] {
-  return error && depth < 5 ? [codeOf(error), ...causeCodes(field(error, 'cause'), depth + 1)] : [];
+function causesOf(error: unknown, depth = 0): unknown[] {
+  if (!error || depth >= 5) return [];
+  return [error, ...causesOf(field(error, 'cause') ?? field(error, 'errors', 0), depth + 1)];
 }
+
+const neverConnected = (error: unknown) =>
+  causesOf(error).some((cause) => NOBODY_THERE.test(codeOf(cause) ?? '') || field(cause, 'syscall') === 'connect');
 
 function retryAfterMs(headers: unknown, body: string, now: number): number | undefined {
   const header = String(field(headers, 'retry-after'));
@@ -44,7 +46,7 @@ function retryAfterMs(headers: unknown, body: string, now: number): number | und
 }
 
 /** An error inside a stream has no status of its own, but may carry one as its code. */
-function statusOf(error: unknown): number | undefined {
+export function statusOf(error: unknown): number | undefined {
   return [field(error, 'statusCode'), field(error, 'code'), field(error, 'error', 'code')].find(
     (code): code is number => typeof code === 'number' && code >= 400 && code < 600,
   );
@@ -60,6 +62,9 @@ function parsed(body: string): unknown {
 
 /** The SDK gives only the status text for a body of a shape that it does not know. A web page says no more than that. */
 function explanationOf(error: unknown, body: string): string {
+  // The SDK reports only that it could not process a successful response.
+  if (field(error, 'statusCode') === 200 && field(error, 'cause'))
+    return `The stream broke: ${messageOf(causesOf(error).at(-1))}`;
   const inner = field(error, 'error') ?? error;
   const data = parsed(body);
   let said = messageOf(inner);
@@ -97,13 +102,17 @@ export function failureOf(error: unknown, now: number): Failure {
 
   if (status !== 429 && OVERFLOW.test(evidence))
     return failure('overflow', { windowTokens: Number(WINDOW.exec(evidence)?.[1]) || undefined });
-  if (causeCodes(error).some((cause) => cause && NOBODY_THERE.includes(cause))) return failure('unreachable');
+  if (neverConnected(error)) return failure('unreachable');
   if (OUT_OF_MONEY.test(evidence) || OUR_OWN_FAULT.test(String(field(error, 'name')))) return failure('refused');
   if (status === 429 && OVER_ALLOWANCE.test(evidence)) return failure('refused');
 
   const advice = field(headers, 'x-should-retry');
-  const passing = status === undefined || status >= 500 || [408, 409, 429].includes(status);
+  const passing =
+    status === undefined || (status >= 500 && !NOT_IMPLEMENTED.includes(status)) || [408, 409, 429].includes(status);
   if (advice === 'false' || (advice !== 'true' && !passing)) return failure('refused');
+  // OpenAI's response was begun and then failed, for another reason than load.
+  if (status === 500 && field(error, 'data', 'type') === 'response.failed')
+    return failure('incomplete', { message: `The response failed: ${told}`, partial: { usage: null } });
   // With no status the request may well have been served, and charged for.
   return failure('transient', {
     retryAfterMs: retryAfterMs(headers, body, now),

@@ -3,6 +3,7 @@ export { type Embedder, resolveEmbedder, type SdkEmbeddingModel } from './embedd
 export type * from './model.js';
 export { costOf, type Price, priceSchema } from './prices.js';
 export { defaultModelName, PROVIDERS } from './providers.js';
+export { shownTextOf } from './reply.js';
 export { type ModelRegistry, type ModelSources, resolveModel } from './resolve.js';
-export { retryDelayMs } from './retry.js';
+export { Retries } from './retry.js';
 export type { SdkModel } from './sdk-model.js';

@@ -48,12 +48,16 @@ export interface Reply extends Metering {
 
 export interface Failure {
   type: 'failure';
-  kind: 'transient' | 'unreachable' | 'overflow' | 'refused' | 'aborted';
+  /**
+   * `unreachable` is an address that has never answered. An `incomplete` reply ended without a good reason, and an
+   * `endless` one was cut off here.
+   */
+  kind: 'transient' | 'unreachable' | 'incomplete' | 'endless' | 'overflow' | 'refused' | 'aborted';
   message: string;
   retryAfterMs?: number;
   /** The window's size, where an overflow error gives it. */
   windowTokens?: number;
-  /** Present when the provider may have charged for the attempt, with whatever it counted before the break. */
+  /** Present when the provider may have charged for the attempt. `streamedChars` is set unless its count is final. */
   partial?: Metering & { streamedChars?: number };
 }
 
@@ -61,7 +65,19 @@ export interface SendOptions {
   signal: AbortSignal;
   /** The provider has begun to answer. */
   onBegin?: () => void;
+  /** The deltas add up to `shownTextOf` the reply. */
   onText?: (delta: string) => void;
+  /** The provider has sent only pings for a long time. */
+  onQuiet?: (message: string) => void;
+}
+
+/** The window that a server says it has given to the model. */
+export interface ServedWindow {
+  tokens: number;
+  /** Whether the server drops the start of a longer prompt, where others refuse it. */
+  truncates: boolean;
+  /** How the user can enlarge it. */
+  remedy: string;
 }
 
 export type { Rates };
@@ -70,6 +86,10 @@ export interface Model {
   /** `PROVIDER/ID`, or a name in the runtime's registry. */
   readonly name: string;
   readonly contextWindow: number | undefined;
+  /** It may become known, or change, with any reply. */
+  readonly servedWindow: ServedWindow | undefined;
+  /** How long an outage is waited out. */
+  readonly patienceMs: number;
   readonly maxOutputTokens: number;
   /** Whether reasoning is signed over all that precedes it, so that any rebase must strip it. */
   readonly bindsReasoning: boolean;

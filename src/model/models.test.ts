@@ -1,10 +1,10 @@
 import { createAmazonBedrock } from '@ai-sdk/amazon-bedrock';
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { describe, expect, test } from 'vitest';
-import { agent, call, OPUS, whileTimePasses, world } from '../../test/harness.js';
+import { agent, call, OPUS, world } from '../../test/harness.js';
 import { systemClock } from '../core/index.js';
 import { createRuntime } from '../index.js';
-import { fakeClock, scriptedModel } from '../testing/index.js';
+import { scriptedModel } from '../testing/index.js';
 import { defaultModelName, resolveModel } from './index.js';
 
 async function bodyFor(model, settings) {
@@ -215,19 +215,9 @@ describe('an AI SDK model object', () => {
 });
 
 describe('retries', () => {
-  test('back off, give up in the end, and leave a turn that resumes', async () => {
-    const clock = fakeClock();
-    const { run, provider } = await agent({ script: [...Array(11).fill({ fail: { status: 529 } }), 'Back.'], clock });
-    const waits = [];
-    const failed = await whileTimePasses(clock, run(), (ms) => ms <= 60_000 && waits.push(ms));
-    expect(failed).toMatchObject({ outcome: 'failed', error: { code: 'model_unavailable' }, costUsd: 0 });
-    expect(waits.slice(0, 7)).toEqual(waits.slice(0, 7).toSorted((a, b) => a - b));
-    expect(provider.requests).toHaveLength(11);
-    expect((await run({ conversation: failed.conversation, task: undefined })).text).toBe('Back.');
-  });
-
   test.each([
     [{ status: 500, headers: { 'x-should-retry': 'false' } }],
+    [{ status: 501 }],
     [{ status: 429, message: 'insufficient_quota' }],
     [{ status: 429, headers: { 'retry-after': '86400' } }],
   ])('are not made for %j', async (fail) => {

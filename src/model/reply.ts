@@ -1,13 +1,16 @@
 // Gathers a stream's parts into one reply.
-import type {
-  LanguageModelV3FinishReason,
-  LanguageModelV3StreamPart,
-  LanguageModelV3Usage,
-  SharedV3ProviderMetadata,
-} from '@ai-sdk/provider';
+import type { LanguageModelV3StreamPart, LanguageModelV3Usage, SharedV3ProviderMetadata } from '@ai-sdk/provider';
 import { clip, field, isRecord, tokensIn } from '../core/index.js';
-import type { Finish, JsonObject, ReplyPart, ToolCall, Usage, VendorData } from '../journal/index.js';
-import type { Metering, Reply } from './model.js';
+import {
+  callsOf,
+  type JsonObject,
+  type ReplyPart,
+  type ToolCall,
+  type Usage,
+  type VendorData,
+} from '../journal/index.js';
+import { finishOf, reasonIn, reasonOf } from './finish.js';
+import type { Failure, Metering, Reply } from './model.js';
 
 type Prose = Exclude<ReplyPart, ToolCall>;
 
@@ -37,10 +40,25 @@ function openingUsage(event: unknown): Usage | undefined {
   return { inputTokens: plain + cacheReadTokens + cacheWriteTokens, cacheReadTokens, cacheWriteTokens, outputTokens };
 }
 
-function finishOf({ unified, raw }: LanguageModelV3FinishReason): Finish {
-  if (unified === 'length' || raw === 'model_context_window_exceeded') return 'length';
-  if (unified === 'content-filter') return 'refusal';
-  return raw === 'pause_turn' ? 'paused' : 'stop';
+/** OpenAI counts a failed response in the event that reports the failure. The SDK throws before it reads the count. */
+export function failedResponseUsage(event: unknown): Usage | undefined {
+  if (field(event, 'type') !== 'response.failed') return undefined;
+  const [inputTokens, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0] = [
+    ['input_tokens'],
+    ['input_tokens_details', 'cached_tokens'],
+    ['input_tokens_details', 'cache_write_tokens'],
+    ['output_tokens'],
+  ].map((path) => count(field(event, 'response', 'usage', ...path)));
+  return inputTokens ? { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } : undefined;
+}
+
+/** It separates commentary from the text that follows it. */
+const PARAGRAPH = '\n\n';
+
+/** A reply's text as it is streamed to a reader. */
+export function shownTextOf(parts: readonly ReplyPart[]): string {
+  const texts = parts.filter((part): part is Prose => part.type === 'text' && part.text !== '');
+  return texts.map(({ text }, index) => (texts[index - 1]?.commentary ? PARAGRAPH : '') + text).join('');
 }
 
 const MAX_ARGUMENT_DEPTH = 100;
@@ -67,21 +85,30 @@ function parseArguments(text: string): Pick<ToolCall, 'input' | 'refusal'> {
 function attach(part: ReplyPart, metadata: SharedV3ProviderMetadata | undefined): void {
   for (const [vendor, data] of Object.entries((metadata ?? {}) as VendorData)) {
     part.vendor = { ...part.vendor, [vendor]: { ...part.vendor?.[vendor], ...data } };
+    if (part.type === 'text' && data.phase === 'commentary') part.commentary = true;
   }
 }
 
 export class ReplyBuilder {
   /** What the provider has counted so far. */
-  metering: Metering = { usage: null };
+  #metering: Metering = { usage: null };
+  /** Whether that count covers the whole reply. */
+  #isCounted = false;
   /** Prose, reasoning and arguments alike. */
-  streamedChars = 0;
+  #streamedChars = 0;
   readonly #parts: ReplyPart[] = [];
   readonly #open = new Map<string, Prose>();
+  readonly #reasons = new Set<string>();
   #end: Extract<LanguageModelV3StreamPart, { type: 'finish' }> | undefined;
+  #callsBegun = 0;
+  #invalid = false;
+  #lastShown: Prose | undefined;
+
+  constructor(private readonly onText: ((delta: string) => void) | undefined) {}
 
   /** Throws what an error part carries. */
   add(part: LanguageModelV3StreamPart): void {
-    if ('delta' in part) this.streamedChars += part.delta.length;
+    if ('delta' in part) this.#streamedChars += part.delta.length;
     switch (part.type) {
       case 'text-start':
       case 'text-delta':
@@ -96,8 +123,12 @@ export class ReplyBuilder {
         );
         if ('delta' in part) prose.text += part.delta;
         attach(prose, part.providerMetadata);
+        if (part.type === 'text-delta' && part.delta) this.#show(prose, part.delta);
         break;
       }
+      case 'tool-input-start':
+        if (!part.providerExecuted) this.#callsBegun++;
+        break;
       case 'tool-call': {
         if (part.providerExecuted) break;
         const call: ToolCall = {
@@ -110,33 +141,52 @@ export class ReplyBuilder {
         this.#parts.push(call);
         break;
       }
-      case 'raw':
-        this.metering.usage = openingUsage(part.rawValue) ?? this.metering.usage;
+      case 'raw': {
+        const last = failedResponseUsage(part.rawValue);
+        this.#metering.usage = last ?? openingUsage(part.rawValue) ?? this.#metering.usage;
+        this.#isCounted ||= last !== undefined;
+        this.#noteReason(reasonIn(part.rawValue));
         break;
+      }
       case 'finish':
         this.#end = part;
-        this.metering = meteringOf(part.usage);
+        this.#noteReason(reasonOf(part.finishReason));
+        if (!part.usage.inputTokens.total) break;
+        this.#metering = meteringOf(part.usage);
+        // Gemini counts as it goes, so the count of a stream that just stopped may be short.
+        this.#isCounted = this.#reasons.size > 0;
         break;
       case 'error':
-        throw part.error;
+        // This is how the SDK says that a chat stream gave no finish reason. The stream's count is still to come.
+        if (field(part.error, 'name') === 'AI_InvalidResponseDataError') this.#invalid = true;
+        else throw part.error;
+        break;
       default:
     }
   }
 
-  /** Throws if the stream ended before the reply did. */
-  build(): Omit<Reply, 'sent'> {
-    const reason = this.#end?.finishReason;
-    if (!reason || reason.unified === 'error' || (reason.unified === 'other' && reason.raw === undefined)) {
-      throw new Error(`The stream ended before the reply did${reason?.raw ? ` (${reason.raw})` : ''}.`);
-    }
+  /** What there is to bill by, should the reply fail. */
+  get partial(): Failure['partial'] {
+    return { ...this.#metering, streamedChars: this.#isCounted ? undefined : this.#streamedChars };
+  }
+
+  /** Call it once the stream has ended. */
+  build(): Omit<Reply, 'sent'> | Failure {
     const parts = this.#parts;
+    const calls = { begun: this.#callsBegun, whole: callsOf(parts).length };
+    // The model is told of calls that broke their schema, so that it can send them again.
+    const brokeSchema = calls.whole > 0 && this.#reasons.delete('schema_enforcement_failed');
+    const reasons = this.#end && !this.#invalid ? [...this.#reasons] : [];
+    const verdict = finishOf(brokeSchema ? ['stop'] : reasons, calls);
+    if ('fault' in verdict)
+      return { type: 'failure', kind: 'incomplete', message: verdict.fault, partial: this.partial };
     const signed = this.#end?.providerMetadata?.openaiCompatible;
     if (signed?.reasoning_details) {
       if (parts[0]?.type !== 'reasoning') parts.unshift({ type: 'reasoning', text: '' });
       if (parts[0]) attach(parts[0], { openaiCompatible: signed });
     }
 
-    const finish = finishOf(reason);
+    const { finish } = verdict;
     let reasoningChars = 0;
     for (const part of parts) {
       if (part.type === 'text') part.text = part.text.toWellFormed();
@@ -145,12 +195,22 @@ export class ReplyBuilder {
       if (finish === 'length' && (part === parts.at(-1) || part.refusal)) {
         part.refusal =
           'The reply reached the output limit, so this call may be cut off. Send it again, in smaller pieces.';
-      } else if (finish === 'refusal' || reason.raw === 'schema_enforcement_failed') {
-        part.refusal = `The provider ended the reply with "${reason.raw}".`;
+      } else if (finish === 'refusal' || brokeSchema) {
+        part.refusal = `The provider ended the reply with "${this.#end?.finishReason.raw}".`;
       }
     }
     const reasoningTokens = this.#end?.usage.outputTokens.reasoning || tokensIn(reasoningChars);
-    return { type: 'reply', parts, finish, reasoningTokens, ...this.metering };
+    return { type: 'reply', parts, finish, reasoningTokens, ...this.#metering };
+  }
+
+  #noteReason(reason: string | undefined): void {
+    if (reason) this.#reasons.add(reason);
+  }
+
+  #show(prose: Prose, delta: string): void {
+    const followsCommentary = this.#lastShown !== prose && this.#lastShown?.commentary;
+    this.#lastShown = prose;
+    this.onText?.(followsCommentary ? PARAGRAPH + delta : delta);
   }
 
   #prose(type: Prose['type'], id: string, starts: boolean): Prose {

@@ -1,11 +1,12 @@
 // From a model's name to a Model.
 import { type Clock, type Env, field, LonghaulError, secondsFrom } from '../core/index.js';
 import type { PriceList } from '../journal/index.js';
-import { withHeartbeat } from './heartbeat.js';
+import { LocalServer } from './local-server.js';
 import type { Model, ModelSettings } from './model.js';
 import { listedPrices, ownPrices, type Price, type Seller } from './prices.js';
 import { credentialsOf, PROVIDERS } from './providers.js';
-import { type SdkModel, sdkModel } from './sdk-model.js';
+import { type Contact, type SdkModel, sdkModel } from './sdk-model.js';
+import { withHeartbeat } from './watchdog.js';
 
 /** By name: a model, or a function of an id that serves every `NAME/ID`, as AI SDK providers do. */
 export type ModelRegistry = Readonly<Record<string, SdkModel | ((id: string) => SdkModel)>>;
@@ -19,6 +20,17 @@ export interface ModelSources {
 }
 
 const DEFAULT_STALL_SECS = 300;
+const DEFAULT_RETRY_SECS = 3600;
+
+/** The providers that have answered, by the environment that gives their addresses. It outlives a turn. */
+const answeredIn = new WeakMap<Env, Set<string>>();
+
+function contactWith(name: string, env: Env): Contact {
+  const answered = answeredIn.get(env) ?? new Set();
+  answeredIn.set(env, answered);
+  const [provider = name] = name.split('/');
+  return { hasAnswered: () => answered.has(provider), noteAnswer: () => void answered.add(provider) };
+}
 
 /** From an AI SDK provider's name to the price package's. The first match counts. */
 const SELLERS = { bedrock: 'aws', vertex: 'google' };
@@ -32,7 +44,7 @@ function sellerOf(provider: string): Seller | undefined {
 async function connect(
   name: string,
   { models, env, fetch }: ModelSources,
-): Promise<{ sdk: SdkModel; seller: Seller | undefined }> {
+): Promise<{ sdk: SdkModel; seller: Seller | undefined; server?: LocalServer }> {
   const [, prefix = name, id] = /^([^/]+)\/(.+)$/.exec(name) ?? [];
   const registry = new Map(Object.entries(models));
   const [named, family] = [registry.get(name), registry.get(prefix)];
@@ -56,8 +68,12 @@ async function connect(
     );
   }
   const credentials = credentialsOf(prefix, provider, env);
+  const connection = { id, fetch: withHeartbeat(fetch), ...credentials };
+  const server = new LocalServer(prefix, connection);
+  const [sdk] = await Promise.all([provider.connect(connection), server.askWindow()]);
   return {
-    sdk: await provider.connect({ id, fetch: withHeartbeat(fetch), ...credentials }),
+    sdk,
+    server,
     seller: prefix === 'compatible' ? { providerApiUrl: credentials.baseURL } : sellerOf(prefix),
   };
 }
@@ -70,13 +86,13 @@ export async function resolveModel(
   remembered?: PriceList | null,
 ): Promise<{ model: Model; listed?: PriceList | null }> {
   const { clock, env } = sources;
-  const { sdk, seller } = await connect(name, sources);
+  const { sdk, seller, server } = await connect(name, sources);
   const own = ownPrices(name, sdk.modelId, seller, sources.prices);
   const listed =
     !own && remembered === undefined && seller ? await listedPrices(sdk.modelId, seller, clock.now()) : undefined;
   const stallMs = 1000 * (secondsFrom(env, 'LONGHAUL_STALL_SECS') || DEFAULT_STALL_SECS);
-  return {
-    model: sdkModel({ name, sdk, settings, prices: own ?? listed ?? remembered ?? undefined, clock, stallMs }),
-    listed,
-  };
+  const patienceMs = 1000 * (secondsFrom(env, 'LONGHAUL_RETRY_SECS') ?? DEFAULT_RETRY_SECS);
+  const prices = own ?? listed ?? remembered ?? undefined;
+  const contact = contactWith(name, env);
+  return { model: sdkModel({ name, sdk, settings, prices, clock, stallMs, patienceMs, contact, server }), listed };
 }

@@ -1,19 +1,53 @@
+// When to send a failed request again.
 import type { Failure } from './model.js';
 
-const MAX_RETRIES = 10;
-/** An address that has never answered is more likely mistyped than down. */
-const MAX_RETRIES_UNREACHED = 2;
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 60_000;
-const LONGEST_RETRY_AFTER_MS = 3_600_000;
+/** However soon a server asks to be tried again, the pause grows to this share of the time already waited. */
+const LEAST_SHARE_OF_WAIT = 0.1;
 
-/** How long to wait before trying again, or undefined to give up. `retries` counts those made in a row. */
-export function retryDelayMs(failure: Failure, retries: number, hasAnswered: boolean): number | undefined {
-  if (failure.kind !== 'transient' && failure.kind !== 'unreachable') return undefined;
-  if (retries >= (failure.kind === 'unreachable' && !hasAnswered ? MAX_RETRIES_UNREACHED : MAX_RETRIES))
-    return undefined;
-  if (failure.retryAfterMs !== undefined)
-    return failure.retryAfterMs <= LONGEST_RETRY_AFTER_MS ? failure.retryAfterMs : undefined;
-  const jitter = 1 - Math.random() / 4;
-  return Math.round(Math.min(FIRST_DELAY_MS * 2 ** retries, LONGEST_DELAY_MS) * jitter);
+/** How many retries each sort of failure gets, and by what factor the pauses between them grow. */
+const POLICIES = {
+  /** The request was turned away, which costs nothing. */
+  outage: { retries: Infinity, growth: 2, longestMs: LONGEST_DELAY_MS },
+  /** The request broke and may have been billed, so a few retries are spread over the whole wait. */
+  broken: { retries: 9, growth: 3, longestMs: Infinity },
+  /** The reply was billed, and waiting is unlikely to bring a better one. */
+  incomplete: { retries: 3, growth: 2, longestMs: Infinity },
+  /** An address that has never answered is more likely mistyped than down. */
+  nobodyThere: { retries: 2, growth: 2, longestMs: Infinity },
+  hungUp: { retries: 4, growth: 2, longestMs: Infinity },
+};
+type Sort = keyof typeof POLICIES;
+
+function sortOf({ kind, partial }: Failure): Sort | undefined {
+  if (kind === 'transient') return partial ? 'broken' : 'outage';
+  if (kind === 'unreachable') return partial ? 'hungUp' : 'nobodyThere';
+  return kind === 'incomplete' ? kind : undefined;
+}
+
+/** The retries of one request, whose pauses come to at most `patienceMs`. */
+export class Retries {
+  waitedMs = 0;
+  readonly #made = new Map<Sort, number>();
+
+  constructor(private readonly patienceMs: number) {}
+
+  /** The pause before the next attempt, and for an outage how long it will be waited out. Undefined to give up. */
+  after(failure: Failure): { retryInMs: number; waitLeftMs?: number } | undefined {
+    const sort = sortOf(failure);
+    if (!sort) return undefined;
+    const { retries, growth, longestMs } = POLICIES[sort];
+    const [made, leftMs] = [this.#made.get(sort) ?? 0, this.patienceMs - this.waitedMs];
+    const asked = failure.retryAfterMs;
+    if (made >= retries || leftMs <= 0 || (asked ?? 0) > leftMs) return undefined;
+
+    const jitter = 1 - Math.random() / 4;
+    const backOff = Math.min(FIRST_DELAY_MS * growth ** made, longestMs) * jitter;
+    const least = Math.min(this.waitedMs * LEAST_SHARE_OF_WAIT, LONGEST_DELAY_MS);
+    const retryInMs = Math.ceil(Math.min(asked === undefined ? backOff : Math.max(asked, least, 1), leftMs));
+    this.#made.set(sort, made + 1);
+    this.waitedMs += retryInMs;
+    return { retryInMs, waitLeftMs: failure.kind === 'transient' ? leftMs : undefined };
+  }
 }

@@ -1,15 +1,16 @@
 // The Model interface over any AI SDK model object.
-import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { type Clock, clip, within } from '../core/index.js';
+import type { LanguageModelV3, LanguageModelV3StreamPart } from '@ai-sdk/provider';
+import { type Clock, clip, field } from '../core/index.js';
 import type { PriceList } from '../journal/index.js';
 import { dialectOf } from './dialects.js';
-import { failureOf } from './failures.js';
-import { onHeartbeat } from './heartbeat.js';
+import { failureOf, statusOf } from './failures.js';
+import type { LocalServer } from './local-server.js';
 import type { Failure, Model, ModelRequest, ModelSettings, Reply, SendOptions } from './model.js';
 import { ratesOf } from './prices.js';
-import { meteringOf, ReplyBuilder } from './reply.js';
+import { failedResponseUsage, meteringOf, ReplyBuilder } from './reply.js';
 import { callOptionsOf, type SdkVersion } from './sdk-prompt.js';
 import { blockPrinter } from './sent.js';
+import { watched } from './watchdog.js';
 
 /** A language model of AI SDK 6 (`v3`) or 7 (`v4`). Typed loosely, so that it fits whichever release made it. */
 export interface SdkModel {
@@ -17,6 +18,12 @@ export interface SdkModel {
   readonly provider: string;
   readonly modelId: string;
   doStream(options: never): PromiseLike<unknown>;
+}
+
+/** Whether the provider's address has ever answered, which tells an outage from a mistyped address. */
+export interface Contact {
+  hasAnswered(): boolean;
+  noteAnswer(): void;
 }
 
 interface Parts {
@@ -27,6 +34,9 @@ interface Parts {
   clock: Clock;
   /** How long a request may stay silent. */
   stallMs: number;
+  patienceMs: number;
+  contact: Contact;
+  server: LocalServer | undefined;
 }
 
 /** Output is dearer than input by about this much at every vendor. */
@@ -43,69 +53,86 @@ function notAStream(headers: Record<string, string> | undefined): Failure | unde
   return { type: 'failure', kind: 'refused', message };
 }
 
-/** Runs `work`, and gives up on it when `signal` aborts or it has not called `alive` for `stallMs`. */
-async function watched<T>(
-  { clock, stallMs }: Parts,
-  signal: AbortSignal,
-  work: (signal: AbortSignal, alive: () => void) => Promise<T>,
-): Promise<T> {
-  const request = new AbortController();
-  let heardAt = clock.now();
-  const result = work(request.signal, () => {
-    heardAt = clock.now();
-  });
-  try {
-    while (!(await within(clock, heardAt + stallMs - clock.now(), result, signal))) {
-      signal.throwIfAborted();
-      if (clock.now() - heardAt >= stallMs) throw new Error(`The provider sent nothing for ${stallMs / 1000} s.`);
-    }
-    return await result;
-  } catch (error) {
-    request.abort();
-    throw error;
-  }
+/** Whether a part carries any of the reply. Some gateways send empty deltas as their pings. */
+const isOutput = (part: LanguageModelV3StreamPart): boolean =>
+  'delta' in part ? part.delta !== '' : ![...FRAMING, 'raw', 'response-metadata'].includes(part.type);
+
+/** Some servers do not count reasoning against the output ceiling. */
+const UNCOUNTED_REASONING_TOKENS = 32_000;
+/** A token is about four characters, so this leaves room for a reply that is mostly indentation. */
+const MOST_CHARS_PER_TOKEN = 16;
+/** A part counts for this much however short it is, so that a stream of tiny ones is cut off as soon. */
+const LEAST_CHARS_PER_PART = 4;
+/** A reply in fewer parts than this was written before it was sent, so cutting it off would save nothing. */
+const FEW_PARTS = 100;
+
+/** Makes a function that is given each part of a reply, and tells when the reply is far past its ceiling. */
+function overrunMeter(maxOutputTokens: number): (part: LanguageModelV3StreamPart) => boolean {
+  const limit = (maxOutputTokens + UNCOUNTED_REASONING_TOKENS) * MOST_CHARS_PER_TOKEN;
+  let [parts, chars] = [0, 0];
+  return (part) => {
+    chars += Math.max(LEAST_CHARS_PER_PART, 'delta' in part ? part.delta.length : 0);
+    return ++parts > FEW_PARTS && chars > limit;
+  };
 }
 
 export function sdkModel(parts: Parts): Model {
-  const { name, settings, prices, clock } = parts;
+  const { name, settings, prices, clock, contact, server } = parts;
   const version = parts.sdk.specificationVersion;
   const sdk = parts.sdk as LanguageModelV3;
   const dialect = dialectOf(sdk.provider, sdk.modelId, settings);
   const blocksIn = blockPrinter();
 
-  const failure = (error: unknown, signal: AbortSignal): Failure =>
-    signal.aborted
-      ? { type: 'failure', kind: 'aborted', message: 'Interrupted.', partial: { usage: null } }
-      : failureOf(error, clock.now());
+  function failure(error: unknown, signal: AbortSignal): Failure {
+    if (signal.aborted) return { type: 'failure', kind: 'aborted', message: 'Interrupted.', partial: { usage: null } };
+    if (statusOf(error)) contact.noteAnswer();
+    const failed = failureOf(error, clock.now());
+    if (failed.kind !== 'transient' && failed.kind !== 'unreachable') return failed;
+    return { ...failed, kind: contact.hasAnswered() ? 'transient' : 'unreachable' };
+  }
 
-  async function send(request: ModelRequest, { signal, onBegin, onText }: SendOptions): Promise<Reply | Failure> {
+  async function send(request: ModelRequest, sending: SendOptions): Promise<Reply | Failure> {
+    const { signal, onBegin, onText } = sending;
     const options = callOptionsOf(request, dialect, version);
-    const builder = new ReplyBuilder();
+    const builder = new ReplyBuilder(onText);
+    const overruns = overrunMeter(request.maxOutputTokens);
     let began = false;
-    let misdirected: Failure | undefined;
+    /** What is wrong, where that is known better than any error would say. */
+    let fault: Failure | undefined;
     try {
-      return await watched(parts, signal, async (abortSignal, alive) => {
-        onHeartbeat(abortSignal, alive);
+      const outcome = await watched(parts, sending, async (abortSignal, signs) => {
         const response = await sdk.doStream({ ...options, abortSignal, includeRawChunks: true });
+        const headers = response.response?.headers;
         began = true;
-        misdirected = notAStream(response.response?.headers);
+        contact.noteAnswer();
+        fault = notAStream(headers);
         onBegin?.();
         const body = response.request?.body ?? options;
         const sent = blocksIn(typeof body === 'string' ? JSON.parse(body) : body);
         for await (const part of response.stream) {
           abortSignal.throwIfAborted();
-          alive();
-          if (!FRAMING.includes(part.type)) misdirected = undefined;
+          if (!FRAMING.includes(part.type)) fault = undefined;
+          if (part.type === 'raw') server?.recognise(headers, part.rawValue);
           builder.add(part);
-          if (part.type === 'text-delta' && part.delta) onText?.(part.delta);
+          signs.alive();
+          if (!isOutput(part)) continue;
+          signs.output();
+          if (!overruns(part)) continue;
+          const message = `The reply ran far past its ceiling of ${request.maxOutputTokens} tokens, and was cut off. Check that the server obeys the ceiling.`;
+          fault = { type: 'failure', kind: 'endless', message };
+          break;
         }
-        return { ...builder.build(), sent };
+        if (fault) throw new Error(fault.message);
+        const built = builder.build();
+        return built.type === 'reply' ? { ...built, sent } : built;
       });
+      await server?.askWindow();
+      return outcome;
     } catch (error) {
-      const failed = misdirected && !signal.aborted ? misdirected : failure(error, signal);
-      return began && failed.kind !== 'overflow'
-        ? { ...failed, partial: { ...builder.metering, streamedChars: builder.streamedChars } }
-        : failed;
+      const failed = fault && !signal.aborted ? fault : failure(error, signal);
+      if (began && failed.kind !== 'overflow') return { ...failed, partial: builder.partial };
+      const usage = failedResponseUsage(field(error, 'data'));
+      return usage ? { ...failed, partial: { usage } } : failed;
     }
   }
 
@@ -117,7 +144,7 @@ export function sdkModel(parts: Parts): Model {
     }
     const { maxOutputTokens } = dialect.renewal ?? {};
     try {
-      const { usage } = await watched(parts, signal, async (abortSignal) =>
+      const { usage } = await watched(parts, { signal }, async (abortSignal) =>
         sdk.doGenerate({ ...options, providerOptions, maxOutputTokens, abortSignal }),
       );
       return { type: 'renewal', ...meteringOf(usage) };
@@ -135,7 +162,13 @@ export function sdkModel(parts: Parts): Model {
   };
   return {
     name,
-    contextWindow: prices?.contextWindow,
+    get contextWindow() {
+      return server?.window?.tokens ?? prices?.contextWindow;
+    },
+    get servedWindow() {
+      return server?.window;
+    },
+    patienceMs: parts.patienceMs,
     maxOutputTokens: settings.maxOutputTokens ?? dialect.maxOutputTokens,
     bindsReasoning: dialect.bindsReasoning ?? false,
     cacheLifetimeMs: dialect.cacheLifetimeMs,

@@ -1,0 +1,77 @@
+// Why a reply ended. Only a reason that is known to be good lets it stand.
+import type { LanguageModelV3FinishReason } from '@ai-sdk/provider';
+import { clip, field } from '../core/index.js';
+import type { Finish } from '../journal/index.js';
+
+/** `calls` is a reply that stopped so that its tool calls can run. */
+type Meaning = Finish | 'calls';
+
+/** Gateways often pass on the upstream server's own word. Of several meanings, the first in this list counts. */
+const REASONS: [Meaning, string[]][] = [
+  [
+    'refusal',
+    [
+      'content_filter',
+      'content_filtered',
+      'refusal',
+      'safety',
+      'sensitive',
+      'recitation',
+      'prohibited_content',
+      'guardrail_intervened',
+    ],
+  ],
+  ['length', ['length', 'max_tokens', 'max_output_tokens', 'model_length', 'model_context_window_exceeded']],
+  ['paused', ['pause_turn']],
+  ['calls', ['tool_calls', 'tool_call', 'tool_use', 'function_call']],
+  ['stop', ['stop', 'eos', 'eos_token', 'end', 'end_turn', 'stop_sequence', 'complete', 'completed']],
+];
+
+const UNIFIED: Partial<Record<LanguageModelV3FinishReason['unified'], string>> = {
+  stop: 'stop',
+  'tool-calls': 'tool_calls',
+  length: 'length',
+  'content-filter': 'content_filter',
+};
+
+const isKnown = (reason: string) => REASONS.some(([, words]) => words.includes(reason.toLowerCase()));
+
+/** Some servers write an absent reason as an empty string, or as the word "null". */
+const isGiven = (reason: unknown): reason is string => typeof reason === 'string' && !['', 'null'].includes(reason);
+
+/**
+ * The reason that one event of a stream gives. The SDKs keep only the last reason of a chat stream, and take any OpenAI
+ * response for complete unless it names a reason.
+ */
+export function reasonIn(event: unknown): string | undefined {
+  const reason = field(event, 'choices', 0, 'finish_reason');
+  if (isGiven(reason)) return reason;
+  const states = [field(event, 'type'), `response.${String(field(event, 'response', 'status'))}`];
+  if (states.includes('response.failed')) return 'failed';
+  if (states.includes('response.cancelled')) return 'cancelled';
+  if (!states.includes('response.incomplete')) return undefined;
+  const detail = field(event, 'response', 'incomplete_details', 'reason');
+  return isGiven(detail) ? detail : 'incomplete';
+}
+
+/** The reason that the SDK reports. Its own reading is trusted for a word that only it knows. */
+export function reasonOf({ unified, raw }: LanguageModelV3FinishReason): string | undefined {
+  if (raw === 'pause_turn') return raw;
+  if (unified === 'error') return isGiven(raw) && !isKnown(raw) ? raw : 'error';
+  return UNIFIED[unified] ?? (isGiven(raw) ? raw : undefined);
+}
+
+/** How the reply ended, or why it cannot stand. `calls` counts the tool calls that were begun and that arrived whole. */
+export function finishOf(
+  reasons: readonly string[],
+  calls: { begun: number; whole: number },
+): { finish: Finish } | { fault: string } {
+  const unknown = reasons.find((reason) => !isKnown(reason));
+  if (unknown) return { fault: `The provider ended the reply early, with the reason "${clip(unknown, 100)}".` };
+  const [meaning] = REASONS.find(([, words]) => reasons.some((reason) => words.includes(reason.toLowerCase()))) ?? [];
+  if (!meaning) return { fault: 'The stream ended before the reply did: it gave no finish reason.' };
+  if (meaning !== 'calls' && meaning !== 'stop') return { finish: meaning };
+  if (calls.whole < Math.max(calls.begun, Number(meaning === 'calls')))
+    return { fault: 'The provider announced a tool call, but did not send it.' };
+  return { finish: 'stop' };
+}

@@ -1,0 +1,79 @@
+// Gives up on a request that has stopped making progress.
+import { type Clock, within } from '../core/index.js';
+
+/** A model may think for many minutes while the server sends only pings, so pings buy this many stall periods. */
+const PERIODS_OF_PINGS = 4;
+/** No reply has a single event of this size, or this many bytes of pings in a row. */
+const MAX_BYTES_WITHOUT_OUTPUT = 64 * 2 ** 20;
+
+export interface Signs {
+  /** Something arrived, if only a ping. */
+  alive(bytes?: number): void;
+  /** A piece of the reply arrived. */
+  output(): void;
+}
+
+/** The SDKs drop a stream's keep-alive comments, so signs of life are taken from the bytes beneath them. */
+const signsBySignal = new WeakMap<AbortSignal, Signs>();
+
+export function withHeartbeat(inner: typeof fetch | undefined): typeof fetch {
+  return async (input, init) => {
+    const response = await (inner ?? fetch)(input, init);
+    const signs = init?.signal && signsBySignal.get(init.signal);
+    if (!signs || !response.ok || !response.body) return response;
+    const tap = new TransformStream<Uint8Array, Uint8Array>({
+      transform(bytes, controller) {
+        signs.alive(bytes.length);
+        controller.enqueue(bytes);
+      },
+    });
+    return new Response(response.body.pipeThrough(tap), response);
+  };
+}
+
+/**
+ * Runs `work`, and throws when `signal` aborts, when nothing has arrived for `stallMs`, or when only pings have for
+ * several times as long. `onQuiet` is told once that there have been only pings for `stallMs`.
+ */
+export async function watched<T>(
+  { clock, stallMs }: { clock: Clock; stallMs: number },
+  { signal, onQuiet }: { signal: AbortSignal; onQuiet?: ((message: string) => void) | undefined },
+  work: (signal: AbortSignal, signs: Signs) => Promise<T>,
+): Promise<T> {
+  const request = new AbortController();
+  const pingsMs = PERIODS_OF_PINGS * stallMs;
+  let [heardAt, outputAt, bytesSince, reported] = [clock.now(), clock.now(), 0, false];
+  const signs: Signs = {
+    alive(bytes = 0) {
+      heardAt = clock.now();
+      bytesSince += bytes;
+      if (bytesSince > MAX_BYTES_WITHOUT_OUTPUT)
+        throw new Error(`The provider sent ${MAX_BYTES_WITHOUT_OUTPUT / 2 ** 20} MB with no output in them.`);
+    },
+    output() {
+      heardAt = outputAt = clock.now();
+      bytesSince = 0;
+    },
+  };
+  signsBySignal.set(request.signal, signs);
+  const result = work(request.signal, signs);
+  const dueAt = () => Math.min(heardAt + stallMs, outputAt + (reported ? pingsMs : stallMs));
+  const onlyPings = (ms: number) => `The provider has sent only keep-alive pings for ${ms / 1000} s.`;
+  try {
+    while (!(await within(clock, dueAt() - clock.now(), result, signal))) {
+      signal.throwIfAborted();
+      const now = clock.now();
+      if (now - heardAt >= stallMs) throw new Error(`The provider sent nothing for ${stallMs / 1000} s.`);
+      if (now - outputAt >= pingsMs) throw new Error(onlyPings(pingsMs));
+      if (reported || now - outputAt < stallMs) continue;
+      reported = true;
+      onQuiet?.(
+        `${onlyPings(stallMs)} The model may be thinking, so the request is given ${(pingsMs - stallMs) / 1000} s more.`,
+      );
+    }
+    return await result;
+  } catch (error) {
+    request.abort();
+    throw error;
+  }
+}
