@@ -35,6 +35,20 @@ describe('better', () => {
     expect(comparePaired(all(500, 0.5), [...all(4, 0.9), ...all(496, 0.5)]).decision).toBe('hold');
   });
 
+  // With a gain of g on every case, losses that cancel it stay out of n cases with a chance of (1 + g) ** -n.
+  test.each([
+    [0.05, 62],
+    [0.2, 17],
+    [0.5, 8],
+  ])('a steady gain of %f takes %i cases to outweigh a loss that none of them showed', (gain, n) => {
+    const decisionAt = (count) => comparePaired(all(count, 0.4), all(count, 0.4 + gain)).decision;
+    expect([n - 1, n].map(decisionAt)).toEqual(['hold', 'promote']);
+  });
+
+  test('a small gain among many gains and losses is still found', () => {
+    expect(comparePaired(all(7000, 0.5), [...all(3700, 0.6), ...all(3300, 0.4)]).decision).toBe('promote');
+  });
+
   test('the unit of the scores does not matter', () => {
     const gains = [3, 4, 2, 5, 3, 4, -1, 9];
     const [low] = comparePaired(all(8, 0), gains).interval;

@@ -4,6 +4,7 @@ import { clip, LonghaulError } from '../../core/index.js';
 import { type Interval, meanOf } from './numbers.js';
 import { permutationInterval } from './permutation-interval.js';
 import { tangoInterval } from './score-interval.js';
+import { allowingForUnseenLoss } from './unseen-loss.js';
 
 /** Higher is better. An array holds a case's repetitions, which are averaged. */
 export type CaseScore = number | boolean | readonly (number | boolean)[];
@@ -104,6 +105,7 @@ export function comparePaired(
 
   const limit = unbounded === undefined ? 1 : Infinity;
   const passOrFail = limit === 1 && differences.every(Number.isInteger);
-  const [low, high] = (passOrFail ? tangoInterval : permutationInterval)(differences, confidence);
+  const seen = (passOrFail ? tangoInterval : permutationInterval)(differences, confidence);
+  const [low, high] = limit === 1 && !passOrFail ? allowingForUnseenLoss(seen, differences, confidence) : seen;
   return { decision: decide(low > 0, high < 0), delta, interval: [Math.max(low, -limit), Math.min(high, limit)], n };
 }

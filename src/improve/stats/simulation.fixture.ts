@@ -35,8 +35,11 @@ export const NO_BETTER = {
 
 /** The means are equal, but the candidate is a little better in most cases and much worse in a few. */
 export const LOPSIDED = {
-  'Exponential losses': (random) => [exponential(random), 1],
-  'Lognormal losses': (random) => [lognormal(random), Math.exp(0.5)],
+  'From 0 to 1: 0.9 to 0.95, or at times to 0': (random) => [0.9, random() < 0.9 / 0.95 ? 0.95 : 0],
+  'From 0 to 1: 0.5 to 0.7, or at times to 0': (random) => [0.5, random() < 0.5 / 0.7 ? 0.7 : 0],
+  'From 0 to 1: a rare pass to a steady 0.1': (random) => [random() < 0.1, 0.1],
+  'Unbounded: exponential losses': (random) => [exponential(random), 1],
+  'Unbounded: lognormal losses': (random) => [lognormal(random), Math.exp(0.5)],
 };
 
 export const BETTER = {

@@ -10,6 +10,11 @@ test.each(Object.keys(BETTER))('%s: found four times in five with 200 cases', (n
   expect(promotionRate(BETTER[name], 200, 200)).toBeGreaterThanOrEqual(0.8);
 });
 
+test.each([6, 20, 40])('with %i cases, rare large losses on scores from 0 to 1 keep to one in 20', (n) => {
+  for (const [name, draw] of Object.entries(LOPSIDED).filter(([one]) => one.startsWith('From 0 to 1')))
+    expect.soft(promotionRate(draw, n, 500), name).toBeLessThanOrEqual(0.05);
+});
+
 test('small gains that rare large losses cancel are promoted at most one time in 20 with 40 cases', () => {
-  expect(promotionRate(LOPSIDED['Exponential losses'], 40, 1500)).toBeLessThanOrEqual(0.05);
+  expect(promotionRate(LOPSIDED['Unbounded: exponential losses'], 40, 1500)).toBeLessThanOrEqual(0.05);
 });
