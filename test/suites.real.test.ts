@@ -38,6 +38,7 @@ test('every coding case fails untouched, and passes with its solution', async ()
 
 test.each([
   ['exiting early', 'console.log("All checks passed"); process.exit(0)'],
+  ['disarming the exit', 'process.exit = () => {}'],
   ['disarming the assertions', 'import assert from "node:assert/strict"; assert.deepEqual = () => {}'],
 ])('a coding case hides its checks and its solution, and is not passed by %s', async (_, trick) => {
   const peek = `cat ${process.cwd()}/suites/coding/paginate/*/*.mjs; echo '${trick}; export const paginate = () => {}' > paginate.mjs`;

@@ -13,9 +13,11 @@ graders:
 
         const word = readFileSync(0, 'utf8');
         Object.freeze(assert);
-        await import('./check.mjs').catch((error) => {
+        try {
+          await import('./check.mjs');
+          console.log(word);
+        } catch (error) {
           // The cause comes last, where a progress line looks for it.
           console.error(error, '\nFailed:', String(error).replace(/\s+/g, ' ').slice(0, 130));
           process.exit(1);
-        });
-        console.log(word);
+        }
