@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 
 /** The text of replies that are still streaming. Only the whole reply is journalled, so this lives in memory. */
 export class Drafts {
-  readonly #texts = new Map<string, { seq: number; deltas: string[]; length: number }>();
+  readonly #texts = new Map<string, { seq: number; deltas: string[]; length: number; waking?: NodeJS.Immediate }>();
   readonly #changes = new EventEmitter().setMaxListeners(0);
 
   /** `seq` is the entry that started the request. */
@@ -11,7 +11,11 @@ export class Drafts {
     if (draft?.seq !== seq) this.#texts.set(conversation, (draft = { seq, deltas: [], length: 0 }));
     draft.deltas.push(delta);
     draft.length += delta.length;
-    this.wake(conversation);
+    // Each look costs a reader a query, so the deltas that arrived together wake it once.
+    draft.waking ??= setImmediate(() => {
+      draft.waking = undefined;
+      this.wake(conversation);
+    });
   }
 
   /** What is new to a reader who has had the entries up to `seq` and `chars` of the draft. It touches no older text. */
