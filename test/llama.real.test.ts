@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { systemClock } from '../src/core/index.js';
+import { resolveModel } from '../src/model/index.js';
 import { commandLine } from './command.js';
 import { put } from './harness.js';
 import { SYSTEM, TASK } from './llama/prompt.js';
@@ -29,6 +31,19 @@ async function conversation(model, profile, files) {
 }
 
 describe.each(['compatible/smollm2', 'anthropic/smollm2'])('a real llama-server as %s', (model) => {
+  test('is recognised by its first reply, and asked for its window', async () => {
+    const env = { OPENAI_COMPATIBLE_BASE_URL: server.url, ANTHROPIC_BASE_URL: server.url, ANTHROPIC_API_KEY: 'k' };
+    const { model: llama } = await resolveModel(
+      model,
+      { cache: '5m' },
+      { env, models: {}, prices: {}, clock: systemClock },
+    );
+    const messages = [{ role: 'user', blocks: [{ type: 'text', text: 'Hello.' }] }];
+    const request = { tools: [], system: '', messages, conversation: 'c', namespace: 'n', maxOutputTokens: 1 };
+    const { type } = await llama.send(request, { signal: new AbortController().signal });
+    expect([type, llama.contextWindow]).toEqual(['reply', 8192]);
+  });
+
   test('reads at least 90% of each previous prompt from cache, over three turns in three processes', async () => {
     const turn = await conversation(model, { model: { maxOutputTokens: 8 } }, {});
     const turns = [];

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { agent, call, collect, linesOf, PNG } from '../../test/harness.js';
 import { chat, data, served } from '../model/server.fixture.js';
+import { scriptedModel } from '../testing/index.js';
 
 const TASK = 'Read the six files, and then say pineapple.';
 const NAMES = ['a', 'b', 'c', 'd', 'e', 'f'];
@@ -72,11 +73,12 @@ describe('a server that drops the start of a long prompt', () => {
   });
 
   test.each([
-    ['ollama/x', 1],
-    ['compatible/x', 3],
-    ['openrouter/x', 6],
-  ])('is found out by its count as %s, at %i files a round', async (model, atOnce) => {
-    const files = filesOf((name) => linesOf(name, 150));
+    ['ollama/x', 1, 150],
+    ['compatible/x', 1, 60],
+    ['compatible/x', 3, 150],
+    ['openrouter/x', 6, 150],
+  ])('is found out by its count as %s, at %i files a round of %i lines', async (model, atOnce, lines) => {
+    const files = filesOf((name) => linesOf(name, lines));
     const { run, bodies } = await served(model, dropping(4096, atOnce), { files });
     const { text, usage } = await run({ task: TASK });
     expect([text, usage.outputTokens]).toEqual(['pineapple', 10 * bodies.length]);
@@ -159,6 +161,16 @@ describe('a low count is no alarm', () => {
     const files = filesOf(() => `${' '.repeat(120)}x\n${'='.repeat(120)}\n`.repeat(50));
     const counter = (body) => count(JSON.stringify(body).replace(/(.)\1{15,}/g, '$1$1$1$1'));
     expect(await expectNoAlarm(files, counter)).toBe(7);
+  });
+
+  test('where a scripted model makes it up', async () => {
+    const usage = (inputTokens) => ({ inputTokens, outputTokens: 1 });
+    const model = scriptedModel([
+      { ...call('read_file', { path: 'a' }), usage: usage(3000) },
+      { text: 'Read.', usage: usage(2000) },
+    ]);
+    const { run } = await agent({ files: LARGE, runtime: { model } });
+    expect((await run()).text).toBe('Read.');
   });
 
   test('where images and reasoning are not counted', async () => {

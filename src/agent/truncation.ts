@@ -19,7 +19,8 @@ export interface Truncation {
 }
 
 /** Tokenisers split text at least this finely: into words, short groups of digits or ideographs, and runs of signs. */
-const PIECE = /\p{sc=Han}{1,2}|[\p{Lo}\p{M}]{1,4}|[^\s\p{L}\p{N}]?\p{L}{1,64}|\p{N}{1,3}|[^\s\p{L}\p{N}]{1,64}/gu;
+const PIECE =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,2}|[\p{Lo}\p{M}]{1,4}|[^\s\p{L}\p{N}]?\p{LC}{1,64}|\p{N}{1,3}|[^\s\p{L}\p{N}]{1,64}/gu;
 const USUAL_CHARS_PER_TOKEN = 4;
 /** A count is far under what was sent when it is below this share of the least that it should be. */
 const FAR_UNDER = 0.8;
@@ -91,15 +92,19 @@ function undercount(turn: Turn, { context, tokens, plannedWindow }: Attempt, usa
   const { measure, lastRequest } = turn.conversation.state;
   const count = usage.inputTokens;
   if (count < SMALLEST_WINDOW / (measure ? 2 : 1)) return undefined;
-  // A count that agrees with our own estimate is believed, whatever was counted before.
-  if (count >= Math.min(tokens * BRIM, estimateTokens(turn.setup, context) * FAR_UNDER)) return undefined;
+  if (count >= tokens * BRIM) return undefined;
   if (measure && !isCredible(measure)) return undefined;
   // A count that never moves is a placeholder, unless it has the size of a window or of half a window.
   if (count === lastRequest.inputTokens && (count + 8) % (SMALLEST_WINDOW / 2) > 16) return undefined;
 
+  // A listed model may be served by hosts that count differently. One server counts the same prefix the same every time.
+  const isSteady = turn.model.contextWindow === undefined && measure && measure.actual <= measure.estimate / BRIM;
+  // Otherwise a count that agrees with our own estimate is believed, whatever was counted before.
+  if (!isSteady && count >= estimateTokens(turn.setup, context) * FAR_UNDER) return undefined;
+
   const { counted, text, estimate } = split(turn, context);
   const added = Math.min(piecesIn(text), text.length / USUAL_CHARS_PER_TOKEN);
-  if (count >= FAR_UNDER * (counted + added)) return undefined;
+  if (count >= counted * (isSteady ? BRIM : FAR_UNDER) + added * FAR_UNDER) return undefined;
 
   // The window holds at least what has been counted, and is usually a power of two.
   const held = Math.max(count, counted);
@@ -117,7 +122,7 @@ function undercount(turn: Turn, { context, tokens, plannedWindow }: Attempt, usa
 /** Undefined when the reply can be taken to answer the whole prompt. */
 export function truncationOf(turn: Turn, attempt: Attempt, usage: Usage | null): Truncation | undefined {
   const window = turn.model.servedWindow;
-  if (!window?.truncates) return usage ? undercount(turn, attempt, usage) : undefined;
+  if (!window?.truncates) return usage && !turn.model.isScripted ? undercount(turn, attempt, usage) : undefined;
   if (!overfills(turn, attempt, window, usage)) return undefined;
   return {
     message: `The prompt did not fit the server's window of ${window.tokens} tokens, and the server drops what does not fit. The reply was discarded.`,

@@ -88,6 +88,8 @@ export interface Model {
   readonly contextWindow: number | undefined;
   /** It may become known, or change, with any reply. */
   readonly servedWindow: ServedWindow | undefined;
+  /** Whether it is the test kit's model, whose counts are whatever its script says. */
+  readonly isScripted: boolean;
   /** How long an outage is waited out. */
   readonly patienceMs: number;
   readonly maxOutputTokens: number;

@@ -168,6 +168,7 @@ export function sdkModel(parts: Parts): Model {
     get servedWindow() {
       return server?.window;
     },
+    isScripted: sdk.provider === 'scripted',
     patienceMs: parts.patienceMs,
     maxOutputTokens: settings.maxOutputTokens ?? dialect.maxOutputTokens,
     bindsReasoning: dialect.bindsReasoning ?? false,
