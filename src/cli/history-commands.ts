@@ -6,10 +6,11 @@ import { createRuntime, DEFAULT_NAMESPACE } from '../agent/index.js';
 import { codeOf, LonghaulError, messageOf } from '../core/index.js';
 import type { ListedStream, StreamInfo } from '../journal/index.js';
 import { type Archive, loadHistory, printable } from '../report/index.js';
-import { folderOf, writeAtomically } from '../workspace/index.js';
+import { Checkpoints, folderOf, writeAtomically } from '../workspace/index.js';
 import { EXIT } from './flags.js';
 import { openJournal } from './open-runtime.js';
 import { say } from './output.js';
+import { conversationAtWork } from './undo-shared.js';
 
 const history = await loadHistory();
 const { counted } = history;
@@ -102,19 +103,33 @@ async function chosen(archive: Archive, ids: readonly string[], { olderThan, all
   return [...new Map(named.map((info) => [info.id, info])).values()];
 }
 
+/** A run whose folder was moved has its later records under the new one, which is usually where the user is. */
+async function forgetUndo({ journal }: Archive, erased: readonly StreamInfo[]): Promise<void> {
+  const ids = erased.map(({ id }) => id);
+  for (const root of new Set(erased.flatMap(({ folder }) => (folder ? [folder, folderOf('.')] : [])))) {
+    const isAtWork = (await conversationAtWork(journal, root)) !== undefined;
+    await new Checkpoints(root, process.env)
+      .forget(ids, isAtWork)
+      .catch((error: unknown) => say(`The undo records for ${root} stay: ${messageOf(error)}`));
+  }
+}
+
 export const prune = (ids: string[], flags: PruneFlags): Promise<number> =>
   withArchive(async (archive) => {
     const told = ids.length > 0 || flags.olderThan !== undefined;
     const dryRun = flags.dryRun === true || !told;
     const gone = [];
+    const erased: StreamInfo[] = [];
     let refused = false;
     for (const info of await chosen(archive, ids, flags)) {
       const { run, kept } = await history.pruneRun(archive, info, dryRun);
       if (kept) say(`Keeping ${info.id}: ${kept}.`);
       else gone.push(run);
+      if (!kept && !dryRun) erased.push(info);
       refused ||= kept !== undefined && ids.length > 0;
     }
 
+    await forgetUndo(archive, erased);
     if (gone.length) await print(history.runLines(gone, Date.now(), flags.all ?? false));
     if (gone.length === 0) say('There is no finished run to erase.');
     else if (!dryRun) say(`Erased ${counted(gone.length, 'run')}. ${await reclaimed(archive)}`);

@@ -106,9 +106,8 @@ export class Chat implements Controller {
 
   async #serve(earlier: Overview | undefined): Promise<void> {
     const session = this.#session;
-    const { console, queue, undo, ending } = session;
+    const { console, queue, ending } = session;
     this.#greet();
-    undo.prepare(ending.signal);
     await this.#findSkills();
     if (earlier) await this.#work((signal) => resume(session, earlier, signal));
     while (!ending.signal.aborted) {
@@ -116,7 +115,7 @@ export class Chat implements Controller {
       if (entry) await this.#work((signal) => this.#do(entry, signal));
       else await untilAborted(new Promise<void>((resolve) => (this.#wake = resolve)), ending.signal);
     }
-    await Promise.all([session.stopWarming(), undo.idle]);
+    await session.stopWarming();
     const { conversation } = session;
     if (conversation) console.say(`${costOf(conversation)} · To go on: longhaul --resume ${conversation.id}`);
   }

@@ -59,7 +59,8 @@ async function startAnew(session: Session): Promise<void> {
 async function goOn(session: Session, _: string, signal: AbortSignal): Promise<void> {
   if (!session.conversation?.resumable) return session.console.say('There is no unfinished turn.');
   // It takes a new turn for the model to hear of an /undo or a command of the user's, or for plan mode to change.
-  const needsPrompt = session.attachments.length > 0 || session.planning !== session.conversation.readOnly;
+  const hasNews = session.attachments.length + session.checkpoints.notices(session.conversation.id).length > 0;
+  const needsPrompt = hasNews || session.planning !== session.conversation.readOnly;
   await takeTurn(session, needsPrompt ? { task: GO_ON } : {}, signal);
 }
 
@@ -109,7 +110,7 @@ export const COMMANDS: readonly SlashCommand[] = [
   { name: 'resume', takes: '[id]', about: 'Go back to a conversation', run: resumeCommand },
   { name: 'plan', takes: '[task]', about: 'Work read-only until you approve a plan', run: plan },
   { name: 'diff', about: 'What this conversation has changed', run: showDiff },
-  { name: 'undo', about: "Put back the last turn's files", run: undoTurn },
+  { name: 'undo', about: "Put back the last turn's changes", run: undoTurn },
   { name: 'cost', aliases: ['status', 'usage'], about: 'Tokens, cache and dollars', atOnce: true, run: showCost },
   { name: 'compact', about: 'Replace the conversation by a summary', run: compact },
   { name: 'continue', about: 'Go on with an unfinished turn', run: goOn },

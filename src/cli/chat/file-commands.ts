@@ -1,7 +1,8 @@
 // /diff and /undo.
-import { plural } from '../../core/index.js';
-import type { FileDiff, Undone } from '../../workspace/index.js';
-import { undone } from './chat.prompt.js';
+import { isAtWork } from '../../agent/index.js';
+import type { FileDiff } from '../../workspace/index.js';
+import { RESCUE_NOTE, requireNoTurnAtWork, titleOf, undoneLines, undoSummary } from '../undo-shared.js';
+import { recoverCrashed } from '../undo-turn.js';
 import { diffLines } from './diff.js';
 import { no, yes } from './question.js';
 import type { Session } from './session.js';
@@ -9,7 +10,6 @@ import { atMost, bold, dim, plain, yellow } from './style.js';
 
 const MAX_FILE_LINES = 400;
 const MAX_DIFFED_FILES = 100;
-const MAX_NAMED = 50;
 
 function linesOfDiff({ path, before, after }: FileDiff): string[] {
   const state = before === undefined ? ' (new)' : after === undefined ? ' (deleted)' : '';
@@ -19,42 +19,32 @@ function linesOfDiff({ path, before, after }: FileDiff): string[] {
   return ['', bold(plain(path)) + state, ...atMost(body, MAX_FILE_LINES)];
 }
 
-export async function showDiff({ conversation, undo, console }: Session): Promise<void> {
+export async function showDiff({ conversation, checkpoints, console }: Session): Promise<void> {
   let files = 0;
-  for await (const diff of conversation ? undo.checkpoints.diffs(conversation.id) : []) {
+  for await (const diff of conversation ? checkpoints.diffs(conversation.id) : []) {
     if (++files > MAX_DIFFED_FILES) return console.say(`Only the first ${MAX_DIFFED_FILES} files are shown.`);
     console.print(linesOfDiff(diff));
   }
-  if (undo.fault) console.say(undo.fault, yellow);
-  else if (!files) console.say('This conversation has changed no files.');
+  if (!files) console.say('This conversation has changed no files.');
 }
 
-const lineOf = (one: Undone) =>
-  one.did === 'left'
-    ? yellow(plain(`  left     ${one.path}: ${one.why}`))
-    : plain(`  ${one.did.padEnd(8)} ${one.path}`);
-
 export async function undoTurn(session: Session, _: string, signal: AbortSignal): Promise<void> {
-  const { conversation, undo, console } = session;
-  if (undo.fault) return console.say(undo.fault, yellow);
-  await undo.idle;
-  const last = conversation && (await undo.checkpoints.last(conversation.id));
-  if (!last) return console.say('Nothing to undo. Files that .gitignore lists are not covered.');
-  const name = last.task ? `"${last.task}"` : `turn ${last.turn}`;
+  const { conversation, checkpoints, console } = session;
+  const { journal } = session.opened.options;
+  await recoverCrashed(checkpoints, journal);
+  const last = conversation && (await checkpoints.last(conversation.id));
+  if (!last) return console.say('Nothing to undo.');
   if (last.turn !== conversation.turns) {
-    const title = `The last turn has nothing to undo. Undo the earlier ${name}?`;
+    const title = `The last turn has nothing to undo. Undo the earlier ${titleOf(last)}?`;
     if ((await session.propose({ title, choices: [yes('Yes'), no('No')] }, signal))?.key !== 'y') return;
   }
+  // A renewal of the cache holds the conversation's lease, and would pass for a turn at work.
+  if (await isAtWork(journal, conversation.id)) await session.stopWarming();
+  await requireNoTurnAtWork(journal, checkpoints.root);
   console.doing('Undoing');
-  const all = await undo.checkpoints.undo(last);
-  const [left, done] = [all.filter(({ did }) => did === 'left'), all.filter(({ did }) => did !== 'left')];
-  console.say(
-    `Undid ${name}: ${plural(done.length, 'path')} put back${left.length ? `, ${left.length} left` : ''}.`,
-    bold,
-  );
-  console.print([...atMost(done.map(lineOf), MAX_NAMED), ...atMost(left.map(lineOf), MAX_NAMED)]);
-  if (!done.length) return;
-  console.print([dim('What this replaced is kept until the next undo, in'), dim(plain(undo.checkpoints.rescue))]);
-  const paths = done.slice(0, MAX_NAMED).map(({ path }) => path);
-  session.attachments.push(undone(last.task, paths.join(', ') + (done.length > MAX_NAMED ? ' and more' : '')));
+  const result = await checkpoints.undo(last);
+  const { done, left } = undoneLines(result.undone, 'done');
+  console.say(undoSummary(last, result), bold);
+  console.print([...done.map(plain), ...left.map((line) => yellow(plain(line)))]);
+  if (result.rescue) console.print([dim(RESCUE_NOTE), dim(plain(result.rescue))]);
 }

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import type { Overview, RunEvent } from '../../agent/index.js';
 import { LonghaulError, plural } from '../../core/index.js';
+import { recoverCrashed } from '../undo-turn.js';
 import { withoutAttachments } from './chat.prompt.js';
 import { ago, costOf } from './figures.js';
 import { no, yes } from './question.js';
@@ -44,7 +45,8 @@ export async function resume(session: Session, overview: Overview, signal: Abort
   [session.conversation, session.model, session.planning] = [overview, undefined, overview.readOnly];
   session.console.say(`Resumed ${id} · ${plural(turns, 'turn')} · ${ago(Date.now() - updatedAt)}`);
   await replay(session, id, signal);
-  await session.undo.recover(overview);
+  // A fault of the undo store is met again, and reported, at the first write.
+  await recoverCrashed(session.checkpoints, session.opened.options.journal).catch(() => {});
   if (!resumable || status === 'exhausted') return;
   const title = `The last turn ${approvals.length ? 'waits for an approval' : 'did not finish'}. Go on with it?`;
   const answer = await session.propose({ title, choices: [yes('Yes'), no('No. /continue does it later')] }, signal);

@@ -2,7 +2,7 @@
 import { type Overview, type Run, type RunRequest } from '../../agent/index.js';
 import { canonical, type Env, systemClock } from '../../core/index.js';
 import { defaultModelName, type Model, resolveModel } from '../../model/index.js';
-import type { Workspace } from '../../workspace/index.js';
+import { Checkpoints, type Workspace } from '../../workspace/index.js';
 import type { AgentFlags } from '../flags.js';
 import type { Opened } from '../open-runtime.js';
 import type { ProjectPart } from '../project-settings.js';
@@ -12,7 +12,6 @@ import type { Console } from './console.js';
 import type { Entry } from './editor.js';
 import { cacheShare, costOf, tokens } from './figures.js';
 import type { Answer, Question } from './question.js';
-import { Undo } from './undo.js';
 
 export interface Setting {
   opened: Opened;
@@ -33,7 +32,9 @@ export class Session {
   /** These go with the next task. */
   next: Pick<RunRequest, 'goal' | 'compact'> = {};
   attachments: string[] = [];
-  readonly undo: Undo;
+  readonly checkpoints: Checkpoints;
+  /** What undo last warned of, so that each turn does not say it again. */
+  undoWarning: string | undefined;
   /** Aborting it ends the chat. */
   readonly ending = new AbortController();
   /** What the flags ask of a new conversation, with the profile as it was last read. */
@@ -50,7 +51,7 @@ export class Session {
     readonly workspace: Workspace,
     readonly console: Console,
   ) {
-    this.undo = new Undo(workspace.root, env, console);
+    this.checkpoints = new Checkpoints(workspace.root, env);
     this.#fresh = opened.request;
   }
 

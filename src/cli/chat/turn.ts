@@ -1,10 +1,10 @@
-// One turn, from the checkpoint before it to the warm cache after it.
-import { relative } from 'node:path';
+// One turn, from its request to the warm cache after it.
 import { internal, type PendingApproval, type Run, type RunRequest, type RunResult } from '../../agent/index.js';
 import { systemClock } from '../../core/index.js';
 import { fittedTree, watchTree } from '../live-tree.js';
+import { TurnCheckpoint, undoNotices } from '../undo-turn.js';
 import { approvalsAt } from './approvals.js';
-import { CARRY_OUT_PLAN, withAttachments, withoutAttachments } from './chat.prompt.js';
+import { CARRY_OUT_PLAN, withAttachments } from './chat.prompt.js';
 import { sendQueued, strikeDelivered } from './messages.js';
 import { no, yes } from './question.js';
 import type { Session } from './session.js';
@@ -42,9 +42,9 @@ async function follow(session: Session, run: Run, transcript: Transcript, announ
 
 /** Runs one request of the runtime, and shows it. Returns the messages that came too late for it, too. */
 async function watch(session: Session, request: RunRequest, signal: AbortSignal) {
-  const { console, opened, undo, workspace } = session;
+  const { console, opened, checkpoints, workspace } = session;
   const transcript = new Transcript(console, async (path) => {
-    const text = await undo.checkpoints.textAtStart(relative(workspace.root, workspace.files.absolute(path)));
+    const text = await checkpoints.textAtStart(workspace.files.absolute(path));
     return text ?? undefined;
   });
   // A request can overtake the events before it. One from an earlier process, or from a worker, has no event here.
@@ -54,18 +54,28 @@ async function watch(session: Session, request: RunRequest, signal: AbortSignal)
     transcript.previewed.add(call);
   };
 
-  const checkpoint = await undo.begin(signal);
-  // Its replies stream from this process, and its undo is of this machine's files.
-  const run = await opened.runtime.start(internal({ ...request, local: true }), {
+  const checkpoint = new TurnCheckpoint({
+    checkpoints,
+    journal: opened.options.journal,
+    task: request.task,
+    unconfined: request.workspace?.sandbox === false,
     signal,
-    approve: approvalsAt(session, caughtUp),
+    warn(text) {
+      if (text !== session.undoWarning) console.say(text, yellow);
+      session.undoWarning = text;
+    },
   });
+  // Its replies stream from this process, and its undo is of this machine's files.
+  const run = await opened.runtime.start(
+    internal({ ...request, local: true }),
+    checkpoint.runOptions(approvalsAt(session, caughtUp)),
+  );
   const running: Session['running'] = { run, sent: [] };
   session.running = running;
   try {
     sendQueued(session);
-    const { turns } = await session.enter(run.conversation);
-    checkpoint.open(run.conversation, turns, withoutAttachments(request.task ?? ''));
+    await session.enter(run.conversation);
+    if (request.task) await checkpoints.clearNotices(run.conversation);
     await follow(session, run, transcript, announced);
   } finally {
     session.running = undefined;
@@ -83,11 +93,12 @@ export async function takeTurn(
   terms: Pick<RunRequest, 'task' | 'compact'>,
   signal: AbortSignal,
 ): Promise<void> {
-  const { console, next, attachments, planning } = session;
+  const { console, checkpoints, conversation, next, planning } = session;
   console.doing('Working');
   await session.stopWarming();
   await session.rereadProfile();
   const { task } = terms;
+  const attachments = [...(conversation ? undoNotices(checkpoints, conversation.id) : []), ...session.attachments];
   const opening = task && { ...next, task: withAttachments(task, attachments), readOnly: planning || undefined };
   const { result, late } = await watch(session, { ...session.request, ...terms, ...opening }, signal);
   if (task) [session.next, session.attachments] = [{}, []];

@@ -1,62 +1,33 @@
-// Lists a folder as it is now. It never runs git, so a repository's index, filters and hooks play no part.
-import {
-  closeSync,
-  constants,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  type Stats,
-  statSync,
-} from 'node:fs';
-import { join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
-import type { Ignore } from 'ignore';
-import { attempt, LonghaulError } from '../../core/index.js';
-import { cleanText } from '../encoding.js';
-import { topOf } from '../git.js';
-import { ancestorsOf, isInside } from '../paths.js';
-import type { CheckpointStore } from './checkpoint-store.js';
+// Lists a folder and its git store as they are now, and saves the content of each file that is new to the store.
+import { closeSync, constants, openSync, readFileSync, type Stats } from 'node:fs';
+import { dirname } from 'node:path';
+import { attempt } from '../../core/index.js';
+import { repositoryOf } from '../git.js';
+import { ancestorsOf, isInside, realPathOf } from '../paths.js';
+import { type CheckpointStore, flushFile, hashOfFile, MAX_READ_WHOLE_BYTES } from './checkpoint-store.js';
+import { type Share, Walk, type WalkOptions } from './checkpoint-walk.js';
+import { holdsHome } from './coverage.js';
+import type { Site } from './git-index.js';
+import { fileItem, type Item, type Items, itemWithoutContent, MB, stampOf, statsOf, uncovered } from './items.js';
+import { type Baseline, baselineOf, differencesFrom, tracksMany } from './large-repository.js';
 
-const MB = 1024 * 1024;
-export const MAX_TREE_BYTES = 1024 * MB;
-const MAX_FILE_BYTES = 10 * MB;
-const MAX_ITEMS = 100_000;
-const NEVER_COVERED = new Set(['.git', '.hg', '.jj', '.svn', 'node_modules']);
-/** File times can be this coarse, so a file as young as this may change again and keep its stamp. */
-const COARSEST_TIME_MS = 2000;
-/** The kernel stamps files from a clock that lags by up to a tick. */
-const TICK_MS = 20;
-/** Synchronous calls are several times faster here, so the scan makes way for the keyboard instead. */
-const SLICE_MS = 15;
-
-type Uncovered = 'ignored' | 'too large' | 'unreadable' | 'moved in';
-
-export type Item = { inode: number } & (
-  | { kind: 'file'; mode: number; hash: string; size: number; stamp: string }
-  | { kind: 'folder'; mode: number }
-  | { kind: 'link'; target: string }
-  /** It is there, but no copy is kept. */
-  | { kind: 'uncovered'; why: Uncovered; stamp: string }
-);
+const MAX_BYTES = { work: 1024 * MB, spare: 256 * MB, git: 2048 * MB, home: 256 * MB };
+/** Each share may take this much of the free space on the disk. */
+const SHARE_OF_DISK = 0.2;
+/** A file as young as this may change again and keep its stamp: on a disk that counts whole seconds, and on others. */
+const UNSETTLED_MS = { coarse: 2000, fine: 50 };
+/** Flushing every file of a first listing would take minutes, and the newest are those that exist nowhere else. */
+const MAX_FLUSHED = 200;
 
 export interface Listing {
   at: number;
-  /** By path from the root. */
+  /** The folder that is covered, and git's store if that lies outside it. The first format covered only the root. */
+  areas?: string[];
   items: [string, Item][];
+  gitStores?: string[];
+  /** Set in a large repository, where `items` leaves out the files that are as the index has them. */
+  baseline?: Baseline;
 }
-
-const stampOf = (stats: Stats) => (stats.isDirectory() ? '' : `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`);
-
-const uncovered = (why: Uncovered, stats: Stats): Item => ({
-  kind: 'uncovered',
-  why,
-  stamp: stampOf(stats),
-  inode: stats.ino,
-});
-
-export const statsOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 
 /** A command may swap the file for a link or a pipe at any moment. */
 function contentOf(path: string): Buffer {
@@ -68,132 +39,116 @@ function contentOf(path: string): Buffer {
   }
 }
 
-/** What is at `path`. A file's content goes into the store. */
-export function itemAt(path: string, stats: Stats, store: CheckpointStore): Item {
-  const { ino: inode, size } = stats;
-  const mode = stats.mode & 0o7777;
-  if (stats.isDirectory()) return { kind: 'folder', mode, inode };
-  const target = stats.isSymbolicLink() && attempt(() => readlinkSync(path));
-  if (target) return { kind: 'link', target, inode };
-  if (size > MAX_FILE_BYTES) return uncovered('too large', stats);
-  const bytes = stats.isFile() && attempt(() => contentOf(path));
-  if (!bytes) return uncovered('unreadable', stats);
-  return { kind: 'file', mode, hash: store.save(bytes), size, stamp: stampOf(stats), inode };
-}
-
-/** The rules of each ignore file with the folder that they start from, the deepest first. */
-type Rules = readonly { base: string; rules: Ignore }[];
-
-function isIgnored(all: Rules, path: string): boolean {
-  for (const { base, rules } of all) {
-    const { ignored, unignored } = rules.test(path.slice(base.length).replace(/^\//, ''));
-    if (ignored || unignored) return ignored;
+/** `old` is what was at this path before. Git touches its packs without changing them. */
+export async function saveFile(store: CheckpointStore, path: string, stats: Stats, old?: Item): Promise<Item> {
+  if (stats.size <= MAX_READ_WHOLE_BYTES) {
+    const bytes = attempt(() => contentOf(path));
+    return bytes ? fileItem(store.save(bytes), stats) : uncovered('unreadable', stats);
   }
-  return false;
+  if (!attempt(() => closeSync(openSync(path, 'r')) ?? true)) return uncovered('unreadable', stats);
+  const isKept = old?.kind === 'file' && old.size === stats.size && old.hash === (await hashOfFile(path));
+  return fileItem(isKept ? old.hash : await store.saveFile(path, 'copy'), stats);
 }
 
-/** By ignore file. A matcher remembers its verdicts, which are half of a scan's work. */
-const matchers = new Map<string, { text: string; rules: Ignore }>();
+/** A hard link changes the file's stamp, and cannot be made across disks. */
+const linkFile = (store: CheckpointStore, path: string, stats: Stats): Promise<Item> =>
+  store.saveFile(path, 'link').then(
+    (hash) => fileItem(hash, statsOf(path) ?? stats),
+    () => uncovered('no room', stats),
+  );
 
-async function rulesIn(base: string, name = '.gitignore'): Promise<Rules> {
-  const file = join(base, name);
-  const text = attempt(() => {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats?.isFile() && stats.size <= MAX_FILE_BYTES && cleanText(readFileSync(file));
-  });
-  if (!text) return [];
-  const { default: ignore } = await import('ignore');
-  const known = matchers.get(file);
-  const rules = known?.text === text ? known.rules : ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
-  matchers.set(file, { text, rules });
-  return [{ base, rules }];
+function roomFor(site: Site): Record<Share, number> {
+  const [most, inHome] = [site.store.freeBytes * SHARE_OF_DISK, holdsHome(site)];
+  const limit = (share: Share) => Math.min(most, MAX_BYTES[inHome ? 'home' : share]);
+  return { work: limit('work'), spare: limit('spare'), git: limit('git') };
 }
 
-/** A working directory that its repository ignores is still where the work is, so then none of these apply. */
-async function rulesAbove(root: string): Promise<Rules> {
-  const top = topOf(root);
-  if (!top) return [];
-  const folders = ancestorsOf(root).filter((folder) => folder !== root && isInside(top, folder));
-  const rules = await Promise.all([...folders.map((folder) => rulesIn(folder)), rulesIn(top, '.git/info/exclude')]);
-  return root !== top && isIgnored(rules.flat(), `${root}/`) ? [] : rules.flat();
-}
-
-interface ScanOptions {
-  /** The last listing, whose hashes hold for files that have not changed. */
-  last?: Listing;
-  /** Set for the listing that ends a turn, in which `last` settles what is covered, whatever `.gitignore` now says. */
-  endsTurn?: boolean;
-  /** A folder to pass over. */
-  hidden: string;
-  signal?: AbortSignal;
-}
-
-/** Every path that is covered, or that is the top of something that is not. Reads no file but ignore files. */
-async function* walk(root: string, options: ScanOptions, known: ReadonlyMap<string, Item>) {
-  const { endsTurn, hidden } = options;
-  const folders = [{ folder: '', above: await rulesAbove(root) }];
-  for (let next; (next = folders.pop()); ) {
-    const { folder, above } = next;
-    const rules = [...(await rulesIn(join(root, folder))), ...above];
-    for (const name of attempt(() => readdirSync(join(root, folder))) ?? []) {
-      const path = folder ? `${folder}/${name}` : name;
-      const full = join(root, path);
-      const stats = statsOf(full);
-      if (!stats) continue;
-      const before = endsTurn ? known.get(path) : undefined;
-      const ignored = before
-        ? before.kind === 'uncovered' && before.why === 'ignored'
-        : NEVER_COVERED.has(name) || full === hidden || isIgnored(rules, stats.isDirectory() ? `${full}/` : full);
-      const entry = { path, stats, why: ignored ? ('ignored' as Uncovered) : undefined };
-      yield entry;
-      if (!entry.why && stats.isDirectory()) folders.push({ folder: path, above: rules });
-    }
-  }
-}
-
-const tooLarge = (what: string) =>
-  new LonghaulError('too_large', `This folder holds over ${what}. List what need not be restored in a .gitignore.`);
-
-export async function scan(root: string, store: CheckpointStore, options: ScanOptions): Promise<Listing> {
-  const { last = { at: 0, items: [] }, endsTurn, signal } = options;
-  const at = Date.now();
-  const known = new Map(last.items);
-  const coveredInodes = new Set(last.items.flatMap(([, item]) => (item.kind === 'uncovered' ? [] : item.inode)));
-  let sliceEnd = at + SLICE_MS;
-  const makeWay = async () => {
-    await setImmediate();
-    signal?.throwIfAborted();
-    sliceEnd = Date.now() + SLICE_MS;
-  };
-
-  // Measured before anything is copied, so that a folder past the limits is refused quickly.
-  const entries = [];
-  let bytes = 0;
-  for await (const entry of walk(root, options, known)) {
-    const { path, stats } = entry;
-    // Older than the turn, yet new to the listing: it came from where no copy is kept, so it must not pass for created.
-    const isOld = stats.birthtimeMs > 0 && stats.birthtimeMs < last.at - TICK_MS;
-    if (endsTurn && isOld && !known.has(path) && !coveredInodes.has(stats.ino)) entry.why ??= 'moved in';
-    if (!entry.why && stats.isFile() && stats.size <= MAX_FILE_BYTES) bytes += stats.size;
-    if (entries.push(entry) > MAX_ITEMS) throw tooLarge(`${MAX_ITEMS.toLocaleString('en')} files`);
-    if (bytes > MAX_TREE_BYTES) throw tooLarge(`${MAX_TREE_BYTES / MB} MB`);
-    if (Date.now() > sliceEnd) await makeWay();
-  }
-
-  const items: Listing['items'] = [];
-  for (const { path, stats, why } of entries) {
+/** Small files get room first. Of git's, those that find none are linked, since git never changes a pack in place. */
+async function saveFiles(site: Site, walk: Walk, { known, stored, endsTurn }: WalkOptions, listedAt: number) {
+  const { store } = site;
+  const room = roomFor(site);
+  const fresh: typeof walk.files = [];
+  for (const file of walk.files) {
+    const { path, stats, share } = file;
     const old = known.get(path);
-    const same = old?.kind === 'file' && old.stamp === stampOf(stats) && stats.ctimeMs < last.at - COARSEST_TIME_MS;
-    items.push([path, why ? uncovered(why, stats) : same ? old : itemAt(join(root, path), stats, store)]);
-    if (Date.now() > sliceEnd) await makeWay();
+    const isSettled = stats.ctimeMs < listedAt - UNSETTLED_MS[stats.ctimeMs % 1 ? 'fine' : 'coarse'];
+    if (old?.kind === 'file' && isSettled && old.stamp === stampOf(stats) && stored.has(old.hash)) {
+      walk.items.set(path, old);
+      if (!endsTurn) room[share] -= stats.size;
+    } else fresh.push(file);
   }
-  return { at, items };
+
+  const saved: { hash: string; modifiedMs: number }[] = [];
+  for (const { path, stats, share } of fresh.sort((a, b) => a.stats.size - b.stats.size)) {
+    const old = known.get(path);
+    // What was saved before counts too, so a small file that is new must not be crowded out by it.
+    const fits = (room[share] -= stats.size) >= 0 || (stats.size <= MB && room[share] > -MAX_BYTES.spare);
+    const isNeeded = (endsTurn && old) || (share === 'git' && !path.includes('/objects/'));
+    let item = uncovered('no room', stats);
+    if (fits || isNeeded)
+      item = await saveFile(store, path, stats, old?.kind === 'file' && stored.has(old.hash) ? old : undefined);
+    else if (share === 'git' && !holdsHome(site)) item = await linkFile(store, path, stats);
+    walk.items.set(path, item);
+    if (item.kind === 'file' && !stored.has(item.hash)) saved.push({ hash: item.hash, modifiedMs: stats.mtimeMs });
+    if (walk.isDue) await walk.makeWay();
+  }
+  const newest = endsTurn ? [] : saved.sort((a, b) => b.modifiedMs - a.modifiedMs).slice(0, MAX_FLUSHED);
+  await Promise.all(newest.map(({ hash }) => flushFile(store.pathOf(hash))));
 }
 
-export function isSame(a: Item | undefined, b: Item | undefined): boolean {
-  if (a?.kind === 'file' && b?.kind === 'file') return a.hash === b.hash && a.mode === b.mode;
-  if (a?.kind === 'folder' && b?.kind === 'folder') return a.mode === b.mode;
-  if (a?.kind === 'link' && b?.kind === 'link') return a.target === b.target;
-  if (a?.kind === 'uncovered' && b?.kind === 'uncovered') return a.stamp === b.stamp;
-  return a === b;
+/** `differing` is what does not match a large repository's baseline. */
+async function walkThrough(site: Site, areas: string[], baseline: Baseline | undefined, options: WalkOptions) {
+  const walk = new Walk(site, options);
+  if (!baseline) return walk.cover(areas).then(() => ({ walk, differing: [] }));
+  const { paths, tracked } = await differencesFrom(site, baseline);
+  await walk.cover(new Set([...paths, ...baseline.differing, `${baseline.folder}/.git`, ...areas.slice(1)]), tracked);
+  // The baseline does not say which folders there were, so those above what differed at the start are listed too.
+  const above = (options.endsTurn ? baseline.differing : paths).flatMap((path) => ancestorsOf(dirname(path)));
+  for (const folder of new Set(above)) {
+    const isWanted = isInside(baseline.folder, folder) && (!options.endsTurn || options.known.has(folder));
+    const stats = isWanted && realPathOf(folder) === folder && statsOf(folder);
+    if (stats && stats.isDirectory() && !walk.items.has(folder))
+      walk.items.set(folder, itemWithoutContent(folder, stats));
+  }
+  return { walk, differing: paths };
+}
+
+const workBytesOf = ({ files }: Walk) =>
+  files.reduce((sum, { stats, share }) => sum + (share === 'work' ? stats.size : 0), 0);
+
+/**
+ * Lists all that a turn can change. `last` is an earlier listing, whose hashes hold for files that have not changed.
+ * A command that is `unconfined` can change the whole repository from any of its folders.
+ */
+export async function listBeforeTurn(
+  site: Site,
+  { last, unconfined, signal }: { last?: Listing; unconfined?: boolean; signal?: AbortSignal },
+): Promise<Listing> {
+  const at = Date.now();
+  const repository = repositoryOf(site.root);
+  const isProject = repository && !holdsHome({ ...site, root: repository.top });
+  const folder = unconfined && isProject ? repository.top : site.root;
+  const areas = repository?.store && !isInside(folder, repository.store) ? [folder, repository.store] : [folder];
+  const options = { known: new Map(last?.items), endsTurn: false, stored: site.store.hashes(), signal };
+
+  const leanOnGit = async () => {
+    const baseline = isProject ? await baselineOf(site, repository, folder) : undefined;
+    const walked =
+      baseline && (await walkThrough(site, areas, baseline, options).catch(() => signal?.throwIfAborted()));
+    return walked ? { walk: walked.walk, baseline: { ...baseline, differing: walked.differing } } : undefined;
+  };
+  let leaning = folder === repository?.top && tracksMany(folder) ? await leanOnGit() : undefined;
+  let walk = leaning?.walk ?? (await walkThrough(site, areas, undefined, options)).walk;
+  if (!leaning && (walk.overflowed || workBytesOf(walk) > roomFor(site).work)) leaning = await leanOnGit();
+  walk = leaning?.walk ?? walk;
+  await saveFiles(site, walk, options, last?.at ?? 0);
+  return { at, areas, items: [...walk.items], gitStores: walk.gitStores, baseline: leaning?.baseline };
+}
+
+/** Lists what `before` covered, and what is new. `differing` is what no longer matches a large repository's baseline. */
+export async function listAfterTurn(site: Site, before: Listing, known: Items) {
+  const options = { known, endsTurn: true, stored: site.store.hashes() };
+  const { walk, differing } = await walkThrough(site, before.areas ?? [site.root], before.baseline, options);
+  await saveFiles(site, walk, options, before.at);
+  return { items: walk.items, gitStores: walk.gitStores, differing };
 }

@@ -1,28 +1,63 @@
-// Undo: lists a folder before and after each turn, and keeps what differs.
+// Undo: lists a folder before a turn's first write and again at its end, and keeps a record of what differs.
+// Every command loads this file, so the scanning and the undoing are loaded only when they are needed.
+import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import { byCodeUnit, type Env, homeFolder, LonghaulError, stateFolder } from '../../core/index.js';
+import { join, relative, resolve } from 'node:path';
+import { attempt, byCodeUnit, type Env, hashOf, stateFolder } from '../../core/index.js';
 import { cleanText } from '../encoding.js';
-import { isInside, realPathOf } from '../paths.js';
-import { type Change, changesBetween, currentItem, restore, type Undone } from './checkpoint-restore.js';
-import { type Item, isSame, type Listing, MAX_TREE_BYTES, scan, statsOf } from './checkpoint-scan.js';
+import { topOf } from '../git.js';
+import { realPathOf } from '../paths.js';
+import type { TurnChanges } from './changes.js';
+import type { Listing } from './checkpoint-scan.js';
 import { CheckpointStore } from './checkpoint-store.js';
+import type { Site } from './git-index.js';
+import { gitStoreOf } from './git-layout.js';
+import { type Item, isSame, MB, UNCOVERED, type Uncovered } from './items.js';
+import type { Undone } from './undoing.js';
 
 const MAX_RECORDS = 50;
-const LAST_LISTING = 'listing';
-/** A record is of a turn that is going on, or whose process died, until it has its changes. */
+const MAX_RECORDED_BYTES = 1024 * MB;
+/** A record is open while its turn is going on, or after its process has died. It is closed once it has its changes. */
 const [OPEN, CLOSED] = ['open-', 'turn-'];
-/** A write that was under way when the process died may land just after its last journal entry. */
-const LAST_WRITE_MS = 1000;
+/** The last open record. Its listing spares the next one from reading the files that have not changed. */
+const SEEN = 'seen';
+const SWEPT = 'swept';
+const SWEEP_EVERY_MS = 3_600_000;
+/** Another turn in the folder may have saved a content that it has not yet listed. */
+const UNLISTED_GRACE_MS = 10 * 60_000;
+/** An open record is touched this often, so that its time tells when its process died. */
+const HEARTBEAT_MS = 200;
+/** A write that was under way when the process died may land just after its last sign of life. */
+const LAST_WRITE_MS = 500;
+const STILL_CLOSING_MS = 60_000;
 
 /** A turn that was interrupted and taken up again has several records. */
-interface TurnName {
+export interface TurnName {
   conversation: string;
   turn: number;
   task: string;
 }
 type OpenRecord = TurnName & { before: Listing };
-type ClosedRecord = TurnName & { changes: Change[] };
+type ClosedRecord = TurnName & TurnChanges;
+
+/** A path from the working directory of which no copy is kept. */
+export interface NotKept {
+  path: string;
+  why: string;
+}
+
+export interface Checkpoint {
+  notKept: NotKept[];
+  /** Follows however the turn ends. Returns undefined if it changed nothing, and else the changes that cannot be undone. */
+  close(): Promise<NotKept[] | undefined>;
+}
+
+/** An undo that the model has yet to hear of. */
+interface UndoNotice {
+  turn: number;
+  task: string;
+  paths: string[];
+}
 
 /** A side is undefined where there is no file, and null where it is not text. */
 export interface FileDiff {
@@ -31,84 +66,169 @@ export interface FileDiff {
   after: string | null | undefined;
 }
 
+const keyOf = (conversation: string) => hashOf(conversation, 16);
+const noticesOf = (conversation: string) => `notices-${keyOf(conversation)}`;
+
 export class Checkpoints {
-  /** Holds what the last undo overwrote or removed. */
-  readonly rescue: string;
+  readonly #site: Site;
   readonly #store: CheckpointStore;
-  readonly #state: string;
-  readonly #isTooWide: boolean;
-  #started = new Map<string, Item>();
+  #started: Listing | undefined;
 
   /** `root` is a real path. */
   constructor(
-    private readonly root: string,
+    readonly root: string,
     env: Env,
   ) {
-    this.#state = realPathOf(stateFolder(env));
-    this.#store = new CheckpointStore(join(this.#state, 'undo'), root);
-    this.#isTooWide = isInside(root, realPathOf(homeFolder(env)));
-    this.rescue = join(this.#store.folder, 'undone');
+    this.#store = new CheckpointStore(join(realPathOf(stateFolder(env)), 'undo'), root);
+    this.#site = { root, env, store: this.#store };
   }
 
-  /** Copies what is new, so that the first turn finds little left to do. */
-  async prepare(signal?: AbortSignal): Promise<void> {
-    await this.#list({ signal });
+  /** Whether the folder is only a part of a repository's work tree. */
+  get isInSubfolder(): boolean {
+    return (topOf(this.root) ?? this.root) !== this.root;
   }
 
-  /** Lists the folder ahead of a turn. `open` names the turn once it has a name, and `close` follows however it ends. */
-  async begin(signal?: AbortSignal): Promise<{ open(name: TurnName): void; close(): Promise<void> }> {
-    const before = await this.#list({ signal });
-    this.#started = new Map(before.items);
-    const id = `${before.at}-${process.pid}`;
-    let record: OpenRecord | undefined;
+  /** Commands that are `unconfined` can reach the rest of the repository, so that is covered too. */
+  async begin(name: TurnName, options: { unconfined?: boolean; signal?: AbortSignal } = {}): Promise<Checkpoint> {
+    const store = this.#store;
+    const [{ listBeforeTurn }] = await Promise.all([import('./checkpoint-scan.js'), store.create()]);
+    const before = await listBeforeTurn(this.#site, { ...options, last: store.read<OpenRecord>(SEEN)?.before });
+    const [id, record] = [`${before.at}-${process.pid}`, { ...name, before }];
+    await store.write(OPEN + id, record);
+    this.#started = before;
+    const heartbeat = setInterval(() => store.touch(OPEN + id), HEARTBEAT_MS).unref();
+    const unexpected: Uncovered[] = ['too large', 'no room', 'unreadable', 'odd name'];
     return {
-      open: (name) => this.#store.write(OPEN + id, (record = { ...name, before })),
-      close: async () => record && this.#close(id, record),
+      notKept: before.items.flatMap(([path, item]) =>
+        item.kind === 'uncovered' && unexpected.includes(item.why) ? this.#notKept(path, item) : [],
+      ),
+      close: async () => {
+        const closed = await this.#close(id, record, Infinity).finally(() => clearInterval(heartbeat));
+        // Tidying up is tried again after a later turn, so its faults are not this turn's.
+        if (Date.now() - store.touchedAt(SWEPT) > SWEEP_EVERY_MS) await this.prune().catch(() => {});
+        return closed?.changes.flatMap(({ path, before }) => this.#notKept(path, before));
+      },
     };
   }
 
-  /** A file's text when the newest turn began. */
-  textAtStart(path: string): Promise<string | null | undefined> {
-    return this.#textOf(this.#started.get(path));
+  #notKept(path: string, item: Item | undefined): NotKept[] {
+    return item?.kind === 'uncovered' ? [{ path: relative(this.root, path), why: UNCOVERED[item.why] }] : [];
   }
 
-  /** Closes the record of a turn whose process died, and whose last sign of life was at `diedAt`. */
-  async recover(conversation: string, newestTurn: number, diedAt: number): Promise<void> {
-    for (const { name, record } of await this.#records<OpenRecord>(OPEN, conversation)) {
-      // Of an earlier turn, nothing tells its changes from what came after.
-      if (record.turn !== newestTurn) await this.#store.remove(name);
-      else await this.#close(name.slice(OPEN.length), record, diedAt + LAST_WRITE_MS);
+  /** The closed record is written first. If a kill comes between the two steps, `recover` takes the second. */
+  async #close(id: string, { before, ...name }: OpenRecord, until: number): Promise<TurnChanges | undefined> {
+    const { changesSince } = await import('./changes.js');
+    await this.#store.create();
+    const changes = await changesSince(this.#site, before, until);
+    if (changes) await this.#store.write(CLOSED + id, { ...name, ...changes });
+    await this.#store.rename(OPEN + id, SEEN).catch(() => {});
+    return changes;
+  }
+
+  /**
+   * Closes the records of turns whose processes died. `lastActive` gives the time of a conversation's last sign of
+   * life, or undefined while it is at work.
+   */
+  async recover(lastActive: (conversation: string) => Promise<number | undefined>): Promise<void> {
+    for (const { name, record } of await this.#records<OpenRecord>(OPEN)) {
+      const [id, touchedAt] = [name.slice(OPEN.length), this.#store.touchedAt(name)];
+      const pid = Number(id.split('-')[1]);
+      const isAlive = pid !== process.pid && attempt(() => process.kill(pid, 0));
+      if (isAlive && Date.now() - touchedAt < STILL_CLOSING_MS && (await this.#isStillTouched(name, touchedAt)))
+        continue;
+      const activeAt = await lastActive(record.conversation);
+      if (activeAt === undefined) continue;
+      if (this.#store.touchedAt(CLOSED + id)) await this.#store.remove(name);
+      else await this.#close(id, record, Math.max(activeAt, touchedAt) + LAST_WRITE_MS);
     }
   }
 
-  /** The newest turn that changed anything and has not been undone. */
-  async last(conversation: string): Promise<TurnName | undefined> {
+  /** A process id can be that of a zombie, or of another program by now. */
+  async #isStillTouched(name: string, touchedAt: number): Promise<boolean> {
+    if (Date.now() - touchedAt < LAST_WRITE_MS) await new Promise((resolve) => setTimeout(resolve, LAST_WRITE_MS));
+    return this.#store.touchedAt(name) !== touchedAt;
+  }
+
+  /** The newest turn that changed anything and has not been undone: of one conversation, or of any. */
+  async last(conversation?: string): Promise<TurnName | undefined> {
     const records = (await this.#records<ClosedRecord>(CLOSED, conversation)).map(({ record }) => record);
-    return records.find(({ turn }) => turn === records.at(-1)?.turn);
+    const newest = records.at(-1);
+    const first = records.find(
+      (one) => one.conversation === newest?.conversation && one.turn === newest.turn && one.task,
+    );
+    return newest && { conversation: newest.conversation, turn: newest.turn, task: first?.task ?? '' };
   }
 
-  async undo({ conversation, turn }: TurnName): Promise<Undone[]> {
-    await rm(this.rescue, { recursive: true, force: true });
-    const byPath = new Map<string, Undone>();
-    const records = (await this.#records<ClosedRecord>(CLOSED, conversation)).filter(
-      ({ record }) => record.turn === turn,
+  async #plan({ conversation, turn }: TurnName) {
+    const undoing = await import('./undoing.js');
+    const parts = (await this.#closed(conversation)).filter(({ record }) => record.turn === turn);
+    await this.#store.create();
+    const plan = await undoing.planUndo(
+      this.#site,
+      parts.map(({ record }) => record),
     );
-    for (const { name, record } of records.toReversed()) {
-      for (const undone of await restore(this.root, this.#store, record.changes, join(this.rescue, name)))
-        byPath.set(undone.path, undone);
-      await this.#store.remove(name);
-    }
-    return [...byPath.values()];
+    return { ...undoing, plan, names: parts.map(({ name }) => name) };
+  }
+
+  /** What `undo` would do now. */
+  async preview(name: TurnName): Promise<Undone[]> {
+    const { plan, describePlan } = await this.#plan(name);
+    return describePlan(plan);
+  }
+
+  /**
+   * `rescue` is a folder with what was replaced, and with the earlier content of what was left, if there is any.
+   * An undo that is not `finished` met an error, and can be tried again.
+   */
+  async undo(name: TurnName): Promise<{ undone: Undone[]; rescue?: string; finished: boolean }> {
+    const { plan, names, carryOut, describePlan } = await this.#plan(name);
+    const rescue = join(this.#store.rescue, `${keyOf(name.conversation)}-${Date.now()}`);
+    const paths = describePlan(plan).flatMap(({ path, did }) => (did === 'left' ? [] : path));
+    if (paths.length) await this.#addNotice(name, paths);
+    const finished = await carryOut(plan, rescue);
+    // The newest goes first, since the older parts alone still describe an undo that has nothing left to do.
+    if (finished) for (const part of names.toReversed()) await this.#store.remove(part);
+    return { undone: describePlan(plan), rescue: existsSync(rescue) ? rescue : undefined, finished };
+  }
+
+  /** An undo that was killed and is now being finished adds to its own notice. */
+  #addNotice({ conversation, turn, task }: TurnName, paths: string[]): Promise<void> {
+    const notices = this.notices(conversation);
+    const earlier = notices.find((notice) => notice.turn === turn);
+    const notice = { turn, task, paths: [...new Set([...(earlier?.paths ?? []), ...paths])] };
+    return this.#store.write(noticesOf(conversation), [...notices.filter((one) => one !== earlier), notice]);
+  }
+
+  notices(conversation: string): UndoNotice[] {
+    return this.#store.read<UndoNotice[]>(noticesOf(conversation)) ?? [];
+  }
+
+  clearNotices(conversation: string): Promise<void> {
+    return this.#store.remove(noticesOf(conversation));
+  }
+
+  /** A file's text when the newest checkpoint was taken. */
+  textAtStart(path: string): Promise<string | null | undefined> {
+    return this.#textOf(this.#started?.items.find(([listed]) => listed === path)?.[1]);
   }
 
   /** The files that the conversation changed: as it found them, and as they are now. */
   async *diffs(conversation: string): AsyncGenerator<FileDiff> {
-    const changes = (await this.#records<ClosedRecord>(CLOSED, conversation)).flatMap(({ record }) => record.changes);
+    const { currentItem } = await import('./undoing.js');
+    const changes = (await this.#closed(conversation)).flatMap(({ record: { changes, gitStores = [] } }) => {
+      const folders = gitStores.map(({ path }) => path);
+      return changes.filter(({ path }) => !gitStoreOf(folders, path));
+    });
     const earliest = new Map(changes.toReversed().map(({ path, before }) => [path, before]));
     for (const [path, before] of [...earliest].sort(([a], [b]) => byCodeUnit(a, b))) {
-      const now = currentItem(join(this.root, path), this.#store);
-      if (isSame(before, now) || before?.kind === 'uncovered') continue;
-      const diff = { path, before: await this.#textOf(before), after: await this.#textOf(now) };
+      if (before?.kind === 'uncovered') continue;
+      const now = await currentItem(this.#site, path);
+      if (isSame(before, now)) continue;
+      const diff = {
+        path: relative(this.root, path),
+        before: await this.#textOf(before),
+        after: await this.#textOf(now),
+      };
       if (diff.before !== undefined || diff.after !== undefined) yield diff;
     }
   }
@@ -120,56 +240,80 @@ export class Checkpoints {
     return (bytes ? cleanText(bytes) : null) ?? null;
   }
 
-  async #list(options: { signal?: AbortSignal; last?: Listing; endsTurn?: boolean }): Promise<Listing> {
-    if (this.#isTooWide)
-      throw new LonghaulError('too_large', 'It would have to copy your home folder. Start in a project to have it.');
-    this.#store.create();
-    const last = options.last ?? this.#store.read<Listing>(LAST_LISTING);
-    const listing = await scan(this.root, this.#store, { ...options, last, hidden: this.#state });
-    this.#store.write(LAST_LISTING, listing);
-    return listing;
-  }
-
-  async #close(id: string, { before, ...name }: OpenRecord, until = Infinity): Promise<void> {
-    try {
-      const changes = changesBetween(before, await this.#list({ last: before, endsTurn: true }));
-      for (const change of changes)
-        if ((statsOf(join(this.root, change.path))?.ctimeMs ?? 0) > until && change.after?.kind !== 'folder')
-          change.late = true;
-      if (changes.length) this.#store.write(CLOSED + id, { ...name, changes });
-    } finally {
-      await this.#store.remove(OPEN + id);
-    }
-  }
-
   /** Oldest first. */
   async #records<T extends TurnName>(prefix: string, conversation?: string): Promise<{ name: string; record: T }[]> {
+    this.#store.requireReadable();
     return (await this.#store.names(prefix)).flatMap((name) => {
       const record = this.#store.read<T>(name);
       return record && (!conversation || record.conversation === conversation) ? { name, record } : [];
     });
   }
 
+  /** The first format named paths from the root. */
+  async #closed(conversation: string): Promise<{ name: string; record: ClosedRecord }[]> {
+    const records = await this.#records<ClosedRecord>(CLOSED, conversation);
+    for (const { record } of records)
+      for (const change of record.changes) change.path = resolve(this.root, change.path);
+    return records;
+  }
+
+  /** Erases all that is kept for these conversations. Unless a turn `isAtWork` here, their copies go at once too. */
+  async forget(conversations: readonly string[], isAtWork: boolean): Promise<void> {
+    const store = this.#store;
+    const records = [...(await this.#records(OPEN)), ...(await this.#records(CLOSED))];
+    const gone = records.filter(({ record }) => conversations.includes(record.conversation));
+    for (const { name } of gone) await store.remove(name);
+    if (conversations.includes(store.read<TurnName>(SEEN)?.conversation ?? '')) await store.remove(SEEN);
+    for (const conversation of conversations) {
+      await this.clearNotices(conversation);
+      await store.removeRescues(keyOf(conversation));
+    }
+    if (existsSync(store.folder)) await this.prune(Date.now() + (isAtWork ? 0 : UNLISTED_GRACE_MS + 1));
+    const isEmpty = gone.length === records.length && !store.touchedAt(SEEN) && !(await store.names('notices-')).length;
+    if (isEmpty && !isAtWork && !store.hasRescues) await rm(store.folder, { recursive: true, force: true });
+  }
+
   /** Keeps the newest records, as many as fit beside the folder's own copy. The very newest always stays. */
   async prune(now = Date.now()): Promise<void> {
-    const itemsOf = ({ items }: Listing) => items.map(([, item]) => item);
+    const store = this.#store;
     const wanted = new Set<string>();
-    const want = (items: (Item | undefined)[]) =>
-      items.reduce((bytes, item) => {
-        if (item?.kind !== 'file' || wanted.has(item.hash)) return bytes;
-        wanted.add(item.hash);
-        return bytes + item.size;
-      }, 0);
+    const want = (record: OpenRecord | ClosedRecord | undefined) => {
+      let bytes = 0;
+      for (const [hash, size] of record ? contentsOf(record) : [])
+        if (wanted.size < wanted.add(hash).size) bytes += size;
+      return bytes;
+    };
 
-    want(itemsOf(this.#store.read<Listing>(LAST_LISTING) ?? { at: 0, items: [] }));
-    const startOf = (name: string) => name.slice(name.indexOf('-'));
-    const names = [...(await this.#store.names(OPEN)), ...(await this.#store.names(CLOSED))];
+    want(store.read<OpenRecord>(SEEN));
+    for (const name of await store.names(OPEN)) want(store.read<OpenRecord>(name));
     let bytes = 0;
-    for (const [index, name] of names.sort((a, b) => byCodeUnit(startOf(b), startOf(a))).entries()) {
-      const record = index < MAX_RECORDS && bytes < MAX_TREE_BYTES && this.#store.read<OpenRecord | ClosedRecord>(name);
-      if (!record) await this.#store.remove(name);
-      else bytes += want('before' in record ? itemsOf(record.before) : record.changes.map(({ before }) => before));
+    for (const [index, name] of (await store.names(CLOSED)).toReversed().entries()) {
+      const record = index < MAX_RECORDS && bytes < MAX_RECORDED_BYTES && store.read<ClosedRecord>(name);
+      if (record) bytes += want(record);
+      else await store.remove(name);
     }
-    await this.#store.sweep(wanted, now);
+    // The first format kept its last listing under this name.
+    await store.remove('listing');
+    await store.sweep(wanted, now - UNLISTED_GRACE_MS);
+    await store.write(SWEPT, {});
   }
+}
+
+/** The hash and size of each content that the record needs. Merging with later work in git needs the turn's side too. */
+function contentsOf(record: OpenRecord | ClosedRecord): [string, number][] {
+  const itemsOf = ({ items }: { items: [string, Item][] }) => items.map(([, item]) => item);
+  const filesAmong = (items: (Item | undefined)[]) =>
+    items.flatMap((item): [string, number][] => (item?.kind === 'file' ? [[item.hash, item.size]] : []));
+  if ('before' in record) {
+    const { index } = record.before.baseline ?? {};
+    const hashes = index ? [index.path, ...index.shared.map(([, hash]) => hash)] : [];
+    return [...filesAmong(itemsOf(record.before)), ...hashes.map((hash): [string, number] => [hash, 0])];
+  }
+  const { changes, gitStores = [] } = record;
+  const folders = gitStores.map(({ path }) => path);
+  const isMerged = (path: string) => !path.includes('/objects/') && gitStoreOf(folders, path);
+  return filesAmong([
+    ...changes.flatMap(({ path, before, after }) => (isMerged(path) ? [before, after] : [before])),
+    ...gitStores.flatMap(itemsOf),
+  ]);
 }

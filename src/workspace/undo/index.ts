@@ -1,2 +1,2 @@
-export type { Undone } from './checkpoint-restore.js';
-export { Checkpoints, type FileDiff } from './checkpoints.js';
+export { type Checkpoint, Checkpoints, type FileDiff, type NotKept, type TurnName } from './checkpoints.js';
+export type { Undone } from './undoing.js';

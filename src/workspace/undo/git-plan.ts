@@ -1,0 +1,179 @@
+// Takes back what a turn did to one git store. Git may have been used there since, and all of that must survive.
+import { readdirSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { attempt } from '../../core/index.js';
+import { isGitStore } from './coverage.js';
+import { type Staged, stagedIn, stagesTheSame, storedIndex, withIndex } from './git-index.js';
+import { gitStoreOf, nameIn, type Part, partOf } from './git-layout.js';
+import { type GitStoreHistory, revertLog, revertRefs } from './git-refs.js';
+import { type Change, type FileItem, type Item, isSame, statsOf } from './items.js';
+import { CHANGED_SINCE, type Plan } from './plan.js';
+
+/** The files in a git store, without those of its submodules' stores. */
+function filesIn(folder: string, isTop = true): string[] {
+  const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  const names = entries.map(({ name }) => name);
+  if (!isTop && isGitStore(folder, names)) return [];
+  return entries.flatMap((entry) =>
+    entry.isDirectory() ? filesIn(join(folder, entry.name), false) : join(folder, entry.name),
+  );
+}
+
+class GitPlanner {
+  constructor(
+    private readonly plan: Plan,
+    private readonly history: GitStoreHistory,
+    /** The paths of the work tree that changed after the turn's process had died. */
+    private readonly late: readonly string[],
+  ) {}
+
+  async run(): Promise<void> {
+    const { plan, history } = this;
+    const { path: gitStore, before, after, changes } = history;
+    if (!before.size && !(await this.#holdsOnly(after))) return plan.leave(gitStore, CHANGED_SINCE);
+    const isFile = (change: Change) =>
+      (change.before ?? change.after)?.kind !== 'folder' || change.after?.kind === 'file';
+    const files = (part: Part) => changes.filter((change) => isFile(change) && partOf(gitStore, change.path) === part);
+
+    await this.#restoreObjects();
+    await this.#revertOthers(files('other'));
+    for (const change of files('index')) await this.#revertIndex(change);
+    const heads = filesIn(gitStore).filter((path) => /^(worktrees\/[^/]+\/)?HEAD$/.test(nameIn(gitStore, path)));
+    await revertRefs(plan, { ...history, changes: files('ref') }, heads);
+    for (const change of files('log')) await revertLog(plan, gitStore, change);
+    // The turn's objects go only if nothing is left that could need them.
+    if (await this.#isAsBefore()) {
+      // An index that stages the same may still name the trees that the turn's commit made.
+      for (const [path, item] of before) if (partOf(gitStore, path) === 'index') await plan.set(path, item);
+      for (const change of files('object')) if (!change.before && change.after) await plan.revert(change);
+    }
+    for (const change of changes.filter(({ before, after }) => [before, after].some(isFolder)).toReversed()) {
+      const { path, before: old } = change;
+      const reason = plan.left.get(path);
+      if (!isFile(change)) await plan.revert(change);
+      else if (isFolder(old) && !plan.exists(path)) await plan.set(path, old);
+      if (!reason) plan.left.delete(path);
+    }
+  }
+
+  /** Even an object that the turn left alone may have been pruned since, once the turn had deleted its branch. */
+  async #restoreObjects(): Promise<void> {
+    const { plan, history } = this;
+    const changed = new Map(history.changes.map((change) => [change.path, change]));
+    for (const [path, item] of history.before) {
+      if (item.kind === 'folder' || partOf(history.path, path) !== 'object') continue;
+      const change = changed.get(path);
+      if (item.kind !== 'uncovered' && !plan.exists(path)) await plan.set(path, item);
+      else if (change) await plan.revert(change);
+    }
+  }
+
+  /** The tables of a reftable hold all refs between them, so they go back together or not at all. */
+  async #revertOthers(changes: readonly Change[]): Promise<void> {
+    const { plan, history } = this;
+    const list = `${history.path}/reftable/tables.list`;
+    const now = await plan.now(list);
+    const isIntact = [history.before, history.after].some((items) => isSame(now, items.get(list)));
+    for (const change of changes)
+      if (isIntact || dirname(change.path) !== dirname(list)) await plan.revert(change);
+      else plan.leave(list, CHANGED_SINCE, history.before.get(list));
+    // Git writes these afresh each time, so a newer one is no news.
+    for (const { path } of changes) if (/_HEAD$|_EDITMSG$/.test(path)) plan.left.delete(path);
+  }
+
+  #indexOf(path: string, item: FileItem) {
+    return storedIndex(this.plan.site.store, path, item, [...this.history.before, ...this.history.after]);
+  }
+
+  async #stagedIn(path: string, item: Item | undefined): Promise<Staged | undefined> {
+    if (item?.kind !== 'file') return item ? undefined : new Map();
+    const { site } = this.plan;
+    const index = this.#indexOf(path, item);
+    // The content of a large file that is there now has not been stored.
+    return stagedIn(site, statsOf(index.path) ? index : { ...index, path });
+  }
+
+  /** Each path's entry goes back unless it has been staged anew. */
+  async #revertIndex(change: Change): Promise<void> {
+    const { plan } = this;
+    const { path, before, after, late } = change;
+    const now = await plan.now(path);
+    if (now?.kind !== 'file' || isSame(now, before) || (!late && isSame(now, after))) return plan.revert(change);
+    const [old, turns, current] = await Promise.all([before, after, now].map((item) => this.#stagedIn(path, item)));
+    if (!old || !turns || !current) return plan.leave(path, CHANGED_SINCE, before);
+
+    const merged = new Map(current);
+    const lateNames = new Set(this.late.map((one) => Buffer.from(basename(one)).toString('latin1')));
+    const lines: string[] = [];
+    let hasConflict = false;
+    for (const name of new Set([...old.keys(), ...turns.keys()])) {
+      const [wanted, entry] = [old.get(name), current.get(name)];
+      if (wanted === turns.get(name) || wanted === entry) continue;
+      if (entry !== turns.get(name) || (late && lateNames.has(basename(name)))) hasConflict = true;
+      else {
+        if (entry) lines.push(`0 ${entry.split(' ')[2]}\t${name}`);
+        if (wanted) lines.push(...wanted.split('\0').map((line) => line.slice('H '.length)));
+        if (wanted) merged.set(name, wanted);
+        else merged.delete(name);
+      }
+    }
+    if (stagesTheSame(merged, old)) return plan.set(path, before);
+    if (lines.length) {
+      const index = this.#indexOf(path, now);
+      const content = await withIndex(
+        plan.site,
+        statsOf(index.path) ? index : { ...index, path },
+        async (git, folder) => {
+          await git.updateIndex(['--no-split-index', '--add', '--replace', '--index-info'], lines);
+          return readFile(join(folder, 'index'));
+        },
+      );
+      await plan.setContent(path, content, now);
+    }
+    if (hasConflict) plan.leave(path, `some of them ${CHANGED_SINCE}`, before);
+  }
+
+  /** Whether each file that the store will hold is as `items` has it. `added` are objects that may be there too. */
+  async #holdsOnly(items: GitStoreHistory['before'], added = items): Promise<boolean> {
+    const { plan, history } = this;
+    const planned = [...plan.steps.keys()].filter((path) => gitStoreOf(plan.gitStores, path) === history.path);
+    for (const path of new Set([...filesIn(history.path), ...planned])) {
+      if (!plan.exists(path)) continue;
+      const [part, item] = [partOf(history.path, path), items.get(path)];
+      if (part === 'object' && (item ?? added.get(path))) continue;
+      const now = await plan.now(path);
+      if (isSame(now, item) || isFolder(now) || (now?.kind === 'uncovered' && now.why === 'not work')) continue;
+      if (part !== 'index' || !stagesTheSame(await this.#stagedIn(path, now), await this.#stagedIn(path, item)))
+        return false;
+    }
+    return true;
+  }
+
+  async #isAsBefore(): Promise<boolean> {
+    const { plan, history } = this;
+    const isBack = ([path, item]: [string, Item]) =>
+      item.kind === 'folder' ||
+      (item.kind === 'uncovered' && item.why === 'not work') ||
+      (plan.exists(path) && !plan.left.has(path));
+    return [...history.before].every(isBack) && this.#holdsOnly(history.before, history.after);
+  }
+}
+
+const isFolder = (item: Item | undefined) => item?.kind === 'folder';
+
+export function revertGitStore(
+  plan: Plan,
+  { path, items }: { path: string; items: [string, Item][] },
+  changes: readonly Change[],
+  late: readonly string[],
+): Promise<void> {
+  const [before, after] = [new Map(items), new Map(items)];
+  for (const change of changes) {
+    // A ref that moved after the turn's process had died is taken for the user's doing.
+    if (change.late && partOf(path, change.path) === 'ref') continue;
+    if (change.after) after.set(change.path, change.after);
+    else after.delete(change.path);
+  }
+  return new GitPlanner(plan, { path, before, after, changes }, late).run();
+}
