@@ -1,5 +1,5 @@
 // Waiting on a command costs time but no rounds.
-import { runInNewContext } from 'node:vm';
+import { createContext, Script } from 'node:vm';
 import { type Clock, within } from '../core/index.js';
 import type { Command } from '../workspace/index.js';
 
@@ -51,15 +51,15 @@ async function parkPatiently(command: Command, baseSecs: number, waiter: Waiter)
 /** A pattern that is no regular expression, or one that backtracks without end, is looked for as plain text. */
 function matcherOf(pattern: string): (text: string) => boolean {
   let [recent, literal] = ['', false];
+  // A flood comes in tens of thousands of pieces, and a context for each would take more memory than the output.
+  const context = createContext({ pattern });
+  const script = new Script('new RegExp(pattern, "m").test(recent)');
   return (text) => {
     recent = recent.slice(-OVERLAP_CHARS) + text;
     if (recent.includes(pattern)) return true;
     try {
-      return (
-        !literal &&
-        runInNewContext('new RegExp(pattern, "m").test(recent)', { pattern, recent }, { timeout: MATCH_TIMEOUT_MS }) ===
-          true
-      );
+      context.recent = recent;
+      return !literal && script.runInContext(context, { timeout: MATCH_TIMEOUT_MS }) === true;
     } catch {
       literal = true;
       return false;

@@ -1,20 +1,22 @@
 // One running command: its unread output, and how it ended.
+import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import { type Clock, within } from '../core/index.js';
+import { UnreadOutput } from './unread-output.js';
 
 export type Exit = { code: number } | { failure: string };
 
-/** Of unread output, this much is kept from the start and as much from the end. */
-const KEPT_CHARS = 2_000_000;
-
 /** What a terminal would have left on the screen: no escapes, and only the last state of a redrawn line. */
 function asDisplayed(output: string): string {
-  const text = stripVTControlCharacters(output);
-  if (!text.includes('\r')) return text;
-  return text
-    .split('\n')
-    .map((line) => line.split('\r').findLast(Boolean) ?? '')
-    .join('\n');
+  const text = stripVTControlCharacters(output).replaceAll('\r\n', '\n');
+  let [shown, from] = ['', 0];
+  for (let at = text.indexOf('\r'); at >= 0; at = text.indexOf('\r', from)) {
+    const [start, next] = [text.lastIndexOf('\n', at) + 1, text.indexOf('\n', at)];
+    const end = next < 0 ? text.length : next;
+    shown += text.slice(from, start) + (text.slice(start, end).split('\r').findLast(Boolean) ?? '');
+    from = end;
+  }
+  return shown + text.slice(from);
 }
 
 export class Command {
@@ -24,12 +26,13 @@ export class Command {
   /** How many characters of output have been taken. */
   taken = 0;
   readonly ended: Promise<void>;
-  readonly #listeners = new Set<(text: string) => void>();
+  readonly #listeners = new Set<(bytes: Buffer) => void>();
   readonly #kill: () => void;
+  readonly #unread = new UnreadOutput();
   #settle = () => {};
-  #head = '';
-  #tail = '';
-  #dropped = 0;
+  #discarded = false;
+  #finishing = false;
+  #lastNotes: (() => Promise<string[]>) | undefined;
 
   constructor(kill: () => void) {
     this.#kill = kill;
@@ -40,7 +43,7 @@ export class Command {
 
   /** Ends the command's whole process group. */
   async stop(because: string): Promise<void> {
-    if (!this.exit) this.stoppedBecause ??= because;
+    if (!this.#finishing) this.stoppedBecause ??= because;
     this.#kill();
     await this.ended;
   }
@@ -51,33 +54,61 @@ export class Command {
 
   /** Calls `listener` with the output that is still unread, then with each new piece. */
   watch(listener: (text: string) => void): () => void {
-    if (this.#head) listener(this.#head + this.#tail);
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+    const { head, tail } = this.#unread.peek();
+    if (head) listener(head + tail);
+    const decoder = new StringDecoder();
+    const decode = (bytes: Buffer) => listener(decoder.write(bytes));
+    this.#listeners.add(decode);
+    return () => this.#listeners.delete(decode);
+  }
+
+  /** Sends all further output to `other`, and keeps none of it here. */
+  forwardTo(other: Command): void {
+    this.discardOutput();
+    this.#listeners.add((bytes) => other.receive(bytes));
+  }
+
+  /** Frees the unread output, and keeps no more. */
+  discardOutput(): void {
+    this.#discarded = true;
+    this.#unread.clear();
   }
 
   /** The output since the last call. */
   take(): string {
-    const gap = this.#dropped ? `\n[${this.#dropped} characters were not kept. Redirect such output to a file.]\n` : '';
-    const text = this.#head + gap + this.#tail;
-    [this.#head, this.#tail, this.#dropped] = ['', '', 0];
+    const { head, dropped, tail } = this.#unread.take(!this.exit);
+    const gap = dropped ? `\n[${dropped} characters were not kept. Redirect such output to a file.]\n` : '';
+    const text = head + gap + tail;
     this.taken += text.length;
     return asDisplayed(text);
   }
 
-  receive(text: string): void {
-    if (!text) return;
-    if (this.#head.length < KEPT_CHARS) this.#head += text;
-    else this.#tail += text;
-    if (this.#tail.length > 2 * KEPT_CHARS) {
-      this.#dropped += this.#tail.length - KEPT_CHARS;
-      this.#tail = this.#tail.slice(-KEPT_CHARS);
-    }
-    for (const listener of this.#listeners) listener(text);
+  receive(bytes: Buffer): void {
+    if (!bytes.length) return;
+    if (!this.#discarded) this.#unread.add(bytes);
+    for (const listener of this.#listeners) listener(bytes);
+  }
+
+  /** Adds a line from the runtime to the output. */
+  note(text: string): void {
+    this.receive(Buffer.from(`\n[${text}]\n`));
+  }
+
+  /** Runs `work` when the command has exited, and adds the notes that it returns before anyone hears of the end. */
+  beforeEnd(work: () => Promise<string[]>): void {
+    if (this.#finishing) void work();
+    else this.#lastNotes = work;
   }
 
   finish(exit: Exit): void {
-    this.exit ??= exit;
-    this.#settle();
+    if (this.#finishing) return;
+    this.#finishing = true;
+    const end = (notes: string[]) => {
+      for (const note of notes) this.note(note);
+      this.exit = exit;
+      this.#settle();
+    };
+    if (this.#lastNotes) void this.#lastNotes().then(end, () => end([]));
+    else end([]);
   }
 }

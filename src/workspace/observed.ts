@@ -32,14 +32,14 @@ export async function startObserved(
   const shell = wrapped ?? new Shell(launch);
   const inner = shell.start(id, line, cwd);
   const outer = new Command(() => void inner.stop('stopped'));
-  inner.watch((text) => outer.receive(text));
+  inner.forwardTo(outer);
 
   const conclude = async (): Promise<Exit> => {
     await Promise.all([inner.ended, shell.ready.catch(() => {})]);
     await shell.close();
     const exit = inner.exit ?? { failure: 'did not end' };
     const note = await observation.end({ code: 'code' in exit ? exit.code : undefined, wrapped: Boolean(wrapped) });
-    if (note) outer.receive(`\n[${note}]\n`);
+    if (note) outer.note(note);
     return exit;
   };
   void conclude()

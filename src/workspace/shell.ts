@@ -4,7 +4,6 @@ import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
 import { clip } from '../core/index.js';
 import { Command } from './command.js';
-import { recordsIn } from './records.js';
 import type { Launch } from './sandbox.js';
 
 export type Order =
@@ -14,7 +13,8 @@ export type Order =
 /** The supervisor lives among the commands, so what it says is outside input. */
 const reportSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ready') }),
-  z.object({ type: z.literal('output'), id: z.string(), text: z.string() }),
+  // The line is followed by this many bytes, as the command wrote them.
+  z.object({ type: z.literal('output'), id: z.string(), bytes: z.int().positive() }),
   z.object({ type: z.literal('exit'), id: z.string(), code: z.int() }),
   z.object({ type: z.literal('failed'), id: z.string(), message: z.string() }),
 ]);
@@ -24,6 +24,7 @@ export const SUPERVISOR: Launch['argv'] = [process.execPath, fileURLToPath(new U
 
 /** A supervisor that has not obeyed by now has been stopped or has hung, and is killed. */
 const PATIENCE_MS = 5000;
+const MAX_REPORT_BYTES = 100_000;
 
 function parseReport(line: string): Report | undefined {
   try {
@@ -67,12 +68,17 @@ export class Shell {
     });
   }
 
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
   start(id: string, line: string, cwd: string): Command {
     const command = new Command(() => {
       this.#order({ type: 'stop', id });
       void this.#insistOn(command.ended);
     });
     this.#commands.set(id, command);
+    if (!this.alive) command.finish({ failure: 'lost its shell before it started' });
     this.#order({ type: 'start', id, command: line, cwd, env: { ...this.launch.env, PWD: cwd } });
     return command;
   }
@@ -84,10 +90,26 @@ export class Shell {
   }
 
   async #listen(onReady: () => void): Promise<void> {
-    for await (const line of recordsIn(this.#child.stdout, '\n', 'utf8')) {
-      const report = parseReport(line);
-      if (report?.type === 'ready') onReady();
-      else if (report) this.#deliver(report);
+    let line = Buffer.alloc(0);
+    let output: { command?: Command; bytes: number } = { bytes: 0 };
+    for await (let chunk of this.#child.stdout as AsyncIterable<Buffer>) {
+      while (chunk.length) {
+        const piece = chunk.subarray(0, output.bytes || chunk.indexOf('\n') + 1 || chunk.length);
+        chunk = chunk.subarray(piece.length);
+        if (output.bytes) {
+          output.bytes -= piece.length;
+          output.command?.receive(piece);
+          continue;
+        }
+        line = Buffer.concat([line, piece]).subarray(-MAX_REPORT_BYTES);
+        if (!piece.includes('\n')) continue;
+        const report = parseReport(line.toString());
+        line = Buffer.alloc(0);
+        if (report?.type === 'ready') onReady();
+        else if (report?.type === 'output') output = { command: this.#commands.get(report.id), bytes: report.bytes };
+        else if (report?.type === 'exit') this.#commands.get(report.id)?.finish({ code: report.code });
+        else if (report) this.#commands.get(report.id)?.finish({ failure: report.message });
+      }
     }
   }
 
@@ -101,11 +123,5 @@ export class Shell {
     const timer = setTimeout(() => this.#child.kill('SIGKILL'), PATIENCE_MS);
     await done;
     clearTimeout(timer);
-  }
-
-  #deliver(report: Exclude<Report, { type: 'ready' }>): void {
-    const command = this.#commands.get(report.id);
-    if (report.type === 'output') command?.receive(report.text);
-    else command?.finish(report.type === 'exit' ? { code: report.code } : { failure: report.message });
   }
 }

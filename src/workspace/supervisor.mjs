@@ -1,6 +1,7 @@
 // Runs inside the sandbox and starts every command there, so that commands share their network, processes and files.
-// It reads requests from stdin and answers on stdout, as JSON Lines. When stdin closes, as it does however the
-// runtime dies, it ends every command. It imports nothing of Longhaul's, which may be out of sight.
+// It reads requests from stdin and answers on stdout, as JSON Lines with the commands' raw output between them.
+// When stdin closes, as it does however the runtime dies, it ends every command. It imports nothing of Longhaul's,
+// which may be out of sight.
 import { execFile, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import {
@@ -18,11 +19,11 @@ import { Socket } from 'node:net';
 import { constants as osConstants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { StringDecoder } from 'node:string_decoder';
 import { promisify } from 'node:util';
 
 const GRACE_MS = 1000;
 const PIPE_BYTES = 1024 * 1024;
+const PIECE_BYTES = 64 * 1024;
 
 // A command's `pkill node` must not end its own supervisor.
 process.title = 'longhaul-shell';
@@ -36,6 +37,30 @@ const sessions = new Map();
 
 /** @param {import('./shell.js').Report} report */
 const send = (report) => process.stdout.write(`${JSON.stringify(report)}\n`);
+
+/** @param {string} id @param {Uint8Array} bytes @param {() => void} [sent] */
+function sendOutput(id, bytes, sent) {
+  process.stdout.cork();
+  send({ type: 'output', id, bytes: bytes.length });
+  process.stdout.write(bytes, sent);
+  process.stdout.uncork();
+}
+
+/**
+ * Reads a piece of a command's output only when the last one has left this process. A command that prints faster than
+ * the runtime reads is thus made to wait, and takes turns with the others.
+ * @param {string} id @param {number} fd
+ */
+function forwardOutput(id, fd) {
+  const buffer = Buffer.allocUnsafe(PIECE_BYTES);
+  const callback = (/** @type {number} */ length) => {
+    sendOutput(id, buffer.subarray(0, length), () => pipe.resume());
+    return false;
+  };
+  const options = { fd, writable: false, onread: { buffer, callback } };
+  const pipe = new Socket(options);
+  return pipe.on('error', () => {}).resume();
+}
 
 /** @param {number} group @param {NodeJS.Signals | 0} signal */
 function signalGroup(group, signal) {
@@ -100,9 +125,7 @@ function takePipe() {
 /** @param {Extract<import('./shell.js').Order, { type: 'start' }>} order */
 async function start({ id, command, cwd, env }) {
   const { reader, writer } = await takePipe();
-  const decoder = new StringDecoder();
-  const forward = (/** @type {Buffer} */ bytes) => send({ type: 'output', id, text: decoder.write(bytes) });
-  const pipe = new Socket({ fd: reader, writable: false }).on('data', forward).on('error', () => {});
+  const pipe = forwardOutput(id, reader);
   try {
     const child = spawn(shell, ['-c', command], { cwd, env, detached: true, stdio: ['ignore', writer, writer] });
     if (child.pid) sessions.set(id, child.pid);
@@ -111,7 +134,8 @@ async function start({ id, command, cwd, env }) {
     child.on('exit', (code, signal) => {
       const buffer = Buffer.allocUnsafe(PIPE_BYTES);
       try {
-        if (!pipe.destroyed) forward(buffer.subarray(0, readSync(reader, buffer)));
+        const length = pipe.destroyed ? 0 : readSync(reader, buffer);
+        if (length) sendOutput(id, buffer.subarray(0, length));
       } catch {
         // The pipe is empty.
       }
