@@ -1,5 +1,5 @@
 // How each journal entry changes a conversation's state. A change here changes `STATE_SHAPE`.
-import { addRound, addUserMessage, describeChange, noteOf, openCalls, rebased } from '../context/index.js';
+import { addRound, addUserMessage, callsIn, describeChange, noteOf, openCalls, rebased } from '../context/index.js';
 import { clip } from '../core/index.js';
 import {
   answerOf,
@@ -10,6 +10,7 @@ import {
   type PrefixBreak,
 } from '../journal/index.js';
 import { addBill, billOf, emptyBill } from './bill.js';
+import { afterRound, gistOf, noRepeats } from './repeats.js';
 import type { State, TurnState } from './state.js';
 import { applyToWorkers, takeReports } from './workers/state.js';
 
@@ -53,30 +54,26 @@ function setBack({ context }: State, turn: TurnState): void {
 
 function startTurn(
   state: State,
-  { task, note, digest, budget, accounts, check, output, outputIsCode, readOnly, recorded }: EventOf<'turn_started'>,
+  { type: _, note, recorded, ...terms }: EventOf<'turn_started'>,
   startedAt: number,
 ): void {
   const { seq } = state;
+  const { task } = terms;
   state.turns++;
   state.title ||= clip(task, TITLE_CHARS);
   Object.assign(state.recorded, recorded);
   state.turn = {
     seq,
     startedAt,
-    task,
-    digest,
-    budget,
-    accounts,
-    check,
-    output,
-    outputIsCode,
-    readOnly,
+    ...terms,
     approvals: [],
     rounds: 0,
     setbacks: { count: 0, round: 0 },
     bill: emptyBill(),
     breaks: [],
     text: '',
+    nonAnswers: 0,
+    repeats: noRepeats(),
     rejections: 0,
     cutOffs: 0,
     checkPassed: false,
@@ -106,7 +103,10 @@ function takeReply(
   const text = answerOf(parts);
   const continues = turn.cutOffs > 0 && !callsOf(parts).length;
   turn.text = continues ? turn.text + text : text;
+  turn.saidNothing = !text.trim();
   turn.answered = callsOf(parts).length ? undefined : finish;
+  if (callsOf(parts).length) turn.nonAnswers = 0;
+  if (callsOf(parts).length && turn.rejected) turn.rejected.actedSince = true;
   if (!continues) turn.cutOffs = 0;
   if (turn.wrapUp) turn.wrapUp = 'given';
   countRound(state, turn, charge, prefix.broke, state.pending?.reserved.rounds);
@@ -119,9 +119,13 @@ function countRound(state: State, turn: TurnState, charge: Charge, broke: Prefix
   settle(state, turn, charge, counted);
 }
 
-function finishCall(state: State, turn: TurnState, { id, result, file, sections }: EventOf<'call_finished'>): void {
-  const call = openCalls(state.context).find((open) => open.id === id);
+function finishCall(state: State, turn: TurnState, event: EventOf<'call_finished'>, at: number): void {
+  const { id, result, file, sections } = event;
+  const open = openCalls(state.context);
+  const call = open.find((each) => each.id === id);
   if (call) call.result = result;
+  const round = call && open.length === 1 && state.context.items.findLast((item) => item.kind === 'round');
+  if (round) turn.repeats = afterRound(turn.repeats, callsIn(round), at - (turn.repliedAt ?? at));
   turn.approvals = turn.approvals.filter((asked) => asked.call !== id);
   if (file) state.files[file.path] = file.version;
   Object.assign(state.recorded, sections);
@@ -130,6 +134,32 @@ function finishCall(state: State, turn: TurnState, { id, result, file, sections 
 function tell(state: State, turn: TurnState, text: string): void {
   addUserMessage(state.context, placeOf(state), [{ type: 'notice', text }]);
   turn.answered = turn.concluded = undefined;
+}
+
+/** The user may have removed whatever stopped the turn, so it gets a fresh allowance of setbacks. */
+function resume(state: State, turn: TurnState, { budget, accounts }: EventOf<'turn_resumed'>): void {
+  const { ending } = turn;
+  turn.budget = budget;
+  turn.accounts = accounts;
+  turn.setbacks.count = 0;
+  const code = ending?.error?.code;
+  if (code === 'no_progress') turn.repeats = { ...turn.repeats, share: 0, told: false };
+  if (code === 'no_answer') turn.nonAnswers = 0;
+  if (code === 'check_blocked') [turn.rejections, turn.rejected, turn.checkBroken] = [0, undefined, undefined];
+  // An agent's turn that has ended for good is resumed only to be compacted. Code, which has no setup, runs again.
+  if (ending?.resumable || !state.setup) turn.ending = undefined;
+}
+
+function takeVerdict(state: State, turn: TurnState, event: EventOf<'checked'>): void {
+  const { subject, passed, text, broken, files, edited } = event;
+  turn.checkPassed = passed;
+  turn.checkBroken = broken;
+  if (passed) return;
+  if (edited) turn.toldOfCheckEdits = true;
+  else turn.rejections++;
+  if (subject === 'check') turn.rejected = { gist: gistOf(text), files };
+  turn.cutOffs = turn.nonAnswers = 0;
+  tell(state, turn, text);
 }
 
 /** Folds one entry into `state`, in place. */
@@ -145,11 +175,7 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
 
   switch (event.type) {
     case 'turn_resumed':
-      turn.budget = event.budget;
-      turn.accounts = event.accounts;
-      turn.setbacks.count = 0;
-      // An agent's turn that has ended for good is resumed only to be compacted. Code, which has no setup, runs again.
-      if (turn.ending?.resumable || !state.setup) turn.ending = undefined;
+      resume(state, turn, event);
       break;
     case 'priced':
       state.priced = { model: event.model, listed: event.listed, at };
@@ -159,6 +185,10 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       break;
     case 'noticed':
       tell(state, turn, event.text);
+      if (event.about === 'repeating') turn.repeats.told = true;
+      if (event.about === 'no-answer') turn.nonAnswers++;
+      // An empty reply leaves the start of an answer that was cut off standing.
+      if (event.about === 'no-answer' && turn.saidNothing) break;
       turn.cutOffs = event.about === 'cut-off' ? turn.cutOffs + 1 : 0;
       if (event.about === 'setback') setBack(state, turn);
       else turn.wrapUp = event.about === 'wrap-up' ? 'asked' : undefined;
@@ -175,6 +205,8 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       turn.answered = turn.concluded = undefined;
       turn.checkPassed = false;
       turn.cutOffs = 0;
+      turn.repeats = noRepeats();
+      turn.rejected = undefined;
       break;
     case 'approval_requested':
       turn.approvals.push({ ...event.request, id: event.id, call: event.call, tool: event.tool });
@@ -199,6 +231,7 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       break;
     case 'replied':
       takeReply(state, turn, event);
+      turn.repliedAt = at;
       break;
     case 'summarised':
       countRound(state, turn, event.charge, event.broke);
@@ -218,7 +251,7 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       for (const call of openCalls(context)) if (call.id === event.id) call.started = true;
       break;
     case 'call_finished':
-      finishCall(state, turn, event);
+      finishCall(state, turn, event, at);
       break;
     case 'spent':
       for (const { bill } of [state, turn]) bill.knownUsd += event.usd;
@@ -227,13 +260,11 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       state.runsCommands = true;
       if (turn.confinement === undefined || turn.confinement === 'sandboxed') turn.confinement = event.confinement;
       break;
+    case 'baseline_taken':
+      turn.baseline = event.blob;
+      break;
     case 'checked':
-      turn.checkPassed = event.passed;
-      turn.checkBroken = event.broken;
-      if (event.passed) break;
-      turn.rejections++;
-      turn.cutOffs = 0;
-      tell(state, turn, event.text);
+      takeVerdict(state, turn, event);
       break;
     case 'turn_finished':
       turn.ending = event.ending;

@@ -63,7 +63,7 @@ describe('a pending approval', () => {
     expect([before.length, await pending(run)]).toEqual([1, before]);
 
     await open().run(request({ conversation: run.conversation, task: 'Never mind.' }));
-    expect([ran, await pending(run), results()[1].text]).toEqual([['a'], [], expect.stringContaining('did nothing')]);
+    expect([ran, await pending(run), results()[1].text]).toEqual([['a'], [], expect.stringContaining('did not run')]);
   });
 
   test('outlives SIGKILL, and its siblings are not run again', async () => {

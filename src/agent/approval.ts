@@ -11,6 +11,7 @@ import {
 } from '../journal/index.js';
 import type { Ask } from '../tools/index.js';
 import { answerIn } from './inbox.js';
+import { approvalsIn } from './overview.js';
 import { progressOf, type Turn } from './turn.js';
 import { changesOf, watch } from './watch.js';
 
@@ -119,6 +120,17 @@ export async function decide(
     await grantsFor(turn).update((scopes) => [...new Set([...scopesIn(scopes), scope])]);
   await announce(turn, { type: 'approval_decided', id, ...decision });
   return decision;
+}
+
+/** A new task denies what the last one still waits for, its workers' requests included. Returns its own calls' ids. */
+export async function withdrawApprovals(turn: Turn): Promise<string[]> {
+  const pending = await approvalsIn(turn, turn.conversation);
+  for (const { id, conversation: asker } of pending) {
+    const event = { type: 'approval_decided', id, approved: false, reason: 'A new message replaced it.' } as const;
+    if (asker === turn.conversation.info.id) await announce(turn, event);
+    else await turn.tree.relay({ type: 'relayed', worker: asker, event });
+  }
+  return pending.flatMap(({ call, conversation }) => (conversation === turn.conversation.info.id ? call : []));
 }
 
 const standingFor = new WeakMap<Turn, Map<string, Promise<Decision>>>();

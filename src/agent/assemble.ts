@@ -8,6 +8,7 @@ import { type CodeRunner, Confiner, DEFAULT_PATIENCE_SECS, type McpServers, type
 import { deniedPathsIn, Memory, type Observer, openWorkspace, type WorkspaceOptions } from '../workspace/index.js';
 import type { Approver } from './approval.js';
 import type { Opening } from './begin.js';
+import { checkFolderOf } from './checks/store.js';
 import { asStored, type Conversation, type Storage } from './conversation.js';
 import type { CrashPoint } from './crash-points.js';
 import type { Drafts } from './drafts.js';
@@ -108,7 +109,7 @@ function openingOf(
   { info, state }: Conversation,
   { digest, lineage }: Circumstances,
 ): Opening {
-  const { task, check, goal, readOnly } = request;
+  const { task, check, goal, readOnly, allowCheckEdits } = request;
   const budget: Budget = asStored(request.budget ?? {}, []);
   if (task !== undefined && startsTurn(request, state))
     return {
@@ -120,6 +121,7 @@ function openingOf(
       output: outputOf(request.output)?.json,
       outputIsCode: request.output instanceof z.ZodType,
       readOnly,
+      allowCheckEdits,
       recorded: goal === undefined ? undefined : { goal: goal && `Goal: ${goal}`, progress: '' },
       digest,
     };
@@ -173,11 +175,12 @@ export async function assemble(
   const top = lineage?.tree.root.folder;
   const deniedAbove =
     top && top !== request.workspace?.root && deniedReads.length ? deniedPathsIn(top, deniedReads, host.env) : [];
+  const checkFolder = checkFolderOf(host.copiesFolder, info.id);
   const workspace =
     request.workspace &&
     openWorkspace(frozen ? frozenWorkspace(request.workspace) : request.workspace, {
       conversation: info.id,
-      hidden: [...host.hidden, ...deniedAbove],
+      hidden: [...host.hidden, ...deniedAbove, ...(typeof check === 'string' ? [checkFolder] : [])],
       env: host.env,
       deniedReads,
     });
@@ -214,6 +217,7 @@ export async function assemble(
     readOnly,
     proof,
     local,
+    allowCheckEdits: request.allowCheckEdits || terms.allowCheckEdits,
   };
   const turn: Turn = {
     tree,
@@ -241,6 +245,7 @@ export async function assemble(
     fetch: host.fetch ?? fetch,
     workspace,
     checkFunction,
+    checkFolder,
     setup: asStored(setupOf(model.name, { own, whole: profile }, toolbox, workspace !== undefined), host.keys),
     confiner: new Confiner(workspace?.reach ?? 'sandbox', (confinement, warning) =>
       conversation.record({ type: 'confined', confinement, warning }),

@@ -3,8 +3,10 @@
 import { changedSections, foldEverything, GUIDES } from '../context/index.js';
 import { canonical } from '../core/index.js';
 import type { ConversationEvent, RebaseReason, Setup } from '../journal/index.js';
+import { withdrawApprovals } from './approval.js';
 import { briefing, circumstances, recordedSections } from './briefing.js';
 import { closeOrphans } from './call-tools.js';
+import { clearCheckFolder } from './checks/store.js';
 import { openAccounts, roomsIn } from './ledger.js';
 import { MORE_ROUNDS } from './notices.prompt.js';
 import { settleLostRequest } from './spending.js';
@@ -54,6 +56,8 @@ export async function begin(turn: Turn, opening: Opening, warnings: readonly str
   const { state } = conversation;
   const goesOn = opening.type === 'turn_resumed';
   await settleLostRequest(conversation);
+  const displaced = await clearCheckFolder(turn.checkFolder, goesOn);
+  const unanswered = goesOn ? [] : await withdrawApprovals(turn);
   if (!goesOn)
     await windUpAll(crew.lead.host, conversation, 'Its lead was given a new task. Spawn the same key to resume it.');
   await openAccounts(
@@ -62,7 +66,7 @@ export async function begin(turn: Turn, opening: Opening, warnings: readonly str
     opening.accounts,
     goesOn ? await takeStock(crew.lead.host, conversation, opening.accounts) : undefined,
   );
-  await closeOrphans(turn, goesOn);
+  await closeOrphans(turn, goesOn, unanswered);
 
   if (goesOn) {
     await conversation.record(...(await resumption(turn, opening)));
@@ -79,6 +83,6 @@ export async function begin(turn: Turn, opening: Opening, warnings: readonly str
   }
   if (turn.listed !== undefined)
     await conversation.record({ type: 'priced', model: turn.model.name, listed: turn.listed });
-  for (const message of warnings) await conversation.record({ type: 'warned', message });
+  for (const message of [...warnings, ...displaced]) await conversation.record({ type: 'warned', message });
   turn.crashPoint('turn-recorded');
 }

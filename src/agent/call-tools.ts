@@ -4,8 +4,9 @@ import { codeOf, LonghaulError, systemClock, untilAborted, within } from '../cor
 import type { Ending } from '../journal/index.js';
 import type { ToolOutput } from '../tools/index.js';
 import { contextFor, failed, interruption, invoke, targetOf, Unfinished } from './invoke.js';
+import { APPROVAL_DROPPED } from './notices.prompt.js';
 import { accountOfProgram, programApiFor } from './program-calls.js';
-import { resultOf } from './results.js';
+import { resultInRound } from './results.js';
 import { progressOf, stoppedFor, type Turn } from './turn.js';
 
 const MAX_SIDE_BY_SIDE = 16;
@@ -37,7 +38,7 @@ export async function callTools(turn: Turn): Promise<Ending | void> {
  * Gives a result to each call that was left open and that must not run now. If the turn goes on, reads run again, and
  * so does a reply that stopped where nothing was lost; any other call may rest on an outcome that is unknown.
  */
-export async function closeOrphans(turn: Turn, turnGoesOn: boolean): Promise<void> {
+export async function closeOrphans(turn: Turn, turnGoesOn: boolean, unapproved: readonly string[]): Promise<void> {
   const { context } = turn.conversation.state;
   const round = context.items.findLast((item) => item.kind === 'round');
   const open = openCalls(context);
@@ -45,8 +46,11 @@ export async function closeOrphans(turn: Turn, turnGoesOn: boolean): Promise<voi
   const next = open.find((call) => !isRead(turn, call));
   const paused = open.some((call) => wasAskedAbout(turn, call)) || (next && isResumable(turn, next));
   if (turnGoesOn && (untouched || paused)) return;
-  for (const call of open)
-    if (!(turnGoesOn && isRead(turn, call))) await finish(turn, call, await interrupted(turn, call));
+  for (const call of open) {
+    if (unapproved.includes(call.id) && !call.started)
+      await finish(turn, call, failed(call, new LonghaulError('denied', APPROVAL_DROPPED)));
+    else if (!(turnGoesOn && isRead(turn, call))) await finish(turn, call, await interrupted(turn, call));
+  }
 }
 
 async function interrupted(turn: Turn, call: Call): Promise<ToolOutput> {
@@ -57,13 +61,13 @@ async function interrupted(turn: Turn, call: Call): Promise<ToolOutput> {
 
 async function finish(turn: Turn, call: Call, output: ToolOutput): Promise<void> {
   const { id, name } = call;
-  const result = await resultOf(turn, call, output);
+  const { result, isSeen } = await resultInRound(turn, call, output);
   await turn.conversation.record(...(output.events ?? []), {
     type: 'call_finished',
     id,
     name,
     result,
-    file: output.file,
+    file: isSeen ? output.file : undefined,
     sections: output.sections,
   });
   turn.crashPoint('result-recorded');

@@ -17,10 +17,13 @@ export const CRASH_POINTS = [
   'ending-recorded',
 ] as const;
 
-export type CrashPoint = (point: (typeof CRASH_POINTS)[number]) => void;
+/** Only a turn that has changed its check's files gets to the last. */
+type Moment = (typeof CRASH_POINTS)[number] | 'check-files-swapped';
+
+export type CrashPoint = (point: Moment) => void;
 
 /** `LONGHAUL_CRASH_AT=call-ran:2` sends this process SIGKILL the second time that it gets there. */
-export function crashPoints<Point extends string = (typeof CRASH_POINTS)[number]>(env: Env): (point: Point) => void {
+export function crashPoints<Point extends string = Moment>(env: Env): (point: Point) => void {
   const [target, count = '1'] = (env.LONGHAUL_CRASH_AT ?? '').split(':');
   let left = Number(count);
   return (point) => {

@@ -6,8 +6,9 @@ import { readInbox } from './inbox.js';
 import { judgeAnswer } from './judge.js';
 import { keepingWarm } from './keep-warm.js';
 import { remedyForRoom } from './make-room.js';
-import { WRAP_UP } from './notices.prompt.js';
+import { REPEATING, WRAP_UP } from './notices.prompt.js';
 import { foldIfItPays } from './rebasing.js';
+import { mustBeTold, mustStop } from './repeats.js';
 import { request } from './request.js';
 import { hasRoundLeft, outOfRounds } from './spending.js';
 import { failedInService, failedInWork, INTERRUPTED, progressOf, type Turn } from './turn.js';
@@ -20,6 +21,11 @@ const MAX_REJECTIONS = 5;
 const MAX_SETBACKS = 5;
 
 const NO_PROGRESS = `${MAX_SETBACKS} rounds in a row were lost to the output limit or the window. Raise them in the profile.`;
+
+const GOING_NOWHERE: Ending = {
+  ...failedInWork('no_progress', 'The model kept repeating calls that got it nowhere, though it was told so.'),
+  resumable: true,
+};
 
 const MISSES_TO_WARN = 3;
 
@@ -36,7 +42,7 @@ export async function runTurn(turn: Turn): Promise<Ending> {
 
 async function step(turn: Turn): Promise<Ending | void> {
   const { conversation, signal } = turn;
-  const { wrapUp, answered, concluded, rejections, setbacks } = progressOf(turn);
+  const { wrapUp, answered, concluded, rejections, setbacks, repeats } = progressOf(turn);
 
   if (openCalls(conversation.state.context).length) return keepingWarm(turn, callTools);
   turn.seat.atRest?.();
@@ -48,6 +54,9 @@ async function step(turn: Turn): Promise<Ending | void> {
   if (answered) return keepingWarm(turn, judgeAnswer);
   if (rejections >= MAX_REJECTIONS) return failedInWork('not_accepted', `The answer was rejected ${rejections} times.`);
   if (setbacks.count >= MAX_SETBACKS) return failedInService('no_progress', NO_PROGRESS);
+  if (!wrapUp && mustStop(repeats)) return GOING_NOWHERE;
+  if (!wrapUp && mustBeTold(repeats))
+    return conversation.record({ type: 'noticed', about: 'repeating', text: REPEATING });
   if (!wrapUp && !(await hasRoundLeft(turn)))
     return signal.aborted ? INTERRUPTED : conversation.record({ type: 'noticed', about: 'wrap-up', text: WRAP_UP });
 

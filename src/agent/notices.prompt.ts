@@ -8,8 +8,24 @@ export const MORE_ROUNDS = 'The round limit has been raised. Go on with the task
 
 export const CUT_OFF = 'Your reply was cut off. Go on from where it stopped.';
 
+export const ANSWER_AGAIN = {
+  empty: 'Your reply held no answer and no call. Go on with the task, or give your answer.',
+  'call-as-text':
+    'Your reply holds a tool call written as text, so nothing ran. Make it as a real call, or answer without it.',
+};
+
+export const REPEATING =
+  'Your latest calls repeat earlier ones, or keep failing the same way. Try something else, or say what is in your way. ' +
+  'If you are waiting for something, wait longer in one call. If this goes on, the turn is stopped.';
+
+export const APPROVAL_DROPPED = 'The user sent a new message instead of approving this call, so it did not run.';
+
 export const TOO_LARGE =
   'Some results did not fit in your context and were folded. Recalling them whole will not fit either: ask for less at a time.';
+
+export const ROUND_IS_FULL = "[Cut, because this reply's results are too large together.]";
+
+export const IMAGE_LEFT_OUT = '[The image is left out. Ask for it again with fewer calls.]';
 
 export const imagesRefused = (refusal: string): string =>
   `The provider refused the images, so they were folded. Go on without viewing them. It said: ${refusal}`;
@@ -35,7 +51,11 @@ export const summaryMessage = (summary: string): string =>
   `Earlier messages were replaced by this account of them:\n\n${summary}`;
 
 export const checkFailed = (output: string): string =>
-  `The check failed, so the work is not accepted. Fix the cause.\n${output}`;
+  `The check failed, so the work is not accepted. Fix the cause. If you cannot, reply "Blocked:" and why.\n${output}`;
+
+export const checkEdited = (files: string, output: string): string =>
+  `The work is not accepted, because the check passes only with your changes to its own files: ${files}. Restore them ` +
+  `and fix the code. If the task needs those changes, keep them and say why: the user decides.\nWith ${files} as before:\n${output}`;
 
 export const outputRejected = (problems: string): string =>
   `Your answer does not fit the schema. Reply with the corrected JSON alone.\n${problems}`;

@@ -33,7 +33,7 @@ export interface Overview {
   knownCostUsd: number;
 }
 
-async function approvalsIn(storage: Storage, { info, state }: Conversation): Promise<PendingApproval[]> {
+export async function approvalsIn(storage: Storage, { info, state }: Conversation): Promise<PendingApproval[]> {
   if (state.turn?.ending?.resumable === false) return [];
   const pending = (state.turn?.approvals ?? []).flatMap(({ approved, ...asked }) =>
     approved ? [] : { ...asked, conversation: info.id, ...(info.parent && { worker: info.id }) },

@@ -1,12 +1,18 @@
 // How a tool's output enters the context, and how it is got back whole.
-import { bounded, digestOf, earlierCopyOf, parseCallId, shortAnswer } from '../context/index.js';
+import { bounded, type Call, callsIn, digestOf, earlierCopyOf, parseCallId, shortAnswer } from '../context/index.js';
 import { scrub } from '../core/index.js';
 import { callsOf, type Entry, entriesOf, type StreamInfo, type ToolResult } from '../journal/index.js';
 import { type CallContext, describeCall, type ToolOutput } from '../tools/index.js';
 import type { Invocation } from './invoke.js';
+import { IMAGE_LEFT_OUT, ROUND_IS_FULL } from './notices.prompt.js';
 import { charsFor, foldTermsOf, type Turn } from './turn.js';
 
 const MAX_RESULT_CHARS = 50_000;
+
+/** The results of one reply's calls share this much, and each keeps a little whatever the others have taken. */
+const MAX_ROUND_CHARS = 200_000;
+const MIN_RESULT_CHARS = 400;
+const IMAGE_CHARS = 5000;
 
 export const maxResultChars = (turn: Turn): number => charsFor(turn, MAX_RESULT_CHARS, 0.2);
 
@@ -49,6 +55,31 @@ export async function resultOf(turn: Turn, { id, name, input }: Invocation, outp
   return result.text === whole
     ? result
     : { ...result, blob: await turn.journal.putBlob(turn.conversation.info.id, whole) };
+}
+
+/** What each call of a round has been given, before its result is recorded: reads run side by side. */
+const allotted = new WeakMap<Call, number>();
+
+const charsOf = ({ text, image }: Pick<ToolResult, 'text' | 'image'>) => text.length + (image ? IMAGE_CHARS : 0);
+
+/** The result within what the round has left. If that cuts it, the model has not seen the file that it is of. */
+export async function resultInRound(
+  turn: Turn,
+  call: Call,
+  output: ToolOutput,
+): Promise<{ result: ToolResult; isSeen: boolean }> {
+  const result = await resultOf(turn, call, output);
+  const round = turn.conversation.state.context.items.findLast((item) => item.kind === 'round');
+  const used = (round ? callsIn(round) : []).reduce(
+    (sum, other) => sum + (other.result ? charsOf(other.result) : (allotted.get(other) ?? 0)),
+    0,
+  );
+  const room = Math.max(MIN_RESULT_CHARS, charsFor(turn, MAX_ROUND_CHARS, 0.4) - used);
+  allotted.set(call, Math.min(room, charsOf(result)));
+  if (charsOf(result) <= room || result.pinned || used === 0) return { result, isSeen: true };
+  const text = output.image ? `${output.text}\n${IMAGE_LEFT_OUT}` : output.text;
+  const cut = await resultOf(turn, call, { ...output, text, image: undefined, view: undefined, maxChars: room });
+  return { result: { ...cut, text: `${ROUND_IS_FULL}\n${cut.text}` }, isSeen: false };
 }
 
 /** The entries from the reply that made call `id`. A fork's earlier calls are in its lead's stream. */

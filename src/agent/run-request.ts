@@ -16,6 +16,8 @@ export interface RunRequest<Output = unknown> {
   workspace?: WorkspaceOptions;
   budget?: Budget;
   check?: Check;
+  /** Accepts a pass that rests on changes to the check's own files, such as its tests. It holds for workers too. */
+  allowCheckEdits?: boolean;
   /** The answer must be JSON that fits this zod schema or JSON Schema. */
   output?: z.ZodType<Output> | JsonObject;
   /** Continues this conversation, rather than starting one. */
@@ -70,6 +72,7 @@ export const requestFields = z.strictObject({
     })
     .optional(),
   check: z.union([filledSchema, z.strictObject({ name })]).optional(),
+  allowCheckEdits: z.boolean().optional(),
   output: z.custom<RunRequest['output']>(isRecord, 'must be a zod schema or a JSON Schema').optional(),
   conversation: name.optional(),
   key: name.optional(),

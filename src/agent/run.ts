@@ -6,6 +6,8 @@ import type { Approver } from './approval.js';
 import { assemble, type Circumstances, type Host } from './assemble.js';
 import { begin } from './begin.js';
 import { callTools } from './call-tools.js';
+import { checkFolderOf, clearCheckFolder } from './checks/store.js';
+import { prepareCheck } from './checks/verdict.js';
 import { asStored, Conversation } from './conversation.js';
 import { Deadline } from './deadline.js';
 import { post } from './inbox.js';
@@ -70,6 +72,7 @@ async function alreadyAnswered(
 const failureOf = (error: unknown) => failedInService(codeOf(error) ?? 'internal_error', messageOf(error));
 
 async function work(turn: Turn, compacts: boolean, settled: Ending | undefined): Promise<Ending> {
+  if (!settled) await prepareCheck(turn);
   await turn.crew.resume();
   // No request may go out while a call lacks its result.
   const stopped = compacts ? ((await callTools(turn)) ?? (await compact(turn))) : undefined;
@@ -84,6 +87,9 @@ export async function conclude(crew: Crew, ending: Ending, kept?: Ending): Promi
     await conversation.record({ type: 'turn_finished', ending: kept ?? ending });
     await conversation.flush();
     host.crashPoint('ending-recorded');
+    // Its next turn clears what this one could not.
+    if (!ending.resumable)
+      await clearCheckFolder(checkFolderOf(host.copiesFolder, conversation.info.id)).catch(() => {});
     return asStored(ending, host.keys);
   } catch (error) {
     return asStored(failureOf(error), host.keys);

@@ -18,10 +18,11 @@ import type {
   ToolInUse,
 } from '../journal/index.js';
 import { type Bill, emptyBill } from './bill.js';
+import type { Repeats } from './repeats.js';
 import { noWorkers, type WorkerState } from './workers/state.js';
 
 /** Change it whenever `State`, or the way that entries fold into it, changes. Old snapshots are then ignored. */
-export const STATE_SHAPE = '4';
+export const STATE_SHAPE = '5';
 
 export interface TurnState {
   seq: number;
@@ -35,6 +36,10 @@ export interface TurnState {
   output?: JsonObject;
   outputIsCode?: boolean;
   readOnly?: boolean;
+  allowCheckEdits?: boolean;
+  /** The blob that lists the check's files as the turn found them. */
+  baseline?: string;
+  toldOfCheckEdits?: boolean;
   /** Questions about calls that have no result yet: those that stand, and those that were approved. */
   approvals: (ApprovalRequest & { id: string; call: string; tool?: ToolInUse; approved?: boolean; answer?: string })[];
   /** The scopes that a yes has allowed for the rest of the turn. */
@@ -52,7 +57,16 @@ export interface TurnState {
   text: string;
   /** How the newest reply ended, while it stands as an answer that is yet to be judged. */
   answered?: Finish;
+  /** When the newest reply was recorded. */
+  repliedAt?: number;
+  /** Whether that reply had no prose of its own, though `text` may hold the start of an answer that was cut off. */
+  saidNothing?: boolean;
+  /** Replies in a row that were sent back for being no answer. */
+  nonAnswers: number;
+  repeats: Repeats;
   rejections: number;
+  /** The check's newest failure that the model has been shown, and whether it has made a call since. */
+  rejected?: { gist: string; files?: string; actedSince?: boolean };
   cutOffs: number;
   checkPassed: boolean;
   /** Whether the check could not run, the last time that it was tried. */

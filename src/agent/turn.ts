@@ -46,6 +46,8 @@ export interface Turn extends Storage {
   confiner: Confiner;
   memory: Memory | undefined;
   checkFunction: CheckFunction | undefined;
+  /** Where the check's files are kept as the turn found them. */
+  checkFolder: string;
   outputSchema: z.ZodType | undefined;
   approve: Approver | undefined;
   /** Awaited before every call, hook and check that can change the workspace. */

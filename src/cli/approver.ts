@@ -8,6 +8,7 @@ const FLAG_FOR = {
   tool: '--yes',
   question: '--answer',
   network: '--allow-network',
+  'check-edits': '--allow-check-edits',
   'no-sandbox': '--no-sandbox',
   'sandbox-unavailable': '--yes or --no-sandbox',
 };
@@ -38,13 +39,13 @@ async function askAtTerminal(request: PendingApproval, signal: AbortSignal): Pro
   return { approved: /^(y|yes|a|always)$/i.test(answer), always: /^a/i.test(answer) };
 }
 
-/** `--yes` answers for the user, but never widens the sandbox. Questions at the terminal come one at a time. */
+/** `--yes` answers for the user, but never widens the sandbox or excuses a check. Questions at the terminal come one at a time. */
 export function approver(yes: boolean): Approve {
   const inTurn = queue();
   return (request, { signal }) => {
     const { kind } = request;
     const remedy = `The user can allow it by running with ${FLAG_FOR[kind]}.`;
-    if (yes && kind !== 'question')
+    if (yes && kind !== 'question' && kind !== 'check-edits')
       return (
         kind === 'tool' ||
         kind === 'sandbox-unavailable' || { approved: false, reason: `--yes never widens the sandbox. ${remedy}` }

@@ -19,6 +19,7 @@ export interface AgentFlags {
   resume?: string;
   profile?: string;
   check?: string;
+  allowCheckEdits?: boolean;
   maxCost?: number;
   maxRounds?: number;
   maxTokens?: number;
@@ -41,10 +42,12 @@ export const numberLike = (pattern: RegExp, example: string) => (text: string) =
 export const count = (example: string) => numberLike(/^0*[1-9]\d{0,11}$/, example);
 export const usd = numberLike(/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/, '2.50');
 
-/** What the flags say of a turn's team and limits. */
-export function termsOf({ team, maxCost, maxRounds, maxTokens, maxSeconds, maxWorkers, maxDepth }: AgentFlags) {
+/** What the flags say of a turn's team, check and limits. */
+export function termsOf(flags: AgentFlags) {
+  const { team, allowCheckEdits, maxCost, maxRounds, maxTokens, maxSeconds, maxWorkers, maxDepth } = flags;
   return {
     team,
+    allowCheckEdits,
     budget: { maxCostUsd: maxCost, maxRounds, maxTokens, maxSeconds, maxConcurrency: maxWorkers, maxDepth },
   };
 }
@@ -80,6 +83,7 @@ export function withAgentFlags(command: Command): Command {
       filled,
     )
     .option('--check <command>', 'must pass before the turn counts as done', notAFlag)
+    .option('--allow-check-edits', "accept a pass that rests on changes to the check's own files, such as its tests")
     .option('--max-cost <usd>', "the turn's cap in dollars", usd)
     .option('--max-rounds <n>', "the turn's cap in rounds, after which one wrap-up follows", count('50'))
     .option('--max-tokens <n>', "the turn's cap in tokens, in and out", count('5000000'))

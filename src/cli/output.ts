@@ -12,6 +12,7 @@ export const FLAG_TO_RAISE: Record<string, string | undefined> = {
   max_rounds: ' --max-rounds <a higher cap>',
   max_tokens: ' --max-tokens <a higher cap>',
   max_time: ' --max-seconds <a higher cap>',
+  check_edited: ' --allow-check-edits (if you accept those changes)',
   awaiting_approval: ' --answer <your answer>',
 };
 
@@ -77,9 +78,11 @@ function streamsAreJoined(): boolean {
   return Boolean(out?.ino) && out?.ino === err?.ino && out?.dev === err?.dev;
 }
 
+const ENDS_WITH_AN_ANSWER = ['max_rounds', 'not_accepted', 'check_edited', 'check_blocked'];
+
 export function showResult(result: RunResult, streamed: string, json: boolean): void {
   const { outcome, error, text, conversation } = result;
-  const answered = outcome === 'succeeded' || error?.code === 'max_rounds' || error?.code === 'not_accepted';
+  const answered = outcome === 'succeeded' || ENDS_WITH_AN_ANSWER.includes(error?.code ?? '');
   const alreadyOnScreen = streamed === text && streamsAreJoined();
   if (answered && text.trim() && !json && !alreadyOnScreen) {
     print(`${(process.stdout.isTTY ? printable(text) : text).replace(/\n$/, '')}\n`);

@@ -30,7 +30,7 @@ const history = fc.record({
       rounds: fc.array(round, { minLength: 4, maxLength: 16 }),
       pause: fc.boolean(),
       compact: fc.constantFrom(false, false, false, true),
-      answer: fc.constantFrom('', 'Done.'),
+      answers: fc.constantFrom(['', 'Done.'], ['Done.']),
     }),
     { minLength: 3, maxLength: 4 },
   ),
@@ -116,8 +116,8 @@ async function play({ turns, context, cacheRead }) {
     expect([result.outcome, setUp.provider.refusals]).toEqual(['succeeded', []]);
     conversation = result.conversation;
   };
-  for (const { rounds, pause, compact, answer } of turns) {
-    await turn([...rounds, answer], { compact });
+  for (const { rounds, pause, compact, answers } of turns) {
+    await turn([...rounds, ...answers], { compact });
     if (pause) await clock.advance(600_000);
   }
   const journal = new SqliteJournal(join(setUp.base, 'state/journal.db'));

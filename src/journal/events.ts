@@ -154,8 +154,11 @@ export type Purpose = 'work' | 'summary' | 'renewal';
 export type Confinement = 'sandboxed' | 'disabled' | 'unavailable';
 
 export interface ApprovalRequest {
-  /** `network` and `no-sandbox` would widen the sandbox. `sandbox-unavailable` asks to go on without one. A `question` wants an `answer`. */
-  kind: 'tool' | 'question' | 'network' | 'no-sandbox' | 'sandbox-unavailable';
+  /**
+   * `network` and `no-sandbox` would widen the sandbox. `sandbox-unavailable` asks to go on without one. A `question`
+   * wants an `answer`. `check-edits` asks to accept work that passes only with changes to the check's own files.
+   */
+  kind: 'tool' | 'question' | 'network' | 'no-sandbox' | 'sandbox-unavailable' | 'check-edits';
   question: string;
   /** What an answer of "always" would allow from now on, in words. Without one, it allows only this call. */
   scope?: string;
@@ -242,6 +245,7 @@ export type ConversationEvent =
       /** The schema was zod's, and may check more than `output` says. */
       outputIsCode?: boolean;
       readOnly?: boolean;
+      allowCheckEdits?: boolean;
       /** A goal that the user set. */
       recorded?: Sections;
       digest: string;
@@ -250,7 +254,11 @@ export type ConversationEvent =
   | { type: 'priced'; model: string; listed: PriceList | null }
   | { type: 'turn_resumed'; budget: Budget; accounts: Account[] }
   | { type: 'noted'; sections: Sections }
-  | { type: 'noticed'; about: 'wrap-up' | 'more-rounds' | 'cut-off' | 'setback' | 'news'; text: string }
+  | {
+      type: 'noticed';
+      about: 'wrap-up' | 'more-rounds' | 'cut-off' | 'setback' | 'news' | 'no-answer' | 'repeating';
+      text: string;
+    }
   /** The inbox has been read up to `through`, and these of its messages go to the model. */
   | { type: 'delivered'; through: number; messages: { id: number; text: string }[]; reports?: Report[] }
   | { type: 'warned'; message: string }
@@ -290,7 +298,19 @@ export type ConversationEvent =
   /** What a tool reported as its own cost. */
   | { type: 'spent'; id: string; usd: number }
   | { type: 'confined'; confinement: Confinement; warning?: string }
-  | { type: 'checked'; subject: 'check' | 'output' | 'hook'; passed: boolean; text: string; broken?: boolean }
+  /** The blob lists the check's files as they were before the turn's first call. */
+  | { type: 'baseline_taken'; blob: string }
+  | {
+      type: 'checked';
+      subject: 'check' | 'output' | 'hook';
+      passed: boolean;
+      text: string;
+      broken?: boolean;
+      /** After a command's failure: a fingerprint of the workspace. */
+      files?: string;
+      /** The check's own files, where it failed only once the turn's changes to them were taken away. */
+      edited?: string[];
+    }
   | { type: 'turn_finished'; ending: Ending };
 
 /** An entry of an account's stream: its balance, once `conversation` had changed it. */

@@ -70,6 +70,7 @@ export function leadOf(
     workspace: WorkspaceOptions | undefined;
     frozen: boolean;
     readOnly?: boolean;
+    allowCheckEdits?: boolean;
     proof?: boolean;
     local?: boolean;
   },
@@ -94,6 +95,7 @@ export function leadOf(
       workspace,
       frozen: frozen || (workspace?.readOnly?.includes(workspace.root) ?? false),
       readOnly: readOnly || (above?.readOnly ?? false),
+      allowCheckEdits: held.allowCheckEdits || above?.allowCheckEdits,
       proof: held.proof || above?.proof,
       local: held.local || above?.local,
     },

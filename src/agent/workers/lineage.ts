@@ -67,6 +67,8 @@ export interface Holdings {
   frozen: boolean;
   /** Whether the turn refuses every effect. */
   readOnly: boolean;
+  /** Whether the user has allowed changes to the files of checks. */
+  allowCheckEdits?: boolean;
   /** Whether it refuses those outside the workspace. */
   proof?: boolean;
   /** Whether its workers need code that only this process has. */

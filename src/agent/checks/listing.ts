@@ -1,0 +1,58 @@
+// Finds a workspace's tests and configuration, and tells whether anything in it has changed.
+import { execFile } from 'node:child_process';
+import { lstatSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { attempt, hashOf } from '../../core/index.js';
+import { DEPENDENCY_FOLDERS, repositoryOf } from '../../workspace/index.js';
+import { hasTestName, isConfiguration, isTest, mayHoldUnitTests } from './file-names.js';
+
+const CACHES = ['.git', '__pycache__', 'site-packages', '.*_cache', '.cache', '.tox', '.nox', '.gradle', '.next'];
+const BUILD_FOLDERS = ['build', 'dist', 'target', 'out', 'coverage', 'vendor'];
+
+async function filesIn(root: string, options: string[], skipped: string[]): Promise<string[]> {
+  const { rgPath } = await import('@vscode/ripgrep');
+  const globs = [...DEPENDENCY_FOLDERS, ...CACHES, 'longhaul-c*-*', ...skipped].map((name) => `--glob=!${name}/`);
+  const args = ['--no-config', '--files', '--hidden', '--no-messages', '--null', ...options, ...globs, '.'];
+  return new Promise((resolve, reject) => {
+    // It exits with 1 in an empty folder, and with 2 after passing over one that cannot be read.
+    execFile(rgPath, args, { cwd: root, env: {}, maxBuffer: Infinity }, (error, output) =>
+      error && typeof error.code !== 'number'
+        ? reject(error)
+        : resolve(output.split('\0').flatMap((path) => path.slice('./'.length) || [])),
+    );
+  });
+}
+
+/** The files that are neither ignored, nor installed, nor built. */
+const sourcesIn = (root: string): Promise<string[]> =>
+  filesIn(
+    root,
+    repositoryOf(root) ? [] : ['--no-require-git', '--no-ignore-parent'],
+    BUILD_FOLDERS.map((name) => `/${name}`),
+  );
+
+/** An ignored file counts only by its own name, since a test folder's other ignored files are its output. */
+export async function testsAndConfigurationIn(root: string): Promise<string[]> {
+  const [sources, all, top] = await Promise.all([
+    sourcesIn(root),
+    filesIn(root, ['--no-ignore'], BUILD_FOLDERS),
+    readdir(root, { withFileTypes: true }),
+  ]);
+  const links = top.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name);
+  return [
+    ...new Set([
+      ...sources.filter((path) => isTest(path) || isConfiguration(path) || mayHoldUnitTests(path)),
+      ...[...all, ...links].filter((path) => hasTestName(path) || isConfiguration(path)),
+    ]),
+  ].sort();
+}
+
+/** It differs once any source file has been written, added or removed. */
+export async function fingerprintOf(root: string): Promise<string> {
+  const stamps = (await sourcesIn(root)).sort().map((path) => {
+    const stats = attempt(() => lstatSync(join(root, path)));
+    return `${path} ${stats?.size} ${stats?.ctimeMs}`;
+  });
+  return hashOf(stamps.join('\n'));
+}

@@ -1,0 +1,95 @@
+// Some files hold both the runner's configuration and things that are the agent's to change, such as dependencies.
+// Only the runner's part of such a file is put back as it was.
+import { basename } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { parse as parseToml, stringify as stringifyToml } from 'smol-toml';
+import { field, isRecord } from '../../core/index.js';
+import { mayHoldUnitTests } from './file-names.js';
+import { withRustTestsOf } from './rust-tests.js';
+
+/** Gives `now` with the runner's part of `before`, which is empty for a new file. Throws if either cannot be parsed. */
+type Merge = (before: string, now: string) => string;
+
+const PACKAGE_KEYS = 'scripts config workspaces jest mocha ava tap c8 nyc babel eslintConfig eslintIgnore prettier';
+const CARGO_KEYS = `test profile lints package.autotests lib.test lib.doctest lib.harness
+  workspace.members workspace.default-members workspace.exclude workspace.lints`;
+const PYPROJECT_KEYS = `tool.pytest tool.tox tool.coverage tool.mypy tool.ruff tool.pyright tool.pylint tool.black
+  tool.poe tool.pdm.scripts tool.hatch.envs project.entry-points.pytest11`;
+
+function setAt(data: unknown, [key = '', ...rest]: string[], value: unknown): void {
+  if (!isRecord(data)) return;
+  if (rest.length) setAt((data[key] ??= {}), rest, value);
+  else if (value === undefined) delete data[key];
+  else data[key] = value;
+}
+
+const byKeys =
+  (keys: string, parse: (text: string) => unknown, stringify: (data: unknown) => string): Merge =>
+  (before, now) => {
+    const [earlier, data] = [before, now].map((text) => (text.trim() ? parse(text.trim()) : {}));
+    const changed = keys
+      .split(/\s+/)
+      .map((key) => key.split('.'))
+      .filter((path) => !isDeepStrictEqual(field(earlier, ...path), field(data, ...path)));
+    for (const path of changed) setAt(data, path, field(earlier, ...path));
+    return changed.length ? stringify(data) : now;
+  };
+
+/** Gives `before`, with each stretch that `free` matches as it is now. */
+const bySections =
+  (free: RegExp): Merge =>
+  (before, now) => {
+    if (before.replace(free, '').replace(/\s/g, '') === now.replace(free, '').replace(/\s/g, '')) return now;
+    const sections = [...(now.match(free) ?? [])];
+    return before.replace(free, (section) => sections.shift() ?? section);
+  };
+
+const BUILD_INPUT = /^(-[lLI].+|-pthread|.+\.(c|cc|cpp|h|hpp|o|a))$/;
+const wordsOf = (line: string) => line.split(/[ \r()]+/).filter(Boolean);
+const withoutInputs = (line: string) =>
+  wordsOf(line)
+    .filter((word) => !BUILD_INPUT.test(word))
+    .join(' ');
+
+/** A line of a build file may gain source files and libraries. */
+const byBuildInputs: Merge = (before, now) => {
+  const current = new Map<string, string[]>();
+  for (const line of now.split('\n'))
+    current.set(withoutInputs(line), [...(current.get(withoutInputs(line)) ?? []), line]);
+  const grown = (line: string) => {
+    const candidate = current.get(withoutInputs(line))?.shift();
+    const words = new Set(wordsOf(candidate ?? ''));
+    return candidate !== undefined && wordsOf(line).every((word) => words.has(word)) ? candidate : line;
+  };
+  return before.split('\n').map(grown).join('\n');
+};
+
+/** Go's `ignore` directive takes packages out of `./...`. The rest of the file is dependencies. */
+const byGoIgnores: Merge = (before, now) => {
+  const ignores = /^ignore\s*(\([^)]*\)|.*)/gm;
+  const earlier = before.match(ignores) ?? [];
+  return isDeepStrictEqual(earlier, now.match(ignores) ?? []) ? now : [now.replace(ignores, ''), ...earlier].join('\n');
+};
+
+const MERGES: Record<string, Merge> = {
+  'package.json': byKeys(PACKAGE_KEYS, JSON.parse, (data) => JSON.stringify(data, null, 2)),
+  'Cargo.toml': byKeys(CARGO_KEYS, parseToml, stringifyToml),
+  'pyproject.toml': byKeys(PYPROJECT_KEYS, parseToml, stringifyToml),
+  'go.mod': byGoIgnores,
+};
+/** These have nothing to give where the file is new. */
+const MERGES_OF_EXISTING: [name: RegExp, Merge][] = [
+  [/^pom\.xml$/, bySections(/<dependencies>[\s\S]*?<\/dependencies>/g)],
+  [/^build\.gradle/, bySections(/^dependencies\s*\{[\s\S]*?^\}/gm)],
+  [/akefile$|\.mk$|^CMakeLists\.txt$/, byBuildInputs],
+];
+
+/** Undefined for a file that belongs to the check as a whole. */
+export function mergeFor(path: string, isNew: boolean): Merge | undefined {
+  const name = basename(path);
+  // A new module takes its folder out of the tests of the module above it.
+  if (isNew && name === 'go.mod') return undefined;
+  if (Object.hasOwn(MERGES, name)) return MERGES[name];
+  if (isNew) return undefined;
+  return mayHoldUnitTests(path) ? withRustTestsOf : MERGES_OF_EXISTING.find(([pattern]) => pattern.test(name))?.[1];
+}

@@ -1,0 +1,73 @@
+// One state of one file, and a folder that keeps such states under their ids.
+import { lstat, mkdir, readFile, readlink, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { hashOf } from '../../core/index.js';
+import { writeAtomically } from '../../workspace/index.js';
+
+const MAX_KEPT_BYTES = 16 * 1024 * 1024;
+const LINK = 'link';
+
+/** Its kind (a file's mode, or `link`) and the hash of its bytes. A file that is too large to keep has its times there. */
+export type VersionId = string;
+
+export interface Version {
+  id: VersionId;
+  /** A link's bytes are its target. Unset for a folder, a device or a file that is too large. */
+  bytes?: Buffer;
+}
+
+export const versionOf = (bytes: Buffer, kind: string): Version => ({ id: `${kind}-${hashOf(bytes)}`, bytes });
+export const kindOf = (id: VersionId): string => id.slice(0, id.indexOf('-'));
+export const isLink = (id: VersionId): boolean => kindOf(id) === LINK;
+
+/** Undefined where there is no file. */
+export async function versionAt(path: string): Promise<Version | undefined> {
+  const stats = await lstat(path).catch(() => undefined);
+  if (!stats) return undefined;
+  if (stats.isSymbolicLink()) return versionOf(await readlink(path, 'buffer'), LINK);
+  const bytes = stats.isFile() && stats.size <= MAX_KEPT_BYTES && (await readFile(path).catch(() => undefined));
+  return bytes ? versionOf(bytes, (stats.mode & 0o777).toString(8)) : { id: `unkept-${stats.size}-${stats.mtimeMs}` };
+}
+
+/** Replaces the file in one step, or with no version removes it. */
+export async function putVersion(path: string, version: Version | undefined): Promise<void> {
+  const draft = join(dirname(path), '.longhaul-check.tmp');
+  await rm(draft, { force: true });
+  if (!version?.bytes) return rm(path, { force: true });
+  const { id, bytes } = version;
+  await mkdir(dirname(path), { recursive: true });
+  if (isLink(id)) await symlink(bytes, draft);
+  else await writeFile(draft, bytes, { mode: Number.parseInt(kindOf(id), 8), flush: true });
+  // Python takes a file of the same size, written in the same second, for the one that it has compiled.
+  const replaced = await lstat(path).catch(() => undefined);
+  if (!isLink(id) && replaced?.size === bytes.length) {
+    const later = Math.max(Date.now() / 1000, Math.floor(replaced.mtimeMs / 1000) + 1);
+    await utimes(draft, later, later);
+  }
+  await rename(draft, path);
+}
+
+export class VersionStore {
+  constructor(readonly folder: string) {}
+
+  async create(): Promise<void> {
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    // A program may keep its journal, and so this folder, in its repository.
+    await writeFile(join(this.folder, '.gitignore'), '*\n');
+  }
+
+  pathOf(id: VersionId): string {
+    return join(this.folder, id);
+  }
+
+  /** `isOnlyCopy` waits until the bytes are on the disk. */
+  async save({ id, bytes }: Version, isOnlyCopy = false): Promise<void> {
+    if (bytes) await (isOnlyCopy ? writeAtomically : writeFile)(this.pathOf(id), bytes);
+  }
+
+  /** The result has no bytes if they were never kept, or have been lost. */
+  async load(id: VersionId): Promise<Version> {
+    const bytes = await readFile(this.pathOf(id)).catch(() => undefined);
+    return bytes && versionOf(bytes, kindOf(id)).id === id ? { id, bytes } : { id };
+  }
+}

@@ -1,0 +1,75 @@
+// Notices a turn that is going nowhere. It is a pure fold over the rounds' calls and results, so it survives a resume.
+import type { Call } from '../context/index.js';
+import { canonical, hashOf } from '../core/index.js';
+
+/** How many rounds in a row of each kind stop a turn. A poll may rightly say the same for a long time. */
+const ROUNDS_TO_STOP = { failure: 10, idle: 40, poll: 100 };
+/** The model is told once the turn is this far towards being stopped. */
+const SHARE_TO_TELL = 0.3;
+/** A cycle of up to this many rounds is seen as one. */
+const REMEMBERED_ROUNDS = 10;
+/** A poll that waits this long costs too little to count. */
+const PATIENT_MS = 30_000;
+
+/** With the same result, these have learned nothing. Any other tool may be asking whether something has finished. */
+const LOCAL_TOOLS =
+  /^(read_file|list_files|file_stat|grep|write_file|edit_file|execute_command|recall|note|load_skill)$/;
+const WAITING_TOOLS = /^(command_output|await_event)$/;
+const WAITING_COMMAND = /\b(sleep|wait)\b/;
+/** Durations, clock times, call ids, addresses and temp names differ between runs that say the same. */
+const INCIDENTAL = /\d+[.:][\d.:]+(?![\d.]*%)|\b\d+ ?(ms|s)\b|\bc\d+\b|\b0x[\da-f]+|\/tmp\/[\w.-]+/g;
+
+export interface Repeats {
+  /** For each recent round, the hashes of its calls, of its results, and of both together. */
+  recent: string[][];
+  /** The turn stops at 1. */
+  share: number;
+  told?: boolean;
+}
+
+export const noRepeats = (): Repeats => ({ recent: [], share: 0 });
+
+/** Equal for two outputs that say the same. */
+export const gistOf = (text: string): string => hashOf(text.replace(INCIDENTAL, '#'), 12);
+
+function marksOf({ name, input, result }: Call) {
+  const call = hashOf(`${name} ${canonical(input)}`, 12);
+  const answer = gistOf(result?.text ?? '');
+  return { call, answer, both: call + answer };
+}
+
+/** What a call adds to the share. Undefined if it got somewhere. */
+function shareOf(call: Call, seen: ReadonlySet<string>, waitedMs: number): number | undefined {
+  const { name, input, result, started } = call;
+  const marks = marksOf(call);
+  const waits = WAITING_TOOLS.test(name) || (typeof input.command === 'string' && WAITING_COMMAND.test(input.command));
+  const pollShare = waitedMs >= PATIENT_MS ? 0 : 1 / ROUNDS_TO_STOP.poll;
+  if (!result?.isError) {
+    if (!seen.has(marks.both)) return undefined;
+    return waits || !LOCAL_TOOLS.test(name) ? pollShare : 1 / ROUNDS_TO_STOP.idle;
+  }
+  if (seen.has(marks.both)) return waits && name === 'execute_command' ? pollShare : 1 / ROUNDS_TO_STOP.failure;
+  // A call that was refused, or that failed as another did, has not got anywhere either.
+  if (!started || seen.has(marks.answer)) return 1 / ROUNDS_TO_STOP.idle;
+  return seen.has(marks.call) ? pollShare : undefined;
+}
+
+/** Takes in a round whose calls all have their results, `waitedMs` after its reply. */
+export function afterRound(before: Repeats, calls: readonly Call[], waitedMs: number): Repeats {
+  const seen = new Set(before.recent.flat());
+  const shares = calls.map((call) => shareOf(call, seen, waitedMs));
+  const marks = new Set(calls.flatMap((call) => Object.values(marksOf(call))));
+  const recent = [...before.recent, [...marks]].slice(-REMEMBERED_ROUNDS);
+  if (shares.includes(undefined)) return { recent, share: 0 };
+  return {
+    ...before,
+    recent,
+    share: before.share + shares.reduce<number>((least, share = 0) => Math.min(least, share), 1),
+  };
+}
+
+/** Sums of fractions fall just short of the whole. */
+const reaches = ({ share }: Repeats, mark: number) => share > mark - 1e-9;
+
+export const mustStop = (repeats: Repeats): boolean => reaches(repeats, 1);
+export const mustBeTold = (repeats: Repeats): boolean => !repeats.told && reaches(repeats, SHARE_TO_TELL);
