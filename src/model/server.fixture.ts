@@ -31,7 +31,7 @@ export const chat = {
   ping: ': PROCESSING\n\n',
 };
 
-export const anthropic = {
+const anthropic = {
   open: () => [
     named('message_start', { message: { id: 'm', usage: { input_tokens: 1000, output_tokens: 1 } } }),
     named('content_block_start', { index: 0, content_block: { type: 'text', text: '' } }),
@@ -54,7 +54,7 @@ export const anthropic = {
 
 const candidate = (part, finishReason) => [{ content: { role: 'model', parts: [part] }, finishReason }];
 
-export const gemini = {
+const gemini = {
   open: () => [],
   text: (text) => data({ candidates: candidate({ text }) }),
   call: (name, args) => data({ candidates: candidate({ functionCall: { name, args } }) }),
@@ -105,7 +105,7 @@ export const FORMATS = {
  */
 export async function served(model, answer, { routes = {}, headers = {}, env = {}, ...options } = {}) {
   const [bodies, paths] = [[], []];
-  const server = createServer(async (request, response) => {
+  async function handle(request, response) {
     const sent = await textIn(request);
     paths.push(request.url);
     if (!request.url.startsWith('/v1')) {
@@ -116,7 +116,8 @@ export async function served(model, answer, { routes = {}, headers = {}, env = {
     if (!events) return;
     response.writeHead(200, { 'content-type': 'text/event-stream', ...headers }).flushHeaders();
     await pipeline(Readable.from(events), response).catch(() => {}); // the client may leave first
-  });
+  }
+  const server = createServer((request, response) => void handle(request, response));
   server.keepAliveTimeout = 0;
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const stop = () => server.close().closeAllConnections();
