@@ -11,11 +11,10 @@ export function hashOf(data: string | Uint8Array, length = 32): string {
 
 /** One line of at most `max` characters. */
 export function clip(text: string, max: number): string {
-  const line = text
-    .slice(0, max * 8)
+  const line = startOf(text, max * 8)
     .replace(/\s+/g, ' ')
     .trim();
-  return (line.length > max ? `${line.slice(0, max - 1)}…` : line).toWellFormed();
+  return (line.length > max ? `${startOf(line, max - 1)}…` : line).toWellFormed();
 }
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
@@ -29,3 +28,15 @@ export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g
 /** As one word of a shell's command. */
 export const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** Whether `at` lies between the two code units of one character, such as an emoji. */
+export const splitsCharacter = (text: string, at: number): boolean => (text.codePointAt(at - 1) ?? 0) > 0xffff;
+
+/** The start of `text`, in whole characters and at most `max` code units. */
+export const startOf = (text: string, max: number): string => text.slice(0, max - Number(splitsCharacter(text, max)));
+
+/** The end of `text`, in whole characters and at most `max` code units. */
+export function endOf(text: string, max: number): string {
+  const at = Math.max(0, text.length - max);
+  return text.slice(at + Number(splitsCharacter(text, at)));
+}

@@ -1,5 +1,5 @@
 // The decisions of a search. Pure.
-import { termsOf } from '../../core/index.js';
+import { startOf, termsOf } from '../../core/index.js';
 
 /** Small embedding models read about 256 tokens, and drop the rest. */
 const PASSAGE_CHARS = 800;
@@ -17,7 +17,7 @@ export interface Span {
 export function passagesOf(text: string): Span[] {
   const passages: Span[] = [];
   for (let start = 0; start < text.length || !passages.length; ) {
-    const window = text.slice(start, start + PASSAGE_CHARS);
+    const window = startOf(text.slice(start, start + PASSAGE_CHARS + 1), PASSAGE_CHARS);
     const breaks = start + PASSAGE_CHARS < text.length ? ['\n\n', '\n', ' '].map((gap) => window.lastIndexOf(gap)) : [];
     const length = breaks.find((at) => at > PASSAGE_CHARS / 2) ?? window.length;
     const rest = window.slice(0, length).trimStart();
