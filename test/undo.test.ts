@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { hashOf } from '../src/core/index.js';
 import { eventually, put, scratch } from './harness.js';
 import { folder, treeOf } from './undo.js';
@@ -17,12 +17,14 @@ test.each([
   'rm a link; ln -s dir/b a; echo x > link',
   'mv dir moved; ln -s moved dir',
   'touch -r a stamp; printf B > a; touch -r stamp a',
-  'rm -r "$PWD"',
+  'chmod 700 closed; rm -r "$PWD"',
+  'chmod 700 closed; rm closed/c; chmod 500 closed',
   'chmod 500 dir; mkdir -p new/deep; chmod 500 new',
   "echo x > 'odd\nname'",
 ])('undo reverses: %s', async (command) => {
   const { root, shell, turn, undo } = folder({ a: 'A', 'dir/b': Buffer.from([0, 255, 13, 10]) });
-  shell('ln -s a link; mkdir empty');
+  shell('ln -s a link; mkdir empty closed; echo c > closed/c; chmod 500 closed');
+  onTestFinished(() => void shell('chmod -R u+w .'));
   const before = treeOf(root);
   await turn(command);
   expect([await undo(), treeOf(root)]).toEqual([{}, before]);

@@ -45,8 +45,7 @@ class Restorer {
     const isObject = (path: string) => this.#partOf(path) === 'object';
 
     // A folder's own mode must not stand in the way of what goes into it.
-    const opened = paths.filter((path) => kindsOf(path)[0] === 'folder');
-    await this.#each(opened, async (path, from) => from?.kind === 'folder' && chmod(path, from.mode | 0o700));
+    const closed = await this.#openFolders(paths);
     await this.#each(removed.filter(isInTheWay), (path, from) => this.#remove(path, from));
     await this.#each(folders, (path) => mkdir(path, { recursive: true }));
     const put = (path: string, from?: Item, to?: Item) => this.#put(path, swapped.has(path) ? undefined : from, to);
@@ -66,6 +65,19 @@ class Restorer {
     if (this.#fellShort) for (const path of rest.filter(isObject)) steps.delete(path);
     await this.#each(rest.filter(isLast), (path, from) => this.#remove(path, from));
     await this.#each(folders.toReversed(), (path, _, to) => this.#setAttributes(path, to));
+    for (const [folder, mode] of closed.toReversed()) if (!steps.has(folder)) await chmod(folder, mode).catch(() => {});
+  }
+
+  /** Returns the folders that it opened, with their modes. One that it cannot open fails the steps within it. */
+  async #openFolders(paths: readonly string[]): Promise<[string, number][]> {
+    const closed: [string, number][] = [];
+    for (const folder of new Set(paths.flatMap((path) => [dirname(path), path]))) {
+      const stats = statsOf(folder);
+      if (!stats?.isDirectory() || (stats.mode & 0o700) === 0o700 || !isReachable(folder)) continue;
+      await chmod(folder, stats.mode | 0o700).catch(() => {});
+      closed.push([folder, stats.mode & 0o7777]);
+    }
+    return closed;
   }
 
   #partOf(path: string) {

@@ -8,14 +8,12 @@ import { type CheckpointStore, flushFile, hashOfFile, MAX_READ_WHOLE_BYTES } fro
 import { type Share, Walk, type WalkOptions } from './checkpoint-walk.js';
 import { holdsHome } from './coverage.js';
 import type { Site } from './git-index.js';
-import { fileItem, type Item, type Items, itemWithoutContent, MB, stampOf, statsOf, uncovered } from './items.js';
+import { fileItem, type Item, type Items, itemWithoutContent, MB, statsOf, uncovered } from './items.js';
 import { type Baseline, baselineOf, differencesFrom, tracksMany } from './large-repository.js';
 
 const MAX_BYTES = { work: 1024 * MB, spare: 256 * MB, git: 2048 * MB, home: 256 * MB };
 /** Each share may take this much of the free space on the disk. */
 const SHARE_OF_DISK = 0.2;
-/** A file as young as this may change again and keep its stamp: on a disk that counts whole seconds, and on others. */
-const UNSETTLED_MS = { coarse: 2000, fine: 50 };
 /** Flushing every file of a first listing would take minutes, and the newest are those that exist nowhere else. */
 const MAX_FLUSHED = 200;
 
@@ -64,32 +62,23 @@ function roomFor(site: Site): Record<Share, number> {
 }
 
 /** Small files get room first. Of git's, those that find none are linked, since git never changes a pack in place. */
-async function saveFiles(site: Site, walk: Walk, { known, stored, endsTurn }: WalkOptions, listedAt: number) {
+async function saveFiles(site: Site, walk: Walk, { known, isStored, endsTurn }: WalkOptions) {
   const { store } = site;
   const room = roomFor(site);
-  const fresh: typeof walk.files = [];
-  for (const file of walk.files) {
-    const { path, stats, share } = file;
-    const old = known.get(path);
-    const isSettled = stats.ctimeMs < listedAt - UNSETTLED_MS[stats.ctimeMs % 1 ? 'fine' : 'coarse'];
-    if (old?.kind === 'file' && isSettled && old.stamp === stampOf(stats) && stored.has(old.hash)) {
-      walk.items.set(path, old);
-      if (!endsTurn) room[share] -= stats.size;
-    } else fresh.push(file);
-  }
+  if (!endsTurn) for (const share of ['work', 'spare', 'git'] as const) room[share] -= walk.unchangedBytes[share];
 
   const saved: { hash: string; modifiedMs: number }[] = [];
-  for (const { path, stats, share } of fresh.sort((a, b) => a.stats.size - b.stats.size)) {
+  for (const { path, stats, share } of walk.files.sort((a, b) => a.stats.size - b.stats.size)) {
     const old = known.get(path);
     // What was saved before counts too, so a small file that is new must not be crowded out by it.
     const fits = (room[share] -= stats.size) >= 0 || (stats.size <= MB && room[share] > -MAX_BYTES.spare);
     const isNeeded = (endsTurn && old) || (share === 'git' && !path.includes('/objects/'));
     let item = uncovered('no room', stats);
     if (fits || isNeeded)
-      item = await saveFile(store, path, stats, old?.kind === 'file' && stored.has(old.hash) ? old : undefined);
+      item = await saveFile(store, path, stats, old?.kind === 'file' && isStored(old.hash) ? old : undefined);
     else if (share === 'git' && !holdsHome(site)) item = await linkFile(store, path, stats);
     walk.items.set(path, item);
-    if (item.kind === 'file' && !stored.has(item.hash)) saved.push({ hash: item.hash, modifiedMs: stats.mtimeMs });
+    if (item.kind === 'file' && !isStored(item.hash)) saved.push({ hash: item.hash, modifiedMs: stats.mtimeMs });
     if (walk.isDue) await walk.makeWay();
   }
   const newest = endsTurn ? [] : saved.sort((a, b) => b.modifiedMs - a.modifiedMs).slice(0, MAX_FLUSHED);
@@ -113,23 +102,28 @@ async function walkThrough(site: Site, areas: string[], baseline: Baseline | und
   return { walk, differing: paths };
 }
 
-const workBytesOf = ({ files }: Walk) =>
-  files.reduce((sum, { stats, share }) => sum + (share === 'work' ? stats.size : 0), 0);
+const workBytesOf = ({ files, unchangedBytes }: Walk) =>
+  files.reduce((sum, { stats, share }) => sum + (share === 'work' ? stats.size : 0), unchangedBytes.work);
 
 /**
- * Lists all that a turn can change. `last` is an earlier listing, whose hashes hold for files that have not changed.
+ * Lists all that a turn can change. `readLast` gives an earlier listing, whose hashes hold for files that have not changed.
  * A command that is `unconfined` can change the whole repository from any of its folders.
  */
 export async function listBeforeTurn(
   site: Site,
-  { last, unconfined, signal }: { last?: Listing; unconfined?: boolean; signal?: AbortSignal },
+  readLast: () => Listing | undefined,
+  { unconfined, signal }: { unconfined?: boolean; signal?: AbortSignal },
 ): Promise<Listing> {
   const at = Date.now();
+  // Another thread reads the store's names while this one parses the last listing.
+  const [hashes, last] = [site.store.hashes(), readLast()];
+  const stored = await hashes;
   const repository = repositoryOf(site.root);
   const isProject = repository && !holdsHome({ ...site, root: repository.top });
   const folder = unconfined && isProject ? repository.top : site.root;
   const areas = repository?.store && !isInside(folder, repository.store) ? [folder, repository.store] : [folder];
-  const options = { known: new Map(last?.items), endsTurn: false, stored: site.store.hashes(), signal };
+  const isStored = (hash: string) => stored.has(hash);
+  const options = { known: new Map(last?.items), knownAt: last?.at ?? 0, endsTurn: false, isStored, signal };
 
   const leanOnGit = async () => {
     const baseline = isProject ? await baselineOf(site, repository, folder) : undefined;
@@ -141,14 +135,14 @@ export async function listBeforeTurn(
   let walk = leaning?.walk ?? (await walkThrough(site, areas, undefined, options)).walk;
   if (!leaning && (walk.overflowed || workBytesOf(walk) > roomFor(site).work)) leaning = await leanOnGit();
   walk = leaning?.walk ?? walk;
-  await saveFiles(site, walk, options, last?.at ?? 0);
+  await saveFiles(site, walk, options);
   return { at, areas, items: [...walk.items], gitStores: walk.gitStores, baseline: leaning?.baseline };
 }
 
 /** Lists what `before` covered, and what is new. `differing` is what no longer matches a large repository's baseline. */
 export async function listAfterTurn(site: Site, before: Listing, known: Items) {
-  const options = { known, endsTurn: true, stored: site.store.hashes() };
+  const options = { known, knownAt: before.at, endsTurn: true, isStored: () => true };
   const { walk, differing } = await walkThrough(site, before.areas ?? [site.root], before.baseline, options);
-  await saveFiles(site, walk, options, before.at);
+  await saveFiles(site, walk, options);
   return { items: walk.items, gitStores: walk.gitStores, differing };
 }

@@ -86,8 +86,8 @@ export class CheckpointStore {
     return join(this.#contents, hash);
   }
 
-  hashes(): Set<string> {
-    return new Set(readdirSync(this.#contents));
+  async hashes(): Promise<Set<string>> {
+    return new Set(await readdir(this.#contents));
   }
 
   /** A path for passing use. If a crash leaves something there, `sweep` removes it. */

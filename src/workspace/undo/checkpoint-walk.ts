@@ -7,7 +7,7 @@ import { topOf } from '../git.js';
 import { isInside, realPathOf } from '../paths.js';
 import { enter, foreignPaths, holdsHome, isGitStore, OUTSIDE, type Place, worthOf } from './coverage.js';
 import type { Site } from './git-index.js';
-import { type Items, itemWithoutContent, MB, statsOf, type Uncovered, uncovered } from './items.js';
+import { type Items, itemWithoutContent, MB, stampOf, statsOf, type Uncovered, uncovered } from './items.js';
 
 /** The classes of files that each have their own limits. `spare` is what git ignores, and `git` what is in its stores. */
 export type Share = 'work' | 'spare' | 'git';
@@ -16,15 +16,18 @@ const MAX_ENTRIES = { work: 100_000, spare: 20_000, home: 20_000 };
 const MAX_FILE_BYTES = { work: 100 * MB, spare: 10 * MB };
 /** Synchronous calls are several times faster here, so the walk makes way for the keyboard instead. */
 const SLICE_MS = 15;
+/** A file as young as this may change again and keep its stamp: on a disk that counts whole seconds, and on others. */
+const UNSETTLED_MS = { coarse: 2000, fine: 50 };
 const LOOSE_OBJECTS = /\/objects\/[0-9a-f]{2}$/;
 
 export interface WalkOptions {
   /** The last listing's items. */
   known: Items;
+  knownAt: number;
   /** Set for the walk that ends a turn, in which `known` settles what is covered, whatever `.gitignore` now says. */
   endsTurn: boolean;
-  /** The contents that the store has. */
-  stored: ReadonlySet<string>;
+  /** Whether the store still has a content of the last listing. */
+  isStored: (hash: string) => boolean;
   signal?: AbortSignal;
 }
 
@@ -32,6 +35,7 @@ export class Walk {
   /** All that was found, but for the files whose content has still to be saved. */
   readonly items: Items = new Map();
   readonly files: { path: string; stats: Stats; share: Share }[] = [];
+  readonly unchangedBytes: Record<Share, number> = { work: 0, spare: 0, git: 0 };
   readonly gitStores: string[] = [];
   /** Whether some work was left out for want of room. */
   overflowed = false;
@@ -70,7 +74,12 @@ export class Walk {
   async cover(paths: Iterable<string>, tracked?: ReadonlySet<string>): Promise<void> {
     for (const path of paths) {
       const place = await this.#placeIn(dirname(path));
-      if (place) await this.#visit(path, basename(path), tracked ? { ...place, tracked: async () => tracked } : place);
+      if (place)
+        await this.#visit(
+          path,
+          basename(path),
+          tracked ? { ...place, tracks: async (one) => tracked.has(one) } : place,
+        );
       if (this.isDue) await this.makeWay();
     }
     for (const { path, stats, outer } of this.#folders) await this.#open(path, stats, outer);
@@ -120,7 +129,18 @@ export class Walk {
   #take(path: string, stats: Stats, share: Share): undefined {
     if (!stats.isFile()) this.items.set(path, itemWithoutContent(path, stats));
     else if (share !== 'git' && stats.size > MAX_FILE_BYTES[share]) this.#leave(path, 'too large', stats);
-    else this.files.push({ path, stats, share });
+    else if (!this.#isUnchanged(path, stats, share)) this.files.push({ path, stats, share });
+  }
+
+  /** If it is, the last listing's item is taken over. */
+  #isUnchanged(path: string, stats: Stats, share: Share): boolean {
+    const { known, knownAt, isStored } = this.options;
+    const old = known.get(path);
+    const isSettled = stats.ctimeMs < knownAt - UNSETTLED_MS[stats.ctimeMs % 1 ? 'fine' : 'coarse'];
+    if (old?.kind !== 'file' || !isSettled || old.stamp !== stampOf(stats) || !isStored(old.hash)) return false;
+    this.items.set(path, old);
+    this.unchangedBytes[share] += stats.size;
+    return true;
   }
 
   async #weigh(path: string, stats: Stats, place: Place): Promise<void> {
@@ -154,14 +174,14 @@ export class Walk {
   }
 
   async #list(folder: string, names: readonly string[], place: Place, share: Share): Promise<void> {
-    const { known, endsTurn, stored } = this.options;
+    const { known, endsTurn, isStored } = this.options;
     // An object's name is its content, so the copy that is already kept holds without a look at the file.
     const trustsNames = share === 'git' && !endsTurn && LOOSE_OBJECTS.test(folder);
     const prefix = folder.endsWith('/') ? folder : `${folder}/`;
     for (const name of names) {
       const path = prefix + name;
       const old = trustsNames ? known.get(path) : undefined;
-      if (old?.kind === 'file' && stored.has(old.hash)) this.items.set(path, old);
+      if (old?.kind === 'file' && isStored(old.hash)) this.items.set(path, old);
       else {
         const asking = this.#visit(path, name, place, share);
         if (asking) await asking;

@@ -92,7 +92,7 @@ export class Checkpoints {
   async begin(name: TurnName, options: { unconfined?: boolean; signal?: AbortSignal } = {}): Promise<Checkpoint> {
     const store = this.#store;
     const [{ listBeforeTurn }] = await Promise.all([import('./checkpoint-scan.js'), store.create()]);
-    const before = await listBeforeTurn(this.#site, { ...options, last: store.read<OpenRecord>(SEEN)?.before });
+    const before = await listBeforeTurn(this.#site, () => store.read<OpenRecord>(SEEN)?.before, options);
     const [id, record] = [`${before.at}-${process.pid}`, { ...name, before }];
     await store.write(OPEN + id, record);
     this.#started = before;

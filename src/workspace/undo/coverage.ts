@@ -6,7 +6,7 @@ import { attempt, homeFolder } from '../../core/index.js';
 import { cleanText } from '../encoding.js';
 import { isInside, realPathOf } from '../paths.js';
 import { policyFor } from '../policy.js';
-import { type Site, trackedIn } from './git-index.js';
+import { once, type Site, trackerOf } from './git-index.js';
 import { MB, type Uncovered } from './items.js';
 
 const MAX_IGNORE_FILE_BYTES = 10 * MB;
@@ -26,19 +26,14 @@ const OTHER_STORES = words('.hg .jj .svn');
 export interface Place {
   /** The rules of each ignore file with the folder that they start from, the deepest first. */
   rules: readonly { base: string; rules: () => Promise<Ignore> }[];
-  /** The paths that git tracks here, with their folders. */
-  tracked: () => Promise<ReadonlySet<string>>;
+  /** Whether git tracks this file, or any in this folder. */
+  tracks: (path: string) => Promise<boolean>;
   zone: 'work' | 'build' | 'dependencies' | 'git';
   /** Whether git ignores the folder. */
   ignored: boolean;
 }
 
-export const OUTSIDE: Place = { rules: [], tracked: async () => new Set(), zone: 'work', ignored: false };
-
-export function once<T>(make: () => T): () => T {
-  let made: { value: T } | undefined;
-  return () => (made ??= { value: make() }).value;
-}
+export const OUTSIDE: Place = { rules: [], tracks: async () => false, zone: 'work', ignored: false };
 
 function rulesIn(base: string, name: string): Place['rules'] {
   const file = join(base, name);
@@ -78,7 +73,7 @@ export async function enter(site: Site, outer: Place, folder: string, names: rea
   const ignored = await isIgnored(outer, folder, true);
   if (names.includes('.git') && (holdsRoot || zone === 'work' || !ignored)) {
     const rules = [...own, ...rulesIn(folder, '.git/info/exclude')];
-    return { rules, tracked: once(() => trackedIn(site, folder)), zone, ignored: false };
+    return { rules, tracks: trackerOf(site, folder), zone, ignored: false };
   }
   if (holdsRoot && ignored) return { ...outer, rules: own, zone, ignored: false };
   return { ...outer, rules: [...own, ...outer.rules], zone, ignored };
@@ -90,7 +85,7 @@ export type Worth = 'work' | 'spare' | 'disposable';
 export async function worthOf(place: Place, path: string, isFolder: boolean): Promise<Worth> {
   if (place.zone === 'git') return 'work';
   const doubtful = place.zone === 'dependencies' || (isFolder ? place.ignored : await isIgnored(place, path, false));
-  if (!doubtful || (await place.tracked()).has(path)) return 'work';
+  if (!doubtful || (await place.tracks(path))) return 'work';
   return place.zone === 'work' ? 'spare' : 'disposable';
 }
 

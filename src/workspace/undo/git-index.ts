@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { mkdir, readFile, rm, symlink, utimes, writeFile } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { attempt, type Env } from '../../core/index.js';
 import { Git, gitEnv } from '../isolation/run-git.js';
 import { ancestorsOf } from '../paths.js';
@@ -25,6 +25,8 @@ export interface IndexFile {
 }
 
 const SHA256_BYTES = 32;
+const VERSION_BYTE = 7;
+const MAX_SEARCHES = 50;
 const isShared = (path: string) => basename(path).startsWith('sharedindex.');
 
 /** The index of the work tree at `top`, where it lies now. */
@@ -88,11 +90,27 @@ export function withFolders(top: string, names: Iterable<string>): Set<string> {
   return paths;
 }
 
-/** What git tracks in the work tree at `top`. Without git, or with an index that it cannot read, that is nothing. */
-export async function trackedIn(site: Site, top: string): Promise<Set<string>> {
+export function once<T>(make: () => T): () => T {
+  let made: { value: T } | undefined;
+  return () => (made ??= { value: make() }).value;
+}
+
+/** Tells what git tracks in the work tree at `top`. Without git, or with an index that it cannot read, that is nothing. */
+export function trackerOf(site: Site, top: string): (path: string) => Promise<boolean> {
   const index = liveIndex(top);
-  const names = index && (await withIndex(site, index, (git) => namesFrom(git, ['ls-files', '-z'])).catch(() => []));
-  return withFolders(top, names ?? []);
+  if (!index) return async () => false;
+  const bytes = once(() => attempt(() => readFileSync(index.path)));
+  const tracked = once(async () => {
+    const names = await withIndex(site, index, (git) => namesFrom(git, ['ls-files', '-z'])).catch(() => []);
+    return withFolders(top, names);
+  });
+  let searches = 0;
+  return async (path) => {
+    // Up to its third version an index spells each path out, so the usual few questions need no git process.
+    const isPlain = ++searches <= MAX_SEARCHES && !index.shared.length && Number(bytes()?.[VERSION_BYTE]) <= 3;
+    if (isPlain && !bytes()?.includes(relative(top, path))) return false;
+    return (await tracked()).has(path);
+  };
 }
 
 /** By path, what is staged, as `ls-files --stage -v` prints it. Git rewrites an index without changing these. */
