@@ -1,17 +1,14 @@
 // Finds the secrets in servers' settings. Each is redacted wherever it appears, so an ordinary value must not count.
-import { type Env, REDACTED, withoutSecrets } from '../../core/index.js';
+import { type Env, hasMixedRun, isSensitiveName, REDACTED } from '../../core/index.js';
 import { expand, type McpServer, mapTexts } from './settings.js';
 
 const MIN_CHARS = 8;
 const SCHEME = /^(Bearer|Basic|Token)\s+/i;
 const PATH = /^(~|\.{0,2})\/[\w./-]*$/;
 
-const isSensitive = (name: string) =>
-  /authorization|signature|^sig$/i.test(name) ||
-  Object.keys(withoutSecrets({ [name.replaceAll('-', '_')]: '' })).length === 0;
+const isSensitive = (name: string) => /authorization|signature|^sig$/i.test(name) || isSensitiveName(name);
 
-const looksRandom = (value: string) =>
-  /^[\w+=.~-]+$/.test(value) && (value.match(/[a-z\d]{20,}/gi) ?? []).some((run) => /\d/.test(run) && /\D/.test(run));
+const looksRandom = (value: string) => /^[\w+=.~-]+$/.test(value) && hasMixedRun(value, 20);
 
 function inPair(name: string, whole: string): string[] {
   const value = whole.trim().replace(SCHEME, '');
@@ -42,7 +39,7 @@ function inArguments(args: readonly string[]): string[] {
   });
 }
 
-/** Values in the servers' settings that must never be stored, longest first. */
+/** Values in the servers' settings that must never be stored. */
 export function secretsOfServers(servers: Record<string, McpServer>, env: Env): string[] {
   // With no variables, what is left is what the settings themselves hold, defaults included.
   const readings = Object.values(servers).flatMap((server) =>
@@ -53,5 +50,5 @@ export function secretsOfServers(servers: Record<string, McpServer>, env: Env): 
     ...inUrl(url),
     ...inArguments(args),
   ]);
-  return [...new Set(found)].filter((secret) => !secret.includes(REDACTED)).sort((a, b) => b.length - a.length);
+  return [...new Set(found)].filter((secret) => !secret.includes(REDACTED));
 }
