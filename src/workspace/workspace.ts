@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { type Env, hashOf, homeFolder, LonghaulError, withoutSecrets } from '../core/index.js';
+import { type Env, hashOf, homeFolder, LonghaulError } from '../core/index.js';
 import { Commands, type Reach } from './commands.js';
 import { Files } from './files.js';
 import { repositoryOf, topOf } from './git.js';
@@ -12,8 +12,11 @@ import { ancestorsOf, isInside, realPathOf } from './paths.js';
 import { policyFor } from './policy.js';
 import { removeFolder } from './remove-folder.js';
 import { sandboxFor } from './sandbox-choice.js';
+import { passEnvSchema, type Variables, variablesFor } from './secrets/variables.js';
 
-export { type Observer, PathPatterns, realPathOf, removeFolder };
+export { isSecretFile } from './secrets/formats.js';
+export { SecretFiles, secretFilesOf, withoutProjectSecrets } from './secrets/secret-files.js';
+export { type Observer, PathPatterns, passEnvSchema, realPathOf, removeFolder, variablesFor };
 
 /** What Longhaul's own pipelines add to a workspace. One that has them stands apart from any repository around it. */
 export interface Fittings {
@@ -36,6 +39,8 @@ export interface WorkspaceOptions {
   allowNetwork?: boolean;
   /** `false` runs commands unconfined. */
   sandbox?: boolean;
+  /** Names of variables that commands get though they hold secrets. Their values are still redacted in output. */
+  passEnv?: string[];
   /** @internal */
   fittings?: Fittings;
 }
@@ -45,6 +50,7 @@ export const workspaceSchema = z.strictObject({
   readOnly: z.array(z.string().min(1)).optional(),
   allowNetwork: z.boolean().optional(),
   sandbox: z.boolean().optional(),
+  passEnv: passEnvSchema.optional(),
   fittings: z.custom<Fittings>().optional(),
 }) satisfies z.ZodType<WorkspaceOptions>;
 
@@ -56,6 +62,7 @@ export interface Workspace {
   reach: Reach;
   files: Files;
   commands: Commands;
+  variables: Variables;
 }
 
 /** A folder's real path, which is its identity in the journal. */
@@ -107,14 +114,16 @@ export function openWorkspace(
     privateTemp: confined && sandbox.remapsTemp,
     env,
   });
+  const variables = variablesFor(env, options.passEnv);
   return {
     root,
+    variables,
     project: repository?.top ?? root,
     reach: confined ? (options.allowNetwork ? 'network' : 'sandbox') : 'machine',
     files: new Files(root, policy, temp, patterns, deniedReads),
     commands: new Commands(
       sandbox,
-      { policy, temp, env: { ...withoutSecrets(env), ...fittings?.variables }, links: fittings?.links },
+      { policy, temp, env: { ...variables.given, ...fittings?.variables }, links: fittings?.links },
       forbidden,
       fittings?.observer,
     ),
