@@ -60,6 +60,8 @@ function base64Of(value: string): string[] {
 
 /** A set of secrets that only grows, so that a value stays hidden after its file has changed or gone. */
 export class Secrets {
+  /** The variables' values that are too long and random to be guessed. */
+  readonly generated = new Set<string>();
   /** For each value, whether it counts only as a whole word. */
   readonly #values = new Map<string, boolean>();
   /** The values that count only after their label. */
@@ -76,6 +78,7 @@ export class Secrets {
       if (ordinary || value.length < MIN_VALUE_CHARS) {
         if (label) this.#addLabelled(label, value);
       } else if (!this.#values.has(value)) {
+        if (label !== undefined && looksRandom(value)) this.generated.add(value);
         const isShort = label !== undefined && value.length < DISTINCT_CHARS;
         const encoded = label !== undefined && !isShort ? base64Of(value) : [];
         for (const form of [...formsOf(value), ...encoded]) this.#values.set(form, isShort);

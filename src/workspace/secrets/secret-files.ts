@@ -126,7 +126,7 @@ export class SecretFiles {
   async #search(): Promise<void> {
     const started = performance.now();
     this.#guessesLeft = MAX_GUESSES;
-    for (const path of [...this.#files.keys()]) this.read(path);
+    for (const path of this.#files.keys()) this.read(path);
     const changed = [...this.#folders].filter(([folder, stamp]) => {
       const stats = statsOf(folder);
       if (!stats) this.#folders.delete(folder);
