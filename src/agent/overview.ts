@@ -5,6 +5,7 @@ import type { PendingApproval } from './approval.js';
 import { costUsdOf } from './bill.js';
 import { Conversation, type Storage } from './conversation.js';
 import { isAtWork } from './remote/ticket.js';
+import { withUnrecorded } from './run-result.js';
 
 export interface Overview {
   id: string;
@@ -63,7 +64,7 @@ export async function overviewOf(storage: Storage, info: StreamInfo): Promise<Ov
     notes: Object.values(recorded).filter(Boolean),
     approvals: await approvalsIn(storage, conversation),
     usage: bill.usage,
-    costUsd: costUsdOf(bill),
+    costUsd: costUsdOf(running ? bill : withUnrecorded(bill, conversation.state)),
     knownCostUsd: bill.knownUsd,
   };
 }

@@ -14,6 +14,8 @@ export type Response =
 
 /** Overflows in a row, with nothing left to remove in between. */
 const MAX_OVERFLOWS = 3;
+/** A worker's outage is reported to the user once its pauses pass this. */
+const LONG_WAIT_MS = 10_000;
 /** In a window smaller than this, the tools and the instructions leave little room for work. */
 const CRAMPED_WINDOW_TOKENS = 8192;
 
@@ -47,6 +49,16 @@ async function turnToWrite({
   return firstWriters.turnOf(hashOf(JSON.stringify(prefix)), signal);
 }
 
+/** A user follows the events of the run's root, and would not otherwise see why a worker is stuck. */
+async function tellRoot({ lineage, tree, conversation }: Turn, message: string): Promise<void> {
+  if (lineage) await tree.relay({ type: 'relayed', worker: conversation.info.id, event: { type: 'warned', message } });
+}
+
+async function warn(turn: Turn, message: string): Promise<void> {
+  await turn.conversation.record({ type: 'warned', message });
+  await tellRoot(turn, message);
+}
+
 /** Sends the request that has just been recorded, and shows its text as it arrives. */
 async function send(
   turn: Turn,
@@ -64,7 +76,7 @@ async function send(
   };
   // The disk catches up while the provider works. Should that or the warning fail, so does the next record.
   const flushed = conversation.flush().catch(() => {});
-  const onQuiet = (message: string) => void conversation.record({ type: 'warned', message }).catch(() => {});
+  const onQuiet = (message: string) => void warn(turn, message).catch(() => {});
   const onBegin = () => {
     report(true);
     warmShell(turn);
@@ -142,7 +154,7 @@ export async function request(turn: Turn, purpose: Purpose, context: Context, in
         continue;
       }
       await conversation.record({ type: 'request_failed', message, charge, overflow });
-      if (state.overflows === 1) await conversation.record({ type: 'warned', message });
+      if (state.overflows === 1) await warn(turn, message);
       return afterOverflow(turn, message);
     }
 
@@ -162,6 +174,11 @@ export async function request(turn: Turn, purpose: Purpose, context: Context, in
     if (blamesImage && (await foldImages(turn, message))) return { type: 'none' };
     if (kind === 'overflow') return afterOverflow(turn, message);
     if (!retry) return { type: 'none', ending: givenUp(turn, outcome, retries) };
+    if (retry.waitLeftMs && retries.waitedMs > LONG_WAIT_MS && retries.waitedMs - retry.retryInMs <= LONG_WAIT_MS)
+      await tellRoot(
+        turn,
+        `${message} Waiting for the provider for up to ${Math.ceil(retry.waitLeftMs / 60_000)} min.`,
+      );
     await turn.clock.sleep(retry.retryInMs, signal);
   }
   return { type: 'none', ending: INTERRUPTED };

@@ -25,8 +25,8 @@ type Happening =
   | { type: 'turn_resumed' }
   | { type: 'text_delta'; text: string }
   | ({ type: 'round_finished'; text: string; prefixBreak: PrefixBreak | null } & Spend)
-  /** The text deltas of the failed request are void. */
-  | { type: 'request_failed'; message: string; retryInMs: number | null }
+  /** The text deltas of the failed request are void. `waitLeftMs` is how much longer an outage will be waited out. */
+  | { type: 'request_failed'; message: string; retryInMs: number | null; waitLeftMs?: number }
   /** `parent` is set on the calls that a `run_code` program makes. */
   | { type: 'tool_started'; id: string; name: string; input: JsonObject; parent?: string }
   | { type: 'tool_finished'; id: string; name: string; text: string; isError: boolean; parent?: string }
@@ -39,7 +39,7 @@ type Happening =
   | { type: 'check_finished'; subject: 'check' | 'output' | 'hook'; passed: boolean; text: string }
   | { type: 'rebased'; reason: RebaseReason; foldedCalls: number }
   | ({ type: 'cache_renewed' } & Spend)
-  | { type: 'warning'; message: string }
+  | { type: 'warning'; message: string; worker?: string }
   | { type: 'turn_finished'; outcome: Outcome; checked: boolean; error?: { code: string; message: string } };
 
 /** Pass an event's `cursor` as `after` to get exactly what follows it. More types may be added. */
@@ -65,7 +65,12 @@ function happeningOf(event: JournalEvent): Happening | undefined {
     case 'summarised':
       return { type: 'round_finished', text: '', prefixBreak: event.broke ?? null, ...spend };
     case 'request_failed':
-      return { type: 'request_failed', message: event.message, retryInMs: event.retryInMs ?? null };
+      return {
+        type: 'request_failed',
+        message: event.message,
+        retryInMs: event.retryInMs ?? null,
+        waitLeftMs: event.waitLeftMs,
+      };
     case 'call_started':
       return { type: 'tool_started', id: event.id, name: event.name, input: event.input, parent: event.parent };
     case 'call_finished':

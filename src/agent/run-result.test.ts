@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ALL, calls, spawn, team } from '../../test/cast.js';
-import { agent } from '../../test/harness.js';
+import { agent, eventually } from '../../test/harness.js';
 import { Database } from '../journal/sqlite-database.js';
 
 function fillDisk() {
@@ -13,7 +13,7 @@ function fillDisk() {
 
 test('the cost is unknown when the disk fills while a request is out, and stays so after a resume', async () => {
   let full;
-  const { run } = await agent({
+  const { run, runtime } = await agent({
     script: () => {
       full ??= fillDisk();
       return 'Done.';
@@ -22,6 +22,7 @@ test('the cost is unknown when the disk fills while a request is out, and stays 
   const stopped = await run();
   full.mockRestore();
   expect(stopped).toMatchObject({ error: { code: 'journal_full' }, costUsd: null, knownCostUsd: 0 });
+  await eventually(async () => expect((await runtime.conversation(stopped.conversation)).costUsd).toBeNull());
   expect((await run({ conversation: stopped.conversation, task: undefined })).costUsd).toBeNull();
 });
 

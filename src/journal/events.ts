@@ -226,7 +226,7 @@ type WorkerEvent =
   /** A call ended the turn, or handed in its answer. */
   | { type: 'concluded'; ending?: Ending; answer?: string }
   /** In the root of a run: what a worker beneath it has asked the user, or been told. */
-  | { type: 'relayed'; worker: string; event: ApprovalEvent }
+  | { type: 'relayed'; worker: string; event: ApprovalEvent | { type: 'warned'; message: string } }
   /** The first entry of a fork. `inherited` is its lead's context, as `State` of that `shape` held it. Its places count up to `base`. */
   | { type: 'forked'; base: number; shape: string; inherited: JsonObject };
 
@@ -270,7 +270,15 @@ export type ConversationEvent =
       reserved: Amounts;
       rates?: Rates;
     }
-  | { type: 'request_failed'; message: string; charge?: Charge; retryInMs?: number; overflow?: Overflow }
+  | {
+      type: 'request_failed';
+      message: string;
+      charge?: Charge;
+      retryInMs?: number;
+      /** How much longer an outage will be waited out. */
+      waitLeftMs?: number;
+      overflow?: Overflow;
+    }
   | {
       type: 'replied';
       parts: ReplyPart[];

@@ -1,7 +1,9 @@
 import { PassThrough } from 'node:stream';
 import { setTimeout as pause } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { ALL, calls, spawn, team } from '../../test/cast.js';
 import { agent, collect, eventually, whileTimePasses } from '../../test/harness.js';
+import { progressLine } from '../report/index.js';
 import { fakeClock } from '../testing/index.js';
 import { chat, FORMATS, served } from './server.fixture.js';
 
@@ -26,7 +28,21 @@ describe('an outage', () => {
     const clock = fakeClock();
     const over = clock.now() + 5 * MINUTE;
     const { start } = await agent({ script: () => (clock.now() < over ? { fail: { status } } : 'Back.'), clock });
-    expect(await waitingOut(clock, start())).toMatchObject({ text: 'Back.', costUsd: expect.any(Number) });
+    const { text, costUsd, pauses } = await waitingOut(clock, start());
+    expect([text, costUsd > 0, pauses[0].waitLeftMs]).toEqual(['Back.', true, 60 * MINUTE]);
+    expect(progressLine(pauses.at(-1))).toMatch(
+      /Trying again in \d+ s. Waiting for the provider for up to 5\d min more/,
+    );
+  });
+
+  test("that holds up a worker is reported once in the run's own events", async () => {
+    const clock = fakeClock();
+    const job = [...Array(3).fill({ fail: { status: 529, headers: { 'retry-after': '20' } } }), 'Done.'];
+    const { startLead } = await team({ lead: [calls(spawn('job'), ALL)], job: () => job.shift() }, { clock });
+    const events = await whileTimePasses(clock, collect((await startLead()).events()), (ms) => ms === 20_000);
+    expect(events.filter(({ type }) => type === 'warning').map(progressLine)).toEqual([
+      expect.stringMatching(/from worker \w+: HTTP 529.*up to 60 min/),
+    ]);
   });
 
   test.each([

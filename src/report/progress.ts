@@ -2,7 +2,7 @@
 import type { RunEvent } from '../agent/index.js';
 import { clip, plural } from '../core/index.js';
 import { describeCall } from '../tools/index.js';
-import { whole } from './format.js';
+import { duration, whole } from './format.js';
 
 const WIDTH = 200;
 const CHECK_TAIL_LINES = 5;
@@ -31,10 +31,13 @@ export function progressLine(event: RunEvent): string | undefined {
         ? `  ! ${event.name}: ${clip(/^[a-z_]+: /.test(event.text) ? event.text : (lines.at(-1) ?? ''), WIDTH)}`
         : undefined;
     }
-    case 'request_failed':
-      return event.retryInMs === null
-        ? undefined
-        : `! ${clip(event.message, WIDTH)} Trying again in ${Math.ceil(event.retryInMs / 1000)} s.`;
+    case 'request_failed': {
+      if (event.retryInMs === null) return undefined;
+      const patience = event.waitLeftMs
+        ? ` Waiting for the provider for up to ${duration(event.waitLeftMs)} more.`
+        : '';
+      return `! ${clip(event.message, WIDTH)} Trying again in ${Math.ceil(event.retryInMs / 1000)} s.${patience}`;
+    }
     case 'check_finished': {
       if (event.passed) return '· the check passed';
       const tail = event.text.split('\n').slice(1).slice(-CHECK_TAIL_LINES);
@@ -57,7 +60,7 @@ export function progressLine(event: RunEvent): string | undefined {
     case 'cache_renewed':
       return '· kept the cache warm';
     case 'warning':
-      return `Warning: ${event.message}`;
+      return `Warning${event.worker ? ` from worker ${event.worker}` : ''}: ${event.message}`;
     default:
       return undefined;
   }

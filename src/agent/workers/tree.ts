@@ -5,6 +5,7 @@ import { describeCall } from '../../tools/index.js';
 import { apply } from '../apply.js';
 import { addBill, emptyBill } from '../bill.js';
 import { isAtWork } from '../remote/ticket.js';
+import { withUnrecorded } from '../run-result.js';
 import { emptyState, STATE_SHAPE, type State } from '../state.js';
 import { stateOf } from './news.js';
 import { type Member, Roster } from './roster.js';
@@ -90,12 +91,14 @@ export class TreeReader {
     this.#readers.set(id, reader);
     const state = await reader.#catchUp();
     const begun = state.turns === turn;
-    const bill = structuredClone((begun && state.turn?.bill) || emptyBill());
+    const leased = begun && (await this.journal.isLeased(id));
+    const recorded = structuredClone((begun && state.turn?.bill) || emptyBill());
+    const bill = begun && !leased ? withUnrecorded(recorded, { pending: state.pending }) : recorded;
     for (const worker of workers) addBill(bill, worker.uncounted);
     const uncounted = structuredClone(bill);
     addBill(uncounted, lead.workers[id]?.counted ?? emptyBill(), -1);
     const activity = begun ? activityOf(state) : undefined;
-    const active = activity && (activity.status === 'asking' || (await this.journal.isLeased(id)));
+    const active = activity && (activity.status === 'asking' || leased);
     return {
       ...base,
       ...(active ? activity : { status: leadIsLeased ? 'queued' : 'interrupted' }),

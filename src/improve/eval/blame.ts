@@ -6,7 +6,7 @@ import type { Entry, Journal } from '../../journal/index.js';
 const AGENTS_OWN = ['context_overflow', 'no_progress'];
 const FRUITLESS = ['request_started', 'request_failed', 'turn_finished'];
 /** More than a round's retries come to. */
-const TAIL = 64;
+const TAIL = 512;
 
 /** A conversation's last entry that got anything done, and all that follow it. */
 export async function tailOf(journal: Journal, conversation: string | undefined): Promise<Entry[]> {
