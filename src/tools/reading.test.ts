@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { put } from '../../test/harness.js';
 import { session } from './session.fixture.js';
@@ -36,7 +37,7 @@ describe('read_file', () => {
   });
 
   test('names what is wrong with a path, and does not wait on a named pipe', async () => {
-    const files = { 'src/a': 'a', bin: Buffer.from([1, 0, 2]), utf32: Buffer.from('fffe000061000000', 'hex') };
+    const files = { 'src/a': 'a', bin: Buffer.from([1, 0, 2]) };
     const { call, sh } = await session({ files });
     await sh('mkfifo pipe; ln -s loop loop');
     const problems = {
@@ -46,7 +47,6 @@ describe('read_file', () => {
       pipe: 'not_a_file',
       loop: 'link_loop',
       bin: 'binary',
-      utf32: 'binary',
       'a\0b': 'invalid_path',
     };
     for (const [path, code] of Object.entries(problems)) expect(await call('read_file', { path })).toMatch(`${code}: `);
@@ -88,6 +88,14 @@ test('a 5 MB line is cut by every tool, each saying how to get more', async () =
   expect(await call('recall', { id, offset: Number(offset), limit: 1 })).toMatch(/^x{1000}\n\[lines/);
 });
 
+test('a line of emoji is cut between characters, and the command for more goes on from there', async () => {
+  const { call, sh } = await session({ files: { a: `\uFEFFx${'😀'.repeat(300_000)}` } });
+  const read = await call('read_file', { path: 'a' });
+  const more = await sh(/run: (.*)\]$/.exec(read)[1].replace('FILE', 'a'));
+  expect(more).toMatch(/^😀[^]*😀$/u);
+  for (const text of [read, more, await call('grep', { pattern: 'x' })]) expect(text).not.toContain('\uFFFD');
+});
+
 test('file_stat gives the type, size and mode', async () => {
   const { call, root } = await session({ files: { 'src/a': 'four' } });
   chmodSync(join(root, 'src/a'), 0o640);
@@ -122,11 +130,59 @@ describe('grep and list_files', () => {
     expect(await call('list_files')).toBe('a');
   });
 
-  test('a glob narrows the search and brings no ignored file back', async () => {
+  test('a glob narrows the search, and brings back only the ignored files that it names', async () => {
     const { call } = await session({ files });
-    for (const glob of ['*.ts', 'src/*.ts', './src/*.ts', '**/*.{ts,log}', '!*.{md,yml}'])
+    for (const glob of ['*.ts', 'src/*.ts', './src/*.ts', '/src/*.ts', '!*.{md,yml}'])
       expect(await call('grep', { pattern: 'hit', glob })).toBe('src/a.ts\n2:hit');
     expect(await call('grep', { pattern: 'hit', path: 'src', glob: '!src/*.md' })).toBe('src/a.ts\n2:hit');
+    expect(await call('grep', { pattern: 'hit', glob: '*.{ts,log}' })).toBe('src/a.ts\n2:hit\nsrc/run.log\n1:hit');
+    expect(await call('grep', { pattern: 'hit', glob: '**/*' })).not.toMatch(/dist|log/);
+    expect(await call('grep', { pattern: 'hit', glob: '!src' })).toBe('.github/ci.yml\n1:hit');
+  });
+
+  test('look into ignored files where the model points at them', async () => {
+    const hits = { 'build/a.js': 'hit\n', 'build/node_modules/p/a.js': 'hit\n', 'build/.gitkeep': '' };
+    const { call } = await session({ files: { '.git/HEAD': '', '.gitignore': 'build/*\n!.gitkeep\n', ...hits } });
+    for (const where of [{ path: 'build' }, { glob: 'build/**' }, { glob: 'build/' }, { path: 'build', glob: '*' }])
+      expect(await call('grep', { pattern: 'hit', ...where })).toMatch(/^build\/a.js\n1:hit\n\[Only .* git ignores/);
+    expect(await call('grep', { pattern: 'hit', glob: '**/node_modules/**' })).toMatch(/^build\/node_modules\/p/);
+    expect(await call('grep', { pattern: 'hit' })).toBe('No matches.');
+    expect(await call('grep', { pattern: 'miss', path: 'build' })).toBe('No matches.');
+    expect(await call('list_files', { path: 'build' })).toBe('.gitkeep\na.js\n[These files are ignored by git.]');
+  });
+
+  test('name the links and binary files that they skip in a folder', async () => {
+    const { call, root, home } = await session({ files: { 'lib/a': 'hit\n', 'out/a.bin': '\0hit' } });
+    put(home, { '.ssh/id': 'hit\n' });
+    symlinkSync('../lib', join(root, 'out/lib'));
+    symlinkSync(join(home, '.ssh'), join(root, 'out/keys'));
+    expect(await call('grep', { pattern: 'hit', path: 'out' })).toBe(
+      '[These match, but are skipped: out/a.bin (binary), out/lib/a (behind a link).]',
+    );
+    expect(await call('list_files', { path: 'out' })).toBe('a.bin\n[Not entered: keys (a link), lib (a link).]');
+  });
+
+  test('grep reads each file as read_file does', async () => {
+    const text = 'top\n// 画面に表示する機能です';
+    const files = {
+      'src/euc': iconv.encode(text, 'euc-jp'),
+      'src/sjis': iconv.encode(text, 'shift_jis'),
+      'src/stray': Buffer.concat([Buffer.from('\xff', 'latin1'), Buffer.from(text)]),
+      'src/wide': iconv.encode(text, 'utf-32le', { addBOM: true }),
+    };
+    const { call } = await session({ files });
+    const line = '2:// 画面に表示する機能です';
+    for (const path of Object.keys(files)) {
+      expect(await call('read_file', { path })).toContain(text);
+      expect(await call('grep', { pattern: '//', path })).toBe(`${path}\n${line}`);
+    }
+    for (const pattern of ['表示', '^// .{11}$'])
+      expect(await call('grep', { pattern })).toBe(
+        Object.keys(files)
+          .map((path) => `${path}\n${line}`)
+          .join('\n'),
+      );
+    expect(await call('grep', { pattern: '\\\\', path: 'src' })).toBe('No matches.');
   });
 
   test('grep finds a line however the file was saved, and once', async () => {

@@ -3,8 +3,9 @@ import { relative } from 'node:path';
 import { z } from 'zod';
 import { byCodeUnit, LonghaulError, plural } from '../core/index.js';
 import type { Image } from '../journal/index.js';
-import { type Excerpt, excerptOf, listFiles, type OpenFile, searchFiles } from '../workspace/index.js';
-import { builtIn, workspaceOf } from './tool.js';
+import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../workspace/index.js';
+import { afterRead, recordOf } from './seen-lines.js';
+import { builtIn, type CallContext, workspaceOf } from './tool.js';
 import { wholeLines, wholeListing, wholeMatches } from './whole-results.js';
 
 const DEFAULT_LINES = 2000;
@@ -45,11 +46,23 @@ function imageIn({ bytes }: OpenFile, path: string): Image | undefined {
   return { mediaType, data: bytes.toString('base64') };
 }
 
-function footerOf({ from, to, total, cutLine, text }: Excerpt): string {
+/** A command that prints the next part of a line that was cut. `cut` counts bytes, so it is given whole characters. */
+function commandForRest({ from, text, rest, detected, bom }: Excerpt): string {
+  const { encoding = 'utf-8' } = detected ?? {};
+  const line = encoding === 'utf-8' ? `sed -n ${from}p FILE` : `iconv -f ${encoding} -t utf-8 FILE | sed -n ${from}p`;
+  const shown = Buffer.byteLength(text) + (bom && from === 1 ? 3 : 0);
+  return `${line} | cut -b ${shown + 1}-${shown + Buffer.byteLength(rest)}`;
+}
+
+const encodingNoteOf = ({ detected }: Excerpt) =>
+  detected?.isGuess ? `[Not UTF-8. Read as ${detected.encoding}, which is a guess, so it may be garbled.]` : '';
+
+function footerOf(excerpt: Excerpt): string {
+  const { from, to, total, cutLine, text } = excerpt;
   if (total === 0) return '[empty file]';
   if (from > total) return `[The file has only ${plural(total, 'line')}.]`;
   if (cutLine)
-    return `[Line ${from} of ${total} is cut at ${text.length} characters. For more of it, run: sed -n ${from}p FILE | cut -c ${text.length + 1}-${2 * text.length}]`;
+    return `[Line ${from} of ${total} is cut at ${text.length} characters. For more of it, run: ${commandForRest(excerpt)}]`;
   if (from === 1 && to === total) return '';
   return `[lines ${from}-${to} of ${total}${to < total ? `; for more, offset=${to + 1}` : ''}]`;
 }
@@ -82,13 +95,16 @@ const readFile = builtIn({
     const real = files.readable(path);
     const shown = files.shown(real);
     return files.read(real, async (opened) => {
-      const file = { path: real, version: opened.version };
+      const { version } = opened;
+      const seen = (excerpt: Excerpt) => recordOf(real, afterRead(context, real, { ...excerpt, version }));
       if (context.forProgram) {
         const lines = { offset: offset || 1, limit: tail || limit, fromEnd: tail > 0 };
-        return { text: (await wholeLines(opened, lines, context.signal)) ?? refuseBinary(opened, shown), file };
+        const excerpt = (await wholeLines(opened, lines, context.signal)) ?? refuseBinary(opened, shown);
+        return { text: excerpt.text, file: seen(excerpt) };
       }
       const image = imageIn(opened, shown);
-      if (image) return { text: `${shown} (${image.mediaType})`, image, file, did: `viewed ${shown}` };
+      if (image)
+        return { text: `${shown} (${image.mediaType})`, image, file: { path: real, version }, did: `viewed ${shown}` };
 
       const range = {
         offset: offset || 1,
@@ -98,7 +114,7 @@ const readFile = builtIn({
       };
       const excerpt = (await excerptOf(opened, range, context.signal)) ?? refuseBinary(opened, shown);
       const { from, to, text } = excerpt;
-      const footer = footerOf(excerpt);
+      const footer = [footerOf(excerpt), encodingNoteOf(excerpt)].filter(Boolean).join('\n');
       const whole = from === 1 && to === excerpt.total && !excerpt.cutLine;
       return {
         text: footer ? `${text}${text === '' || text.endsWith('\n') ? '' : '\n'}${footer}` : text,
@@ -106,12 +122,12 @@ const readFile = builtIn({
         view: {
           subject: real,
           request: whole ? 'whole' : `${offset} ${limit} ${tail}`,
-          version: opened.version,
+          version,
           from,
           to,
           whole,
         },
-        file,
+        file: seen(excerpt),
       };
     });
   },
@@ -133,13 +149,18 @@ function outline(paths: readonly string[]): string[] {
   }
 }
 
-function searchDeadline(signal: AbortSignal): { signal: AbortSignal; note(): string[] } {
-  // `note` holds on to the timeout, which Node 20 would otherwise collect before it fires.
+/** A search with a time limit. `footer` gives the lines that say what it left out. */
+function startSearch(path: string, context: CallContext) {
+  const { files } = workspaceOf(context);
+  // `footer` holds on to the timeout, which Node 20 would otherwise collect before it fires.
   const timeout = AbortSignal.timeout(SEARCH_MS);
-  return {
-    signal: AbortSignal.any([signal, timeout]),
-    note: () => (timeout.aborted || signal.aborted ? ['[Stopped before the end. Give a narrower path.]'] : []),
+  const notes = new Set<string>();
+  const search = { files, realPath: files.readable(path), signal: AbortSignal.any([context.signal, timeout]), notes };
+  const footer = () => {
+    if (timeout.aborted || context.signal.aborted) notes.add('Stopped before the end. Give a narrower path.');
+    return [...notes].map((note) => `[${note}]`);
   };
+  return { search, footer };
 }
 
 const listFilesTool = builtIn({
@@ -152,15 +173,14 @@ const listFilesTool = builtIn({
   input: z.strictObject({ path: z.string().optional() }),
   async run({ path = '.' }, context) {
     if (context.forProgram) return wholeListing(path, context);
-    const { files } = workspaceOf(context);
-    const real = files.readable(path);
-    const deadline = searchDeadline(context.signal);
+    const { search, footer } = startSearch(path, context);
+    const { files, realPath: real } = search;
     const paths: string[] = [];
-    for await (const found of listFiles(files, real, deadline.signal)) {
+    for await (const found of listFolder(search)) {
       if (paths.push(relative(real, found) || files.shown(found)) >= MAX_COUNTED) break;
     }
     const capped = paths.length >= MAX_COUNTED ? [`[Stopped at ${MAX_COUNTED} files. Give a narrower path.]`] : [];
-    const lines = [...outline(paths.sort(byCodeUnit)), ...capped, ...deadline.note()];
+    const lines = [...outline(paths.sort(byCodeUnit)), ...capped, ...footer()];
     return {
       text: lines.join('\n') || 'No files.',
       maxChars: 16_000,
@@ -200,16 +220,10 @@ const grep = builtIn({
   }),
   async run({ pattern, path = '.', glob }, context) {
     if (context.forProgram) return wholeMatches({ pattern, path, glob }, context);
-    const { files } = workspaceOf(context);
-    const deadline = searchDeadline(context.signal);
+    const { search, footer } = startSearch(path, context);
     const lines: string[] = [];
     let [matches, lastPath] = [0, ''];
-    for await (const found of searchFiles(
-      files,
-      files.readable(path),
-      { pattern, glob, sorted: true },
-      deadline.signal,
-    )) {
+    for await (const found of searchFiles(search, { pattern, glob })) {
       if (matches === MAX_MATCHES) {
         lines.push(`[Cut at ${MAX_MATCHES} matches. For the rest, narrow the pattern, path or glob.]`);
         break;
@@ -221,7 +235,7 @@ const grep = builtIn({
       [matches, lastPath] = [matches + 1, found.path];
     }
     return {
-      text: [...lines, ...deadline.note()].join('\n') || 'No matches.',
+      text: [...lines, ...footer()].join('\n') || 'No matches.',
       maxChars: 16_000,
       did: `${plural(matches, 'hit')} in ${path} for ${pattern}`,
     };

@@ -35,7 +35,7 @@ const text = require(library).convert(html, {
     ...each('a[href^="#"]', 'inline'),
   ],
 });
-parentPort.postMessage(text.length > maxChars ? text.slice(0, maxChars) + '\\n[Cut.]' : text);`;
+parentPort.postMessage(text.length > maxChars ? text.slice(0, maxChars).replace(/\\p{Cs}$/u, '') + '\\n[Cut.]' : text);`;
 
 export async function readable(html: string, url: URL, signal: AbortSignal): Promise<string> {
   const require = createRequire(import.meta.url);

@@ -1,7 +1,7 @@
 // What the reading tools give a program: all of the result as a value, or an error. Never a part.
 import { byCodeUnit, LonghaulError } from '../core/index.js';
 import type { Json } from '../journal/index.js';
-import { excerptOf, listFiles, type OpenFile, searchFiles } from '../workspace/index.js';
+import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../workspace/index.js';
 import { type CallContext, type ToolOutput, workspaceOf } from './tool.js';
 
 const MAX_CHARS = 16_000_000;
@@ -19,15 +19,15 @@ export async function wholeLines(
   file: OpenFile,
   range: { offset: number; limit: number; fromEnd: boolean },
   signal: AbortSignal,
-): Promise<string | undefined> {
+): Promise<Excerpt | undefined> {
   const { offset, fromEnd } = range;
   const limit = range.limit || Infinity;
   const excerpt = await excerptOf(file, { offset, limit, fromEnd, maxChars: MAX_CHARS }, signal);
   if (!excerpt) return undefined;
-  const { from, to, total, cutLine, text } = excerpt;
+  const { from, to, total, cutLine } = excerpt;
   if (cutLine || to - from + 1 < Math.min(limit, fromEnd ? total : total - offset + 1))
     throw tooLarge(`The text is over ${MAX_CHARS} characters`, 'Read it in parts, with offset and limit.');
-  return text;
+  return excerpt;
 }
 
 async function everything<T>(
@@ -49,7 +49,7 @@ async function everything<T>(
 
 export async function wholeListing(path: string, context: CallContext): Promise<ToolOutput> {
   const { files } = workspaceOf(context);
-  const search = (signal: AbortSignal) => listFiles(files, files.readable(path), signal);
+  const search = (signal: AbortSignal) => listFolder({ files, realPath: files.readable(path), signal });
   const found = await everything(search, (real) => real.length, context.signal);
   return giving(found.map((real) => files.shown(real)).sort(byCodeUnit));
 }
@@ -59,8 +59,8 @@ export async function wholeMatches(
   context: CallContext,
 ): Promise<ToolOutput> {
   const { files } = workspaceOf(context);
-  const query = { pattern, glob, sorted: true, wholeLines: true };
-  const search = (signal: AbortSignal) => searchFiles(files, files.readable(path), query, signal);
+  const query = { pattern, glob, wholeLines: true };
+  const search = (signal: AbortSignal) => searchFiles({ files, realPath: files.readable(path), signal }, query);
   const found = await everything(search, (match) => match.path.length + match.text.length, context.signal);
   return giving(found.map((match) => ({ ...match })));
 }

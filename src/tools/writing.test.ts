@@ -1,7 +1,19 @@
-import { chmodSync, closeSync, lstatSync, openSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import {
+  chmodSync,
+  chownSync,
+  closeSync,
+  linkSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import { join } from 'node:path';
+import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import { put } from '../../test/harness.js';
+import { agent, put } from '../../test/harness.js';
 import { session } from './session.fixture.js';
 
 const edit = (path, old_string, new_string, more = {}) => ({ path, old_string, new_string, ...more });
@@ -21,6 +33,7 @@ describe('write_file', () => {
     chmodSync(join(root, 'run'), 0o751);
     symlinkSync('run', join(root, 'link'));
     const reader = openSync(join(root, 'run'), 'r');
+    await call('read_file', { path: 'run' });
     await call('write_file', { path: 'link', content: 'new' });
     await call('edit_file', edit('run', 'new', 'newer'));
     expect([readFileSync(reader, 'utf8'), read('run')]).toEqual(['old', 'newer']);
@@ -50,6 +63,7 @@ describe('write_file', () => {
     expect(await call('write_file', { path: 'a', content: `${digest}\n` })).toMatch(/^placeholder.*recall/);
     expect(await call('edit_file', edit('a', 'real', digest))).toMatch(/^placeholder/);
     expect(read('a')).toBe('real\n');
+    await call('read_file', { path: 'a' });
     expect(await call('write_file', { path: 'a', content: `A digest:\n${digest}\n` })).toBe('Wrote 2 lines.');
   });
 
@@ -59,6 +73,104 @@ describe('write_file', () => {
     const content = await call('read_file', { path: '.env' });
     expect(await call('write_file', { path: '.env', content })).toMatch(/^placeholder/);
     expect(read('.env')).toBe(`K=${key}\n`);
+  });
+
+  test('keeps a key in a file that also holds the mark itself, and lets the rest be edited', async () => {
+    const [key, mark] = ['sk-made-up-0123456789', '[redacted key]'];
+    const files = { '.env': `# shown as ${mark}\nK=${key}\n`, 'a.js': `const mark = '${mark}';\n` };
+    const { call, read } = await session({ env: { SOME_API_KEY: key }, files });
+    const seen = await call('read_file', { path: '.env' });
+    for (const content of [seen, `export K=${mark}\n`])
+      expect(await call('write_file', { path: '.env', content })).toMatch(/^placeholder/);
+    expect(await call('write_file', { path: '.env.new', content: seen })).toMatch(/^placeholder/);
+    expect(await call('edit_file', edit('.env', `K=${mark}`, `K=${mark}\nB=1`))).toMatch(/^no_match.*before or after/);
+    expect(await call('edit_file', edit('.env', 'K=s', `K=${mark}`))).toMatch(/^placeholder/);
+    await call('edit_file', edit('.env', `shown as ${mark}`, `seen as ${mark}`));
+    expect(read('.env')).toBe(`# seen as ${mark}\nK=${key}\n`);
+
+    const content = `${await call('read_file', { path: 'a.js' })}log('${mark}');\n`;
+    expect(await call('write_file', { path: 'a.js', content })).toBe('Wrote 2 lines.');
+    expect(await call('edit_file', edit('a.js', 'log(', `log('${mark}', `))).toBe('Edited at line 2.');
+  });
+
+  test('refuses a file that was never read, also after an edit, unless nothing would be lost', async () => {
+    const { call, read } = await session({ files: { a: 'one\n', empty: '', same: 'mine\n', bin: 'x\0' } });
+    const overwrite = (path) => call('write_file', { path, content: 'mine\n' });
+    expect(await overwrite('a')).toMatch(/^unread_file/);
+    await call('edit_file', edit('a', 'one', 'two'));
+    await call('grep', { pattern: 'two' });
+    expect(await overwrite('a')).toMatch(/^unread_file/);
+    expect(await overwrite('bin')).toMatch(/^binary.*Remove it first/);
+    expect([read('a'), read('bin')]).toEqual(['two\n', 'x\0']);
+    await call('read_file', { path: 'a' });
+    for (const path of ['a', 'empty', 'same']) expect(await overwrite(path)).toBe('Wrote 1 line.');
+  });
+
+  test('refuses a file that was read only in part, until the rest is read', async () => {
+    const { call } = await session({ files: { long: 'x\n'.repeat(2500), short: 'a\nb\nc\nd\n' } });
+    const overwrite = (path) => call('write_file', { path, content: 'mine\n' });
+    await call('read_file', { path: 'long' });
+    expect(await overwrite('long')).toMatch(/^unread_file.* 500 lines .*offset=2001/);
+    await call('read_file', { path: 'long', offset: 2001 });
+    expect(await overwrite('long')).toBe('Wrote 1 line.');
+
+    await call('read_file', { path: 'short', limit: 2 });
+    await call('edit_file', edit('short', 'a', 'a\na'));
+    expect(await overwrite('short')).toMatch(/^unread_file.* 2 lines .*offset=4/);
+    await call('read_file', { path: 'short', tail: 2 });
+    expect(await overwrite('short')).toBe('Wrote 1 line.');
+  });
+
+  test('counts parts that were read side by side', async () => {
+    const reads = [1, 101, 201].map((offset) => ({ name: 'read_file', input: { path: 'a', offset, limit: 100 } }));
+    const script = [{ calls: reads }, { calls: [{ name: 'write_file', input: { path: 'a', content: 'b' } }] }, 'Done.'];
+    const { start, read } = await agent({ files: { a: 'x\n'.repeat(300) }, script });
+    await (await start()).result;
+    expect(read('a')).toBe('b');
+  });
+
+  test('keeps the byte order mark, the encoding, the line ends and stray bytes', async () => {
+    const savers = {
+      windows: (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`),
+      wide: (text) => iconv.encode(text, 'utf-16be', { addBOM: true }),
+      japanese: (text) => iconv.encode(text, 'shift_jis'),
+      mixed: (text) => Buffer.from(text.replace('2\n', '2\r\n')),
+      stray: (text) => Buffer.from(Buffer.from(text).toString('latin1').replace('2', '2\xff'), 'latin1'),
+    };
+    const { call, root } = await session();
+    const change = (text) => `first\n${text.replace('3', '三\n4')}`;
+    const text = '1\n画面に表示します。2\n3\n';
+    for (const [path, save] of Object.entries(savers)) {
+      put(root, { [path]: save(text) });
+      await call('write_file', { path, content: change(await call('read_file', { path })) });
+      expect(readFileSync(join(root, path))).toEqual(save(change(text)));
+    }
+    expect(await call('write_file', { path: 'japanese', content: '😀' })).toMatch(/^wrong_encoding.*"😀"/);
+  });
+
+  test('keeps hard links and the owner, but leaves a package store alone', async () => {
+    const { call, read, root } = await session({ files: { a: 'the old text', 'node_modules/p/x': '', store: 'old' } });
+    linkSync(join(root, 'a'), join(root, 'b'));
+    linkSync(join(root, 'store'), join(root, 'node_modules/p/a'));
+    if (process.getuid() === 0) chownSync(join(root, 'a'), 1234, 1234);
+    const { uid, ino } = statSync(join(root, 'a'));
+    await call('read_file', { path: 'a' });
+    await call('write_file', { path: 'a', content: 'new' });
+    expect(read('b')).toBe('new');
+    await call('edit_file', edit('a', 'new', 'newer'));
+    await call('edit_file', edit('node_modules/p/a', 'old', 'new'));
+    expect([read('b'), read('store'), read('node_modules/p/a')]).toEqual(['newer', 'old', 'new']);
+    expect(statSync(join(root, 'a'))).toMatchObject({ uid, ino });
+    expect(readdirSync(root).sort()).toEqual(['a', 'b', 'node_modules', 'store']);
+  });
+
+  test('refuses a file that its owner made read-only, as edit_file does', async () => {
+    const { call, read, root } = await session({ files: { a: 'old' } });
+    chmodSync(join(root, 'a'), 0o444);
+    await call('read_file', { path: 'a' });
+    expect(await call('write_file', { path: 'a', content: 'new' })).toMatch(/^read_only: a is marked read-only/);
+    expect(await call('edit_file', edit('a', 'old', 'new'))).toMatch(/^read_only/);
+    expect(read('a')).toBe('old');
   });
 });
 
@@ -139,5 +251,41 @@ describe('edit_file', () => {
       expect(readFileSync(join(root, name))).toEqual(save('a\r\nB\r\nc\né'));
     }
     expect(await call('edit_file', edit('latin', 'é', '→'))).toMatch(/^wrong_encoding.*"→"/);
+  });
+
+  test.each([
+    ['shift_jis', '画面に表示する機能のソースです'],
+    ['gbk', '这个函数用来读取配置文件，誠實'],
+    ['big5', '這個功能會檢查許可，並蓋過設定'],
+    ['euc-kr', '이 함수는 설정 파일을 읽습니다'],
+  ])('does not take half of a character in %s for a backslash', async (encoding, words) => {
+    const saved = (slash) => iconv.encode(`// ${words}\r\nopen("a${slash}b");\r\n`, encoding);
+    const { call, root } = await session({ files: { a: saved('\\') } });
+    expect(await call('edit_file', edit('a', '\\', '/', { replace_all: true }))).toBe('Edited at line 2.');
+    expect(await call('edit_file', edit('a', 'open', '😀'))).toMatch(/^wrong_encoding/);
+    expect(readFileSync(join(root, 'a'))).toEqual(saved('/'));
+  });
+
+  test('says when a text is too short to tell its encoding, and splits no possible character', async () => {
+    const files = { japanese: iconv.encode('x = "表"\n', 'shift_jis'), chinese: iconv.encode('x = "功"\n', 'big5') };
+    const { call } = await session({ files });
+    for (const path of Object.keys(files)) {
+      expect(await call('read_file', { path })).toMatch(/which is a guess/);
+      expect(await call('edit_file', edit(path, '\\', '/'))).toMatch(/^wrong_encoding.*may be one character/);
+      expect(await call('edit_file', edit(path, 'x', 'y'))).toBe('Edited at line 1.');
+    }
+  });
+
+  test('keeps a stray byte in or beside the match, or refuses', async () => {
+    const saved = (a, b) => Buffer.from(`${a} Z\xc3\xbcrich \xe9 ${b}`, 'latin1');
+    const { call, root } = await session({ files: { a: saved('a', 'b') } });
+    await call('edit_file', edit('a', 'a Zürich \uFFFD', 'é Zürich \uFFFD'));
+    expect(await call('edit_file', edit('a', 'é Zürich \uFFFD b', 'x Zürich \uFFFD y'))).toMatch(/^wrong_encoding/);
+    expect(readFileSync(join(root, 'a'))).toEqual(saved('\xc3\xa9', 'b'));
+  });
+
+  test('refuses to grow a file without bound', async () => {
+    const { call } = await session({ files: { a: 'x'.repeat(200_000) } });
+    expect(await call('edit_file', edit('a', 'x', 'y'.repeat(1000), { replace_all: true }))).toMatch(/^too_large/);
   });
 });

@@ -2,27 +2,66 @@
 import { z } from 'zod';
 import { isDigest } from '../context/index.js';
 import { codeOf, LonghaulError, linesOf, plural, REDACTED } from '../core/index.js';
-import { decode, encode, MAX_LOADED_BYTES, replaceText } from '../workspace/index.js';
-import { builtIn, workspaceOf } from './tool.js';
+import {
+  cleanText,
+  decode,
+  findReplacement,
+  isBinary,
+  MAX_LOADED_BYTES,
+  type OpenFile,
+  savedLike,
+  spliced,
+} from '../workspace/index.js';
+import { afterEdit, countUnseen, recordOf, type Seen, seenOf } from './seen-lines.js';
+import { builtIn, type CallContext, workspaceOf } from './tool.js';
 
-function refusePlaceholder(text: string, replaced: string): void {
+const MAX_GROWTH_CHARS = 4 * MAX_LOADED_BYTES;
+/** An agent that has read nearly all of a file knows it well enough to replace it. */
+const MAX_UNSEEN = { lines: 20, share: 0.25 };
+const KEY_REMEDY = `${REDACTED} stands for a key that you may not see. Use edit_file on the text before or after it, and leave the key as it is.`;
+
+function refuseDigest(text: string, replaced: string): void {
   if (isDigest(text) && !isDigest(replaced)) {
     throw new LonghaulError(
       'placeholder',
       'That is a digest of a folded call, not content. Send the real text; recall returns what was folded.',
     );
   }
-  if (text.includes(REDACTED) && !replaced.includes(REDACTED)) {
-    throw new LonghaulError(
-      'placeholder',
-      `${REDACTED} stands for a key that you may not see. Use edit_file, and leave that line as it is.`,
-    );
+}
+
+/** The mark may be written only to a file that really holds it, as source code can, and only if no key goes with it. */
+function refuseRedaction(before: string, after: string, { scrub }: CallContext): void {
+  const keysIn = (text: string) => scrub(text).split(REDACTED).length - text.split(REDACTED).length;
+  if (!before.includes(REDACTED) || keysIn(after) < keysIn(before)) throw new LonghaulError('placeholder', KEY_REMEDY);
+}
+
+/** Refuses to replace content that the agent has not been shown. */
+function refuseUnseen({ bytes, version }: OpenFile, seen: Seen | undefined, shown: string): void {
+  if (seen?.version !== version) {
+    if (bytes && isBinary(bytes))
+      throw new LonghaulError('binary', `${shown} is binary, so it was not overwritten. Remove it first.`);
+    throw seen
+      ? new LonghaulError(
+          'stale_file',
+          `${shown} has changed since you read it, so it was not overwritten. Read it again first.`,
+        )
+      : new LonghaulError(
+          'unread_file',
+          `${shown} exists and you have not read it, so it was not overwritten. Read it first.`,
+        );
   }
+  const [unseen, [first]] = [countUnseen(seen), seen.unseen];
+  const lines = () => (bytes ? linesOf(cleanText(bytes) ?? '').length : 0);
+  if (first && (unseen > MAX_UNSEEN.lines || unseen > MAX_UNSEEN.share * lines()))
+    throw new LonghaulError(
+      'unread_file',
+      `You have not read ${plural(unseen, 'line')} of ${shown}, so it was not overwritten. Read the rest (offset=${first[0]}), or use edit_file.`,
+    );
 }
 
 const writeFile = builtIn({
   name: 'write_file',
-  description: 'Create or overwrite a file, with its parent folders. Refused if the file changed since you read it.',
+  description: 'Create or overwrite a file, with its parent folders. Read a file before you overwrite it.',
   effect: 'write',
   reach: () => 'workspace',
   input: z.strictObject({ path: z.string(), content: z.string() }),
@@ -31,17 +70,14 @@ const writeFile = builtIn({
     const real = files.writable(path);
     const shown = files.shown(real);
     const current = await files
-      .read(real, ({ version, bytes }) => ({ version, text: bytes?.toString() }))
+      .read(real, (file) => file)
       .catch((error: unknown) => (codeOf(error) === 'not_found' ? undefined : Promise.reject(error)));
-    refusePlaceholder(content, current?.text ?? '');
-    const known = context.knownVersion(real);
-    if (current && known && known !== current.version) {
-      throw new LonghaulError(
-        'stale_file',
-        `${shown} has changed since you read it, so it was not overwritten. Read it again first.`,
-      );
-    }
-    const version = await files.write(real, Buffer.from(content));
+    const before = (current?.bytes && cleanText(current.bytes)) ?? '';
+    refuseDigest(content, before);
+    if (content.includes(REDACTED)) refuseRedaction(before, content, context);
+    // Nothing is lost with an empty file, or with one that already holds this text.
+    if (current?.stats.size && !(content && before === content)) refuseUnseen(current, seenOf(context, real), shown);
+    const version = await files.write(real, await savedLike(current?.bytes, content));
     const lines = linesOf(content).length;
     return {
       text: `Wrote ${plural(lines, 'line')}.`,
@@ -72,7 +108,9 @@ const editFile = builtIn({
       throw new LonghaulError('invalid_arguments', 'old_string is empty. To create a file, use write_file.');
     if (old_string === new_string)
       throw new LonghaulError('invalid_arguments', 'old_string and new_string are the same.');
-    refusePlaceholder(new_string, old_string);
+    if (!old_string.isWellFormed() || !new_string.isWellFormed())
+      throw new LonghaulError('invalid_arguments', 'old_string or new_string has half of a character. Send it whole.');
+    refuseDigest(new_string, old_string);
     const { bytes, version: before } = await files.read(real, (file) => file);
     if (!bytes)
       throw new LonghaulError(
@@ -82,8 +120,10 @@ const editFile = builtIn({
     const file = decode(bytes);
     if (!file) throw new LonghaulError('binary', `${shown} is not text.`);
 
-    const edit = replaceText(file.text, old_string, new_string, replace_all);
+    const edit = findReplacement(file.text, old_string, new_string, replace_all);
     if (edit.type === 'absent') {
+      if (old_string.includes(REDACTED) && !edit.nearLine)
+        throw new LonghaulError('no_match', `old_string is not in ${shown}. ${KEY_REMEDY}`);
       const remedy = edit.nearLine
         ? `The text at line ${edit.nearLine} differs only in whitespace (tabs, trailing or no-break spaces, CR) or Unicode form.`
         : 'Read that part again and copy it exactly.';
@@ -95,13 +135,22 @@ const editFile = builtIn({
         `old_string is in ${shown} ${edit.count} times. Include more of its surroundings, or set replace_all.`,
       );
     }
-    const version = await files.write(real, encode({ ...file, text: edit.text }));
-    // An edit does not show the agent what else changed in the file, so a stale view stays stale.
-    const current = (context.knownVersion(real) ?? before) === before;
+    if (edit.count * (new_string.length - old_string.length) > MAX_GROWTH_CHARS)
+      throw new LonghaulError(
+        'too_large',
+        `Replacing ${edit.count} matches would add over ${MAX_GROWTH_CHARS / 1024 / 1024} MB to ${shown}. Use a command, such as sed.`,
+      );
+    const edited = spliced(bytes, file, edit.splices);
+    if (new_string.includes(REDACTED)) refuseRedaction(file.text, decode(edited)?.text ?? '', context);
+    const version = await files.write(real, edited);
+    // An edit shows the agent nothing more of the file, so one that is unread or stale stays so.
+    const seen = seenOf(context, real);
+    const growth = edit.count * (new_string.split('\n').length - old_string.split('\n').length);
     return {
       text: edit.count > 1 ? `Replaced ${edit.count} matches.` : `Edited at line ${edit.line}.`,
       did: `edited ${shown}`,
-      file: current ? { path: real, version } : undefined,
+      file:
+        seen?.version === before ? recordOf(real, { version, unseen: afterEdit(seen, edit.line, growth) }) : undefined,
     };
   },
 });

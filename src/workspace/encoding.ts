@@ -1,76 +1,114 @@
-// Text files as people save them. Decoding is reversible, so an edit can keep every byte that it does not replace.
-import { isUtf8 } from 'node:buffer';
+// The one place where bytes become text, and text becomes bytes again.
+import { isAscii, isUtf8 } from 'node:buffer';
 import { LonghaulError } from '../core/index.js';
+import { type Detected, detect, iconv, markedEncodingOf, SAMPLE_CHARS, sampleWith, UTF_8 } from './detect-encoding.js';
 
-export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be' | 'windows-1252';
-
-export interface TextFile {
-  /** Without the byte order mark. */
+export interface TextFile extends Detected {
+  /** Without the byte order mark. A byte that is not valid in the encoding shows as U+FFFD. */
   text: string;
-  encoding: Encoding;
   bom: boolean;
 }
 
-/** Bytes 0x80 to 0x9f. Some Node releases decode this code page as Latin-1, and none encodes it. */
-const WINDOWS_1252 = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ';
-export const WINDOWS_1252_LETTER = new RegExp(`[\xa0-\xff${WINDOWS_1252}]`);
-const BOM = '\uFEFF';
+/** Gives a file's bytes from the start, each time it is called. */
+export type Chunks = () => AsyncIterable<Buffer>;
+
+export const BOM = '\uFEFF';
 const SNIFF_BYTES = 8192;
+const CHUNK_BYTES = 64 * 1024;
 
-/** Undefined for binary data. */
-export function encodingOf(bytes: Buffer): Encoding | undefined {
-  const mark = bytes.length % 2 === 0 ? bytes.toString('hex', 0, 2) : '';
-  const isUtf32 = bytes.toString('hex', 0, 4) === 'fffe0000';
-  if (mark === 'fffe' && !isUtf32) return 'utf-16le';
-  if (mark === 'feff') return 'utf-16be';
-  if (bytes.subarray(0, SNIFF_BYTES).includes(0)) return undefined;
-  return isUtf8(bytes) ? 'utf-8' : 'windows-1252';
+const isWide = (encoding: string | undefined): boolean => /^utf-(16|32)/.test(encoding ?? '');
+
+/** Whether a file that starts with these bytes is binary. */
+export const isBinary = (head: Buffer, label?: string): boolean =>
+  head.subarray(0, SNIFF_BYTES).includes(0) && !isWide(markedEncodingOf(head, label));
+
+function encodingOf(bytes: Buffer, label: string | undefined): Detected {
+  const marked = markedEncodingOf(bytes, label);
+  if (marked) return { encoding: marked, isGuess: false };
+  if (isUtf8(bytes)) return UTF_8;
+  let sample = '';
+  for (let at = 0; at < bytes.length && sample.length <= SAMPLE_CHARS; at += CHUNK_BYTES)
+    sample = sampleWith(sample, bytes.subarray(at, at + CHUNK_BYTES));
+  return detect(sample, bytes, label);
 }
 
-export function decodeAs(bytes: Buffer, encoding: Encoding): string {
-  switch (encoding) {
-    case 'utf-8':
-      return bytes.toString();
-    case 'utf-16le':
-      return bytes.toString('utf16le');
-    case 'utf-16be':
-      return Buffer.from(bytes).swap16().toString('utf16le');
-    case 'windows-1252':
-      return bytes.toString('latin1').replace(/[\x80-\x9f]/g, (char) => WINDOWS_1252.charAt(char.charCodeAt(0) - 0x80));
+async function encodingOfChunks(open: Chunks): Promise<Detected> {
+  let [sample, head] = ['', undefined as Buffer | undefined];
+  for await (const chunk of open()) {
+    const marked = !head && markedEncodingOf(chunk);
+    if (marked) return { encoding: marked, isGuess: false };
+    head ??= chunk;
+    sample = sampleWith(sample, chunk);
+    if (sample.length > SAMPLE_CHARS) break;
   }
+  return head ? detect(sample, head) : UTF_8;
 }
 
-/** Undefined for binary data. */
-export function decode(bytes: Buffer): TextFile | undefined {
-  const encoding = encodingOf(bytes);
-  if (!encoding) return undefined;
-  const text = decodeAs(bytes, encoding);
+function decoderFor(encoding: string): { write(bytes: Buffer): string; end(): string | undefined } {
+  if (iconv().encodingExists(encoding)) return iconv().getDecoder(encoding, { stripBOM: false });
+  const decoder = new TextDecoder(encoding);
+  return { write: (bytes) => decoder.decode(bytes, { stream: true }), end: () => decoder.decode() };
+}
+
+/** Keeps any byte order mark. */
+export function decodeAs(bytes: Buffer, encoding: string): string {
+  if (encoding === 'utf-8') return bytes.toString();
+  const decoder = decoderFor(encoding);
+  return decoder.write(bytes) + (decoder.end() ?? '');
+}
+
+/** Undefined for binary data. `label` is the encoding that a server gave for the bytes. */
+export function decode(bytes: Buffer, label?: string): TextFile | undefined {
+  if (isBinary(bytes, label)) return undefined;
+  const detected = encodingOf(bytes, label);
+  const text = decodeAs(bytes, detected.encoding);
   const bom = text.startsWith(BOM);
-  return { text: bom ? text.slice(1) : text, encoding, bom };
+  return { ...detected, text: bom ? text.slice(1) : text, bom };
 }
 
 /** The text that a clean copy of the file would hold: no byte order mark, and LF line ends. */
 export const cleanText = (bytes: Buffer): string | undefined => decode(bytes)?.text.replace(/\r\n?/g, '\n');
 
-function toWindows1252(char: string): string {
-  const index = WINDOWS_1252.indexOf(char);
-  if (index >= 0) return String.fromCharCode(0x80 + index);
-  throw new LonghaulError(
-    'wrong_encoding',
-    `The file is not UTF-8, and its encoding, Windows-1252, has no "${char}". Use an escape, or convert the file.`,
-  );
+/** Reads a text of any size in pieces, as `decode` reads it whole. */
+export class TextStream {
+  /** Unset for as long as all that was read is ASCII. */
+  detected: Detected | undefined;
+  bom = false;
+
+  constructor(private readonly open: Chunks) {}
+
+  /** The text from its start, with no byte order mark. */
+  async *pieces(): AsyncGenerator<string> {
+    let [decoder, isFirst] = [undefined as ReturnType<typeof decoderFor> | undefined, true];
+    for await (const chunk of this.open()) {
+      if (!decoder && (!isAscii(chunk) || (isFirst && markedEncodingOf(chunk)))) {
+        this.detected ??= await encodingOfChunks(this.open);
+        decoder = decoderFor(this.detected.encoding);
+      }
+      const text = decoder ? decoder.write(chunk) : chunk.toString();
+      if (isFirst) this.bom = text.startsWith(BOM);
+      yield isFirst && this.bom ? text.slice(1) : text;
+      isFirst = false;
+    }
+    yield decoder?.end() ?? '';
+  }
 }
 
-export function encode({ text, encoding, bom }: TextFile): Buffer {
+/** Writes a question mark for a character that the encoding lacks. `encode` refuses one instead. */
+export function encodeAs(text: string, encoding: string): Buffer {
+  if (encoding === 'utf-8') return Buffer.from(text);
+  if (iconv().encodingExists(encoding)) return iconv().encode(text, encoding, { addBOM: false });
+  throw new LonghaulError('wrong_encoding', `The file is in ${encoding}, which can only be read. Convert it to UTF-8.`);
+}
+
+export function encode({ text, encoding, bom }: Omit<TextFile, 'isGuess'>): Buffer {
   const whole = bom ? BOM + text : text;
-  switch (encoding) {
-    case 'utf-8':
-      return Buffer.from(whole);
-    case 'utf-16le':
-      return Buffer.from(whole, 'utf16le');
-    case 'utf-16be':
-      return Buffer.from(whole, 'utf16le').swap16();
-    case 'windows-1252':
-      return Buffer.from(whole.replace(/[\u0100-\u{10ffff}]/gu, toWindows1252), 'latin1');
-  }
+  const bytes = encodeAs(whole, encoding);
+  if (encoding.startsWith('utf-') || (decodeAs(bytes, encoding) === whole && !whole.includes('\uFFFD'))) return bytes;
+  const isLacking = (char: string) => char === '\uFFFD' || decodeAs(encodeAs(char, encoding), encoding) !== char;
+  const lacking = [...new Set(whole)].find(isLacking);
+  throw new LonghaulError(
+    'wrong_encoding',
+    `The file is not UTF-8, and its encoding, ${encoding}, has no "${lacking}". Use an escape, or convert the file.`,
+  );
 }

@@ -1,9 +1,9 @@
 // File access under the policy.
-import { constants, existsSync, fstatSync, readlinkSync, type Stats } from 'node:fs';
+import { accessSync, constants, existsSync, fstatSync, lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { type FileHandle, mkdir, open, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { codeOf, hashOf, LonghaulError } from '../core/index.js';
-import { writeAtomically } from './atomic-write.js';
+import { writeAtomically, writeKeepingLinks } from './atomic-write.js';
 import type { PathPatterns } from './path-patterns.js';
 import { isInside, realPathOf } from './paths.js';
 import { accessOf, isVisible, type Policy, tempPathOf } from './policy.js';
@@ -16,6 +16,9 @@ const GIT_CONTROL = /(^|\/)\.git($|\/(.*\/)?(hooks(\/|$)|(config|config\.worktre
 
 /** What an agent wrote here would come back as its own settings. */
 const SETTINGS = /(^|\/)(\.longhaul(\/|$)|\.mcp\.json$)/i;
+
+/** pnpm and uv install a package as hard links into a store that all projects share, which must not change. */
+const INSTALLED = /(^|\/)(node_modules|site-packages)\//;
 
 const HAS_PROC = existsSync('/proc/self/fd');
 
@@ -141,11 +144,18 @@ export class Files {
     }
   }
 
-  /** Writes atomically, creating parent folders. Returns the new version. */
+  /** Creates parent folders, and keeps what a file's owner has set on it. Returns the new version. */
   async write(realPath: string, bytes: Buffer): Promise<string> {
-    await inFolder(dirname(realPath), (folder) => writeAtomically(join(folder, basename(realPath)), bytes)).catch(
-      (error: unknown) => this.#explain(error, realPath),
-    );
+    const write = INSTALLED.test(relative(this.root, realPath)) ? writeAtomically : writeKeepingLinks;
+    await inFolder(dirname(realPath), (folder) => {
+      const path = join(folder, basename(realPath));
+      // Replacing a file needs no right to write it, and root has that right anyway.
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      if (stats && !(stats.mode & constants.S_IWUSR))
+        throw new LonghaulError('read_only', `${this.shown(realPath)} is marked read-only. Ask the user to change it.`);
+      if (stats) accessSync(path, constants.W_OK);
+      return write(path, bytes);
+    }).catch((error: unknown) => this.#explain(error, realPath));
     return versionOf(bytes);
   }
 

@@ -1,5 +1,7 @@
 // Picks a range of lines from a text file of any size, in bounded memory.
-import { decodeAs, type Encoding, encodingOf } from './encoding.js';
+import { startOf } from '../core/index.js';
+import type { Detected } from './detect-encoding.js';
+import { decode, isBinary, TextStream } from './encoding.js';
 import type { OpenFile } from './files.js';
 
 export interface LineRange {
@@ -19,32 +21,43 @@ export interface Excerpt {
   total: number;
   /** Whether the one line that is shown was too long to show whole. */
   cutLine: boolean;
+  /** The next part of a line that was cut. */
+  rest: string;
+  /** Unset for a large file of ASCII. */
+  detected?: Detected;
+  bom: boolean;
+}
+
+interface Text {
+  pieces(): AsyncIterable<string> | Iterable<string>;
+  detected: Detected | undefined;
+  bom: boolean;
 }
 
 const CHUNK_BYTES = 1024 * 1024;
 
-async function encodingOfFile({ bytes, handle }: OpenFile): Promise<Encoding | undefined> {
-  if (bytes) return encodingOf(bytes);
-  const { buffer } = await handle.read(Buffer.alloc(CHUNK_BYTES), 0, CHUNK_BYTES, 0);
-  const whole = encodingOf(buffer);
-  // The chunk may end inside a character, so leave out its last bytes before ruling UTF-8 out.
-  return whole === 'windows-1252' && [1, 2, 3].some((cut) => encodingOf(buffer.subarray(0, -cut)) === 'utf-8')
-    ? 'utf-8'
-    : whole;
-}
-
-async function* chunksOf({ bytes, handle }: OpenFile, encoding: Encoding, signal: AbortSignal): AsyncGenerator<string> {
-  if (bytes) return yield decodeAs(bytes, encoding).replace(/^\uFEFF/, '');
-  const decoder = encoding === 'windows-1252' ? undefined : new TextDecoder(encoding);
-  for await (const chunk of handle.createReadStream({ start: 0, highWaterMark: CHUNK_BYTES, autoClose: false })) {
-    signal.throwIfAborted();
-    yield decoder?.decode(chunk, { stream: true }) ?? decodeAs(chunk, encoding);
+/** An open file's text, in pieces if the file is too large to load. Undefined for a binary file. */
+export async function textOf({ bytes, handle }: OpenFile, signal: AbortSignal): Promise<Text | undefined> {
+  if (bytes) {
+    const file = decode(bytes);
+    return (
+      file && { pieces: () => [file.text], detected: { encoding: file.encoding, isGuess: file.isGuess }, bom: file.bom }
+    );
   }
+  const chunkAt = async (position: number) => {
+    signal.throwIfAborted();
+    const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
+    return buffer.subarray(0, bytesRead);
+  };
+  if (isBinary(await chunkAt(0))) return undefined;
+  return new TextStream(async function* () {
+    for (let at = 0, chunk: Buffer; (chunk = await chunkAt(at)).length; at += chunk.length) yield chunk;
+  });
 }
 
 /** Calls `take` with each line, cut to just over `maxChars`, if `wants` its number. Returns the count of lines. */
 async function scan(
-  chunks: AsyncIterable<string>,
+  chunks: AsyncIterable<string> | Iterable<string>,
   maxChars: number,
   wants: (line: number) => boolean,
   take: (line: string) => void,
@@ -68,11 +81,11 @@ async function scan(
 
 /** Undefined for a binary file. */
 export async function excerptOf(file: OpenFile, range: LineRange, signal: AbortSignal): Promise<Excerpt | undefined> {
-  const encoding = await encodingOfFile(file);
-  if (!encoding) return undefined;
+  const source = await textOf(file, signal);
+  if (!source) return undefined;
   const { limit, maxChars, fromEnd } = range;
   const read = (wants: (line: number) => boolean, take: (line: string) => void) =>
-    scan(chunksOf(file, encoding, signal), maxChars, wants, take);
+    scan(source.pieces(), 2 * maxChars, wants, take);
   const start = fromEnd
     ? Math.max(
         1,
@@ -100,11 +113,16 @@ export async function excerptOf(file: OpenFile, range: LineRange, signal: AbortS
       }
     },
   );
+  const all = lines.join('');
+  const text = startOf(all, maxChars);
   return {
-    text: lines.join('').slice(0, maxChars),
+    text,
     from: start + dropped,
     to: start + lines.length - 1,
     total,
     cutLine: chars > maxChars,
+    rest: startOf(all.slice(text.length), maxChars),
+    detected: source.detected,
+    bom: source.bom,
   };
 }

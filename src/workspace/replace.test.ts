@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { replaceText } from './replace.js';
+import { findReplacement, replaceText } from './replace.js';
 
 const SEEDED = { seed: 1, numRuns: 1000 };
 const textOf = (units, minLength = 0) => fc.string({ unit: fc.constantFrom(...units), minLength, maxLength: 12 });
@@ -10,7 +10,7 @@ const toLf = (text) => text.replaceAll('\r\n', '\n');
 test('nothing outside the match changes, whatever the line ends', () => {
   fc.assert(
     fc.property(mixed, mixed, mixed, mixed, (before, inside, after, replacement) => {
-      const { text } = replaceText(`${before}<${inside}>${after}`, `<${toLf(inside)}>`, `(${replacement})`, false);
+      const text = replaceText(`${before}<${inside}>${after}`, `<${toLf(inside)}>`, `(${replacement})`, false);
       const [start, middle, end] = text.split(/[()]/);
       expect([start, toLf(middle), end]).toEqual([before, toLf(replacement), after]);
     }),
@@ -25,19 +25,17 @@ test('replacing all agrees with split and join, in LF and in CRLF', () => {
     fc.property(textOf(units), needles, textOf(units), fc.constantFrom('\n', '\r\n'), (body, from, to, ending) => {
       const [text, saved] = [`${body}\n`, (plain) => plain.replaceAll('\n', ending)];
       const parts = text.split(from);
-      expect(replaceText(saved(text), from, to, true)).toMatchObject(
-        parts.length > 1 ? { text: saved(parts.join(to)), count: parts.length - 1 } : { type: 'absent' },
-      );
+      expect(replaceText(saved(text), from, to, true)).toBe(parts.length > 1 ? saved(parts.join(to)) : undefined);
     }),
     SEEDED,
   );
 });
 
 test('matches that overlap are ambiguous', () => {
-  expect(replaceText('aaa', 'aa', 'b', false)).toEqual({ type: 'ambiguous', count: 2 });
+  expect(findReplacement('aaa', 'aa', 'b', false)).toEqual({ type: 'ambiguous', count: 2 });
 });
 
 test('only an edit that is about line ends changes them', () => {
-  expect(replaceText('a\r\nb\r\n', '\r\n', '\n', true).text).toBe('a\nb\n');
-  expect(replaceText('a\r\nb\r\n', 'a\nb', 'a\nb', false).text).toBe('a\r\nb\r\n');
+  expect(replaceText('a\r\nb\r\n', '\r\n', '\n', true)).toBe('a\nb\n');
+  expect(replaceText('a\r\nb\r\n', 'a\nb', 'a\nb', false)).toBe('a\r\nb\r\n');
 });

@@ -1,7 +1,7 @@
 // The files and declarations that a task most likely concerns, to spare the model its first few searches.
 import { byCodeUnit, codeOf, relevance, termsOf } from '../core/index.js';
 import type { Files } from './files.js';
-import { type Found, listFiles, searchFiles } from './search.js';
+import { type Found, listFiles, skimFiles } from './search.js';
 
 const MAX_TERMS = 40;
 const MAX_TASK_CHARS = 20_000;
@@ -35,7 +35,7 @@ export async function taskIndex(files: Files, task: string, seen: (shownPath: st
   const pattern = String.raw`(?-u:${DECLARATION}\w*)(?i:${[...terms].join('|')})`;
   const [paths, declarations] = await Promise.all([
     collect(listFiles(files, files.root, signal)),
-    collect(searchFiles(files, files.root, { pattern, sorted: false }, signal)),
+    collect(skimFiles(files, pattern, signal)),
   ]);
 
   const names = new Map<string, (Found & { name: string })[]>(paths.map((path) => [files.shown(path), []]));

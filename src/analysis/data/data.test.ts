@@ -282,6 +282,14 @@ test('characters, line ends and quoted values that straddle chunks are read whol
   expect(late.columns[0].levels[1].value).toBe('café');
 });
 
+test('a table in a legacy encoding is read right, and a stray byte in UTF-8 spoils only itself', async () => {
+  const japanese = await one(iconv.encode('名前,都市\n田中,東京\n佐藤,大阪\n', 'shift_jis'));
+  expect([japanese.layout.encoding, japanese.columns[1].levels[0].value]).toEqual(['shift_jis', '東京']);
+  const stray = await one(Buffer.from('city,n\nZ\xc3\xbcrich,1\nBern\xff,2\n', 'latin1'));
+  expect([stray.layout.encoding, stray.columns[0].levels[0].value]).toEqual([undefined, 'Zürich']);
+  expect(stray.warnings).toEqual([expect.stringContaining('not valid utf-8')]);
+});
+
 test('a JSON array too long to hold is streamed, and a bad JSON line is left out with a warning', async () => {
   const items = Array.from({ length: 90 }, (_, i) => ({ n: i, deep: { text: 'x'.repeat(100_000) } }));
   const file = await one(JSON.stringify(items), 'a.json');

@@ -84,6 +84,7 @@ async function profileTable(table: Table, { path, bytes }: Found): Promise<{ fil
     warnings: [],
   };
   const warnings = [
+    ...(table.textWarnings ?? []),
     ...table.warnings,
     ...tableWarnings(file, kept[0]?.tally.values, last),
     ...kept.flatMap(({ tally, column }) => tally.warnings(column)),

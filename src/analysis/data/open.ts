@@ -2,7 +2,7 @@
 import { stat } from 'node:fs/promises';
 import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
 import { extensionOf, type Named, namedFormat } from './formats.js';
-import { isText, openSource } from './source.js';
+import { isText, openSource, type Source, textUpTo } from './source.js';
 import { type Table, unreadable } from './table.js';
 
 const TABLE_FORMATS = new Map(
@@ -18,6 +18,8 @@ const TABLE_FORMATS = new Map(
     parquet: 'parquet',
   } as const),
 );
+
+type Promised = ReturnType<typeof TABLE_FORMATS.get>;
 
 /** What lies under a table's name when the table itself never arrived. */
 const STAND_INS = [
@@ -54,14 +56,21 @@ export async function openFile(path: string, signal?: AbortSignal): Promise<Tabl
     throw unreadable(`Its content is not ${promised}. Export it again, or give it the extension of its format.`);
   if (!isText(source)) return { format: 'binary' };
 
-  const isArray = /^\s*\[\s*\{/.test(source.head.toString());
-  if (promised === 'jsonl' && !isArray) return [(await import('./json.js')).readJsonLines(source)];
-  if (promised === 'json' || promised === 'jsonl' || (!promised && /^\s*(?:\[\s*)?\{\s*"/.test(source.head.toString())))
-    return [await (await import('./json.js')).readJson(source)];
+  const table = await readText(source, promised);
+  return table ? [{ ...table, textWarnings: source.warnings }] : { format: 'text' };
+}
+
+/** Undefined for a text that is no table. */
+async function readText(source: Source, promised: Exclude<Promised, 'parquet'>): Promise<Table | undefined> {
+  const start = await textUpTo(source, 0);
+  const isArray = /^\s*\[\s*\{/.test(start);
+  if (promised === 'jsonl' && !isArray) return (await import('./json.js')).readJsonLines(source);
+  if (promised === 'json' || promised === 'jsonl' || (!promised && /^\s*(?:\[\s*)?\{\s*"/.test(start)))
+    return (await import('./json.js')).readJson(source);
   const { readDelimited } = await import('./delimited.js');
   const table = await readDelimited(source, promised === 'xlsx' ? undefined : promised);
   if (!table && promised) throw unreadable('Its content is not a workbook. Export it again.');
-  return table ? [table] : { format: 'text' };
+  return table;
 }
 
 const CAUSES = new Map([

@@ -1,5 +1,5 @@
 // A profile as text: for a terminal, for a briefing, and for the agents that page through it. Pure.
-import { clip } from '../../core/index.js';
+import { clip, startOf } from '../../core/index.js';
 import { columns as aligned, byteSize, counted, whole } from '../../report/index.js';
 import type { Assessment, ColumnProfile, DataProfile, FileProfile, Layout } from './profile.js';
 import { MAX_EXAMPLES, MAX_LEVELS } from './tally.js';
@@ -124,7 +124,7 @@ export function summarizeProfile(
     if (text.length <= maxChars) return text;
   }
   const end = `There are ${counted(profile.files.length, 'file')} in all; ${footer}`;
-  return [...linesThatFit(lines, maxChars - end.length), end].join('\n').slice(0, maxChars);
+  return startOf([...linesThatFit(lines, maxChars - end.length), end].join('\n'), maxChars);
 }
 
 function fileBlock(file: FileProfile, width: number): string[] {

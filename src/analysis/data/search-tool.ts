@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { clip } from '../../core/index.js';
+import { clip, startOf } from '../../core/index.js';
 import { type Document, SearchIndex } from '../../knowledge/search/index.js';
 import type { Embedder } from '../../model/index.js';
 import { byteSize } from '../../report/index.js';
@@ -52,7 +52,7 @@ function inputsOf(profile: DataProfile | undefined): Entry[] {
     return {
       title: `${INPUTS_PATH}/${titleOf(file)}`,
       kind: 'input',
-      text: [...about, ...details].join('\n').slice(0, INDEXED_CHARS),
+      text: startOf([...about, ...details].join('\n'), INDEXED_CHARS),
       description: [...about, columnsOf(file.columns.map(({ name }) => name))].filter(Boolean).join('; '),
     };
   });
@@ -65,13 +65,13 @@ async function outputOf(steps: string, { path, bytes }: Found): Promise<Entry> {
   if (table) {
     // The top rows of a result usually name what it found. Its numbers are nothing to search for.
     const words = table.rows.flat().filter((cell) => Number.isNaN(Number(cell)));
-    const text = [...table.columns.slice(0, INDEXED_COLUMNS), ...new Set(words)].join(', ').slice(0, INDEXED_CHARS);
+    const text = startOf([...table.columns.slice(0, INDEXED_COLUMNS), ...new Set(words)].join(', '), INDEXED_CHARS);
     return { ...entry, text, description: `${entry.description}; ${columnsOf(table.columns)}` };
   }
   // An empty size also keeps a pipe from being opened.
   const source = bytes && /^(?:text|unknown)$/.test(format) && (await openSource(real).catch(() => undefined));
   const text = source && isText(source) ? await textUpTo(source, INDEXED_CHARS).catch(() => '') : '';
-  return text ? { ...entry, text: text.slice(0, INDEXED_CHARS), description: undefined } : entry;
+  return text ? { ...entry, text: startOf(text, INDEXED_CHARS), description: undefined } : entry;
 }
 
 /** It indexes what is new at each call, in memory. */

@@ -1,10 +1,9 @@
 // A file as a stream of bytes or of clean text, gzipped or not.
-import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import iconv from 'iconv-lite';
+import { isBinary, TextStream } from '../../workspace/index.js';
 import type { Layout } from './profile.js';
 import { MB, unreadable } from './table.js';
 
@@ -18,9 +17,14 @@ export interface Source {
   /** Gains the encoding once that shows. */
   layout: Layout;
   signal: AbortSignal | undefined;
+  text: TextStream;
+  /** Gains what is wrong with the text as it is read. */
+  warnings: Set<string>;
 }
 
-async function* bytesOf({ path, layout, signal }: Omit<Source, 'head'>): AsyncGenerator<Buffer> {
+type Place = Pick<Source, 'path' | 'layout' | 'signal'>;
+
+async function* bytesOf({ path, layout, signal }: Place): AsyncGenerator<Buffer> {
   const file = createReadStream(path, { highWaterMark: CHUNK_BYTES });
   // An error reaches the loop through the last stream.
   for await (const chunk of layout.gzip ? pipeline(file, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : file) {
@@ -30,7 +34,7 @@ async function* bytesOf({ path, layout, signal }: Omit<Source, 'head'>): AsyncGe
 }
 
 /** All the bytes, or as many chunks as it takes to pass `limit`. */
-export async function bytesUpTo(source: Omit<Source, 'head'>, limit: number): Promise<Buffer> {
+export async function bytesUpTo(source: Place, limit: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let length = 0;
   for await (const chunk of bytesOf(source)) {
@@ -45,47 +49,25 @@ export async function openSource(path: string, signal?: AbortSignal): Promise<So
   const file = await open(path);
   const { buffer: magic } = await file.read(Buffer.alloc(2), 0, 2, 0).finally(() => file.close());
   const source = { path, signal, layout: magic.toString('hex') === '1f8b' ? { gzip: true } : {} };
-  return { ...source, head: (await bytesUpTo(source, 4096)).subarray(0, 4096) };
-}
-
-/** UTF-16 and UTF-32 show by their mark, and UTF-16 also by the zero half of most characters. */
-function wideEncodingOf(head: Buffer): 'utf-16le' | 'utf-16be' | 'utf-32le' | 'utf-32be' | undefined {
-  const mark = head.toString('hex', 0, 4);
-  if (mark === 'fffe0000') return 'utf-32le';
-  if (mark === '0000feff') return 'utf-32be';
-  const start = head.toString('latin1', 0, 8);
-  if (mark.startsWith('fffe') || /^(?:[\t-~]\0){4}/.test(start)) return 'utf-16le';
-  return mark.startsWith('feff') || /^(?:\0[\t-~]){4}/.test(start) ? 'utf-16be' : undefined;
+  const head = (await bytesUpTo(source, 4096)).subarray(0, 4096);
+  return { ...source, head, text: new TextStream(() => bytesOf(source)), warnings: new Set() };
 }
 
 /** Some exports leave a stray NUL in text, so it takes more than one to make a file binary. */
 export function isText({ head }: Source): boolean {
   const controls = head.filter((byte) => byte < 9 || (byte > 13 && byte < 26)).length;
-  return wideEncodingOf(head) !== undefined || controls <= Math.max(1, head.length / 50);
+  return (head.includes(0) && !isBinary(head)) || controls <= Math.max(1, head.length / 50);
 }
 
-async function* decoded(source: Source): AsyncGenerator<string> {
-  const wide = wideEncodingOf(source.head);
-  if (wide) {
-    source.layout.encoding = wide;
-    const decoder = iconv.getDecoder(wide);
-    for await (const chunk of bytesOf(source)) yield decoder.write(chunk);
-    return;
+async function* decoded({ text, layout, warnings }: Source): AsyncGenerator<string> {
+  for await (const piece of text.pieces()) {
+    const { encoding = 'utf-8', isGuess } = text.detected ?? {};
+    if (encoding !== 'utf-8') layout.encoding = encoding;
+    if (isGuess) warnings.add(`It is not UTF-8, and ${encoding} is a guess. If text looks wrong, save it as UTF-8.`);
+    if (piece.includes('\uFFFD'))
+      warnings.add(`Some characters are damaged or not valid ${encoding}, and show as \uFFFD.`);
+    yield piece;
   }
-  // The first byte that is not UTF-8 may come anywhere, so each chunk is judged.
-  const decode = (bytes: Buffer) => {
-    if (isUtf8(bytes)) return bytes.toString();
-    source.layout.encoding = 'windows-1252';
-    return iconv.decode(bytes, 'windows-1252');
-  };
-  let held: Buffer = Buffer.alloc(0);
-  for await (const chunk of bytesOf(source)) {
-    const bytes = held.length ? Buffer.concat([held, chunk]) : chunk;
-    const lastLead = [1, 2, 3].find((back) => (bytes.at(-back) ?? 0) >= 0xc0) ?? 0;
-    held = bytes.subarray(bytes.length - lastLead);
-    yield decode(bytes.subarray(0, bytes.length - lastLead));
-  }
-  yield decode(held);
 }
 
 /** The text with no byte order mark and LF line ends, in pieces that may end anywhere. */

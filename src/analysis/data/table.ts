@@ -19,6 +19,8 @@ export interface Table {
   notation: Notation;
   /** This and `warnings` are complete once all rows are read. */
   layout: Layout;
+  /** What is wrong with the file's encoding. It is complete once the rows have been read. */
+  textWarnings?: Set<string>;
   warnings: string[];
   /** The whole of a JSON file that is an object. */
   document?: unknown;

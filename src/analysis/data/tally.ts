@@ -1,5 +1,5 @@
 // What is kept of one column as its cells go by: a bounded amount, however many there are.
-import { clip } from '../../core/index.js';
+import { clip, startOf } from '../../core/index.js';
 import { counted, whole } from '../../report/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import {
@@ -27,7 +27,7 @@ const WITH_UNIT = /^(?:[$€£] ?-?[\d.,]+|-?[\d.,]+(?: ?[%€]| [\p{L}°/]{1,6}
 const SERIAL_DAYS = { from: 36_000, to: 50_000 };
 
 /** A slice would keep alive the whole chunk that it was cut from. */
-const detached = (cell: string) => Buffer.from(cell.slice(0, MAX_COUNTED_CHARS)).toString();
+const detached = (cell: string) => Buffer.from(startOf(cell, MAX_COUNTED_CHARS)).toString();
 
 /** How many cells were of some kind, and the first few. */
 class Kind {
