@@ -31,6 +31,11 @@ test('replacing all agrees with split and join, in LF and in CRLF', () => {
   );
 });
 
+test('a long text is edited as a short one is, wherever its batches end', () => {
+  for (const start of ['', 'b', 'bb'])
+    expect(replaceText(start + 'a\r\n'.repeat(50_000), 'a\n', 'c\n', true)).toBe(start + 'c\r\n'.repeat(50_000));
+});
+
 test('matches that overlap are ambiguous', () => {
   expect(findReplacement('aaa', 'aa', 'b', false)).toEqual({ type: 'ambiguous', count: 2 });
 });

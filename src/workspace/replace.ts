@@ -15,11 +15,11 @@ const BATCH_CHARS = 64 * 1024;
 /** Two texts that differ in more lines than this take too long to compare, and count as one change. */
 const MAX_CHANGED_LINES = 3000;
 
-/** Applies `change` to batches of whole lines, because a replacement takes memory for each of its matches. */
+/** Applies `change` to a batch of text at a time, because a replacement takes memory for each of its matches. */
 function inBatches(text: string, change: (lines: string) => string): string {
   const batches: string[] = [];
   for (let [at, end] = [0, 0]; at < text.length; at = end) {
-    end = text.indexOf('\n', at + BATCH_CHARS) + 1 || text.length;
+    end = at + BATCH_CHARS + Number(text[at + BATCH_CHARS] === '\n'); // a CRLF stays in one batch
     batches.push(change(text.slice(at, end)));
   }
   return batches.join('');
