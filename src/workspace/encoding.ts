@@ -97,8 +97,9 @@ export class TextStream {
 /** Writes a question mark for a character that the encoding lacks. `encode` refuses one instead. */
 export function encodeAs(text: string, encoding: string): Buffer {
   if (encoding === 'utf-8') return Buffer.from(text);
-  if (iconv().encodingExists(encoding)) return iconv().encode(text, encoding, { addBOM: false });
-  throw new LonghaulError('wrong_encoding', `The file is in ${encoding}, which can only be read. Convert it to UTF-8.`);
+  const refusal = `The file is in ${encoding}, which can only be read. Convert it to UTF-8.`;
+  if (!iconv().encodingExists(encoding)) throw new LonghaulError('wrong_encoding', refusal);
+  return iconv().encode(text, encoding, { addBOM: false });
 }
 
 export function encode({ text, encoding, bom }: Omit<TextFile, 'isGuess'>): Buffer {
