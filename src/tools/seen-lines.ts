@@ -1,4 +1,5 @@
 // Which lines of a file an agent has not been shown. The journal keeps them after the file's version, in one string.
+import { parseCallId } from '../context/index.js';
 import type { Workspace } from '../workspace/index.js';
 import { type CallContext, workspaceOf } from './tool.js';
 
@@ -30,8 +31,8 @@ const without = (ranges: Range[], first: number, last: number): Range[] =>
     ])
     .filter(([from, to]) => from <= to);
 
-/** Reads that run side by side all start from the same journal, so each leaves its result here for the others. */
-const latestReads = new WeakMap<Workspace, Map<string, Seen>>();
+/** The reads of one reply run side by side and start from the same journal, so each leaves its result here. */
+const latestReads = new WeakMap<Workspace, Map<string, Seen & { reply: string }>>();
 
 /** Adds the lines that a read showed to those that were seen of the same version. */
 export function afterRead(
@@ -40,13 +41,15 @@ export function afterRead(
   { version, from, to, total }: { version: string; from: number; to: number; total: number },
 ): Seen {
   const workspace = workspaceOf(context);
-  const reads = latestReads.get(workspace) ?? new Map<string, Seen>();
-  const key = `${context.conversation} ${context.forProgram} ${realPath}`;
-  const [before] = [seenOf(context, realPath), reads.get(key)]
+  const reads = latestReads.get(workspace) ?? new Map<string, Seen & { reply: string }>();
+  const [call = ''] = context.id.split('/'); // a program's calls are numbered beneath its own
+  const reply = `${context.conversation} ${context.forProgram ? call : parseCallId(call)?.seq}`;
+  const other = reads.get(realPath);
+  const [before] = [seenOf(context, realPath), other?.reply === reply ? other : undefined]
     .filter((seen): seen is Seen => seen?.version === version)
     .sort((a, b) => countUnseen(a) - countUnseen(b));
   const seen = { version, unseen: without(before?.unseen ?? [[1, total]], from, to) };
-  latestReads.set(workspace, reads.set(key, seen));
+  latestReads.set(workspace, reads.set(realPath, { ...seen, reply }));
   return seen;
 }
 
