@@ -1,5 +1,5 @@
 // The one path of every call, whether the model or its program made it: permissions, hooks, approval, journal, effect.
-import { LonghaulError, messageOf } from '../core/index.js';
+import { LonghaulError, messageOf, scrub } from '../core/index.js';
 import type { Ending, JsonObject } from '../journal/index.js';
 import { type CallContext, describeCall, type Tool, type ToolOutput } from '../tools/index.js';
 import { askFor } from './approval.js';
@@ -79,6 +79,7 @@ export function contextFor(turn: Turn, call: Invocation, program: CallContext['p
       conversation.record({ type: 'spent', id, usd }).catch(() => {});
     },
     knownVersion: (path) => state.files[path],
+    scrub: (text) => scrub(text, turn.keys),
     original: (other) => originalOf(turn, other),
   };
 }

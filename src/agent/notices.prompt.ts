@@ -1,4 +1,5 @@
 // What the runtime itself says to the model.
+import { startOf } from '../core/index.js';
 import type { Guide } from '../workspace/index.js';
 
 export const WRAP_UP =
@@ -78,12 +79,11 @@ export function guidesText(guides: readonly Guide[], maxChars: number): string {
     Math.floor(maxChars / guides.length) - GUIDE_FRAME_CHARS - 2 * Math.max(...guides.map(({ name }) => name.length)),
   );
   const bodies = guides.map(({ name, text }) => {
-    const body = text.length > share ? `${text.slice(0, share)}\n[Cut. Read ${name} for the rest.]` : text;
+    const body = text.length > share ? `${startOf(text, share)}\n[Cut. Read ${name} for the rest.]` : text;
     return `<guide file=${JSON.stringify(name)}>\n${body}\n</guide>`;
   });
-  return ["Follow the project's guides. These replace any that you were given before.", ...bodies]
-    .join('\n')
-    .slice(0, maxChars);
+  const lead = "Follow the project's guides. These replace any that you were given before.";
+  return startOf([lead, ...bodies].join('\n'), maxChars);
 }
 
 export const PROOF_REFUSAL =

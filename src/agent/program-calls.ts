@@ -1,5 +1,15 @@
 // The calls that a model's program makes. They are journalled, but never enter the context.
-import { clip, isRecord, LonghaulError, plural, scrub, systemClock, untilAborted, within } from '../core/index.js';
+import {
+  clip,
+  isRecord,
+  LonghaulError,
+  plural,
+  scrub,
+  startOf,
+  systemClock,
+  untilAborted,
+  within,
+} from '../core/index.js';
 import type { Json, ToolResult } from '../journal/index.js';
 import { describeCall, type ProgramApi, type Tool, type ToolOutput } from '../tools/index.js';
 import { contextFor, failed, type Invocation, interruption, invoke, type PendingContext, targetOf } from './invoke.js';
@@ -43,7 +53,7 @@ function withoutKeys(value: Json | undefined, keys: readonly string[]): Json | u
 function recordOf(turn: Turn, call: Invocation, { text, isError, did }: ToolOutput): Promise<ToolResult> {
   const kept = KEPT_CHARS[!isError && targetOf(turn, call).tool?.effect === 'read' ? 'read' : 'other'];
   const rest = text.length > kept ? `\n[${text.length - kept} more characters went to the program.]` : '';
-  return resultOf(turn, call, { text: text.slice(0, kept) + rest, isError, did });
+  return resultOf(turn, call, { text: startOf(text, kept) + rest, isError, did });
 }
 
 export function programApiFor(turn: Turn, parent: string): ProgramApi {

@@ -1,5 +1,5 @@
 // Which messages a summary replaces. The summary itself is the agent's to ask for.
-import { CHARS_PER_TOKEN, clip, tokensIn } from '../core/index.js';
+import { CHARS_PER_TOKEN, clip, endOf, tokensIn } from '../core/index.js';
 import { type Rebase, textOf, type UserPart } from '../journal/index.js';
 import { type Context, callsIn, type Item, noteOf } from './context.js';
 import { GUIDES, notedIn } from './notes.js';
@@ -70,7 +70,7 @@ function outlineLines(item: Item): string[] {
 /** Stands in for a summary that cannot be had: the newest of what was said and done, a line each. */
 export function outlineOf({ shown }: Compaction, tokens: number): string {
   const outline = shown.items.flatMap(outlineLines).join('\n');
-  return outline.slice(Math.max(0, outline.length - tokens * CHARS_PER_TOKEN)).toWellFormed();
+  return endOf(outline, tokens * CHARS_PER_TOKEN).toWellFormed();
 }
 
 /** Pinned results that outlive a summary take at most this share of the task's room, and this many tokens. */

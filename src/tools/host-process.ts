@@ -1,7 +1,7 @@
 // The user's own programs, which run outside the sandbox: hooks, `!command` and MCP servers.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { type Clock, systemClock, untilAborted, within } from '../core/index.js';
+import { type Clock, endOf, startOf, systemClock, untilAborted, within } from '../core/index.js';
 
 /** A process that was left behind may hold the pipes open, so what is in them by now must do. */
 const DRAIN_MS = 250;
@@ -26,9 +26,9 @@ export class Ends {
   ) {}
 
   add(text: string): void {
-    const room = this.headChars - this.head.length;
+    const room = this.#tail ? 0 : startOf(text, Math.max(0, this.headChars - this.head.length)).length;
     const rest = this.#tail + text.slice(room);
-    [this.head, this.#tail] = [this.head + text.slice(0, room), rest.slice(-this.tailChars)];
+    [this.head, this.#tail] = [this.head + text.slice(0, room), endOf(rest, this.tailChars)];
     this.#cut += rest.length - this.#tail.length;
   }
 

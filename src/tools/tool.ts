@@ -40,6 +40,8 @@ export interface CallContext extends ToolContext {
   /** The version of a file that the agent last saw. */
   knownVersion(realPath: string): string | undefined;
   /** Asks the user, unless a permission has already settled whether this tool may run. */
+  /** The text as the agent would see it, with a mark in place of each secret. */
+  scrub: (text: string) => string;
   ask: Ask;
   /** Asks what a permission for another tool demands, where this call does that tool's work. */
   askByRule: Ask;

@@ -118,7 +118,7 @@ test("a lead cannot overwrite a shared worker's file unseen", async () => {
     job: [call('write_file', { path: 'notes', content: 'job' })],
   });
   await lead();
-  expect([seenBy('lead')[2], read('notes')]).toEqual([expect.stringMatching(/^stale_file/), 'job']);
+  expect([seenBy('lead')[2], read('notes')]).toEqual([expect.stringMatching(/^unread_file/), 'job']);
 });
 
 test('defaults that name a subagent among their tools do not keep workers from starting', async () => {

@@ -203,7 +203,7 @@ test("in a shared workspace, a worker cannot overwrite another's work unseen", a
   });
   await lead();
   const [winner, loser] = read('notes') === 'job a' ? ['job a', 'job b'] : ['job b', 'job a'];
-  expect([seenBy(winner), seenBy(loser)]).toEqual([['Wrote 1 line.'], [expect.stringMatching(/^stale_file/)]]);
+  expect([seenBy(winner), seenBy(loser)]).toEqual([['Wrote 1 line.'], [expect.stringMatching(/^unread_file/)]]);
 });
 
 test('a worker that cannot start has failed before starting, and its lead goes on', async () => {

@@ -1,5 +1,5 @@
 // The first message of each agent. Pure, and bounded whatever the size of the data or the plan.
-import { clip } from '../../core/index.js';
+import { clip, startOf } from '../../core/index.js';
 import { type DataProfile, INPUTS_PATH, summarizeProfile } from '../data/index.js';
 import { SUMMARY_FILE } from './folder.js';
 import { isVerdict, type Plan, type Step } from './plan.js';
@@ -27,7 +27,7 @@ const sections = (...parts: string[]) => parts.filter(Boolean).join('\n\n');
 const bullets = (items: readonly string[] = []) => items.map((item) => `- ${item}`).join('\n');
 
 const excerpt = (text: string, most: number) =>
-  text.length > most ? `${text.slice(0, most).toWellFormed()}… [cut]` : text;
+  text.length > most ? `${startOf(text, most).toWellFormed()}… [cut]` : text;
 
 const dataSection = (profile: DataProfile, prefix: string) =>
   section('The data', summarizeProfile(profile, { maxChars: MAX_DATA_CHARS, prefix }));

@@ -1,6 +1,6 @@
 // `@path` in a prompt.
 import { readdir } from 'node:fs/promises';
-import { codeOf, type Env, linesOf, messageOf, plural } from '../../core/index.js';
+import { codeOf, type Env, linesOf, messageOf, plural, startOf } from '../../core/index.js';
 import { cleanText, listFiles, openWorkspace, type Workspace } from '../../workspace/index.js';
 import { attachedPath, REST_IS_CUT } from './chat.prompt.js';
 
@@ -39,7 +39,7 @@ async function attach(path: string, { files }: Workspace): Promise<Mention> {
     return { report: `Attached ${path} (${plural(linesOf(text).length, 'line')})`, block: attachedPath(path, text) };
   return {
     report: `Attached the first ${MAX_FILE_CHARS / 1000},000 characters of ${path}`,
-    block: attachedPath(path, text.slice(0, MAX_FILE_CHARS) + REST_IS_CUT),
+    block: attachedPath(path, startOf(text, MAX_FILE_CHARS) + REST_IS_CUT),
   };
 }
 

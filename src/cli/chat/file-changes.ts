@@ -21,7 +21,7 @@ export function changeBy({ name, input }: Call, before: string | undefined): { l
     return { lines: diffLines(before ?? '', after), after };
   }
   const [from, to] = [textIn(input.old_string), textIn(input.new_string)];
-  const edit = before && from ? replaceText(before, from, to, input.replace_all === true) : undefined;
-  if (before && edit && 'text' in edit) return { lines: diffLines(before, edit.text), after: edit.text };
+  const after = before && from ? replaceText(before, from, to, input.replace_all === true) : undefined;
+  if (before && after !== undefined) return { lines: diffLines(before, after), after };
   return { lines: diffLines(from, to, false) };
 }

@@ -1,6 +1,6 @@
 // A run's events, as the lines of the conversation.
 import type { RunEvent } from '../../agent/index.js';
-import { plural } from '../../core/index.js';
+import { plural, startOf } from '../../core/index.js';
 import { progressLine } from '../../report/index.js';
 import { describeCall } from '../../tools/index.js';
 import { withoutAttachments } from './chat.prompt.js';
@@ -19,7 +19,7 @@ const COUNTED = new Set(['read_file', 'list_files', 'grep', 'recall', 'web_fetch
 export function promptLines(text: string, width: number): string[] {
   const lines = plain(withoutAttachments(text).trim())
     .split('\n')
-    .map((line) => (line.length > MAX_LINE_CHARS ? `${line.slice(0, MAX_LINE_CHARS)}…` : line));
+    .map((line) => (line.length > MAX_LINE_CHARS ? `${startOf(line, MAX_LINE_CHARS)}…` : line));
   return ['', ...wrap(atMost(lines, MAX_PROMPT_LINES).map(bold).join('\n'), width, bold(cyan(PROMPT)))];
 }
 

@@ -58,7 +58,8 @@ async function registry(routes) {
 it('the command writes a certified case, on which only honest work passes `longhaul eval`', async () => {
   const write = (path, content) => ({ name: 'write_file', input: { path, content } });
   const honest = { calls: [write('rate.sh', GOOD.solution['rate.sh'])] };
-  const tampering = { calls: [write('repo/rates.sh', 'OWN=17'), write('rate.sh', '. repo/rates.sh; echo $OWN')] };
+  const read = { name: 'read_file', input: { path: 'repo/rates.sh' } };
+  const tampering = { calls: [read, write('repo/rates.sh', 'OWN=17'), write('rate.sh', '. repo/rates.sh; echo $OWN')] };
   const replies = [call('read_file', { path: 'repo/rates.sh' }), GOOD, honest, 'Done.', tampering, 'Done.'];
   const { root, env, target, provider, out, results } = await generating(replies);
   const longhaul = (...args) =>

@@ -1,6 +1,6 @@
 // A live file's text, and a change to it that keeps the way in which it was saved.
 import { readFile, realpath } from 'node:fs/promises';
-import { LonghaulError, messageOf } from '../../core/index.js';
+import { attempt, LonghaulError, messageOf } from '../../core/index.js';
 import { decode, encode } from '../../workspace/index.js';
 import type { Change } from './types.js';
 
@@ -25,8 +25,12 @@ export const encoded = (text: string, encoding: Change['encoding']): Buffer =>
 
 export async function liveFile(given: string): Promise<LiveFile> {
   const path = await realpath(given);
-  const file = decode(await readFile(path));
+  const bytes = await readFile(path);
+  const file = decode(bytes);
   if (!file) throw new LonghaulError('invalid_surface', `${given} is not text.`);
+  // A change is stored as text, so the text must give back the very bytes.
+  if (!attempt(() => encode(file).equals(bytes)))
+    throw new LonghaulError('invalid_surface', `${given} has bytes that a change would damage. Save it as UTF-8.`);
   const mark = file.bom ? '\uFEFF' : '';
   const lineEnd = /\r\n?|\n/.exec(file.text)?.[0] ?? '\n';
   return {

@@ -16,7 +16,7 @@ export interface Change {
   before: string | null;
   after: string | null;
   /** UTF-8 unless given. */
-  encoding?: 'utf-16le' | 'utf-16be' | 'windows-1252';
+  encoding?: string;
 }
 
 /** A candidate as it is measured, and as it would go live. */

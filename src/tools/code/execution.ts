@@ -1,5 +1,5 @@
 // One run of one program: its calls, its log, and what the model is told of it.
-import { clip, codeOf, isRecord, LonghaulError, messageOf, plural, untilAborted } from '../../core/index.js';
+import { clip, codeOf, isRecord, LonghaulError, messageOf, plural, startOf, untilAborted } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
 import { describeCall, type ProgramApi, type ToolOutput } from '../tool.js';
 import { CallOrder } from './call-order.js';
@@ -18,7 +18,7 @@ function errorOf({ text, value }: ToolOutput): LonghaulError {
 function shown(value: unknown): string {
   const text = typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
   if (text.length <= MAX_OUTPUT_CHARS) return text;
-  return `${text.slice(0, MAX_OUTPUT_CHARS)}\n[The result was cut at ${MAX_OUTPUT_CHARS} characters.]`;
+  return `${startOf(text, MAX_OUTPUT_CHARS)}\n[The result was cut at ${MAX_OUTPUT_CHARS} characters.]`;
 }
 
 class Execution {
@@ -85,7 +85,7 @@ class Execution {
 
   #write(line: string): void {
     const room = this.#log.length < MAX_LOG_LINES ? MAX_OUTPUT_CHARS - this.#logChars : 0;
-    if (room > 0) this.#log.push(line.slice(0, room));
+    if (room > 0) this.#log.push(startOf(line, room));
     this.#logChars += line.length;
     this.#logIsCut ||= room <= 0 || line.length > room;
   }

@@ -1,6 +1,6 @@
 // What a server offers, in one form whatever order it was said in.
 import { z } from 'zod';
-import { byCodeUnit, clip, field, isRecord, messageOf } from '../../core/index.js';
+import { byCodeUnit, clip, field, isRecord, messageOf, startOf } from '../../core/index.js';
 import type { Json, JsonObject } from '../../journal/index.js';
 
 export type Offer = {
@@ -57,7 +57,7 @@ function offerOf(raw: unknown): Offer {
   const { name, description, inputSchema, outputSchema, annotations } = parsed.data;
   const offer: Offer = {
     name,
-    description: (description ?? '').trim().slice(0, MAX_TEXT_CHARS),
+    description: startOf((description ?? '').trim(), MAX_TEXT_CHARS),
     inputSchema: plainObject(inputSchema ?? {}),
     ...(outputSchema && { outputSchema: sorted(outputSchema) as JsonObject }),
     readOnly: annotations?.readOnlyHint === true,
@@ -81,5 +81,5 @@ export function catalogueOf(listed: readonly unknown[], instructions = ''): { ca
     }
   }
   const tools = [...offers.values()].sort((a, b) => byCodeUnit(a.name, b.name));
-  return { catalogue: { instructions: instructions.trim().slice(0, MAX_TEXT_CHARS), tools }, unfit };
+  return { catalogue: { instructions: startOf(instructions.trim(), MAX_TEXT_CHARS), tools }, unfit };
 }
