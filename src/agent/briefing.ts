@@ -5,6 +5,7 @@ import type { Check, JsonObject, Sections } from '../journal/index.js';
 import { DECISION } from '../tools/index.js';
 import { readGuides, taskIndex } from '../workspace/index.js';
 import { checkSection, guidesText, listSection, outputSection, READ_ONLY_TURN } from './notices.prompt.js';
+import { knowSecrets } from './secrets.js';
 import { charsFor, type Turn } from './turn.js';
 import { FROZEN } from './workers/workers.prompt.js';
 
@@ -18,6 +19,15 @@ const NETWORK = {
   network: 'Commands have the network.',
   machine: 'Commands run unconfined.',
 };
+
+/** Every name is billed in every request. */
+const MAX_WITHHELD_NAMES = 20;
+
+function withheldSection(names: readonly string[]): string {
+  if (names.length === 0) return '';
+  const more = names.length > MAX_WITHHELD_NAMES ? ` and ${names.length - MAX_WITHHELD_NAMES} more` : '';
+  return `Secrets unset in commands (the user's passEnv setting passes them): ${names.slice(0, MAX_WITHHELD_NAMES).join(', ')}${more}`;
+}
 
 function fitting(lines: readonly string[], maxChars: number): string[] {
   let room = maxChars;
@@ -51,16 +61,19 @@ export async function guidesOf(turn: Turn): Promise<string> {
 }
 
 /** What holds whatever the task is. A resumed turn is told again only if it has changed. */
-export async function circumstances(turn: Turn): Promise<Sections> {
+export async function circumstances(turn: Turn, task = ''): Promise<Sections> {
   const { workspace } = turn;
   const date = `Date: ${localDate(turn.clock.now())}`;
   if (!workspace) return { date, ...turn.toolSections };
+  // The guides, and the task that is recorded next, may hold a secret of any file in the project.
+  await knowSecrets(turn, task);
   const runsCommands = turn.tools.has('execute_command');
   return {
     folder: `Working directory: ${workspace.root}`,
     date,
     frozen: turn.frozen && turn.lineage ? FROZEN : '',
     system: runsCommands ? `${process.platform}. ${NETWORK[workspace.reach]}` : '',
+    withheld: runsCommands ? withheldSection(workspace.variables.withheld) : '',
     ...turn.toolSections,
     [GUIDES]: await guidesOf(turn),
   };
@@ -89,7 +102,7 @@ export async function briefing(
   const remembered = async (scope: 'user' | 'project') =>
     (await turn.memory?.ranked(scope, task, charsFor(turn, MAX_MEMORY_CHARS, 0.03))) ?? [];
   const [general, index, user, project] = await Promise.all([
-    circumstances(turn),
+    circumstances(turn, task),
     indexSection(turn, task),
     remembered('user'),
     remembered('project'),

@@ -1,13 +1,15 @@
 // One conversation's stream and its state, kept in step: nothing enters the state that the journal has not stored.
-import { type Clock, codeOf, LonghaulError, queue, scrub } from '../core/index.js';
+import { type Clock, codeOf, type Keys, LonghaulError, queue, scrub } from '../core/index.js';
 import {
   type Append,
   type ConversationEvent,
   entriesOf,
   type Journal,
+  type JsonObject,
   type Lease,
   type StreamInfo,
 } from '../journal/index.js';
+import type { SecretFiles } from '../workspace/index.js';
 import { apply } from './apply.js';
 import type { CrashPoint } from './crash-points.js';
 import { inboxAppends } from './inbox.js';
@@ -17,30 +19,36 @@ import { type Observer, observerFor } from './telemetry.js';
 
 /** A resume replays at most this many entries, however long the journal is. */
 const SNAPSHOT_EVERY = 200;
-const LONE_SURROGATE = /\\ud[89a-f]/;
 
 export interface Storage {
   journal: Journal;
   clock: Clock;
   /** Values that must never be stored. */
-  keys: readonly string[];
+  keys: Keys;
+  /** Adds the project's secrets to `keys` as it finds them. Unset for a run with no workspace. */
+  secretFiles?: SecretFiles;
   crashPoint?: CrashPoint;
 }
 
 /** The value as a resume would read it back: plain JSON, with no key in it. */
-export function asStored<T>(value: T, keys: readonly string[]): T {
-  const json = JSON.stringify(value);
-  const dirty = LONE_SURROGATE.test(json) || keys.some((key) => json.includes(JSON.stringify(key).slice(1, -1)));
-  return JSON.parse(
-    json,
-    dirty ? (_, inner) => (typeof inner === 'string' ? scrub(inner, keys) : inner) : undefined,
-  ) as T;
+export function asStored<T>(value: T, keys: Keys): T {
+  return JSON.parse(JSON.stringify(value, (_, inner) => (typeof inner === 'string' ? scrub(inner, keys) : inner))) as T;
+}
+
+const ownKeys = new WeakMap<Keys, Keys>();
+
+/** The keys of the environment and of the MCP servers, without the project's secrets, which commands may use. */
+export function ownKeysOf(keys: Keys): Keys {
+  const own = ownKeys.get(keys) ?? keys.filter((key) => typeof key === 'string');
+  ownKeys.set(keys, own);
+  return own;
 }
 
 export class Conversation {
   #lease: Lease | undefined;
   #observer: Observer | undefined;
   #snapshotSeq: number;
+  readonly #written = new WeakMap<JsonObject, JsonObject>();
   readonly #inOrder = queue();
   readonly #abandon = new AbortController();
   /** Once a write has failed or the lease is gone, nothing more may be written or done. The reason is the error. */
@@ -112,7 +120,12 @@ export class Conversation {
 
   /** Stores the events, all or none, after any that are already waiting. */
   record(...events: ConversationEvent[]): Promise<void> {
-    return this.#inOrder(() => this.#write(asStored(events, this.storage.keys)));
+    return this.#inOrder(() => this.#write(events.map((event) => this.#storable(event))));
+  }
+
+  /** A call's arguments as the model wrote them, if that was in this process. Otherwise they are as journalled. */
+  asWritten(input: JsonObject): JsonObject {
+    return this.#written.get(input) ?? input;
   }
 
   /** Writes to another stream, but only for as long as this process is the one writer of this one. */
@@ -131,6 +144,22 @@ export class Conversation {
       this.abandon(error);
       throw error;
     });
+  }
+
+  /** The model may know a secret of the project: it may have made it up, or been given it before a file held it. */
+  #storable(event: ConversationEvent): ConversationEvent {
+    const { keys } = this.storage;
+    // A fork must send the same bytes as its lead, whose history is in the journal already.
+    if (event.type === 'forked') return asStored(event, ownKeysOf(keys));
+    if (event.type !== 'replied') return asStored(event, keys);
+    const parts = asStored(event.parts, ownKeysOf(keys)).map((written) => {
+      // A provider refuses reasoning that it has signed and that has changed since.
+      if (written.type === 'reasoning' && written.vendor) return written;
+      const stored = asStored(written, keys);
+      if (stored.type === 'call' && written.type === 'call') this.#written.set(stored.input, written.input);
+      return stored;
+    });
+    return { ...asStored({ ...event, parts: [] }, keys), parts };
   }
 
   #fenced(events: ConversationEvent[], at: number): Append {

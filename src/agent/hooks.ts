@@ -1,11 +1,13 @@
 // The profile's own commands around a call and at a turn's end. A hook that does not exit with 0 has objected.
 import { bounded } from '../context/index.js';
-import { clip, LonghaulError, scrub, withoutSecrets } from '../core/index.js';
+import { clip, LonghaulError, REDACTED, scrub, withoutSecrets } from '../core/index.js';
 import type { JsonObject } from '../journal/index.js';
 import { describeCall, type ToolOutput } from '../tools/index.js';
+import { asStored, ownKeysOf } from './conversation.js';
 import { runHookProcess } from './hook-process.js';
 import { NOT_RUN } from './notices.prompt.js';
 import type { Hook, Profile } from './profile.js';
+import { scrubOutput } from './secrets.js';
 import { charsFor, type Turn } from './turn.js';
 import { namesTool } from './wildcard.js';
 
@@ -20,8 +22,12 @@ type HookEvent = keyof NonNullable<Profile['hooks']>;
 const DEFAULT_TIMEOUT_MS = 60_000;
 const MAX_REASON_CHARS = 8000;
 
+/** Hooks get the variables that commands get, less any that hold the secret of an MCP server. */
 function envOf({ env, keys, workspace }: Turn): Record<string, string> {
-  const clean = Object.entries(withoutSecrets(env)).filter(([, value]) => !keys.some((key) => value.includes(key)));
+  const plain = withoutSecrets(env);
+  const clean = Object.entries(workspace?.variables.given ?? plain).filter(
+    ([name, value]) => !(name in plain) || scrub(value, ownKeysOf(keys)) === value,
+  );
   return { ...Object.fromEntries(clean), ...(workspace && { LONGHAUL_PROJECT_DIR: workspace.project }) };
 }
 
@@ -32,6 +38,12 @@ async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | unde
   for (const { command, tools = '*', timeoutMs = DEFAULT_TIMEOUT_MS } of hooks) {
     if (call && !namesTool(tools, call.name)) continue;
     await turn.beforeWrite();
+    // The settings' hooks are never stored, so only one from a stored profile can have lost a secret.
+    if (
+      command.includes(REDACTED) &&
+      !turn.crew.lead.host.defaults.hooks?.[event]?.some((own) => own.command === command)
+    )
+      return `The hook \`${clip(command, 80)}\` did not run, because it held a secret, which is not stored. The user must give the profile again.`;
     const cwd = workspace?.root;
     const facts = {
       event,
@@ -41,7 +53,7 @@ async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | unde
       tool: call?.name,
       input: call?.input,
     };
-    const stdin = `${scrub(JSON.stringify({ ...facts, ...more }), keys)}\n`;
+    const stdin = `${JSON.stringify(asStored({ ...facts, ...more }, keys))}\n`;
     const { failure, output } = await runHookProcess(command, {
       stdin,
       cwd,
@@ -51,7 +63,7 @@ async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | unde
       signal,
     });
     if (!failure) continue;
-    const said = bounded(scrub(output, keys), charsFor(turn, MAX_REASON_CHARS, 0.1), undefined);
+    const said = bounded(await scrubOutput(turn, output), charsFor(turn, MAX_REASON_CHARS, 0.1), undefined);
     return `The hook \`${clip(scrub(command, keys), 80)}\` ${failure}${said ? `:\n${said}` : '.'}`;
   }
   return undefined;

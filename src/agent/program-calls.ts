@@ -2,6 +2,7 @@
 import {
   clip,
   isRecord,
+  type Keys,
   LonghaulError,
   plural,
   scrub,
@@ -42,7 +43,7 @@ async function outputOf(turn: Turn, call: Invocation, context: PendingContext): 
   return ended ? running : failed(call, interruption(call));
 }
 
-function withoutKeys(value: Json | undefined, keys: readonly string[]): Json | undefined {
+function withoutKeys(value: Json | undefined, keys: Keys): Json | undefined {
   if (typeof value === 'string') return scrub(value, keys);
   if (Array.isArray(value)) return value.map((item) => withoutKeys(item, keys) ?? null);
   if (!isRecord(value)) return value;

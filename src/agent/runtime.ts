@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
@@ -33,11 +34,12 @@ import { type BeforeWrite, dispatch, findConversation, type Run, startRun } from
 import { follow, type RunEvent } from './run-events.js';
 import { DEFAULT_NAMESPACE, parseRequest, type RunRequest } from './run-request.js';
 import type { RunResult } from './run-result.js';
-import { withSecretsOf } from './secrets.js';
+import { withSecretsIn, withSecretsOf } from './secrets.js';
 import type { CheckFunction } from './turn.js';
 import { leadByCode, type TeamRequest } from './workers/code-lead.js';
 import { sweepCopies } from './workers/copies.js';
 import { FirstWriters } from './workers/first-writer.js';
+import { removePatches } from './workers/stored-patches.js';
 import type { Team } from './workers/team.js';
 
 /** Longhaul's own callers may give a journal that is open. The published type is a string. */
@@ -190,6 +192,7 @@ export const teamsOf = new WeakMap<Runtime, WithTeam>();
 async function removeFolders(host: Host, info: StreamInfo): Promise<void> {
   for (const worker of await host.journal.list(info.namespace, { parent: info.id })) await removeFolders(host, worker);
   await sweepCopies(host, info, async () => true);
+  await removePatches(host, info);
   await removeTempFolder(info.id, host.env);
 }
 
@@ -198,8 +201,10 @@ async function startWithSnapshots(host: Host, request: RunRequest, options: Laun
   const folder = resolve(request.workspace?.root ?? '.');
   const defaults = await snapshot(host.defaults, folder);
   const own = request.profile && (await snapshot(request.profile, folder));
+  const withServers = withSecretsOf({ ...host, defaults: defaults.profile }, own?.profile);
+  // A cluster stores the request before any briefing, so it must wait until all secrets are known.
   return startRun(
-    withSecretsOf({ ...host, defaults: defaults.profile }, own?.profile),
+    await withSecretsIn(withServers, request.workspace, host.cluster !== undefined),
     { ...request, profile: own?.profile },
     { ...options, warnings: [...defaults.warnings, ...(own?.warnings ?? [])] },
   );
@@ -262,7 +267,8 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
           'no_approval',
           `Conversation ${conversation} is not waiting for ${id}. It may have been answered.`,
         );
-      const decision = asStored(decisionOf(answer), host.keys);
+      const inFolder = info.folder && existsSync(info.folder) ? { root: info.folder } : undefined;
+      const decision = asStored(decisionOf(answer), (await withSecretsIn(host, inFolder)).keys);
       if (!settles(decision, pending))
         throw new LonghaulError('invalid_answer', `${id} is a question. Give {approved: true, answer}.`);
       await post(host, { ...info, id: pending.conversation }, { type: 'approval_answered', id, ...decision });

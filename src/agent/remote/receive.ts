@@ -7,7 +7,7 @@ import { startTurn } from '../run.js';
 import type { Place } from '../workers/seat.js';
 import { askingThrough } from './asking.js';
 import { closingWithoutWork, haltWorkers } from './halt.js';
-import { lineageOf, type Terms, unpack } from './terms.js';
+import { lineageOf, type Terms, unpack, withSecretsOfTurn } from './terms.js';
 import { type Closing, has, Ticket } from './ticket.js';
 
 /** While the process drains, the turn leaves at the first moment at which that costs nothing. */
@@ -60,9 +60,10 @@ async function run(
  * `overdue` aborts when a drain has lasted too long. Returns how the ticket was closed, `again` if it is left to
  * another process, or nothing if it had been closed already.
  */
-export async function receiveTurn(host: Host, job: Job, overdue: AbortSignal): Promise<Closing | 'again' | undefined> {
+export async function receiveTurn(own: Host, job: Job, overdue: AbortSignal): Promise<Closing | 'again' | undefined> {
+  const terms = await Ticket.named(own, job.id).terms();
+  const host = await withSecretsOfTurn(own, terms);
   const ticket = Ticket.named(host, job.id);
-  const terms = await ticket.terms();
   const conversation = await Conversation.load(host, terms.info);
   const [stop, over] = [new AbortController(), new AbortController()];
   const leave = () => conversation.abandon(new LonghaulError('handed_on', 'The turn moves to another process.'));

@@ -2,13 +2,13 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { z } from 'zod';
-import { configFolder, field, LonghaulError, stateFolder } from '../../core/index.js';
+import { configFolder, field, LonghaulError, scrub, stateFolder } from '../../core/index.js';
 import type { StreamInfo } from '../../journal/index.js';
 import { folderOf } from '../../workspace/index.js';
 import type { Circumstances, Host } from '../assemble.js';
 import { asStored, type Conversation } from '../conversation.js';
 import { outputOf, type RunRequest, startsTurn } from '../run-request.js';
-import { withSecretsOf } from '../secrets.js';
+import { withSecretsIn, withSecretsOf } from '../secrets.js';
 import { type Holdings, type Lineage, type Tree, treeOf } from '../workers/lineage.js';
 
 const FORMAT = 1;
@@ -52,8 +52,14 @@ function runsCode(schema: z.ZodType): boolean {
 }
 
 /** Why the turn can run only in this process, if it can. */
-export function tieOf(host: Host, { output, profile }: RunRequest, { lineage }: Circumstances): string | undefined {
+export function tieOf(
+  host: Host,
+  { output, profile, check }: RunRequest,
+  { lineage }: Circumstances,
+): string | undefined {
   if (output instanceof z.ZodType && runsCode(output)) return 'its output schema has a refinement or a transform';
+  if (typeof check === 'string' && scrub(check, host.keys) !== check)
+    return 'its check holds a secret, which must not be stored';
   const profiles = [host.defaults, profile, lineage?.holdings.rules];
   return JSON.stringify(asStored(profiles, host.keys)) === JSON.stringify(profiles)
     ? undefined
@@ -103,6 +109,15 @@ export function termsOf(host: Host, { info, state }: Conversation, request: RunR
   };
 }
 
+/** The host with the turn's secrets among its keys. A worker in a copy has those of its run's folder too. */
+export async function withSecretsOfTurn(own: Host, { request, host, lineage }: Terms): Promise<Host> {
+  const { workspace, profile } = request;
+  const root = lineage?.root.folder ?? workspace?.root;
+  const { keys } = withSecretsOf({ ...own, defaults: host.defaults }, profile);
+  // A folder that is missing here is reported when the turn is unpacked.
+  return withSecretsIn({ ...own, keys }, root && existsSync(root) ? { ...workspace, root } : undefined);
+}
+
 /** Throws unless this process can run the turn as its sender would have. */
 export async function unpack(own: Host, terms: Terms): Promise<{ host: Host; request: RunRequest }> {
   const here = `The worker process on ${hostname()}`;
@@ -133,7 +148,7 @@ export async function unpack(own: Host, terms: Terms): Promise<{ host: Host; req
   };
   const fittings = workspace?.fittings && { ...workspace.fittings, observer };
   return {
-    host: withSecretsOf(host, terms.request.profile),
+    host,
     request: { ...terms.request, workspace: workspace && { ...workspace, fittings } },
   };
 }

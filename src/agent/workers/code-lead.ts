@@ -13,12 +13,13 @@ import { snapshot } from '../profile-resources.js';
 import { conclude } from '../run.js';
 import { DEFAULT_NAMESPACE, limitsSchema, outputOf, type RunRequest, requestFields } from '../run-request.js';
 import { runResultOf, summaryOf } from '../run-result.js';
-import { withSecretsOf } from '../secrets.js';
+import { withSecretsIn, withSecretsOf } from '../secrets.js';
 import { exhausted, failedInService, INTERRUPTED, progressOf, stoppedFor } from '../turn.js';
 import { Crew } from './crew.js';
 import { defaultsForWorkers, withAbsolutePaths } from './leading.js';
 import { treeUnder } from './lineage.js';
 import { takeStock } from './settling.js';
+import { wholePatch } from './stored-patches.js';
 import { heldFolder, rulesWithin } from './subfolder.js';
 import type { Assignment, Balance, Team, WorkerResult } from './team.js';
 import { transcriptOf } from './transcript.js';
@@ -59,7 +60,7 @@ async function runWorker(crew: Crew, given: Assignment): Promise<WorkerResult> {
   return {
     ...(await runResultOf(worker, asStored(summary, host.keys), outputOf(assignment.output)?.schema)),
     key,
-    patch,
+    patch: patch && (await wholePatch(host, conversation.info, patch)),
   };
 }
 
@@ -96,7 +97,8 @@ function teamOf(crew: Crew): Team {
       if (!workspace) throw new LonghaulError('no_workspace', 'This team has no workspace to apply a patch to.');
       const { root, files } = openWorkspace(workspace, { conversation: id, hidden: host.hidden, env: host.env });
       const allow = (paths: string[]) => void paths.map((path) => files.writable(path));
-      return crew.lead.tree.oneAtATime(() => applyPatch(root, patch, { env: withoutSecrets(host.env), allow }));
+      const whole = await wholePatch(host, conversation.info, patch);
+      return crew.lead.tree.oneAtATime(() => applyPatch(root, whole, { env: withoutSecrets(host.env), allow }));
     },
     async balance() {
       const rooms = await roomsIn(
@@ -138,12 +140,13 @@ async function open(
 }
 
 export async function leadByCode<T>(
-  host: Host,
+  ofRuntime: Host,
   given: TeamRequest,
   lead: (team: Team) => T | Promise<T>,
   options: { newId(): string; signal: AbortSignal; approve: Approver | undefined },
 ): Promise<T> {
   const request = parseOrThrow(teamSchema, given, 'invalid_request', 'The team');
+  const host = await withSecretsIn(ofRuntime, request.workspace);
   const { namespace = DEFAULT_NAMESPACE, model, budget = {} } = request;
   const key = scrub(request.key, host.keys);
   const folder = request.workspace && folderOf(request.workspace.root);
