@@ -4,7 +4,7 @@ import { type Profile, skillsOf } from '../agent/index.js';
 import { clip, configFolder, type Env, messageOf, plural, systemClock } from '../core/index.js';
 import { defaultModelName, type Model, PROVIDERS, resolveModel } from '../model/index.js';
 import { gatherSkills, type McpServer, resolvedServer } from '../tools/index.js';
-import { isProgram, openWorkspace, removeTempFolder } from '../workspace/index.js';
+import { isProgram, openWorkspace, removeTempFolder, variablesFor } from '../workspace/index.js';
 import type { Settings } from './settings.js';
 
 export interface Finding {
@@ -17,6 +17,12 @@ export interface Finding {
 }
 
 const SANDBOX_PATIENCE_SECS = 20;
+
+export function withheldFound(env: Env, passEnv: readonly string[]): Finding[] {
+  const { withheld } = variablesFor(env, passEnv);
+  const detail = `commands do not get ${withheld.join(', ')}, unless passEnv in the settings names them`;
+  return withheld.length ? [{ topic: 'secrets', status: 'ok', detail }] : [];
+}
 
 /** Names only. Whether one is missing depends on the model. */
 export function keysFound(env: Env): Finding[] {

@@ -6,7 +6,15 @@ import { configFolder, type Env, keysIn, messageOf, plural, scrub } from '../cor
 import { AUXILIARY, type Journal, postgresNameOf, SqliteJournal } from '../journal/index.js';
 import { secretsOfServers } from '../tools/index.js';
 import { folderOf } from '../workspace/index.js';
-import { type Finding, keysFound, modelFound, sandboxFound, serversFound, skillsFound } from './doctor-checks.js';
+import {
+  type Finding,
+  keysFound,
+  modelFound,
+  sandboxFound,
+  serversFound,
+  skillsFound,
+  withheldFound,
+} from './doctor-checks.js';
 import type { AgentFlags } from './flags.js';
 import { openJournal, requestOf } from './open-runtime.js';
 import type { ProjectPart } from './project-settings.js';
@@ -18,6 +26,7 @@ const NO_SETTINGS: Settings = {
   profile: undefined,
   files: [],
   readOnly: [],
+  passEnv: [],
   warnings: [],
 };
 
@@ -110,6 +119,7 @@ export async function examine(flags: AgentFlags): Promise<Finding[]> {
     const findings = [
       ...ofSettings,
       ...keysFound(env),
+      ...withheldFound(env, settings.passEnv),
       ...ofModel,
       await sandboxFound(root, flags.sandbox, env),
       ofJournal,

@@ -33,7 +33,7 @@ async function admit(journal: Journal, part: ProjectPart, flags: AgentFlags): Pr
   return answer === true;
 }
 
-export function requestOf(flags: AgentFlags, { profile, readOnly }: Settings): Opened['request'] {
+export function requestOf(flags: AgentFlags, { profile, readOnly, passEnv }: Settings): Opened['request'] {
   return {
     profile,
     // A variable left in the shell must not move a conversation off its model, and so off its cache.
@@ -43,6 +43,7 @@ export function requestOf(flags: AgentFlags, { profile, readOnly }: Settings): O
       readOnly: [...(flags.readOnly ?? []), ...readOnly],
       allowNetwork: flags.allowNetwork,
       sandbox: flags.sandbox,
+      passEnv,
     },
     ...termsOf(flags),
     check: flags.check,

@@ -16,10 +16,14 @@ import {
 } from '../agent/index.js';
 import { canonical, hashOf, isRecord, LonghaulError, messageOf, scrub } from '../core/index.js';
 import { isMcpToolName, secretsOfServers, sharedServersSchema } from '../tools/index.js';
+import { passEnvSchema } from '../workspace/index.js';
 import { fileNamed } from './user-settings.js';
 
+/** `passEnv` is no field of a profile, since a lead writes the profiles of its workers. */
+export type Layer = Snapshot & { passEnv?: string[] };
+
 /** A folder's settings, or one of its named profiles. */
-export interface ProjectPart extends Snapshot {
+export interface ProjectPart extends Layer {
   folder: string;
   /** Unique within the folder. */
   name: string;
@@ -100,10 +104,11 @@ function scriptsIn(folder: string): string[] {
   return lines;
 }
 
-export function partOf(folder: string, name: string, files: string[], snapshot: Snapshot): ProjectPart {
+export function partOf(folder: string, name: string, files: string[], snapshot: Layer): ProjectPart {
   const { harmless, guarded } = divide(snapshot);
   const reads = [...new Set(snapshot.sources.resources)].map((path) => `resources: reads ${JSON.stringify(path)}`);
-  const declared = [...linesOf(guarded), ...reads];
+  const passed = (snapshot.passEnv ?? []).map((variable) => `passEnv: commands get the secret in ${variable}`);
+  const declared = [...linesOf(guarded), ...reads, ...passed];
   const powers = declared.length ? [...declared, ...scriptsIn(folder)] : [];
   // Only plain tokens are blanked out, since anything else could be a command that the user should see.
   const tokens = secretsOfServers(snapshot.profile.mcp ?? {}, {}).filter((secret) => /^[\w.+=-]+$/.test(secret));
@@ -137,13 +142,19 @@ async function serversIn(path: string): Promise<{ mcp?: Profile['mcp']; warnings
   }
 }
 
+async function layerIn(path: string): Promise<Layer> {
+  const file = await readDataFile(path, profileFields.extend({ passEnv: passEnvSchema.optional() }), 'settings');
+  const { passEnv, ...profile } = file.value;
+  return { ...(await snapshotOfFile({ ...file, value: profile })), passEnv };
+}
+
 export async function settingsIn(folder: string): Promise<ProjectPart | undefined> {
   const own = fileNamed(join(folder, '.longhaul'), 'settings');
   const shared = [join(folder, '.mcp.json')].find(existsSync);
   if (!own && !shared) return undefined;
   const { mcp, warnings = [] } = shared ? await serversIn(shared) : {};
-  const snapshot: Snapshot = own
-    ? await snapshotOfFile(await readDataFile(own, profileFields, 'settings'))
+  const snapshot: Layer = own
+    ? await layerIn(own)
     : { profile: {}, warnings: [], namedTools: [], sources: { resources: [], subagents: [] } };
   const files = [own, shared].flatMap((path) => path ?? []);
   return partOf(folder, 'settings', files, {

@@ -184,3 +184,15 @@ test("Claude Code's agents are found by name and wait for trust, and its unread 
   await trust();
   expect(await load({ profile: 'scout' })).toMatchObject({ profile: { tools: { web_fetch: true } }, warnings: [] });
 });
+
+test("the user's passEnv holds at once, and a project's only while it is trusted", async () => {
+  const { load, trust, top } = folders({
+    user: { 'settings.yaml': 'passEnv: [DATABASE_URL]' },
+    project: { [SETTINGS]: 'passEnv: [NPM_TOKEN]' },
+  });
+  expect((await load()).passEnv).toEqual(['DATABASE_URL']);
+  await trust();
+  expect((await load()).passEnv).toEqual(['DATABASE_URL', 'NPM_TOKEN']);
+  put(top, { [SETTINGS]: 'passEnv: [NPM_TOKEN, GITHUB_TOKEN]' });
+  expect((await load()).passEnv).toEqual(['DATABASE_URL']);
+});

@@ -13,6 +13,7 @@ import {
 import { configFolder, type Env, homeFolder, LonghaulError } from '../core/index.js';
 import { isInside, projectFoldersOf, realPathOf } from '../workspace/index.js';
 import {
+  type Layer,
   PROFILE_ENDINGS,
   type ProjectPart,
   profileFoldersOf,
@@ -29,6 +30,8 @@ export interface Settings {
   files: string[];
   /** Files in the working directory that decide what the agent may do, and so are not its to change. */
   readOnly: string[];
+  /** The variables that commands get though they hold secrets. */
+  passEnv: string[];
   warnings: string[];
 }
 
@@ -39,7 +42,7 @@ const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json']
 
 const skillFoldersIn = (folder: string) => SKILL_FOLDERS.map((name) => join(folder, name));
 
-async function admitted(part: ProjectPart, admit: Admit): Promise<Snapshot> {
+async function admitted(part: ProjectPart, admit: Admit): Promise<Layer> {
   if (await admit(part)) return part;
   const { harmless: profile, warnings } = part;
   const namedTools = part.namedTools.filter(({ name }) => name in (profile.tools ?? {}));
@@ -99,7 +102,7 @@ export async function loadSettings(
 ): Promise<Settings> {
   const folders = projectFoldersOf(root);
   const user = await loadUserSettings(flags.settings ?? env.LONGHAUL_SETTINGS, env);
-  const layers = user.snapshot ? [user.snapshot] : [];
+  const layers: Layer[] = user.snapshot ? [{ ...user.snapshot, passEnv: user.passEnv }] : [];
   let hasRules = user.snapshot?.profile.permissions !== undefined;
   for (const folder of folders.toReversed()) {
     const part = await settingsIn(folder);
@@ -128,6 +131,7 @@ export async function loadSettings(
       .map((path) => realPathOf(path))
       .concat(all.flatMap(({ sources }) => sources.subagents))
       .filter((path) => isInside(root, path) && !isInside(realPathOf(configFolder(env)), path)),
+    passEnv: layers.flatMap(({ passEnv = [] }) => passEnv),
     warnings: [
       ...all.flatMap(({ warnings }) => warnings),
       ...(hasRules ? [] : await unreadDenials([...folders, homeFolder(env)])),

@@ -17,6 +17,7 @@ type ModuleOptions = Pick<RuntimeOptions, 'model' | 'models' | 'prices' | 'tools
 export interface UserSettings {
   files: string[];
   options: ModuleOptions;
+  passEnv?: string[];
   snapshot: Snapshot | undefined;
 }
 
@@ -51,9 +52,10 @@ export async function loadUserSettings(named: string | undefined, env: Env): Pro
   if (!dataPath) return { files, options, snapshot: undefined };
 
   const file = await readDataFile(dataPath, userSettingsFields, 'settings');
-  const { prices, ...profile } = file.value;
+  const { prices, passEnv, ...profile } = file.value;
   return {
     files,
+    passEnv,
     options: { ...options, prices: { ...options.prices, ...prices } },
     snapshot: await snapshotOfFile({ ...file, value: profile }),
   };
