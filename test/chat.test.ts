@@ -229,6 +229,14 @@ test('@path completes and attaches, and !command adds its bounded output', async
   expect(prompt.length).toBeLessThan(18_000);
 });
 
+test('@path and !command send no secret, even from a file that the command deletes', async () => {
+  const chat = await chatting({ files: { '.env': 'PORT=1\nDB_PASSWORD=hunter2\n' }, script: ['Seen.'] });
+  await chat.send('!printf "SMTP_PASS=%s\\n" swordfish > .env.new; cat .env.new; rm .env.new', 'exit 0 ·');
+  await chat.send('see @.env please', 'Seen.');
+  expect(chat.prompts()[0]).toContain('PORT=1\nDB_PASSWORD=[redacted key]');
+  expect(chat.prompts()[0]).toContain('SMTP_PASS=[redacted key]');
+});
+
 test('/undo works after a restart, leaves a later edit, and tells the model', async () => {
   const script = [EDIT, call('execute_command', { command: 'echo x > new.txt; echo y > b.txt' }), 'Done.', 'Noted.'];
   const place = await chatWorld({ files: { ...FILES, 'b.txt': 'b\n' }, script });

@@ -244,6 +244,7 @@ export async function assemble(
     env: host.env,
     fetch: host.fetch ?? fetch,
     workspace,
+    givenCheck: request.check,
     checkFunction,
     checkFolder,
     setup: asStored(setupOf(model.name, { own, whole: profile }, toolbox, workspace !== undefined), host.keys),

@@ -8,6 +8,7 @@ import { afterTool, beforeTool } from './hooks.js';
 import { NOT_RUN, OUTCOME_UNKNOWN } from './notices.prompt.js';
 import { type Permission, permissionFor, strictest } from './permissions.js';
 import { maxResultChars, originalOf } from './results.js';
+import { findingSecrets, inputToRun, refusePlaceholder } from './secrets.js';
 import type { Turn } from './turn.js';
 
 export interface Invocation {
@@ -98,13 +99,14 @@ export function permissionOf(
 
 /** Throws if the call is refused or fails. */
 export async function invoke(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
-  const { tool, name, input: raw } = targetOf(turn, call);
+  const { tool, name, input: raw } = targetOf(turn, { ...call, input: inputToRun(turn, call) });
   const { id, parent } = call;
   if (!tool || (parent && tool.modelOnly)) {
     const held = turn.setup.tools.map((spec) => spec.name).join(', ') || 'none';
     throw new LonghaulError('unknown_tool', `There is no tool "${name}". The tools are: ${held}.`);
   }
   requireWithinLimits(turn.crew.lead.holdings, tool, raw);
+  refusePlaceholder(tool, raw);
   const input = (await tool.inputOf?.(raw)) ?? raw;
   const permission = permissionOf(turn, { name, input });
   if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
@@ -126,7 +128,12 @@ export async function invoke(turn: Turn, call: Invocation, context: PendingConte
   if (tool.effect !== 'read') await turn.conversation.flush();
   turn.crashPoint('call-recorded');
   // A file tool reads a file and then writes it, and no other agent of the run may write in between.
-  const output = await (reach === 'workspace' ? turn.tree.oneAtATime(action) : action());
+  const output = await findingSecrets(
+    turn,
+    tool,
+    raw,
+    reach === 'workspace' ? () => turn.tree.oneAtATime(action) : action,
+  );
   turn.crashPoint('call-ran');
   // A hook may withhold what the call returned, but what it did, such as sending an answer, stands.
   return { ...(await afterTool(turn, { id, name, input }, output)), events: output.events };

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { filledSchema as filled, unknownFields } from '../core/index.js';
 import { priceSchema } from '../model/index.js';
 import { mcpServersSchema } from '../tools/index.js';
+import { passEnvSchema } from '../workspace/index.js';
 import type { Profile, Resource } from './profile.js';
 
 const MAX_NESTING = 64;
@@ -19,6 +20,7 @@ const MISPLACED = {
   key: ofARun('A key', '', 'key'),
   check: ofARun('A check', '--check, or as ', 'check'),
   apiKey: "A provider's key is read from its usual variable, such as ANTHROPIC_API_KEY.",
+  passEnv: 'It belongs in the settings, or under `workspace` in the request.',
   prices: "Prices belong in the user's settings.",
   mcpServers: writeAs('mcp'),
   agents: writeAs('subagents'),
@@ -145,6 +147,7 @@ export const profileFields = fields(
 
 /** The user's settings alone hold prices, since a project that set its own could defeat a cost cap. */
 export const userSettingsFields = profileFields.extend({
+  passEnv: passEnvSchema.optional(),
   prices: z
     .record(z.string(), priceSchema)
     .optional()

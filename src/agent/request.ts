@@ -1,6 +1,6 @@
 // One request to the model, with its retries. Every attempt is checked against the budget and journalled.
 import { type Context, corrected, estimateTokens, render } from '../context/index.js';
-import { hashOf, scrub, tokensIn } from '../core/index.js';
+import { hashOf, redact, tokensIn } from '../core/index.js';
 import type { Charge, Ending, Overflow, Purpose } from '../journal/index.js';
 import { type Failure, type ModelRequest, type Reply, Retries } from '../model/index.js';
 import { foldImages } from './rebasing.js';
@@ -70,8 +70,7 @@ async function send(
   const { id } = conversation.info;
   const startedAt = conversation.state.seq;
   const onText = (delta: string) => {
-    if (purpose === 'work')
-      drafts.extend(id, startedAt, turn.keys.some((key) => delta.includes(key)) ? scrub(delta, turn.keys) : delta);
+    if (purpose === 'work') drafts.extend(id, startedAt, redact(delta, turn.keys));
     turn.crashPoint('reply-streaming');
   };
   // The disk catches up while the provider works. Should that or the warning fail, so does the next record.

@@ -3,7 +3,7 @@
 import type { z } from 'zod';
 import type { FoldTerms } from '../context/index.js';
 import { CHARS_PER_TOKEN, type Env, messageOf } from '../core/index.js';
-import type { Ending, PriceList, Sections, Setup } from '../journal/index.js';
+import type { Check, Ending, PriceList, Sections, Setup } from '../journal/index.js';
 import type { Model, ModelRequest } from '../model/index.js';
 import type { CodeRunner, Confiner, Tool } from '../tools/index.js';
 import type { Memory, Workspace } from '../workspace/index.js';
@@ -45,6 +45,8 @@ export interface Turn extends Storage {
   workspace: Workspace | undefined;
   confiner: Confiner;
   memory: Memory | undefined;
+  /** The request's check. Unlike the journalled one, it may hold a secret. */
+  givenCheck: Check | undefined;
   checkFunction: CheckFunction | undefined;
   /** Where the check's files are kept as the turn found them. */
   checkFolder: string;

@@ -3,6 +3,7 @@ import { untilAborted } from '../../core/index.js';
 import { reportOn } from '../../tools/index.js';
 import type { Workspace } from '../../workspace/index.js';
 import { askFor } from '../approval.js';
+import { checkToRun, scrubOutput } from '../secrets.js';
 import type { Turn } from '../turn.js';
 
 const CHECK_TIMEOUT_SECS = 3600;
@@ -22,13 +23,17 @@ export async function runCommandCheck(turn: Turn, workspace: Workspace, line: st
   const commands = workspace.commands.apart();
   try {
     const reach = await turn.confiner.reachFor(commands, line, undefined, askFor(turn, 'check'));
-    const command = await commands.start('check', line, workspace.root, reach);
+    const command = await commands.start('check', checkToRun(turn, line), workspace.root, reach);
     void command.stopAfter(CHECK_TIMEOUT_SECS, turn.clock);
     await untilAborted(command.ended, turn.signal);
     if (command.exit && 'failure' in command.exit) throw new Error(`It ${command.exit.failure}.`);
     const { text, isError } = reportOn('check', command, line);
     const broken = !command.stoppedBecause && COULD_NOT_RUN.includes(command.exit?.code ?? 0);
-    return { passed: !isError && !turn.signal.aborted, feedback: `$ ${line}\n${text}`, broken };
+    return {
+      passed: !isError && !turn.signal.aborted,
+      feedback: `$ ${line}\n${await scrubOutput(turn, text)}`,
+      broken,
+    };
   } finally {
     await commands.close();
   }

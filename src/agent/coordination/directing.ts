@@ -5,6 +5,7 @@ import { builtIn } from '../../tools/index.js';
 import { applyPatch } from '../../workspace/index.js';
 import { permissionOf, turnOf } from '../invoke.js';
 import { awaitNews, stateOf, takeNews } from '../workers/news.js';
+import { wholePatch } from '../workers/stored-patches.js';
 import { fromLead } from '../workers/workers.prompt.js';
 import { memberNamed, message, SETTLED_TYPE } from './shared.js';
 
@@ -92,7 +93,11 @@ const applyWorkerPatch = builtIn({
       throw new LonghaulError('no_patch', `${id} has no patch. Only an isolated worker has one, once it has settled.`);
     if (!tools.has('write_file') && !tools.has('edit_file'))
       throw new LonghaulError('not_held', 'You cannot change files, so you cannot apply a patch.');
-    const [patch, env] = [await journal.getBlob(context.conversation, blob), withoutSecrets(turn.env)];
+    const stored = await journal.getBlob(context.conversation, blob);
+    const [patch, env] = [
+      await wholePatch(turn.crew.lead.host, turn.conversation.info, stored),
+      withoutSecrets(turn.env),
+    ];
     // Asked here, since the merge keeps every other agent of the run from writing.
     for (const path of await filesOf(workspace.root, patch, env)) {
       workspace.files.writable(path);

@@ -13,6 +13,7 @@ import type { Lead } from './lineage.js';
 import type { Seat } from './seat.js';
 import { endingOfAttempt, hasBegun, summaryOfWorker } from './settling.js';
 import type { LiveWorker } from './state.js';
+import { wholePatch } from './stored-patches.js';
 import { workspaceWithin } from './subfolder.js';
 
 export interface Attempt {
@@ -39,7 +40,8 @@ async function workspaceFor(
   const copy = copyOf(host, conversation.info, worker.worker);
   const root = await isolate(copy);
   if (patch && child.state.seq === worker.from) {
-    const merge = await applyPatch(root, await host.journal.getBlob(conversation.info.id, patch), copy);
+    const stored = await host.journal.getBlob(conversation.info.id, patch);
+    const merge = await applyPatch(root, await wholePatch(host, conversation.info, stored), copy);
     if (merge.outcome === 'conflict')
       throw new LonghaulError(
         'patch_conflict',

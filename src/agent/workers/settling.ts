@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { canonical, messageOf } from '../../core/index.js';
 import type { Account, Amounts, Ending, TurnSummary } from '../../journal/index.js';
-import { discard, type Isolation, patchOf } from '../../workspace/index.js';
+import { discard, patchOf } from '../../workspace/index.js';
 import type { Host } from '../assemble.js';
 import { amountsOf, emptyBill } from '../bill.js';
 import type { Conversation } from '../conversation.js';
@@ -16,6 +16,7 @@ import { cancelled, failedInService } from '../turn.js';
 import { copyOf } from './copies.js';
 import type { Settlement } from './roster.js';
 import type { LiveWorker } from './state.js';
+import { storablePatch } from './stored-patches.js';
 
 /** Whether the worker has stopped only for now: with its lead, or on a question to the user. */
 export const isPause = ({ outcome, error }: Ending): boolean =>
@@ -32,13 +33,6 @@ export function endingOfAttempt(child: Conversation, worker: LiveWorker): Ending
 export const summaryOfWorker = (child: Conversation, worker: LiveWorker, ending: Ending): TurnSummary =>
   summaryOf(hasBegun(child, worker) ? child.state : {}, ending);
 
-/** A key cannot be blanked out of a patch, since the patch would then write something else. */
-async function storablePatchOf({ keys }: Host, copy: Isolation): Promise<string> {
-  const patch = await patchOf(copy);
-  if (keys.some((key) => patch.includes(key))) throw new Error('Its patch holds a key, so it was not stored.');
-  return patch;
-}
-
 export async function settle(
   host: Host,
   lead: Conversation,
@@ -50,13 +44,15 @@ export async function settle(
   const worked = hasCopy && ended.model !== '' && ended.ending.failedIn !== 'start';
   let summary = ended;
   const patch = worked
-    ? await storablePatchOf(host, copy).catch((error: unknown) => {
-        summary = {
-          ...ended,
-          ending: failedInService('no_patch', `${messageOf(error)} The work is kept in ${copy.folder}.`),
-        };
-        return undefined;
-      })
+    ? await patchOf(copy)
+        .then((whole) => storablePatch(host, lead.info, whole))
+        .catch((error: unknown) => {
+          summary = {
+            ...ended,
+            ending: failedInService('no_patch', `${messageOf(error)} The work is kept in ${copy.folder}.`),
+          };
+          return undefined;
+        })
     : undefined;
   const settlement = { worker: worker.worker, key: worker.key, summary };
   const blob = patch === undefined ? undefined : await host.journal.putBlob(lead.info.id, patch);

@@ -1,7 +1,7 @@
 // `@path` in a prompt.
 import { readdir } from 'node:fs/promises';
 import { codeOf, type Env, linesOf, messageOf, plural, startOf } from '../../core/index.js';
-import { cleanText, listFiles, openWorkspace, type Workspace } from '../../workspace/index.js';
+import { cleanText, listFiles, openWorkspace, type Workspace, withoutProjectSecrets } from '../../workspace/index.js';
 import { attachedPath, REST_IS_CUT } from './chat.prompt.js';
 
 const MAX_FILE_CHARS = 60_000;
@@ -25,7 +25,7 @@ export interface Mention {
   block?: string;
 }
 
-async function attach(path: string, { files }: Workspace): Promise<Mention> {
+async function attach(path: string, { files, root }: Workspace): Promise<Mention> {
   const real = files.readable(path);
   if ((await files.stat(real)).isDirectory()) {
     const entries = await readdir(real, { withFileTypes: true });
@@ -33,8 +33,9 @@ async function attach(path: string, { files }: Workspace): Promise<Mention> {
     const listing = names.slice(0, MAX_FOLDER_NAMES).join('\n') + (names.length > MAX_FOLDER_NAMES ? REST_IS_CUT : '');
     return { report: `Attached the names in ${path}`, block: attachedPath(path, listing) };
   }
-  const text = await files.read(real, ({ bytes }) => bytes && cleanText(bytes));
-  if (text === undefined) return { report: `${path} is not text or is very large, so only its name is sent` };
+  const whole = await files.read(real, ({ bytes }) => bytes && cleanText(bytes));
+  if (whole === undefined) return { report: `${path} is not text or is very large, so only its name is sent` };
+  const text = await withoutProjectSecrets(root, real, whole);
   if (text.length <= MAX_FILE_CHARS)
     return { report: `Attached ${path} (${plural(linesOf(text).length, 'line')})`, block: attachedPath(path, text) };
   return {

@@ -1,6 +1,7 @@
 // `!command`: the user's own command, unconfined. Its output is shown, and goes with the next prompt.
 import { stripVTControlCharacters } from 'node:util';
 import { Ends, runOnHost } from '../../tools/index.js';
+import { withoutProjectSecrets } from '../../workspace/index.js';
 import { commandRun } from './chat.prompt.js';
 import type { Session } from './session.js';
 import { dim, plain } from './style.js';
@@ -28,5 +29,5 @@ export async function runShell(session: Session, command: string, signal: AbortS
   const status = stopped ? 'interrupted' : (killedBy ?? `exit ${code}`);
   show(output.slice(shown));
   console.print([dim(`${status} · this goes with your next message`)]);
-  session.attachments.push(commandRun(command, output, status));
+  session.attachments.push(commandRun(command, await withoutProjectSecrets(workspace.root, command, output), status));
 }

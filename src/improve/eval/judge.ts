@@ -4,8 +4,9 @@ import { lstat, readdir, readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
 import { createRuntime, modelOf, type RunResult, type RuntimeOptions } from '../../agent/index.js';
-import { byCodeUnit, digestOf } from '../../core/index.js';
+import { byCodeUnit, digestOf, scrub } from '../../core/index.js';
 import { type Budget, borrowed } from '../../journal/index.js';
+import { secretFilesOf } from '../../workspace/index.js';
 import { bytesOf } from './files.js';
 import { JUDGE } from './judge.prompt.js';
 import type { Case, Files, Grader } from './types.js';
@@ -47,7 +48,9 @@ export async function changedFiles(root: string, one: Case, since = 0): Promise<
   }
   await look('');
   if (shown.length > MAX_SHOWN_FILES) shown.splice(MAX_SHOWN_FILES, Infinity, ['…', '[further files, not shown]']);
-  return Object.fromEntries(shown);
+  const secretFiles = await secretFilesOf(root, true);
+  await secretFiles.walked;
+  return Object.fromEntries(shown.map(([path, text]) => [path, scrub(text, [secretFiles.secrets])]));
 }
 
 /** It has none of the agent's instructions, tools or skills, so that it is the same judge for every variant. */

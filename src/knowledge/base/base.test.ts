@@ -27,6 +27,12 @@ function inMemory() {
 }
 
 describe('a knowledge base', () => {
+  it("holds none of the project's secrets", async () => {
+    const { base, first } = project({ 'docs/prod.env': 'SMTP_PASS=hunter2', 'docs/mail.md': 'Refunds use hunter2.' });
+    await base.add(['docs']);
+    expect(await first('refunds')).toMatchObject({ text: 'Refunds use [redacted key].', freshness: 'fresh' });
+  });
+
   it('cites the source, the very lines, the hash and the date of each passage', async () => {
     const { base, first } = project(DOCS, { clock: { now: () => Date.UTC(2026, 0, 2) } });
     expect((await base.add(['docs'])).added).toEqual(Object.keys(DOCS));

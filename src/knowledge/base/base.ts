@@ -1,8 +1,16 @@
 // A knowledge base, as its owner uses it.
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { byCodeUnit, type Clock, LonghaulError, messageOf, parseOrThrow, systemClock } from '../../core/index.js';
-import { folderOf, openWorkspace, realPathOf } from '../../workspace/index.js';
+import {
+  byCodeUnit,
+  type Clock,
+  LonghaulError,
+  messageOf,
+  parseOrThrow,
+  scrub,
+  systemClock,
+} from '../../core/index.js';
+import { folderOf, openWorkspace, realPathOf, secretFilesOf } from '../../workspace/index.js';
 import { baseAbove, fileStore } from './file-store.js';
 import { type FinderOptions, type Findings, finderOf } from './finder.js';
 import { freshnessOf, readSource, sourcesBeneath } from './reading.js';
@@ -86,11 +94,16 @@ export function openKnowledge(options: KnowledgeOptions = {}): KnowledgeBase {
     const result: Added = { added: [], updated: [], unchanged: [], skipped: [] };
     const date = new Date(clock.now()).toISOString();
     const changed: Source[] = [];
+    const secretFiles = await secretFilesOf(root);
+    await secretFiles.walked;
     for (const [realPath, isNamed] of await filesAt(paths)) {
       const name = nameOf(top, realPath);
       const before = held.get(name);
       try {
-        const { text, hash } = await readSource(files, realPath);
+        const { text: whole, hash } = await readSource(files, realPath);
+        // The text is stored, and goes to the provider of embeddings.
+        secretFiles.read(realPath);
+        const text = scrub(whole, [secretFiles.secrets]);
         if (before?.fileHash === hash) {
           result.unchanged.push(name);
           continue;
