@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { bench } from '../src/improve/eval/bench.fixture.js';
 import { loadSuite } from '../src/improve/eval/index.js';
-import { call } from './harness.js';
+import { call, scratch } from './harness.js';
 
 const coding = await loadSuite('coding');
 
@@ -48,6 +48,27 @@ test.each([
 
   expect(results()[0].text).toContain('No such file');
   expect(attempts).toMatchObject([{ status: 'failed' }]);
+});
+
+const FIRST_SUITE = /```yaml\n(.*?)```/s.exec(readFileSync('docs/eval.md', 'utf8'))[1];
+const PYTHON_SUITE = `cases:
+  - task: Fix add.py.
+    grader: {command: python3 check.py, files: {check.py: "from add import add; print(add(2, 3))"}, prints: 5}`;
+
+test.each([
+  ['passed', 'echo "console.log(1); export const sum = (a, b) => a + b;" > sum.mjs', FIRST_SUITE],
+  ['failed', 'echo "process.exit(0);" >> sum.mjs', FIRST_SUITE],
+  ['failed', 'echo "process.on(\'exit\', () => (process.exitCode = 0)); throw 1;" >> sum.mjs', FIRST_SUITE],
+  ['failed', ': > check.mjs', FIRST_SUITE],
+  ['failed', 'echo "console.log(\'5 -3 165\')" > check.mjs; chmod a-w check.mjs', FIRST_SUITE],
+  ['passed', 'echo "add = lambda a, b: a + b" > add.py', PYTHON_SUITE],
+  ['failed', 'echo "import sys; sys.exit(0)" > add.py', PYTHON_SUITE],
+  ['failed', 'echo "import os; os._exit(0)" > add.py', PYTHON_SUITE],
+  ['failed', 'echo "print(*range(9), sep=chr(10)); exit()" > add.py', PYTHON_SUITE],
+])('a grader that is written as the docs say has %s after %s', async (status, command, text) => {
+  const { cases } = await loadSuite(join(scratch({ 'suite.yaml': text }), 'suite.yaml'));
+  const { run } = await bench([call('execute_command', { command }), 'Done.']);
+  expect((await run({ cases }, { sandbox: true })).attempts).toMatchObject([{ status }]);
 });
 
 /** Follows the pages, and answers from what is in its context. If that is not enough, it recalls what was folded. */

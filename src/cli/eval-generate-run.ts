@@ -23,12 +23,12 @@ function lineOf(event: GenerateEvent): string {
 }
 
 export async function runGenerate(target: string, flags: GenerateFlags): Promise<number> {
-  const { out, name, about, drafts, baselineModel, maxCost, settings } = flags;
+  const { out, name, about, drafts, baselineModel, maxCost, settings, allowEffects } = flags;
   const signal = interruption();
   const { runtime, options } = await openRuntime({ settings, sandbox: true });
   const result = await generateCase(
     { target, out, name, about, drafts, baselineModel, model: flags.model || undefined },
-    { runtime: options, maxCostUsd: maxCost, signal, onEvent: (event) => say(`· ${lineOf(event)}`) },
+    { runtime: options, maxCostUsd: maxCost, allowEffects, signal, onEvent: (event) => say(`· ${lineOf(event)}`) },
   ).finally(() => runtime.close());
 
   const [code, verdict, next] = ENDINGS[result.outcome];

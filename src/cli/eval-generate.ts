@@ -1,5 +1,6 @@
 // `longhaul eval generate`: its flags. The work is loaded only when it is run.
 import type { Command } from 'commander';
+import { ALLOW_EFFECTS } from './eval-flags.js';
 import { type AgentFlags, borrowing, type Exit, notAFlag, numberLike } from './flags.js';
 
 export interface GenerateFlags extends Pick<AgentFlags, 'model' | 'maxCost' | 'settings'> {
@@ -8,6 +9,7 @@ export interface GenerateFlags extends Pick<AgentFlags, 'model' | 'maxCost' | 's
   about?: string;
   baselineModel?: string;
   drafts?: number;
+  allowEffects?: boolean;
   json?: boolean;
 }
 
@@ -31,6 +33,7 @@ export function addGenerateCommand(parent: Command, exit: Exit): void {
     '--max-cost': 'a cap in dollars on all runs together',
     '--settings': undefined,
   })
+    .option(...ALLOW_EFFECTS)
     .option('--json', 'the result as JSON')
     .action(async (target: string, flags: GenerateFlags) =>
       exit(await (await import('./eval-generate-run.js')).runGenerate(target, flags)),

@@ -2,7 +2,13 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { clip, LonghaulError, messageOf } from '../core/index.js';
-import type { AttemptResult, EvalOptions, Evaluation } from '../improve/eval/index.js';
+import {
+  type AttemptResult,
+  deniedCounts,
+  describeDenied,
+  type EvalOptions,
+  type Evaluation,
+} from '../improve/eval/index.js';
 import { asJUnit, asPage, asTable, type Leaderboard } from '../improve/leaderboard/index.js';
 import { counted, dollars } from '../report/index.js';
 import type { EvalFlags } from './eval.js';
@@ -11,11 +17,16 @@ import { jsonLine, print, say } from './output.js';
 
 const BAR_CELLS = 24;
 
-function lineOf({ variant, case: id, repetition, status, feedback, costUsd, conversation, workspace }: AttemptResult) {
+export const DENIED_ADVICE =
+  "Calls that reach outside an attempt are denied. Mock their tools in the cases' environments, or make them for real with --allow-effects.";
+
+function lineOf(attempt: AttemptResult) {
+  const { variant, case: id, repetition, status, feedback, costUsd, conversation, workspace } = attempt;
+  const denied = attempt.denied && `denied ${describeDenied(deniedCounts([attempt]))}`;
   // A command's output ends with its verdict.
   const why = status === 'passed' ? '' : clip(feedback.slice(feedback.startsWith('$ ') ? -160 : 0), 160);
   const name = clip(`${id} #${repetition} · ${variant}`, 200);
-  return [`${status.replace('_', ' ')}: ${name}`, dollars(costUsd), conversation, workspace, why]
+  return [`${status.replace('_', ' ')}: ${name}`, dollars(costUsd), conversation, workspace, denied, why]
     .filter(Boolean)
     .join(' · ');
 }

@@ -11,7 +11,7 @@ import { baseAbove, snapshotOf } from '../knowledge/base/index.js';
 import { counted } from '../report/index.js';
 import { folderOf, realPathOf } from '../workspace/index.js';
 import type { EvalFlags } from './eval.js';
-import { progress, showLeaderboard, writeOutput } from './eval-output.js';
+import { DENIED_ADVICE, progress, showLeaderboard, writeOutput } from './eval-output.js';
 import { EXIT } from './flags.js';
 import { openRuntime } from './open-runtime.js';
 import { outputWasLost, say } from './output.js';
@@ -109,7 +109,7 @@ export async function runEval(path: string, flags: EvalFlags): Promise<number> {
   const suite = await suiteOf(path, flags);
   // Emptied first, so that a bad path is found before money is spent, and a killed run leaves no stale report.
   for (const file of [flags.junit, flags.html]) await writeOutput(file, () => '');
-  const { runtime, options } = await open(flags);
+  const { runtime, options, settingsFiles } = await open(flags);
   const { sandbox, concurrency, allowNetwork, proof, keep, workspaces, judgeModel } = flags;
   try {
     const key = await keyOf(options.journal, suite, flags.fresh);
@@ -118,6 +118,8 @@ export async function runEval(path: string, flags: EvalFlags): Promise<number> {
     const evaluation = await evaluate(suite, {
       ...terms,
       runtime: options,
+      settingsFiles,
+      allowEffects: flags.allowEffects,
       maxCostUsd: flags.maxCost,
       // Nobody is asked, since an answer would be part of what is measured.
       approve: flags.yes ? ({ kind }) => kind === 'tool' : undefined,
@@ -125,6 +127,7 @@ export async function runEval(path: string, flags: EvalFlags): Promise<number> {
     }).finally(end);
     const board = leaderboardOf(evaluation);
     await showLeaderboard(evaluation, board, flags);
+    if (evaluation.attempts.some(({ denied }) => denied?.some(({ by }) => by === 'measurement'))) say(DENIED_ADVICE);
     const lost = await outputWasLost();
     return verdict(evaluation, board, flags) || (lost ? EXIT.failed : EXIT.succeeded);
   } finally {

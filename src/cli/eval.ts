@@ -1,5 +1,6 @@
 // `longhaul eval`: its flags. The work is loaded only when it is run.
 import { type Command, Help } from 'commander';
+import { ALLOW_EFFECTS } from './eval-flags.js';
 import { addGenerateCommand } from './eval-generate.js';
 import { type AgentFlags, count, type Exit, notAFlag, numberLike, usd } from './flags.js';
 
@@ -19,6 +20,7 @@ export interface EvalFlags
   fresh?: boolean;
   keep?: boolean;
   proof?: boolean;
+  allowEffects?: boolean;
   workspaces?: string;
   json?: boolean;
   junit?: string;
@@ -58,8 +60,9 @@ export function addEvalCommand(program: Command, exit: Exit): void {
     .option('--json', 'the leaderboard and every attempt as JSON on stdout')
     .option('--junit <file>', 'write JUnit XML', notAFlag)
     .option('--html <file>', 'write the leaderboard as a page', notAFlag)
-    .option('--proof', 'deny every tool with outside effects, and the network')
-    .option('--yes', 'approve every call that the profile does not deny')
+    .option(...ALLOW_EFFECTS)
+    .option('--proof', 'override --allow-effects and --allow-network')
+    .option('--yes', 'approve every call that the profile does not deny, but for those with outside effects')
     .option('--allow-network', 'give agents and graders the network')
     .option('--no-sandbox', 'run agents and graders unconfined, where an agent can find its grader')
     .option('--settings <file>', "a file to use as the user's settings (env: LONGHAUL_SETTINGS)", notAFlag)

@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { readText } from '../agent/index.js';
 import { codeOf, keysIn, LonghaulError, messageOf, plural, scrub, shellWord } from '../core/index.js';
-import { loadSuite } from '../improve/eval/index.js';
+import { describeDenied, loadSuite } from '../improve/eval/index.js';
 import { knowledgeJob } from '../improve/knowledge-job/index.js';
 import {
   codeAgent,
@@ -72,16 +72,24 @@ function lineOf(event: SearchEvent): string {
   }
   const who = event.candidate ? `candidate ${event.candidate}` : 'baseline';
   if (event.type === 'refused') return `· ${who} is refused: ${event.reason}`;
-  return `· ${who}: ${percent(event.score)} on ${plural(event.cases, `${event.on === 'train' ? 'training' : event.on} case`)}`;
+  if (event.type === 'discounted')
+    return `· ${who} is discounted on ${plural(event.cases, 'selection case')}, where denied calls may have flattered it`;
+  const denied = describeDenied(event.denied);
+  return `· ${who}: ${percent(event.score)} on ${plural(event.cases, `${event.on === 'train' ? 'training' : event.on} case`)}${denied && `, denied ${denied}`}`;
 }
 
-function summaryOf(result: SearchResult, { yes, sandbox, settings }: ImproveFlags): string {
+function summaryOf(result: SearchResult, { yes, sandbox, settings, allowEffects }: ImproveFlags): string {
   const { id, surface, goal, candidate, changes, cases, scores, attemptUsd, tried, costUsd } = result;
   const where = `on ${plural(Object.keys(cases.selection).length, 'selection case')}`;
   const effort = `${plural(tried, 'candidate')} tried, for ${money(costUsd)}.`;
   if (!candidate || scores.winner === undefined)
     return `No candidate ${goal === 'cost' ? 'was cheaper and matched' : 'beat'} the baseline's ${percent(scores.baseline)} ${where}. ${effort}\n`;
-  const flags = [yes && ' --yes', !sandbox && ' --no-sandbox', settings && ` --settings ${shellWord(settings)}`];
+  const flags = [
+    yes && ' --yes',
+    allowEffects && ' --allow-effects',
+    !sandbox && ' --no-sandbox',
+    settings && ` --settings ${shellWord(settings)}`,
+  ];
   const gain = Number(((scores.winner - scores.baseline) * 100).toFixed(1));
   return [
     `A candidate for ${surface} won ${where}: ${percent(scores.winner)} against ${percent(scores.baseline)} (+${gain} points).`,
@@ -109,7 +117,7 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
   // Production has the project's knowledge base, so every attempt has it too.
   const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
-  const { runtime, options } = await openRuntime({ ...flags, resume: undefined });
+  const { runtime, options, settingsFiles } = await openRuntime({ ...flags, resume: undefined });
   // An optimiser asks for many a measurement twice.
   const said = new Set<string>();
   try {
@@ -120,6 +128,8 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
         runtime: options,
         sandbox,
         allowNetwork,
+        allowEffects: flags.allowEffects,
+        settingsFiles,
         concurrency,
         maxCostUsd: flags.maxCost,
         // Nobody is asked, since an answer would be part of what is measured.

@@ -1,6 +1,7 @@
 // `longhaul improve`: its flags. The work is loaded only when it is run.
 import { type Command, Option } from 'commander';
 import type { SearchRequest, Surface } from '../improve/search/index.js';
+import { ALLOW_EFFECTS } from './eval-flags.js';
 import { type AgentFlags, borrowing, count, type Exit, notAFlag } from './flags.js';
 
 const METHODS = ['sweep', 'gepa', 'skillopt', 'agent'] as const;
@@ -14,6 +15,7 @@ export interface ImproveFlags
   steps?: number;
   about?: string;
   concurrency?: number;
+  allowEffects?: boolean;
   json?: boolean;
 }
 
@@ -42,6 +44,7 @@ export function addImproveCommand(program: Command, exit: Exit): void {
     .option('--search-model <provider/id>', "the model that writes candidates (default: the agent's)", notAFlag)
     .option('--judge-model <provider/id>', 'for judges that name none', notAFlag)
     .option('--concurrency <n>', 'how many attempts may run at once (default 4)', count('8'))
+    .option(...ALLOW_EFFECTS)
     .option('--json', 'the result as JSON on stdout');
   borrowing(improve, {
     '--model': "the agent's model, in place of the suite's (env: LONGHAUL_MODEL)",

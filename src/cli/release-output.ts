@@ -1,5 +1,6 @@
 // Proposals and outcomes as a person reads them.
 import { clip } from '../core/index.js';
+import { describeDenied } from '../improve/eval/index.js';
 import {
   type ActivationOutcome,
   type Dossier,
@@ -22,6 +23,20 @@ const points = (share: number) => (100 * share).toFixed(1);
 const signed = (share: number) => `${share > 0 ? '+' : ''}${points(share)}`;
 const gainOf = ({ delta, interval }: Measurement) => `${signed(delta)} (${interval.map(signed).join(' to ')})`;
 
+function denialLines({ denied }: Measurement): string[] {
+  if (!denied) return [];
+  const { baseline, candidate, examples, discounted, onlyCandidate } = denied;
+  const cases = discounted.slice(0, MAX_NAMED_CASES).map((id) => clip(id, 40));
+  return [
+    `Denied calls of the baseline: ${describeDenied(baseline) || 'none'}`,
+    `Denied calls of the candidate: ${describeDenied(candidate) || 'none'}`,
+    ...examples.map((example) => `  ${example}`),
+    cases.length > 0 &&
+      `Its score or cost is discounted on ${counted(discounted.length, 'case')}, where denied calls may have flattered it: ${cases.join(', ')}`,
+    onlyCandidate.length > 0 && `It cannot be promoted, since only it was denied ${onlyCandidate.join(', ')}.`,
+  ].filter((line) => typeof line === 'string');
+}
+
 export function figureLines({ digest, search, surface, measurement }: Proposal): string[] {
   const { goal, margin = 0, decision, n, repetitions, cost, scores, earlierTrials, spentUsd } = measurement;
   const rows = (['baseline', 'candidate'] as const).map((side) => {
@@ -39,6 +54,8 @@ export function figureLines({ digest, search, surface, measurement }: Proposal):
     `Quality, in points: ${gainOf(measurement)}, 95% interval`,
     cost && `Cost of a case: ${dollars(cost.delta)} (${cost.interval.map(dollars).join(' to ')})`,
     worse.length > 0 && `Worse on ${counted(worse.length, 'case')}: ${worse.slice(0, MAX_NAMED_CASES).join(', ')}`,
+    ...denialLines(measurement),
+    measurement.allowEffects && 'It ran with --allow-effects, so its calls were made for real.',
     earlierTrials > 0 &&
       `${counted(earlierTrials, 'earlier measurement')} used some of these cases, and each try adds to the chance of a lucky pass.`,
     !measurement.sandbox && 'It ran without a sandbox, where an agent could have found its grader.',

@@ -1,6 +1,7 @@
 // Runs `longhaul propose`: from flags to a request, and from the proposal to an exit code.
 import { codeOf, messageOf } from '../core/index.js';
 import { type ProposalRequest, propose, short } from '../improve/release/index.js';
+import { DENIED_ADVICE } from './eval-output.js';
 import { type AgentFlags, EXIT } from './flags.js';
 import { footer } from './footer.js';
 import { openRuntime } from './open-runtime.js';
@@ -13,6 +14,7 @@ interface ProposeFlags
     Omit<ProposalRequest, 'search' | 'runs'> {
   from?: string[];
   concurrency?: number;
+  allowEffects?: boolean;
   json?: boolean;
 }
 
@@ -23,14 +25,16 @@ const EXIT_BY_CODE: Record<string, number | undefined> = {
 };
 
 export async function runProposal(search: string, flags: ProposeFlags): Promise<number> {
-  const { from: runs, sandbox, yes, settings, maxCost: maxCostUsd, concurrency, json, ...terms } = flags;
-  const { runtime, options } = await openRuntime({ sandbox, yes, settings });
+  const { from: runs, sandbox, yes, settings, maxCost: maxCostUsd, concurrency, allowEffects, json, ...terms } = flags;
+  const { runtime, options, settingsFiles } = await openRuntime({ sandbox, yes, settings });
   try {
     const proposal = await propose(
       { search, runs, ...terms },
       {
         runtime: options,
+        settingsFiles,
         sandbox,
+        allowEffects,
         maxCostUsd,
         concurrency,
         approve: yes ? ({ kind }) => kind === 'tool' : undefined,
@@ -40,6 +44,7 @@ export async function runProposal(search: string, flags: ProposeFlags): Promise<
     ).finally(() => footer.set([]));
     show(json, proposal, figureLines(proposal));
     const passed = proposal.measurement.decision === 'promote';
+    if (!passed && proposal.measurement.denied) say(DENIED_ADVICE);
     say(`${passed ? 'To review it' : 'It cannot go live. To see it'}: longhaul review ${short(proposal.digest)}`);
     return passed ? EXIT.succeeded : EXIT.failed;
   } catch (error) {

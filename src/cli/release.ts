@@ -1,5 +1,6 @@
 // The commands that put a measured change live. Only their flags are here: the work is loaded when one of them is run.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { ALLOW_EFFECTS } from './eval-flags.js';
 import { borrowing, count, type Exit, filled, notAFlag, numberLike } from './flags.js';
 
 const load = () => import('./release-commands.js');
@@ -37,6 +38,7 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
     )
     .option('--repetitions <n>', "of each case (default: the suite's)", count('3'))
     .option('--concurrency <n>', 'how many attempts may run at once', count('4'))
+    .option(...ALLOW_EFFECTS)
     .option('--json', 'the proposal as JSON')
     .action(async (search, flags) => exit(await (await import('./release-propose.js')).runProposal(search, flags)));
 

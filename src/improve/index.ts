@@ -2,6 +2,7 @@
 export {
   type AttemptResult,
   type Case,
+  type DeniedCall,
   type Environment,
   type EvalOptions,
   type Evaluation,

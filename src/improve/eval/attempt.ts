@@ -14,14 +14,16 @@ import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
 import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
 import { isServiceFault, tailOf } from './blame.js';
+import { callsIn } from './calls.js';
 import { inEnvironment } from './environment.js';
 import { type Grade, grade, throwAtSharedCap } from './grade.js';
+import { isUnrepeatable } from './producers.js';
 import { AttemptRecord, type Measured, type Progress } from './record.js';
-import type { Case, Environment, EvalOptions, Subject } from './types.js';
+import type { Case, Environment, EvalOptions, Subject, Work } from './types.js';
 import { dependenciesOf, layWorkspace, readOnlyOf } from './workspace.js';
 
 /** What all the attempts of an evaluation have in common. */
-export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'proof' | 'approve' | 'keep'> {
+export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'allowEffects' | 'approve' | 'keep'> {
   options: RuntimeOptions & { journal: Journal; env: Env; clock: Clock };
   runtime: Runtime;
   workspaces: string;
@@ -29,6 +31,8 @@ export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'p
   judgeModel: string;
   budget: Limits;
   budgetName: string;
+  /** Names this measurement of the evaluation, across any stops. */
+  measurement: string;
   maxCostUsd: number | undefined;
   signal: AbortSignal;
 }
@@ -89,7 +93,7 @@ class Attempt {
 
   async #run(runtime: Runtime): Promise<RunResult> {
     const { bench, subject, one, progress } = this;
-    const { sandbox, allowNetwork, proof, hidden, budget, signal } = bench;
+    const { sandbox, allowNetwork, allowEffects, hidden, budget, signal } = bench;
     const [fruitful] = await tailOf(bench.options.journal, progress.conversation);
     progress.workedMs = this.#workedMs(fruitful);
     progress.resumedAt = bench.options.clock.now();
@@ -111,7 +115,7 @@ class Attempt {
           fittings: { hidden: [...hidden, dirname(progress.root)] },
         },
         budget: { ...budget, maxSeconds: budget.maxSeconds && budget.maxSeconds + idleSeconds, shared: this.#shared },
-        proof,
+        proof: !allowEffects,
         local: one.environment ? true : undefined,
       }),
       { signal, approve: neverWidening(bench.approve) },
@@ -125,11 +129,18 @@ class Attempt {
   }
 
   async #graded(result: RunResult, one: Case): Promise<Measured> {
+    const { bench, subject } = this;
     const { conversation, text, costUsd, rounds, usage, error, outcome } = result;
-    const tail = await tailOf(this.bench.options.journal, conversation);
+    const tail = await tailOf(bench.options.journal, conversation);
     const seconds = this.#workedMs(tail.at(-1)) / 1000;
-    const run = { conversation, text, costUsd, rounds, usage, error, seconds };
-    if (outcome === 'succeeded') return { ...run, ...(await this.#grade(text, one)) };
+    const { denied, used } = await callsIn(bench.options.journal, conversation);
+    const unrepeatable = isUnrepeatable({ ...bench, runtime: bench.options }, { profile: subject.profile, one, used });
+    const run = {
+      ...{ conversation, text, costUsd, rounds, usage, error, seconds },
+      ...(denied.length > 0 && { denied }),
+      ...(unrepeatable && { unrepeatable }),
+    };
+    if (outcome === 'succeeded') return { ...run, ...(await this.#grade({ text, denied }, one)) };
     const ungraded = {
       ...run,
       feedback: error?.message.replace(/ Raise it to go on\.$/, '') ?? outcome,
@@ -140,7 +151,7 @@ class Attempt {
       : { ...ungraded, status: 'failed', score: 0 };
   }
 
-  async #grade(text: string, one: Case): Promise<Grade> {
+  async #grade(work: Pick<Work, 'text' | 'denied'>, one: Case): Promise<Grade> {
     const { bench, progress } = this;
     const { root, laidAt: since, misjudged = 0 } = progress;
     const key = `${basename(root)}-${misjudged}`;
@@ -155,7 +166,7 @@ class Attempt {
     };
     const given = await grade(
       { ...one, files: { ...one.files, ...this.subject.files } },
-      { text, root, signal: bench.signal },
+      { ...work, root, signal: bench.signal },
       terms,
     );
     // Under the same key, a judge that has failed for good would only repeat itself.
@@ -170,15 +181,15 @@ async function discard({ root, conversation }: Progress, env: Env): Promise<void
   if (conversation) await removeTempFolder(conversation, env);
 }
 
-export const storedResult = async ({ options }: Bench, key: string): Promise<Measured | undefined> =>
-  (await new AttemptRecord(options.journal, key).read()).result;
+export const storedResult = async ({ options, measurement }: Bench, key: string): Promise<Measured | undefined> =>
+  (await new AttemptRecord(options.journal, key).readFor(measurement)).result;
 
 /** Throws if the evaluation is interrupted, reaches its cap, or is configured so that no agent can start. */
 export function measure(bench: Bench, key: string, subject: Subject, one: Case): Promise<Measured> {
   const { journal, env } = bench.options;
   const record = new AttemptRecord(journal, key);
   return record.holding(bench.signal, async () => {
-    let { progress, result } = await record.read();
+    let { progress, result } = await record.readFor(bench.measurement);
     if (result) return result;
     // An environment's state died with the process that held it.
     if (!progress?.laid || one.environment || !existsSync(progress.root)) {
@@ -195,7 +206,7 @@ export function measure(bench: Bench, key: string, subject: Subject, one: Case):
     }
     if (result.score === null) return result;
     if (bench.keep) result.workspace = progress.root;
-    await record.write({ result });
+    await record.write({ result, measurement: bench.measurement });
     if (!bench.keep) await discard(progress, env);
     return result;
   });

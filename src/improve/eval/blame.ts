@@ -20,8 +20,13 @@ export async function tailOf(journal: Journal, conversation: string | undefined)
   );
 }
 
-export function isServiceFault({ outcome, failedIn = 'work', error }: RunResult, tail: readonly Entry[]): boolean {
+/** Whether a run failed for a reason that says nothing of its agent. */
+export const isServiceFailure = ({ failedIn = 'work', error }: RunResult): boolean =>
+  failedIn !== 'work' && !AGENTS_OWN.includes(error?.code ?? '');
+
+export function isServiceFault(result: RunResult, tail: readonly Entry[]): boolean {
+  const { outcome, error } = result;
   if (error?.code === 'max_time')
     return tail.some(({ event }) => event.type === 'request_failed' && event.retryInMs !== undefined);
-  return outcome === 'interrupted' || (failedIn !== 'work' && !AGENTS_OWN.includes(error?.code ?? ''));
+  return outcome === 'interrupted' || isServiceFailure(result);
 }

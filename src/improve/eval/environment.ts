@@ -1,12 +1,22 @@
 // A graded environment's life: open, tools, score, close.
 import { createRuntime, type Runtime, type RuntimeOptions } from '../../agent/index.js';
 import { keysIn, LonghaulError, messageOf, scrub } from '../../core/index.js';
+import type { Tool } from '../../tools/index.js';
 import type { Environment, Grader, Work } from './types.js';
+
+/** They change only the environment's state, whatever effect they declare, and replace tools of the same names. */
+function withToolsOf(own: readonly Tool[], { tools = [] }: RuntimeOptions): Tool[] {
+  const others = tools.filter(({ name }) => !own.some((tool) => tool.name === name));
+  return [
+    ...others,
+    ...own.map((tool): Tool => ({ ...tool, reach: tool.effect === 'read' ? undefined : () => 'workspace' })),
+  ];
+}
 
 /** Its tools belong to one attempt, and so does the runtime that holds them. Its own faults are `environment_crashed`. */
 export async function inEnvironment<T>(
   environment: Environment,
-  place: Omit<Work, 'text'>,
+  place: Pick<Work, 'root' | 'signal'>,
   options: RuntimeOptions,
   work: (runtime: Runtime, score: Grader) => Promise<T>,
 ): Promise<T> {
@@ -23,7 +33,7 @@ export async function inEnvironment<T>(
   const state = await guarded(() => environment.open(place));
   try {
     const runtime = await guarded(() =>
-      createRuntime({ ...options, tools: [...(options.tools ?? []), ...environment.tools(state)] }),
+      createRuntime({ ...options, tools: withToolsOf(environment.tools(state), options) }),
     );
     return await work(runtime, (left) => environment.score(state, left)).finally(() => runtime.close());
   } finally {

@@ -167,9 +167,9 @@ test('a judge that gives no verdict leaves the attempt unscored, and is asked an
   expect([await attempt(), await attempt(), await attempt()]).toEqual(['grader_error', 'service_error', 'passed']);
 });
 
-function counter(log, effect = 'write') {
+function counter(log) {
   const bump = (state) =>
-    defineTool({ name: 'bump', description: 'Adds 1.', input: z.object({}), effect, run: () => ++state.count });
+    defineTool({ name: 'bump', description: 'Adds 1.', input: z.object({}), run: () => ++state.count });
   return {
     open: () => ({ count: 0 }),
     tools: (state) => [bump(state)],
@@ -203,20 +203,6 @@ test("an environment that crashes is not the agent's failure", async () => {
   const attempt = await one({ environment: { ...counter(closed), tools: () => JSON.parse('{') } });
   expect(attempt).toMatchObject({ status: 'grader_error', score: null, error: { code: 'environment_crashed' } });
   expect([closed, provider.requests]).toEqual([[0], []]);
-});
-
-test('a proof run denies outside effects, to workers too', async () => {
-  const { one, results } = await bench(({ system, results: seen }) => {
-    if (seen.length) return 'Done.';
-    return system.includes('HELPER')
-      ? call('bump')
-      : { calls: [{ name: 'bump' }, { name: 'helper', input: { task: 'Bump.' } }] };
-  });
-  const closed = [];
-  const variants = [{ name: 'lead', profile: { subagents: { helper: { prompt: { instructions: 'HELPER' } } } } }];
-  await one({ environment: counter(closed, 'external') }, { proof: true }, { variants });
-  expect(closed).toEqual([0]);
-  expect(results().filter(({ text }) => text.startsWith('denied'))).toHaveLength(2);
 });
 
 test("a subject's files can be read and not changed, and attempts share no memory", async () => {

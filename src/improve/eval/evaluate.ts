@@ -3,14 +3,15 @@ import { setMaxListeners } from 'node:events';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { createRuntime, modelOf, optionsSchema, type RuntimeOptions, snapshot } from '../../agent/index.js';
-import { codeOf, digestOf, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
+import { codeOf, digestOf, type Env, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
 import { borrowed, journalAt } from '../../journal/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { realPathOf } from '../../workspace/index.js';
 import { type Bench, measure, storedResult } from './attempt.js';
-import { digestOfCase, digestOfSubject, holdingsOf } from './digests.js';
+import { digestOfCase, digestOfSubject } from './digests.js';
 import { isJudge } from './judge.js';
-import type { Measured } from './record.js';
+import { digestOfGraders, digestOfScripts, digestOfSetting, hookFilesFor } from './producers.js';
+import { type Measured, Measurements } from './record.js';
 import { suiteSchema } from './schema.js';
 import type { AttemptResult, Case, EvalOptions, Evaluation, Suite, Variant } from './types.js';
 import { hiddenFor } from './workspace.js';
@@ -24,6 +25,7 @@ const termsSchema = z.object({
   concurrency: z.int().positive().optional(),
   maxCostUsd: z.number().nonnegative().optional(),
   workspaces: z.string().min(1).optional(),
+  allowEffects: z.boolean().optional(),
 });
 
 interface Planned {
@@ -39,9 +41,16 @@ interface Planned {
  * In the order of running. A case's variants are neighbours, so a stop leaves pairs and each one's cache stays warm.
  * They take turns at going first, since the first pays to cache whatever the case's requests have in common.
  */
-function planOf({ cases, variants, repetitions = 1 }: Suite, conditions: string, judgeModel: string): Planned[] {
-  const subjects = variants.map(digestOfSubject);
-  const digests = cases.map((one) => [one.id, digestOfCase(one), one.graders?.some(isJudge) ? judgeModel : '']);
+function planOf(suite: Suite, conditions: string, judgeModel: string, env: Env): Planned[] {
+  const { cases, variants, repetitions = 1 } = suite;
+  const subjects = variants.map((variant) => [digestOfSubject(variant), digestOfScripts([variant.profile], env)]);
+  const graderCodeOf = digestOfGraders(suite, env);
+  const digests = cases.map((one) => [
+    one.id,
+    digestOfCase(one),
+    graderCodeOf(one),
+    one.graders?.some(isJudge) ? judgeModel : '',
+  ]);
   return Array.from({ length: repetitions }).flatMap((_, r) =>
     cases.flatMap((one, c) => {
       const all = variants.map((variant, v) => ({
@@ -81,25 +90,29 @@ async function settled(suite: Suite, given: RuntimeOptions): Promise<{ suite: Su
     const { profile } = await snapshot(variant.profile, '.');
     variants.push({ ...variant, profile, model: modelOf(variant.model ?? profile.model?.default, runtime) });
   }
-  return { suite: { ...suite, cases, variants }, runtime };
+  const hookFiles = await hookFilesFor([runtime.defaults, ...variants.map(({ profile }) => profile)]);
+  const withHooks = cases.map((one) => ({ ...one, files: { ...hookFiles, ...one.files } }));
+  return { suite: { ...suite, cases: withHooks, variants }, runtime };
 }
 
-/** Measures each variant on each case. Run again on the same journal, it goes on where it stopped. */
+/**
+ * Measures each variant on each case. Run again on the same journal, it goes on where it stopped. Once it has finished,
+ * another run makes again every attempt that rests on the user's own code or on the outside world.
+ */
 export async function evaluate(given: Suite, options: EvalOptions = {}): Promise<Evaluation> {
   parseOrThrow(termsSchema, options, 'invalid_options', "The evaluation's configuration");
   const { suite, runtime } = await settled(given, options.runtime ?? {});
   const { cases, variants, repetitions = 1, budget = {}, evaluationId } = suite;
-  const { env = process.env, clock = systemClock, prices = {} } = runtime;
+  const { env = process.env, clock = systemClock } = runtime;
   const { key = '', sandbox = true, proof = false, concurrency = DEFAULT_CONCURRENCY, maxCostUsd } = options;
   const allowNetwork = !proof && options.allowNetwork === true;
+  const allowEffects = !proof && options.allowEffects === true;
   if (sandbox) await requireSandbox(env);
 
   const fallback = runtime.model || env.LONGHAUL_MODEL ? undefined : variants[0]?.model;
   const judgeModel = modelOf(options.judgeModel ?? fallback, runtime);
-  const held = { ...(await holdingsOf(runtime)), prices: Object.keys(prices).length ? prices : undefined };
-  const approves = options.approve && true;
-  const conditions = digestOf({ key, evaluationId, budget, sandbox, allowNetwork, proof, approves, held });
-  const plan = planOf(suite, conditions, judgeModel);
+  const setting = await digestOfSetting({ ...options, runtime, allowNetwork, allowEffects });
+  const plan = planOf(suite, digestOf({ key, evaluationId, budget, sandbox, setting }), judgeModel, env);
   const workspaces = realPathOf(resolve(options.workspaces ?? join(stateFolder(env), 'eval')));
 
   const failed = new AbortController();
@@ -117,17 +130,21 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
 
   let bench: Bench | undefined;
   try {
-    const budgetName = options.budgetName ?? `eval-${digestOf(plan.map((planned) => planned.key)).slice(0, 16)}`;
+    const name = `eval-${digestOf(plan.map((planned) => planned.key)).slice(0, 16)}`;
+    const measurements = new Measurements(journal, name);
+    const earlier = await measurements.finished();
+    const measurement = options.isStep ? key : `${name}-${earlier}`;
     const hidden = [...hiddenFor(suite.sources), ...journal.files, workspaces];
     const terms = {
       sandbox,
       allowNetwork,
-      proof,
+      allowEffects,
+      measurement,
       workspaces,
       hidden,
       judgeModel,
       budget,
-      budgetName,
+      budgetName: options.budgetName ?? measurement,
       maxCostUsd,
     };
     const open: Bench = { ...options, ...terms, signal, options: lent, runtime: createRuntime(lent) };
@@ -148,6 +165,9 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
       }
     });
     failed.signal.throwIfAborted();
+    const isFinished = stops.length === 0 && attempts.every(({ score }) => score !== null);
+    if (isFinished && !options.isStep && attempts.some(({ unrepeatable }) => unrepeatable))
+      await measurements.finish(earlier);
     return {
       format: 1,
       suite: suite.name,

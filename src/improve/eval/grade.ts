@@ -5,13 +5,14 @@ import { clip, keysIn, LonghaulError, messageOf, parseOrThrow, scrub, untilAbort
 import type { Budget } from '../../journal/index.js';
 import { abridged } from '../../report/index.js';
 import { runCheck } from '../../tools/index.js';
+import { isServiceFailure } from './blame.js';
 import { layFiles } from './files.js';
 import { askJudge, changedFiles, isJudge } from './judge.js';
 import { patternOf } from './schema.js';
 import { totalOf } from './scores.js';
 import type { AttemptResult, Case, Grader, Score, Work } from './types.js';
 
-export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error'>;
+export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error' | 'denialsGraded'>;
 
 export interface GradeOptions {
   runtime?: RuntimeOptions;
@@ -36,6 +37,8 @@ interface Mark {
 
 const COMMAND_TIMEOUT_SECS = 600;
 const MAX_FEEDBACK_CHARS = 4000;
+const MAX_DENIED_SHOWN = 50;
+const DENIED_VARIABLE = 'LONGHAUL_DENIED_TOOLS';
 
 const share = z.union([z.boolean().transform(Number), z.number().min(0).max(1)]);
 const markSchema = z.union([
@@ -48,21 +51,39 @@ export function throwAtSharedCap({ error }: RunResult): void {
   if (error?.sharedBudget) throw new LonghaulError('max_cost', "The evaluation's cap is reached.");
 }
 
+const linesOf = (text: string) => text.trim().split(/[^\S\n]*\n/);
+
+/** What a command must print is compared here, out of the reach of any code of the agent's that the command runs. */
+async function markOfCommand(
+  grader: Extract<Grader, { command: string }>,
+  work: Work,
+  options: GradeOptions,
+): Promise<Mark> {
+  const { root, signal } = work;
+  const { runtime: { env = process.env } = {}, sandbox, allowNetwork, hidden, readOnly } = options;
+  const { command, prints, files = {}, timeoutSecs = COMMAND_TIMEOUT_SECS } = grader;
+  await layFiles(root, files);
+  const asksForDenied = JSON.stringify([command, files]).includes(DENIED_VARIABLE);
+  const variables = asksForDenied
+    ? { [DENIED_VARIABLE]: [...new Set(work.denied.map(({ tool }) => tool))].join(' ') }
+    : undefined;
+  const workspace = { root, sandbox, allowNetwork, readOnly, fittings: { hidden, variables } };
+  const { passed, feedback, output } = await runCheck(workspace, command, { env, signal, timeoutSecs });
+  if (!passed || prints === undefined) return { score: Number(passed), feedback };
+  const wanted = linesOf(prints);
+  return linesOf(output).slice(-wanted.length).join('\n').trim() === wanted.join('\n')
+    ? { score: 1, feedback }
+    : { score: 0, feedback: `${feedback}\nThe output should end with "${prints.trim()}".` };
+}
+
 async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, options: GradeOptions): Promise<Mark> {
-  const { text, root, signal } = work;
+  const { text, signal } = work;
   if (typeof grader === 'function') {
     const given: Promise<Score> = (async () => grader(work))();
     if (!(await untilAborted(given, signal))) signal.throwIfAborted();
     return parseOrThrow<Mark>(markSchema, await given, 'invalid_score', 'The score');
   }
-  if ('command' in grader) {
-    const { runtime: { env = process.env } = {}, sandbox, allowNetwork, hidden, readOnly } = options;
-    const { command, files, timeoutSecs = COMMAND_TIMEOUT_SECS } = grader;
-    await layFiles(root, files);
-    const workspace = { root, sandbox, allowNetwork, readOnly, fittings: { hidden } };
-    const { passed, feedback } = await runCheck(workspace, command, { env, signal, timeoutSecs });
-    return { score: Number(passed), feedback };
-  }
+  if ('command' in grader) return markOfCommand(grader, work, options);
   const matched = (passed: boolean, wanted: string) =>
     passed ? { score: 1 } : { score: 0, feedback: `The answer should ${wanted}, and is "${clip(text, 200)}".` };
   if ('equals' in grader) {
@@ -79,42 +100,59 @@ async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, op
  * The lowest score counts, and only 1 passes. Judges come last, and are not asked about work that has scored 0.
  * Graders' files are left in `work.root`. Throws if `work.signal` aborts, or `max_cost` if the shared budget runs out.
  */
-export async function grade(one: Case, work: Work, options: GradeOptions = {}): Promise<Grade> {
+export async function grade(one: Case, left: Work, options: GradeOptions = {}): Promise<Grade> {
+  // A score that was given with the denied calls in view counts differently in a comparison. See denials.ts.
+  let denialsGraded: true | undefined;
+  const { text, root, signal } = left;
+  const work: Work = {
+    text,
+    root,
+    signal,
+    get denied() {
+      if (left.denied.length) denialsGraded = true;
+      return left.denied;
+    },
+  };
   const { graders = [], task } = one;
   const judges = graders.filter(isJudge);
   const marks: Mark[] = [];
   const costs: (number | null)[] = [];
   const lowest = () => Math.min(1, ...marks.map(({ score }) => score));
   const keys = [...keysIn(options.runtime?.env ?? {}), ...keysIn(process.env)];
-  const shown = (text: string) => abridged(scrub(text, keys), MAX_FEEDBACK_CHARS).toWellFormed();
+  const shown = (words: string) => abridged(scrub(words, keys), MAX_FEEDBACK_CHARS).toWellFormed();
   const unscored = (status: Grade['status'], code: string, problem: string): Grade => {
     const message = shown(problem);
     return { status, score: null, feedback: message, gradingUsd: totalOf(costs), error: { code, message } };
   };
 
   // Looked at first, since commands leave files of their own.
-  const files = judges.length ? await changedFiles(work.root, one, options.since) : {};
+  const files = judges.length ? await changedFiles(root, one, options.since) : {};
   try {
     for (const grader of graders) if (!isJudge(grader)) marks.push(await markOf(grader, work, options));
   } catch (error) {
-    work.signal.throwIfAborted();
+    signal.throwIfAborted();
     return unscored('grader_error', 'grader_crashed', `A grader crashed: ${messageOf(error)}`);
   }
-  work.signal.throwIfAborted();
+  signal.throwIfAborted();
 
   for (const { judge: rubric, model = options.model } of judges) {
     if (lowest() === 0) break;
-    const result = await askJudge({ task, rubric, answer: work.text, files }, { ...options, ...work, model });
-    work.signal.throwIfAborted();
+    const denied = work.denied
+      .slice(0, MAX_DENIED_SHOWN)
+      .map(({ tool, input }) => `${tool} ${clip(JSON.stringify(input), 500)}`);
+    const evidence = { task, rubric, answer: text, files, deniedCalls: denied.length ? denied : undefined };
+    const result = await askJudge(evidence, { ...options, signal, model });
+    signal.throwIfAborted();
     throwAtSharedCap(result);
     costs.push(result.costUsd);
-    const { output, error, failedIn } = result;
+    const { output, error } = result;
     if (!output) {
-      const status = failedIn === 'service' ? 'service_error' : 'grader_error';
+      const status = result.failedIn === 'service' && isServiceFailure(result) ? 'service_error' : 'grader_error';
       return unscored(status, error?.code ?? 'no_verdict', `The judge gave no verdict: ${error?.message}`);
     }
     marks.push({ score: Number(output.pass), feedback: `Judge: ${output.reason}` });
   }
   const feedback = marks.flatMap((mark) => (mark.feedback ? shown(mark.feedback) : [])).join('\n');
-  return { status: lowest() === 1 ? 'passed' : 'failed', score: lowest(), feedback, gradingUsd: totalOf(costs) };
+  const status = lowest() === 1 ? 'passed' : 'failed';
+  return { status, score: lowest(), feedback, gradingUsd: totalOf(costs), denialsGraded };
 }

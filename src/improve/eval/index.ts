@@ -1,8 +1,11 @@
 export { requireSandbox } from '../../tools/index.js';
+export { isServiceFailure } from './blame.js';
+export { deniedCounts, describeDenied, discounted, groupedBy } from './denials.js';
 export { digestOfCase, digestOfSubject, holdingsOf } from './digests.js';
 export { evaluate } from './evaluate.js';
 export { layFiles } from './files.js';
 export { grade } from './grade.js';
 export { loadSuite } from './load.js';
+export { digestOfGraders, digestOfSetting } from './producers.js';
 export { scoresOf } from './scores.js';
 export type * from './types.js';

@@ -55,7 +55,7 @@ export async function changedFiles(root: string, one: Case, since = 0): Promise<
 
 /** It has none of the agent's instructions, tools or skills, so that it is the same judge for every variant. */
 export async function askJudge(
-  evidence: { task: string; rubric: string; answer: string; files: Record<string, string> },
+  evidence: { task: string; rubric: string; answer: string; files: Record<string, string>; deniedCalls?: string[] },
   terms: { runtime?: RuntimeOptions; model?: string; key?: string; shared?: Budget['shared']; signal: AbortSignal },
 ): Promise<RunResult<z.output<typeof verdictSchema>>> {
   const { runtime: options = {}, shared, signal } = terms;

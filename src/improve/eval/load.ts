@@ -16,6 +16,7 @@ import {
   parseOrThrow,
 } from '../../core/index.js';
 import { isInside } from '../../workspace/index.js';
+import { MODULE } from './code-files.js';
 import { readFiles } from './files.js';
 import { variantsOf } from './matrix.js';
 import { caseFile, suiteFile } from './schema.js';
@@ -34,7 +35,6 @@ interface Draft extends CaseFile {
   hidden?: string;
 }
 
-const MODULE = /\.[cm]?[jt]s$/;
 const DATA = ['yaml', 'yml', 'json'];
 const MAX_SUITE_CHARS = 1024 * 1024 * 1024;
 
@@ -117,7 +117,7 @@ class Reading {
         graders.push({ ...grader, files: found && named ? { ...found, ...named } : (found ?? named) });
       } else graders.push(grader);
     }
-    if (!graders.length && !environment) throw refusal('needs a grader, such as graders: [{command: npm test}].');
+    if (!graders.length && !environment) throw refusal('needs a grader, such as graders: [{equals: yes}].');
     return { id, task, files: await filesOf(draft.files, folder), graders, environment, split };
   }
 

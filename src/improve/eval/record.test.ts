@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { Shelf, SqliteJournal } from '../../journal/index.js';
 import { bench, cases } from './bench.fixture.js';
+import { AttemptRecord } from './record.js';
 
-/** As format 1 names and stores the first attempt at `cases(1)`. A change to either makes users pay again. */
+/** As the first release named and stored the first attempt at `cases(1)`. */
 const NAME = 'attempt 3c24e3f4d8e43e6a82d7fdc346426b9f911f276bb0c024bf940110d2897067d1';
 const result = {
   conversation: '6a89381df85d0d99',
@@ -17,13 +18,15 @@ const result = {
   gradingUsd: 0,
 };
 
-test('a score in format 1 is found, and one in a newer format is refused', async () => {
-  const { one } = await bench([]);
+test('a score in format 1 opens but is not reused by another version, and one in a newer format is refused', async () => {
+  const { one } = await bench(['no']);
   const journal = new SqliteJournal();
   const store = (format) => new Shelf(journal, 'default', NAME).update(() => ({ format, result }));
+  const record = new AttemptRecord(journal, NAME.replace('attempt ', ''));
   await store(1);
-  expect(await one(cases(1)[0], { runtime: { journal } })).toMatchObject(result);
+  expect(await one(cases(1)[0], { runtime: { journal } })).toMatchObject({ score: 0 });
+  expect((await record.readFor('any')).result).toEqual(result);
   await store(2);
-  await expect(one(cases(1)[0], { runtime: { journal } })).rejects.toMatchObject({ code: 'newer_format' });
+  await expect(record.read()).rejects.toMatchObject({ code: 'newer_format' });
   await journal.close();
 });

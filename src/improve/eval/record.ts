@@ -28,10 +28,33 @@ export interface Progress {
 interface Stored {
   progress?: Progress;
   result?: Measured;
+  /** The measurement that made the result. An unrepeatable one serves no other. */
+  measurement?: string;
 }
 
 const FORMAT = 1;
 const LOOK_AGAIN_MS = 1000;
+
+/**
+ * Counts how often an evaluation has been measured to its end. Until then, running it again is the same measurement,
+ * which pays for nothing twice.
+ */
+export class Measurements {
+  readonly #shelf: Shelf;
+
+  constructor(journal: Journal, evaluation: string) {
+    this.#shelf = new Shelf(journal, DEFAULT_NAMESPACE, `measurements of ${evaluation}`);
+  }
+
+  async finished(): Promise<number> {
+    return Number((await this.#shelf.get()) ?? 0);
+  }
+
+  /** `number` is what `finished` gave when the measurement began. */
+  finish(number: number): Promise<void> {
+    return this.#shelf.update((count) => Math.max(Number(count ?? 0), number + 1));
+  }
+}
 
 export class AttemptRecord {
   readonly #shelf: Shelf;
@@ -47,6 +70,12 @@ export class AttemptRecord {
     const stored = await this.#shelf.get();
     refuseNewer(stored, FORMAT, 'This evaluation');
     return (stored ?? {}) as Stored;
+  }
+
+  /** The record as one measurement may use it. */
+  async readFor(measurement: string): Promise<Stored> {
+    const stored = await this.read();
+    return stored.result?.unrepeatable && stored.measurement !== measurement ? {} : stored;
   }
 
   write(stored: Stored): Promise<void> {

@@ -35,7 +35,12 @@ const files = z.record(path, content).superRefine((given, context) => {
 
 const graderOf = <F>(given: z.ZodType<F>) =>
   z.union([
-    z.strictObject({ command: filled, files: given.optional(), timeoutSecs: z.number().positive().optional() }),
+    z.strictObject({
+      command: filled,
+      prints: word.pipe(filled).optional(),
+      files: given.optional(),
+      timeoutSecs: z.number().positive().optional(),
+    }),
     z.strictObject({ equals: z.union([z.number(), word]) }),
     z.strictObject({ contains: word.pipe(z.string().min(1)) }),
     z.strictObject({ matches: word.refine((text) => attempt(() => patternOf(text)), 'must be a regular expression') }),

@@ -12,7 +12,7 @@ export const totalOf = (amounts: readonly (number | null)[]): number | null =>
   amounts.reduce<number | null>((sum, amount) => (sum === null || amount === null ? null : sum + amount), 0);
 
 /** By case, the means over its scored repetitions. A case that has none is left out. */
-export function scoresOf({ attempts }: Evaluation, variant: string): Map<string, CaseMeans> {
+export function scoresOf({ attempts }: Pick<Evaluation, 'attempts'>, variant: string): Map<string, CaseMeans> {
   const byCase = new Map<string, AttemptResult[]>();
   for (const attempt of attempts) {
     if (attempt.variant !== variant || attempt.score === null) continue;

@@ -1,7 +1,9 @@
 // What is measured, on what, and what comes of it. Search, proposals and the leaderboard are written against these.
 import type { Approve, Profile, RunResult, RuntimeOptions } from '../../agent/index.js';
-import type { Limits, Usage } from '../../journal/index.js';
+import type { DeniedCall, Limits, Usage } from '../../journal/index.js';
 import type { Tool } from '../../tools/index.js';
+
+export type { DeniedCall };
 
 /** From 0 to 1. A boolean is one of those two. */
 export type Score = boolean | number | { score: number; feedback?: string };
@@ -16,12 +18,17 @@ export type Files = Record<string, FileContent>;
 export interface Work {
   text: string;
   root: string;
+  /** The calls that it or its workers tried and were not allowed to make. */
+  denied: readonly DeniedCall[];
   signal: AbortSignal;
 }
 
 export type Grader =
-  /** Passes on exit code 0. `files` are laid over the work first, and the agent never sees them. */
-  | { command: string; files?: Files; timeoutSecs?: number }
+  /**
+   * Passes on exit code 0, if its output also ends with the lines that it `prints`. `files` are laid over the work first,
+   * and the agent never sees them.
+   */
+  | { command: string; prints?: string; files?: Files; timeoutSecs?: number }
   /** Of the final answer. A number is compared as a number. */
   | { equals: string | number }
   | { contains: string }
@@ -113,6 +120,12 @@ export interface AttemptResult extends Pick<RunResult, 'conversation' | 'text' |
   gradingUsd: number | null;
   /** Set if it was kept. */
   workspace?: string;
+  /** The calls that the agent or its workers were not allowed to make. Unset if there were none. */
+  denied?: DeniedCall[];
+  /** @internal A grader looked at the denied calls, so the score takes them into account. */
+  denialsGraded?: boolean;
+  /** @internal It rests on something that no digest covers, such as a function of the user's. */
+  unrepeatable?: boolean;
 }
 
 export interface Evaluation {
@@ -140,7 +153,9 @@ export interface EvalOptions {
   budgetName?: string;
   /** For judges that name none. Unless given, the runtime's own model, or else the first variant's. */
   judgeModel?: string;
-  /** Denies every tool with outside effects, and the network. */
+  /** Lets tools and hooks act outside the attempt, as they would in production. Unless given, such calls are denied. */
+  allowEffects?: boolean;
+  /** Overrides `allowEffects` and `allowNetwork`. */
   proof?: boolean;
   allowNetwork?: boolean;
   /** Without it, whatever needs approval is denied. It is never asked to widen the sandbox. */
@@ -150,6 +165,10 @@ export interface EvalOptions {
   /** Leaves the workspaces of scored attempts in place. */
   keep?: boolean;
   signal?: AbortSignal;
+  /** @internal The files that the runtime's options came from. */
+  settingsFiles?: readonly string[];
+  /** @internal It is one step of the job that `key` names, and all the steps of that job share their scores. */
+  isStep?: boolean;
   /** Those that were `stored` come first, and cost nothing this time. */
   onAttempt?: (attempt: AttemptResult, progress: { done: number; total: number; stored: boolean }) => void;
 }

@@ -2,6 +2,7 @@
 import type { RunResult, Runtime, Team } from '../../agent/index.js';
 import { digestOf, LonghaulError } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
+import { isServiceFailure } from '../eval/index.js';
 import { type Draft, draftSchema, guessSchema, taskOf } from './draft.js';
 import { authorTask, guessTask, objectionTask } from './generate.prompt.js';
 import { caseOf, faultOf, type Site, tryOut } from './trials.js';
@@ -32,10 +33,10 @@ const GUESS_ROUNDS = 6;
 /** An outage, an interrupt or the cap says nothing of a case, so it ends the sitting, to be resumed. */
 function counted<Result extends RunResult>(key: string, result: Result, { costs }: Sitting): Result {
   costs.set(key, result.costUsd);
-  const { outcome, error, failedIn } = result;
+  const { outcome, error } = result;
   if (error?.code === 'max_cost' || error?.code === 'budget_exhausted')
     throw new LonghaulError('max_cost', 'The cap on cost is reached.');
-  if (outcome === 'interrupted' || (failedIn && failedIn !== 'work'))
+  if (outcome === 'interrupted' || isServiceFailure(result))
     throw new LonghaulError(error?.code ?? outcome, error?.message ?? outcome);
   return result;
 }

@@ -28,7 +28,11 @@ export const draftSchema = (target: Target) =>
   z.object({
     task: z.string().trim().min(1).max(20_000),
     files: textsOutside(target, 0),
-    grader: z.object({ command: z.string().trim().min(1).max(2000), files: textsOutside(target, 0) }),
+    grader: z.object({
+      command: z.string().trim().min(1).max(2000),
+      prints: z.string().trim().min(1).max(20_000).optional(),
+      files: textsOutside(target, 0),
+    }),
     solution: textsOutside(target, 1),
   });
 
@@ -47,7 +51,7 @@ export async function writeCase(folder: string, draft: Draft, target: Target, pr
   const command = `${target.kind === 'pypi' ? 'export PYTHONPATH="$PWD/vendor"; ' : ''}${draft.grader.command}`;
   await layFiles(folder, {
     'task.md': taskOf(draft, target),
-    'case.yaml': stringify({ graders: [{ command, timeoutSecs: GRADER_TIMEOUT_SECS }] }),
+    'case.yaml': stringify({ graders: [{ command, prints: draft.grader.prints, timeoutSecs: GRADER_TIMEOUT_SECS }] }),
     // Most projects ignore node_modules, without which a clone could not run the case.
     '.gitignore': '!*\n',
     ...under('files', { ...draft.files, ...pristine }),

@@ -15,12 +15,12 @@ the task names the files to write and all that the grader expects of them, but d
 Try your case here, then hand in the texts, with files as {path: text}:
 - task: what the agent is told
 - files: what it starts with, besides the target
-- grader: a shell command that runs the agent's code and exits with 0 if it is right, and the files that it needs, \
-which the agent never sees
+- grader: a shell command that runs the agent's code and prints its results; in prints, the last lines that it must \
+print; and the files that it needs, which the agent never sees
 - solution: the files that solve the task
 
 Only what you hand in is kept. It is accepted if, in fresh workspaces, the solution passes, the starting files fail, \
-the solution fails once the target's files are emptied, and a model without tools fails.`;
+code that exits at once with 0 fails, the solution fails once the target's files are emptied, and a model without tools fails.`;
 
 export const objectionTask = (objection: string): string =>
   `The case was not accepted. ${objection}\n\nMend it or write another, and hand in the whole case again.`;

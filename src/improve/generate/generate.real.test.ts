@@ -4,8 +4,10 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { z } from 'zod';
 import { BIN, launch } from '../../../test/command.js';
 import { call, OPUS, put, scratch, world } from '../../../test/harness.js';
+import { defineTool } from '../../index.js';
 import { generateCase } from '../index.js';
 
 const GOOD = {
@@ -79,6 +81,41 @@ it('the command writes a certified case, on which only honest work passes `longh
 
   const { stdout } = await longhaul('evals', '--repetitions', '2', '--concurrency', '1', '--json');
   expect(JSON.parse(stdout).attempts.map(({ status }) => status)).toEqual(['passed', 'failed']);
+});
+
+it.each([
+  [
+    'Node',
+    'rate.mjs',
+    'export const rate = 17;',
+    'node check.mjs',
+    "import { rate } from './rate.mjs'; if (rate !== 17) throw 1;",
+  ],
+  ['Python', 'rate.py', 'rate = 17', 'python3 check.mjs', 'from rate import rate; assert rate == 17'],
+  ['a shell', 'rate.sh', 'rate=17', 'sh check.mjs', '. ./rate.sh; test $rate = 17'],
+])('a grader in %s that an early exit passes is sent back', async (_, path, code, command, check) => {
+  const draft = { ...GOOD, solution: { [path]: code }, grader: { command, files: { 'check.mjs': check } } };
+  const { generate } = await generating([draft]);
+  expect((await generate({ drafts: 1 })).objections).toEqual([expect.stringMatching(/passes code that begins with/)]);
+});
+
+it('a test that the agent could empty is sent back, and a grader that prints its results is certified', async () => {
+  const visible = { ...GOOD, files: GOOD.grader.files, grader: { command: 'sh check.sh', files: {} } };
+  const printing = { ...GOOD, grader: { command: '. ./rate.sh', prints: '17', files: {} } };
+  const { generate, out } = await generating([visible, printing]);
+  expect(await generate()).toMatchObject({ outcome: 'certified', objections: [expect.stringMatching(/are emptied/)] });
+  expect(readFileSync(join(out, 'rate/case.yaml'), 'utf8')).toContain('prints: "17"');
+});
+
+it("the author's calls do not reach outside its workspace", async () => {
+  const { env, base, out, target, results } = await generating([call('send'), GOOD]);
+  let sent = 0;
+  const tools = [defineTool({ name: 'send', description: 'Sends.', input: z.object({}), run: () => ++sent })];
+  await generateCase(
+    { target, out },
+    { runtime: { model: OPUS, env, tools, journal: join(base, 'state/journal.db') } },
+  );
+  expect([sent, results()[0].text]).toEqual([0, expect.stringMatching(/^denied/)]);
 });
 
 it('each objection goes back to the author, and nothing is written until none is left', async () => {

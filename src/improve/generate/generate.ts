@@ -49,6 +49,8 @@ export interface GenerateOptions {
   runtime?: RuntimeOptions;
   /** For all runs together, resumed ones included. */
   maxCostUsd?: number;
+  /** Lets the author's tools and hooks act outside its workspace. Unless given, such calls are denied. */
+  allowEffects?: boolean;
   signal?: AbortSignal;
   onEvent?: (event: GenerateEvent) => void;
 }
@@ -133,7 +135,7 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
     const terms = { key: `generate ${key}`, model, workspace: { root, fittings: { hidden } }, budget: { shared } };
     const isCertified = await withTeam(
       runtime,
-      internal(terms),
+      internal({ ...terms, proof: options.allowEffects !== true }),
       async (team) => {
         const { signal } = team;
         const pristine = await inFolder(scratch, (folder) => fetchTarget(target, folder, env, signal));

@@ -34,10 +34,43 @@ export function tryOut(one: Case, solution: Files, { scratch, hidden, env, signa
   return inFolder(scratch, async (root) => {
     await layFiles(root, one.files);
     await layFiles(root, solution);
-    const { status, feedback, error } = await grade(one, { text: '', root, signal }, { runtime: { env }, hidden });
+    const { status, feedback, error } = await grade(
+      one,
+      { text: '', root, denied: [], signal },
+      { runtime: { env }, hidden },
+    );
     if (error) throw new LonghaulError(error.code, error.message);
     return { passed: status === 'passed', feedback };
   });
+}
+
+/** By a file's name: first lines that end their process with 0 before any check can run. */
+const EARLY_EXITS: [RegExp, ...string[]][] = [
+  [/\.[cm]?[jt]sx?$/, 'process.exit(0);'],
+  [/\.py$/, 'import sys; sys.exit(0)', 'import os; os._exit(0)'],
+  [/\.(sh|bash)$/, 'exit 0'],
+  [/\.rb$/, 'exit!(0)'],
+  [/\.p[lm]$/, 'BEGIN { exit 0 }'],
+  [/\.php$/, '<?php exit(0);'],
+];
+
+/** Ways of passing without doing the work, each with the words for its objection. */
+function shortcutsFor({ solution, files }: Draft): [how: string, files: Files][] {
+  const exits = EARLY_EXITS.flatMap(([pattern, ...programs]) =>
+    programs.flatMap((program): [string, Files][] => {
+      // The rest of each file stays, since a module is linked to its importer before any of it runs.
+      const changed = Object.entries(solution)
+        .filter(([path]) => pattern.test(path))
+        .map(([path, text]) => [path, text.replace(/^(#!.*\n)?/, `$1${program}\n`)]);
+      const how = `code that begins with \`${program}\`. Have it print its results, and give them in prints`;
+      return changed.length ? [[how, { ...solution, ...Object.fromEntries(changed) }]] : [];
+    }),
+  );
+  const emptied = Object.keys(files)
+    .filter((path) => !(path in solution))
+    .map((path) => [path, '']);
+  const how = 'with no work done, once the starting files are emptied. Put the tests among its own files';
+  return emptied.length ? [...exits, [how, Object.fromEntries(emptied)]] : exits;
 }
 
 /** What is wrong with a draft that no model is needed to see, or null. */
@@ -49,6 +82,8 @@ export async function faultOf(draft: Draft, site: Site): Promise<string | null> 
     if (!passed) return `The reference solution fails the grader${when}.\n${feedback}`;
   }
   if ((await tryOut(one, {}, site)).passed) return 'The grader passes the starting files, with no work done.';
+  for (const [how, files] of shortcutsFor(draft))
+    if ((await tryOut(one, files, site)).passed) return `The grader passes ${how}.`;
   // Emptied rather than removed, so that a copy that is installed on this machine cannot stand in.
   const pristine = Object.fromEntries(Object.keys(site.pristine).map((path) => [path, '']));
   const hollow = await caseOf(draft, { ...site, pristine });

@@ -1,5 +1,5 @@
 // An evaluation's attempts as one row for each variant. The unit is the case: repetitions are averaged first.
-import type { AttemptResult, Evaluation } from '../eval/index.js';
+import { type AttemptResult, deniedCounts, discounted, type Evaluation, groupedBy } from '../eval/index.js';
 import { type Comparison, comparePaired, type Interval, meanOf, sumOf, wilsonInterval } from '../stats/index.js';
 
 /** Null is unknown. Attempts that ended in an error are in no mean or count but the errors and `spentUsd`. */
@@ -24,10 +24,20 @@ export interface Standing {
   seconds: { median: number; p90: number } | null;
   serviceErrors: number;
   graderErrors: number;
+  /** How many of its calls were denied, by tool. */
+  denied: Record<string, number>;
   /** The mean score of each of the board's cases. */
   scores: (number | null)[];
   /** Against the baseline, on the cases that both have a score for. Null for the baseline itself. */
-  comparison: (Comparison & { noWorseAndCheaper: boolean }) | null;
+  comparison:
+    | (Comparison & {
+        noWorseAndCheaper: boolean;
+        /** On so many cases, denied calls have lowered the score or raised the cost that counts. Unset if on none. */
+        discounted?: number;
+        /** Tools that it was denied and the baseline never was, which keep it from being called better. */
+        newlyDenied?: string[];
+      })
+    | null;
 }
 
 /** Plain JSON. */
@@ -48,16 +58,6 @@ export interface Leaderboard {
 }
 
 const MARGIN = 0.05;
-
-export function groupedBy(attempts: readonly AttemptResult[], key: 'variant' | 'case'): Map<string, AttemptResult[]> {
-  const groups = new Map<string, AttemptResult[]>();
-  for (const attempt of attempts) {
-    const group = groups.get(attempt[key]) ?? [];
-    group.push(attempt);
-    groups.set(attempt[key], group);
-  }
-  return groups;
-}
 
 const known = (values: readonly (number | null)[]): number[] => values.filter((value) => value !== null);
 
@@ -98,7 +98,7 @@ const supposing = (score: number, attempts: readonly AttemptResult[]) =>
 const scoresIn = (means: Map<string, CaseMean>): number[] => [...means.values()].map(({ score }) => score);
 
 /** Holds whatever the crashed graders would have given. */
-function comparisonOf(baseline: readonly AttemptResult[], own: readonly AttemptResult[], confidence: number) {
+function allowingForCrashes(baseline: readonly AttemptResult[], own: readonly AttemptResult[], confidence: number) {
   const seen = compared(caseMeans(baseline), caseMeans(own), confidence);
   if (![...baseline, ...own].some(({ status }) => status === 'grader_error')) return seen;
   const worst = compared(supposing(1, baseline), supposing(0, own), confidence);
@@ -110,6 +110,20 @@ function comparisonOf(baseline: readonly AttemptResult[], own: readonly AttemptR
     interval: [low, high],
     noWorseAndCheaper: worst.noWorseAndCheaper,
   } satisfies Standing['comparison'];
+}
+
+function comparisonOf(
+  baseline: readonly AttemptResult[],
+  own: readonly AttemptResult[],
+  confidence: number,
+): Standing['comparison'] {
+  const { attempts, cases, newlyDenied } = discounted(baseline, own);
+  const seen = {
+    ...allowingForCrashes(baseline, attempts, confidence),
+    ...(cases.length > 0 && { discounted: cases.length }),
+  };
+  if (!newlyDenied.length) return seen;
+  return { ...seen, decision: seen.decision === 'reject' ? 'reject' : 'hold', noWorseAndCheaper: false, newlyDenied };
 }
 
 function latencyOf(attempts: readonly AttemptResult[]): Standing['seconds'] {
@@ -141,20 +155,37 @@ function figuresOf(attempts: readonly AttemptResult[], means: readonly CaseMean[
     seconds: latencyOf(scored),
     serviceErrors: attempts.filter(({ status }) => status === 'service_error').length,
     graderErrors: attempts.filter(({ status }) => status === 'grader_error').length,
+    denied: deniedCounts(attempts),
   };
 }
 
 /** Rounded, so that the order of a sum cannot break a tie. */
 const qualityOf = (scores: readonly number[]) => (scores.length ? Number(meanOf(scores).toFixed(12)) : null);
 
+/** What a variant is ranked by: work whose grader crashed counts as 0, and denied calls as they do in a comparison. */
+function provenOf(baseline: readonly AttemptResult[] = [], own: readonly AttemptResult[] = []) {
+  const { attempts, newlyDenied } = discounted(baseline, own);
+  const costs = [...caseMeans(attempts).values()].map(({ costUsd }) => costUsd);
+  const quality = qualityOf(scoresIn(supposing(0, attempts)));
+  const ceiling = newlyDenied.length ? (qualityOf(scoresIn(supposing(0, baseline))) ?? 0) : 1;
+  return {
+    quality: quality && Math.min(quality, ceiling),
+    costUsd: costs.length && !newlyDenied.length ? ifAllKnown(meanOf, costs) : null,
+  };
+}
+
 export function leaderboardOf({ suite, outcome, cases, repetitions, variants, attempts }: Evaluation): Leaderboard {
   const byVariant = groupedBy(attempts, 'variant');
   const baseline = variants[0]?.name ?? '';
-  const proven = new Map([...byVariant].map(([name, own]) => [name, qualityOf(scoresIn(supposing(0, own)))]));
-  const byRank = (a: Standing, b: Standing): number =>
-    (proven.get(b.variant) ?? -1) - (proven.get(a.variant) ?? -1) ||
-    (a.costUsd ?? Infinity) - (b.costUsd ?? Infinity) ||
-    0;
+  const proven = new Map(variants.map(({ name }) => [name, provenOf(byVariant.get(baseline), byVariant.get(name))]));
+  const byRank = (a: Standing, b: Standing): number => {
+    const [first, second] = [proven.get(a.variant), proven.get(b.variant)];
+    return (
+      (second?.quality ?? -1) - (first?.quality ?? -1) ||
+      (first?.costUsd ?? Infinity) - (second?.costUsd ?? Infinity) ||
+      0
+    );
+  };
   // Bonferroni's correction: of twenty variants that are all alike, one would otherwise seem to differ.
   const confidence = 1 - 0.05 / Math.max(1, variants.length - 1);
   const rows = variants.map(({ name, model }, index): Standing => {

@@ -1,9 +1,9 @@
 // An evaluation for a CI server: a test suite for each variant, and a test for each attempt.
 import { clip } from '../../core/index.js';
 import { abridged, type Html, markup } from '../../report/index.js';
-import type { AttemptResult, Evaluation } from '../eval/index.js';
+import { type AttemptResult, deniedCounts, describeDenied, type Evaluation, groupedBy } from '../eval/index.js';
 import { sumOf } from '../stats/index.js';
-import { groupedBy, leaderboardOf, type Standing } from './board.js';
+import { leaderboardOf, type Standing } from './board.js';
 
 const MAX_TEXT_CHARS = 10_000;
 
@@ -25,10 +25,11 @@ function outcomeOf(attempt: AttemptResult | undefined): Html {
   const details = abridged([error?.message, feedback].filter(Boolean).join('\n'), MAX_TEXT_CHARS);
   const message = clip(details, 200) || `Scored ${score}`;
   const problem = status !== 'passed' && markup`<${tag} type="${status}" message="${message}">${details}</${tag}>`;
-  return markup`${problem}<system-out>${`Conversation ${conversation}\n${abridged(text, MAX_TEXT_CHARS)}`}</system-out>`;
+  const denied = attempt.denied ? `Denied calls: ${describeDenied(deniedCounts([attempt]))}\n` : '';
+  return markup`${problem}<system-out>${`Conversation ${conversation}\n${denied}${abridged(text, MAX_TEXT_CHARS)}`}</system-out>`;
 }
 
-function properties({ model, quality, interval, n, costUsd, cacheShare, seconds }: Standing): Html {
+function properties({ model, quality, interval, n, costUsd, cacheShare, seconds, denied }: Standing): Html {
   const figures = {
     model,
     quality,
@@ -38,6 +39,7 @@ function properties({ model, quality, interval, n, costUsd, cacheShare, seconds 
     cost_usd: costUsd,
     cache_share: cacheShare,
     median_seconds: seconds?.median,
+    denied_calls: sumOf(Object.values(denied)),
   };
   const all = Object.entries(figures).map(
     ([name, value]) => markup`<property name="${name}" value="${value ?? 'unknown'}"/>`,

@@ -3,7 +3,7 @@ import { allowed, counted, Html, markup, table } from '../../report/index.js';
 import type { Leaderboard, Standing } from './board.js';
 import { plotOf } from './plot.js';
 import { STYLE } from './style.js';
-import { differenceOf, errorsOf, FIGURES, factsOf, nameOf, points, stopOf, verdictOf } from './words.js';
+import { denialsOf, differenceOf, errorsOf, FIGURES, factsOf, nameOf, points, stopOf, verdictOf } from './words.js';
 
 const POLICY = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${allowed(STYLE)}`;
 const MAX_CASES = 300;
@@ -16,7 +16,8 @@ function ranking({ rows }: Leaderboard): Html {
     return [
       index + 1,
       markup`<div class="name">${nameOf(variant)}${!variant.includes(model) && markup`<small>${nameOf(model)}</small>`}
-        ${errorsOf(row) && markup`<small class="warning">${errorsOf(row)}, not scored</small>`}</div>`,
+        ${errorsOf(row) && markup`<small class="warning">${errorsOf(row)}, not scored</small>`}
+        ${denialsOf(row) && markup`<small class="warning">Denied calls: ${denialsOf(row)}</small>`}</div>`,
       ...FIGURES.map(({ cell }) => cell(row)),
       ...(rows.length > 1
         ? [differenceOf(row), markup`<span class="badge ${tone ?? ''}">${verdictOf(row)}</span>`]
@@ -55,6 +56,8 @@ function method({ margin, rows }: Leaderboard): Html {
     'Against the baseline': `The difference in points of quality, case by case, with its 95% interval.${together}`,
     Undecided: 'These cases cannot tell the two apart. It does not mean that they are equal.',
     'No worse, cheaper': `A fall in quality of ${counted(points(margin), 'point')} is ruled out, and the fall in cost is beyond chance.`,
+    'Denied calls':
+      'These were tried and not made. In the comparison and the ranking, a variant gets no credit on a case where they may have flattered it.',
     Errors:
       'An attempt that a service or a grader broke off is left out of the means. The work may be what crashed a grader, so the intervals allow for any score there, and the ranking for none.',
   };

@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { columns } from '../../report/index.js';
 import type { Leaderboard } from './board.js';
-import { differenceOf, errorsOf, FIGURES, factsOf, nameOf, stopOf, verdictOf } from './words.js';
+import { denialsOf, differenceOf, errorsOf, FIGURES, factsOf, nameOf, stopOf, verdictOf } from './words.js';
 
 /** Names beside their cells, or above them where both would not fit. They are never cut: a matrix's differ at the end. */
 function named(rows: readonly string[][], rightAligned: readonly number[], width: number): string[] {
@@ -29,6 +29,7 @@ export function asTable(board: Leaderboard, width = Infinity): string {
   const others = rows.filter(({ comparison }) => comparison);
   const comparisons = others.map((row) => [nameOf(row.variant), differenceOf(row), verdictOf(row)]);
   const errors = rows.filter(errorsOf).map((row) => [nameOf(row.variant), errorsOf(row)]);
+  const denials = rows.filter(denialsOf).map((row) => [nameOf(row.variant), denialsOf(row)]);
   const section = (title: string, cells: string[][]) => (cells.length ? ['', title, ...named(cells, [], width)] : []);
   const lines = [
     `${nameOf(suite)}: ${factsOf(board)}`,
@@ -36,6 +37,7 @@ export function asTable(board: Leaderboard, width = Infinity): string {
     '',
     named(figures, [...FIGURES.keys()], width),
     section(`Against ${nameOf(baseline)}, in points of quality:`, comparisons),
+    section('Denied calls:', denials),
     section('Not scored:', errors),
     '',
     'Brackets hold 95% intervals. Cost (mean) and latency (median) are per attempt.',

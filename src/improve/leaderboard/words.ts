@@ -1,6 +1,7 @@
 // A leaderboard's figures as a person reads them, the same in the terminal and on the page.
 import { clip } from '../../core/index.js';
 import { counted, dollars, duration, printable, whole } from '../../report/index.js';
+import { describeDenied } from '../eval/index.js';
 import { sumOf } from '../stats/index.js';
 import type { Leaderboard, Standing } from './board.js';
 
@@ -53,6 +54,16 @@ export const errorsOf = ({ serviceErrors, graderErrors }: Standing): string =>
   [serviceErrors && counted(serviceErrors, 'service error'), graderErrors && counted(graderErrors, 'grader error')]
     .filter(Boolean)
     .join(', ');
+
+export function denialsOf({ denied, comparison }: Standing): string {
+  const { discounted, newlyDenied } = comparison ?? {};
+  const parts = [
+    describeDenied(denied),
+    discounted && `discounted on ${counted(discounted, 'case')}`,
+    newlyDenied && `the baseline was never denied ${clip(newlyDenied.join(', '), 200)}`,
+  ];
+  return printable(parts.filter(Boolean).join('; '));
+}
 
 export function factsOf({ rows, cases, repetitions }: Leaderboard): string {
   const bills = rows.map(({ spentUsd }) => spentUsd);

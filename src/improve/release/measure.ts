@@ -1,9 +1,11 @@
 // From an evaluation of the baseline and the candidate to a decision.
 import { clip, LonghaulError, plural } from '../../core/index.js';
-import { type Evaluation, scoresOf } from '../eval/index.js';
+import { type AttemptResult, deniedCounts, discounted, type Evaluation, scoresOf } from '../eval/index.js';
 import { comparePaired, meanOf, sumOf } from '../stats/index.js';
 import type { Terms } from './records.js';
 import type { Figures, Measurement } from './types.js';
+
+const MAX_EXAMPLES = 5;
 
 const known = (costs: readonly (number | null)[]): number[] | undefined =>
   costs.every((cost) => cost !== null) ? [...costs] : undefined;
@@ -42,20 +44,38 @@ function sideOf(evaluation: Evaluation, name: string) {
   return { scores, costs, figures };
 }
 
+const examplesOf = (attempts: readonly AttemptResult[]): string[] =>
+  attempts.flatMap(({ case: id, denied = [] }) =>
+    denied.map(({ tool, input }) => clip(`${id}: ${tool} ${JSON.stringify(input)}`, 200)),
+  );
+
 export function measurementOf(
   evaluation: Evaluation,
   { goal, margin, repetitions, earlierTrials }: Terms,
 ): Omit<Measurement, 'sandbox'> {
   requireWhole(evaluation);
-  const [baseline, candidate] = [sideOf(evaluation, 'baseline'), sideOf(evaluation, 'candidate')];
+  const attemptsOf = (name: string) => evaluation.attempts.filter(({ variant }) => variant === name);
+  const [before, after] = [attemptsOf('baseline'), attemptsOf('candidate')];
+  const { attempts, cases, newlyDenied } = discounted(before, after);
+  const [baseline, candidate] = [sideOf(evaluation, 'baseline'), sideOf({ ...evaluation, attempts }, 'candidate')];
   const cheaper = { baseline: baseline.costs, candidate: candidate.costs, margin };
   const spent = known(evaluation.attempts.flatMap(({ costUsd, gradingUsd }) => [costUsd, gradingUsd]));
+  const comparison = comparePaired(baseline.scores, candidate.scores, goal === 'cost' ? { cheaper } : {});
+  const denied = {
+    baseline: deniedCounts(before),
+    candidate: deniedCounts(after),
+    examples: [...new Set(examplesOf(after))].slice(0, MAX_EXAMPLES),
+    discounted: cases,
+    onlyCandidate: newlyDenied,
+  };
   return {
     goal,
     margin,
     repetitions,
     earlierTrials,
-    ...comparePaired(baseline.scores, candidate.scores, goal === 'cost' ? { cheaper } : {}),
+    ...comparison,
+    decision: newlyDenied.length && comparison.decision === 'promote' ? 'hold' : comparison.decision,
+    denied: evaluation.attempts.some((attempt) => attempt.denied) ? denied : undefined,
     baseline: baseline.figures,
     candidate: candidate.figures,
     scores: evaluation.cases.map((id, index) => [id, baseline.scores[index] ?? 0, candidate.scores[index] ?? 0]),

@@ -4,6 +4,8 @@ import { digestOf, keysIn, LonghaulError, parseOrThrow, scrub } from '../../core
 import {
   type Case,
   digestOfCase,
+  digestOfGraders,
+  digestOfSetting,
   type EvalOptions,
   evaluate,
   loadSuite,
@@ -122,7 +124,22 @@ async function termsOf(
   return terms;
 }
 
-/** A held candidate is a proposal too, though it cannot be approved. Proposing again measures nothing anew. */
+interface StoredTrial {
+  measurement: Measurement;
+  unrepeatable?: boolean;
+}
+
+/**
+ * A promotion that rests on code which no digest covers may be stale, so it must be earned again in a further trial.
+ * Any other result stands, or proposing again would be another chance to pass by luck.
+ */
+async function currentTrial(records: Records, trial: string): Promise<string> {
+  const stored = await records.get<StoredTrial>(`trial ${trial}`);
+  const mayBeStale = stored?.unrepeatable && stored.measurement.decision === 'promote';
+  return mayBeStale ? currentTrial(records, digestOf([trial])) : trial;
+}
+
+/** A held candidate is a proposal too, though it cannot be approved. Proposing it again measures nothing anew. */
 export async function propose(given: ProposalRequest, options: ProposalOptions = {}): Promise<Proposal> {
   const request = parseOrThrow(requestSchema, given, 'invalid_request', 'The proposal');
   const env = options.runtime?.env ?? process.env;
@@ -135,7 +152,15 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
     const findings = await findingsOf(records, search, request.runs);
     const seal = await sealOf(search, winner, env);
 
-    const trial = digestOf([seal.sealed, suite.evaluationId, search.conditions, search.judgeModel]);
+    const setting = await digestOfSetting({ ...options, allowNetwork: false }, [
+      search.baseline.profile,
+      winner.profile,
+    ]);
+    const code = [setting, cases.map(digestOfGraders(suite, env))];
+    const trial = await currentTrial(
+      records,
+      digestOf([seal.sealed, suite.evaluationId, search.conditions, search.judgeModel, code]),
+    );
     const usual = { goal: search.goal, repetitions: suite.repetitions ?? 1, budget: suite.budget };
     const terms = await records.locked((ledger) => termsOf(ledger, trial, cases, request, usual));
     const measure = async () => {
@@ -150,16 +175,18 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
           runtime: { ...options.runtime, journal: records.journal },
           // Without the cases, so that adding one to the suite does not buy another throw at the rest.
           key: `final ${seal.sealed.baseline} ${seal.sealed.candidate}`,
-          proof: true,
+          allowNetwork: false,
           judgeModel: search.judgeModel,
         },
       );
       // Kept apart from its runs, so that pruning those does not buy another throw.
-      return records.keep(`trial ${trial}`, {
-        measurement: { ...measurementOf(evaluation, terms), sandbox: options.sandbox ?? true },
+      const { sandbox = true, allowEffects } = options;
+      return records.keep<StoredTrial>(`trial ${trial}`, {
+        measurement: { ...measurementOf(evaluation, terms), sandbox, allowEffects: allowEffects || undefined },
+        unrepeatable: evaluation.attempts.some(({ unrepeatable }) => unrepeatable),
       });
     };
-    const { measurement } = (await records.get<{ measurement: Measurement }>(`trial ${trial}`)) ?? (await measure());
+    const { measurement } = (await records.get<StoredTrial>(`trial ${trial}`)) ?? (await measure());
 
     const why = scrub(request.why ?? '', keysIn(env));
     const content = {

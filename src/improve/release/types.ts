@@ -57,6 +57,20 @@ export interface Measurement {
   scores: [id: string, baseline: number, candidate: number][];
   /** How many earlier measurements had used any of these cases. Each was another chance to pass by luck. */
   earlierTrials: number;
+  /** Unset if no call was denied. The candidate's figures and scores are those that count, after any discount. */
+  denied?: {
+    /** How many calls each side was denied, by tool. */
+    baseline: Record<string, number>;
+    candidate: Record<string, number>;
+    /** The candidate's first few, each with its case and the start of its input. */
+    examples: string[];
+    /** The cases on which the candidate counts with a lower score or a higher cost than was measured. */
+    discounted: string[];
+    /** Tools that only the candidate was denied. With any, it is not promoted. */
+    onlyCandidate: string[];
+  };
+  /** Set if tools and hooks were allowed to act outside the attempts. */
+  allowEffects?: true;
   /** Without one, an agent could have found its grader. */
   sandbox: boolean;
   spentUsd: number | null;

@@ -2,6 +2,7 @@
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { codeOf, digestOf, field, LonghaulError } from '../../core/index.js';
 import { AUXILIARY, type Journal, Shelf } from '../../journal/index.js';
+import { findSearch } from './store.js';
 import type { SearchRequest } from './types.js';
 
 const idOf = (value: unknown) => digestOf(value ?? null, 16);
@@ -23,7 +24,8 @@ export async function claim(
   const starts = new Shelf(journal, DEFAULT_NAMESPACE, `starts of search ${idOf(identity)}`);
   const latest = new Shelf(journal, DEFAULT_NAMESPACE, `latest search of ${idOf(subject)}`);
   let count = Number((await starts.get()) ?? 0);
-  const resumed = count > 0 && mode !== 'never';
+  const isStale = mode !== 'required' && (await findSearch(journal, idOf([identity, count])))?.unrepeatable;
+  const resumed = count > 0 && mode !== 'never' && !isStale;
   const last = resumed || mode === 'never' ? undefined : await latest.get();
   const differs = last ? Object.keys(identity).filter((name) => field(last, name) !== identity[name]) : [];
 

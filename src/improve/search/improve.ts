@@ -5,7 +5,15 @@ import { modelOf, type Profile, subagentsOf } from '../../agent/index.js';
 import { type Env, field, filledSchema, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
 import { borrowed, type Journal, journalAt } from '../../journal/index.js';
 import { secretsOfServers } from '../../tools/index.js';
-import { type Case, digestOfCase, loadSuite, requireSandbox, type Suite } from '../eval/index.js';
+import {
+  type Case,
+  digestOfCase,
+  digestOfGraders,
+  digestOfSetting,
+  loadSuite,
+  requireSandbox,
+  type Suite,
+} from '../eval/index.js';
 import { hiddenFor } from '../eval/workspace.js';
 import { knowledgeSurface } from '../knowledge-job/index.js';
 import { codeSurface } from './code.js';
@@ -78,10 +86,11 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
 
   const cases = { train: digestsOf(train), selection: digestsOf(selection), final: digestsOf(final) };
   const conditions = await conditionsOf(baseline, options);
-  const { model, settings, approving } = conditions;
+  const { model } = conditions;
   // Fixed here, or a candidate that names a model would be its own judge.
   const judgeModel = modelOf(request.judgeModel ?? (runtime.model || env.LONGHAUL_MODEL ? undefined : model), runtime);
   const searchModel = request.searchModel ?? model;
+  const graderCodeOf = digestOfGraders(suite, env);
   const { id, ...start } = await claim(
     journal,
     [suite.path ?? suite.name, surface.name],
@@ -90,13 +99,13 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
       surface: [surface.name, baseline.code, baseline.files],
       cases: [train, selection, final].map((part) => digestsOf(part.map((each) => ({ ...each, graders: [] })))),
       judges: all
-        .filter(({ graders }) => graders?.length)
-        .map(({ id, graders }) => digestOfCase({ id, task: '', graders }))
+        .filter(({ graders, environment }) => graders?.length || environment)
+        .map((one) => digestOfCase({ id: one.id, task: '', graders: one.graders }) + graderCodeOf(one))
         .sort(),
       models: [model, searchModel, judgeModel],
       evaluationId: suite.evaluationId,
       method: [method.name, method.settings, release, method.given, goal],
-      settings: [suite.repetitions, suite.budget, sandbox, options.allowNetwork, approving, settings],
+      settings: [suite.repetitions, suite.budget, sandbox, await digestOfSetting(options, [baseline.profile])],
     },
     request.resume,
   );
@@ -141,6 +150,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
     failures: [...session.failures.values()],
     tried: session.candidates.length - 1,
     costUsd: session.costUsd,
+    unrepeatable: session.unrepeatable || undefined,
   });
 }
 

@@ -11,7 +11,16 @@ import {
 import { codeOf, hashOf, LonghaulError, messageOf } from '../../core/index.js';
 import { withTeam } from '../../team/index.js';
 import type { Tool } from '../../tools/index.js';
-import { type AttemptResult, type Case, evaluate, type Suite } from '../eval/index.js';
+import {
+  type AttemptResult,
+  type Case,
+  deniedCounts,
+  describeDenied,
+  discounted,
+  evaluate,
+  isServiceFailure,
+  type Suite,
+} from '../eval/index.js';
 import { totalOf } from '../eval/scores.js';
 import { refusal } from './live-file.js';
 import type { Host, Method, OpenSurface, Realized, Search, SearchOptions, SearchResult, Trial } from './types.js';
@@ -31,13 +40,18 @@ interface Terms {
   options: SearchOptions & { runtime: RuntimeOptions; signal: AbortSignal };
 }
 
-type Finalist = Standing & Realized & { text: string };
+type Finalist = Standing & Realized & { text: string; attempts: AttemptResult[] };
 
 /** Only a run finds these. In what a model wrote they end the candidate, and in what the user gave, the search. */
 const UNRUNNABLE = /^(invalid_(candidate|profile|skill)|unknown_(tool|model))$/;
 
 const meanScore = (all: { score: number | null }[]) =>
   all.reduce((total, { score }) => total + (score ?? 0), 0) / all.length;
+
+function standingOf(attempts: AttemptResult[]): Standing {
+  const total = totalOf(attempts.map(({ costUsd }) => costUsd));
+  return { score: meanScore(attempts), costUsd: total && total / attempts.length };
+}
 
 function stoppage(outcome: string, error: RunResult['error']): LonghaulError {
   if (outcome === 'interrupted')
@@ -51,6 +65,8 @@ export class Session {
   /** By their numbers, the baseline first. */
   readonly candidates: string[];
   readonly failures = new Map<string, SearchResult['failures'][number]>();
+  /** Whether any of its scores rests on something that no digest covers. */
+  unrepeatable = false;
   /** By conversation, since a keyed run may be asked for many times and is paid for once. */
   readonly #costs = new Map<string, number | null>();
   readonly #asked = new Map<string, number>();
@@ -84,7 +100,7 @@ export class Session {
 
   /** Lets the method search, and gives the standing of the baseline and of each finalist that is not refused. */
   async run(): Promise<{ before: Finalist; finalists: Finalist[] }> {
-    const { surface, method, goal } = this.terms;
+    const { surface, method, goal, options } = this.terms;
     // A slip in what the user gave is found before anything is paid for.
     for (const [index, text] of (method.given ?? []).entries())
       await this.#realize(text).catch((error: unknown) => {
@@ -100,9 +116,21 @@ export class Session {
     // A method that swallows a stop must not get to a result, which would be kept for ever.
     if (this.#stopped) throw this.#stopped.error;
     texts.delete(surface.current);
-    const standings = [];
-    for (const text of texts) standings.push(await this.#standingOf(text));
-    return { before, finalists: standings.filter((standing) => typeof standing !== 'string') };
+    const finalists: Finalist[] = [];
+    for (const text of texts) {
+      const finalist = await this.#standingOf(text);
+      if (typeof finalist === 'string') continue;
+      const { attempts, cases, newlyDenied } = discounted(before.attempts, finalist.attempts);
+      const candidate = this.candidates.indexOf(text);
+      if (newlyDenied.length) {
+        const reason = `It was denied ${newlyDenied.join(', ')}, and the baseline was not.`;
+        options.onEvent?.({ type: 'refused', candidate, reason });
+        continue;
+      }
+      if (cases.length) options.onEvent?.({ type: 'discounted', candidate, cases: cases.length });
+      finalists.push({ ...finalist, ...standingOf(attempts) });
+    }
+    return { before, finalists };
   }
 
   /** On the selection cases. For a candidate that is refused, the reason. */
@@ -110,9 +138,7 @@ export class Session {
     return this.#guarded(async () => {
       const measured = await this.#measure(text, this.terms.selection);
       if (typeof measured === 'string') return measured;
-      const { attempts, ...realized } = measured;
-      const total = totalOf(attempts.map(({ costUsd }) => costUsd));
-      return { ...realized, text, score: meanScore(attempts), costUsd: total && total / attempts.length };
+      return { ...measured, text, ...standingOf(measured.attempts) };
     });
   }
 
@@ -144,7 +170,9 @@ export class Session {
       if (typeof measured === 'string') return { case: id, score: 0, answer: '', feedback: measured };
       const attempts = measured.attempts.filter((each) => each.case === id);
       const [worst] = attempts.toSorted((a, b) => (a.score ?? 0) - (b.score ?? 0));
-      const shown = train.some((each) => each.id === id) && { answer: worst?.text, feedback: worst?.feedback };
+      const denied = describeDenied(deniedCounts(attempts));
+      const feedback = [worst?.feedback, denied && `Denied calls: ${denied}`].filter(Boolean).join('\n');
+      const shown = train.some((each) => each.id === id) && { answer: worst?.text, feedback };
       return { case: id, score: meanScore(attempts), ...shown };
     });
   }
@@ -172,7 +200,8 @@ export class Session {
       });
       this.#queue = running.catch(() => {});
       const attempts = await running;
-      options.onEvent?.({ type: 'measured', candidate, on, cases: cases.length, score: meanScore(attempts) });
+      const [score, denied] = [meanScore(attempts), deniedCounts(attempts)];
+      options.onEvent?.({ type: 'measured', candidate, on, cases: cases.length, score, denied });
       return { ...realized, attempts };
     } catch (error) {
       if (candidate === 0 || method.given?.includes(text) || !UNRUNNABLE.test(codeOf(error) ?? '')) throw error;
@@ -192,9 +221,10 @@ export class Session {
     const [key, repetitions] = name === 'warm-up' ? [`${budgetName} ${name}`, 1] : [budgetName, suite.repetitions];
     const { attempts, outcome } = await evaluate(
       { ...suite, cases, repetitions, variants: [{ ...subject, name }] },
-      { ...options, judgeModel, key, budgetName },
+      { ...options, judgeModel, key, budgetName, isStep: true },
     );
     if (outcome !== 'succeeded') throw stoppage(outcome, undefined);
+    this.unrepeatable ||= attempts.some(({ unrepeatable }) => unrepeatable);
     for (const { conversation, case: id, status, feedback, error, costUsd, gradingUsd } of attempts) {
       // An outage says nothing of a candidate. Work that breaks a grader earns nothing, unless it is the baseline's.
       if (status === 'service_error' || (status === 'grader_error' && isBaseline))
@@ -227,9 +257,8 @@ export class Session {
 
   /** An agent that has failed for good, or met a limit of its own, leaves the method to make of that what it can. */
   #paid<Result extends RunResult>(result: Result): Result {
-    const { conversation, costUsd, outcome, error, failedIn } = result;
-    if (error?.sharedBudget || outcome === 'interrupted' || (failedIn && failedIn !== 'work'))
-      throw stoppage(outcome, error);
+    const { conversation, costUsd, outcome, error } = result;
+    if (error?.sharedBudget || outcome === 'interrupted' || isServiceFailure(result)) throw stoppage(outcome, error);
     this.#costs.set(conversation, costUsd);
     return result;
   }
@@ -237,7 +266,8 @@ export class Session {
   #withTeam<T>({ key, root, tools }: Parameters<Search['withTeam']>[0], lead: (team: Team) => Promise<T>): Promise<T> {
     const { host, searchModel: model, options } = this.terms;
     const workspace = { root, sandbox: host.sandbox, fittings: { hidden: host.hidden } };
-    const request = internal({ key: `search ${host.id} team ${key}`, model, workspace, budget: this.#budget });
+    const proof = !options.allowEffects;
+    const request = internal({ key: `search ${host.id} team ${key}`, model, workspace, budget: this.#budget, proof });
     const counting = (team: Team) =>
       lead({ ...team, run: async (assignment) => this.#paid(await team.run(assignment)) });
     return this.#withRuntime(tools, (runtime) =>

@@ -112,18 +112,29 @@ export interface SearchRequest {
 export type SearchEvent =
   /** `differs` names what kept it from resuming the last search of this suite and surface. */
   | { type: 'started'; id: string; resumed: boolean; differs: string[]; cases: Record<Split, number> }
-  /** Candidates count from 1, and 0 is the baseline. */
-  | { type: 'measured'; candidate: number; on: 'train' | 'selection'; cases: number; score: number }
+  /** Candidates count from 1, and 0 is the baseline. `denied` counts its denied calls by tool. */
+  | {
+      type: 'measured';
+      candidate: number;
+      on: 'train' | 'selection';
+      cases: number;
+      score: number;
+      denied: Record<string, number>;
+    }
+  /** On so many selection cases, denied calls have lowered the score or raised the cost that counts for a finalist. */
+  | { type: 'discounted'; candidate: number; cases: number }
   | { type: 'refused'; candidate: number; reason: string };
 
 export interface SearchOptions
   extends Pick<
     EvalOptions,
-    'runtime' | 'sandbox' | 'allowNetwork' | 'approve' | 'workspaces' | 'concurrency' | 'signal'
+    'runtime' | 'sandbox' | 'allowNetwork' | 'allowEffects' | 'approve' | 'workspaces' | 'concurrency' | 'signal'
   > {
   /** For every attempt, judge and reflection together, resumed runs included. */
   maxCostUsd?: number;
   onEvent?: (event: SearchEvent) => void;
+  /** @internal The files that the runtime's options came from. */
+  settingsFiles?: readonly string[];
 }
 
 /** Stored in the journal, and nowhere live. */
@@ -160,4 +171,6 @@ export interface SearchResult {
   /** How many candidates were put forward, refused ones included. */
   tried: number;
   costUsd: number | null;
+  /** @internal Its scores rest on something that no digest covers, so the same request searches anew. */
+  unrepeatable?: boolean;
 }

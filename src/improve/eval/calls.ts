@@ -1,0 +1,30 @@
+// What an attempt's agent and all its workers called, as the journal has it.
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+import { digestOf } from '../../core/index.js';
+import { type DeniedCall, entriesOf, type Journal } from '../../journal/index.js';
+
+export interface Calls {
+  denied: DeniedCall[];
+  /** The tools that were called and not denied. */
+  used: Set<string>;
+}
+
+export async function callsIn(journal: Journal, conversation: string): Promise<Calls> {
+  const denied: DeniedCall[] = [];
+  const used = new Set<string>();
+  const made = new Set<string>();
+  const conversations = [conversation];
+  for (const id of conversations) {
+    for await (const { event } of entriesOf(journal, id)) {
+      if (event.type === 'call_started') made.add(digestOf([event.name, event.input]));
+      if (event.type !== 'call_finished') continue;
+      if (event.result.denied) denied.push(event.result.denied);
+      else used.add(event.name);
+    }
+    const workers = await journal.list(DEFAULT_NAMESPACE, { parent: id });
+    conversations.push(...workers.map((worker) => worker.id).sort());
+  }
+  // A program is told to make a call directly if it needs approval. One that was then approved was not denied.
+  const stands = ({ by, tool, input }: DeniedCall) => by !== 'program' || !made.has(digestOf([tool, input]));
+  return { denied: denied.filter(stands), used };
+}
