@@ -34,6 +34,17 @@ describe('denied calls', () => {
     ]);
   });
 
+  test.each([
+    [undefined, isCandidate],
+    [1, () => true],
+  ])('on a training case leave the winner a score of %s', async (score, who) => {
+    const { id, task } = CASES.find(({ split }) => split === 'train');
+    const method = { name: 'own', search: ({ measure }) => measure(BETTER, [id]).then(() => [BETTER]) };
+    const script = sending((seen) => who(seen) && seen.text.includes(task));
+    const { search } = await searched({ script, tools, method, suite: { ...SUITE, cases: CASES } });
+    expect(search.scores.winner).toBe(score);
+  });
+
   test('hold a candidate that tries one, on a single final case, and show in the proposal', async () => {
     const script = sending((seen) => isCandidate(seen) && seen.text.includes('jetty'));
     const { measurement } = await (await searched({ script, tools })).propose();

@@ -71,6 +71,8 @@ export class Session {
   readonly #costs = new Map<string, number | null>();
   readonly #asked = new Map<string, number>();
   readonly #realized = new Map<string, Promise<Realized>>();
+  /** By candidate: its attempts at training cases on which a call was denied. */
+  readonly #deniedInTraining = new Map<string, AttemptResult[]>();
   #queue: Promise<unknown> = Promise.resolve();
   #stopped: { error: unknown } | undefined;
 
@@ -120,7 +122,8 @@ export class Session {
     for (const text of texts) {
       const finalist = await this.#standingOf(text);
       if (typeof finalist === 'string') continue;
-      const { attempts, cases, newlyDenied } = discounted(before.attempts, finalist.attempts);
+      const { attempts, cases } = discounted(before.attempts, finalist.attempts);
+      const newlyDenied = await this.#guarded(() => this.#newlyDenied(before, finalist));
       const candidate = this.candidates.indexOf(text);
       if (newlyDenied.length) {
         const reason = `It was denied ${newlyDenied.join(', ')}, and the baseline was not.`;
@@ -131,6 +134,15 @@ export class Session {
       finalists.push({ ...finalist, ...standingOf(attempts) });
     }
     return { before, finalists };
+  }
+
+  /** The tools that a finalist was denied, on any case that it was measured on, and that the baseline was not. */
+  async #newlyDenied(before: Finalist, finalist: Finalist): Promise<string[]> {
+    const trained = this.#deniedInTraining.get(finalist.text) ?? [];
+    const cases = this.terms.train.filter(({ id }) => trained.some((attempt) => attempt.case === id));
+    const measured = cases.length ? await this.#measure(before.text, cases) : '';
+    const baseline = [...before.attempts, ...(typeof measured === 'string' ? [] : measured.attempts)];
+    return discounted(baseline, [...finalist.attempts, ...trained]).newlyDenied;
   }
 
   /** On the selection cases. For a candidate that is refused, the reason. */
@@ -200,6 +212,8 @@ export class Session {
       });
       this.#queue = running.catch(() => {});
       const attempts = await running;
+      const flagged = on === 'train' ? attempts.filter((attempt) => attempt.denied) : [];
+      this.#deniedInTraining.set(text, [...(this.#deniedInTraining.get(text) ?? []), ...flagged]);
       const [score, denied] = [meanScore(attempts), deniedCounts(attempts)];
       options.onEvent?.({ type: 'measured', candidate, on, cases: cases.length, score, denied });
       return { ...realized, attempts };
