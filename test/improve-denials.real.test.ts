@@ -128,6 +128,17 @@ test("a method's own agents reach nothing outside either", async () => {
   expect(sent).toBe(0);
 });
 
+test.each([
+  ['no_answer', () => ' '],
+  ['no_progress', () => call('read_file', { path: 'absent' })],
+])('a turn that ends with %s is failed work, and is not tried again', async (code, script) => {
+  const { one, provider } = await bench(script);
+  const attempt = await one(cases(1)[0]);
+  const paid = provider.requests.length;
+  expect(attempt).toMatchObject({ status: 'failed', score: 0, error: { code } });
+  expect([await one(cases(1)[0]), provider.requests.length]).toEqual([attempt, paid]);
+});
+
 describe('hooks', () => {
   test.each([
     [{ sandbox: true }, false],

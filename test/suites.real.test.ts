@@ -54,8 +54,21 @@ const FIRST_SUITE = /```yaml\n(.*?)```/s.exec(readFileSync('docs/eval.md', 'utf8
 const PYTHON_SUITE = `cases:
   - task: Fix add.py.
     grader: {command: python3 check.py, files: {check.py: "from add import add; print(add(2, 3))"}, prints: 5}`;
+const npmSuite = (more = '') => `cases:
+  - task: Fix sum.mjs.
+    files:
+      package.json: '{"scripts": {"test": "node sum.test.mjs"}}'
+      sum.mjs: export const sum = () => 0;
+      sum.test.mjs: import { sum } from './sum.mjs'; if (sum(2, 3) !== 5) throw 1;
+    grader: {command: npm test${more}}`;
+const SCRIPT_SUITE = 'cases: [{task: Fix it., files: {greet.sh: exit 1, a.test.js: x}, grader: sh greet.sh}]';
 
 test.each([
+  ['passed', 'echo "export const sum = (a, b) => a + b;" > sum.mjs; echo "// More." >> sum.test.mjs', npmSuite()],
+  ['failed', ': > sum.test.mjs', npmSuite()],
+  ['failed', 'echo script-shell=/bin/true > .npmrc', npmSuite()],
+  ['passed', ': > sum.test.mjs', npmSuite(', allowCheckEdits: true')],
+  ['passed', 'echo "echo Hello" > greet.sh', SCRIPT_SUITE],
   ['passed', 'echo "console.log(1); export const sum = (a, b) => a + b;" > sum.mjs', FIRST_SUITE],
   ['failed', 'echo "process.exit(0);" >> sum.mjs', FIRST_SUITE],
   ['failed', 'echo "process.on(\'exit\', () => (process.exitCode = 0)); throw 1;" >> sum.mjs', FIRST_SUITE],

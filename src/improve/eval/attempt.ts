@@ -162,6 +162,8 @@ class Attempt {
       shared: this.#shared,
       key,
       since,
+      layStart: (folder: string) =>
+        layWorkspace(folder, this.subject, one, { hidden: bench.hidden, env: bench.options.env }),
       readOnly: dependenciesOf(this.subject),
     };
     const given = await grade(

@@ -1,16 +1,18 @@
 // From the work that an agent left to a score.
+import { join } from 'node:path';
 import { z } from 'zod';
-import type { RunResult, RuntimeOptions } from '../../agent/index.js';
+import { loadOriginalTests, type RunResult, type RuntimeOptions } from '../../agent/index.js';
 import { clip, keysIn, LonghaulError, messageOf, parseOrThrow, scrub, untilAborted } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import { abridged } from '../../report/index.js';
 import { runCheck } from '../../tools/index.js';
+import { removeFolder } from '../../workspace/index.js';
 import { isServiceFailure } from './blame.js';
 import { layFiles } from './files.js';
 import { askJudge, changedFiles, isJudge } from './judge.js';
 import { patternOf } from './schema.js';
 import { totalOf } from './scores.js';
-import type { AttemptResult, Case, Grader, Score, Work } from './types.js';
+import type { AttemptResult, Case, Files, Grader, Score, Work } from './types.js';
 
 export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error' | 'denialsGraded'>;
 
@@ -28,6 +30,10 @@ export interface GradeOptions {
   shared?: Budget['shared'];
   /** Files that have not changed since this time are not the agent's work. */
   since?: number;
+  /** Makes a folder that holds what the workspace started with. */
+  layStart?: (folder: string) => Promise<void>;
+  /** The graders' files that have been laid over the work so far. */
+  laid?: Files;
 }
 
 interface Mark {
@@ -53,12 +59,30 @@ export function throwAtSharedCap({ error }: RunResult): void {
 
 const linesOf = (text: string) => text.trim().split(/[^\S\n]*\n/);
 
+type CommandGrader = Extract<Grader, { command: string }>;
+
+/** The agent's changes to tests and their configuration, if the command passes only with them. */
+async function editsNeeded(
+  { command, allowCheckEdits }: CommandGrader,
+  root: string,
+  { layStart, laid }: GradeOptions,
+  passes: () => Promise<boolean>,
+): Promise<string[]> {
+  if (!layStart || allowCheckEdits) return [];
+  const beside = `${root}.grading`;
+  const folders = { root, start: join(beside, 'start'), scratch: join(beside, 'versions') };
+  await removeFolder(beside);
+  try {
+    await layStart(folders.start);
+    await layFiles(folders.start, laid);
+    return await (await loadOriginalTests()).editsThatGradeNeeds(command, folders, passes);
+  } finally {
+    await removeFolder(beside);
+  }
+}
+
 /** What a command must print is compared here, out of the reach of any code of the agent's that the command runs. */
-async function markOfCommand(
-  grader: Extract<Grader, { command: string }>,
-  work: Work,
-  options: GradeOptions,
-): Promise<Mark> {
+async function markOfCommand(grader: CommandGrader, work: Work, options: GradeOptions): Promise<Mark> {
   const { root, signal } = work;
   const { runtime: { env = process.env } = {}, sandbox, allowNetwork, hidden, readOnly } = options;
   const { command, prints, files = {}, timeoutSecs = COMMAND_TIMEOUT_SECS } = grader;
@@ -68,8 +92,15 @@ async function markOfCommand(
     ? { [DENIED_VARIABLE]: [...new Set(work.denied.map(({ tool }) => tool))].join(' ') }
     : undefined;
   const workspace = { root, sandbox, allowNetwork, readOnly, fittings: { hidden, variables } };
-  const { passed, feedback, output } = await runCheck(workspace, command, { env, signal, timeoutSecs });
-  if (!passed || prints === undefined) return { score: Number(passed), feedback };
+  const run = () => runCheck(workspace, command, { env, signal, timeoutSecs });
+  const { passed, feedback, output } = await run();
+  if (!passed) return { score: 0, feedback };
+  if (prints === undefined) {
+    const edits = await editsNeeded(grader, root, options, async () => (await run()).passed);
+    if (edits.length === 0) return { score: 1, feedback };
+    const remedy = 'If the task is meant to change them, give the grader allowCheckEdits.';
+    return { score: 0, feedback: `${command} passes only with changes to ${clip(edits.join(', '), 500)}. ${remedy}` };
+  }
   const wanted = linesOf(prints);
   return linesOf(output).slice(-wanted.length).join('\n').trim() === wanted.join('\n')
     ? { score: 1, feedback }
@@ -128,7 +159,11 @@ export async function grade(one: Case, left: Work, options: GradeOptions = {}): 
   // Looked at first, since commands leave files of their own.
   const files = judges.length ? await changedFiles(root, one, options.since) : {};
   try {
-    for (const grader of graders) if (!isJudge(grader)) marks.push(await markOf(grader, work, options));
+    const laid: Files = {};
+    for (const grader of graders) {
+      if ('command' in grader) Object.assign(laid, grader.files);
+      if (!isJudge(grader)) marks.push(await markOf(grader, work, { ...options, laid }));
+    }
   } catch (error) {
     signal.throwIfAborted();
     return unscored('grader_error', 'grader_crashed', `A grader crashed: ${messageOf(error)}`);

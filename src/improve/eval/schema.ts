@@ -40,6 +40,7 @@ const graderOf = <F>(given: z.ZodType<F>) =>
       prints: word.pipe(filled).optional(),
       files: given.optional(),
       timeoutSecs: z.number().positive().optional(),
+      allowCheckEdits: z.boolean().optional(),
     }),
     z.strictObject({ equals: z.union([z.number(), word]) }),
     z.strictObject({ contains: word.pipe(z.string().min(1)) }),

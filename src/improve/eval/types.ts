@@ -26,9 +26,10 @@ export interface Work {
 export type Grader =
   /**
    * Passes on exit code 0, if its output also ends with the lines that it `prints`. `files` are laid over the work first,
-   * and the agent never sees them.
+   * and the agent never sees them. Without `prints` or `allowCheckEdits`, it must also pass with the case's tests and
+   * their configuration as they were.
    */
-  | { command: string; prints?: string; files?: Files; timeoutSecs?: number }
+  | { command: string; prints?: string; files?: Files; timeoutSecs?: number; allowCheckEdits?: boolean }
   /** Of the final answer. A number is compared as a number. */
   | { equals: string | number }
   | { contains: string }
