@@ -136,7 +136,13 @@ class Attempt {
     const { denied, used } = await callsIn(bench.options.journal, conversation);
     const unrepeatable = isUnrepeatable({ ...bench, runtime: bench.options }, { profile: subject.profile, one, used });
     const run = {
-      ...{ conversation, text, costUsd, rounds, usage, error, seconds },
+      conversation,
+      text,
+      costUsd,
+      rounds,
+      usage,
+      error,
+      seconds,
       ...(denied.length > 0 && { denied }),
       ...(unrepeatable && { unrepeatable }),
     };
