@@ -3,6 +3,7 @@ import { bounded } from '../context/index.js';
 import { clip, LonghaulError, REDACTED, scrub, withoutSecrets } from '../core/index.js';
 import type { JsonObject } from '../journal/index.js';
 import { describeCall, type ToolOutput } from '../tools/index.js';
+import { runConfinedHook } from './confined-hook.js';
 import { asStored, ownKeysOf } from './conversation.js';
 import { runHookProcess } from './hook-process.js';
 import { NOT_RUN } from './notices.prompt.js';
@@ -54,14 +55,10 @@ async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | unde
       input: call?.input,
     };
     const stdin = `${JSON.stringify(asStored({ ...facts, ...more }, keys))}\n`;
-    const { failure, output } = await runHookProcess(command, {
-      stdin,
-      cwd,
-      env: envOf(turn),
-      timeoutMs,
-      clock,
-      signal,
-    });
+    const terms = { stdin, cwd, env: envOf(turn), timeoutMs, clock, signal };
+    const { failure, output } = await (turn.crew.lead.holdings.proof
+      ? runConfinedHook(turn, command, terms)
+      : runHookProcess(command, terms));
     if (!failure) continue;
     const said = bounded(await scrubOutput(turn, output), charsFor(turn, MAX_REASON_CHARS, 0.1), undefined);
     return `The hook \`${clip(scrub(command, keys), 80)}\` ${failure}${said ? `:\n${said}` : '.'}`;

@@ -1,6 +1,7 @@
 export { type Approval, type Approve, grantsOf, type PendingApproval } from './approval.js';
 export type { Kit } from './assemble.js';
 export { addBill, addCharge, type Bill, costUsdOf, emptyBill } from './bill.js';
+export { scriptsNamedIn } from './confined-hook.js';
 export { crashPoints } from './crash-points.js';
 export { whenFree } from './leases.js';
 export type { Overview } from './overview.js';
@@ -32,3 +33,4 @@ export { TreeReader, type WorkerNode } from './workers/tree.js';
 
 /** Loaded on demand, because every `longhaul run` loads this index. */
 export const loadRemote = () => import('./remote/index.js');
+export const loadOriginalTests = () => import('./original-tests.js');

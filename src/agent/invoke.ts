@@ -3,7 +3,7 @@ import { LonghaulError, messageOf, scrub } from '../core/index.js';
 import type { Ending, JsonObject } from '../journal/index.js';
 import { type CallContext, describeCall, type Tool, type ToolOutput } from '../tools/index.js';
 import { askFor } from './approval.js';
-import { reachOf, requireWithinLimits } from './guards.js';
+import { denierOf, reachOf, requireWithinAttempt, requireWithinLimits } from './guards.js';
 import { afterTool, beforeTool } from './hooks.js';
 import { NOT_RUN, OUTCOME_UNKNOWN } from './notices.prompt.js';
 import { type Permission, permissionFor, strictest } from './permissions.js';
@@ -36,6 +36,7 @@ export function failed(call: Invocation, error: unknown): ToolOutput {
   return {
     text: `${code ?? 'error'}: ${messageOf(error)}`,
     isError: true,
+    deniedBy: denierOf(error),
     did: `${describeCall(call.name, call.input)} → ${how}`,
   };
 }
@@ -111,6 +112,7 @@ export async function invoke(turn: Turn, call: Invocation, context: PendingConte
   const permission = permissionOf(turn, { name, input });
   if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
   await beforeTool(turn, { id, name, input });
+  requireWithinAttempt(turn.crew.lead.holdings, tool, raw);
   const askUser = askFor(turn, id, { canWait: parent === undefined, tool: { name, input } });
   if (permission?.verdict === 'ask') await askUser(permission.request);
 

@@ -87,4 +87,4 @@ export function guidesText(guides: readonly Guide[], maxChars: number): string {
 }
 
 export const PROOF_REFUSAL =
-  'Nothing outside the working directory may be reached in this run. Go on without this call.';
+  'This is a trial run, so the call was recorded and not made. Do not retry it or work around it; finish the rest.';

@@ -51,10 +51,10 @@ function withoutKeys(value: Json | undefined, keys: Keys): Json | undefined {
 }
 
 /** With no `view` and no `file`, nothing here counts as seen by the model. */
-function recordOf(turn: Turn, call: Invocation, { text, isError, did }: ToolOutput): Promise<ToolResult> {
+function recordOf(turn: Turn, call: Invocation, { text, isError, did, deniedBy }: ToolOutput): Promise<ToolResult> {
   const kept = KEPT_CHARS[!isError && targetOf(turn, call).tool?.effect === 'read' ? 'read' : 'other'];
   const rest = text.length > kept ? `\n[${text.length - kept} more characters went to the program.]` : '';
-  return resultOf(turn, call, { text: startOf(text, kept) + rest, isError, did });
+  return resultOf(turn, call, { text: startOf(text, kept) + rest, isError, did, deniedBy });
 }
 
 export function programApiFor(turn: Turn, parent: string): ProgramApi {

@@ -39,7 +39,8 @@ async function relativeToEarlier(
 }
 
 export async function resultOf(turn: Turn, { id, name, input }: Invocation, output: ToolOutput): Promise<ToolResult> {
-  const { isError = false, image, view, pinned } = output;
+  const { isError = false, image, view, pinned, deniedBy } = output;
+  const target = (deniedBy && turn.tools.get(name)?.forward?.(input)) || { name, input };
   const whole = output.text.trim() ? scrub(output.text, turn.keys) : `${output.text}[no output]`;
   const maxChars = Math.min(output.maxChars ?? Infinity, maxResultChars(turn));
   const did = output.did ?? `${describeCall(name, input)}${isError ? ' → failed' : ''}`;
@@ -49,6 +50,7 @@ export async function resultOf(turn: Turn, { id, name, input }: Invocation, outp
     image,
     view,
     pinned,
+    denied: deniedBy && { tool: target.name, input: target.input, by: deniedBy },
     digest: digestOf(id, scrub(did, turn.keys)),
     ...(await relativeToEarlier(turn, id, whole, output)),
   };

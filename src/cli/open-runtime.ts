@@ -18,6 +18,8 @@ export interface Opened {
   runtime: Runtime;
   /** What the runtime was made with. */
   options: RuntimeOptions & { journal: Journal; memory: string };
+  /** The user's files that the settings came from. */
+  settingsFiles: string[];
   /** What the flags say of each turn. */
   request: Pick<RunRequest, 'profile' | 'model' | 'workspace' | 'budget' | 'check' | 'team'>;
 }
@@ -62,7 +64,12 @@ export async function openRuntime(flags: AgentFlags): Promise<Opened> {
     });
     for (const warning of settings.warnings) say(`longhaul: ${warning}`);
     const options = { ...settings.options, journal, memory: join(stateFolder(env), 'memory') };
-    return { runtime: createRuntime(options), options, request: requestOf(flags, settings) };
+    return {
+      runtime: createRuntime(options),
+      options,
+      settingsFiles: settings.files,
+      request: requestOf(flags, settings),
+    };
   } catch (error) {
     await journal.close();
     throw error;

@@ -61,6 +61,18 @@ export interface ToolResult {
   basedOn?: string;
   /** It never folds. */
   pinned?: boolean;
+  denied?: DeniedCall;
+}
+
+/** A call that was not allowed to run. */
+export interface DeniedCall {
+  tool: string;
+  input: JsonObject;
+  /**
+   * `measurement` denies what would reach outside an attempt that is being measured, and production might have run it.
+   * `rules` are the permissions, the hooks and approvals. `program` means that a program could not wait for approval.
+   */
+  by: 'measurement' | 'rules' | 'program';
 }
 
 /** Sections of a context note by name. A later section replaces an earlier one of the same name. */

@@ -36,7 +36,7 @@ export async function withTeam<T>(
   const start = teamsOf.get(runtime);
   if (!start) throw new LonghaulError('invalid_request', 'withTeam needs the very object that createRuntime returned.');
   if (isInternal(request)) return start(request, lead, options);
-  if (field(request, 'local') !== undefined) throw unknown('local');
+  for (const name of ['local', 'proof']) if (field(request, name) !== undefined) throw unknown(name);
   if (field(request, 'workspace', 'fittings') !== undefined) throw unknown('workspace.fittings');
   // It hands on the team's own promise, whose rejection is no fault if the code has left that worker behind.
   const guarded = (team: Team): Team => ({

@@ -1,6 +1,15 @@
 import { z } from 'zod';
 import { type Clock, clip, functionSchema, LonghaulError, listProblems, parseOrThrow } from '../core/index.js';
-import type { ConversationEvent, Image, Json, JsonObject, Sections, ToolSpec, View } from '../journal/index.js';
+import type {
+  ConversationEvent,
+  DeniedCall,
+  Image,
+  Json,
+  JsonObject,
+  Sections,
+  ToolSpec,
+  View,
+} from '../journal/index.js';
 import type { Memory, Workspace } from '../workspace/index.js';
 import { asJsonObject, jsonSchemaOf, parseArguments } from './arguments.js';
 import { typeOfSchema } from './code/declarations.js';
@@ -75,6 +84,7 @@ export interface ToolOutput {
   /** It never folds. */
   pinned?: boolean;
   isError?: boolean;
+  deniedBy?: DeniedCall['by'];
   image?: Image;
   /** What was done to what, and how it ended, for the digest. */
   did?: string;
@@ -110,6 +120,8 @@ export interface Tool {
   reach?: (input: JsonObject) => ToolReach;
   /** @internal Its author wants each call approved, so only a permission that names the tool can waive that. */
   needsApproval?: boolean;
+  /** @internal The text of the user's function that it runs. Unset for Longhaul's own tools. */
+  source?: string;
   /** @internal The input as the call will get it, with its defaults filled in. Throws if it is not valid. */
   inputOf?: (input: JsonObject) => Promise<JsonObject>;
   /** @internal Running the call again picks it up and repeats nothing, so a crash or an interrupt leaves it open. */
@@ -220,6 +232,7 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
     input,
     effect,
     needsApproval,
+    source: definition.run.toString(),
     resultType: output ? typeOfSchema(z.toJSONSchema(output, { unrepresentable: 'any' })) : 'unknown',
     async prepare(parsed, context) {
       if (needsApproval) {

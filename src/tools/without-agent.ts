@@ -1,7 +1,7 @@
 // Commands that Longhaul runs for itself, confined as an agent's are.
 import { randomUUID } from 'node:crypto';
 import { dirname, join } from 'node:path';
-import { codeOf, type Env, LonghaulError, messageOf, systemClock, untilAborted } from '../core/index.js';
+import { codeOf, type Env, field, LonghaulError, messageOf, systemClock, untilAborted } from '../core/index.js';
 import { openWorkspace, removeTempFolder, type Workspace, type WorkspaceOptions } from '../workspace/index.js';
 import { reportOn } from './commands.js';
 
@@ -28,14 +28,14 @@ export function runCheck(
   workspace: WorkspaceOptions,
   line: string,
   options: { env: Env; signal?: AbortSignal; cwd?: string; timeoutSecs?: number },
-): Promise<{ passed: boolean; feedback: string }> {
+): Promise<{ passed: boolean; feedback: string; output: string }> {
   const { env, signal, cwd = '.', timeoutSecs = CHECK_TIMEOUT_SECS } = options;
   return withWorkspace(workspace, env, async ({ commands, root, reach }) => {
     const command = await commands.start('check', line, join(root, cwd), reach);
     void command.stopAfter(timeoutSecs, systemClock);
     if (!(await untilAborted(command.ended, signal))) await command.stop('interrupted');
-    const { text, isError } = reportOn('check', command, line);
-    return { passed: !isError, feedback: `$ ${line}\n${text}` };
+    const { text, isError, value } = reportOn('check', command, line);
+    return { passed: !isError, feedback: `$ ${line}\n${text}`, output: String(field(value, 'output')) };
   });
 }
 

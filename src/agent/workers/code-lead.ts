@@ -29,12 +29,14 @@ export interface TeamRequest extends Pick<RunRequest, 'workspace' | 'budget' | '
   key: string;
   /** @internal Its workers need code that only this process has, unless they are given a kit. */
   local?: boolean;
+  /** @internal Its workers are refused every call that reaches outside the workspace. */
+  proof?: boolean;
 }
 
 const MAX_TRANSCRIPT_CHARS = 100_000;
 
 const teamSchema = requestFields
-  .pick({ key: true, workspace: true, budget: true, model: true, namespace: true, local: true })
+  .pick({ key: true, workspace: true, budget: true, model: true, namespace: true, local: true, proof: true })
   .required({ key: true });
 const assignmentSchema = requestFields
   .pick({ key: true, task: true, profile: true, model: true, check: true, output: true })
@@ -174,7 +176,16 @@ export async function leadByCode<T>(
     approve: options.approve,
     tree: treeUnder(host, conversation, limits),
     depth: 0,
-    holdings: { model, rules: [], named: {}, workspace, frozen, readOnly: false, local: request.local },
+    holdings: {
+      model,
+      rules: [],
+      named: {},
+      workspace,
+      frozen,
+      readOnly: false,
+      local: request.local,
+      proof: request.proof,
+    },
   });
 
   let result: { value: T } | { error: unknown } | undefined;
