@@ -21,6 +21,7 @@ import { type CodeRunner, McpServers, type Tool } from '../tools/index.js';
 import { folderOf, removeTempFolder } from '../workspace/index.js';
 import { type Approval, type Approver, decisionOf, settles } from './approval.js';
 import type { Host } from './assemble.js';
+import { checkFolderOf, clearCheckFolder } from './checks/store.js';
 import { asStored } from './conversation.js';
 import { crashPoints } from './crash-points.js';
 import { Drafts } from './drafts.js';
@@ -193,6 +194,7 @@ async function removeFolders(host: Host, info: StreamInfo): Promise<void> {
   for (const worker of await host.journal.list(info.namespace, { parent: info.id })) await removeFolders(host, worker);
   await sweepCopies(host, info, async () => true);
   await removePatches(host, info);
+  await clearCheckFolder(checkFolderOf(host.copiesFolder, info.id));
   await removeTempFolder(info.id, host.env);
 }
 

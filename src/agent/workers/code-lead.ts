@@ -24,7 +24,8 @@ import { heldFolder, rulesWithin } from './subfolder.js';
 import type { Assignment, Balance, Team, WorkerResult } from './team.js';
 import { transcriptOf } from './transcript.js';
 
-export interface TeamRequest extends Pick<RunRequest, 'workspace' | 'budget' | 'model' | 'namespace'> {
+export interface TeamRequest
+  extends Pick<RunRequest, 'workspace' | 'budget' | 'model' | 'namespace' | 'allowCheckEdits'> {
   /** Names the team. Run again under the same key, it pays only for what is unfinished. */
   key: string;
   /** @internal Its workers need code that only this process has, unless they are given a kit. */
@@ -36,7 +37,16 @@ export interface TeamRequest extends Pick<RunRequest, 'workspace' | 'budget' | '
 const MAX_TRANSCRIPT_CHARS = 100_000;
 
 const teamSchema = requestFields
-  .pick({ key: true, workspace: true, budget: true, model: true, namespace: true, local: true, proof: true })
+  .pick({
+    key: true,
+    workspace: true,
+    budget: true,
+    model: true,
+    namespace: true,
+    allowCheckEdits: true,
+    local: true,
+    proof: true,
+  })
   .required({ key: true });
 const assignmentSchema = requestFields
   .pick({ key: true, task: true, profile: true, model: true, check: true, output: true })
@@ -183,6 +193,7 @@ export async function leadByCode<T>(
       workspace,
       frozen,
       readOnly: false,
+      allowCheckEdits: request.allowCheckEdits,
       local: request.local,
       proof: request.proof,
     },

@@ -6,7 +6,7 @@ import { clip, keysIn, LonghaulError, messageOf, parseOrThrow, scrub, untilAbort
 import type { Budget } from '../../journal/index.js';
 import { abridged } from '../../report/index.js';
 import { runCheck } from '../../tools/index.js';
-import { removeFolder } from '../../workspace/index.js';
+import { removeFolder, secretFilesOf } from '../../workspace/index.js';
 import { isServiceFailure } from './blame.js';
 import { layFiles } from './files.js';
 import { askJudge, changedFiles, isJudge } from './judge.js';
@@ -149,7 +149,9 @@ export async function grade(one: Case, left: Work, options: GradeOptions = {}): 
   const marks: Mark[] = [];
   const costs: (number | null)[] = [];
   const lowest = () => Math.min(1, ...marks.map(({ score }) => score));
-  const keys = [...keysIn(options.runtime?.env ?? {}), ...keysIn(process.env)];
+  const secretFiles = await secretFilesOf(root, true);
+  await secretFiles.walked;
+  const keys = [...keysIn(options.runtime?.env ?? {}), ...keysIn(process.env), secretFiles.secrets];
   const shown = (words: string) => abridged(scrub(words, keys), MAX_FEEDBACK_CHARS).toWellFormed();
   const unscored = (status: Grade['status'], code: string, problem: string): Grade => {
     const message = shown(problem);
