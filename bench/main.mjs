@@ -1,7 +1,8 @@
 // The benchmark's command line. See `node bench/main.mjs --help`.
 import { parseOptions, USAGE } from './options.mjs';
 
-function benchmarkFor({ scale, workers, cluster }) {
+function benchmarkFor({ scale, workers, cluster, undo }) {
+  if (undo) return import('./undo/run.mjs');
   if (cluster) return import('./cluster/run.mjs');
   if (workers) return import('./workers/run.mjs');
   return scale ? import('./scale/run.mjs') : import('./bill/run.mjs');

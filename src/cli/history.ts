@@ -10,7 +10,7 @@ function age(text: string): number {
   return Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
 }
 
-function id(text: string): string {
+export function runId(text: string): string {
   if (!text.trim()) throw new InvalidArgumentError('Give an id from: longhaul runs');
   return text.trim();
 }
@@ -30,7 +30,7 @@ export function addHistoryCommands(program: Command, exit: Exit): void {
   program
     .command('show')
     .description("print a run's transcript and its bill")
-    .argument('[id]', ID, id)
+    .argument('[id]', ID, runId)
     .option('--full', 'with arguments, results, reasoning and every worker')
     .option('--call <id>', 'only this call, with its whole result', filled)
     .action(async (typed, flags) => exit(await (await load()).show(typed, flags)));
@@ -38,14 +38,14 @@ export function addHistoryCommands(program: Command, exit: Exit): void {
   program
     .command('report')
     .description('write one page that explains a run and its bill')
-    .argument('[id]', ID, id)
+    .argument('[id]', ID, runId)
     .requiredOption('--html <file>', 'where to write it; - is stdout', notAFlag)
     .action(async (typed, flags) => exit(await (await load()).report(typed, flags)));
 
   program
     .command('prune')
     .description('erase finished runs, with their workers; given neither ids nor an age, only list them')
-    .argument('[ids...]', 'these runs', (text: string, ids: string[] | undefined) => [...(ids ?? []), id(text)])
+    .argument('[ids...]', 'these runs', (text: string, ids: string[] | undefined) => [...(ids ?? []), runId(text)])
     .option('--older-than <age>', "this folder's runs that were last used this long ago, such as 30d; 0d is all", age)
     .option('--all', 'look in every folder')
     .option('--dry-run', 'say what would go, and erase nothing')

@@ -15,12 +15,13 @@ import { addReleaseCommands } from './release.js';
 import { reportBadUsage } from './reporting.js';
 import { addRunCommand } from './run.js';
 import { addSetupCommands } from './setup-commands.js';
+import { addUndoCommand } from './undo.js';
 import { addProvenanceCommands } from './verify.js';
 import { addWorkerCommand } from './worker.js';
 
 /** The sections of `--help`, in order. */
 const SECTIONS = {
-  'Work with an agent:': [addChatCommand, addRunCommand],
+  'Work with an agent:': [addChatCommand, addRunCommand, addUndoCommand],
   'Look back:': [addHistoryCommands],
   'Analyse data:': [addAnalyzeCommands, addDescribeCommand, addProvenanceCommands],
   'Measure and improve an agent:': [addEvalCommand, addImproveCommand, addReleaseCommands],

@@ -2,9 +2,12 @@
 import { addAbortSignal } from 'node:stream';
 import { text as textOf } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import type { RunResult, Runtime, WorkerNode } from '../agent/index.js';
-import { LonghaulError } from '../core/index.js';
+import { DEFAULT_NAMESPACE, post, type RunResult, type Runtime, type WorkerNode } from '../agent/index.js';
+import { LonghaulError, systemClock } from '../core/index.js';
+import type { Journal } from '../journal/index.js';
+import { Checkpoints, folderOf } from '../workspace/index.js';
 import { approver } from './approver.js';
+import { withAttachments } from './chat/chat.prompt.js';
 import { conversationOf } from './continuing.js';
 import { type AgentFlags, type Exit, notAFlag, withAgentFlags } from './flags.js';
 import { footer } from './footer.js';
@@ -12,6 +15,7 @@ import { drawTree, fittedTree, watchTree } from './live-tree.js';
 import { openRuntime } from './open-runtime.js';
 import { say, showEvents, showResult } from './output.js';
 import { reporting } from './reporting.js';
+import { recoverCrashed, TurnCheckpoint, undoNotices } from './undo-turn.js';
 
 interface Flags extends AgentFlags {
   compact?: boolean;
@@ -44,6 +48,16 @@ async function answerQuestion(runtime: Runtime, conversation: string | undefined
   await runtime.answer(conversation, question.id, { approved: true, answer });
 }
 
+/** A turn that goes on with no prompt hears of an undo through its inbox, so that it keeps its check and its limits. */
+async function tellUnfinishedTurn(runtime: Runtime, journal: Journal, checkpoints: Checkpoints, id: string) {
+  const text = undoNotices(checkpoints, id).join('').trim();
+  const overview = text ? await runtime.conversation(id) : undefined;
+  if (!overview?.resumable) return;
+  const message = { type: 'message_posted', turn: overview.turns, text } as const;
+  await post({ journal, clock: systemClock }, { id, namespace: DEFAULT_NAMESPACE }, message);
+  await checkpoints.clearNotices(id);
+}
+
 async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSignal): Promise<RunResult> {
   const task = prompt === '-' ? await textOf(addAbortSignal(signal, process.stdin)) : prompt;
   const continues = flags.continue || flags.resume;
@@ -51,16 +65,25 @@ async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSi
     throw new LonghaulError('bad_usage', 'Say what to do, as in: longhaul run "make the failing test pass"');
   }
   const { runtime, request, options } = await openRuntime(flags);
+  const { journal } = options;
+  const checkpoints = new Checkpoints(folderOf('.'), process.env);
+  const warn = (text: string) => say(`longhaul: ${text}`);
+  const checkpoint = new TurnCheckpoint({ checkpoints, journal, task, unconfined: !flags.sandbox, signal, warn });
   try {
     const conversation = await conversationOf(runtime, flags);
     if (flags.answer) await answerQuestion(runtime, task === undefined ? conversation : undefined, flags.answer);
+    // A fault of the undo store is met again, and reported, at the first write.
+    if (conversation) await recoverCrashed(checkpoints, journal).catch(() => {});
+    if (conversation && !task) await tellUnfinishedTurn(runtime, journal, checkpoints, conversation);
+    const notices = conversation && task ? undoNotices(checkpoints, conversation) : [];
     const started = await runtime.start(
-      { ...request, task, conversation, compact: flags.compact },
-      { signal, approve: approver(flags.yes ?? false) },
+      { ...request, task: task && withAttachments(task, notices), conversation, compact: flags.compact },
+      checkpoint.runOptions(approver(flags.yes ?? false)),
     );
+    if (notices.length) await checkpoints.clearNotices(started.conversation);
     let watched: Promise<WorkerNode[]> | undefined;
     const watch = () => {
-      watched ??= watchTree(options.journal, started.conversation, started.result, drawTree);
+      watched ??= watchTree(journal, started.conversation, started.result, drawTree);
     };
     // If the journal cannot be read, the run meets the same fault and reports it.
     const streamed = await showEvents(started.events(), flags.json ?? false, task !== undefined, watch).catch(() => '');
@@ -68,7 +91,9 @@ async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSi
     const workers = (await watched) ?? [];
     footer.set([]);
     for (const line of fittedTree(workers, FINAL_TREE_ROWS)) say(line);
+    const changed = await checkpoint.close();
     showResult(result, streamed, flags.json ?? false);
+    if (changed) say(`To undo: longhaul undo ${started.conversation}`);
     return result;
   } finally {
     await runtime.close();
