@@ -1,7 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { CheckpointStore } from '../src/workspace/undo/checkpoint-store.js';
+import { draftOf } from '../src/workspace/undo/plan.js';
 import { scratch } from './harness.js';
 import { BUSY_REPOSITORY, folder, shellIn, stateOf, treeOf } from './undo.js';
 
@@ -45,6 +46,14 @@ test.each([
   const before = stateOf(root);
   await turn('git reset -q --hard');
   shell('touch -t 202001010000 b; git status');
+  expect([await undo(), stateOf(root)]).toEqual([{}, before]);
+});
+
+test('a draft that a killed undo left in the git store does not keep the commits of the turn alive', async () => {
+  const { root, turn, undo } = repository();
+  const before = stateOf(root);
+  await turn('git commit -qm turn');
+  writeFileSync(draftOf(join(root, '.git/index')), 'half');
   expect([await undo(), stateOf(root)]).toEqual([{}, before]);
 });
 

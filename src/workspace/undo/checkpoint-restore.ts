@@ -1,17 +1,14 @@
 // Carries out a plan. Every step is atomic, and planning again after a kill finds what is still to do.
 import { chmod, lchown, link, mkdir, rename, rm, rmdir, symlink, utimes } from 'node:fs/promises';
-import { basename, dirname, join, relative } from 'node:path';
-import { byCodeUnit, codeOf, hashOf, messageOf } from '../../core/index.js';
+import { dirname, join, relative } from 'node:path';
+import { byCodeUnit, codeOf, messageOf } from '../../core/index.js';
 import { ancestorsOf } from '../paths.js';
 import { cloneFile, flushFile, hashOfFile } from './checkpoint-store.js';
 import { gitStoreOf, partOf } from './git-layout.js';
 import { type Item, modifiedMsOf, stampOf, statsOf } from './items.js';
-import { BEHIND_A_LINK, CHANGED_SINCE, COPY_IS_LOST, isReachable, type Plan } from './plan.js';
+import { BEHIND_A_LINK, CHANGED_SINCE, COPY_IS_LOST, draftOf, isReachable, type Plan } from './plan.js';
 
 const AT_ONCE = 16;
-
-/** Its name is the same each time, so an undo takes over the draft that a killed one left. */
-const draftOf = (path: string) => join(dirname(path), `.longhaul-${hashOf(basename(path), 16)}.tmp`);
 
 class Restorer {
   /** Whether a step met an error that another try may get past, such as a full disk. */

@@ -8,7 +8,7 @@ import { type Staged, stagedIn, stagesTheSame, storedIndex, withIndex } from './
 import { gitStoreOf, nameIn, type Part, partOf } from './git-layout.js';
 import { type GitStoreHistory, revertLog, revertRefs } from './git-refs.js';
 import { type Change, type FileItem, type Item, isSame, statsOf } from './items.js';
-import { CHANGED_SINCE, type Plan } from './plan.js';
+import { CHANGED_SINCE, draftOf, type Plan } from './plan.js';
 
 /** The files in a git store, without those of its submodules' stores. */
 function filesIn(folder: string, isTop = true): string[] {
@@ -138,8 +138,9 @@ class GitPlanner {
   async #holdsOnly(items: GitStoreHistory['before'], added = items): Promise<boolean> {
     const { plan, history } = this;
     const planned = [...plan.steps.keys()].filter((path) => gitStoreOf(plan.gitStores, path) === history.path);
+    const drafts = new Set([...planned, ...history.before.keys()].map(draftOf));
     for (const path of new Set([...filesIn(history.path), ...planned])) {
-      if (!plan.exists(path)) continue;
+      if (!plan.exists(path) || drafts.has(path)) continue;
       const [part, item] = [partOf(history.path, path), items.get(path)];
       if (part === 'object' && (item ?? added.get(path))) continue;
       const now = await plan.now(path);

@@ -1,7 +1,7 @@
 // What an undo will do. A path is put back only if it still is as the turn left it.
 import { readdirSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { attempt } from '../../core/index.js';
+import { basename, dirname, join } from 'node:path';
+import { attempt, hashOf } from '../../core/index.js';
 import { realPathOf } from '../paths.js';
 import { saveFile } from './checkpoint-scan.js';
 import { hashOfFile, MAX_READ_WHOLE_BYTES } from './checkpoint-store.js';
@@ -23,6 +23,9 @@ export const BEHIND_A_LINK = 'a folder above it is now a link';
 
 /** A link among the folders above would lead the write somewhere else. */
 export const isReachable = (path: string): boolean => realPathOf(dirname(path)) === dirname(path);
+
+/** Its name is the same each time, so an undo takes over the draft that a killed one left. */
+export const draftOf = (path: string): string => join(dirname(path), `.longhaul-${hashOf(basename(path), 16)}.tmp`);
 
 /** What is at `path` now. The content of a small file goes into the store. */
 export async function currentItem({ store }: Site, path: string, wantsHash = true): Promise<Item | undefined> {
