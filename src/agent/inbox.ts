@@ -18,7 +18,11 @@ export const inboxOf = (conversation: string): string => `${AUXILIARY}inbox-${co
 const streamOf = ({ id, namespace }: StreamInfo): StreamInfo => ({ id: inboxOf(id), namespace, parent: id });
 
 /** Returns the entry's place in the inbox. */
-export function post({ journal, clock }: Storage, to: StreamInfo, event: InboxEvent): Promise<number> {
+export function post(
+  { journal, clock }: Pick<Storage, 'journal' | 'clock'>,
+  to: StreamInfo,
+  event: InboxEvent,
+): Promise<number> {
   return appendTo(journal, streamOf(to), clock.now(), () => event);
 }
 

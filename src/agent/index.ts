@@ -3,6 +3,7 @@ export type { Kit } from './assemble.js';
 export { addBill, addCharge, type Bill, costUsdOf, emptyBill } from './bill.js';
 export { scriptsNamedIn } from './confined-hook.js';
 export { crashPoints } from './crash-points.js';
+export { post } from './inbox.js';
 export { whenFree } from './leases.js';
 export type { Overview } from './overview.js';
 export { modelOf, neverWidening } from './preflight.js';
