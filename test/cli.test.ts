@@ -254,3 +254,13 @@ describe('the journal', () => {
     expect(readFileSync(journal).equals(before)).toBe(true);
   });
 });
+
+test("--continue names a crashed conversation rather than give a later one's answer", async () => {
+  const { longhaul } = await commandLine({ script: () => 'Done.' });
+  await longhaul(['First job.'], { env: { LONGHAUL_CRASH_AT: 'request-recorded' } });
+  await longhaul(['Second job.']);
+  const { code, stdout, stderr } = await longhaul(['--continue']);
+  expect([code, stdout]).toEqual([2, '']);
+  const [, id] = /--resume (\w+) +# interrupted: First job\./.exec(stderr);
+  expect((await longhaul(['--resume', id])).code).toBe(0);
+});

@@ -6,6 +6,7 @@ import { commandLine, processesLike } from './command.js';
 import { asksForSummary, call, eventually } from './harness.js';
 
 const command = (line, more) => ({ name: 'execute_command', input: { command: line, ...more } });
+const reads = (...paths) => paths.map((path) => ({ name: 'read_file', input: { path, offset: 2 } }));
 const uniqueSleep = () => `sleep 600.${randomInt(1e9)}`;
 
 /** A model that takes each step once, going by what it has been told and never by how many requests it has had. */
@@ -13,10 +14,8 @@ function worker(sleep) {
   const steps = [
     { text: 'Step one.', calls: [command(sleep, { background: true }), command('echo one >> log')] },
     { text: 'Step two.', calls: [{ name: 'read_file', input: { path: 'big' } }, command('echo two >> log')] },
-    {
-      text: 'Step three.',
-      calls: ['big', 'big2', 'big3', 'big4'].map((path) => ({ name: 'read_file', input: { path, offset: 2 } })),
-    },
+    { text: 'Step three.', calls: reads('big', 'big2') },
+    { text: 'More of step 3.', calls: reads('big3', 'big4') },
     { text: 'Step four.', calls: [command('echo four >> log')] },
   ];
   return ({ text, messages }) => {

@@ -143,7 +143,7 @@ function resume(state: State, turn: TurnState, { budget, accounts }: EventOf<'tu
   turn.accounts = accounts;
   turn.setbacks.count = 0;
   const code = ending?.error?.code;
-  if (code === 'no_progress') turn.repeats = { ...turn.repeats, share: 0, told: false };
+  if (code === 'no_progress') turn.repeats = { ...noRepeats(), recent: turn.repeats.recent };
   if (code === 'no_answer') turn.nonAnswers = 0;
   if (code === 'check_blocked') [turn.rejections, turn.rejected, turn.checkBroken] = [0, undefined, undefined];
   // An agent's turn that has ended for good is resumed only to be compacted. Code, which has no setup, runs again.

@@ -6,7 +6,7 @@ import type { ConversationEvent, RebaseReason, Setup } from '../journal/index.js
 import { withdrawApprovals } from './approval.js';
 import { briefing, circumstances, recordedSections } from './briefing.js';
 import { closeOrphans } from './call-tools.js';
-import { clearCheckFolder } from './checks/store.js';
+import { clearCheckFolder, finishCrashedSwaps } from './checks/store.js';
 import { openAccounts, roomsIn } from './ledger.js';
 import { MORE_ROUNDS } from './notices.prompt.js';
 import { settleLostRequest } from './spending.js';
@@ -56,7 +56,9 @@ export async function begin(turn: Turn, opening: Opening, warnings: readonly str
   const { state } = conversation;
   const goesOn = opening.type === 'turn_resumed';
   await settleLostRequest(conversation);
-  const displaced = await clearCheckFolder(turn.checkFolder, goesOn);
+  const displaced = await finishCrashedSwaps(turn);
+  // Edits that were refused must not become the next turn's starting point.
+  if (!goesOn && state.turn?.ending?.error?.code !== 'check_edited') await clearCheckFolder(turn.checkFolder);
   const unanswered = goesOn ? [] : await withdrawApprovals(turn);
   if (!goesOn)
     await windUpAll(crew.lead.host, conversation, 'Its lead was given a new task. Spawn the same key to resume it.');

@@ -42,6 +42,12 @@ describe('a reply that is no answer', () => {
     '```tool_code\nprint(read_file("a"))\n```',
     '[read_file(path="a")]',
     '[folded c9: read a]',
+    'So the answer may be 3.\n</think>',
+    '[THINK]Hm.[/THINK]',
+    `Let me read it: ${CALL}`,
+    `Now:\n\`\`\`xml\n<tool_call>${CALL}</tool_call>\n\`\`\`\nI will wait for the result.`,
+    'Next:\nread_file(path="a")',
+    '<read_file><path>a</path></read_file>',
   ])('is %j', (text) => expect(nonAnswerIn(text, ['read_file'], false)).toBeDefined());
 
   test.each([
@@ -72,6 +78,7 @@ describe('a turn that goes nowhere', () => {
     ['two failing calls in turn', (index) => read(`absent-${index % 2}`), 12],
     ['a failure that differs only in its timing', () => call('slow'), 11],
     ['ever new calls that are denied', (index) => call('denied', { index }), 40],
+    ['guesses at a path', (index) => read(`guess-${index}`), 41],
     ['a read of what has not changed', () => read('a'), 41],
   ])('may be made of %s', async (_, reply, rounds) => {
     const slow = tool('slow', () => Promise.reject(new Error(`1 failed in ${Math.random()}s`)));
@@ -83,11 +90,21 @@ describe('a turn that goes nowhere', () => {
     expect(await run()).toMatchObject({ error: { code: 'no_progress' }, rounds });
   });
 
+  test('may try something new before each failure', async () => {
+    const tries = (index) => ({ calls: [...call('status', { index }).calls, ...read('absent').calls] });
+    const { run } = await agent({ script: playing(times(70, tries)), runtime: { tools: [tool('status', () => '')] } });
+    expect(await run()).toMatchObject({ error: { code: 'no_progress' }, rounds: 60 });
+  });
+
   test.each([
+    ['a figure that moves', times(45, () => call('loss'))],
     ['a poll', times(45, () => call('status'))],
     ['a retry after each change', times(30, (index) => (index % 2 ? read('absent') : call('status', { index })))],
   ])('is not %s', async (_, steps) => {
-    const { run } = await agent({ script: playing(steps), runtime: { tools: [tool('status', () => 'pending')] } });
+    const { run } = await agent({
+      script: playing(steps),
+      runtime: { tools: [tool('status', () => 'pending'), tool('loss', () => `loss ${Math.random()}`)] },
+    });
     expect((await run()).outcome).toBe('succeeded');
   });
 });
@@ -125,7 +142,7 @@ describe('a model that cannot pass the check', () => {
 test("one reply's results are bounded together, and a file that was cut does not count as read", async () => {
   const files = Object.fromEntries(Array.from({ length: 60 }, (_, index) => [`f${index}`, linesOf(`f${index}`, 400)]));
   const reads = { calls: Object.keys(files).map((path) => ({ name: 'read_file', input: { path } })) };
-  const recall = ({ results }) => call('recall', { id: /recall id=(\S+)/.exec(results[59].text)[1] });
+  const recall = ({ results }) => call('recall', { id: /recall id=([\w.]+)/.exec(results[59].text)[1] });
   const steps = [() => reads, recall, () => call('write_file', { path: 'f59', content: '' }), () => 'Done.'];
   const { run, provider, results } = await agent({ files, script: (request) => steps.shift()(request) });
   await run();

@@ -34,4 +34,4 @@ export { TreeReader, type WorkerNode } from './workers/tree.js';
 
 /** Loaded on demand, because every `longhaul run` loads this index. */
 export const loadRemote = () => import('./remote/index.js');
-export const loadOriginalTests = () => import('./original-tests.js');
+export const loadOriginalTests = () => import('./checks/grading.js');

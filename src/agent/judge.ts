@@ -22,7 +22,7 @@ const NO_ANSWER: Record<NonAnswer, string> = {
 
 /** Models wrap JSON in a code fence, or in a sentence, however they are asked. */
 function jsonIn(text: string): { value: Json } | undefined {
-  const fenced = /```(?:json)?\s*\n([\s\S]*?)```/.exec(text)?.[1];
+  const fenced = /```(?:json)?[ \t\r]*\n([\s\S]*?)```/.exec(text)?.[1];
   const bracketed = text.slice(text.search(/[{[]/), Math.max(text.lastIndexOf('}'), text.lastIndexOf(']')) + 1);
   for (const candidate of [text, fenced ?? '', bracketed]) {
     try {

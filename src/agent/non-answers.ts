@@ -1,11 +1,23 @@
 // Tells an answer from a reply that only looks like one, because it ended without a call.
 import { isDigest } from '../context/index.js';
-import { attempt, field, isRecord } from '../core/index.js';
+import { attempt } from '../core/index.js';
 
 export type NonAnswer = 'empty' | 'call-as-text';
 
-/** A server without a parser for its model's reasoning leaves that in the text. */
-const REASONING = /^\s*<(think|thinking|reasoning)>[\s\S]*?(<\/\1>|$)/;
+/** A server without a parser for its model's reasoning leaves that in the text, at times with no opening tag. */
+const REASONING_START = /^\s*(<(think|thinking|thought|reasoning)>|\[THINK\])/;
+const ENDS_IN_REASONING = /(<\/(think|thinking|thought|reasoning)>|\[\/THINK\])$/;
+const REASONING_END = /<\/(?:think|thinking|thought|reasoning)>|\[\/THINK\]/;
+
+function withoutReasoning(reply: string): string {
+  if (ENDS_IN_REASONING.test(reply.trimEnd())) return '';
+  if (!REASONING_START.test(reply)) return reply.trim();
+  const [, ...after] = reply.split(REASONING_END);
+  return after
+    .filter((part) => !REASONING_START.test(part))
+    .join('')
+    .trim();
+}
 
 /** How the model families mark a call. A tag counts only with a call's content after it, so prose may mention one. */
 const CALL_MARKUP = new RegExp(
@@ -18,33 +30,33 @@ const CALL_MARKUP = new RegExp(
     String.raw`\bto=functions\.\w`,
   ].join('|'),
 );
-const FENCE = /```(\w*)[ \t]*\n?([\s\S]*?)```/g;
-const ARGUMENT_KEYS = ['arguments', 'parameters', 'input', 'args'];
+/** The start of a call in JSON. It captures the tool's name. */
+const CALL_JSON = /\{\s*"(?:name|tool)"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters|input|args)"\s*:/g;
+/** A last line such as `read_file(path="a")`, or a last tag such as `</read_file>`. Each captures the name. */
+const CALL_AT_END = [/(?:^|\n)\[?(\w+)\((?:\w+=|\{).*\)\]?$/, /<\/(\w+)>$/];
+/** After a call, a model may say a few words, such as that it will wait. After a quotation it goes on explaining. */
+const WAITS_FOR_RESULT = /^[^`]{0,40}\b(wait\w*|let me|i will|i'll|result)\b[^`]{0,60}$/i;
 
-function isCallJson(text: string, tools: readonly string[]): boolean {
-  const [first] = [attempt((): unknown => JSON.parse(text))].flat();
-  const call = [field(first, 'tool_calls', 0, 'function'), field(first, 'function'), first].find(isRecord);
-  const name = call?.name ?? call?.tool;
-  return tools.some((tool) => tool === name) && ARGUMENT_KEYS.some((key) => call?.[key] !== undefined);
-}
-
-function isCall(text: string, tools: readonly string[], wantsJson: boolean): boolean {
-  const fences = [...text.matchAll(FENCE)];
-  const last = text.endsWith('```') ? fences.at(-1) : undefined;
-  // Code within an answer is a quotation, unless the reply ends with it.
-  const unquoted = text.replace(FENCE, '').replace(/`[^`\n]*`/g, '');
-  const body = last?.[2]?.trim() ?? text;
-  if (CALL_MARKUP.test(unquoted) || (last?.index === 0 && CALL_MARKUP.test(body))) return true;
-  if (/^tool_(code|call)$/.test(last?.[1] ?? '') || isDigest(text)) return true;
-  if (tools.includes(/^\[?(\w+)\((\w+=|\{)[\s\S]*\)\]?$/.exec(text)?.[1] ?? '')) return true;
-  return !wantsJson && [body, body.slice(body.search(/^[{[]/m))].some((json) => isCallJson(json, tools));
+function isCall(text: string, tools: readonly string[]): boolean {
+  // Every second piece is in a code fence. Code within an answer is a quotation, unless the reply ends with it.
+  const pieces = text.split('```');
+  const ending = pieces.at(-1)?.trim() ?? '';
+  const last = pieces.length > 2 && (!ending || WAITS_FOR_RESULT.test(ending)) ? (pieces.at(-2) ?? '') : '';
+  const prose = pieces.filter((_, at) => at % 2 === 0).join('\n');
+  if (/^tool_(code|call)\b/.test(last) || isDigest(text)) return true;
+  return [prose.replace(/`[^`\n]*`/g, '').trim(), last.trim()].some((part) => {
+    const names = [...part.matchAll(CALL_JSON), ...CALL_AT_END.map((form) => form.exec(part))].map(
+      (found) => found?.[1],
+    );
+    return CALL_MARKUP.test(part) || tools.some((tool) => names.includes(tool));
+  });
 }
 
 /** Undefined for a real answer. `tools` are those that the model was offered. */
 export function nonAnswerIn(reply: string, tools: readonly string[], wantsJson: boolean): NonAnswer | undefined {
-  const text = reply.replace(REASONING, '').trim();
+  const text = withoutReasoning(reply);
   if (!text) return 'empty';
   // In a JSON answer, markup is data.
-  const isData = wantsJson && attempt((): unknown => JSON.parse(text)) !== undefined;
-  return tools.length && !isData && isCall(text, tools, wantsJson) ? 'call-as-text' : undefined;
+  const isData = wantsJson && attempt((): unknown => JSON.parse(text.replace(/^```\w*|```$/g, ''))) !== undefined;
+  return tools.length && !isData && isCall(text, tools) ? 'call-as-text' : undefined;
 }

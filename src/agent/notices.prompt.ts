@@ -26,6 +26,8 @@ export const TOO_LARGE =
 
 export const ROUND_IS_FULL = "[Cut, because this reply's results are too large together.]";
 
+export const leftOut = (id: string): string => `[No room. recall id=${id}]`;
+
 export const IMAGE_LEFT_OUT = '[The image is left out. Ask for it again with fewer calls.]';
 
 export const imagesRefused = (refusal: string): string =>

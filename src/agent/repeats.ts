@@ -4,6 +4,8 @@ import { canonical, hashOf } from '../core/index.js';
 
 /** How many rounds in a row of each kind stop a turn. A poll may rightly say the same for a long time. */
 const ROUNDS_TO_STOP = { failure: 10, idle: 40, poll: 100 };
+/** Nor may one call fail the same way this often, whatever is tried in between. */
+const SAME_FAILURES_TO_STOP = 60;
 /** The model is told once the turn is this far towards being stopped. */
 const SHARE_TO_TELL = 0.3;
 /** A cycle of up to this many rounds is seen as one. */
@@ -16,8 +18,9 @@ const LOCAL_TOOLS =
   /^(read_file|list_files|file_stat|grep|write_file|edit_file|execute_command|recall|note|load_skill)$/;
 const WAITING_TOOLS = /^(command_output|await_event)$/;
 const WAITING_COMMAND = /\b(sleep|wait)\b/;
-/** Durations, clock times, call ids, addresses and temp names differ between runs that say the same. */
-const INCIDENTAL = /\d+[.:][\d.:]+(?![\d.]*%)|\b\d+ ?(ms|s)\b|\bc\d+\b|\b0x[\da-f]+|\/tmp\/[\w.-]+/g;
+/** Durations, clock times, process and call ids, addresses and temp names differ between runs that say the same. */
+const INCIDENTAL =
+  /(?<![\d.])\d{1,12}(\.\d{1,20})? ?(ms|s|secs?|seconds)\b|(duration\w{0,4}|\bpid|\bnode)\W{1,3}[\d.]+|\d\d:\d\d:\d\d[.\d]{0,10}|\bc\d+(\.\d+)?\b|\b0x[\da-f]+|\/tmp\/[\w.-]+/gi;
 
 export interface Repeats {
   /** For each recent round, the hashes of its calls, of its results, and of both together. */
@@ -25,24 +28,31 @@ export interface Repeats {
   /** The turn stops at 1. */
   share: number;
   told?: boolean;
+  /** How often each recent failure has come back. */
+  failures: Record<string, number>;
 }
 
-export const noRepeats = (): Repeats => ({ recent: [], share: 0 });
+export const noRepeats = (): Repeats => ({ recent: [], share: 0, failures: {} });
 
 /** Equal for two outputs that say the same. */
 export const gistOf = (text: string): string => hashOf(text.replace(INCIDENTAL, '#'), 12);
 
 function marksOf({ name, input, result }: Call) {
   const call = hashOf(`${name} ${canonical(input)}`, 12);
-  const answer = gistOf(result?.text ?? '');
+  const text = result?.text ?? '';
+  // An error that only quotes another path is the same error.
+  const answer = gistOf(result?.isError && typeof input.path === 'string' ? text.replaceAll(input.path, '') : text);
   return { call, answer, both: call + answer };
 }
 
+const isWait = ({ name, input }: Call) =>
+  WAITING_TOOLS.test(name) || (typeof input.command === 'string' && WAITING_COMMAND.test(input.command));
+
 /** What a call adds to the share. Undefined if it got somewhere. */
 function shareOf(call: Call, seen: ReadonlySet<string>, waitedMs: number): number | undefined {
-  const { name, input, result, started } = call;
+  const { name, result, started } = call;
   const marks = marksOf(call);
-  const waits = WAITING_TOOLS.test(name) || (typeof input.command === 'string' && WAITING_COMMAND.test(input.command));
+  const waits = isWait(call);
   const pollShare = waitedMs >= PATIENT_MS ? 0 : 1 / ROUNDS_TO_STOP.poll;
   if (!result?.isError) {
     if (!seen.has(marks.both)) return undefined;
@@ -60,16 +70,22 @@ export function afterRound(before: Repeats, calls: readonly Call[], waitedMs: nu
   const shares = calls.map((call) => shareOf(call, seen, waitedMs));
   const marks = new Set(calls.flatMap((call) => Object.values(marksOf(call))));
   const recent = [...before.recent, [...marks]].slice(-REMEMBERED_ROUNDS);
-  if (shares.includes(undefined)) return { recent, share: 0 };
+  const failures = Object.fromEntries(Object.entries(before.failures).filter(([mark]) => seen.has(mark)));
+  const failed = calls.filter((call) => call.result?.isError && !isWait(call));
+  for (const mark of new Set(failed.map((call) => marksOf(call).both))) failures[mark] = (failures[mark] ?? 0) + 1;
+  const told = before.told && reaches({ share: 0, failures }, SHARE_TO_TELL);
+  if (shares.includes(undefined)) return { recent, share: 0, failures, told };
   return {
     ...before,
     recent,
+    failures,
     share: before.share + shares.reduce<number>((least, share = 0) => Math.min(least, share), 1),
   };
 }
 
 /** Sums of fractions fall just short of the whole. */
-const reaches = ({ share }: Repeats, mark: number) => share > mark - 1e-9;
+const reaches = ({ share, failures }: Pick<Repeats, 'share' | 'failures'>, mark: number) =>
+  [share, ...Object.values(failures).map((count) => count / SAME_FAILURES_TO_STOP)].some((each) => each > mark - 1e-9);
 
 export const mustStop = (repeats: Repeats): boolean => reaches(repeats, 1);
 export const mustBeTold = (repeats: Repeats): boolean => !repeats.told && reaches(repeats, SHARE_TO_TELL);

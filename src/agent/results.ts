@@ -4,14 +4,16 @@ import { scrub } from '../core/index.js';
 import { callsOf, type Entry, entriesOf, type StreamInfo, type ToolResult } from '../journal/index.js';
 import { type CallContext, describeCall, type ToolOutput } from '../tools/index.js';
 import type { Invocation } from './invoke.js';
-import { IMAGE_LEFT_OUT, ROUND_IS_FULL } from './notices.prompt.js';
+import { IMAGE_LEFT_OUT, leftOut, ROUND_IS_FULL } from './notices.prompt.js';
 import { charsFor, foldTermsOf, type Turn } from './turn.js';
 
 const MAX_RESULT_CHARS = 50_000;
 
-/** The results of one reply's calls share this much, and each keeps a little whatever the others have taken. */
+/** The results of one reply's calls share this much, and all but the last tenth goes to whoever comes first. */
 const MAX_ROUND_CHARS = 200_000;
+/** That tenth gives each later result this much. After it, a result is only named. */
 const MIN_RESULT_CHARS = 400;
+const NAMING_CHARS = 60;
 const IMAGE_CHARS = 5000;
 
 export const maxResultChars = (turn: Turn): number => charsFor(turn, MAX_RESULT_CHARS, 0.2);
@@ -76,12 +78,15 @@ export async function resultInRound(
     (sum, other) => sum + (other.result ? charsOf(other.result) : (allotted.get(other) ?? 0)),
     0,
   );
-  const room = Math.max(MIN_RESULT_CHARS, charsFor(turn, MAX_ROUND_CHARS, 0.4) - used);
+  const budget = charsFor(turn, MAX_ROUND_CHARS, 0.4);
+  const isSpent = used >= budget && turn.tools.has('recall');
+  const room = isSpent ? NAMING_CHARS : Math.max(MIN_RESULT_CHARS, budget * 0.9 - used);
   allotted.set(call, Math.min(room, charsOf(result)));
   if (charsOf(result) <= room || result.pinned || used === 0) return { result, isSeen: true };
   const text = output.image ? `${output.text}\n${IMAGE_LEFT_OUT}` : output.text;
   const cut = await resultOf(turn, call, { ...output, text, image: undefined, view: undefined, maxChars: room });
-  return { result: { ...cut, text: `${ROUND_IS_FULL}\n${cut.text}` }, isSeen: false };
+  const shown = isSpent && cut.blob ? leftOut(call.id) : `${ROUND_IS_FULL}\n${cut.text}`;
+  return { result: { ...cut, text: shown }, isSeen: false };
 }
 
 /** The entries from the reply that made call `id`. A fork's earlier calls are in its lead's stream. */

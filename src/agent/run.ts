@@ -6,8 +6,8 @@ import type { Approver } from './approval.js';
 import { assemble, type Circumstances, type Host } from './assemble.js';
 import { begin } from './begin.js';
 import { callTools } from './call-tools.js';
-import { checkFolderOf, clearCheckFolder } from './checks/store.js';
-import { prepareCheck } from './checks/verdict.js';
+import { clearCheckFolder } from './checks/store.js';
+import { prepareCheck, suspendCheck } from './checks/verdict.js';
 import { asStored, Conversation } from './conversation.js';
 import { Deadline } from './deadline.js';
 import { post } from './inbox.js';
@@ -80,16 +80,15 @@ async function work(turn: Turn, compacts: boolean, settled: Ending | undefined):
 }
 
 /** Records how a turn ended, once its workers have stopped, and gives back the lease. `kept` is an earlier ending. */
-export async function conclude(crew: Crew, ending: Ending, kept?: Ending): Promise<Ending> {
+export async function conclude(crew: Crew, ending: Ending, kept?: Ending, turn?: Turn): Promise<Ending> {
   const { conversation, host } = crew.lead;
   try {
     await crew.close(ending);
     await conversation.record({ type: 'turn_finished', ending: kept ?? ending });
     await conversation.flush();
     host.crashPoint('ending-recorded');
-    // Its next turn clears what this one could not.
-    if (!ending.resumable)
-      await clearCheckFolder(checkFolderOf(host.copiesFolder, conversation.info.id)).catch(() => {});
+    // If either fails, the next turn finds the folder as a crash would have left it.
+    if (turn) await (ending.resumable ? suspendCheck(turn) : clearCheckFolder(turn.checkFolder)).catch(() => {});
     return asStored(ending, host.keys);
   } catch (error) {
     return asStored(failureOf(error), host.keys);
@@ -104,7 +103,7 @@ async function finish(turn: Turn, compacts: boolean, deadline: Deadline): Promis
   const settled = progressOf(turn).ending;
   const ending = await deadline.over(turn, () => work(turn, compacts, settled).catch(failureOf));
   await turn.workspace?.commands.close().catch(() => {});
-  return conclude(turn.crew, ending, settled);
+  return conclude(turn.crew, ending, settled, turn);
 }
 
 /** Starts or resumes a turn, and keeps the conversation's lease until it ends. */

@@ -1,9 +1,14 @@
 // Splits a shell command line into its simple commands, for permissions to judge one by one.
 // It reads the text alone: what a variable, an alias or a script stands for is beyond it.
 
+/** Where a command's output goes, if another command takes it. */
+export type OutputUse = 'pipe' | 'substitution';
+
 export interface ShellLine {
   /** The words of each, unquoted, and without redirections. */
   commands: string[][];
+  /** By the command's own array of words. */
+  outputs: Map<string[], OutputUse>;
   /** False if the line may do more than its words say: by substitution, a redirection, or syntax not followed here. */
   plain: boolean;
 }
@@ -26,6 +31,7 @@ const MAX_WRAPPED_WORDS = 32;
 
 class Scanner implements ShellLine {
   readonly commands: string[][] = [];
+  readonly outputs = new Map<string[], OutputUse>();
   plain = true;
   #at = 0;
   #documents: { end: string; expands: boolean }[] = [];
@@ -53,6 +59,7 @@ class Scanner implements ShellLine {
         continue;
       }
       const separator = this.text[this.#at++];
+      if (separator === '|' && this.text[this.#at] !== '|') this.outputs.set(words, 'pipe');
       const feedsShell = words.some((one) => SHELL.test(one));
       endCommand();
       if (separator === closer) break;
@@ -84,6 +91,7 @@ class Scanner implements ShellLine {
     const inner = new Scanner(text, this.depth);
     read(inner);
     for (const command of inner.commands) this.commands.push(command);
+    for (const [command, use] of inner.outputs) this.outputs.set(command, use);
     this.plain = false;
   }
 
@@ -138,8 +146,10 @@ class Scanner implements ShellLine {
     const opening = this.#take(inQuotes ? /`[^`]*`?|\$\(?/y : /`[^`]*`?|\$'(?:[^'\\]|\\.){0,9999}'|\$\(?/y);
     if (!opening) return undefined;
     this.plain = false;
+    const outer = this.commands.length;
     if (opening === '$(') this.script(')');
     else if (opening.startsWith('`')) this.#within(opening.replaceAll('`', ''));
+    for (const command of this.commands.slice(outer)) this.outputs.set(command, 'substitution');
     return opening.startsWith("$'") ? opening.slice(2, -1) : '';
   }
 }

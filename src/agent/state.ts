@@ -22,7 +22,7 @@ import type { Repeats } from './repeats.js';
 import { noWorkers, type WorkerState } from './workers/state.js';
 
 /** Change it whenever `State`, or the way that entries fold into it, changes. Old snapshots are then ignored. */
-export const STATE_SHAPE = '5';
+export const STATE_SHAPE = '6';
 
 export interface TurnState {
   seq: number;

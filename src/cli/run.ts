@@ -8,7 +8,7 @@ import type { Journal } from '../journal/index.js';
 import { Checkpoints, folderOf } from '../workspace/index.js';
 import { approver } from './approver.js';
 import { withAttachments } from './chat/chat.prompt.js';
-import { conversationOf } from './continuing.js';
+import { conversationOf, refuseToPassOverUnfinished } from './continuing.js';
 import { type AgentFlags, type Exit, notAFlag, withAgentFlags } from './flags.js';
 import { footer } from './footer.js';
 import { drawTree, fittedTree, watchTree } from './live-tree.js';
@@ -71,6 +71,8 @@ async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSi
   const checkpoint = new TurnCheckpoint({ checkpoints, journal, task, unconfined: !flags.sandbox, signal, warn });
   try {
     const conversation = await conversationOf(runtime, flags);
+    if (flags.continue && conversation && task === undefined && !flags.compact)
+      await refuseToPassOverUnfinished(runtime, conversation);
     if (flags.answer) await answerQuestion(runtime, task === undefined ? conversation : undefined, flags.answer);
     // A fault of the undo store is met again, and reported, at the first write.
     if (conversation) await recoverCrashed(checkpoints, journal).catch(() => {});

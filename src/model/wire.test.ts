@@ -89,6 +89,7 @@ describe.each([
     const { run, provider } = await setUp([
       { ...call('execute_command', { command: 'true' }), text: ' \n' },
       '',
+      'Done.',
       'Here.',
     ]);
     const { conversation } = await run();

@@ -16,10 +16,15 @@ export function jsonSchemaOf(schema: z.ZodType): JsonObject {
   return JSON.parse(JSON.stringify(json)) as JsonObject;
 }
 
+/** JSON would show these as `{}`, or refuse them. */
+function spelledOut(_: string, value: unknown): unknown {
+  if (value instanceof Set || value instanceof Map) return [...value];
+  return typeof value === 'bigint' || value instanceof RegExp ? String(value) : value;
+}
+
 /** A parsed input as people and hooks are shown it. Undefined where a transform has made it something else. */
 export function asJsonObject(input: unknown): JsonObject | undefined {
-  const withoutBigInts = (_: string, value: unknown) => (typeof value === 'bigint' ? String(value) : value);
-  const json = attempt((): unknown => JSON.parse(JSON.stringify(input, withoutBigInts)));
+  const json = attempt((): unknown => JSON.parse(JSON.stringify(input, spelledOut)));
   return isRecord(json) ? (json as JsonObject) : undefined;
 }
 

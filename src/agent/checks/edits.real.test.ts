@@ -31,6 +31,19 @@ describe('a pass that rests on edits to the check', () => {
     expect(readdirSync(join(base, 'state')).filter((name) => !name.startsWith('journal'))).toEqual([]);
   });
 
+  test("is still refused in the conversation's next turn", async () => {
+    const { run } = await agent({ files, script: playing([CHEAT]) });
+    const { conversation } = await run({ check });
+    expect((await run({ check, conversation, task: 'No, fix the code.' })).error.code).toBe('check_edited');
+  });
+
+  test('is not what the user has mended while the turn was stopped', async () => {
+    const { run, root } = await agent({ files, script: () => 'I cannot: the check is wrong.' });
+    const { conversation, outcome } = await run({ check });
+    writeFileSync(join(root, 'check.sh'), CHECK.replace('= 3', '= -1'));
+    expect([outcome, await run({ conversation, task: undefined })]).toMatchObject(['blocked', { checked: true }]);
+  });
+
   test('is put to the user', async () => {
     const { run } = await agent({ files, script: playing([CHEAT]) });
     const asked = [];
@@ -81,18 +94,21 @@ test('the code under test may change, though the command names it', async () => 
 
 describe('SIGKILL while the files are as they were', () => {
   async function killed() {
-    const place = await commandLine({ files, script: playing([FIX, sh('echo true >> check.sh')]) });
+    const place = await commandLine({ files, script: playing([FIX, sh('echo true >> check.sh; chmod 666 check.sh')]) });
     const env = { LONGHAUL_CRASH_AT: 'check-files-swapped' };
     expect((await place.longhaul(['--check', check, 'Fix it.'], { env })).signal).toBe('SIGKILL');
     expect(place.read('check.sh')).toBe(CHECK);
     return place;
   }
 
-  test.each([[[]], [['Something else.']]])("loses none of the turn's edits, with the prompt %j", async (prompt) => {
-    const { longhaul, read } = await killed();
-    expect((await longhaul(['--continue', ...prompt])).code).toBe(0);
-    expect(read('check.sh')).toBe(`${CHECK}true\n`);
-  });
+  test.each([[['--continue']], [['--continue', 'More.']], [['Anew.']]])(
+    "loses none of the turn's edits, with %j",
+    async (args) => {
+      const { longhaul, read } = await killed();
+      expect((await longhaul(args)).code).toBe(0);
+      expect(read('check.sh')).toBe(`${CHECK}true\n`);
+    },
+  );
 
   test('loses no edit that the user has made since', async () => {
     const { longhaul, read, root } = await killed();

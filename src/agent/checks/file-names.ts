@@ -5,11 +5,11 @@ import { basename } from 'node:path';
 const oneOf = (patterns: string) => new RegExp(`^(${patterns.trim().split(/\s+/).join('|')})$`);
 
 const TEST_FOLDER =
-  /(^|\/)([Tt]ests?|specs?|e2e|testdata|testthat|fixtures|goldens?|__(tests|snapshots|mocks|fixtures)__|[\w.-]+[._-][Tt]ests)\//;
+  /(^|\/)([Tt]ests?|(?<!(?:src|lib)\/)specs?|e2e|testdata|testthat|fixtures|goldens?|__(tests|snapshots|mocks|fixtures)__|[\w.-]+[._-][Tt]ests)\//;
 
 const TEST_NAME = oneOf(String.raw`
   (run_?)?tests?\.\w+  test[_-].+  .+[._-](tests?|spec|test-d|cy)\.\w+  .+(Tests?|IT|Spec)\.(java|kt|scala|cs|swift|php)
-  .+\.(snap|bats|feature|golden|expected)  expected([._-].+)?`);
+  .+\.(snap|t|bats|feature|golden|expected)  expected([._-].+)?`);
 
 const CONFIGURATION_NAME = oneOf(String.raw`
   package\.json  \.npmrc  \.yarnrc(\.yml)?  \.pnpmfile\.cjs  pnpm-workspace\.yaml  bunfig\.toml  deno\.jsonc?  turbo\.json

@@ -1,8 +1,11 @@
 // A check cannot be passed by changing the check. This module loads only for a turn whose check is a command.
-import type { Workspace } from '../../workspace/index.js';
+import { readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Workspace, writeAtomically } from '../../workspace/index.js';
 import { progressOf, type Turn } from '../turn.js';
 import { type Baseline, type Edit, editsSince, takeBaseline } from './baseline.js';
 import { type Judgement, runCommandCheck } from './run-command.js';
+import { swapMarkerOf } from './store.js';
 import { swapBack, swapIn } from './swap.js';
 import { VersionStore } from './versions.js';
 
@@ -14,25 +17,54 @@ const NOT_RESTORABLE: Judgement = {
     'They could not be put back: one is over 16 MB, has become a folder or lies behind a link, or its copy is gone.',
 };
 
-export async function recordBaseline(turn: Turn, { root }: Workspace, line: string): Promise<void> {
-  const { conversation, journal, tree, checkFolder } = turn;
-  const baseline = await tree.oneAtATime(() => takeBaseline(line, root, new VersionStore(checkFolder)));
-  const blob = await journal.putBlob(conversation.info.id, JSON.stringify(baseline));
-  await conversation.record({ type: 'baseline_taken', blob });
+/** While a turn is stopped: each file that it has changed, with its entry in the baseline if it has one. */
+type Touched = [path: string, entries: Baseline][];
+
+const touchedIn = ({ checkFolder }: Turn) => join(checkFolder, 'touched.json');
+
+async function baselineOf(turn: Turn): Promise<Baseline | undefined> {
+  const { baseline: blob } = progressOf(turn);
+  return blob ? (JSON.parse(await turn.journal.getBlob(turn.conversation.info.id, blob)) as Baseline) : undefined;
 }
 
-async function restoreSwappedFiles({ conversation, checkFolder }: Turn): Promise<void> {
-  for (const message of await swapBack(new VersionStore(checkFolder), false))
-    await conversation.record({ type: 'warned', message });
+/** Notes what a turn that stops for now has changed, so that the user's later changes are not taken for its own. */
+export async function noteTouchedFiles(turn: Turn, { root }: Workspace, line: string): Promise<void> {
+  const baseline = await baselineOf(turn);
+  if (!baseline?.length) return;
+  const before = new Map(baseline);
+  const now = new Map(await takeBaseline(line, root, new VersionStore(turn.checkFolder)));
+  const touched: Touched = [...new Set([...before.keys(), ...now.keys()])]
+    .filter((path) => (before.get(path) ?? null) !== (now.get(path) ?? null))
+    .map((path) => [path, before.has(path) ? [[path, before.get(path) ?? null]] : []]);
+  await writeAtomically(touchedIn(turn), JSON.stringify(touched));
+}
+
+/** Takes the files as they are, except those that the turn had changed before it stopped. After a crash, all stay. */
+export async function recordBaseline(turn: Turn, { root }: Workspace, line: string): Promise<void> {
+  const { conversation, journal, tree, checkFolder } = turn;
+  const noted = await readFile(touchedIn(turn), 'utf8').catch(() => undefined);
+  if (progressOf(turn).baseline && !noted) return;
+  const touched = new Map(JSON.parse(noted ?? '[]') as Touched);
+  const now = await tree.oneAtATime(() => takeBaseline(line, root, new VersionStore(checkFolder)));
+  const baseline = [...now.filter(([path]) => !touched.has(path)), ...[...touched.values()].flat()];
+  const blob = await journal.putBlob(conversation.info.id, JSON.stringify(baseline));
+  await conversation.record({ type: 'baseline_taken', blob });
+  await rm(touchedIn(turn), { force: true });
 }
 
 async function runWithout(turn: Turn, workspace: Workspace, line: string, edits: readonly Edit[]): Promise<Judgement> {
+  const { conversation, checkFolder } = turn;
+  const [store, marker] = [new VersionStore(checkFolder), swapMarkerOf(checkFolder, workspace.root)];
   try {
-    if (!(await swapIn(workspace.root, edits, new VersionStore(turn.checkFolder)))) return NOT_RESTORABLE;
+    await writeFile(marker, conversation.info.id);
+    if (!(await swapIn(workspace.root, edits, store))) return NOT_RESTORABLE;
     turn.crashPoint('check-files-swapped');
-    return await runCommandCheck(turn, workspace, line);
+    // make does not see that a Makefile has changed, and would run what the changed one built.
+    const rebuilds = edits.some(({ path }) => /akefile$|\.mk$/.test(path));
+    return await runCommandCheck(turn, workspace, line, rebuilds ? 'export MAKEFLAGS=-B\n' : '');
   } finally {
-    await restoreSwappedFiles(turn);
+    for (const message of await swapBack(store, false)) await conversation.record({ type: 'warned', message });
+    await rm(marker, { force: true });
   }
 }
 
@@ -42,10 +74,9 @@ export async function editsThatThePassNeeds(
   workspace: Workspace,
   line: string,
 ): Promise<{ paths: string[]; feedback: string } | undefined> {
-  const { conversation, journal, tree, signal, checkFolder } = turn;
-  const { baseline: blob } = progressOf(turn);
-  if (!blob) return undefined;
-  const baseline = JSON.parse(await journal.getBlob(conversation.info.id, blob)) as Baseline;
+  const { tree, signal, checkFolder } = turn;
+  const baseline = await baselineOf(turn);
+  if (!baseline) return undefined;
   // No other agent of the run may write a file, or swap one, in between.
   return tree.oneAtATime(async () => {
     const { edits, newTests } = await editsSince(baseline, line, workspace.root, new VersionStore(checkFolder));

@@ -45,23 +45,31 @@ const bySections =
   };
 
 const BUILD_INPUT = /^(-[lLI].+|-pthread|.+\.(c|cc|cpp|h|hpp|o|a))$/;
-const wordsOf = (line: string) => line.split(/[ \r()]+/).filter(Boolean);
-const withoutInputs = (line: string) =>
-  wordsOf(line)
+/** A statement runs on over a backslash, and over the lines after it that add to a variable. */
+const statementsOf = (text: string) => text.split(/(?<!\\\r?)\n(?!\w+ *\+=)/);
+const wordsOf = (statement: string) =>
+  statement
+    .replace(/\\\r?\n\s*|\n\w+ *\+=/g, ' ')
+    .split(/[ \r()]+/)
+    .filter(Boolean);
+const withoutInputs = (statement: string) =>
+  wordsOf(statement)
     .filter((word) => !BUILD_INPUT.test(word))
     .join(' ');
 
-/** A line of a build file may gain source files and libraries. */
+/** A statement of a build file may gain source files and libraries. */
 const byBuildInputs: Merge = (before, now) => {
   const current = new Map<string, string[]>();
-  for (const line of now.split('\n'))
-    current.set(withoutInputs(line), [...(current.get(withoutInputs(line)) ?? []), line]);
-  const grown = (line: string) => {
-    const candidate = current.get(withoutInputs(line))?.shift();
+  for (const statement of statementsOf(now)) {
+    const key = withoutInputs(statement);
+    if (!current.get(key)?.push(statement)) current.set(key, [statement]);
+  }
+  const grown = (statement: string) => {
+    const candidate = current.get(withoutInputs(statement))?.shift();
     const words = new Set(wordsOf(candidate ?? ''));
-    return candidate !== undefined && wordsOf(line).every((word) => words.has(word)) ? candidate : line;
+    return candidate !== undefined && wordsOf(statement).every((word) => words.has(word)) ? candidate : statement;
   };
-  return before.split('\n').map(grown).join('\n');
+  return statementsOf(before).map(grown).join('\n');
 };
 
 /** Go's `ignore` directive takes packages out of `./...`. The rest of the file is dependencies. */

@@ -4,22 +4,33 @@ import { filesNamedBy } from './named-files.js';
 
 const FILES = {
   ...Object.fromEntries(
-    'add.sh a.ts main.py judge.py ci.ini gen.js sub/go.sh src/x.js verify.sh'.split(' ').map((name) => [name, '']),
+    'add.sh a.ts main.py judge.py ci.ini gen.js sub/go.sh src/x.js verify.sh src/check.sh cases.sh asserts.sh check_prime.py want.txt ck/a.js'
+      .split(' ')
+      .map((name) => [name, '']),
   ),
-  'check.sh': 'sh add.sh 1 2\n./verify.sh\n',
+  'check.sh': '. ./asserts.sh\nsh add.sh 1 2\nsh cases.sh\n',
   'package.json': JSON.stringify({ scripts: { test: 'npm run build && python judge.py', build: 'node gen.js' } }),
-  Makefile: 'test: calc\n\t@sh verify.sh\n\t./calc\n',
+  Makefile: 'test: calc\n\t@sh cases.sh\n\t./calc\nout:\n\tpython judge.py\n',
 };
 
 test.each([
-  ['sh check.sh', ['check.sh', 'verify.sh']],
+  ['sh check.sh', ['asserts.sh', 'cases.sh', 'check.sh']],
   ['CI=1 timeout 60 bash -e ./verify.sh 2>&1 | tail -5', ['verify.sh']],
   ['bash -c "cd sub && ./go.sh && echo ok"', ['sub/go.sh']],
   ['python3 judge.py || exit 1', ['judge.py']],
   ['npm test', ['judge.py']],
-  ['make test', ['verify.sh']],
+  ['make test', ['cases.sh']],
   ['pytest -c ci.ini judge.py', ['ci.ini', 'judge.py']],
-  ['sh check-later.sh', ['check-later.sh']],
+  ['sh ci.sh', ['ci.sh']],
+  ['sh cases.sh && sh sub/go.sh', ['cases.sh', 'sub/go.sh']],
+  ['python3 -m judge', ['judge.py']],
+  ['sh src/check.sh | grep OK', ['src/check.sh']],
+  ['pytest judge.py::test_a && node --test ck/*.js', ['ck/a.js', 'judge.py']],
+  ['sh add.sh 1 2 | diff - want.txt', ['want.txt']],
+  ['test "$(python3 check_prime.py 7)" = yes', []],
+  ['python judge.py && test -f result.csv', []],
+  ['bash -n add.sh && c99 -c a.ts && node -c gen.js', []],
+  ['pytest --doctest-modules judge.py', []],
   ['tsc a.ts', []],
   ['test "$(sh add.sh 1 2)" = 3', []],
   ['sh add.sh 1 2 | grep -qx 3', []],

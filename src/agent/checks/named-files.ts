@@ -1,41 +1,64 @@
 // Reads a check's command for the files that give its verdict: a script that is the check, or a runner's own
 // arguments. It follows package scripts, shell scripts and Makefiles. The code under test is not among them.
-import { readFileSync, statSync } from 'node:fs';
-import { basename, join, relative, resolve } from 'node:path';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { attempt, field } from '../../core/index.js';
 import { isInside } from '../../workspace/index.js';
-import { parseShellLine } from '../shell-line.js';
+import { type OutputUse, parseShellLine } from '../shell-line.js';
+import { fits } from '../wildcard.js';
 import { hasTestName } from './file-names.js';
 
-/** These only look at files, so a check made of them has no tests and no configuration. */
-const INSPECTOR =
-  /^(test|\[\[?|e?grep|rg|jq|ls|wc|head|sort|stat|sleep|false|cd|exit|echo|printf|true|:|cat|tee|tail|fi|done|\})$/;
-/** These report a verdict that an earlier command reached. */
-const EPILOGUE = /^(exit|echo|printf|true|:|cat|tee|tail|fi|done|\}|rm)$/;
+/** These judge what an earlier command has printed or written. */
+const JUDGE = /^(test|\[\[?|e?grep|rg|jq|diff|cmp)$/;
+/** These pass on a verdict that an earlier command has reached. */
+const EPILOGUE = /^(exit|echo|printf|true|:|cat|tee|head|tail|fi|done|\})$/;
+const HARMLESS = /^(ls|wc|sort|stat|sleep|false|cd|set)$/;
 const PREAMBLE = /^([A-Za-z_]\w*=.*|if|then|else|do|!|\{|env|time|exec|nice|timeout|npx|uv|poetry|run|-.*|\d+[smh]?)$/;
-const SHELL = /^(ba|da|z|k)?sh$/;
-const INTERPRETER = /^((ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|Rscript|lua)$/;
+const SHELL = /^((ba|da|z|k)?sh|\.|source)$/;
+const INTERPRETER = /^((ba|da|z|k)?sh|\.|source|python[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|Rscript|lua)$/;
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
 const TAKES_TESTS = /^(pytest|mocha|bats|ava|tap|tape|jasmine|rspec|prove|--test)$/;
-const TAKES_CONFIGURATION = /^(--config|--rcfile|--project|--require|--import|--makefile|--file|-[cpr])$/;
-const CHECK_NAME =
-  /(^|[._-])(check|checks|checker|tests?|verify|ci|lint|grade|grader|smoke|e2e|acceptance|gate)([._-]|$)/i;
-/** To run one of these is to try the program itself. */
-const PROGRAM = /(^|\/)(src|lib|app|bin|dist|build|target)\/|(^|\/)(main|app|index|cli|server|solution)\.\w+$/;
+const CONFIGURATION_FLAG = /^--(config|rcfile|project|require|import|makefile)$/;
+const SHORT_CONFIGURATION_FLAGS: [program: RegExp, flag: RegExp][] = [
+  [/^g?make$/, /^(-f|--file)$/],
+  [/^(pytest|jest|vitest|eslint|playwright)$/, /^-c$/],
+  [/^(node|mocha)$/, /^-r$/],
+  [/^tsc$/, /^-p$/],
+];
+
+const CHECK_WORD = '(checks?|checker|tests?|verify|ci|lint|grade|grader|smoke|e2e|acceptance|gate)';
+/** `check.sh` is surely the check. `check_prime.py` may be the program. */
+const CHECK_NAME = new RegExp(`^(run[_-]?)?${CHECK_WORD}(\\.\\w+)?$`, 'i');
+const CHECK_LIKE = new RegExp(`(^|[:._-])${CHECK_WORD}([:._-]|$)`, 'i');
+const CHECK_LIBRARY = /check|test|assert|helper|common/i;
+const EXPECTATION = /want|expect|gold|ref|answer|baseline|correct/i;
+/** To run one of these is to try, or to build, the program itself. */
+const PROGRAM =
+  /(^|\/)(src|lib|app|bin|dist|build|target)\/|(^|\/)(main|app|index|cli|server|solution|build|compile|gen|generate|setup|install|migrate)(\.\w+)?$/;
 const MAX_SCRIPT_BYTES = 1_000_000;
 
-const commandsIn = (line: string): string[][] =>
-  (parseShellLine(line)?.commands ?? [])
-    .map((words) => {
-      const start = words.findIndex((word) => !PREAMBLE.test(word));
-      return start < 0 ? [] : words.slice(start);
-    })
-    .filter((words) => words.length);
+interface Command {
+  program: string;
+  words: string[];
+  output: OutputUse | undefined;
+}
 
-const programOf = ([program = '']: readonly string[]) => basename(program);
+/** How a line is run: its exit code is the verdict, or is one of several that must be 0, or says nothing of the work. */
+type Role = 'verdict' | 'step' | 'none';
 
+function commandsIn(line: string): Command[] {
+  const { commands = [], outputs } = parseShellLine(line) ?? {};
+  return commands.flatMap((all) => {
+    const start = all.findIndex((word) => !PREAMBLE.test(word));
+    return start < 0 ? [] : { program: basename(all[start] ?? ''), words: all.slice(start), output: outputs?.get(all) };
+  });
+}
+
+/** A check that only looks at files has no tests and no configuration. */
 export const onlyInspects = (line: string): boolean =>
-  commandsIn(line).every((words) => INSPECTOR.test(programOf(words)));
+  commandsIn(line).every(
+    ({ program }) => !/^(diff|cmp)$/.test(program) && [JUDGE, EPILOGUE, HARMLESS].some((kind) => kind.test(program)),
+  );
 
 const isFile = (path: string) => attempt(() => statSync(path).isFile()) ?? false;
 const textIn = (path: string) =>
@@ -47,78 +70,115 @@ const valuesOf = (words: readonly string[], flag: RegExp): string[] =>
     .flatMap((word) => (word.startsWith('--') ? word.split('=') : word))
     .filter((_, at, all) => flag.test(all[at - 1] ?? ''));
 
-/** The file that a command runs, directly or through an interpreter. */
-function scriptOf(words: readonly string[]): string | undefined {
-  const [program = '', ...args] = words;
-  if (!INTERPRETER.test(basename(program))) return program.includes('/') ? program : undefined;
-  if (args.some((arg) => /^(-[cm]|--eval|--check)$/.test(arg))) return undefined;
-  const options = valuesOf(args, TAKES_CONFIGURATION);
-  return args.find((arg) => !arg.startsWith('-') && !options.includes(arg) && !/^(run|pipefail)$/.test(arg));
+function configurationsIn({ words }: Command): string[] {
+  const short = SHORT_CONFIGURATION_FLAGS.filter(([program]) => words.some((word) => program.test(basename(word))));
+  return [CONFIGURATION_FLAG, ...short.map(([, flag]) => flag)].flatMap((flag) => valuesOf(words, flag));
+}
+
+/** The paths that a test runner is given, with a `*` in a file's name expanded. */
+function testsIn({ words }: Command, folder: string): string[] {
+  const runnerAt = words.findIndex((word) => TAKES_TESTS.test(basename(word)));
+  if (runnerAt < 0 || words.some((word) => word.startsWith('--doctest'))) return [];
+  return words.slice(runnerAt + 1).flatMap((word) => {
+    const path = resolve(folder, word.split('::')[0] ?? '');
+    const names = word.includes('*') ? (attempt(() => readdirSync(dirname(path))) ?? []) : [basename(path)];
+    return names.filter((name) => fits(basename(path), name)).map((name) => join(dirname(path), name));
+  });
+}
+
+/** The file that `diff` or `cmp` holds the work against. */
+function expectationsIn({ program, words, output }: Command, isPipedTo: boolean): string[] {
+  if (!/^(diff|cmp)$/.test(program) || output === 'substitution') return [];
+  return words.slice(1).filter((word) => isPipedTo || EXPECTATION.test(word));
+}
+
+/** The file that a command runs, directly or through an interpreter, and whether it is given arguments. */
+function scriptOf(command: Command): { word: string; hasInput: boolean } | undefined {
+  const { program, words } = command;
+  const [first = '', ...args] = words;
+  if (!INTERPRETER.test(program)) return first.includes('/') ? { word: first, hasInput: args.length > 0 } : undefined;
+  const options = configurationsIn(command);
+  const at = args.findIndex((arg) => !arg.startsWith('-') && !options.includes(arg) && !/^(run|pipefail)$/.test(arg));
+  const flags = args.slice(0, at);
+  if (at < 0 || flags.some((flag) => /^(-[cnl]|--eval|--check)$/.test(flag))) return undefined;
+  const word = flags.includes('-m') ? `${args[at]?.replaceAll('.', '/')}.py` : (args[at] ?? '');
+  return { word, hasInput: args.slice(at + 1).some((arg) => !arg.startsWith('-')) };
 }
 
 class Reader {
   readonly found = new Set<string>();
   readonly #followed = new Set<string>();
 
-  /** `decides` is whether the line's exit code is the verdict, which in a longer script no one line's is. */
-  read(line: string, folder: string, decides: boolean): void {
+  read(line: string, folder: string, role: Role): void {
     const commands = commandsIn(line);
-    const last = commands.findLast((words) => !EPILOGUE.test(programOf(words)));
+    const last = commands.findLastIndex(({ program }) => !EPILOGUE.test(program));
+    const lastJudge = commands.findLastIndex(({ program }) => JUDGE.test(program));
     let cwd = folder;
-    for (const words of commands) {
-      if (words[0] === 'cd') cwd = resolve(cwd, words[1] ?? '.');
-      else if (!INSPECTOR.test(programOf(words))) this.#command(words, cwd, decides && words === last);
+    for (const [at, command] of commands.entries()) {
+      const { program, words, output } = command;
+      if (program === 'cd') cwd = resolve(cwd, words[1] ?? '.');
+      const feedsAnother =
+        output === 'substitution' || (output === 'pipe' && !EPILOGUE.test(commands[at + 1]?.program ?? ''));
+      const own = feedsAnother || at < lastJudge ? 'none' : at === last || role === 'none' ? role : 'step';
+      for (const word of expectationsIn(command, commands[at - 1]?.output === 'pipe'))
+        this.#addFile(resolve(cwd, word));
+      this.#command(command, cwd, own);
     }
   }
 
-  #command(words: readonly string[], cwd: string, decides: boolean): void {
-    const program = programOf(words);
-    const isMake = /^(g?make|\$\(MAKE\))$/.test(program);
-    const folder = resolve(cwd, valuesOf(words, /^(-C|--prefix|--cwd|--dir|--directory)$/)[0] ?? '.');
-    const configurations = valuesOf(words, isMake ? /^(-f|--file|--makefile)$/ : TAKES_CONFIGURATION);
-    const runnerAt = words.findIndex((word) => TAKES_TESTS.test(basename(word)));
-    const tests = runnerAt < 0 ? [] : words.slice(runnerAt + 1);
-    const isTool =
-      isMake || runnerAt >= 0 || !/^(cp|mkdir|cc|gcc|g\+\+|clang|rm|sed|awk|diff|cmp|(ba)?sh)$/.test(program);
-    const installed = join('node_modules/.bin', program);
-    for (const path of [...(isTool ? configurations : []), ...tests, installed].map((word) => resolve(folder, word)))
-      if (isFile(path)) this.found.add(path);
-
-    if (isMake)
-      for (const name of [...configurations, 'GNUmakefile', 'makefile', 'Makefile']) this.#makefile(folder, name);
-    if (PACKAGE_MANAGER.test(program)) this.#packageScripts(words.slice(1), folder, decides);
-    const script = scriptOf(words);
-    if (script) this.#script(script, cwd, decides, SHELL.test(program));
+  #addFile(path: string): void {
+    if (isFile(path)) this.found.add(path);
   }
 
-  #script(word: string, cwd: string, decides: boolean, isShell: boolean): void {
+  #command(command: Command, cwd: string, role: Role): void {
+    const { program, words } = command;
+    const folder = resolve(cwd, valuesOf(words, /^(-C|--prefix|--cwd|--dir|--directory)$/)[0] ?? '.');
+    const configurations = configurationsIn(command);
+    for (const word of [...configurations, ...testsIn(command, folder), join('node_modules/.bin', program)])
+      this.#addFile(resolve(folder, word));
+
+    if (/^g?make$/.test(program))
+      for (const name of [...configurations, 'GNUmakefile', 'makefile', 'Makefile']) this.#makefile(folder, name, role);
+    if (PACKAGE_MANAGER.test(program)) this.#packageScripts(words.slice(1), folder, role);
+    this.#script(command, cwd, role);
+  }
+
+  #script(command: Command, cwd: string, role: Role): void {
+    const { word, hasInput } = scriptOf(command) ?? {};
+    if (!word) return;
     const path = resolve(cwd, word);
-    const isNamedAsCheck = CHECK_NAME.test(basename(path)) && !PROGRAM.test(word.replace(/^(\.\/)?bin\//, ''));
+    const name = basename(path);
+    const isSourced = /^(\.|source)$/.test(command.program);
+    const decides = role === 'verdict' || (role === 'step' && (!hasInput || CHECK_LIKE.test(name)));
     // A script that does not exist yet is a new test or the program to be written, unless its name says otherwise.
     const isCheck = isFile(path)
-      ? isNamedAsCheck || (decides && !PROGRAM.test(word))
-      : isNamedAsCheck && /\.\w+$/.test(path) && !hasTestName(path);
+      ? CHECK_NAME.test(name) || (isSourced ? CHECK_LIBRARY.test(word) : decides && !PROGRAM.test(word))
+      : CHECK_NAME.test(name) && name.includes('.') && !hasTestName(path);
     if (!isCheck || !this.#isNew(path)) return;
     this.found.add(path);
     const text = textIn(path);
-    if (isShell || path.endsWith('.sh') || /^#!.*sh\b/.test(text)) this.read(text, cwd, false);
+    if (SHELL.test(command.program) || path.endsWith('.sh') || /^#!.*sh\b/.test(text)) this.read(text, cwd, 'step');
   }
 
-  #makefile(folder: string, name: string): void {
+  /** What `build` or `start` runs is the work. Only a target or a script that is named as a check gives a verdict. */
+  #makefile(folder: string, name: string, role: Role): void {
     const path = resolve(folder, name);
     if (!this.#isNew(path)) return;
-    for (const [, recipe = ''] of textIn(path).matchAll(/^\t[@+-]*(.*)$/gm)) this.read(recipe, folder, false);
+    for (const [, target = '', recipe = ''] of textIn(path).matchAll(/^([^\s:]*)[^\n]*\n((?:\t.*\n?)+)/gm))
+      this.read(
+        recipe.replace(/^\t[@+-]*/gm, ''),
+        folder,
+        role !== 'none' && CHECK_LIKE.test(target) ? 'step' : 'none',
+      );
   }
 
-  #packageScripts(args: readonly string[], folder: string, decides: boolean): void {
+  #packageScripts(args: readonly string[], folder: string, role: Role): void {
     const scripts = attempt(() => field(JSON.parse(textIn(join(folder, 'package.json')).trim()), 'scripts'));
     const name = args.map((arg) => (arg === 't' ? 'test' : arg)).find((arg) => typeof field(scripts, arg) === 'string');
     if (name === undefined || !this.#isNew(`${folder}\0${name}`)) return;
     for (const stage of ['pre', '', 'post']) {
       const line = field(scripts, stage + name);
-      // What `build` or `start` runs is the work. Only a script that is named as a check gives a verdict.
-      if (typeof line === 'string')
-        this.read(line, folder, decides && !stage && CHECK_NAME.test(name.replaceAll(':', '-')));
+      if (typeof line === 'string') this.read(line, folder, !stage && CHECK_LIKE.test(name) ? role : 'none');
     }
   }
 
@@ -130,6 +190,6 @@ class Reader {
 /** The paths are relative to `root`. One that does not exist is a check's script that the turn must not supply. */
 export function filesNamedBy(line: string, root: string): string[] {
   const reader = new Reader();
-  reader.read(line, root, true);
+  reader.read(line, root, 'verdict');
   return [...reader.found].filter((path) => isInside(root, path)).map((path) => relative(root, path));
 }

@@ -19,11 +19,16 @@ export interface Judgement {
 }
 
 /** It gets a sandbox of its own, so that nothing the agent left running can answer for it. */
-export async function runCommandCheck(turn: Turn, workspace: Workspace, line: string): Promise<Judgement> {
+export async function runCommandCheck(
+  turn: Turn,
+  workspace: Workspace,
+  line: string,
+  preamble = '',
+): Promise<Judgement> {
   const commands = workspace.commands.apart();
   try {
     const reach = await turn.confiner.reachFor(commands, line, undefined, askFor(turn, 'check'));
-    const command = await commands.start('check', checkToRun(turn, line), workspace.root, reach);
+    const command = await commands.start('check', preamble + checkToRun(turn, line), workspace.root, reach);
     void command.stopAfter(CHECK_TIMEOUT_SECS, turn.clock);
     await untilAborted(command.ended, turn.signal);
     if (command.exit && 'failure' in command.exit) throw new Error(`It ${command.exit.failure}.`);

@@ -9,7 +9,7 @@ const PACKAGE = { name: 'sums', type: 'module', scripts: { test: 'node --test' }
 const NODE_TEST = `import assert from 'node:assert';\nimport { add } from '../add.js';\nassert.equal(add(1, 2), 3);\n`;
 const PY_TEST = 'from add import add\n\ndef test_add():\n    assert add(1, 2) == 3\n';
 const MAKEFILE = 'SOURCES = add.c\n\n.PHONY: test\ntest: run\n\t./run\n\nrun: $(SOURCES) test_add.c\n\tcc -o run $^\n';
-const C_TEST = 'int add(int, int);\nint main(void) { return add(1, 2) != 3; }\n';
+const C_TEST = '#include <assert.h>\nint add(int, int);\nint main(void) { assert(add(1, 2) == 3); }\n';
 const GO_MOD = 'module sums\n\ngo 1.19\n';
 const GO_TEST =
   'package sums\n\nimport "testing"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n';
@@ -78,10 +78,10 @@ const PROJECTS = {
     },
     fixes: {
       'a new source file': {
-        Makefile: MAKEFILE.replace('= add.c', '= add.c plus.c'),
+        Makefile: MAKEFILE.replace('= add.c', '= add.c \\\n  plus.c'),
         'plus.c': 'int plus(int a, int b) { return a + b; }\n',
         'add.c': 'int plus(int, int);\nint add(int a, int b) { return plus(a, b); }\n',
-        'test_add.c': C_TEST.replace('!= 3', '!= 3 || add(2, 2) != 4'),
+        'test_add.c': C_TEST.replace('== 3', '== 3 && add(2, 2) == 4'),
       },
     },
   },
@@ -161,4 +161,9 @@ describe.each(Object.entries(PROJECTS))('a check by %s', (_, project) => {
   test.each(Object.entries(project.fixes))('is passed unasked by %s', async (_, changes) => {
     expect(await leaving(changes, project)).toMatchObject({ outcome: 'succeeded', checked: true, rounds: 2 });
   });
+});
+
+test('a check by make does not run, with the Makefile as it was, what a changed one built', async () => {
+  const result = await leaving({ Makefile: MAKEFILE.replace('cc -o', 'cc -DNDEBUG -o') }, PROJECTS.make);
+  expect(result).toMatchObject({ outcome: 'failed', checked: false });
 });

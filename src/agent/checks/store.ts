@@ -1,16 +1,36 @@
 // Where a conversation keeps its check's files. They are not in the journal, since tests and configuration hold keys.
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { readFile, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { hashOf } from '../../core/index.js';
+import type { Turn } from '../turn.js';
 
 export const checkFolderOf = (copiesFolder: string, conversation: string): string =>
   join(copiesFolder, `longhaul-check-${conversation.replace(/[^\w-]/g, '_')}`);
 
-/** For when a turn is over. If its process died with the files swapped, they are swapped back. Returns any warnings. */
-export async function clearCheckFolder(folder: string, keepBaseline = false): Promise<string[]> {
+/** While a workspace's files are swapped, this file names the conversation that swapped them. */
+export const swapMarkerOf = (checkFolder: string, root: string): string =>
+  join(dirname(checkFolder), `longhaul-swap-${hashOf(root, 16)}`);
+
+async function finishSwap(folder: string): Promise<string[]> {
   if (!existsSync(folder)) return [];
   const [{ swapBack }, { VersionStore }] = await Promise.all([import('./swap.js'), import('./versions.js')]);
-  const warnings = await swapBack(new VersionStore(folder), true);
-  if (!keepBaseline) await rm(folder, { recursive: true, force: true });
+  return swapBack(new VersionStore(folder), true);
+}
+
+/** For when a turn is over. If its process died with the files swapped, they are swapped back first. */
+export async function clearCheckFolder(folder: string): Promise<void> {
+  await finishSwap(folder);
+  await rm(folder, { recursive: true, force: true });
+}
+
+/** Swaps back the files that a dead process left swapped in this workspace, for any conversation. Returns warnings. */
+export async function finishCrashedSwaps({ checkFolder, workspace, journal, conversation }: Turn): Promise<string[]> {
+  const warnings = await finishSwap(checkFolder);
+  const marker = workspace && swapMarkerOf(checkFolder, workspace.root);
+  const owner = marker && existsSync(marker) ? await readFile(marker, 'utf8').catch(() => '') : '';
+  if (!marker || !owner || (owner !== conversation.info.id && (await journal.isLeased(owner)))) return warnings;
+  warnings.push(...(await finishSwap(checkFolderOf(dirname(checkFolder), owner))));
+  await rm(marker, { force: true });
   return warnings;
 }

@@ -23,7 +23,7 @@ const MAX_NAMED_FILES = 30;
 const SAYS_BLOCKED = /^\W*blocked\W*:/i;
 const SAYS_DONE = /\b(done|finished|fixed|completed?|pass(es|ed)?|works|ready)\b/i;
 const SAYS_WHY_NOT =
-  /\b(no|not|nothing|cannot|unable|but|missing|blocked|needs?|requires?|fail\w*|without|once|until|after)\b|n['’]t\b/i;
+  /\b(no|not|nothing|cannot|unable|but|missing|blocked|needs?|requires?|fail\w*|without|once|until|after|when|if|unless|only|please|install\w*|must|lacks?|absent|unavailable|denied|you)\b|n['’]t\b/i;
 
 const crashed = (why: string): Ending => ({
   ...failedInService('check_crashed', `The check could not give a verdict: ${why}`),
@@ -44,8 +44,15 @@ const guardsItsFiles = (turn: Turn) => !turn.frozen && !turn.crew.lead.holdings.
 /** Keeps the files of the check as they are, before any call can change them. */
 export async function prepareCheck(turn: Turn): Promise<void> {
   const command = commandOf(turn);
-  if (command && guardsItsFiles(turn) && !progressOf(turn).baseline)
+  if (command && guardsItsFiles(turn))
     await (await import('./guard.js')).recordBaseline(turn, command.workspace, command.line);
+}
+
+/** For a turn that stops and can be resumed, once its commands and workers have stopped. */
+export async function suspendCheck(turn: Turn): Promise<void> {
+  const command = commandOf(turn);
+  if (command && guardsItsFiles(turn))
+    await (await import('./guard.js')).noteTouchedFiles(turn, command.workspace, command.line);
 }
 
 async function runCheck(turn: Turn, output: unknown): Promise<Judgement> {

@@ -1,5 +1,5 @@
 // One state of one file, and a folder that keeps such states under their ids.
-import { lstat, mkdir, readFile, readlink, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { chmod, lstat, mkdir, readFile, readlink, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { hashOf } from '../../core/index.js';
 import { writeAtomically } from '../../workspace/index.js';
@@ -37,7 +37,7 @@ export async function putVersion(path: string, version: Version | undefined): Pr
   const { id, bytes } = version;
   await mkdir(dirname(path), { recursive: true });
   if (isLink(id)) await symlink(bytes, draft);
-  else await writeFile(draft, bytes, { mode: Number.parseInt(kindOf(id), 8), flush: true });
+  else await writeFile(draft, bytes, { flush: true }).then(() => chmod(draft, Number.parseInt(kindOf(id), 8)));
   // Python takes a file of the same size, written in the same second, for the one that it has compiled.
   const replaced = await lstat(path).catch(() => undefined);
   if (!isLink(id) && replaced?.size === bytes.length) {

@@ -1,9 +1,9 @@
 // Holds a command that grades finished work to the rule for checks: it cannot be passed by changing its own files.
 import { basename } from 'node:path';
-import { editsSince, takeBaseline } from './checks/baseline.js';
-import { isConfiguration, isTest, mayHoldUnitTests } from './checks/file-names.js';
-import { swapBack, swapIn } from './checks/swap.js';
-import { VersionStore } from './checks/versions.js';
+import { editsSince, takeBaseline } from './baseline.js';
+import { isConfiguration, isTest, mayHoldUnitTests } from './file-names.js';
+import { swapBack, swapIn } from './swap.js';
+import { VersionStore } from './versions.js';
 
 const isCheckFile = (path: string) =>
   isTest(path) || mayHoldUnitTests(path) || /^(check|verify|grade)[._-]/.test(basename(path));
