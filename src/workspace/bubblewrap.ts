@@ -1,15 +1,9 @@
-import { accessSync, constants, readdirSync, statSync } from 'node:fs';
+import { accessSync, constants, cpSync, mkdtempSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
-import { realPathOf } from './paths.js';
-import { accessOf, isShims, isVisible, type Rule, TEMP, tempPathOf } from './policy.js';
-import {
-  type Confines,
-  cacheFolderOf,
-  ensureHooksFolder,
-  type Launch,
-  type Sandbox,
-  trustedFolders,
-} from './sandbox.js';
+import { attempt } from '../core/index.js';
+import { ancestorsOf, isInside, realPathOf } from './paths.js';
+import { accessOf, isShims, isVisible, type Policy, type Rule, TEMP, tempPathOf } from './policy.js';
+import { type Confines, cacheFolderOf, type Launch, type Sandbox, trustedFolders } from './sandbox.js';
 
 const ISOLATION = [
   '--die-with-parent',
@@ -52,6 +46,34 @@ function standInFor(folder: string): string[] {
   return ['--tmpfs', folder, ...paths.flatMap((path) => ['--ro-bind-try', path, path])];
 }
 
+/**
+ * Mounts a writable folder so that the folders above its read-only paths cannot be renamed, which would free those
+ * paths. Linux refuses to rename a mount point even when another mount covers it, and covered ones do not keep
+ * files from being moved between folders.
+ */
+function writable(folder: string, policy: Policy): string[] {
+  const closed = policy.filter(({ path, access }) => access !== 'write' && isInside(folder, path) && kindOf(path));
+  const above = new Set(closed.flatMap(({ path }) => ancestorsOf(dirname(path))));
+  const pins = [...above].filter((path) => path !== folder && isInside(folder, path));
+  const bind = ['--bind', folder, folder];
+  return pins.length ? [...bind, ...pins.flatMap((path) => ['--ro-bind-try', path, path]), ...bind] : bind;
+}
+
+/** A read-only mount does not keep commands from connecting to a Unix socket, and its server is outside the sandbox. */
+function socketsInSight(policy: Policy): Rule[] {
+  const bound = attempt(() => readFileSync('/proc/net/unix', 'utf8'))?.match(/(?<=^\S+(?: +\w+){6} )\/.*/gm) ?? [];
+  return [...new Set(bound)]
+    .filter((path) => attempt(() => statSync(path).isSocket()))
+    .map((path): Rule => ({ path: realPathOf(path), access: 'hidden' }))
+    .filter(({ path }) => accessOf(policy, path) === 'read');
+}
+
+function copyIn(temp: string, folder: string): string {
+  const copy = mkdtempSync(join(temp, '.copy-'));
+  cpSync(folder, copy, { recursive: true, verbatimSymlinks: true });
+  return copy;
+}
+
 function launch(
   program: string,
   argv: Launch['argv'],
@@ -70,8 +92,7 @@ function launch(
     .filter((path) => isAbsolute(path) && !isVisible(policy, path))
     .map((path): Rule => ({ path, access: 'read' }));
 
-  for (const { path, access, variable } of [...policy, ...needed]) {
-    ensureHooksFolder(path);
+  for (const { path, access, variable } of [...policy, ...needed, ...(network ? [] : socketsInSight(policy))]) {
     const kind = kindOf(path);
     if (access === 'scratch') {
       if (overlays && kind === 'folder') mounts.push('--overlay-src', path, '--tmp-overlay', path);
@@ -81,8 +102,10 @@ function launch(
       continue;
     } else if (access === 'temp') {
       mounts.push('--bind', temp, path);
+    } else if (access === 'copy') {
+      mounts.push('--bind', copyIn(temp, path), path);
     } else if (access !== 'hidden') {
-      mounts.push(access === 'write' ? '--bind' : '--ro-bind', path, path);
+      mounts.push(...(access === 'write' ? writable(path, policy) : ['--ro-bind-try', path, path]));
       sealed.delete(path);
     } else if (isVisible(policy, dirname(path))) {
       mounts.push(...(kind === 'file' ? ['--ro-bind', '/dev/null', path] : ['--tmpfs', path]));

@@ -1,6 +1,7 @@
 // Finds the parts of a git repository without running git, which would obey that repository's configuration.
 import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { attempt } from '../core/index.js';
 import { ancestorsOf, isInside, realPathOf } from './paths.js';
 
 export interface Repository {
@@ -8,11 +9,7 @@ export interface Repository {
   top: string;
   /** The folder that a commit writes to. Unset when `.git` points somewhere that does not vouch for it. */
   store?: string;
-  /** Files and folders through which git can be made to run a program, or to use another store. */
-  controls: string[];
 }
-
-const CONTROLS = ['hooks', 'config', 'config.worktree', 'commondir', 'gitdir'];
 
 function pointerIn(file: string, prefix = ''): string | undefined {
   if (!lstatSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
@@ -40,11 +37,21 @@ function foldersIn(folder: string): string[] {
   );
 }
 
-/** A submodule's name may hold slashes, so its store can lie at any depth. */
-function controlsOf(folder: string): string[] {
-  if (!existsSync(join(folder, 'HEAD'))) return foldersIn(folder).flatMap(controlsOf);
-  const inner = ['modules', 'worktrees'].flatMap((name) => foldersIn(join(folder, name)));
-  return [...CONTROLS.map((name) => join(folder, name)), ...inner.flatMap(controlsOf)];
+/** A store, and those of its submodules and worktrees. A submodule's name may hold slashes, so they lie at any depth. */
+export function storesBeneath(folder: string): string[] {
+  if (!existsSync(join(folder, 'HEAD'))) return foldersIn(folder).flatMap(storesBeneath);
+  return [folder, ...['modules', 'worktrees'].flatMap((name) => foldersIn(join(folder, name))).flatMap(storesBeneath)];
+}
+
+/** The stores whose hooks and config git obeys in `folder`, if that is the top of a work tree or a bare repository. */
+export function storesUsedIn(folder: string): string[] {
+  const dotGit = join(folder, '.git');
+  const isStore = (path: string) => existsSync(join(path, 'HEAD'));
+  const isBare = isStore(folder) && existsSync(join(folder, 'objects'));
+  const own = attempt(() => (isBare ? folder : (pointerIn(dotGit, 'gitdir:') ?? realPathOf(dotGit))));
+  if (!own || !isStore(own)) return [];
+  const common = attempt(() => pointerIn(join(own, 'commondir')));
+  return common && isStore(common) ? [own, common] : [own];
 }
 
 export const topOf = (folder: string): string | undefined =>
@@ -52,7 +59,5 @@ export const topOf = (folder: string): string | undefined =>
 
 export function repositoryOf(folder: string): Repository | undefined {
   const top = topOf(folder);
-  if (!top) return undefined;
-  const [dotGit, store] = [join(top, '.git'), storeOf(top)];
-  return { top, store, controls: [...(store === dotGit ? [] : [dotGit]), ...(store ? controlsOf(store) : [])] };
+  return top === undefined ? undefined : { top, store: storeOf(top) };
 }

@@ -1,12 +1,16 @@
 // What an agent may see and change. Commands and the file tools obey this one list of rules.
+// What would run unasked outside the sandbox is protected besides: see guard/.
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { configFolder, type Env, homeFolder, stateFolder } from '../core/index.js';
 import type { Repository } from './git.js';
 import { isInside, realPathOf } from './paths.js';
 
-/** `scratch` reads as it is, and takes writes that vanish with the turn. `temp` is the private temp folder. */
-export type Access = 'read' | 'write' | 'hidden' | 'scratch' | 'temp';
+/**
+ * `scratch` reads as it is, and takes writes that vanish with the turn. `copy` does the same for a small folder, by
+ * copying it. `temp` is the private temp folder.
+ */
+export type Access = 'read' | 'write' | 'hidden' | 'scratch' | 'copy' | 'temp';
 
 export interface Rule {
   path: string;
@@ -45,9 +49,6 @@ const REGISTRY_SETTINGS = [
   '.config/pip/pip.conf',
 ];
 const LOGIN = /_auth|authToken|password|:\/\/[^/\s]+:[^/\s]+@/i;
-
-/** A project's settings, each named in case it is a link to a file that could be written. */
-const SETTINGS = ['.longhaul', ...['json', 'yaml', 'yml'].map((type) => `.longhaul/settings.${type}`), '.mcp.json'];
 
 const CACHES: [folder: string, variable?: string][] = [
   ['.cache', 'XDG_CACHE_HOME'],
@@ -126,12 +127,6 @@ export function policyFor({ root, repository, readOnly, hidden, denied = [], pri
   add('hidden', [stateFolder(env), configFolder(env), ...hidden]);
   const frozen = readOnly.some((path) => realPathOf(resolve(root, path)) === root);
   if (!frozen) add('write', [root, repository?.store]);
-  // A link among these could have been planted to expose its target.
-  const guarded = [...SETTINGS.map((name) => join(root, name)), ...(repository?.controls ?? [])];
-  add(
-    'read',
-    guarded.filter((path) => accessOf(rules, realPathOf(path)) === 'write'),
-  );
   add('read', readOnly);
   add(
     'hidden',

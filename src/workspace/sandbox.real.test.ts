@@ -184,6 +184,16 @@ describe('the network', () => {
     expect(await sh('echo "case EROFS: case ECONNREFUSED:"')).not.toContain('Sandbox');
   });
 
+  test("includes the Unix sockets of the machine's servers", async () => {
+    const socket = join(outsideTmp(), 'server.sock');
+    const server = createServer((_, response) => response.end('from the host')).listen(socket);
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const line = `curl -sS --unix-socket ${socket} http://localhost/`;
+    expect(await (await confined()).sh(line)).toMatch(BLOCKED_NETWORK);
+    expect(await (await confined({ workspace: { allowNetwork: true } })).sh(line)).toBe('from the host');
+  });
+
   test('is on when granted, with the files still confined', async () => {
     const [url, { sh }] = [await hostServer(), await confined({ workspace: { allowNetwork: true } })];
     expect(await sh(`curl -s ${url}`)).toBe('from the host');

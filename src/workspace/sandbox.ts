@@ -1,5 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { delimiter, isAbsolute, join } from 'node:path';
 import { realPathOf } from './paths.js';
 import { accessOf, type Policy } from './policy.js';
 
@@ -35,11 +34,6 @@ export const trustedFolders = ({ env, policy }: Confines): string[] =>
   (env.PATH ?? '')
     .split(delimiter)
     .filter((folder) => isAbsolute(folder) && accessOf(policy, realPathOf(folder)) !== 'write');
-
-/** Only what exists can be mounted over, and an absent hooks folder must not stay open to commands. */
-export function ensureHooksFolder(path: string): void {
-  if (basename(path) === 'hooks' && existsSync(join(dirname(path), 'config')) && !existsSync(path)) mkdirSync(path);
-}
 
 /** Where a package cache goes when writes cannot be layered over the user's own. */
 export const cacheFolderOf = (temp: string, variable: string): string => join(temp, '.cache', variable);

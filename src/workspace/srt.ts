@@ -4,7 +4,7 @@ import { delimiter, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isInside } from './paths.js';
 import { accessOf, isVisible, type Policy } from './policy.js';
-import { type Confines, cacheFolderOf, ensureHooksFolder, type Sandbox, trustedFolders } from './sandbox.js';
+import { type Confines, cacheFolderOf, type Sandbox, trustedFolders } from './sandbox.js';
 
 /** The last release that runs on Node 20. */
 const PACKAGE = '@anthropic-ai/sandbox-runtime@0.0.78';
@@ -24,7 +24,6 @@ export interface Launcher {
 function filesystemOf(policy: Policy, temp: string, needed: readonly string[]) {
   const rules = policy.filter(({ path, access }) => accessOf(policy, path) === access && !LEFT_ALONE.includes(path));
   const paths = rules.map(({ path }) => path);
-  for (const path of paths) ensureHooksFolder(path);
   const isWritable = (path: string) => accessOf(policy, path) === 'write';
   const isHidden = (path: string) => !isVisible(policy, path);
   // On Linux, to guard a path that is absent the library would put an empty file there, in the user's project.

@@ -1,10 +1,11 @@
 // Installed packages are ignored by git and too large to copy, yet no check runs without them. So they are linked.
 import { mkdir, readdir, readlink, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { DEPENDENCY_FOLDERS } from '../generated.js';
 import { realPathOf } from '../paths.js';
 import { statsOf } from './names.js';
 
-export const DEPENDENCY_FOLDERS = ['node_modules', '.venv', 'venv'];
+export { DEPENDENCY_FOLDERS };
 
 /** Tools write to these, so each copy starts its own. */
 const CACHES = /^\.(cache|tmp|vite.*)$/;

@@ -1,0 +1,175 @@
+// Keeps one set of sandboxed commands from changing what is protected. What exists is mounted read-only. The rest is
+// recorded before commands run and swept while and after they do, so what the user makes between commands is theirs.
+import { spawn } from 'node:child_process';
+import { basename, delimiter, relative } from 'node:path';
+import type { Writable } from 'node:stream';
+import { messageOf, queue } from '../../core/index.js';
+import type { Rule } from '../policy.js';
+import { activityOf, WriteLog } from './activity.js';
+import { type Baseline, exposeWorkTree, takeBaseline } from './baseline.js';
+import type { SweepOrder } from './janitor.js';
+import { holds, type Mount, mountsFor, rulesFor } from './mounts.js';
+import { isPlainGit } from './plain-git.js';
+import type { Protection } from './protection.js';
+import { sweep } from './sweep.js';
+
+const SWEEP_MS = 500;
+/** Where processes cannot be seen, a command with a lone `&` is taken to have left one running. */
+const IN_BACKGROUND = /(?<![&>])&(?![&>])/;
+/** Waits at almost no cost until its input closes, and starts Node only if the last line says that commands were running. */
+const JANITOR_SCRIPT = 'last=$(tail -n 1); [ -z "$last" ] || printf %s "$last" | "$0" "$1"';
+
+interface Running {
+  /** False for a command that the user has let out of the sandbox, and so may change anything. */
+  confined: boolean;
+}
+
+/** The time from the start of a command until no process of any command is left. */
+interface Watch {
+  baseline: Baseline;
+  writes: WriteLog;
+  lines: string[];
+  timer: NodeJS.Timeout;
+}
+
+export class Guard {
+  readonly #running = new Set<Running>();
+  readonly #notes: string[] = [];
+  readonly #inTurn = queue();
+  #mounts: Promise<Mount[]> | undefined;
+  #watch: Watch | undefined;
+  #janitor: Writable | undefined;
+  #toldJanitor = '';
+  #earlier: string[] = [];
+
+  constructor(
+    private readonly protection: Protection,
+    /** The program that sweeps if this process is killed. */
+    private readonly janitor: string,
+    /** The process of each sandbox, or nothing where commands run in sandboxes that are not known here. */
+    private readonly sandboxes: () => number[] | undefined,
+  ) {}
+
+  /** Whether the line should run in a sandbox where the work tree's protected files are swept rather than mounted. */
+  async isForGit(line: string): Promise<boolean> {
+    return isPlainGit(line, await this.#currentMounts());
+  }
+
+  /** The rules that a sandbox needs besides the policy's. */
+  async rules(forGit: boolean): Promise<Rule[]> {
+    return rulesFor((await this.#currentMounts()).filter(({ inWorkTree }) => !(forGit && inWorkTree)));
+  }
+
+  /** Call it before a command starts, and what it returns once that has ended. That gives the notes for the model. */
+  async admit(
+    line: string,
+    { confined, forGit }: { confined: boolean; forGit: boolean },
+  ): Promise<() => Promise<string[]>> {
+    const command = { confined };
+    await this.#inTurn(async () => {
+      await this.#sweep(confined);
+      if (confined) (this.#watch ??= await this.#startWatch()).lines.push(line);
+      if (forGit && this.#watch) {
+        exposeWorkTree(this.#watch.baseline);
+        this.#earlier = this.#watch.baseline.earlier;
+      }
+      this.#running.add(command);
+      this.#tellJanitor();
+    });
+    return () =>
+      this.#inTurn(async () => {
+        if (!confined && this.#watch) this.#watch.baseline = await this.#takeBaseline();
+        this.#running.delete(command);
+        await this.#sweep(false);
+        return this.#notes.splice(0);
+      });
+  }
+
+  /** Call it once every sandbox has ended. */
+  close(): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#sweep(false);
+      this.#endWatch();
+      this.#janitor?.end('\n');
+      this.#janitor = undefined;
+    });
+  }
+
+  async #currentMounts(): Promise<Mount[]> {
+    this.#mounts = this.#mounts?.then((mounts) => mounts.filter(holds)) ?? this.protection.targets().then(mountsFor);
+    return this.#mounts;
+  }
+
+  async #takeBaseline(): Promise<Baseline> {
+    return takeBaseline(this.protection, await this.#currentMounts(), this.#earlier);
+  }
+
+  #activity(): ReturnType<typeof activityOf> {
+    const sandboxes = this.sandboxes();
+    return sandboxes && activityOf(sandboxes);
+  }
+
+  async #startWatch(): Promise<Watch> {
+    const writes = new WriteLog();
+    writes.add(this.#activity());
+    const baseline = await this.#takeBaseline();
+    const timer = setInterval(() => void this.#inTurn(() => this.#sweep(true)), SWEEP_MS).unref();
+    return { baseline, writes, lines: [], timer };
+  }
+
+  #endWatch(): void {
+    clearInterval(this.#watch?.timer);
+    this.#watch = undefined;
+  }
+
+  /** A sweep that is `routine` is a quick one, unless it is the last of the watch. */
+  async #sweep(routine: boolean): Promise<void> {
+    const watch = this.#watch;
+    if (!watch || [...this.#running].some(({ confined }) => !confined)) return;
+    const { baseline, writes, lines } = watch;
+    const activity = this.#activity();
+    writes.add(activity);
+    const mayLinger = activity?.isBusy ?? lines.some((line) => IN_BACKGROUND.test(line));
+    const isLast = !this.#running.size && !mayLinger;
+    // A file can be cloned or linked without a byte being written, so a command that names it is always suspected.
+    const isNamed = (path: string) =>
+      [
+        basename(path),
+        ...relative(this.protection.root, path)
+          .split('/')
+          .filter((name) => name.startsWith('.')),
+      ].some((name) => lines.some((line) => line.includes(name)));
+    const note = await sweep(baseline, this.protection, {
+      midway: routine && !isLast,
+      isUsers: (path, stats, isNew) => {
+        writes.add(this.#activity());
+        return !isNamed(path) && writes.rulesOut(stats, isNew);
+      },
+    }).catch((error: unknown) => `Sandbox: protected files could not be checked: ${messageOf(error)}`);
+    if (note && !this.#notes.includes(note)) this.#notes.push(note);
+    if (isLast) this.#endWatch();
+    this.#tellJanitor();
+  }
+
+  #tellJanitor(): void {
+    const { root, policy, env } = this.protection;
+    const isConfined = [...this.#running].every(({ confined }) => confined);
+    const baseline = isConfined ? this.#watch?.baseline : undefined;
+    const line = baseline ? JSON.stringify({ root, policy, env, baseline } satisfies SweepOrder) : '';
+    if (line === this.#toldJanitor) return;
+    this.#toldJanitor = line;
+    this.#janitor ??= this.#startJanitor();
+    this.#janitor.write(`${line}\n`);
+  }
+
+  #startJanitor(): Writable {
+    const child = spawn('/bin/sh', ['-c', JANITOR_SCRIPT, process.execPath, this.janitor], {
+      cwd: '/',
+      env: { PATH: ['/usr/bin', '/bin', this.protection.env.PATH].join(delimiter) },
+      stdio: ['pipe', 'ignore', 'ignore'],
+      detached: true,
+    });
+    child.on('error', () => {}).unref();
+    return child.stdin.on('error', () => {});
+  }
+}

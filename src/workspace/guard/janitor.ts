@@ -1,0 +1,17 @@
+// A program that makes the last sweep for a runtime that was killed while its commands ran.
+import { json } from 'node:stream/consumers';
+import type { Variables } from '../isolation/run-git.js';
+import type { Policy } from '../policy.js';
+import type { Baseline } from './baseline.js';
+import { Protection } from './protection.js';
+import { sweep } from './sweep.js';
+
+export interface SweepOrder {
+  root: string;
+  policy: Policy;
+  env: Variables;
+  baseline: Baseline;
+}
+
+const { root, policy, env, baseline } = (await json(process.stdin)) as SweepOrder;
+await sweep(baseline, new Protection(root, policy, env), { midway: false });

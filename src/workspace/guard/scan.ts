@@ -1,0 +1,61 @@
+// Finds the folders of a project that hold a repository or settings. A rescan reads only the folders that have changed.
+import { lstatSync, readdirSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import { attempt } from '../../core/index.js';
+import { isGenerated } from '../generated.js';
+import { firstNameOf, SETTINGS } from './settings.js';
+
+const MAX_FOLDERS = 50_000;
+const FOLDERS_BETWEEN_PAUSES = 200;
+/** A folder that changed this shortly before it was read may change again and keep its timestamp. */
+const TIMESTAMP_STEP_MS = 50;
+const MARKERS = new Set(['.git', ...SETTINGS.map(firstNameOf)]);
+const STORE_PARTS = ['HEAD', 'objects', 'refs'];
+/** Workers' copies lie beside the journal, which may be in the project. Each worker guards its own. */
+const WORKERS_FOLDER = /^longhaul-(copies|kept)-/;
+
+interface Listing {
+  /** Unset if the listing cannot be trusted to be current. */
+  changedAt?: number;
+  folders: string[];
+  isMarked: boolean;
+}
+
+function list(folder: string, changedAt: number): Listing {
+  const isSettled = Date.now() - changedAt > TIMESTAMP_STEP_MS;
+  const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  const isStore = STORE_PARTS.every((part) => entries.some(({ name }) => name === part));
+  const isWalked = (name: string) => !isStore && name !== '.git' && !isGenerated(name) && !WORKERS_FOLDER.test(name);
+  return {
+    changedAt: isSettled ? changedAt : undefined,
+    folders: entries.filter((each) => each.isDirectory() && isWalked(each.name)).map(({ name }) => `${folder}/${name}`),
+    isMarked: isStore || entries.some(({ name }) => MARKERS.has(name.toLowerCase())),
+  };
+}
+
+export class FolderScan {
+  #listings = new Map<string, Listing>();
+
+  constructor(
+    private readonly root: string,
+    private readonly skipped: ReadonlySet<string>,
+  ) {}
+
+  /** The marked folders, the nearest first, and whether every folder was looked at. */
+  async run(): Promise<{ marked: string[]; isComplete: boolean }> {
+    const [listings, queue, marked] = [new Map<string, Listing>(), [this.root], [] as string[]];
+    for (const [at, folder] of queue.entries()) {
+      if (at === MAX_FOLDERS) break;
+      if (at && at % FOLDERS_BETWEEN_PAUSES === 0) await setImmediate();
+      const stats = this.skipped.has(folder) ? undefined : attempt(() => lstatSync(folder));
+      if (!stats?.isDirectory()) continue;
+      const known = this.#listings.get(folder);
+      const listing = known?.changedAt === stats.ctimeMs ? known : list(folder, stats.ctimeMs);
+      listings.set(folder, listing);
+      for (const inner of listing.folders) queue.push(inner);
+      if (listing.isMarked) marked.push(folder);
+    }
+    this.#listings = listings;
+    return { marked, isComplete: queue.length <= MAX_FOLDERS };
+  }
+}

@@ -1,0 +1,161 @@
+// Takes out of force what commands have put at protected paths that could not be mounted. It deletes nothing.
+import { randomUUID } from 'node:crypto';
+import { cpSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { attempt, stateFolder } from '../../core/index.js';
+import { topOf } from '../git.js';
+import { Git } from '../isolation/run-git.js';
+import { type Baseline, exposedFiles, type Saved, save, stampOf, versionOf } from './baseline.js';
+import { filesAt, firstLinkIn, statsOf, textOf } from './entries.js';
+import { pathFrom, readConfig, removeEntry, runningEntriesIn, sharedConfigFiles } from './git-config.js';
+import { holds, identityOf, isMounted } from './mounts.js';
+import type { Protection } from './protection.js';
+
+export interface SweepOptions {
+  /** Whether a command may be writing right now. Then fresh files and nested folders are left for a later sweep. */
+  midway: boolean;
+  /** Whether it is certain that no command wrote the file. `isNew` is false if the file was there before. */
+  isUsers?: (path: string, stats: Stats, isNew: boolean) => boolean;
+}
+
+const FRESH_MS = 200;
+const MAX_NAMED = 10;
+
+/** The sandbox cannot replace what is mounted, so whoever did so in the same folder is outside it. */
+function dropLapsedMounts(baseline: Baseline, { env }: Protection): void {
+  const lapsed = baseline.mounts.filter((mount) => !holds(mount));
+  baseline.mounts = baseline.mounts.filter((mount) => !lapsed.includes(mount));
+  for (const { path } of lapsed.filter((mount) => identityOf(dirname(mount.path)) === mount.parent)) {
+    if (baseline.configs[path]) baseline.configs[path] = runningEntriesIn(path, env);
+    else for (const [file, stats] of filesAt(path)) baseline.files[file] = save(file, stats);
+  }
+}
+
+/** Whether git brought the file, from a commit that the user already had or that came from a remote. */
+async function isFromHistory(path: string, { content }: Saved, commits: string, { env }: Protection): Promise<boolean> {
+  const top = topOf(dirname(path));
+  if (!top || content === undefined || path.includes('/.git/')) return false;
+  const git = new Git(top, { ...env, GIT_LITERAL_PATHSPECS: '1' });
+  const id = await git.run(['hash-object', '--stdin'], Buffer.from(content, 'base64'));
+  const inert = ['--no-show-signature', '--no-ext-diff', '--no-textconv', '--no-patch'];
+  const search = ['-1', '-m', '--full-history', '--format=%H', `--find-object=${id.toString().trim()}`];
+  const range = ['--ignore-missing', '--remotes', '--stdin', '--', relative(top, path)];
+  return Boolean(await git.attempt(['log', ...inert, ...search, ...range], commits));
+}
+
+/** Whether `git init` made the file, as a sample or from the user's own template. */
+function isFromTemplate(path: string, { env, root }: Protection): boolean {
+  if (basename(dirname(path)) !== 'hooks' || !statsOf(join(path, '../../HEAD'))) return false;
+  if (path.endsWith('.sample')) return true;
+  const text = textOf(path);
+  return readConfig(sharedConfigFiles(env), env).entries.some(
+    ([key, folder]) =>
+      key === 'init.templatedir' &&
+      text !== '' &&
+      text === textOf(join(pathFrom(root, folder, env), 'hooks', basename(path))),
+  );
+}
+
+/** Where the file cannot be moved out of the project, another name still takes it out of force. */
+function setAside(path: string, destination: string): void {
+  try {
+    mkdirSync(dirname(destination), { recursive: true, mode: 0o700 });
+    cpSync(path, destination, { verbatimSymlinks: true });
+    rmSync(path);
+  } catch {
+    attempt(() => renameSync(path, `${path}.set-aside`));
+  }
+}
+
+function removeEmptyParents(path: string, root: string): void {
+  let folder = dirname(path);
+  while (folder !== root && attempt(() => (rmdirSync(folder), true))) folder = dirname(folder);
+}
+
+function restore(path: string, { content, isLink, mode }: Saved): void {
+  if (content === undefined || firstLinkIn(dirname(path))) return;
+  const bytes = Buffer.from(content, 'base64');
+  attempt(() => {
+    mkdirSync(dirname(path), { recursive: true });
+    if (isLink) symlinkSync(bytes, path);
+    else writeFileSync(path, bytes, { mode, flag: 'wx' });
+  });
+}
+
+function sweepConfig(path: string, baseline: Baseline, { env }: Protection, { isUsers }: SweepOptions): string[] {
+  const [stats, known] = [statsOf(path), baseline.configs[path]];
+  if (!stats) return [];
+  const entries = runningEntriesIn(path, env);
+  const added = entries.filter(([key, value]) => !known?.some((old) => old[0] === key && old[1] === value));
+  if (!added.length) return [];
+  if (!isUsers?.(path, stats, true)) return added.filter((entry) => removeEntry(path, entry, env)).map(([key]) => key);
+  baseline.configs[path] = entries;
+  return [];
+}
+
+/** Returns the files that were set aside, in `folder`. */
+async function sweepFiles(
+  paths: string[],
+  folder: string,
+  baseline: Baseline,
+  protection: Protection,
+  options: SweepOptions,
+): Promise<string[]> {
+  const moved: string[] = [];
+  for (const [path, stats] of exposedFiles(paths, baseline.mounts, protection)) {
+    const old = baseline.files[path];
+    if (old?.stamp === stampOf(stats) || (options.midway && Date.now() - stats.ctimeMs < FRESH_MS)) continue;
+    const now = save(path, stats);
+    const isAllowed =
+      (now.content !== undefined && now.content === old?.content && now.mode === old.mode) ||
+      (now.content !== undefined && baseline.earlier.includes(versionOf(path, now))) ||
+      isFromTemplate(path, protection) ||
+      options.isUsers?.(path, stats, !old) ||
+      (await isFromHistory(path, now, baseline.commits, protection).catch(() => false));
+    if (isAllowed) {
+      baseline.files[path] = now;
+      continue;
+    }
+    setAside(path, join(folder, relative(protection.root, path).replaceAll('../', '')));
+    if (old) restore(path, old);
+    else removeEmptyParents(path, protection.root);
+    moved.push(relative(protection.root, path));
+  }
+  // A link cannot be mounted over, so a command can put something else in its place.
+  for (const [path, old] of Object.entries(baseline.files))
+    if (old.isLink && moved.some((name) => join(protection.root, name).startsWith(`${path}/`))) restore(path, old);
+  return moved;
+}
+
+const listed = (names: string[]) =>
+  names.slice(0, MAX_NAMED).join(', ') + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : '');
+
+/** Adds to `baseline` the changes that may stay. Returns what to tell the model about the others. */
+export async function sweep(
+  baseline: Baseline,
+  protection: Protection,
+  options: SweepOptions,
+): Promise<string | undefined> {
+  const found = await protection.fixedTargets(baseline.isComplete && !options.midway);
+  dropLapsedMounts(baseline, protection);
+  // Configuration comes first, since git is then asked about the files.
+  const keys = [...new Set([...Object.keys(baseline.configs), ...found.configs])]
+    .filter((path) => protection.isWritable(path) && !isMounted(baseline.mounts, path))
+    .flatMap((path) =>
+      sweepConfig(path, baseline, protection, options).map((key) => `${key} in ${relative(protection.root, path)}`),
+    );
+  const folder = join(
+    stateFolder(protection.env),
+    'set-aside',
+    `${new Date().toISOString().slice(0, 10)}-${randomUUID().slice(0, 8)}`,
+  );
+  const moved = await sweepFiles([...baseline.paths, ...found.paths], folder, baseline, protection, options);
+  if (!keys.length && !moved.length) return undefined;
+  return [
+    `Sandbox: the change to ${listed([...moved, ...keys])} was undone, since what runs unasked outside the sandbox is read-only.`,
+    moved.length && `What was written is kept in ${folder}.`,
+    'If the task requires it, rerun with needs=no_sandbox, or tell the user.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
