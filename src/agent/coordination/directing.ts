@@ -66,7 +66,7 @@ const cancelWorker = builtIn({
   },
 });
 
-/** The files that a patch would change. `applyPatch` names them before it writes, and is stopped there. */
+/** The files that a patch must change. `applyPatch` names them before it writes, and is stopped there. */
 async function filesOf(root: string, patch: string, env: Record<string, string>): Promise<string[]> {
   let files: string[] | undefined;
   const allow = (named: string[]) => {
@@ -99,19 +99,30 @@ const applyWorkerPatch = builtIn({
       withoutSecrets(turn.env),
     ];
     // Asked here, since the merge keeps every other agent of the run from writing.
-    for (const path of await filesOf(workspace.root, patch, env)) {
+    const permissionFor = (path: string) => permissionOf(turn, { name: 'write_file', input: { path } });
+    const needed = new Set(await filesOf(workspace.root, patch, env));
+    for (const path of needed) {
       workspace.files.writable(path);
-      const permission = permissionOf(turn, { name: 'write_file', input: { path } });
+      const permission = permissionFor(path);
       if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
       if (permission?.verdict === 'ask') await context.askByRule(permission.request);
     }
     return async () => {
-      const allow = (paths: string[]) => void paths.map((path) => workspace.files.writable(path));
+      const allow = (paths: string[]) => {
+        for (const path of paths) {
+          workspace.files.writable(path);
+          const verdict = needed.has(path) ? undefined : permissionFor(path)?.verdict;
+          if (verdict === 'deny' || verdict === 'ask') throw new LonghaulError('denied', `${path} may not be written.`);
+        }
+      };
       const merge = await applyPatch(workspace.root, patch, { env, allow });
       if (merge.outcome === 'conflict') throw new LonghaulError('conflict', `Nothing was applied. ${merge.message}`);
       const caveat = settled.ending.checked ? '' : ' No check accepted it.';
+      const skipped = merge.skipped
+        ? ` Git-ignored files left out, since they exist or may not be written: ${merge.skipped.join(', ')}.`
+        : '';
       return {
-        text: `${merge.outcome}: ${merge.files.join(', ') || 'no files'}.${caveat}`,
+        text: `${merge.outcome}: ${merge.files.join(', ') || 'no files'}.${skipped}${caveat}`,
         value: merge,
         did: `applied the patch of ${worker}`,
       };

@@ -44,6 +44,25 @@ test("an isolated worker's checked changes reach the lead's folder only as a pat
   ]);
 });
 
+test("the lead is given an isolated worker's ignored output, or told where it is kept", async () => {
+  const job = (name) => spawn(name, { workspace: 'isolated', check: `test -s ${name}.out` });
+  const { lead, seenBy, read, base, runtime } = await repository(
+    {
+      lead: [calls(job('new'), job('old'), ALL, ['apply_patch', { id: 'new' }])],
+      new: [calls(sh('echo made > new.out'))],
+      old: [calls(sh('echo made > old.out'))],
+    },
+    { '.gitignore': '*.out\n', 'old.out': 'mine\n' },
+  );
+  const { conversation } = await lead();
+  const [, , news, applied] = seenBy('lead');
+  expect(news).not.toContain('It changed no file');
+  expect(news).toMatch(/kept for the user in \S+: old\.out\./);
+  expect([applied, read('new.out'), read('old.out')]).toEqual(['applied: new.out.', 'made\n', 'mine\n']);
+  await runtime.deleteConversation(conversation);
+  expect(readdirSync(join(base, 'state')).filter((name) => name.includes('kept'))).toEqual([]);
+});
+
 test('an isolated worker that is resumed finds its earlier changes', async () => {
   const attempt = (maxRounds) => [spawn('job', { workspace: 'isolated', budget: { maxRounds } }), ALL];
   const { lead, read } = await repository({

@@ -1,14 +1,12 @@
 // Runs one attempt of a worker, through the same call as any agent.
-import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
 import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
 import type { Ending, TurnSummary } from '../../journal/index.js';
-import { applyPatch, borrowedBy, isInside, isolate, type WorkspaceOptions } from '../../workspace/index.js';
+import { applyPatch, isolate, restoreKept, type WorkspaceOptions } from '../../workspace/index.js';
 import type { Conversation } from '../conversation.js';
 import { haltWorker } from '../remote/halt.js';
 import { failedInService, INTERRUPTED, progressOf } from '../turn.js';
 import type { Order } from './admission.js';
-import { copyOf } from './copies.js';
+import { copyOf, keptFolderOf, workspaceIn } from './copies.js';
 import type { Lead } from './lineage.js';
 import type { Seat } from './seat.js';
 import { endingOfAttempt, hasBegun, summaryOfWorker } from './settling.js';
@@ -47,11 +45,9 @@ async function workspaceFor(
         'patch_conflict',
         `Its earlier changes no longer fit: ${merge.message} Start a new worker.`,
       );
+    await restoreKept(keptFolderOf(host, conversation.info, worker.worker), root);
   }
-  const guarded = (workspace.readOnly ?? []).map((path) =>
-    isInside(workspace.root, path) ? join(root, relative(workspace.root, path)) : path,
-  );
-  return { ...workspace, root, readOnly: [...guarded, ...(await borrowedBy(copy))].filter((path) => existsSync(path)) };
+  return workspaceIn(copy, root, workspace);
 }
 
 async function run(lead: Lead, child: Conversation, attempt: Attempt): Promise<Ending> {

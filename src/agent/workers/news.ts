@@ -1,7 +1,7 @@
 // What a lead hears of its workers, and the waiting for it.
 import { bounded } from '../../context/index.js';
 import { codeOf, plural } from '../../core/index.js';
-import type { ConversationEvent, Ending, Report, TurnSummary } from '../../journal/index.js';
+import type { ConversationEvent, Ending, KeptFiles, Report, TurnSummary } from '../../journal/index.js';
 import { amountsOf, costUsdOf } from '../bill.js';
 import { describeAmount } from '../ledger.js';
 import { maxResultChars } from '../results.js';
@@ -12,6 +12,7 @@ import { isOpen, type News } from './state.js';
 const MAX_TEXT_CHARS = 8000;
 /** Of the room that an answer gets. */
 const PATCH_SHARE = 0.4;
+const MAX_KEPT_NAMED = 10;
 
 /** An ending in a word or three. */
 export function stateOf({ outcome, checked, failedIn }: Ending): string {
@@ -25,13 +26,22 @@ export function spendOf(bill: TurnSummary['bill']): string {
   return `${plural(bill.rounds, 'round')}, ${cost === null ? describeAmount('tokens', amountsOf(bill).tokens) : describeAmount('usd', cost)}`;
 }
 
-export function describeSettlement({ worker, key, summary, patch }: Settlement, maxChars = MAX_TEXT_CHARS): string {
+function describeKept({ folder, files, count }: KeptFiles): string {
+  const more = count > MAX_KEPT_NAMED ? ` and ${count - MAX_KEPT_NAMED} more` : '';
+  return `Git-ignored files that it made and no patch holds are kept for the user in ${folder}: ${files.slice(0, MAX_KEPT_NAMED).join(', ')}${more}.`;
+}
+
+export function describeSettlement(
+  { worker, key, summary, patch, kept }: Settlement,
+  maxChars = MAX_TEXT_CHARS,
+): string {
   const { ending, text, bill } = summary;
   return [
     `Worker ${worker} (${key}) ${stateOf(ending)}; ${spendOf(bill)}.`,
     ending.error && `${ending.error.code}: ${ending.error.message}`,
     bounded(text, maxChars, undefined),
-    patch === '' && 'It changed no file.',
+    kept && describeKept(kept),
+    patch === '' && !kept && 'It changed no file.',
     patch && `Its patch, not yet applied:\n${bounded(patch, maxChars * PATCH_SHARE, undefined)}`,
   ]
     .filter(Boolean)
@@ -39,7 +49,7 @@ export function describeSettlement({ worker, key, summary, patch }: Settlement, 
 }
 
 /** A settlement as a program gets it. */
-export function valueOfSettlement({ worker, key, summary, patch }: Settlement) {
+export function valueOfSettlement({ worker, key, summary, patch, kept }: Settlement) {
   const { outcome, checked, error, failedIn, output } = summary.ending;
   return {
     type: 'settled',
@@ -53,6 +63,7 @@ export function valueOfSettlement({ worker, key, summary, patch }: Settlement) {
     text: summary.text,
     costUsd: costUsdOf(summary.bill),
     patch,
+    kept: kept && { ...kept },
   };
 }
 

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { canonical, messageOf } from '../../core/index.js';
 import type { Account, Amounts, Ending, TurnSummary } from '../../journal/index.js';
-import { discard, patchOf } from '../../workspace/index.js';
+import { changesOf, discard } from '../../workspace/index.js';
 import type { Host } from '../assemble.js';
 import { amountsOf, emptyBill } from '../bill.js';
 import type { Conversation } from '../conversation.js';
@@ -13,7 +13,7 @@ import { Ticket } from '../remote/ticket.js';
 import { summaryOf } from '../run-result.js';
 import { settleLostRequest } from '../spending.js';
 import { cancelled, failedInService } from '../turn.js';
-import { copyOf } from './copies.js';
+import { copyOf, keptFolderOf } from './copies.js';
 import type { Settlement } from './roster.js';
 import type { LiveWorker } from './state.js';
 import { storablePatch } from './stored-patches.js';
@@ -43,9 +43,10 @@ export async function settle(
   const hasCopy = worker.workspace === 'isolated' && existsSync(copy.folder);
   const worked = hasCopy && ended.model !== '' && ended.ending.failedIn !== 'start';
   let summary = ended;
-  const patch = worked
-    ? await patchOf(copy)
-        .then((whole) => storablePatch(host, lead.info, whole))
+  const keepIn = keptFolderOf(host, lead.info, worker.worker);
+  const changes = worked
+    ? await changesOf(copy, { keepIn, keys: host.keys })
+        .then(async ({ patch, kept }) => ({ patch: await storablePatch(host, lead.info, patch), kept }))
         .catch((error: unknown) => {
           summary = {
             ...ended,
@@ -54,7 +55,8 @@ export async function settle(
           return undefined;
         })
     : undefined;
-  const settlement = { worker: worker.worker, key: worker.key, summary };
+  const { patch, kept } = changes ?? {};
+  const settlement = { worker: worker.worker, key: worker.key, summary, kept };
   const blob = patch === undefined ? undefined : await host.journal.putBlob(lead.info.id, patch);
   await lead.record({ type: 'worker_settled', ...settlement, patch: blob });
   if (hasCopy && summary === ended) {

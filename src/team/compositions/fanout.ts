@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Team, WorkerResult } from '../../agent/index.js';
-import { filledSchema, LonghaulError } from '../../core/index.js';
+import { digestOf, filledSchema, LonghaulError } from '../../core/index.js';
 import type { Merge } from '../../workspace/index.js';
 import { all, type Job, type Role, requireValid } from './parts.js';
 
@@ -11,7 +11,7 @@ export interface FanoutOptions<Output = unknown> extends Role<Output> {
 }
 
 export interface MergedResult<Output = unknown> extends WorkerResult<Output> {
-  /** `unchecked` work did not pass its check. A `refused` patch touches what the team may not or cannot write. */
+  /** `unchecked` work did not pass its check, alone or merged. A `refused` patch touches what the team may not or cannot write. */
   merge: Merge | { outcome: 'unchecked' | 'refused'; files: string[]; message: string };
 }
 
@@ -32,14 +32,31 @@ export async function fanout<Output = unknown>(
   return all(jobsOf(options).map((job) => team.run(job)));
 }
 
-async function mergeOf(team: Team, result: WorkerResult): Promise<MergedResult['merge']> {
+/**
+ * The patches that pass `check` alone but not after the earlier ones, by key, with what it printed. A check that fails
+ * on one patch alone needs something that was only in its worker's copy, and so says nothing about the merge.
+ */
+async function clashesAmong(team: Team, results: WorkerResult[], check: string): Promise<Record<string, string>> {
+  if (!(await team.failureTogether(results, check))) return {};
+  const [clashes, accepted] = [{} as Record<string, string>, [] as WorkerResult[]];
+  for (const result of results) {
+    const failure = accepted.length ? await team.failureTogether([...accepted, result], check) : undefined;
+    if (failure && !(await team.failureTogether([result], check))) clashes[result.key] = failure;
+    else accepted.push(result);
+  }
+  return clashes;
+}
+
+async function mergeOf(team: Team, result: WorkerResult, clash: string | undefined): Promise<MergedResult['merge']> {
   const { key, outcome, checked, error, patch = '' } = result;
   if (outcome !== 'succeeded' || !checked)
     return { outcome: 'unchecked', files: [], message: error?.message ?? `The worker was ${outcome}.` };
   try {
-    return await team.once(`${key}/merge`, () => {
+    return await team.once(`${key}/merge`, async (): Promise<MergedResult['merge']> => {
       team.signal.throwIfAborted();
-      return team.apply(patch);
+      if (!clash) return team.apply(patch);
+      const message = `It passed its check alone, but not with the patches before it.\n${clash}`;
+      return { outcome: 'unchecked', files: [], message };
     });
   } catch (problem) {
     if (team.signal.aborted || !(problem instanceof LonghaulError)) throw problem;
@@ -58,8 +75,19 @@ export async function worktreeFanout<Output = unknown>(
   if (unchecked)
     throw new LonghaulError('invalid_request', `Only checked work is merged, so give ${unchecked.key} a check.`);
 
+  const results = await all(jobs.map((job) => team.run({ ...job, workspace: 'isolated' })));
+  const { key, check } = options;
+  const toMerge = results.filter(({ outcome, checked, patch }) => outcome === 'succeeded' && checked && patch);
+  const trial = `${key}/trial/${digestOf(
+    toMerge.map((result) => result.key),
+    16,
+  )}`;
+  const clashes =
+    typeof check === 'string' && toMerge.length > 1
+      ? await team.once(trial, () => clashesAmong(team, toMerge, check))
+      : {};
+
   const merged: MergedResult<Output>[] = [];
-  for (const result of await all(jobs.map((job) => team.run({ ...job, workspace: 'isolated' }))))
-    merged.push({ ...result, merge: await mergeOf(team, result) });
+  for (const result of results) merged.push({ ...result, merge: await mergeOf(team, result, clashes[result.key]) });
   return merged;
 }

@@ -14,9 +14,13 @@ function quoted(tag: string, text: string, from?: string): string {
   return `<${tag}${from ? ` from="${from}"` : ''}>\n${body}\n</${tag}>`;
 }
 
-export function answerOf({ outcome, error, text, patch }: WorkerResult, from?: string): string {
+export function answerOf({ outcome, error, text, patch, kept }: WorkerResult, from?: string): string {
   const failure = outcome === 'succeeded' ? '' : `This work was not accepted. ${error?.message ?? ''}`;
-  return paragraphs(quoted('answer', paragraphs(failure, text), from), patch && quoted('unapplied-patch', patch, from));
+  return paragraphs(
+    quoted('answer', paragraphs(failure, text), from),
+    patch && quoted('unapplied-patch', patch, from),
+    kept && quoted('ignored-files-outside-the-patch', kept.files.join('\n'), from),
+  );
 }
 
 export const stageTask = (task: string, previous: WorkerResult): string =>

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { launch } from '../../../test/command.js';
@@ -7,7 +7,11 @@ import { call, OPUS, put } from '../../../test/harness.js';
 import { verify, worktreeFanout } from './index.js';
 import { stage, vote } from './team.fixture.js';
 
-const FILES = { 'list.txt': 'a\nb\nc\nd\n', '.gitignore': 'node_modules/\n', 'node_modules/dep/index.js': '' };
+const FILES = {
+  'list.txt': 'a\nb\nc\nd\n',
+  '.gitignore': 'node_modules/\nout/\n*.log\n__pycache__/\n',
+  'node_modules/dep/index.js': '',
+};
 
 /** Each worker runs the command in its task. */
 async function project(answer = (_said) => undefined) {
@@ -35,8 +39,9 @@ test('worktreeFanout merges checked patches in order, and says what became of ea
     'touch bad',
     'true',
     'sed -i s/a/A/ list.txt',
-    'mkdir -p .longhaul && touch .longhaul/planted',
+    'mkdir -p hooks && touch hooks/planted',
   );
+  sh('git config core.hooksPath hooks');
   const check = 'git log -1 && node -e "require(\'dep\')" && test ! -e bad';
   const work = async (team) =>
     (await worktreeFanout(team, { key: 'w', tasks, check })).map(({ merge }) => merge.outcome);
@@ -113,4 +118,71 @@ test("verify shows judges an isolated worker's patch, and lets it go on from the
     await team.apply(last.patch);
   });
   expect(read('n')).toBe('one\ntwo\n');
+});
+
+test('ignored output is merged, caches are not, and two workers that both wrote a log do not conflict', async () => {
+  const { play, read, root } = await project();
+  const tasks = running(
+    'mkdir out __pycache__; echo sum > out/sum.csv; echo one > test.log; touch __pycache__/a.pyc',
+    'echo e >> list.txt; echo two > test.log',
+    'echo three > test.log',
+  );
+  const results = await play((team) => worktreeFanout(team, { key: 'w', tasks, check: 'test -s test.log' }));
+  expect(results.map(({ merge }) => merge)).toMatchObject([
+    { outcome: 'applied', files: ['out/sum.csv', 'test.log'] },
+    { outcome: 'applied', files: ['list.txt'], skipped: ['test.log'] },
+    { outcome: 'conflict', files: ['test.log'] },
+  ]);
+  expect([read('out/sum.csv'), read('test.log'), existsSync(join(root, '__pycache__'))]).toEqual([
+    'sum\n',
+    'one\n',
+    false,
+  ]);
+});
+
+test("ignored output that is large or would replace the user's own is kept and named, on a rerun too", async () => {
+  const { play, read, root, copies } = await project();
+  put(root, { 'mine.log': 'mine\n', 'same.log': 'same\n' });
+  const tasks = running('mkdir out; head -c 20000000 /dev/zero > out/big; echo new > mine.log; echo same > same.log');
+  const work = (team) => worktreeFanout(team, { key: 'w', tasks, check: 'test -s out/big' });
+  for (const [{ kept, outcome }] of [await play(work), await play(work)]) {
+    expect([outcome, kept.files, kept.count]).toEqual(['succeeded', ['mine.log', 'out/big'], 2]);
+    expect(readFileSync(join(kept.folder, 'mine.log'), 'utf8')).toBe('new\n');
+    expect(readFileSync(join(kept.folder, 'out/big')).length).toBe(20_000_000);
+  }
+  expect([read('mine.log'), copies()]).toEqual(['mine\n', []]);
+});
+
+test('a worker that goes on has all its ignored files again', async () => {
+  const again = call('execute_command', { command: 'cat new.log mine.log > seen; echo more >> mine.log' });
+  const { play, read, root } = await project((said) => {
+    if (said.includes('Judge the work')) return vote(said.includes('b/seen'), 'Again.');
+    return said.includes('Again.') ? again : undefined;
+  });
+  put(root, { 'mine.log': 'mine\n' });
+  const [task] = running('echo 1 > new.log; echo 2 > mine.log');
+  const { kept } = await play(async (team) => {
+    const { last } = await verify(team, { key: 'v', task, workspace: 'isolated' });
+    await team.apply(last.patch);
+    return last;
+  });
+  expect([read('seen'), read('new.log'), read('mine.log')]).toEqual(['1\n2\n', '1\n', 'mine\n']);
+  expect(readFileSync(join(kept.folder, 'mine.log'), 'utf8')).toBe('2\nmore\n');
+});
+
+test('a patch that passes alone but breaks the check with an earlier one is not merged', async () => {
+  const { play, sh, copies } = await project();
+  const tasks = running('git mv list.txt renamed.txt', 'ln -s list.txt link', 'touch other');
+  const check = 'test ! -L link || cat link';
+  const results = await play((team) => worktreeFanout(team, { key: 'w', tasks, check }));
+  expect(results.map(({ merge }) => merge.outcome)).toEqual(['applied', 'unchecked', 'applied']);
+  expect(results[1].merge.message).toMatch(/not with the patches before it[^]*No such file/);
+  expect([sh('ls'), copies()]).toEqual(['node_modules\nother\nrenamed.txt\n', []]);
+});
+
+test("a check that needs what only a worker's copy had keeps no patch from merging", async () => {
+  const { play } = await project();
+  const tasks = running('touch a; git branch mine', 'touch b; git branch mine');
+  const results = await play((team) => worktreeFanout(team, { key: 'w', tasks, check: 'git rev-parse mine' }));
+  expect(results.map(({ merge }) => merge.outcome)).toEqual(['applied', 'applied']);
 });

@@ -16,7 +16,12 @@ import { createStore, sourceOf } from './store.js';
 const inTurn = queueByKey();
 
 export type Merge =
-  | { outcome: 'applied' | 'already-applied' | 'empty'; files: string[] }
+  | {
+      outcome: 'applied' | 'already-applied' | 'empty';
+      files: string[];
+      /** Ignored files that the patch adds, and that were left out: they exist with other content, or may not be written. */
+      skipped?: string[];
+    }
   | { outcome: 'conflict'; files: string[]; message: string };
 
 type Allow = (paths: string[]) => void | Promise<void>;
@@ -27,6 +32,7 @@ type Entry = `${string} ${string}`;
 const APPLY = ['apply', '--cached', '--whitespace=nowarn'];
 /** Renames, copies and submodules. */
 const NEVER_MADE = /\n((rename|copy) from |new (file )?mode 160000)/;
+const ADDS_FILE = /^.*\nnew file mode /;
 const ABSENT = /^0+$/;
 /** With the spellings that macOS and Windows take for it. */
 const GIT_FOLDER = /^(\.git|git~1)[. ]*(:.*)?$/i;
@@ -107,6 +113,27 @@ async function mergeAll(git: Git, changes: Map<string, string>, before: Map<stri
   return (await git.attempt(APPLY, [...ready.values()].join(''))) === undefined ? [...ready.keys()] : [];
 }
 
+/** The files that the patch adds and git ignores. They are often only what a build or a test left behind. */
+async function ignoredAdditions(git: Git, changes: Map<string, string>): Promise<Set<string>> {
+  const added = [...changes].filter(([, change]) => ADDS_FILE.test(change)).map(([name]) => name);
+  if (!added.length) return new Set();
+  const list = added.map((name) => `./${shown(name)}\0`).join('');
+  const answer = await git
+    .with({ GIT_LITERAL_PATHSPECS: '0' })
+    .attempt(['check-ignore', '--no-index', '-z', '--stdin'], list);
+  const ignored = new Set(answer?.split('\0'));
+  return new Set(added.filter((name) => ignored.has(`./${shown(name)}`)));
+}
+
+async function isAllowed(name: string, allow: Allow | undefined): Promise<boolean> {
+  try {
+    await allow?.([shown(name)]);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function conflictIn(names: string[]): Merge {
   const files = names.map(shown);
   const more = files.length > 10 ? ` and ${files.length - 10} more` : '';
@@ -115,22 +142,34 @@ function conflictIn(names: string[]): Merge {
 }
 
 async function applyIn(scratch: string, root: string, patch: string, env: Variables, allow?: Allow): Promise<Merge> {
-  const git = (await createStore(join(scratch, 'store'), env, await sourceOf(root, env))).over(root);
+  const source = await sourceOf(root, env);
+  const git = (await createStore(join(scratch, 'store'), env, source)).over(root);
   const changes = await changesIn(git, patch);
-  const names = [...changes.keys()];
-  const files = names.map(shown);
-  requireInside(root, files);
-  await allow?.(files);
+  const all = [...changes.keys()];
+  requireInside(root, all.map(shown));
+  const ignored = await ignoredAdditions(source?.git.with({}, root) ?? git, changes);
+  const needed = ignored.size < all.length ? all.filter((name) => !ignored.has(name)) : all;
+  await allow?.(needed.map(shown));
 
-  await git.updateIndex(['--add', '--stdin'], [...(await filesAmong(root, names)).keys()].sort());
+  await git.updateIndex(['--add', '--stdin'], [...(await filesAmong(root, all)).keys()].sort());
   const before = await entriesOf(git);
+  // Workers that run the same build each add its output, which must not keep their other changes from merging.
+  const skipped: string[] = [];
+  for (const name of ignored) {
+    const collides = standingOf(changes.get(name) ?? '', before.get(name)) === 'conflict';
+    if (collides || !(await isAllowed(name, allow))) skipped.push(name);
+  }
+  if (skipped.length === all.length) return conflictIn(skipped);
+  for (const name of skipped) changes.delete(name);
+  const names = [...changes.keys()];
+  const paths = { files: names.map(shown), ...(skipped.length && { skipped: skipped.map(shown) }) };
   const conflicts = await mergeAll(git, changes, before);
   if (conflicts.length) return conflictIn(conflicts);
 
   const after = await entriesOf(git);
   const removed = new Set(names.filter((name) => before.has(name) && !after.has(name)));
   const written = names.filter((name) => after.has(name) && after.get(name) !== before.get(name));
-  if (!removed.size && !written.length) return { outcome: 'already-applied', files };
+  if (!removed.size && !written.length) return { outcome: 'already-applied', ...paths };
   for (const name of written) if (!before.has(name) && !(await hasRoomFor(root, name, removed))) conflicts.push(name);
   if (conflicts.length) return conflictIn(conflicts);
 
@@ -138,11 +177,12 @@ async function applyIn(scratch: string, root: string, patch: string, env: Variab
   const list = bytesOf(written.map((name) => `${name}\0`).join(''));
   await git.run(['checkout-index', `--prefix=${results}/`, '-z', '--stdin'], list);
   await placeAll(root, results, [...removed, ...written]);
-  return { outcome: 'applied', files };
+  return { outcome: 'applied', ...paths };
 }
 
 /**
- * Applies all of the patch or none. `allow` gets every path that it touches first, and may throw.
+ * Applies all of the patch or none, but for the ignored files that it skips. `allow` is first given the paths that
+ * must be written, and then each ignored one. It throws to refuse.
  * A crash leaves each file old or new, and applying the patch again does the rest.
  */
 export async function applyPatch(

@@ -5,8 +5,9 @@
 //   copy.json   written last and removed first: with it the copy is whole, and without it the rest is debris
 import { randomUUID } from 'node:crypto';
 import { copyFile, mkdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
-import { join, relative, resolve } from 'node:path';
+import { join, posix, relative, resolve } from 'node:path';
 import { LonghaulError, queueByKey } from '../../core/index.js';
+import type { KeptFiles } from '../../journal/index.js';
 import { writeAtomically } from '../atomic-write.js';
 import { repositoryOf } from '../git.js';
 import { isInside, realPathOf } from '../paths.js';
@@ -14,8 +15,9 @@ import { isVisible, policyFor } from '../policy.js';
 import { removeFolder } from '../remove-folder.js';
 import { folderOf } from '../workspace.js';
 import { DEPENDENCY_FOLDERS, lendDependencies } from './dependencies.js';
-import { filesAmong, shown, statsOf } from './names.js';
-import { diffFrom } from './patch-text.js';
+import { ignoredIn, keep } from './ignored.js';
+import { filesAmong, nameOf, shown, statsOf } from './names.js';
+import { diffFrom, roomAfter } from './patch-text.js';
 import { type Git, gitEnv, type Variables } from './run-git.js';
 import { listOthers, type Scope, stage, untracked } from './stage.js';
 import { createStore, openStore, type Source, sourceOf, textIn } from './store.js';
@@ -147,8 +149,14 @@ export async function borrowedBy(isolation: Isolation): Promise<string[]> {
   return borrowed.filter((path, at) => present[at] && realPathOf(path) === path);
 }
 
-/** All that has changed in the copy since it was made, with paths relative to the working directory. */
-export function patchOf(isolation: Isolation): Promise<string> {
+/**
+ * All that has changed in the copy since it was made, as a patch with paths relative to the working directory.
+ * Ignored files that cannot go in it, such as those that hold one of `keys`, are put in the folder `keepIn`.
+ */
+export function changesOf(
+  isolation: Isolation,
+  { keepIn, keys = [] }: { keepIn: string; keys?: readonly string[] },
+): Promise<{ patch: string; kept: KeptFiles | undefined }> {
   return inTurn(isolation.folder, async () => {
     const { folder, work, base } = layoutOf(isolation);
     const copy = await wholeCopy(isolation);
@@ -166,7 +174,20 @@ export function patchOf(isolation: Isolation): Promise<string> {
     const isOwn = (name: string) => !copy.linked.some((linked) => isInside(linked, shown(name)));
     const added = (await untracked(git, copy)).filter(isOwn);
     await stage(git, [...touched, ...added], 'The changed files', MAX_CHANGED_MEGABYTES);
-    return diffFrom(git, copy.tree, copy.within);
+    const patch = await diffFrom(git, copy.tree, copy.within);
+
+    const [own, prefix] = [join(work, copy.within), nameOf(copy.within)];
+    const known = new Set([...copied, ...added].map((name) => (prefix === '.' ? name : name.slice(prefix.length + 1))));
+    // A worker that has put a link in the way of its working directory earns no files from where that leads.
+    if (realPathOf(own) !== own) return { patch, kept: undefined };
+    const ignored = await ignoredIn(own, known, { root: folderOf(isolation.root), env, keys, room: roomAfter(patch) });
+    const kept = await keep(own, ignored, keepIn);
+    if (!ignored.patched.length) return { patch, kept };
+    // They come last, so that whoever reads only the start of the patch sees the sources.
+    const staged = await git.line(['write-tree']);
+    const names = ignored.patched.map((name) => posix.join(prefix, name));
+    await stage(git, names, 'The ignored files', MAX_CHANGED_MEGABYTES);
+    return { patch: patch + (await diffFrom(git, staged, copy.within)), kept };
   });
 }
 

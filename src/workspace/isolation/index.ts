@@ -1,2 +1,3 @@
 export { applyPatch, type Merge } from './apply.js';
-export { borrowedBy, discard, type Isolation, isolate, patchOf } from './copy.js';
+export { borrowedBy, changesOf, discard, type Isolation, isolate } from './copy.js';
+export { restoreKept } from './ignored.js';

@@ -16,7 +16,9 @@ import {
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { linesOf, put, scratch } from '../../../test/harness.js';
-import { applyPatch, borrowedBy, discard, isolate, patchOf } from './index.js';
+import { applyPatch, borrowedBy, changesOf, discard, isolate } from './index.js';
+
+const patchOf = async (each) => (await changesOf(each, { keepIn: `${each.folder}-kept/files` })).patch;
 
 const IDENTITY = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', '-c', 'protocol.file.allow=always'];
 
@@ -276,6 +278,31 @@ describe('a patch', () => {
     expect(contents(join(base, 'outside'))).toEqual({ a: 'SECRET\n' });
   });
 
+  test.each(['.', 'sub é'])('from %s holds ignored files, but none with a key, a hook or a history', async (folder) => {
+    const { base, root, git, env, commit, isolation } = project({
+      '.gitignore': '*.out\n.env\nclone/\n',
+      'sub é/a': '',
+    });
+    const from = join(root, folder);
+    git('config', 'core.hooksPath', join(from, 'hooks.out'));
+    const each = isolation(from);
+    const copy = await isolate(each);
+    put(copy, { 'nested/.gitignore': 'made\n', 'clone/a': '1' });
+    commit(join(copy, 'nested'));
+    put(copy, { 'z.txt': '1', 'a.out': '1', 'nested/made': '1', '.env': 'K=the-key', 'hooks.out/pre-push': '1' });
+    const { patch, kept } = await changesOf(each, { keepIn: join(base, 'kept/files'), keys: ['the-key'] });
+    await discard(each);
+    expect((await applyPatch(from, patch, { env })).files).toEqual([
+      'nested/.gitignore',
+      'z.txt',
+      'a.out',
+      'clone/a',
+      'nested/made',
+    ]);
+    expect(kept.files).toEqual(['.env', 'hooks.out/pre-push', 'nested/.git/']);
+    expect(readFileSync(join(kept.folder, '.env'), 'utf8')).toBe('K=the-key');
+  });
+
   test('is refused past its limits', async () => {
     const { patchFrom } = project({ a: '1\n' });
     await expect(patchFrom({ big: 'a line\n'.repeat(2_500_000) })).rejects.toThrow('larger than 16 MB');
@@ -326,6 +353,17 @@ describe('applying a patch', () => {
     await expect(apply(added('b') + added('c/d'), { allow })).rejects.toThrow('Not b or c/d.');
     expect(await apply('', { allow })).toEqual({ outcome: 'empty', files: [] });
     expect(contents(root)).toEqual({ a: '1\n' });
+  });
+
+  test('leaves out an ignored file that may not be written, and applies the rest', async () => {
+    const { apply } = project({ '.gitignore': '*.log\n' });
+    const allow = (paths) => (paths.includes('a.log') ? Promise.reject(new Error('No.')) : undefined);
+    expect(await apply(added('b') + added('a.log'), { allow })).toEqual({
+      outcome: 'applied',
+      files: ['b'],
+      skipped: ['a.log'],
+    });
+    await expect(apply(added('a.log'), { allow })).rejects.toThrow('No.');
   });
 
   test('writes nothing outside the working directory, under .git, or over what is in the way', async () => {

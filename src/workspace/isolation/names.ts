@@ -7,7 +7,7 @@ import { codeOf } from '../../core/index.js';
 const LOOKED_UP_AT_ONCE = 256;
 
 export const bytesOf = (name: string): Buffer => Buffer.from(name, 'latin1');
-const nameOf = (text: string): string => Buffer.from(text).toString('latin1');
+export const nameOf = (text: string): string => Buffer.from(text).toString('latin1');
 export const shown = (name: string): string => bytesOf(name).toString();
 export const pathOf = (top: string, name: string): Buffer => bytesOf(`${nameOf(top)}/${name}`);
 

@@ -14,6 +14,9 @@ export function requireBounded(patch: string | Buffer): void {
   );
 }
 
+/** How many bytes of new files can surely be added to `patch`. A patch of short lines is twice their size. */
+export const roomAfter = (patch: string): number => (MAX_PATCH_MEGABYTES * 2 ** 20 - Buffer.byteLength(patch)) / 3;
+
 /** One for each file, or two where a file becomes a link or the reverse. No line of content can start like this. */
 export const sectionsOf = (patch: string): string[] =>
   patch.split(/(?<=\n)(?=diff --git )/).filter((section) => section.startsWith('diff --git '));

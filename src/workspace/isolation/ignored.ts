@@ -1,0 +1,127 @@
+// A copy starts with no ignored file, so each one in it is the worker's doing. Caches and installed packages aside,
+// none is thrown away: it goes in the patch if it safely can, and is otherwise kept in a folder of its own.
+import { constants, type Stats } from 'node:fs';
+import { copyFile, link, mkdir, readdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
+import { dirname, join, posix } from 'node:path';
+import type { KeptFiles } from '../../journal/index.js';
+import { isCacheOrDependency } from '../generated.js';
+import { Protection } from '../guard/protection.js';
+import { removeFolder } from '../remove-folder.js';
+import { filesAmong, pathOf, shown, statsOf } from './names.js';
+import { hasRoomFor } from './place.js';
+import type { Variables } from './run-git.js';
+
+const MAX_PATCHED_BYTES = 4 * 2 ** 20;
+const MAX_PATCHED_FILES = 200;
+const MAX_COMPARED_BYTES = 16 * 2 ** 20;
+/** About what a patch spends on each file, besides its name and content. */
+const HEADER_BYTES = 200;
+const MAX_LISTED = 100;
+/** Cargo keeps its intermediate files in these, beside the programs that it builds. */
+const CARGO_CACHES = ['.fingerprint', 'deps', 'incremental', 'build'];
+const NOTHING = new Set<string>();
+
+async function filesBeneath(top: string, skipsCaches: boolean, folder = '.'): Promise<string[]> {
+  const entries = await readdir(pathOf(top, folder), { encoding: 'latin1', withFileTypes: true });
+  const has = (wanted: string) => entries.some(({ name }) => name === wanted);
+  const isCache = (name: string) =>
+    isCacheOrDependency(name) || has('pyvenv.cfg') || (CARGO_CACHES.includes(name) && has('.fingerprint'));
+  const found: string[][] = [];
+  for (const entry of entries.filter(({ name }) => !(skipsCaches && isCache(name)))) {
+    const name = posix.join(folder, entry.name);
+    found.push(entry.isDirectory() ? await filesBeneath(top, skipsCaches, name) : [name]);
+  }
+  return found.flat();
+}
+
+const contentOf = (top: string, name: string, stats: Stats) =>
+  stats.isSymbolicLink() ? readlink(pathOf(top, name), 'buffer') : readFile(pathOf(top, name));
+
+async function isSameIn(root: string, work: string, name: string, stats: Stats): Promise<boolean> {
+  const theirs = (await filesAmong(root, [name])).get(name);
+  if (theirs?.size !== stats.size || stats.size > MAX_COMPARED_BYTES) return false;
+  return (await contentOf(root, name, theirs)).equals(await contentOf(work, name, stats));
+}
+
+/** The files that fit in a patch. Those of one top folder go together or not at all, the smallest folder first. */
+function thatFit(files: Map<string, Stats>, maxBytes: number): string[] {
+  const groups = new Map<string, { names: string[]; bytes: number }>();
+  for (const [name, { size }] of files) {
+    const top = name.replace(/\/.*/s, '');
+    const group = groups.get(top) ?? { names: [], bytes: 0 };
+    groups.set(top, group);
+    group.names.push(name);
+    group.bytes += size + HEADER_BYTES + 3 * name.length;
+  }
+  const fitting: string[] = [];
+  let room = Math.min(maxBytes, MAX_PATCHED_BYTES);
+  for (const { names, bytes } of [...groups.values()].sort((a, b) => a.bytes - b.bytes)) {
+    if (bytes > room || fitting.length + names.length > MAX_PATCHED_FILES) continue;
+    fitting.push(...names);
+    room -= bytes;
+  }
+  return fitting;
+}
+
+export interface Ignored {
+  /** New in the original, and fit for the patch. */
+  patched: string[];
+  /** The others. */
+  rest: string[];
+  /** Those of `rest` that the original lacks, or has with other content. */
+  differing: string[];
+}
+
+/** Sorts the files in `work` that are not `known`. The worker never saw the original's own, so it replaces none of them. */
+export async function ignoredIn(
+  work: string,
+  known: ReadonlySet<string>,
+  { root, env, keys, room }: { root: string; env: Variables; keys: readonly string[]; room: number },
+): Promise<Ignored> {
+  const names = (await statsOf(work))?.isDirectory() ? await filesBeneath(work, true) : [];
+  const files = await filesAmong(
+    work,
+    names.filter((name) => name !== '.git' && !known.has(name)),
+  );
+  const protection = new Protection(root, [{ path: root, access: 'write' }], env);
+  const patched = new Set<string>();
+  for (const name of thatFit(files, room)) {
+    const stats = files.get(name);
+    const isForbidden = /(^|\/)\.git(\/|$)/i.test(name) || protection.covers(join(root, shown(name)));
+    if (!stats || isForbidden || !(await hasRoomFor(root, name, NOTHING))) continue;
+    const content = await contentOf(work, name, stats);
+    if (!keys.some((key) => content.includes(key))) patched.add(name);
+  }
+  const rest = [...files].filter(([name]) => !patched.has(name));
+  const differing: string[] = [];
+  for (const [name, stats] of rest) if (!(await isSameIn(root, work, name, stats))) differing.push(name);
+  return { patched: [...patched], rest: rest.map(([name]) => name), differing };
+}
+
+async function carry(from: string, to: string, names: readonly string[], how: 'link' | 'copy'): Promise<void> {
+  for (const [name, stats] of await filesAmong(from, names)) {
+    if (!(await hasRoomFor(to, name, NOTHING))) continue;
+    const [source, target] = [pathOf(from, name), pathOf(to, name)];
+    const copy = () => copyFile(source, target, constants.COPYFILE_FICLONE);
+    await mkdir(pathOf(to, posix.dirname(name)), { recursive: true });
+    if (stats.isSymbolicLink()) await symlink(await readlink(source, 'buffer'), target);
+    else await (how === 'link' ? link(source, target).catch(copy) : copy());
+  }
+}
+
+/** Makes `folder` hold the rest. They stay in `work` too, so after a crash this can be done again. */
+export async function keep(work: string, { rest, differing }: Ignored, folder: string): Promise<KeptFiles | undefined> {
+  await removeFolder(folder);
+  if (!rest.length) return undefined;
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  // In case the folder lies in the working directory.
+  await writeFile(join(dirname(folder), '.gitignore'), '*\n');
+  await carry(work, folder, rest, 'link');
+  const named = [...new Set(differing.map((name) => shown(name).replace(/(?<=(^|\/)\.git\/).*/s, '')))].sort();
+  return named.length ? { folder, files: named.slice(0, MAX_LISTED), count: named.length } : undefined;
+}
+
+/** Gives a worker that goes on in a fresh copy the files that were kept from its last one. */
+export async function restoreKept(folder: string, work: string): Promise<void> {
+  if (await statsOf(folder)) await carry(folder, work, await filesBeneath(folder, false), 'copy');
+}
