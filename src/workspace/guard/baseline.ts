@@ -44,14 +44,9 @@ export function exposedFiles(
   mounts: readonly Mount[],
   protection: Protection,
 ): Map<string, Stats> {
-  const isExposed = (path: string) => protection.isWritable(path) && !isMounted(mounts, path);
-  return new Map(
-    [...new Set(paths)]
-      .filter(isExposed)
-      .map((path) => firstLinkIn(path) ?? path)
-      .filter(isExposed)
-      .flatMap(filesAt),
-  );
+  const unmounted = [...new Set(paths)].filter((path) => !isMounted(mounts, path));
+  const present = unmounted.map((path) => firstLinkIn(path) ?? path).filter(statsOf);
+  return new Map(present.filter((path) => protection.isWritable(path) && !isMounted(mounts, path)).flatMap(filesAt));
 }
 
 export async function takeBaseline(protection: Protection, mounts: Mount[], earlier: string[]): Promise<Baseline> {

@@ -40,6 +40,7 @@ export class Guard {
   #watch: Watch | undefined;
   #janitor: Writable | undefined;
   #toldJanitor = '';
+  #closed = false;
   #earlier: string[] = [];
 
   constructor(
@@ -68,7 +69,7 @@ export class Guard {
     const command = { confined };
     await this.#inTurn(async () => {
       await this.#sweep(confined);
-      if (confined) (this.#watch ??= await this.#startWatch()).lines.push(line);
+      if (confined && !this.#closed) (this.#watch ??= await this.#startWatch()).lines.push(line);
       if (forGit && this.#watch) {
         exposeWorkTree(this.#watch.baseline);
         this.#earlier = this.#watch.baseline.earlier;
@@ -90,8 +91,9 @@ export class Guard {
     return this.#inTurn(async () => {
       await this.#sweep(false);
       this.#endWatch();
-      this.#janitor?.end('\n');
-      this.#janitor = undefined;
+      this.#closed = true;
+      this.#tellJanitor();
+      this.#janitor?.end();
     });
   }
 

@@ -5,6 +5,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import { attempt, stateFolder } from '../../core/index.js';
 import { topOf } from '../git.js';
 import { Git } from '../isolation/run-git.js';
+import { ancestorsOf } from '../paths.js';
 import { type Baseline, exposedFiles, type Saved, save, stampOf, versionOf } from './baseline.js';
 import { filesAt, firstLinkIn, statsOf, textOf } from './entries.js';
 import { pathFrom, readConfig, removeEntry, runningEntriesIn, sharedConfigFiles } from './git-config.js';
@@ -19,6 +20,7 @@ export interface SweepOptions {
 }
 
 const FRESH_MS = 200;
+const SETTINGS_FOLDER = /(^|\/)\.(?!git\b)\w/;
 const MAX_NAMED = 10;
 
 /** The sandbox cannot replace what is mounted, so whoever did so in the same folder is outside it. */
@@ -67,9 +69,12 @@ function setAside(path: string, destination: string): void {
   }
 }
 
+/** Removes the empty folders of settings, such as `.claude`, that are left. An ordinary folder may be wanted. */
 function removeEmptyParents(path: string, root: string): void {
-  let folder = dirname(path);
-  while (folder !== root && attempt(() => (rmdirSync(folder), true))) folder = dirname(folder);
+  for (const folder of ancestorsOf(dirname(path))) {
+    if (!SETTINGS_FOLDER.test(relative(root, folder))) return;
+    attempt(() => rmdirSync(folder));
+  }
 }
 
 function restore(path: string, { content, isLink, mode }: Saved): void {
