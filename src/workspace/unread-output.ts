@@ -53,8 +53,8 @@ export class UnreadOutput {
 
   /** What is kept, as whole characters, and how many characters between `head` and `tail` are not. */
   peek(): { head: string; dropped: number; tail: string } {
+    if (!this.#hasGap) return { head: this.#buffer.toString('utf8', 0, this.#written), dropped: 0, tail: '' };
     const [head, tail] = this.#parts();
-    if (!this.#hasGap) return { head: Buffer.concat([head, tail]).toString(), dropped: 0, tail: '' };
     const start = head.subarray(0, wholeLength(head));
     const end = tail.subarray([0, 1, 2].find((at) => !continuesCharacter(tail[at])) ?? 3);
     const dropped = Math.max(1, this.#characters - charactersIn(start) - charactersIn(end));
@@ -96,7 +96,8 @@ export class UnreadOutput {
 
   #parts(): [head: Buffer, tail: Buffer] {
     const [buffer, limit] = [this.#buffer.subarray(0, this.#written), this.#limit];
-    const oldest = this.#written > 2 * limit ? this.#placeOf(this.#written) : limit;
+    if (this.#written <= 2 * limit) return [buffer.subarray(0, limit), buffer.subarray(limit)];
+    const oldest = this.#placeOf(this.#written);
     return [buffer.subarray(0, limit), Buffer.concat([buffer.subarray(oldest), buffer.subarray(limit, oldest)])];
   }
 
