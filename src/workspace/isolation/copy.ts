@@ -6,7 +6,7 @@
 import { randomUUID } from 'node:crypto';
 import { copyFile, mkdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join, posix, relative, resolve } from 'node:path';
-import { LonghaulError, queueByKey } from '../../core/index.js';
+import { type Keys, LonghaulError, queueByKey } from '../../core/index.js';
 import type { KeptFiles } from '../../journal/index.js';
 import { writeAtomically } from '../atomic-write.js';
 import { repositoryOf } from '../git.js';
@@ -155,7 +155,7 @@ export async function borrowedBy(isolation: Isolation): Promise<string[]> {
  */
 export function changesOf(
   isolation: Isolation,
-  { keepIn, keys = [] }: { keepIn: string; keys?: readonly string[] },
+  { keepIn, keys = [] }: { keepIn: string; keys?: Keys },
 ): Promise<{ patch: string; kept: KeptFiles | undefined }> {
   return inTurn(isolation.folder, async () => {
     const { folder, work, base } = layoutOf(isolation);

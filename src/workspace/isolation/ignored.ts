@@ -3,6 +3,7 @@
 import { constants, type Stats } from 'node:fs';
 import { copyFile, link, mkdir, readdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
+import { type Keys, scrub } from '../../core/index.js';
 import type { KeptFiles } from '../../journal/index.js';
 import { isCacheOrDependency } from '../generated.js';
 import { Protection } from '../guard/protection.js';
@@ -76,7 +77,7 @@ export interface Ignored {
 export async function ignoredIn(
   work: string,
   known: ReadonlySet<string>,
-  { root, env, keys, room }: { root: string; env: Variables; keys: readonly string[]; room: number },
+  { root, env, keys, room }: { root: string; env: Variables; keys: Keys; room: number },
 ): Promise<Ignored> {
   const names = (await statsOf(work))?.isDirectory() ? await filesBeneath(work, true) : [];
   const files = await filesAmong(
@@ -89,8 +90,8 @@ export async function ignoredIn(
     const stats = files.get(name);
     const isForbidden = /(^|\/)\.git(\/|$)/i.test(name) || protection.covers(join(root, shown(name)));
     if (!stats || isForbidden || !(await hasRoomFor(root, name, NOTHING))) continue;
-    const content = await contentOf(work, name, stats);
-    if (!keys.some((key) => content.includes(key))) patched.add(name);
+    const text = (await contentOf(work, name, stats)).toString();
+    if (scrub(text, keys) === text) patched.add(name);
   }
   const rest = [...files].filter(([name]) => !patched.has(name));
   const differing: string[] = [];
