@@ -6,7 +6,7 @@ const SAMPLE_MS = 25;
 const KEPT_CHARS = 2000;
 
 /** The kernel's high-water mark of resident memory. Only Linux has one, and only while the process lives. */
-function peakMbOf(pid) {
+export function peakMbOf(pid) {
   try {
     return Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024;
   } catch {

@@ -1,8 +1,9 @@
 // The benchmark's command line. See `node bench/main.mjs --help`.
 import { parseOptions, USAGE } from './options.mjs';
 
-function benchmarkFor({ scale, workers, cluster, undo }) {
+function benchmarkFor({ scale, workers, cluster, undo, output }) {
   if (undo) return import('./undo/run.mjs');
+  if (output) return import('./output/run.mjs');
   if (cluster) return import('./cluster/run.mjs');
   if (workers) return import('./workers/run.mjs');
   return scale ? import('./scale/run.mjs') : import('./bill/run.mjs');

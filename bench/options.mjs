@@ -20,6 +20,7 @@ Runs each harness's real command against a scripted model on loopback, and print
   --workers         instead, measure teams of 500 and of 5,000 workers
   --cluster         instead, measure 1, 2 and 4 worker processes on a local Postgres and Temporal
   --undo            instead, measure what the checkpoint adds to a turn, in 10,000 and in 100,000 files
+  --output          instead, measure memory while commands print 2 GB (Linux only)
   --json            print the raw figures
 
 Exits with 1 if a run fails, or if Longhaul has a refusal, a blind round or a wrong file.`;
@@ -61,6 +62,7 @@ export function parseOptions(args) {
       workers: { type: 'boolean' },
       cluster: { type: 'boolean' },
       undo: { type: 'boolean' },
+      output: { type: 'boolean' },
       rounds: { type: 'string', default: '5000' },
       json: { type: 'boolean' },
       help: { type: 'boolean', short: 'h' },

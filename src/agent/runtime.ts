@@ -38,7 +38,7 @@ import type { RunResult } from './run-result.js';
 import { withSecretsIn, withSecretsOf } from './secrets.js';
 import type { CheckFunction } from './turn.js';
 import { leadByCode, type TeamRequest } from './workers/code-lead.js';
-import { sweepCopies } from './workers/copies.js';
+import { removeKeptFiles, sweepCopies } from './workers/copies.js';
 import { FirstWriters } from './workers/first-writer.js';
 import { removePatches } from './workers/stored-patches.js';
 import type { Team } from './workers/team.js';
@@ -195,6 +195,7 @@ async function removeFolders(host: Host, info: StreamInfo): Promise<void> {
   await sweepCopies(host, info, async () => true);
   await removePatches(host, info);
   await clearCheckFolder(checkFolderOf(host.copiesFolder, info.id));
+  await removeKeptFiles(host, info);
   await removeTempFolder(info.id, host.env);
 }
 

@@ -5,9 +5,10 @@ const HEAD_SHARE = 0.3;
 /** `recall` counts a longer line as several, so that it can page through any text. */
 const MAX_ROW_CHARS = 1000;
 
+const rowPattern = () => new RegExp(`[^\\n]{0,${MAX_ROW_CHARS - 1}}\\n|[^\\n]{1,${MAX_ROW_CHARS}}`, 'gu');
+
 /** Lines with their ends, long ones in pieces. Joined, they are the text. */
-export const rowsOf = (text: string): string[] =>
-  text.match(new RegExp(`[^\\n]{0,${MAX_ROW_CHARS - 1}}\\n|[^\\n]{1,${MAX_ROW_CHARS}}`, 'gu')) ?? [];
+export const rowsOf = (text: string): string[] => text.match(rowPattern()) ?? [];
 
 /** How many of `rows`, from the first, fit in `chars`. */
 export function rowsThatFit(rows: readonly string[], chars: number): number {
@@ -19,13 +20,15 @@ export function rowsThatFit(rows: readonly string[], chars: number): number {
 /** `text`, or its head and tail with directions to the rest. `id` is unset for an agent that has no `recall`. */
 export function bounded(text: string, maxChars: number, id: string | undefined): string {
   if (text.length <= maxChars) return text;
-  const rows = rowsOf(text);
-  const head = rows.slice(0, rowsThatFit(rows, maxChars * HEAD_SHARE));
-  const tail = rowsThatFit(rows.toReversed(), maxChars - head.join('').length);
-  const cut = rows.slice(head.length, rows.length - tail);
-  const remedy = id
-    ? `For them: recall id=${id} offset=${head.length + 1} limit=${cut.length}`
-    : 'Ask for less at a time.';
-  const gap = `[${cut.join('').length} characters cut. ${remedy}]`;
-  return `${head.join('').replace(/\n?$/, '\n')}${gap}\n${rows.slice(rows.length - tail).join('')}`;
+  // The rows are counted rather than listed, since millions of short ones would take far more memory than the text.
+  const row = rowPattern();
+  let [headEnd, headRows, tailStart, cutRows] = [0, 0, 0, 0];
+  while (text.length - tailStart > maxChars - headEnd && row.test(text)) {
+    tailStart = row.lastIndex;
+    if (tailStart <= maxChars * HEAD_SHARE) [headEnd, headRows] = [tailStart, headRows + 1];
+    else cutRows++;
+  }
+  const remedy = id ? `For them: recall id=${id} offset=${headRows + 1} limit=${cutRows}` : 'Ask for less at a time.';
+  const gap = `[${tailStart - headEnd} characters cut. ${remedy}]`;
+  return `${text.slice(0, headEnd).replace(/\n?$/, '\n')}${gap}\n${text.slice(tailStart)}`;
 }

@@ -176,6 +176,15 @@ export interface Decision {
   answer?: string;
 }
 
+/** Ignored files that an isolated worker made and its patch does not hold. */
+export interface KeptFiles {
+  /** It lasts until the lead's conversation is deleted. */
+  folder: string;
+  /** The first hundred, from `folder`. */
+  files: string[];
+  count: number;
+}
+
 /** How a turn stands, or ended. `bill` covers its workers too. */
 export interface TurnSummary {
   model: string;
@@ -218,7 +227,7 @@ type WorkerEvent =
   /** It stopped with its lead, and goes on with it. */
   | { type: 'worker_paused'; worker: string; bill: Bill }
   /** `patch` is the blob with an isolated worker's changes. */
-  | { type: 'worker_settled'; worker: string; key: string; summary: TurnSummary; patch?: string }
+  | { type: 'worker_settled'; worker: string; key: string; summary: TurnSummary; patch?: string; kept?: KeptFiles }
   /** Written in one append with the entry of the other's inbox. */
   | { type: 'sent'; to: string; event: InboxEvent }
   /** The model has been shown this many of the settlements, findings and questions that were waiting, oldest first. */

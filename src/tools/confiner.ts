@@ -74,7 +74,7 @@ export function blockedNote(origin: Origin, output: string, failed: boolean): st
   if (reach === 'machine') return undefined;
   if (READ_ONLY.test(output) || (failed && !remapsTemp && SEATBELT.test(output))) {
     if (frozen) return '[Sandbox: the working directory is read-only.]';
-    return `[Sandbox: only the working directory and ${remapsTemp ? '/tmp' : '$TMPDIR (not /tmp)'} are writable, and git's hooks and config are not. If the task requires more, rerun with needs=no_sandbox.]`;
+    return `[Sandbox: only the working directory and ${remapsTemp ? '/tmp' : '$TMPDIR (not /tmp)'} are writable, and git's hooks and config and agents' settings are not. If the task requires more, rerun with needs=no_sandbox.]`;
   }
   const offline = output ? NO_NETWORK.test(output) : QUIET_FETCH.test(command);
   if (failed && reach === 'sandbox' && offline) {

@@ -4,18 +4,13 @@ import { type FileHandle, mkdir, open, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { codeOf, hashOf, LonghaulError } from '../core/index.js';
 import { writeAtomically, writeKeepingLinks } from './atomic-write.js';
+import type { Protection } from './guard/protection.js';
 import type { PathPatterns } from './path-patterns.js';
 import { isInside, realPathOf } from './paths.js';
 import { accessOf, isVisible, type Policy, tempPathOf } from './policy.js';
 
 /** A larger file is read in pieces, and cannot be edited. */
 export const MAX_LOADED_BYTES = 32 * 1024 * 1024;
-
-/** Covers repositories that are nested in the workspace, or made after the policy was. */
-const GIT_CONTROL = /(^|\/)\.git($|\/(.*\/)?(hooks(\/|$)|(config|config\.worktree|commondir|gitdir)$))/i;
-
-/** What an agent wrote here would come back as its own settings. */
-const SETTINGS = /(^|\/)(\.longhaul(\/|$)|\.mcp\.json$)/i;
 
 /** pnpm and uv install a package as hard links into a store that all projects share, which must not change. */
 const INSTALLED = /(^|\/)(node_modules|site-packages)\//;
@@ -65,6 +60,7 @@ export class Files {
     readonly patterns: PathPatterns,
     /** Patterns of the paths that the profile's permissions keep from every tool. */
     private readonly denied: readonly string[],
+    private readonly protection: Protection,
   ) {}
 
   /** The absolute path that a command would mean by `path`. */
@@ -113,8 +109,7 @@ export class Files {
         `${path} leads outside the working directory. Write inside ${this.root}.`,
       );
     }
-    const isProtected = [GIT_CONTROL, SETTINGS].some((names) => names.test(relative(this.root, real)));
-    if (accessOf(this.policy, real) === 'write' && !isProtected) return real;
+    if (accessOf(this.policy, real) === 'write' && !this.protection.covers(real)) return real;
     throw new LonghaulError('read_only', `${path} is protected. Ask the user to change it.`);
   }
 

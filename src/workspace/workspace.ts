@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
@@ -6,6 +6,7 @@ import { type Env, hashOf, homeFolder, LonghaulError } from '../core/index.js';
 import { Commands, type Reach } from './commands.js';
 import { Files } from './files.js';
 import { repositoryOf, topOf } from './git.js';
+import { Protection } from './guard/protection.js';
 import type { Observer } from './observed.js';
 import { PathPatterns } from './path-patterns.js';
 import { ancestorsOf, isInside, realPathOf } from './paths.js';
@@ -100,8 +101,6 @@ export function openWorkspace(
   const { fittings } = options;
   const repository = fittings ? undefined : repositoryOf(root);
   const temp = tempFolderOf(host.conversation, env);
-  // In a main store, this file would send git to another folder's hooks and config.
-  const forbidden = repository?.store ? [join(repository.store, 'commondir')].filter((path) => !existsSync(path)) : [];
   const sandbox = sandboxFor(env);
   const confined = options.sandbox !== false;
   const patterns = new PathPatterns(projectFoldersOf(root), homeFolder(env));
@@ -115,16 +114,17 @@ export function openWorkspace(
     env,
   });
   const variables = variablesFor(env, options.passEnv);
+  const protection = new Protection(root, policy, env);
   return {
     root,
     variables,
     project: repository?.top ?? root,
     reach: confined ? (options.allowNetwork ? 'network' : 'sandbox') : 'machine',
-    files: new Files(root, policy, temp, patterns, deniedReads),
+    files: new Files(root, policy, temp, patterns, deniedReads, protection),
     commands: new Commands(
       sandbox,
       { policy, temp, env: { ...variables.given, ...fittings?.variables }, links: fittings?.links },
-      forbidden,
+      protection,
       fittings?.observer,
     ),
   };

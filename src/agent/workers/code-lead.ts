@@ -23,6 +23,7 @@ import { wholePatch } from './stored-patches.js';
 import { heldFolder, rulesWithin } from './subfolder.js';
 import type { Assignment, Balance, Team, WorkerResult } from './team.js';
 import { transcriptOf } from './transcript.js';
+import { failureTogether } from './trial.js';
 
 export interface TeamRequest
   extends Pick<RunRequest, 'workspace' | 'budget' | 'model' | 'namespace' | 'allowCheckEdits'> {
@@ -65,14 +66,18 @@ async function runWorker(crew: Crew, given: Assignment): Promise<WorkerResult> {
   const profile = assignment.profile && (await snapshot(assignment.profile, conversation.info.folder ?? '.')).profile;
   const key = scrub(assignment.key, host.keys);
   const folder = (assignment.folder && heldFolder(crew.lead, assignment)) || undefined;
-  const { worker, summary, patch } = await crew.run({ ...assignment, key, profile, folder }).catch((error: unknown) => {
-    if (codeOf(error) !== 'budget_exhausted') throw error;
-    return { worker: '', summary: summaryOf({}, exhausted('budget_exhausted', messageOf(error))), patch: undefined };
-  });
+  const { worker, summary, patch, kept } = await crew
+    .run({ ...assignment, key, profile, folder })
+    .catch((error: unknown) => {
+      if (codeOf(error) !== 'budget_exhausted') throw error;
+      const summary = summaryOf({}, exhausted('budget_exhausted', messageOf(error)));
+      return { worker: '', summary, patch: undefined, kept: undefined };
+    });
   return {
     ...(await runResultOf(worker, asStored(summary, host.keys), outputOf(assignment.output)?.schema)),
     key,
     patch: patch && (await wholePatch(host, conversation.info, patch)),
+    kept,
   };
 }
 
@@ -112,6 +117,7 @@ function teamOf(crew: Crew): Team {
       const whole = await wholePatch(host, conversation.info, patch);
       return crew.lead.tree.oneAtATime(() => applyPatch(root, whole, { env: withoutSecrets(host.env), allow }));
     },
+    failureTogether: (results, check) => failureTogether(crew.lead, results, check),
     async balance() {
       const rooms = await roomsIn(
         host.journal,

@@ -1,6 +1,6 @@
 // What code sees of a team: keyed calls on one budget. Compositions are written against this alone.
 import type { z } from 'zod';
-import type { Amounts, Check, Json, JsonObject, Limits } from '../../journal/index.js';
+import type { Amounts, Check, Json, JsonObject, KeptFiles, Limits } from '../../journal/index.js';
 import type { Fittings, Merge } from '../../workspace/index.js';
 import type { Profile } from '../profile.js';
 import type { RunResult } from '../run-result.js';
@@ -35,6 +35,8 @@ export interface WorkerResult<Output = unknown> extends RunResult<Output> {
   key: string;
   /** What an isolated worker changed, for `git apply`. Empty if nothing. */
   patch?: string;
+  /** The git-ignored files that it made and the patch does not hold. */
+  kept?: KeptFiles;
 }
 
 export type Balance = Record<
@@ -59,6 +61,8 @@ export interface Team {
   transcript(conversation: string, maxChars?: number): Promise<string>;
   /** Merges a worker's patch into the working directory, all of it or none. Throws if the team may not write a path. */
   apply(patch: string): Promise<Merge>;
+  /** @internal What `check` prints if it fails on a copy with all these workers' patches. */
+  failureTogether(results: readonly WorkerResult[], check: string): Promise<string | undefined>;
   /** For each limit that the team has. */
   balance(): Promise<Balance>;
 }
