@@ -36,7 +36,8 @@ type Happening =
   | { type: 'worker_started'; worker: string; key: string; name: string }
   | { type: 'worker_finished'; worker: string; key: string; outcome: Outcome; checked: boolean; costUsd: number | null }
   | { type: 'messages_delivered'; messages: { id: number; text: string }[] }
-  | { type: 'check_finished'; subject: 'check' | 'output' | 'hook'; passed: boolean; text: string }
+  /** `edited` names the check's own files, where it passed only with the turn's changes to them. */
+  | { type: 'check_finished'; subject: 'check' | 'output' | 'hook'; passed: boolean; text: string; edited?: string[] }
   | { type: 'rebased'; reason: RebaseReason; foldedCalls: number }
   | ({ type: 'cache_renewed' } & Spend)
   | { type: 'warning'; message: string; worker?: string }
@@ -106,7 +107,13 @@ function happeningOf(event: JournalEvent): Happening | undefined {
     case 'warned':
       return { type: 'warning', message: event.message };
     case 'checked':
-      return { type: 'check_finished', subject: event.subject, passed: event.passed, text: event.text };
+      return {
+        type: 'check_finished',
+        subject: event.subject,
+        passed: event.passed,
+        text: event.text,
+        edited: event.edited,
+      };
     case 'rebased':
       return { type: 'rebased', reason: event.rebase.reason, foldedCalls: event.rebase.fold.length };
     case 'renewed':

@@ -12,7 +12,7 @@ export const FLAG_TO_RAISE: Record<string, string | undefined> = {
   max_rounds: ' --max-rounds <a higher cap>',
   max_tokens: ' --max-tokens <a higher cap>',
   max_time: ' --max-seconds <a higher cap>',
-  check_edited: ' --allow-check-edits (if you accept those changes)',
+  check_edited: ' --allow-check-edits   # accepts those changes',
   awaiting_approval: ' --answer <your answer>',
 };
 

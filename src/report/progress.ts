@@ -40,6 +40,7 @@ export function progressLine(event: RunEvent): string | undefined {
     }
     case 'check_finished': {
       if (event.passed) return '· the check passed';
+      if (event.edited) return `! the check passes only with changes to ${clip(event.edited.join(', '), WIDTH)}`;
       const tail = event.text.split('\n').slice(1).slice(-CHECK_TAIL_LINES);
       return [`! ${OBJECTIONS[event.subject]}`, ...tail.map((line) => `    ${clip(line, WIDTH)}`)].join('\n');
     }
