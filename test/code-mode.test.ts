@@ -26,7 +26,7 @@ const READS = PATHS.map((path) => ({ name: 'read_file', input: { path } }));
 const COUNT = `const texts = await Promise.all((await api.list_files()).map((path) => api.read_file({ path })));
   return texts.reduce((sum, text) => sum + text.split('\\n').length - 1, 0);`;
 
-test.for([40, 20])(
+test.for([35, 20])(
   'counting 100 files of %i lines costs under a tenth of the cheapest way to do it call by call',
   async (lines, { annotate }) => {
     const files = Object.fromEntries(PATHS.map((path) => [path, linesOf(path, lines)]));

@@ -52,12 +52,9 @@ function setBack({ context }: State, turn: TurnState): void {
   turn.setbacks = { count: context.rounds - round > 1 ? 1 : count + 1, round: context.rounds };
 }
 
-function startTurn(
-  state: State,
-  { type: _, note, recorded, ...terms }: EventOf<'turn_started'>,
-  startedAt: number,
-): void {
+function startTurn(state: State, event: EventOf<'turn_started'>, startedAt: number): void {
   const { seq } = state;
+  const { type: _, note, recorded, ...terms } = event;
   const { task } = terms;
   state.turns++;
   state.title ||= clip(task, TITLE_CHARS);

@@ -61,7 +61,7 @@ describe('a pass that rests on edits to the check', () => {
     const { runtime, root } = await agent({ files, script: playing([CHEAT]) });
     execFileSync('git', ['init', '-q'], { cwd: root });
     const team = { key: 'team', workspace: { root, sandbox: false } };
-    const result = await withTeam(runtime, team, ({ run }) => run({ key: 'a', task: 'Fix it.', check, workspace }));
+    const result = await withTeam(runtime, team, (lead) => lead.run({ key: 'a', task: 'Fix it.', check, workspace }));
     expect(result).toMatchObject({ checked: false, error: { code: 'check_edited' } });
   });
 
