@@ -37,6 +37,16 @@ test('output is what a terminal would show, whatever bytes it holds', async () =
   expect(await sh('head -c 100000 /dev/zero; echo end')).toMatch(/characters cut[^]*end$/);
 });
 
+test('a file in UTF-16 with CRLF is printed whole, but for its keys', async () => {
+  const wide = (text) => Buffer.from(`\uFEFF${text}`, 'utf16le');
+  const env = 'PORT=1\r\nAPI_KEY=sk-made-up-0123456789\r\n';
+  const files = { le: wide('one\r\ntwo\r\n'), be: wide('one\r\ntwo\r\n').swap16(), '.env': wide(env) };
+  const { sh } = await session({ files: { ...files, '.env.be': wide(env).swap16() } });
+  const printed = async (path) => (await sh(`cat ${path}`)).replace(/[\0\uFFFD]/g, '').trim();
+  for (const path of ['le', 'be']) expect(await printed(path)).toBe('one\ntwo');
+  for (const path of ['.env', '.env.be']) expect(await printed(path)).toBe('PORT=1\nAPI_KEY=[redacted key]');
+});
+
 test('keys are not in the environment, even unconfined', async () => {
   const env = { MY_TOKEN: 'a', DATABASE_URL: 'postgres://me:pw@db/x', COLOUR: 'blue' };
   const printed = await (await session({ env })).sh('env');

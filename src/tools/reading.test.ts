@@ -192,6 +192,21 @@ describe('grep and list_files', () => {
       expect((await call('grep', { pattern })).match(/.+\n.+/g).sort()).toEqual(everywhere);
   });
 
+  test('grep finds plain words in UTF-16 and UTF-32, also when another file matches', async () => {
+    const encodings = ['utf-16be', 'utf-16le', 'utf-32be', 'utf-32le'];
+    const saved = (name) => [name, iconv.encode('wide word\r\n', name, { addBOM: name.includes('32') })];
+    const { call } = await session({ files: { a: 'wide word\n', ...Object.fromEntries(encodings.map(saved)) } });
+    const everywhere = ['a', ...encodings].map((path) => `${path}\n1:wide word`);
+    expect(await call('grep', { pattern: 'wide' })).toBe(everywhere.join('\n'));
+  });
+
+  test('as in ripgrep, a slash anywhere in a glob ties all of it to the top', async () => {
+    const { call } = await session({ files: { 'a.ts': 'hit', 'lib/a.js': 'hit', 'src/a.ts': 'hit' } });
+    const found = async (glob) => (await call('grep', { pattern: 'hit', glob })).match(/^.*\..s$/gm);
+    expect(await found('{*.ts,lib/*.js}')).toEqual(['a.ts', 'lib/a.js']);
+    expect(await found('{**/*.ts,lib/*.js}')).toEqual(['a.ts', 'lib/a.js', 'src/a.ts']);
+  });
+
   test('grep keeps odd lines whole, and explains what it cannot show', async () => {
     const { call } = await session({ files: { 'é: a': 'a\r--flag\u2028b\n', bin: 'data\0' } });
     expect(await call('grep', { pattern: '--flag' })).toBe('é: a\n1:a\r--flag\u2028b');

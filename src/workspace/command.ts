@@ -8,12 +8,14 @@ export type Exit = { code: number } | { failure: string };
 
 /** What a terminal would have left on the screen: no escapes, and only the last state of a redrawn line. */
 function asDisplayed(output: string): string {
-  const text = stripVTControlCharacters(output).replaceAll('\r\n', '\n');
+  // UTF-16 and UTF-32 have NULs between the CR and the LF.
+  const text = stripVTControlCharacters(output).replace(/\r\0{0,3}\n/g, '\n');
   let [shown, from] = ['', 0];
   for (let at = text.indexOf('\r'); at >= 0; at = text.indexOf('\r', from)) {
     const [start, next] = [text.lastIndexOf('\n', at) + 1, text.indexOf('\n', at)];
     const end = next < 0 ? text.length : next;
-    shown += text.slice(from, start) + (text.slice(start, end).split('\r').findLast(Boolean) ?? '');
+    const states = text.slice(start, end).split('\r');
+    shown += text.slice(from, start) + (states.findLast((state) => /[^\0]/.test(state)) ?? '');
     from = end;
   }
   return shown + text.slice(from);

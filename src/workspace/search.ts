@@ -1,6 +1,6 @@
 // Listing and searching. Both honour ignore files and follow no links, but neither finds nothing in silence for that.
 import { isUtf8 } from 'node:buffer';
-import { readdir } from 'node:fs/promises';
+import { open, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { attempt, byCodeUnit } from '../core/index.js';
@@ -33,7 +33,9 @@ const LINKS_MS = 5000;
 const WITHOUT_GIT = ['--glob', '!.git'];
 /** Finds nearly every file that is not UTF-8 by a byte out of place. */
 const NOT_UTF_8 = String.raw`(?-u)(^|[\x00-\x7f])[\x80-\xbf]|[\xc0-\xff]($|[^\x80-\xbf])|\x00|\x1b\$B`;
-/** A pattern of this kind matches only ASCII, which ripgrep finds in most encodings without decoding them. */
+/** Finds UTF-16 and UTF-32. A larger file may be a disk image, which ripgrep would load as one line. */
+const WITH_NUL = ['--max-filesize=32M', '-e', String.raw`\x00`];
+/** A pattern of this kind matches only ASCII, which ripgrep finds without decoding in all but UTF-16 and UTF-32. */
 const ONLY_ASCII = /^(?:\(\?i\))?(?:[\w |()'"=:,;<>/#@!%&~^$*+?-]|\\[!-/:-@[-^])*$/;
 
 const named = (paths: string[]) => paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ' and more' : '');
@@ -107,6 +109,13 @@ function lineIn(record: Buffer): Omit<Found, 'path'> | undefined {
   return text === undefined ? undefined : { line: Number(line), text };
 }
 
+/** Reads only the start of the file, since a project may hold thousands of images. */
+async function startsAsBinary(path: string): Promise<boolean> {
+  const handle = await open(path);
+  const { buffer, bytesRead } = await handle.read().finally(() => handle.close());
+  return isBinary(buffer.subarray(0, bytesRead));
+}
+
 /** Whether a file is text that ripgrep, which expects UTF-8, would read differently from `read_file`. */
 function needsDecoding({ files, signal }: Search, path: string): Promise<boolean> {
   return files
@@ -160,7 +169,7 @@ async function* searchDecoded(search: Search, paths: string[], query: Query): As
 }
 
 /** The matches in the files that `flags` select: those in UTF-8 first, and then those in other encodings. */
-async function* matchesIn(search: Search, query: Query, flags: string[], seeksOthers: boolean): AsyncGenerator<Found> {
+async function* matchesIn(search: Search, query: Query, flags: string[], isFile = false): AsyncGenerator<Found> {
   const isWanted = await filterOf(search, query.glob);
   const isOther = new Map<string, boolean>();
   const check = async (path: string) => {
@@ -172,9 +181,10 @@ async function* matchesIn(search: Search, query: Query, flags: string[], seeksOt
     const found = lineIn(rest);
     if (found && isWanted(path) && !(await check(path))) yield { path: search.files.shown(path), ...found };
   }
-  if (seeksOthers && !search.signal.aborted) {
-    for await (const [path] of ripgrepFiles([...flags, '--files-with-matches', '--text', '-e', NOT_UTF_8], search))
-      if (isWanted(path)) await check(path);
+  if (!isFile && !search.signal.aborted) {
+    const unusual = ONLY_ASCII.test(query.pattern) ? WITH_NUL : ['-e', NOT_UTF_8];
+    for await (const [path] of ripgrepFiles([...flags, '--files-with-matches', '--text', ...unusual], search))
+      if (isWanted(path) && !(await startsAsBinary(path).catch(() => true))) await check(path);
   }
   const others = [...isOther.keys()].filter((path) => isOther.get(path)).sort(byCodeUnit);
   if (others.length && !search.signal.aborted) yield* searchDecoded(search, others, query);
@@ -208,14 +218,13 @@ export async function* searchFiles(search: Search, query: Query): AsyncGenerator
 
   let isFound = false;
   const name = flagsForName(query.glob);
-  const seeksOthers = !isFile && !ONLY_ASCII.test(query.pattern);
-  for await (const found of matchesIn(search, query, [...name, ...WITHOUT_GIT], seeksOthers)) {
+  for await (const found of matchesIn(search, query, [...name, ...WITHOUT_GIT], isFile)) {
     isFound = true;
     yield found;
   }
   if (isFound || isFile || signal.aborted || (realPath === files.root && !query.glob)) return;
   const wide = [...name, ...withIgnored(query.glob)];
-  for await (const found of matchesIn(search, query, wide, true)) {
+  for await (const found of matchesIn(search, query, wide)) {
     notes?.add('Only files that are usually skipped match, such as those that git ignores.');
     isFound = true;
     yield found;
