@@ -96,7 +96,9 @@ const readFile = builtIn({
     const shown = files.shown(real);
     return files.read(real, async (opened) => {
       const { version } = opened;
-      const seen = (excerpt: Excerpt) => recordOf(real, afterRead(context, real, { ...excerpt, version }));
+      // A line that was cut has not been seen.
+      const seen = ({ from, to, total, cutLine }: Excerpt) =>
+        recordOf(real, afterRead(context, real, { version, from, to: cutLine ? from - 1 : to, total }));
       if (context.forProgram) {
         const lines = { offset: offset || 1, limit: tail || limit, fromEnd: tail > 0 };
         const excerpt = (await wholeLines(opened, lines, context.signal)) ?? refuseBinary(opened, shown);

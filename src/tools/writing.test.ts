@@ -121,6 +121,58 @@ describe('write_file', () => {
     expect(await overwrite('short')).toBe('Wrote 1 line.');
   });
 
+  test('does not drop or change a key that the agent could not see', async () => {
+    const key = 'sk-made-up-0123456789';
+    const { call, read } = await session({ files: { '.env': `PORT=3456\nOLD=3456\nAPI_KEY=${key}\n` } });
+    expect(await call('read_file', { path: '.env' })).not.toContain(key);
+    for (const content of ['PORT=5000\nAPI_KEY=\n', 'API_KEY=your-key-here\n', ''])
+      expect(await call('write_file', { path: '.env', content })).toMatch(/^placeholder.*edit_file/);
+    const replaceAll = (from, to) => call('edit_file', edit('.env', from, to, { replace_all: true }));
+    expect(await replaceAll('3456', '80')).toMatch(/^placeholder.*inside a key/);
+    expect(await replaceAll('=3456', '=80')).toBe('Replaced 2 matches.');
+    expect(read('.env')).toBe(`PORT=80\nOLD=80\nAPI_KEY=${key}\n`);
+  });
+
+  test('does not count a line that was cut as read', async () => {
+    const long = JSON.stringify(Array.from({ length: 60_000 }, (_, index) => index));
+    const files = { only: long, last: `${'// note\n'.repeat(10)}${long}`, most: 'line\n'.repeat(12) };
+    const { call, read } = await session({ files });
+    for (const path of ['only', 'last']) {
+      await call('read_file', { path });
+      await call('read_file', { path, tail: 1 });
+      expect(await call('write_file', { path, content: '[]' })).toMatch(/^unread_file.* 1 line /);
+      expect(read(path)).toBe(files[path]);
+    }
+    await call('read_file', { path: 'most', limit: 10 });
+    expect(await call('write_file', { path: 'most', content: '[]' })).toBe('Wrote 1 line.');
+  });
+
+  test('saves a new or ASCII file in the encoding that it declares, as edit_file does', async () => {
+    const { call, root } = await session();
+    const starts = [
+      ['<?xml version="1.0" encoding="ISO-8859-1"?>', 'latin1'],
+      ['#!/usr/bin/python\n# coding: latin-1', 'latin1'],
+      ['# -*- coding: cp850 -*-', 'cp850'],
+      ['<!doctype html>\n<meta charset="windows-1252">', 'latin1'],
+      ['<?xml version="1.0" encoding="UTF-8"?>', 'utf-8'],
+      ['const page = `<meta charset="latin1">`;', 'utf-8'],
+      ['Put this first:\n\n# coding: latin-1', 'utf-8'],
+    ];
+    for (const [index, [start, encoding]] of starts.entries()) {
+      const [edited, made, content] = [`edited${index}`, `made${index}`, `${start}\ncafé\n`];
+      put(root, { [edited]: `${start}\ntea\n` });
+      await call('edit_file', edit(edited, 'tea', 'café'));
+      await call('write_file', { path: made, content });
+      for (const path of [edited, made])
+        expect(readFileSync(join(root, path))).toEqual(iconv.encode(content, encoding));
+      expect(await call('read_file', { path: made })).toBe(content);
+    }
+    put(root, { a: '# coding: latin-1\n' });
+    expect(await call('edit_file', edit('a', '\n', '\n€'))).toMatch(/^wrong_encoding.*"€"/);
+    await call('edit_file', edit('a', 'latin-1\n', 'utf-8\n€'));
+    expect(readFileSync(join(root, 'a'), 'utf8')).toBe('# coding: utf-8\n€');
+  });
+
   test('counts parts that were read side by side', async () => {
     const reads = [1, 101, 201].map((offset) => ({ name: 'read_file', input: { path: 'a', offset, limit: 100 } }));
     const script = [{ calls: reads }, { calls: [{ name: 'write_file', input: { path: 'a', content: 'b' } }] }, 'Done.'];
@@ -273,6 +325,47 @@ describe('edit_file', () => {
       expect(await call('read_file', { path })).toMatch(/which is a guess/);
       expect(await call('edit_file', edit(path, '\\', '/'))).toMatch(/^wrong_encoding.*may be one character/);
       expect(await call('edit_file', edit(path, 'x', 'y'))).toBe('Edited at line 1.');
+    }
+  });
+
+  test.each([
+    ['shift_jis', '// 表'],
+    ['shift_jis', 'id=A表B'],
+    ['shift_jis', '-- ―'],
+    ['shift_jis', 'ﾃｽ ﾃｽ ﾃｽ 表'],
+    ['gbk', '// 淺'],
+    ['big5', '// 許'],
+    ['big5', 'id=A功B'],
+  ])('no way of replacing backslashes damages the %s of %s', async (encoding, words) => {
+    const saved = (slash) => iconv.encode(`p="a${slash}b" ${words} q="c${slash}d"\n`, encoding);
+    const { call, root } = await session({ files: { a: saved('\\') } });
+    const [line] = (await call('read_file', { path: 'a' })).split('\n');
+    const changed = line.replaceAll('\\', '/');
+    for (const [tool, input] of [
+      ['write_file', { path: 'a', content: `${changed}\n` }],
+      ['edit_file', edit('a', '\\', '/', { replace_all: true })],
+      ['edit_file', edit('a', line, changed)],
+    ]) {
+      put(root, { a: saved('\\') });
+      const isRefused = (await call(tool, input)).startsWith('wrong_encoding');
+      expect(readFileSync(join(root, 'a'))).toEqual(saved(isRefused ? '\\' : '/'));
+    }
+    put(root, { a: saved('\\') });
+    for (const before of ['a', 'c']) await call('edit_file', edit('a', `"${before}\\`, `"${before}/`));
+    expect(readFileSync(join(root, 'a'))).toEqual(saved('/'));
+  });
+
+  test('changes words and backslashes beside the accents of Latin text', async () => {
+    const texts = {
+      'für Müller\n': 'fünf Möller\n',
+      'Le café est à côté\nC:\\José\\a\n': 'Le café est à côté\nC:/José/a\n',
+      'C:\\José\\a\nb\n': 'b\n',
+    };
+    const { call, root } = await session();
+    for (const [text, content] of Object.entries(texts)) {
+      put(root, { a: Buffer.from(text, 'latin1') });
+      await call('edit_file', edit('a', text, content));
+      expect(readFileSync(join(root, 'a'), 'latin1')).toBe(content);
     }
   });
 

@@ -9,6 +9,7 @@ import {
   isBinary,
   MAX_LOADED_BYTES,
   type OpenFile,
+  savedAsDeclared,
   savedLike,
   spliced,
 } from '../workspace/index.js';
@@ -17,7 +18,7 @@ import { builtIn, type CallContext, workspaceOf } from './tool.js';
 
 const MAX_GROWTH_CHARS = 4 * MAX_LOADED_BYTES;
 /** An agent that has read nearly all of a file knows it well enough to replace it. */
-const MAX_UNSEEN = { lines: 20, share: 0.25 };
+const MAX_UNSEEN = { lines: 20, chars: 4000, share: 0.25 };
 const KEY_REMEDY = `${REDACTED} stands for a key that you may not see. Use edit_file on the text before or after it, and leave the key as it is.`;
 
 function refuseDigest(text: string, replaced: string): void {
@@ -29,14 +30,31 @@ function refuseDigest(text: string, replaced: string): void {
   }
 }
 
-/** The mark may be written only to a file that really holds it, as source code can, and only if no key goes with it. */
-function refuseRedaction(before: string, after: string, { scrub }: CallContext): void {
+function losesKey(before: string, after: string, { scrub }: CallContext): boolean {
   const keysIn = (text: string) => scrub(text).split(REDACTED).length - text.split(REDACTED).length;
-  if (!before.includes(REDACTED) || keysIn(after) < keysIn(before)) throw new LonghaulError('placeholder', KEY_REMEDY);
+  const keys = keysIn(before);
+  return keys > 0 && keysIn(after) < keys;
+}
+
+/** The mark may be written only to a file that really holds it, as source code can, and only if no key goes with it. */
+function refuseRedaction(before: string, after: string, context: CallContext): void {
+  if (!before.includes(REDACTED) || losesKey(before, after, context))
+    throw new LonghaulError('placeholder', KEY_REMEDY);
+}
+
+/** Refuses a replace_all of which some matches lie inside keys, where the agent cannot have seen them. */
+function refuseHiddenMatches(text: string, needle: string, count: number, { scrub }: CallContext): void {
+  if (scrub(needle) !== needle) return;
+  const shown = findReplacement(scrub(text), needle, '', true);
+  if (shown.type === 'absent' || shown.count < count)
+    throw new LonghaulError(
+      'placeholder',
+      `old_string is also inside a key that shows as ${REDACTED}. Include more of its surroundings.`,
+    );
 }
 
 /** Refuses to replace content that the agent has not been shown. */
-function refuseUnseen({ bytes, version }: OpenFile, seen: Seen | undefined, shown: string): void {
+function refuseUnseen({ bytes, version }: OpenFile, text: string, seen: Seen | undefined, shown: string): void {
   if (seen?.version !== version) {
     if (bytes && isBinary(bytes))
       throw new LonghaulError('binary', `${shown} is binary, so it was not overwritten. Remove it first.`);
@@ -51,11 +69,16 @@ function refuseUnseen({ bytes, version }: OpenFile, seen: Seen | undefined, show
         );
   }
   const [unseen, [first]] = [countUnseen(seen), seen.unseen];
-  const lines = () => (bytes ? linesOf(cleanText(bytes) ?? '').length : 0);
-  if (first && (unseen > MAX_UNSEEN.lines || unseen > MAX_UNSEEN.share * lines()))
+  if (!first) return;
+  const lines = linesOf(text);
+  const chars = seen.unseen.flatMap(([from, to]) => lines.slice(from - 1, to)).join('').length;
+  if (
+    unseen > Math.min(MAX_UNSEEN.lines, MAX_UNSEEN.share * lines.length) ||
+    chars > Math.min(MAX_UNSEEN.chars, MAX_UNSEEN.share * text.length)
+  )
     throw new LonghaulError(
       'unread_file',
-      `You have not read ${plural(unseen, 'line')} of ${shown}, so it was not overwritten. Read the rest (offset=${first[0]}), or use edit_file.`,
+      `You have not read ${plural(unseen, 'line')} of ${shown}, so it was not overwritten. Read the rest (offset=${first[0]}), or use edit_file. If a line is too long to read whole, remove the file first.`,
     );
 }
 
@@ -76,8 +99,14 @@ const writeFile = builtIn({
     refuseDigest(content, before);
     if (content.includes(REDACTED)) refuseRedaction(before, content, context);
     // Nothing is lost with an empty file, or with one that already holds this text.
-    if (current?.stats.size && !(content && before === content)) refuseUnseen(current, seenOf(context, real), shown);
-    const version = await files.write(real, await savedLike(current?.bytes, content));
+    if (current?.stats.size && !(content && before === content))
+      refuseUnseen(current, before, seenOf(context, real), shown);
+    if (losesKey(before, content, context))
+      throw new LonghaulError(
+        'placeholder',
+        `${shown} holds a key that this would destroy, so it was not overwritten. ${KEY_REMEDY} If the key must go, use a command.`,
+      );
+    const version = await files.write(real, savedAsDeclared(current?.bytes, await savedLike(current?.bytes, content)));
     const lines = linesOf(content).length;
     return {
       text: `Wrote ${plural(lines, 'line')}.`,
@@ -140,7 +169,8 @@ const editFile = builtIn({
         'too_large',
         `Replacing ${edit.count} matches would add over ${MAX_GROWTH_CHARS / 1024 / 1024} MB to ${shown}. Use a command, such as sed.`,
       );
-    const edited = spliced(bytes, file, edit.splices);
+    if (edit.count > 1) refuseHiddenMatches(file.text, old_string, edit.count, context);
+    const edited = savedAsDeclared(bytes, spliced(bytes, file, edit.splices));
     if (new_string.includes(REDACTED)) refuseRedaction(file.text, decode(edited)?.text ?? '', context);
     const version = await files.write(real, edited);
     // An edit shows the agent nothing more of the file, so one that is unread or stale stays so.

@@ -69,10 +69,22 @@ const MARKS: [start: RegExp, encoding: string][] = [
   [/^(fffe|((0[9ad]|[2-7].)00){4})/, 'utf-16le'],
   [/^(feff|(00(0[9ad]|[2-7].)){4})/, 'utf-16be'],
 ];
-const DECLARATION = /(?:<meta[^>]+charset|<\?xml[^>]+encoding|^#.*coding) ?[:=] ?["']?([\w-]+)/im;
+/** A declaration counts only where HTML, XML or Python looks for it. Elsewhere, it is text about an encoding. */
+const DECLARATION =
+  /^(?:\s*(?=<)[\s\S]*?<meta[^>]+charset|\s*<\?xml[^>]+encoding|(?:.*\r?\n)?#.*coding) ?[:=] ?["']?([\w-]+)/i;
+/** In Shift-JIS, GBK and Big5, the second byte of a character can be one of these signs. */
+export const SECOND_BYTE_SIGN = /[@[-`{-~]/g;
 
-/** The encoding that a label such as `latin1` stands for, as browsers read it. */
-const encodingCalled = (label: string | undefined) => label && attempt(() => new TextDecoder(label).encoding);
+/** The encoding that a label stands for, as browsers read it. Python's spellings, such as `latin-1`, count too. */
+export function encodingCalled(label = ''): string | undefined {
+  const spellings = [label, label.replaceAll('_', '-'), label.replace(/[-_]/g, '')];
+  const standard = spellings.map((name) => attempt(() => new TextDecoder(name).encoding)).find(Boolean);
+  return standard ?? (/^cp\d+$/i.test(label) && iconv().encodingExists(label) ? label : undefined);
+}
+
+/** What a text that starts with these bytes calls its own encoding. */
+export const declaredLabelOf = (head: Buffer): string | undefined =>
+  DECLARATION.exec(head.toString('latin1', 0, 2048))?.[1];
 
 /** The encoding of a text that only a mark or a label can reveal, since its bytes may pass for ASCII or for binary. */
 export function markedEncodingOf(bytes: Buffer, label?: string): string | undefined {
@@ -155,10 +167,21 @@ function guessFrom(sample: string): Detected {
   };
 }
 
+/** Whether `encoding` shows a sign, such as a backslash, that another valid reading takes for half of a character. */
+function maySplitCharacter(sample: string, encoding: string): boolean {
+  const readAs = (name: string) => iconv().decode(Buffer.from(sample, 'latin1'), name);
+  const signsIn = (text: string) => text.match(SECOND_BYTE_SIGN)?.length ?? 0;
+  const signs = signsIn(readAs(encoding));
+  // The sample may end in half of a character, so a fault at its very end is forgiven.
+  return TWO_BYTE_ENCODINGS.map(readAs).some((text) => !text.slice(0, -1).includes('\uFFFD') && signsIn(text) < signs);
+}
+
 /** Judges a text that has no mark. `head` is its first bytes, and `label` is what a server called its encoding. */
 export function detect(sample: string, head: Buffer, label?: string): Detected {
   const whole = sample.slice(0, SAMPLE_CHARS);
   if (isMostlyUtf8(whole)) return UTF_8;
-  const declared = encodingCalled(label ?? DECLARATION.exec(head.toString('latin1', 0, 2048))?.[1]);
-  return declared && !declared.startsWith('utf-') ? { encoding: declared, isGuess: false } : guessFrom(whole);
+  const declared = encodingCalled(label ?? declaredLabelOf(head));
+  if (declared && !declared.startsWith('utf-')) return { encoding: declared, isGuess: false };
+  const { encoding, isGuess } = guessFrom(whole);
+  return { encoding, isGuess: isGuess || maySplitCharacter(whole, encoding) };
 }

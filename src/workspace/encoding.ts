@@ -1,7 +1,17 @@
 // The one place where bytes become text, and text becomes bytes again.
 import { isAscii, isUtf8 } from 'node:buffer';
 import { LonghaulError } from '../core/index.js';
-import { type Detected, detect, iconv, markedEncodingOf, SAMPLE_CHARS, sampleWith, UTF_8 } from './detect-encoding.js';
+import {
+  type Detected,
+  declaredLabelOf,
+  detect,
+  encodingCalled,
+  iconv,
+  markedEncodingOf,
+  SAMPLE_CHARS,
+  sampleWith,
+  UTF_8,
+} from './detect-encoding.js';
 
 export interface TextFile extends Detected {
   /** Without the byte order mark. A byte that is not valid in the encoding shows as U+FFFD. */
@@ -112,4 +122,14 @@ export function encode({ text, encoding, bom }: Omit<TextFile, 'isGuess'>): Buff
     'wrong_encoding',
     `The file is not UTF-8, and its encoding, ${encoding}, has no "${lacking}". Use an escape, or convert the file.`,
   );
+}
+
+/** A file that is new or all ASCII has no encoding to keep, so it is saved in the one that its new text declares. */
+export function savedAsDeclared(old: Buffer | undefined, saved: Buffer): Buffer {
+  if (isAscii(saved) || (old && (!isAscii(old) || markedEncodingOf(old)))) return saved;
+  const label = declaredLabelOf(saved) ?? '';
+  const declared = encodingCalled(label);
+  if (!declared || declared.startsWith('utf-')) return saved;
+  // Browsers read ISO-8859-1 and ASCII as Windows-1252, but Python and XML parsers take them at their word.
+  return encode({ text: saved.toString(), encoding: iconv().encodingExists(label) ? label : declared, bom: false });
 }

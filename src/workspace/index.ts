@@ -2,7 +2,7 @@ export { writeAtomically } from './atomic-write.js';
 export type { Command } from './command.js';
 export type { Commands, Reach } from './commands.js';
 export { deniedPathsIn } from './denied-paths.js';
-export { cleanText, decode, encode, isBinary, TextStream } from './encoding.js';
+export { cleanText, decode, encode, isBinary, savedAsDeclared, TextStream } from './encoding.js';
 export { MAX_LOADED_BYTES, type OpenFile } from './files.js';
 export { repositoryOf } from './git.js';
 export { type Guide, readGuides } from './guides.js';

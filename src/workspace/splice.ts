@@ -1,6 +1,7 @@
 // Changes parts of a file's text, and keeps every byte of the rest.
 import { isUtf8 } from 'node:buffer';
 import { LonghaulError, splitsCharacter } from '../core/index.js';
+import { SECOND_BYTE_SIGN } from './detect-encoding.js';
 import { BOM, decodeAs, encode, encodeAs, type TextFile } from './encoding.js';
 
 /** Puts `text` in place of the old text from `start` up to `end`. */
@@ -18,6 +19,7 @@ interface Irregular {
 }
 
 const STRAY = '\uFFFD';
+const BEFORE_SIGN = new RegExp(String.raw`[^\0-\x7f]${SECOND_BYTE_SIGN.source}`, 'g');
 const BATCH_CHARS = 64 * 1024;
 
 /** Walks the text and its bytes together, in steps that grow for as long as the two agree. */
@@ -60,10 +62,22 @@ function narrowed(old: string, splice: Splice): Splice {
   return head || tail ? { start: start + head, end: end - tail, text: text.slice(head, text.length - tail) } : splice;
 }
 
-/** If the guess is wrong, what looks like a symbol and a backslash may be the two bytes of one character. */
-function refuseSplit({ text, encoding }: TextFile, at: number): void {
-  const pair = text.slice(Math.max(0, at - 1), at + 1);
-  if (/^[^\0-\x7f][@-~]$/.test(pair) && encodeAs(pair, encoding).length === 2)
+/** The pairs, such as a symbol and a backslash, of which the splice keeps the first half and changes the second. */
+function pairsBrokenBy(text: string, { start, end, text: added }: Splice): string[] {
+  const lead = text[start - 1] ?? '';
+  const [before, after] = [lead + text.slice(start, end + 1), lead + added + (text[end] ?? '')];
+  const lost = (part: string) => before.split(part).length - after.split(part).length;
+  return [...new Set(before.match(BEFORE_SIGN))].filter((pair) => lost(pair) > Math.max(0, lost(pair.charAt(0))));
+}
+
+/** A stray byte, or a byte in a guessed encoding, may form one character with the ASCII that follows it. */
+function refuseSplit({ text, encoding, isGuess }: TextFile, splice: Splice): void {
+  const atEnds = [splice.start, splice.end].map((at) => text.slice(Math.max(0, at - 1), at + 1));
+  const pair = [...atEnds, ...pairsBrokenBy(text, splice)].find(
+    (each) =>
+      /^[^\0-\x7f][@-~]$/.test(each) && (each.startsWith(STRAY) || (isGuess && encodeAs(each, encoding).length === 2)),
+  );
+  if (pair)
     throw new LonghaulError(
       'wrong_encoding',
       `The file's encoding is unclear, and "${pair}" may be one character. Leave it whole, or convert the file to UTF-8.`,
@@ -76,6 +90,7 @@ export function spliced(bytes: Buffer, file: TextFile, splices: Iterable<Splice>
   const irregulars = irregularsIn(bytes, file);
   const saved: Buffer[] = [];
   let [pending, done, next] = [file.bom ? BOM : '', 0, irregulars.next().value];
+  const isUnclear = file.isGuess || next !== undefined;
   let checked: string | undefined;
 
   const flush = (...more: Buffer[]) => {
@@ -92,7 +107,7 @@ export function spliced(bytes: Buffer, file: TextFile, splices: Iterable<Splice>
   };
 
   for (const wanted of splices) {
-    if (file.isGuess) for (const at of [wanted.start, wanted.end]) refuseSplit(file, at);
+    if (isUnclear) refuseSplit(file, wanted);
     const splice = narrowed(text, wanted);
     keepUpTo(splice.start);
     for (; next && next.start < splice.end; next = irregulars.next().value) {
