@@ -16,6 +16,11 @@ const NOBODY_THERE =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENETDOWN|EHOSTUNREACH|EHOSTDOWN|EADDRNOTAVAIL|UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|^UNABLE_TO_VERIFY/;
 /** A server that gives these does not speak the API at all. */
 const NOT_IMPLEMENTED = [501, 505];
+/** The types and codes with which providers blame the request. Inside a stream they stand in for a status. */
+const BAD_REQUEST =
+  /^(invalid_(request|prompt|api_key|argument|image)|(authentication|permission|billing|not_found)_error|bad_?request|model_not_found|permission_denied|unauthenticated|content_(filter|policy))/i;
+/** Some providers give a passing fault the type of a bad request, and tell the two apart by the code. */
+const BUSY = /rate_limit|overloaded|server_error|timeout/i;
 const OUR_OWN_FAULT =
   /^AI_(InvalidArgument|InvalidPrompt|UnsupportedFunctionality|LoadAPIKey|LoadSetting|NoSuchModel)Error$/;
 
@@ -45,11 +50,11 @@ function retryAfterMs(headers: unknown, body: string, now: number): number | und
   return candidates.find((ms) => ms >= 0);
 }
 
-/** An error inside a stream has no status of its own, but may carry one as its code. */
+/** An error inside a stream has no status of its own, but may carry one as its code, which may be a string. */
 export function statusOf(error: unknown): number | undefined {
-  return [field(error, 'statusCode'), field(error, 'code'), field(error, 'error', 'code')].find(
-    (code): code is number => typeof code === 'number' && code >= 400 && code < 600,
-  );
+  return [field(error, 'statusCode'), field(error, 'code'), field(error, 'error', 'code')]
+    .map(Number)
+    .find((code) => code >= 400 && code < 600);
 }
 
 function parsed(body: string): unknown {
@@ -58,6 +63,14 @@ function parsed(body: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** Each SDK keeps the provider's own error in a different place. */
+function blamesRequest(error: unknown, body: string): boolean {
+  const names = [error, field(error, 'data'), parsed(body)]
+    .flatMap((holder) => [holder, field(holder, 'error'), field(holder, 'response', 'error')])
+    .flatMap((own) => ['type', 'code', 'status'].map((key) => String(field(own, key))));
+  return names.some((name) => BAD_REQUEST.test(name)) && !names.some((name) => BUSY.test(name));
 }
 
 /** The SDK gives only the status text for a body of a shape that it does not know. A web page says no more than that. */
@@ -107,8 +120,11 @@ export function failureOf(error: unknown, now: number): Failure {
   if (status === 429 && OVER_ALLOWANCE.test(evidence)) return failure('refused');
 
   const advice = field(headers, 'x-should-retry');
+  // The SDKs make up the status 500 for an error that is the first event of a stream.
   const passing =
-    status === undefined || (status >= 500 && !NOT_IMPLEMENTED.includes(status)) || [408, 409, 429].includes(status);
+    status === undefined || status === 500
+      ? !blamesRequest(error, body)
+      : (status > 500 && !NOT_IMPLEMENTED.includes(status)) || [408, 409, 429].includes(status);
   if (advice === 'false' || (advice !== 'true' && !passing)) return failure('refused');
   // OpenAI's response was begun and then failed, for another reason than load.
   if (status === 500 && field(error, 'data', 'type') === 'response.failed')

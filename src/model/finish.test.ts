@@ -80,6 +80,71 @@ test('a bad reason is not undone by a good one in a later event', async () => {
   expect(result.error.message).toContain('"abort"');
 });
 
+const endsWith = (choice, more) => () => [
+  chat.text('Half'),
+  data({ choices: [{ delta: {}, finish_reason: 'stop', ...choice }], ...more }),
+  ...chat.end().slice(1),
+];
+
+test.each([
+  ['MALFORMED_FUNCTION_CALL', 'failed'],
+  ['network_error', 'failed'],
+  ['OTHER', 'failed'],
+  ['SAFETY', 'failed'],
+  ['STOP', 'succeeded'],
+  ['end_turn', 'succeeded'],
+  ['a_new_word', 'succeeded'],
+  [null, 'succeeded'],
+])('a turn whose "stop" has the native reason %s has %s', async (native_finish_reason, outcome) => {
+  expect((await play('openrouter/x', endsWith({ native_finish_reason }))).result.outcome).toBe(outcome);
+});
+
+test.each([{ native_finish_reason: 'MAX_TOKENS' }, { finish_reason: 'length', native_finish_reason: 'incomplete' }])(
+  'an answer that ends with %j is continued',
+  async (choice) => {
+    const { result } = await play('openrouter/x', (_, number) =>
+      number === 1 ? endsWith(choice)() : [chat.text(' and half.'), ...chat.end()],
+    );
+    expect(result.text).toBe('Half and half.');
+  },
+);
+
+test.each([
+  [{ error: { code: 502, message: 'It died' } }, {}, 'Whole.'],
+  [{ error: 'It died' }, {}, 'Whole.'],
+  [{}, { error: { code: 502, message: 'It died' } }, 'Whole.'],
+  [{ error: null }, {}, 'Half'],
+])('after a "stop" with %j in its choice and %j beside that, the answer is %s', async (choice, more, answer) => {
+  const { result } = await play('openrouter/x', (_, number) =>
+    number === 1 ? endsWith(choice, more)() : [chat.text('Whole.'), ...chat.end()],
+  );
+  expect(result.text).toBe(answer);
+});
+
+const errorEvent = (error) =>
+  `event: error\n${data({ type: 'error', sequence_number: 1, error: { message: 'No', ...error } })}`;
+
+test.each([
+  ['anthropic/x', { type: 'invalid_request_error' }, 1],
+  ['anthropic/x', { type: 'permission_error' }, 1],
+  ['anthropic/x', { type: 'overloaded_error' }, 2],
+  ['anthropic/x', { type: 'api_error' }, 2],
+  ['openai/x', { type: 'invalid_request_error', code: 'invalid_prompt' }, 1],
+  ['openai/x', { type: 'server_error', code: 'server_error' }, 2],
+  ['compatible/x', { type: 'invalid_request_error' }, 1],
+  ['compatible/x', { code: '400' }, 1],
+  ['compatible/x', { type: 'invalid_request_error', code: 'rate_limit_exceeded' }, 2],
+  ['compatible/x', {}, 2],
+])('%s: with %j first or later in its stream, a request is sent %i times', async (model, error, times) => {
+  const { open, text, end } = FORMATS[model];
+  for (const before of [[], [...open(), text('Half')]]) {
+    const { result, bodies } = await play(model, (_, number) =>
+      number === 1 ? [...before, errorEvent(error)] : [...open(), text('Whole.'), ...end()],
+    );
+    expect([bodies.length, result.error?.code]).toEqual([times, times === 1 ? 'model_refused_request' : undefined]);
+  }
+});
+
 test.each(['eos', 'eos_token', 'end', 'end_turn', 'stop_sequence', 'STOP', 'COMPLETE'])(
   '"%s" ends a reply, whatever blank reasons surround it',
   async (reason) => {

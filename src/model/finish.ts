@@ -34,7 +34,13 @@ const UNIFIED: Partial<Record<LanguageModelV3FinishReason['unified'], string>> =
   'content-filter': 'content_filter',
 };
 
-const isKnown = (reason: string) => REASONS.some(([, words]) => words.includes(reason.toLowerCase()));
+/** Words with which an upstream server says that it broke off. Servers have too many words for a good end to list those. */
+const BROKE_OFF =
+  /error|fail|malformed|abort|cancel|time_?out|incomplete|insufficient|unexpected|too_many|missing|block|^(other|language|spii)$|^image_/i;
+
+const meaningOf = (reason: string) => REASONS.find(([, words]) => words.includes(reason.toLowerCase()))?.[0];
+const isKnown = (reason: string) => meaningOf(reason) !== undefined;
+const isGoodEnd = (reason: string) => meaningOf(reason) === 'stop' || meaningOf(reason) === 'calls';
 
 /** Some servers write an absent reason as an empty string, or as the word "null". */
 const isGiven = (reason: unknown): reason is string => typeof reason === 'string' && !['', 'null'].includes(reason);
@@ -45,7 +51,10 @@ const isGiven = (reason: unknown): reason is string => typeof reason === 'string
  */
 export function reasonIn(event: unknown): string | undefined {
   const reason = field(event, 'choices', 0, 'finish_reason');
-  if (isGiven(reason)) return reason;
+  // OpenRouter reports a good end for many a bad one, and gives the upstream server's word beside it.
+  const native = field(event, 'choices', 0, 'native_finish_reason');
+  const nativeIsBad = isGiven(native) && (isKnown(native) ? !isGoodEnd(native) : BROKE_OFF.test(native));
+  if (isGiven(reason)) return nativeIsBad && isGoodEnd(reason) ? native : reason;
   const states = [field(event, 'type'), `response.${String(field(event, 'response', 'status'))}`];
   if (states.includes('response.failed')) return 'failed';
   if (states.includes('response.cancelled')) return 'cancelled';
@@ -53,6 +62,12 @@ export function reasonIn(event: unknown): string | undefined {
   const detail = field(event, 'response', 'incomplete_details', 'reason');
   return isGiven(detail) ? detail : 'incomplete';
 }
+
+/** The error that one event of a stream carries. The SDKs overlook one that comes with a choice. */
+export const errorIn = (event: unknown): unknown =>
+  [field(event, 'choices', 0, 'error'), field(event, 'error')].find(
+    (error) => isGiven(error) || field(error, 'message') || field(error, 'code'),
+  );
 
 /** The reason that the SDK reports. Its own reading is trusted for a word that only it knows. */
 export function reasonOf({ unified, raw }: LanguageModelV3FinishReason): string | undefined {

@@ -9,7 +9,7 @@ import {
   type Usage,
   type VendorData,
 } from '../journal/index.js';
-import { finishOf, reasonIn, reasonOf } from './finish.js';
+import { errorIn, finishOf, reasonIn, reasonOf } from './finish.js';
 import type { Failure, Metering, Reply } from './model.js';
 
 type Prose = Exclude<ReplyPart, ToolCall>;
@@ -102,6 +102,8 @@ export class ReplyBuilder {
   #end: Extract<LanguageModelV3StreamPart, { type: 'finish' }> | undefined;
   #callsBegun = 0;
   #invalid = false;
+  /** It is thrown only once the stream has ended, so that the stream's count is not lost. */
+  #error: unknown;
   #lastShown: Prose | undefined;
 
   constructor(private readonly onText: ((delta: string) => void) | undefined) {}
@@ -146,6 +148,7 @@ export class ReplyBuilder {
         this.#metering.usage = last ?? openingUsage(part.rawValue) ?? this.#metering.usage;
         this.#isCounted ||= last !== undefined;
         this.#noteReason(reasonIn(part.rawValue));
+        this.#error ??= errorIn(part.rawValue);
         break;
       }
       case 'finish':
@@ -170,8 +173,9 @@ export class ReplyBuilder {
     return { ...this.#metering, streamedChars: this.#isCounted ? undefined : this.#streamedChars };
   }
 
-  /** Call it once the stream has ended. */
+  /** Call it once the stream has ended. Throws an error that one of its events carried. */
   build(): Omit<Reply, 'sent'> | Failure {
+    if (this.#error) throw this.#error;
     const parts = this.#parts;
     const calls = { begun: this.#callsBegun, whole: callsOf(parts).length };
     // The model is told of calls that broke their schema, so that it can send them again.
