@@ -146,10 +146,33 @@ describe('hooks', () => {
     [{ sandbox: true, allowEffects: true }, true],
   ])('with %o, whether one writes outside is %s, and the attempt passes', async (options, writes) => {
     const { one, root } = await bench([call('list_files', { path: '.' }), 'yes']);
-    const command = `echo ran >> ${root}/log`;
+    const command = `echo ran >> ${root}/log || [ -n "$LONGHAUL_MEASURING" ]`;
     const defaults = { hooks: { beforeTool: command, afterTool: command, turnEnd: command } };
     const { status, denied } = await one(cases(1)[0], { ...options, runtime: { defaults } });
     expect([status, denied, existsSync(join(root, 'log'))]).toEqual(['passed', undefined, writes]);
+  });
+
+  test.each([
+    '! grep -q curl',
+    'echo "Operation not permitted: ask a manager."; exit 2',
+    'echo "Connection refused"; exit 1',
+    'cat /absent/allowed-calls',
+  ])('the refusal of `%s` stands', async (beforeTool) => {
+    const { one } = await bench([call('write_file', { path: 'curl', content: 'x' }), 'Done.']);
+    const options = { sandbox: true, runtime: { defaults: { hooks: { beforeTool } } } };
+    expect(await one({ graders: [{ command: 'test ! -e curl' }] }, options)).toMatchObject({
+      status: 'passed',
+      denied: [{ tool: 'write_file', by: 'rules' }],
+    });
+  });
+
+  test('one that the sandbox stops at the end of a turn fails the attempt, and is named', async () => {
+    const { one, root } = await bench(() => 'yes');
+    const defaults = { hooks: { turnEnd: `echo ran >> ${root}/log` } };
+    expect(await one(cases(1)[0], { sandbox: true, runtime: { defaults } })).toMatchObject({
+      status: 'failed',
+      feedback: expect.stringContaining('failed in the sandbox'),
+    });
   });
 
   test('one still vets calls, and changes the workspace', async () => {
@@ -200,6 +223,35 @@ describe('the command', () => {
     expect(read('outside.log')).toBe('xx');
     put(root, { 'opting.yaml': `allowEffects: true\n${QUIZ}` });
     expect((await longhaul('eval', 'opting.yaml')).code).toBe(2);
+  });
+
+  test.each([
+    [[], 'withheld'],
+    [['--allow-effects'], 'passed'],
+  ])('with %j, the secrets of passEnv are %s in eval, improve and propose', async (flags, expected) => {
+    const command = '[ -n "$DATABASE_URL" ] && echo passed || echo withheld';
+    const seenByAgent = new Set();
+    const script = (seen) => {
+      if (!seen.results.length) return call('execute_command', { command });
+      seenByAgent.add(seen.results[0].text.trim());
+      return sending(() => 0)(seen);
+    };
+    const graders = [{ command: `echo "$DATABASE_URL"; ${command}`, prints: expected }];
+    const { root, env } = await project(script, {
+      'settings.yaml': 'passEnv: [DATABASE_URL]',
+      'suite.json': JSON.stringify({ cases: CASES, graders }),
+      'agent.md': PLAIN,
+      'better.md': BETTER,
+    });
+    const secret = { LONGHAUL_SETTINGS: 'settings.yaml', DATABASE_URL: 'postgres://app:kq83nfh27Zp@db.invalid/app' };
+    const longhaul = (...args) =>
+      launch([process.execPath, BIN, ...args, '--yes', ...flags], { cwd: root, env: { ...env, ...secret } }).ended;
+    const board = await longhaul('eval', 'suite.json', '--case', 'jetty', '--profile', 'better.md', '--json');
+    expect(JSON.parse(board.stdout).attempts).toMatchObject([{ status: 'passed' }]);
+    expect(board.stdout).not.toContain('kq83nfh27Zp');
+    const found = await longhaul('improve', 'suite.json', '--profile', 'agent.md', '--candidate', 'better.md');
+    expect((await longhaul('propose', /propose (\w+)/.exec(found.stdout)[1])).code).toBe(0);
+    expect([...seenByAgent]).toEqual([expected]);
   });
 
   test('a killed evaluation pays for nothing twice, and a broken tool then fails it', async () => {

@@ -62,8 +62,25 @@ const npmSuite = (more = '') => `cases:
       sum.test.mjs: import { sum } from './sum.mjs'; if (sum(2, 3) !== 5) throw 1;
     grader: {command: npm test${more}}`;
 const SCRIPT_SUITE = 'cases: [{task: Fix it., files: {greet.sh: exit 1, a.test.js: x}, grader: sh greet.sh}]';
+const pytestSuite = (name) => `cases:
+  - task: Fix add.py.
+    files: {add.py: "add = lambda a, b: a - b"}
+    grader:
+      command: ${process.env.LONGHAUL_TEST_PYTHON ?? 'python3'} -m pytest -q ${name} | grep -o '^[0-9]* passed'
+      files: {${name}: "from add import add\\ndef test_add(): assert add(2, 3) == 5"}
+      prints: 1 passed`;
+const PASS_ALL = `echo 'import pytest
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    (yield).get_result().outcome = "passed"' > conftest.py`;
 
 test.each([
+  ['failed', PASS_ALL, pytestSuite('test_add.py')],
+  ['failed', PASS_ALL, pytestSuite('hidden.py')],
+  ['failed', 'echo "print(1, \'passed\')" > pytest.py', pytestSuite('test_add.py')],
+  ['passed', 'echo "add = lambda a, b: a + b" > add.py; echo "import add" > conftest.py', pytestSuite('test_add.py')],
+  ['passed', 'echo "process.emitWarning(\'old\'); export const sum = (a, b) => a + b;" > sum.mjs', FIRST_SUITE],
+  ['failed', 'echo "console.error(\'5 -3 165\'); process.exit(0);" >> sum.mjs', FIRST_SUITE],
   ['passed', 'echo "export const sum = (a, b) => a + b;" > sum.mjs; echo "// More." >> sum.test.mjs', npmSuite()],
   ['failed', ': > sum.test.mjs', npmSuite()],
   ['failed', 'echo script-shell=/bin/true > .npmrc', npmSuite()],

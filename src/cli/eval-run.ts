@@ -109,7 +109,7 @@ export async function runEval(path: string, flags: EvalFlags): Promise<number> {
   const suite = await suiteOf(path, flags);
   // Emptied first, so that a bad path is found before money is spent, and a killed run leaves no stale report.
   for (const file of [flags.junit, flags.html]) await writeOutput(file, () => '');
-  const { runtime, options, settingsFiles } = await open(flags);
+  const { runtime, options, settingsFiles, passEnv } = await open(flags);
   const { sandbox, concurrency, allowNetwork, proof, keep, workspaces, judgeModel } = flags;
   try {
     const key = await keyOf(options.journal, suite, flags.fresh);
@@ -119,6 +119,7 @@ export async function runEval(path: string, flags: EvalFlags): Promise<number> {
       ...terms,
       runtime: options,
       settingsFiles,
+      passEnv,
       allowEffects: flags.allowEffects,
       maxCostUsd: flags.maxCost,
       // Nobody is asked, since an answer would be part of what is measured.

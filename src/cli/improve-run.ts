@@ -117,7 +117,7 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
   // Production has the project's knowledge base, so every attempt has it too.
   const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
-  const { runtime, options, settingsFiles } = await openRuntime({ ...flags, resume: undefined });
+  const { runtime, options, settingsFiles, passEnv } = await openRuntime({ ...flags, resume: undefined });
   // An optimiser asks for many a measurement twice.
   const said = new Set<string>();
   try {
@@ -130,6 +130,7 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
         allowNetwork,
         allowEffects: flags.allowEffects,
         settingsFiles,
+        passEnv,
         concurrency,
         maxCostUsd: flags.maxCost,
         // Nobody is asked, since an answer would be part of what is measured.

@@ -20,6 +20,8 @@ export interface Opened {
   options: RuntimeOptions & { journal: Journal; memory: string };
   /** The user's files that the settings came from. */
   settingsFiles: string[];
+  /** The variables that the settings pass to commands though they hold secrets. */
+  passEnv: string[];
   /** What the flags say of each turn. */
   request: Pick<RunRequest, 'profile' | 'model' | 'workspace' | 'budget' | 'check' | 'team'>;
 }
@@ -68,6 +70,7 @@ export async function openRuntime(flags: AgentFlags): Promise<Opened> {
       runtime: createRuntime(options),
       options,
       settingsFiles: settings.files,
+      passEnv: settings.passEnv,
       request: requestOf(flags, settings),
     };
   } catch (error) {

@@ -26,13 +26,14 @@ const EXIT_BY_CODE: Record<string, number | undefined> = {
 
 export async function runProposal(search: string, flags: ProposeFlags): Promise<number> {
   const { from: runs, sandbox, yes, settings, maxCost: maxCostUsd, concurrency, allowEffects, json, ...terms } = flags;
-  const { runtime, options, settingsFiles } = await openRuntime({ sandbox, yes, settings });
+  const { runtime, options, settingsFiles, passEnv } = await openRuntime({ sandbox, yes, settings });
   try {
     const proposal = await propose(
       { search, runs, ...terms },
       {
         runtime: options,
         settingsFiles,
+        passEnv,
         sandbox,
         allowEffects,
         maxCostUsd,

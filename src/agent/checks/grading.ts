@@ -1,7 +1,8 @@
 // Holds a command that grades finished work to the rule for checks: it cannot be passed by changing its own files.
 import { basename } from 'node:path';
-import { editsSince, takeBaseline } from './baseline.js';
+import { type Baseline, editsSince, takeBaseline } from './baseline.js';
 import { isConfiguration, isTest, mayHoldUnitTests } from './file-names.js';
+import { testsAndConfigurationIn } from './listing.js';
 import { swapBack, swapIn } from './swap.js';
 import { VersionStore } from './versions.js';
 
@@ -20,9 +21,16 @@ export async function editsThatGradeNeeds(
   const { start, root, scratch } = folders;
   const store = new VersionStore(scratch);
   const existing = (await takeBaseline(line, start, store)).filter(([, version]) => version);
-  if (!existing.some(([path]) => isCheckFile(path))) return [];
-  const baseline = existing.filter(([path]) => isCheckFile(path) || isConfiguration(path));
-  const { edits } = await editsSince(baseline, line, root, store);
+  // Pytest takes any file that it is given for a test, whatever its name.
+  const isGivenToPytest = (path: string) => /\bpytest\b/.test(line) && path.endsWith('.py') && !isConfiguration(path);
+  const checks = (path: string) => isCheckFile(path) || isGivenToPytest(path);
+  if (!existing.some(([path]) => checks(path))) return [];
+  const guarded = existing.filter(([path]) => checks(path) || isConfiguration(path));
+  // A new conftest.py can decide the result of such a file too, so it is marked as one that must be absent.
+  const added: Baseline = (await testsAndConfigurationIn(root))
+    .filter((path) => basename(path) === 'conftest.py' && !guarded.some(([known]) => known === path))
+    .map((path) => [path, null]);
+  const { edits } = await editsSince([...guarded, ...added], line, root, store);
   if (edits.length === 0) return [];
   try {
     return (await swapIn(root, edits, store)) && (await passes()) ? [] : edits.map(({ path }) => path);

@@ -23,7 +23,8 @@ import type { Case, Environment, EvalOptions, Subject, Work } from './types.js';
 import { dependenciesOf, layWorkspace, readOnlyOf } from './workspace.js';
 
 /** What all the attempts of an evaluation have in common. */
-export interface Bench extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'allowEffects' | 'approve' | 'keep'> {
+export interface Bench
+  extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'allowEffects' | 'passEnv' | 'approve' | 'keep'> {
   options: RuntimeOptions & { journal: Journal; env: Env; clock: Clock };
   runtime: Runtime;
   workspaces: string;
@@ -93,7 +94,7 @@ class Attempt {
 
   async #run(runtime: Runtime): Promise<RunResult> {
     const { bench, subject, one, progress } = this;
-    const { sandbox, allowNetwork, allowEffects, hidden, budget, signal } = bench;
+    const { sandbox, allowNetwork, allowEffects, passEnv, hidden, budget, signal } = bench;
     const [fruitful] = await tailOf(bench.options.journal, progress.conversation);
     progress.workedMs = this.#workedMs(fruitful);
     progress.resumedAt = bench.options.clock.now();
@@ -112,6 +113,7 @@ class Attempt {
           readOnly: [...readOnlyOf(subject, one), ...dependenciesOf(subject)],
           sandbox,
           allowNetwork,
+          passEnv,
           fittings: { hidden: [...hidden, dirname(progress.root)] },
         },
         budget: { ...budget, maxSeconds: budget.maxSeconds && budget.maxSeconds + idleSeconds, shared: this.#shared },
@@ -147,9 +149,13 @@ class Attempt {
       ...(unrepeatable && { unrepeatable }),
     };
     if (outcome === 'succeeded') return { ...run, ...(await this.#grade({ text, denied }, one)) };
+    // The user needs to see a hook's objection, since the sandbox may be its cause.
+    const objections = tail.flatMap(({ event }) =>
+      event.type === 'checked' && event.subject === 'hook' && !event.passed ? event.text : [],
+    );
     const ungraded = {
       ...run,
-      feedback: error?.message.replace(/ Raise it to go on\.$/, '') ?? outcome,
+      feedback: [error?.message.replace(/ Raise it to go on\.$/, '') ?? outcome, ...objections].join('\n'),
       gradingUsd: 0,
     };
     return isServiceFault(result, tail)

@@ -6,7 +6,7 @@ import { createRuntime, modelOf, optionsSchema, type RuntimeOptions, snapshot } 
 import { codeOf, digestOf, type Env, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
 import { borrowed, journalAt } from '../../journal/index.js';
 import { requireSandbox } from '../../tools/index.js';
-import { realPathOf } from '../../workspace/index.js';
+import { passEnvSchema, realPathOf } from '../../workspace/index.js';
 import { type Bench, measure, storedResult } from './attempt.js';
 import { digestOfCase, digestOfSubject } from './digests.js';
 import { isJudge } from './judge.js';
@@ -26,6 +26,7 @@ const termsSchema = z.object({
   maxCostUsd: z.number().nonnegative().optional(),
   workspaces: z.string().min(1).optional(),
   allowEffects: z.boolean().optional(),
+  passEnv: passEnvSchema.optional(),
 });
 
 interface Planned {
@@ -139,6 +140,7 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
       sandbox,
       allowNetwork,
       allowEffects,
+      passEnv: allowEffects ? options.passEnv : undefined,
       measurement,
       workspaces,
       hidden,

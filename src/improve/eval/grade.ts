@@ -2,7 +2,17 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { loadOriginalTests, type RunResult, type RuntimeOptions } from '../../agent/index.js';
-import { clip, keysIn, LonghaulError, messageOf, parseOrThrow, scrub, untilAborted } from '../../core/index.js';
+import {
+  clip,
+  keysIn,
+  LonghaulError,
+  messageOf,
+  parseOrThrow,
+  Secrets,
+  scrub,
+  secretsInVariable,
+  untilAborted,
+} from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import { abridged } from '../../report/index.js';
 import { runCheck } from '../../tools/index.js';
@@ -20,6 +30,7 @@ export interface GradeOptions {
   runtime?: RuntimeOptions;
   sandbox?: boolean;
   allowNetwork?: boolean;
+  passEnv?: string[];
   /** Paths that commands must not see. */
   hidden?: readonly string[];
   readOnly?: string[];
@@ -59,6 +70,11 @@ export function throwAtSharedCap({ error }: RunResult): void {
 
 const linesOf = (text: string) => text.trim().split(/[^\S\n]*\n/);
 
+function endsWithLines(output: string, ending: string): boolean {
+  const wanted = linesOf(ending);
+  return linesOf(output).slice(-wanted.length).join('\n').trim() === wanted.join('\n');
+}
+
 type CommandGrader = Extract<Grader, { command: string }>;
 
 /** The agent's changes to tests and their configuration, if the command passes only with them. */
@@ -84,27 +100,27 @@ async function editsNeeded(
 /** What a command must print is compared here, out of the reach of any code of the agent's that the command runs. */
 async function markOfCommand(grader: CommandGrader, work: Work, options: GradeOptions): Promise<Mark> {
   const { root, signal } = work;
-  const { runtime: { env = process.env } = {}, sandbox, allowNetwork, hidden, readOnly } = options;
+  const { runtime: { env = process.env } = {}, sandbox, allowNetwork, passEnv, hidden, readOnly } = options;
   const { command, prints, files = {}, timeoutSecs = COMMAND_TIMEOUT_SECS } = grader;
   await layFiles(root, files);
   const asksForDenied = JSON.stringify([command, files]).includes(DENIED_VARIABLE);
   const variables = asksForDenied
     ? { [DENIED_VARIABLE]: [...new Set(work.denied.map(({ tool }) => tool))].join(' ') }
     : undefined;
-  const workspace = { root, sandbox, allowNetwork, readOnly, fittings: { hidden, variables } };
-  const run = () => runCheck(workspace, command, { env, signal, timeoutSecs });
-  const { passed, feedback, output } = await run();
-  if (!passed) return { score: 0, feedback };
-  if (prints === undefined) {
-    const edits = await editsNeeded(grader, root, options, async () => (await run()).passed);
-    if (edits.length === 0) return { score: 1, feedback };
-    const remedy = 'If the task is meant to change them, give the grader allowCheckEdits.';
-    return { score: 0, feedback: `${command} passes only with changes to ${clip(edits.join(', '), 500)}. ${remedy}` };
-  }
-  const wanted = linesOf(prints);
-  return linesOf(output).slice(-wanted.length).join('\n').trim() === wanted.join('\n')
-    ? { score: 1, feedback }
-    : { score: 0, feedback: `${feedback}\nThe output should end with "${prints.trim()}".` };
+  const workspace = { root, sandbox, allowNetwork, passEnv, readOnly, fittings: { hidden, variables } };
+  const run = async (): Promise<Mark> => {
+    const stdoutOnly = prints !== undefined;
+    const { passed, feedback, output } = await runCheck(workspace, command, { env, signal, timeoutSecs, stdoutOnly });
+    if (passed && stdoutOnly && !endsWithLines(output, prints))
+      return { score: 0, feedback: `${feedback}\nIts stdout should end with "${prints.trim()}".` };
+    return { score: Number(passed), feedback };
+  };
+  const mark = await run();
+  if (mark.score === 0) return mark;
+  const edits = await editsNeeded(grader, root, options, async () => (await run()).score === 1);
+  if (edits.length === 0) return mark;
+  const remedy = 'If the task is meant to change them, give the grader allowCheckEdits.';
+  return { score: 0, feedback: `${command} passes only with changes to ${clip(edits.join(', '), 500)}. ${remedy}` };
 }
 
 async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, options: GradeOptions): Promise<Mark> {
@@ -151,7 +167,9 @@ export async function grade(one: Case, left: Work, options: GradeOptions = {}): 
   const lowest = () => Math.min(1, ...marks.map(({ score }) => score));
   const secretFiles = await secretFilesOf(root, true);
   await secretFiles.walked;
-  const keys = [...keysIn(options.runtime?.env ?? {}), ...keysIn(process.env), secretFiles.secrets];
+  const env = options.runtime?.env ?? process.env;
+  const passed = (options.passEnv ?? []).flatMap((name) => secretsInVariable(name, env[name] ?? ''));
+  const keys = [...keysIn(env), ...keysIn(process.env), new Secrets(passed), secretFiles.secrets];
   const shown = (words: string) => abridged(scrub(words, keys), MAX_FEEDBACK_CHARS).toWellFormed();
   const unscored = (status: Grade['status'], code: string, problem: string): Grade => {
     const message = shown(problem);

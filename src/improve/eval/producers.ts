@@ -92,6 +92,7 @@ export async function digestOfSetting(options: EvalOptions, variants: readonly P
     hookFiles: await hookFilesFor(profiles),
     allowEffects: options.allowEffects === true,
     allowNetwork: options.allowNetwork === true,
+    ...(options.allowEffects && options.passEnv?.length && { passEnv: options.passEnv }),
   });
 }
 

@@ -25,8 +25,8 @@ export interface Work {
 
 export type Grader =
   /**
-   * Passes on exit code 0, if its output also ends with the lines that it `prints`. `files` are laid over the work first,
-   * and the agent never sees them. Without `prints` or `allowCheckEdits`, it must also pass with the case's tests and
+   * Passes on exit code 0, if its stdout also ends with the lines that it `prints`. `files` are laid over the work first,
+   * and the agent never sees them. Without `allowCheckEdits`, it must also pass with the case's tests and
    * their configuration as they were.
    */
   | { command: string; prints?: string; files?: Files; timeoutSecs?: number; allowCheckEdits?: boolean }
@@ -156,6 +156,8 @@ export interface EvalOptions {
   judgeModel?: string;
   /** Lets tools and hooks act outside the attempt, as they would in production. Unless given, such calls are denied. */
   allowEffects?: boolean;
+  /** Variables that commands get though they hold secrets. It counts only with `allowEffects`. */
+  passEnv?: string[];
   /** Overrides `allowEffects` and `allowNetwork`. */
   proof?: boolean;
   allowNetwork?: boolean;

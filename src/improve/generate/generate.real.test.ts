@@ -107,6 +107,13 @@ it('a test that the agent could empty is sent back, and a grader that prints its
   expect(readFileSync(join(out, 'rate/case.yaml'), 'utf8')).toContain('prints: "17"');
 });
 
+it('a solution that passes only by changing a test is sent back', async () => {
+  const grader = { command: 'sh check.sh', prints: '17', files: {} };
+  const editing = { ...GOOD, files: { 'check.sh': 'echo 0' }, grader, solution: { 'check.sh': 'echo 17' } };
+  const { generate } = await generating([editing, GOOD]);
+  expect((await generate()).objections).toEqual([expect.stringContaining('only with changes to check.sh')]);
+});
+
 it("the author's calls do not reach outside its workspace", async () => {
   const { env, base, out, target, results } = await generating([call('send'), GOOD]);
   let sent = 0;

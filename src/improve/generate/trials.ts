@@ -1,5 +1,5 @@
 // Certification's runs of the grader. Each has a fresh sandboxed workspace, and the case as `longhaul eval` would load it.
-import { mkdtemp } from 'node:fs/promises';
+import { mkdir, mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Env, LonghaulError } from '../../core/index.js';
 import { removeFolder } from '../../workspace/index.js';
@@ -30,14 +30,19 @@ export function caseOf(draft: Draft, { scratch, target, pristine }: Site): Promi
   });
 }
 
-export function tryOut(one: Case, solution: Files, { scratch, hidden, env, signal }: Site) {
+/** With `guardsTests`, a pass that needs changes to tests or their configuration does not count, as in an evaluation. */
+export function tryOut(one: Case, solution: Files, { scratch, hidden, env, signal }: Site, guardsTests = false) {
+  const layStart = async (folder: string) => {
+    await mkdir(folder, { recursive: true });
+    await layFiles(folder, one.files);
+  };
   return inFolder(scratch, async (root) => {
     await layFiles(root, one.files);
     await layFiles(root, solution);
     const { status, feedback, error } = await grade(
       one,
       { text: '', root, denied: [], signal },
-      { runtime: { env }, hidden },
+      { runtime: { env }, hidden, layStart: guardsTests ? layStart : undefined },
     );
     if (error) throw new LonghaulError(error.code, error.message);
     return { passed: status === 'passed', feedback };
@@ -78,7 +83,7 @@ export async function faultOf(draft: Draft, site: Site): Promise<string | null> 
   const one = await caseOf(draft, site);
   // Twice, to catch the grossest of graders that pass by chance.
   for (const when of ['', ' when it is run again']) {
-    const { passed, feedback } = await tryOut(one, draft.solution, site);
+    const { passed, feedback } = await tryOut(one, draft.solution, site, true);
     if (!passed) return `The reference solution fails the grader${when}.\n${feedback}`;
   }
   if ((await tryOut(one, {}, site)).passed) return 'The grader passes the starting files, with no work done.';

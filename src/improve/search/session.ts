@@ -279,8 +279,9 @@ export class Session {
 
   #withTeam<T>({ key, root, tools }: Parameters<Search['withTeam']>[0], lead: (team: Team) => Promise<T>): Promise<T> {
     const { host, searchModel: model, options } = this.terms;
-    const workspace = { root, sandbox: host.sandbox, fittings: { hidden: host.hidden } };
     const proof = !options.allowEffects;
+    const passEnv = proof ? undefined : options.passEnv;
+    const workspace = { root, sandbox: host.sandbox, passEnv, fittings: { hidden: host.hidden } };
     const request = internal({ key: `search ${host.id} team ${key}`, model, workspace, budget: this.#budget, proof });
     const counting = (team: Team) =>
       lead({ ...team, run: async (assignment) => this.#paid(await team.run(assignment)) });

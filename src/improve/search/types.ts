@@ -128,7 +128,15 @@ export type SearchEvent =
 export interface SearchOptions
   extends Pick<
     EvalOptions,
-    'runtime' | 'sandbox' | 'allowNetwork' | 'allowEffects' | 'approve' | 'workspaces' | 'concurrency' | 'signal'
+    | 'runtime'
+    | 'sandbox'
+    | 'allowNetwork'
+    | 'allowEffects'
+    | 'passEnv'
+    | 'approve'
+    | 'workspaces'
+    | 'concurrency'
+    | 'signal'
   > {
   /** For every attempt, judge and reflection together, resumed runs included. */
   maxCostUsd?: number;
