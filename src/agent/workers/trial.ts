@@ -34,12 +34,15 @@ export async function failureTogether(
     }
     const workspace = await workspaceIn(copy, root, holdings.workspace);
     const fittings = { ...workspace.fittings, hidden: [...host.hidden, ...(workspace.fittings?.hidden ?? [])] };
-    const { passed, feedback } = await runCheck({ ...workspace, fittings }, check, { env: host.env, signal });
+    const run = (more = {}) => runCheck({ ...workspace, fittings, ...more }, check, { env: host.env, signal });
+    const { passed, feedback } = await run().catch((error: unknown) => {
+      // The user has already let each of these workers run its commands unconfined.
+      const isAllowed = results.every(({ sandbox }) => sandbox === 'unavailable');
+      if (codeOf(error) === 'sandbox_unavailable' && isAllowed) return run({ sandbox: false });
+      throw error;
+    });
     signal.throwIfAborted();
     return passed ? undefined : bounded(feedback, MAX_FEEDBACK_CHARS, undefined);
-  } catch (error) {
-    if (codeOf(error) === 'sandbox_unavailable') return undefined;
-    throw error;
   } finally {
     await discard(copy);
   }

@@ -25,12 +25,13 @@ export async function stage(answer, options = {}) {
     broken: () => Promise.reject(new Error('The checker is down.')),
   };
   const place = await agent({ script, runtime: { checks }, ...options });
-  const play = async (work, { key = 'team', stopAfter = Infinity, ...more } = {}) => {
+  const play = async (work, { key = 'team', stopAfter = Infinity, approve, ...more } = {}) => {
     [stop, requestsLeft] = [new AbortController(), stopAfter];
     const runtime = place.open();
     try {
       return await withTeam(runtime, { key, ...more }, (team) => work(team, () => stop.abort()), {
         signal: stop.signal,
+        approve,
       });
     } finally {
       await runtime.close();

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { launch } from '../../../test/command.js';
-import { call, OPUS, put } from '../../../test/harness.js';
+import { call, OPUS, put, scratch } from '../../../test/harness.js';
 import { verify, worktreeFanout } from './index.js';
 import { stage, vote } from './team.fixture.js';
 
@@ -14,12 +14,12 @@ const FILES = {
 };
 
 /** Each worker runs the command in its task. */
-async function project(answer = (_said) => undefined) {
+async function project(answer = (_said) => undefined, env = {}) {
   const place = await stage(
     (said, { messages }) =>
       answer(said) ??
       (messages.length > 1 ? 'Done.' : call('execute_command', { command: /Run `(.*?)`/.exec(said)[1] })),
-    { files: FILES },
+    { files: FILES, env },
   );
   const sh = (line) => execFileSync('sh', ['-c', line], { cwd: place.root, env: place.env }).toString();
   sh('git init -q && git add . && git -c user.name=T -c user.email=t@example.com commit -qm First');
@@ -178,6 +178,18 @@ test('a patch that passes alone but breaks the check with an earlier one is not 
   expect(results.map(({ merge }) => merge.outcome)).toEqual(['applied', 'unchecked', 'applied']);
   expect(results[1].merge.message).toMatch(/not with the patches before it[^]*No such file/);
   expect([sh('ls'), copies()]).toEqual(['node_modules\nother\nrenamed.txt\n', []]);
+});
+
+test('where no sandbox starts, the patches are checked together unconfined, as each was alone', async () => {
+  const bin = scratch();
+  writeFileSync(join(bin, 'bwrap'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
+  const { play } = await project(undefined, { PATH: `${bin}:${process.env.PATH}` });
+  const options = { key: 'w', tasks: running('touch a', 'touch b'), check: 'test ! -e a || test ! -e b' };
+  const results = await play((team) => worktreeFanout(team, options), { approve: () => true });
+  expect(results.map(({ sandbox, merge }) => [sandbox, merge.outcome])).toEqual([
+    ['unavailable', 'applied'],
+    ['unavailable', 'unchecked'],
+  ]);
 });
 
 test("a check that needs what only a worker's copy had keeps no patch from merging", async () => {
