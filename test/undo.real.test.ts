@@ -42,6 +42,16 @@ test('a sandboxed run is undone once that is confirmed, and the model hears of i
   expect(prompts).toEqual([expect.stringMatching(/user-undid="tidy up"[\s\S]*\.env/), 'and now']);
 });
 
+test.each(['rm -rf .git; git init', 'git worktree add /tmp/longhaul-trial-tree'])(
+  'in the sandbox, undo reverses: %s',
+  async (line) => {
+    const { root, longhaul, cli, before } = await project([command(line), 'Done.']);
+    await longhaul(['go']);
+    expect([(await cli('undo', '--yes')).code, stateOf(root)]).toEqual([0, before]);
+    expect(existsSync(join(root, '.git/worktrees'))).toBe(false);
+  },
+);
+
 test('a turn that only reads keeps nothing, and says nothing of undo', async () => {
   const { longhaul, store } = await project([call('read_file', { path: 'a' }), 'Read.']);
   expect([(await longhaul(['look'])).stderr.includes('undo'), existsSync(store)]).toEqual([false, false]);

@@ -54,6 +54,8 @@ async function doneElsewhere({ root, store }: Site, gitStore: string, folder: st
   for (const [path, item] of after) {
     if (basename(path) !== 'gitdir' || dirname(dirname(path)) !== `${gitStore}/worktrees`) continue;
     const top = dirname(resolve(dirname(path), (await textOf(item))?.trim() ?? ''));
+    // A new worktree that cannot be found was made by the turn, in the sandbox's own `/tmp`.
+    if (!before.has(path) && !statsOf(top)) continue;
     if (isInside(top, root)) others.push(gitStore);
     else if (!isInside(folder, top)) others.push(dirname(path));
   }
