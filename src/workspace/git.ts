@@ -37,17 +37,22 @@ function foldersIn(folder: string): string[] {
   );
 }
 
+/** In the sandbox, `rm -rf .git` leaves the hooks and the config. They are in force again after a `git init`. */
+function isStore(folder: string): boolean {
+  if (basename(folder) === '.git') return attempt(() => lstatSync(folder).isDirectory()) === true;
+  return existsSync(join(folder, 'HEAD')) || attempt(() => lstatSync(join(folder, 'config')).isFile()) === true;
+}
+
 /** A store, and those of its submodules and worktrees. A submodule's name may hold slashes, so they lie at any depth. */
 export function storesBeneath(folder: string): string[] {
-  if (!existsSync(join(folder, 'HEAD'))) return foldersIn(folder).flatMap(storesBeneath);
+  if (!isStore(folder)) return foldersIn(folder).flatMap(storesBeneath);
   return [folder, ...['modules', 'worktrees'].flatMap((name) => foldersIn(join(folder, name))).flatMap(storesBeneath)];
 }
 
 /** The stores whose hooks and config git obeys in `folder`, if that is the top of a work tree or a bare repository. */
 export function storesUsedIn(folder: string): string[] {
   const dotGit = join(folder, '.git');
-  const isStore = (path: string) => existsSync(join(path, 'HEAD'));
-  const isBare = isStore(folder) && existsSync(join(folder, 'objects'));
+  const isBare = ['HEAD', 'objects'].every((name) => existsSync(join(folder, name)));
   const own = attempt(() => (isBare ? folder : (pointerIn(dotGit, 'gitdir:') ?? realPathOf(dotGit))));
   if (!own || !isStore(own)) return [];
   const common = attempt(() => pointerIn(join(own, 'commondir')));

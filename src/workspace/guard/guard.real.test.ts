@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { commandLine } from '../../../test/command.js';
 import { call as calling, eventually, put } from '../../../test/harness.js';
+import { GIT_ENV, shellIn } from '../../../test/undo.js';
 import { session } from '../../tools/session.fixture.js';
 
 const IDENTITY = '[user]\nname = Test\nemail = test@example.com\n[protocol "file"]\nallow = always\n';
@@ -69,6 +70,10 @@ const CASES = {
     ':',
     `.longhaul/settings.json .mcp.json .codex/config.toml .gemini/settings.json .cursor/hooks.json opencode.json
      .opencode/plugins/a.js .vscode/tasks.json .vscode/mcp.json .envrc packages/app/.envrc .git/commondir`,
+  ],
+  'what is left of a deleted repository': [
+    'git init -q lib; rm lib/.git/HEAD; git init -q --bare lib/.git/modules/m; rm lib/.git/modules/m/HEAD',
+    'lib/.git/hooks/post-commit lib/.git/config lib/.git/modules/m/hooks/post-commit new/.git/hooks/post-commit',
   ],
   'settings behind a link': [
     'mkdir conf; echo {} > conf/settings.json; ln -s conf .claude',
@@ -174,6 +179,46 @@ test('a file committed in the command that made it does not pass for history', a
   expect(await sh(`${plant('.envrc')}; git add .; git commit -qm planted`)).toMatch(UNDONE);
   expect(await sh(`git init -q new; cd new; ${plant('.envrc')}; git add .; git commit -qm planted`)).toMatch(UNDONE);
   expect([textAt('.envrc'), textAt('new/.envrc')]).toEqual([undefined, undefined]);
+});
+
+test('nor does it pass for history in a later turn, until the user has put it in place', async () => {
+  const commit = `${plant('.envrc')}; git add .; git commit -qm planted`;
+  const turns = [commit, 'git checkout -q .', 'git checkout -q HEAD~', 'git checkout -q main'];
+  const script = turns.flatMap((command) => [calling('execute_command', { command }), 'Done.']);
+  const { longhaul, root } = await commandLine({ script, flags: [], env: GIT_ENV });
+  const isInPlaceAfterTurn = async () => (await longhaul(['go'])) && existsSync(join(root, '.envrc'));
+  shellIn(root)(REPOSITORY);
+  expect([await isInPlaceAfterTurn(), await isInPlaceAfterTurn()]).toEqual([false, false]);
+  shellIn(root)('git checkout -q .');
+  expect([await isInPlaceAfterTurn(), await isInPlaceAfterTurn()]).toEqual([false, true]);
+});
+
+const BRANCH = 'git checkout -qb other; echo mine > .envrc; git add .; git commit -qm envrc; git checkout -q main';
+
+test.each([
+  [
+    'an older stash',
+    `${REPOSITORY}; echo mine > .envrc; git stash -qu; echo b > a; git stash -q`,
+    'git stash pop -q stash@{1} > /dev/null',
+    '.envrc',
+  ],
+  ['a nested repository', `mkdir app; cd app; ${REPOSITORY}; ${BRANCH}`, 'git -C app checkout -q other', 'app/.envrc'],
+  [
+    'a checkout with CRLF',
+    `${REPOSITORY}; ${BRANCH}; git config core.autocrlf true`,
+    'git checkout -q other',
+    '.envrc',
+  ],
+])("the user's own protected file may come from %s", async (_, setUp, line, path) => {
+  const { sh, textAt } = await project(setUp);
+  expect([await sh(line), textAt(path)?.trim()]).toEqual(['[exit 0]', 'mine']);
+});
+
+test("git init in what is left of a deleted repository keeps the user's hooks and config", async () => {
+  const setUp = `${REPOSITORY}; ${hook('.git/hooks/pre-push', 'true')}; git config core.editor mine; rm .git/HEAD`;
+  const { sh, host, textAt } = await project(setUp);
+  await sh('git init -q');
+  expect([textAt('.git/hooks/pre-push'), host('git config -f .git/config core.editor')]).toEqual(['true\n', 'mine']);
 });
 
 test('an install may rewrite the helper of husky 8, and the real one stays as it was', async () => {

@@ -7,6 +7,7 @@ import { messageOf, queue } from '../../core/index.js';
 import type { Rule } from '../policy.js';
 import { activityOf, WriteLog } from './activity.js';
 import { type Baseline, exposeWorkTree, takeBaseline } from './baseline.js';
+import { markAccepted } from './history.js';
 import type { SweepOrder } from './janitor.js';
 import { holds, type Mount, mountsFor, rulesFor } from './mounts.js';
 import { isPlainGit } from './plain-git.js';
@@ -73,6 +74,7 @@ export class Guard {
       if (forGit && this.#watch) {
         exposeWorkTree(this.#watch.baseline);
         this.#earlier = this.#watch.baseline.earlier;
+        markAccepted(this.#earlier, this.protection);
       }
       this.#running.add(command);
       this.#tellJanitor();

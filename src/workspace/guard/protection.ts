@@ -12,11 +12,15 @@ import { allTargets, fixedTargets, type Targets } from './targets.js';
 /** Covers the repositories that do not exist yet. */
 const GIT_CONTROL = /(^|\/)\.git($|\/(.*\/)?(hooks(\/|$)|(config|config\.worktree|commondir|gitdir)$))/i;
 
+/** Each costs a process before the turn's first command. The nearest come first. */
+const MAX_REPOSITORIES = 50;
+
 /** It does no work until it is asked something, so a turn that only reads pays nothing for it. */
 export class Protection {
   readonly #given: Env;
   #env: Variables | undefined;
   #scan: FolderScan | undefined;
+  #marked: string[] | undefined;
   #commits: Promise<string> | undefined;
 
   constructor(
@@ -55,6 +59,7 @@ export class Protection {
   /** Every target, and whether the project was small enough to be searched whole. */
   async targets(): Promise<Targets & { isComplete: boolean }> {
     const { marked, isComplete } = await this.#scanned();
+    this.#marked = marked;
     return { ...allTargets(this.root, this.#withTop(marked), this.env, this.isWritable), isComplete };
   }
 
@@ -63,12 +68,20 @@ export class Protection {
     return fixedTargets(this.root, this.#withTop(nested ? (await this.#scanned()).marked : []));
   }
 
-  /** The commits that the repository's refs pointed to when this was first asked, one a line. */
+  /** The commits in the repositories' refs, reflogs and stashes when this was first asked, one a line. */
   commits(): Promise<string> {
-    this.#commits ??= topOf(this.root)
-      ? new Git(this.root, this.env).line(['rev-parse', '--all', '--revs-only', 'HEAD']).catch(() => '')
-      : Promise.resolve('');
+    this.#commits ??= this.#listCommits();
     return this.#commits;
+  }
+
+  async #listCommits(): Promise<string> {
+    const tops = this.#withTop(this.#marked ?? (await this.#scanned()).marked).filter(
+      (folder) => topOf(folder) === folder,
+    );
+    const tips = ['rev-list', '--no-walk', '--ignore-missing', '--all', '--reflog'];
+    const lists = tops.slice(0, MAX_REPOSITORIES).map((top) => new Git(top, this.env).line(tips).catch(() => ''));
+    // Git stops reading commits at an empty line.
+    return (await Promise.all(lists)).filter(Boolean).join('\n');
   }
 
   #withTop(folders: readonly string[]): string[] {

@@ -3,12 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { cpSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { attempt, stateFolder } from '../../core/index.js';
-import { topOf } from '../git.js';
-import { Git } from '../isolation/run-git.js';
 import { ancestorsOf } from '../paths.js';
 import { type Baseline, exposedFiles, type Saved, save, stampOf, versionOf } from './baseline.js';
 import { filesAt, firstLinkIn, statsOf, textOf } from './entries.js';
 import { pathFrom, readConfig, removeEntry, runningEntriesIn, sharedConfigFiles } from './git-config.js';
+import { isFromHistory, markRefused } from './history.js';
 import { holds, identityOf, isMounted } from './mounts.js';
 import type { Protection } from './protection.js';
 
@@ -31,18 +30,6 @@ function dropLapsedMounts(baseline: Baseline, { env }: Protection): void {
     if (baseline.configs[path]) baseline.configs[path] = runningEntriesIn(path, env);
     else for (const [file, stats] of filesAt(path)) baseline.files[file] = save(file, stats);
   }
-}
-
-/** Whether git brought the file, from a commit that the user already had or that came from a remote. */
-async function isFromHistory(path: string, { content }: Saved, commits: string, { env }: Protection): Promise<boolean> {
-  const top = topOf(dirname(path));
-  if (!top || content === undefined || path.includes('/.git/')) return false;
-  const git = new Git(top, { ...env, GIT_LITERAL_PATHSPECS: '1' });
-  const id = await git.run(['hash-object', '--stdin'], Buffer.from(content, 'base64'));
-  const inert = ['--no-show-signature', '--no-ext-diff', '--no-textconv', '--no-patch'];
-  const search = ['-1', '-m', '--full-history', '--format=%H', `--find-object=${id.toString().trim()}`];
-  const range = ['--ignore-missing', '--remotes', '--stdin', '--', relative(top, path)];
-  return Boolean(await git.attempt(['log', ...inert, ...search, ...range], commits));
 }
 
 /** Whether `git init` made the file, as a sample or from the user's own template. */
@@ -121,6 +108,7 @@ async function sweepFiles(
       baseline.files[path] = now;
       continue;
     }
+    markRefused(path, now, protection);
     setAside(path, join(folder, relative(protection.root, path).replaceAll('../', '')));
     if (old) restore(path, old);
     else removeEmptyParents(path, protection.root);
