@@ -1,5 +1,5 @@
 // The project's secrets through real commands, git, hooks, checks and workers.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -31,6 +31,24 @@ test('commands use the files, and what they print of them is redacted', async ()
   );
   await place.end();
   expect(leaked(place, [KEY, OTHER, 'hunter2', ...lines])).toEqual([]);
+});
+
+test.each(['utf8', 'utf16le'])('a dump of a .env file in %s does not depend on its secrets', async (encoding) => {
+  const commands = ['od -c', 'od -An -c', 'od -tx1 -c', 'od -tx1z', 'od -An -tx1', 'od -x', 'od -c -tx1', 'cat -A'];
+  const optional = ['xxd', 'xxd -p', 'xxd -g1', 'xxd -u', 'hexdump', 'hexdump -C', 'hexdump -c'];
+  const installed = optional.filter((command) => spawnSync(command.split(' ')[0], ['/dev/null']).status === 0);
+  const dumps = async (key, word, accented) => {
+    const text = `\uFEFFPORT=3000\r\nAPI_KEY=${key}\r\nDB_PASSWORD=${word}\r\nX_PASSWORD=${accented}\r\n`;
+    const place = await session({ files: { '.env': Buffer.from(text, encoding) } });
+    const shown = {};
+    for (const command of [...commands, ...installed]) shown[command] = await place.sh(`${command} .env`);
+    shown.cutShort = await place.sh('od -c .env | head -3');
+    return shown;
+  };
+  const first = await dumps(KEY, 'swordfish', 'Grüße2024!');
+  expect(first).toEqual(await dumps(`${OTHER}7Qz4`, 'marmalade', 'Blöße1999?'));
+  expect(first['od -An -tx1']).toContain('0d');
+  expect(first['cat -A']).toContain(REDACTED);
 });
 
 test('git shows no secret that a file once held', async () => {

@@ -32,6 +32,9 @@ test('every way to write a value is understood', async () => {
     `C_TOKEN=${secret('overridden')}`,
     `C_TOKEN=${secret('overriding')}`,
     `D_PASSWORD=${secret('ab#cdef')}`,
+    `G_PASSWORD=${secret('#Winter2024x')}`,
+    `H_PASSWORD='${secret("it''s9Secret")}'`,
+    'I_PASSWORD= #required',
     `E_PASSWORD="${secret('ab\\"cdef')}"`,
     `F_SECRET="${secret('first line 1\nsecond line 2')}"`,
     `UNNAMED=${secret(OTHER)}`,
@@ -39,7 +42,7 @@ test('every way to write a value is understood', async () => {
   ];
   const { call: use } = await session({ files: { '.envrc': lines((value) => value).join('\n') } });
   expect(await use('read_file', { path: '.envrc' })).toBe(lines(() => REDACTED).join('\n'));
-  expect(await use('read_file', { path: '.envrc', offset: 10, limit: 1 })).toContain(`${REDACTED}"`);
+  expect(await use('read_file', { path: '.envrc', offset: 13, limit: 1 })).toContain(`${REDACTED}"`);
 });
 
 test('placeholders and ordinary source stay readable, though a real key in an example does not', async () => {

@@ -1,13 +1,13 @@
 // Replaces secrets in text, also where they have been escaped or cut in two.
-import { hasMixedRun, looksRandom, type Secret } from './secret-values.js';
+import { type Span, spansInDumps } from './byte-dumps.js';
+import type { Secret } from './secret-values.js';
 import { MIN_VALUE_CHARS, ValueIndex } from './value-index.js';
+import { hasMixedRun, looksRandom } from './value-looks.js';
 
 export const REDACTED = '[redacted key]';
 
 /** Values that must never be stored or shown. A `Secrets` among them may grow while they are in use. */
 export type Keys = readonly (string | Secrets)[];
-
-type Span = [from: number, to: number];
 
 /** A shorter value that has a label counts only as a whole word. A shorter piece counts only beside a mark of a cut. */
 const DISTINCT_CHARS = 12;
@@ -16,7 +16,7 @@ const MARK_CHARS = 100;
 const CUT_NOTE = String.raw`\[[^\]\n]*\b(cut|kept|omitted|more|running)\b`;
 const CUT_AFTER = new RegExp(String.raw`^(…|\s{0,2}${CUT_NOTE})`, 'i');
 const CUT_BEFORE = new RegExp(String.raw`(…|${CUT_NOTE}[^\]\n]*\]\s)$`, 'i');
-const ASSIGNMENT = String.raw`(\\?["']?[ \t]{0,40}(?:=>|[=:])[ \t]{0,40}|(?<= ) {0,40})(\\?["'\x60])?`;
+const ASSIGNMENT = String.raw`(\\?["']?[ \t]{0,40}(?:=>|[=:])[ \t]{0,40}|(?<=[ /]) {0,40})(\\?["'\x60])?`;
 /** A public key or a certificate, which has some of its bytes in common with its private key. */
 const PUBLIC_BLOCK = /(-----BEGIN (?:[A-Z]+ )?(?:PUBLIC KEY|CERTIFICATE)-----[A-Za-z\d+/=\s\\]+-----END )/;
 /** A file in UTF-16 that a command has printed. */
@@ -65,7 +65,7 @@ export class Secrets {
   /** For each value, whether it counts only as a whole word. */
   readonly #values = new Map<string, boolean>();
   /** The values that count only after their label. */
-  readonly #byLabel = new Map<string, Set<string>>();
+  readonly #byLabel = new Map<string, { values: Set<string>; index?: ValueIndex | undefined }>();
   #indexes: { starts: ValueIndex; ends: ValueIndex } | undefined;
   #labels: RegExp | undefined;
 
@@ -94,7 +94,10 @@ export class Secrets {
 
   #addLabelled(label: string, value: string): void {
     if (!this.#byLabel.has(label)) this.#labels = undefined;
-    this.#byLabel.set(label, new Set([...(this.#byLabel.get(label) ?? []), ...formsOf(value)]));
+    const known = this.#byLabel.get(label) ?? { values: new Set<string>() };
+    if (known.values.has(value)) return;
+    for (const form of formsOf(value)) known.values.add(form);
+    this.#byLabel.set(label, { values: known.values });
   }
 
   #valuesIn(text: string): Span[] {
@@ -133,13 +136,14 @@ export class Secrets {
     for (const { 0: written, 1: label = '', 2: sign = '', 3: quote, index } of text.matchAll(this.#labels)) {
       const from = index + written.length;
       // In source code, `PASSWORD: password,` names a variable. In a file of settings, the line ends with the value.
-      const ending = !quote && sign.endsWith(' ') ? /^(\s*$|\s*[\r\n#]|\\[nr])/ : /^(?!\w)/;
-      for (const value of this.#byLabel.get(label) ?? []) {
-        let to = from;
-        while (to - from < value.length && text[to] === value[to - from]) to++;
-        const isWhole = to - from === value.length && ending.test(text.slice(to, to + MARK_CHARS));
-        if (isWhole || (to > from && isCutAt(text, to))) spans.push([from, to]);
-      }
+      const ending = !quote && sign.endsWith(' ') ? /^(\s*$|\s*[\r\n#]|\\[nr]|\^M|\$(\n|$))/ : /^(?!\w)/;
+      const known = this.#byLabel.get(label);
+      if (!known) continue;
+      known.index ??= new ValueIndex([...known.values], 1);
+      const { whole, piece } = known.index.matchAt(text, from);
+      const length = whole.findLast((each) => ending.test(text.slice(from + each, from + each + MARK_CHARS)));
+      if (length) spans.push([from, from + length]);
+      if (piece && isCutAt(text, from + piece)) spans.push([from, from + piece]);
     }
     return spans;
   }
@@ -157,7 +161,8 @@ function setsOf(keys: Keys): Secrets[] {
 }
 
 function withPlaceholders(text: string, keys: Keys): string {
-  const spans = setsOf(keys).flatMap((secrets) => secrets.spansIn(text));
+  const find = (within: string) => setsOf(keys).flatMap((secrets) => secrets.spansIn(within));
+  const spans = [...find(text), ...(keys.length ? spansInDumps(text, find) : [])];
   let [clean, done] = ['', 0];
   for (const [from, to] of spans.sort(([a], [b]) => a - b)) {
     if (from >= done) clean += text.slice(done, from) + REDACTED;

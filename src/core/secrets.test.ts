@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { clip, keysIn, REDACTED, Secrets, scrub, secretsInVariable, withoutSecrets } from './index.js';
+import { clip, keysIn, privateKeysIn, REDACTED, Secrets, scrub, secretsInVariable, withoutSecrets } from './index.js';
 
 const KEY = 'mk_live_Zq8Lw3Nv6Tb1Xc9Rd4Fh7Jm2';
 const keysOf = (variables) => [
@@ -36,6 +36,32 @@ test.each([
   'SERVICE_TOKEN=your-token-here',
   'SESSION_SECRET=<generate one>',
   'DB_PASSWORD=$POSTGRES_PASSWORD',
+  'DB_PASSWORD=$PGPASSWORD',
+  'DB_PASSWORD=$(pass show db)',
+  'DB_PASSWORD=/run/secrets/db',
+  'SERVICE_TOKEN=sk-...',
+  'GIT_ASKPASS=helper',
+  'PROXY_BYPASS=internal',
+  'OLDPWD=/Projects',
+  'AUTH_SERVER=localhost:8080',
+  'AUTH_UPSTREAM=10.0.0.5:8080',
+  'STORAGE_KEY=user_preferences',
+  'AUTH_USER_MODEL=accounts.CustomUser',
+  'TOKEN_ENCODING=cl100k_base',
+  'PASSWORD_HASHER=argon2id',
+  'OAUTH_TOKEN_GRANT=client_credentials',
+  'SESSION_COOKIE=connect.sid',
+  'PASSWORD_RESET_ROUTE=reset-password',
+  'SECRETS_MANAGER=vault',
+  'MAX_TOKENS_PER_DAY=10000000000',
+  'REDIS_KEY_SPACE=app:sessions',
+  'AUTH_CLIENT_ID=my-frontend-application',
+  'DEFAULT_AUTH_CLASS=rest_framework.authentication.SessionAuthentication',
+  'PACKAGE=http://registry:4873/left-pad@1.3.0',
+  'DATABASE_URL=postgres://db:5432/app?user=ada@corp',
+  'BASE=docker://registry:5000/app@sha256:abc',
+  'ACTION=actions/checkout@v4',
+  'LOGIN=https://id.example/?client_id=9f86d081884c7d659a2feaa0c55ad017&code=de',
 ])('%s is plain: it stays readable, and commands get it', (line) => {
   const [name, value] = line.split(/=(.*)/);
   expect(shown(line, { [name]: value })).toBe(line);
@@ -48,6 +74,30 @@ test.each([
   ['DB_PASSWORD_ADMIN=swordfish', 'DB_PASSWORD_ADMIN=█'],
   ['MYSQL_PWD=root', 'MYSQL_PWD=█'],
   ['apiKey=letmein', 'apiKey=█'],
+  ['DBPASS=Tr0ub4dor&3x', 'DBPASS=█'],
+  ['MYSQLPWD=Tr0ub4dor&4x', 'MYSQLPWD=█'],
+  ['MNEMONIC=ripple lamp oyster vivid canyon brick', 'MNEMONIC=█'],
+  ['SEED_PHRASE=apple lamp oyster vivid canyon brick', 'SEED_PHRASE=█'],
+  ['URL=https://x/v1?appid=9f86d081884c7d659a2feaa0c55ad017&q=1', 'URL=https://x/v1?appid=█&q=1'],
+  ['URL=https://x/v1?code=Zq8Lw3Nv6Tb1Xc9Rd4==', 'URL=https://x/v1?code=█'],
+  ['URL=https://x/v1?k=Zq8Lw3Nv6Tb1Xc9Rd4Fh7Jm2', 'URL=https://x/v1?k=█'],
+  ['HOOK_URL=https://x/ping/3f2b8c1e-9a4d-4e7b-8c2f-1a2b3c4d5e60', 'HOOK_URL=https://x/ping/█'],
+  ['SOURCE=Server=db;Password=My Str0ng Pw;Pooling=true', 'SOURCE=Server=db;Password=█;Pooling=true'],
+  ['SOURCE=Server=db;Pwd={My;Str0ng}', 'SOURCE=Server=db;Pwd={█}'],
+  ['SOURCE=host=db password="My Str0ng Pw" port=1', 'SOURCE=host=db password="█" port=1'],
+  ['SOURCE=postgres://app:1234/abcXyz9@db', 'SOURCE=postgres://app:█@db'],
+  ['SOURCE=postgres://app:p@ss w0rd@db/app', 'SOURCE=postgres://app:█@db/app'],
+  ['SOURCE=jdbc:oracle:thin:scott/Tig3rPw99@db', 'SOURCE=jdbc:oracle:thin:scott/█@db'],
+  ['SOURCE=scott/tiger@db:1521/x', 'SOURCE=scott/█@db:1521/x'],
+  ['SOURCE=jdbc:oracle:thin:scott/tiger@db:1521/x', 'SOURCE=jdbc:oracle:thin:scott/█@db:1521/x'],
+  ['PROXY=ada:Tig3rPw99@proxy:8080', 'PROXY=ada:█@proxy:8080'],
+  ['X_PASSWORD=$UPER5ECRET', 'X_PASSWORD=█'],
+  ['X_PASSWORD=/Winter2024', 'X_PASSWORD=█'],
+  ['X_PASSWORD=Winter2024...', 'X_PASSWORD=█'],
+  ['X_PASSWORD=<k9$Lm2#pQ>', 'X_PASSWORD=█'],
+  ['HEROKU_API=3f2b8c1e-9a4d-4e7b-8c2f-1a2b3c4d5e6f', 'HEROKU_API=█'],
+  ['STORAGE_KEY=Zq8Lw3Nv6Tb1', 'STORAGE_KEY=█'],
+  ['MAPS_KEY=qwhdkeufnsmxl', 'MAPS_KEY=█'],
   ['BASIC_AUTH=ada:swordfish', 'BASIC_AUTH=█'],
   ['AWS_SECRET_ACCESS_KEY=/aB3dE5fG7hJ9kL1/mN2pQ4rS6tU8vW0xY', 'AWS_SECRET_ACCESS_KEY=█'],
   ['BILLING=sk-Zq8Lw3Nv6Tb1Xc9Rd4', 'BILLING=█'],
@@ -110,4 +160,39 @@ test('no value survives among many that overlap, and scrubbing twice changes not
 test("the environment's keys include a URL's password, and leave out what could be a word", () => {
   const env = { DATABASE_URL: `postgres://app:${KEY}@db`, OPENAI_API_KEY: 'not-needed', COPY: `-k ${KEY}` };
   expect([keysIn(env), withoutSecrets(env)]).toEqual([[KEY], {}]);
+});
+
+test('words under a name that only hints at a secret are hidden after that name alone', () => {
+  const variables = { DRAFT_KEY: 'unsaved_user_drafts', PASSWORD_CHECKER: 'rules.strict_checker' };
+  const source = 'def load_unsaved_user_drafts(): return rules.strict_checker';
+  expect(shown(`${source}\nDRAFT_KEY=unsaved_user_drafts`, variables)).toBe(`${source}\nDRAFT_KEY=█`);
+});
+
+test('thousands of short values under one name are each hidden', () => {
+  const values = Array.from({ length: 2000 }, (_, at) => String(100_000 + at));
+  const keys = [new Secrets(values.flatMap((value) => secretsInVariable('PASSWORD', value)))];
+  expect(scrub(values.map((value) => `PASSWORD=${value}\n`).join(''), keys)).toBe(
+    `PASSWORD=${REDACTED}\n`.repeat(2000),
+  );
+});
+
+test('a private key must follow its header directly, and the words after it are no part of it', () => {
+  const header = '-----BEGIN PRIVATE KEY-----';
+  const line = 'Zq8Lw3Nv6Tb1Xc9Rd4Fh7Jm2Yp5Ks2Gd'.repeat(2);
+  const found = (text) => [...new Set(privateKeysIn(text).map(({ value }) => value))];
+  expect(found(`if pem.startswith("${header}"):\n  return loadPkcs8PrivateKeyFromPem(password)`)).toEqual([]);
+  expect(found(`const H = '${header}';\nconst a = 1;\nconst hash = '${line}';\nfunction f() {}`)).toEqual([]);
+  expect(found(`const start = '${header}\\n${line}';\nfunction f() {}`)).toEqual([line]);
+  for (const text of [
+    `${header}\nProc-Type: 4,ENCRYPTED\n\n${line}\nabcdefgh\n-----END PRIVATE KEY-----`,
+    `${header} ${line} abcdefgh -----END PRIVATE KEY-----`,
+    `"${header}\\n" +\n  "${line}\\n" +\n  "abcdefgh\\n" +\n  "-----END PRIVATE KEY-----"`,
+  ])
+    expect(found(text)).toEqual([line, 'abcdefgh', `${line}abcdefgh`]);
+});
+
+test('a dump hides the bytes of a secret, and shows the line ends', () => {
+  const dump = '00000000: 5057 3d68 756e 7465 7232 0d0a            PW=hunter2..';
+  expect(shown(dump, { PW: 'hunter2' })).toBe('00000000: 5057 3d█ 0d0a            PW=█..');
+  expect(shown(dump, { KEY })).toBe(dump);
 });

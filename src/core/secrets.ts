@@ -2,15 +2,11 @@
 import type { Env } from './env.js';
 import { loginsIn, secretsInVariable } from './secret-values.js';
 
+export { privateKeysIn } from './private-keys.js';
 export { type Keys, REDACTED, redact, Secrets, scrub } from './redaction.js';
-export {
-  hasMixedRun,
-  isSensitiveName,
-  looksRandom,
-  privateKeysIn,
-  type Secret,
-  secretsInVariable,
-} from './secret-values.js';
+export { isSensitiveName } from './secret-names.js';
+export { type Secret, secretsInVariable } from './secret-values.js';
+export { hasMixedRun, looksRandom } from './value-looks.js';
 
 /** These are withheld whatever their values look like, since they lead to the journal or to a credential. */
 const ALWAYS_WITHHELD = /^(LONGHAUL_DATABASE_URL|SSH_AUTH_SOCK)$|(API_?KEY|_CREDENTIALS(_FILE)?|_TOKEN_FILE)$/i;

@@ -1,6 +1,6 @@
 // Looks for many values at once, in time that hardly grows with their number.
 
-/** No value may be shorter than this, which is how many characters are hashed at each place in a text. */
+/** A search finds no value that is shorter than this, which is how many characters it hashes at each place. */
 export const MIN_VALUE_CHARS = 4;
 
 export interface Match {
@@ -41,13 +41,13 @@ export class ValueIndex {
     for (let read = 1, at = step > 0 ? 0 : text.length - 1; read <= text.length; read++, at += step) {
       window = slide(window, text.charCodeAt(at));
       if (starts[hashOf(window) & mask] === 0 || read < MIN_VALUE_CHARS) continue;
-      const match = this.#matchAt(text, at - (MIN_VALUE_CHARS - 1) * step);
+      const match = this.matchAt(text, at - (MIN_VALUE_CHARS - 1) * step);
       if (match.piece >= MIN_VALUE_CHARS) onMatch(match);
     }
   }
 
-  /** Narrows the range of values that agree with the text, one character at a time. */
-  #matchAt(text: string, at: number): Match {
+  /** What matches at one place. It narrows the range of values that agree with the text, one character at a time. */
+  matchAt(text: string, at: number): Match {
     const whole: number[] = [];
     let [low, high] = [0, this.#sorted.length];
     for (let depth = 0; ; depth++) {

@@ -17,7 +17,11 @@ const PLAIN_ENDING = /^\.?[^.]*$|\.(bak|backup|old|orig|save|tmp|txt|local|prod|
 /** An assignment, even one that has been commented out. */
 const ASSIGNMENT = /^[\s#]*(?:(?:export|set|declare -x)\s+)?([\w.-]+)\s*(?:=|: )\s*(.*)/;
 /** A value with an escaped quote or a `#` in it. A shell reads all of it, and `parseEnv` only its start. */
-const AS_A_SHELL_READS = /^"((?:\\.|[^"\\])*)"|^([^\s"'`#]\S*)/;
+const AS_A_SHELL_READS = /^"((?:\\.|[^"\\])*)"|^([^\s"'`]\S*)/;
+/** A value whose quotes close and open again, as in `'it''s'`. */
+const IN_PIECES = /^'[^']*'[^\s#;,]\S*/;
+/** After a space, `#` starts a comment, unless the word that it begins has a digit. */
+const COMMENT = /^#+(\s|$)|^#(?!\S*\d)/;
 const ENV_LINE = /^(export )?[A-Z][A-Z\d_]*=/;
 const STOCK_VALUE = /^(?=.*(secret|pass|change|replace|dev|test|example|local|key|token))[a-z_. -]+\d{0,4}$/i;
 const MADE_UP = /example|sample|placeholder|your|xxxx/i;
@@ -44,9 +48,15 @@ function variablesIn(text: string): Variable[] {
     if (!name) return [];
     const { value = '' } = parseEnv(`value=${written}`) as Record<string, string>;
     const [, quoted, bare] = AS_A_SHELL_READS.exec(written) ?? [];
+    const isComment = COMMENT.test(written) && !(line.includes(`=${written}`) && /^#\w/.test(written));
     const others =
-      quoted === undefined ? [bare?.includes('#') && bare] : [quoted, quoted.replace(/\\([$"`\\])/g, '$1')];
-    return [value, ...others].flatMap((each): Variable[] => (each ? [[name, each]] : []));
+      quoted === undefined
+        ? [!isComment && bare?.includes('#') && bare]
+        : [quoted, quoted.replace(/\\([$"`\\])/g, '$1')];
+    const [pieces = ''] = IN_PIECES.exec(written) ?? [];
+    return [value, ...others, pieces.replace(/^'|'$/g, ''), pieces.replace(/\\(.)|'/g, '$1')].flatMap(
+      (each): Variable[] => (each ? [[name, each]] : []),
+    );
   });
   return [...whole, ...byLine];
 }

@@ -1,0 +1,148 @@
+// Reads back the bytes that `xxd`, `od`, `hexdump` and `cat -A` spell out, so that secrets can be found in them.
+
+export type Span = [from: number, to: number];
+
+/** One byte of a dump. */
+interface Cell {
+  byte: number;
+  /** Where it is written: once, or as a number and again in a column of text. */
+  places: Span[];
+}
+
+interface Row {
+  cells: Cell[];
+  /** The place in the file that the line starts with. */
+  offset?: string | undefined;
+}
+
+const PAIR = String.raw`[\da-f]{2}`;
+/** Groups of bytes with one space between them. `hexdump -C` puts two in the middle of a line. */
+const GROUPS = String.raw`(?:${PAIR}){1,8}(?: (?:${PAIR}){1,8}| {2}${PAIR}(?= ${PAIR} | {2,200}\|)){0,63}`;
+/** An offset, the bytes, and perhaps a column of text. Beside `-c`, `od` puts two spaces between all bytes. */
+const HEX_LINE = new RegExp(
+  String.raw`^(?:([\da-f]{6,8})(:?) {1,2}| {1,9})(${PAIR}(?: {2}${PAIR}){1,63}(?=$)|${GROUPS})(?: {2,200}(\S.{0,257})| *)$`,
+  'gim',
+);
+/** What `xxd -p` makes of text. A list of hashes seldom matches. */
+const BARE_HEX_LINE =
+  /^(?=.)(?:[89ab][\da-f]){0,2}(?:[2-7][\da-f]|0[09ad]|[c-f][\da-f](?:[89ab][\da-f]){0,3}){0,256}$/gm;
+/** `od -c` gives each byte four columns. */
+const CHARACTER_LINE =
+  /^(([\da-f]{6,8})| {7}|)((?: {3}.| {2}(?:\\.|ht|nl|cr|sp|\*\*)| [0-7]{3}| [a-z]{2}[a-z\d]){1,64})$/gm;
+/** Bytes that `cat -A`, or a language's way to print a string, puts inside a value. */
+const HIDDEN_BYTE = /\^@|M-\S ?M-|M-[`-~]|\\(?:x00|u0000|000|x[c-f][\da-f]|3[0-7]{2})/;
+const ESCAPE = /M-\^?.|\^[@IM]|\\(?:x[\da-f]{2}|u0000|[0-3][0-7]{2}|[nrt])|./g;
+const NAMED_BYTES = new Map(
+  Object.entries({
+    '\\0': 0,
+    nul: 0,
+    '\\t': 9,
+    ht: 9,
+    '\\n': 10,
+    nl: 10,
+    '\\r': 13,
+    cr: 13,
+    sp: 32,
+    '': 32,
+    '**': 128,
+  }),
+);
+
+function byteOf(written: string): number {
+  if (written.length === 1) return written.charCodeAt(0);
+  if (written.startsWith('M-')) return 128 + byteOf(written.slice(2));
+  if (written.startsWith('^')) return written.charCodeAt(1) ^ 64;
+  if (/^\\[xu]/.test(written)) return Number.parseInt(written.slice(2), 16);
+  if (/^\\?\d{3}$/.test(written)) return Number.parseInt(written.slice(-3), 8);
+  return NAMED_BYTES.get(written) ?? 1;
+}
+
+const cellsOf = (text: string, at: number, form: RegExp, read: (written: string) => number): Cell[] =>
+  [...text.matchAll(form)].map(({ 0: written, index }) => ({
+    byte: read(written),
+    places: [[at + index, at + index + written.length]],
+  }));
+
+const hexCellsOf = (text: string, at: number) => cellsOf(text, at, /\w\w/g, (pair) => Number.parseInt(pair, 16));
+
+function hexRow({ 0: line, 1: offset, 2: colon, 3: hex = '', 4: column, index }: RegExpExecArray): Row {
+  const cells = hexCellsOf(hex, index + line.indexOf(hex, offset?.length));
+  if (column) {
+    const from = index + line.length - column.length + (colon ? 0 : 1);
+    // A column of text that starts with spaces seems shorter than it is.
+    const start = colon ? Math.min(from, index + line.length - cells.length) : from;
+    for (const [at, { places }] of cells.entries()) places.push([start + at, start + at + 1]);
+  }
+  // `hexdump` and `od -x` print pairs of bytes with the second one first.
+  const isSwapped = !colon && /^\w{4}( |$)/.test(hex);
+  return { offset, cells: isSwapped ? cells.map((cell, at) => cells[at ^ 1] ?? cell) : cells };
+}
+
+function characterRow({ 1: margin = '', 2: offset, 3: columns = '', index }: RegExpExecArray): Row {
+  return { offset, cells: cellsOf(columns, index + margin.length, /.{4}/g, (each) => byteOf(each.trim())) };
+}
+
+function escapedRows(text: string): Row[] {
+  if (!HIDDEN_BYTE.test(text)) return [];
+  return [...text.matchAll(/.+/g)]
+    .filter(([line]) => HIDDEN_BYTE.test(line))
+    .map(({ 0: line, index }) => ({ cells: [...cellsOf(line, index, ESCAPE, byteOf), { byte: 10, places: [] }] }));
+}
+
+/** Whether lines are missing between two rows, as after `grep`. An offset may be in hexadecimal or in octal. */
+const isGap = (before: Row, { offset }: Row) =>
+  offset !== undefined &&
+  ![16, 8].some(
+    (radix) => Number.parseInt(offset, radix) - Number.parseInt(before.offset ?? '', radix) === before.cells.length,
+  );
+
+/** The text that the rows spell, and for each of its characters the cells behind it. `…` marks where it may be cut. */
+function spelledBy(rows: Row[]): { text: string; sources: { row: Row; cells: Cell[] }[] } {
+  let text = '';
+  const sources: { row: Row; cells: Cell[] }[] = [];
+  const add = (char: string, row: Row, cells: Cell[]) => {
+    text += char;
+    sources.push({ row, cells });
+  };
+  let last = 0;
+  for (const [at, row] of rows.entries()) {
+    const before = rows[at - 1];
+    if (!before || isGap(before, row)) add('…', row, []);
+    for (const cell of row.cells) {
+      // The zeros of UTF-16 and the later bytes of a character in UTF-8 add no character of their own.
+      const continues = cell.byte === 0 || (last >= 128 && cell.byte >= 128 && cell.byte < 192);
+      if (!continues) add(cell.byte < 128 ? String.fromCharCode(cell.byte) : '\uFFFD', row, [cell]);
+      else if (sources.at(-1)?.row === row) sources.at(-1)?.cells.push(cell);
+      last = cell.byte;
+    }
+  }
+  return { text: `${text}…`, sources };
+}
+
+function spansInRows(rows: Row[], find: (text: string) => Span[]): Span[] {
+  if (rows.length === 0) return [];
+  const { text, sources } = spelledBy(rows);
+  return find(text).flatMap(([from, to]) => {
+    // A secret takes one span in each column of each row that it touches.
+    const columnsByRow = new Map<Row, Span[]>();
+    for (const { row, cells } of sources.slice(from, to)) {
+      const columns = columnsByRow.get(row) ?? [];
+      columnsByRow.set(row, columns);
+      for (const [column, [start, end]] of cells.flatMap(({ places }) => [...places.entries()])) {
+        const [first, last] = columns[column] ?? [start, end];
+        columns[column] = [Math.min(first, start), Math.max(last, end)];
+      }
+    }
+    return [...columnsByRow.values()].flat();
+  });
+}
+
+/** Where the dumps in the text show the bytes of anything that `find` finds in what they spell. */
+export function spansInDumps(text: string, find: (text: string) => Span[]): Span[] {
+  return [
+    [...text.matchAll(HEX_LINE)].map(hexRow),
+    [...text.matchAll(BARE_HEX_LINE)].map(({ 0: line, index }) => ({ cells: hexCellsOf(line, index) })),
+    [...text.matchAll(CHARACTER_LINE)].map(characterRow),
+    escapedRows(text),
+  ].flatMap((rows) => spansInRows(rows, find));
+}
