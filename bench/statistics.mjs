@@ -1,4 +1,4 @@
-// The tables of docs/statistics.md: node bench/statistics.mjs [TRIALS]
+// The tables of docs/evaluation/statistics.md: node bench/statistics.mjs [TRIALS]
 import { createJiti } from 'jiti';
 
 const { BETTER, LOPSIDED, NO_BETTER, promotionRate, worstRate } = await createJiti(import.meta.url).import(

@@ -8,7 +8,12 @@ import { commandLine, launch } from './command.js';
 import { samplesOf } from './docs.js';
 import { put, world } from './harness.js';
 
-const PAGES = ['README.md', ...['teams', 'compositions', 'telemetry', 'library'].map((name) => `docs/${name}.md`)];
+const PAGES = [
+  'README.md',
+  ...['teams/workers', 'teams/compositions', 'operating/telemetry', 'embedding/library'].map(
+    (name) => `docs/${name}.md`,
+  ),
+];
 
 /** A sample with no imports goes on from the first of the compositions. */
 const inTeam = (sample) => `import { createRuntime } from 'longhaul';

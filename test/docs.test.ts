@@ -55,11 +55,11 @@ test('the manual names every command and flag, and no flag that is gone', () => 
   const manual = PAGES.flatMap(codeOf).join('\n');
   const named = flagsIn(manual);
   expect(flagsOf(program).filter((flag) => !named.includes(flag))).toEqual([]);
-  const overview = codeOf('docs/command.md').join(' ').split(' ');
+  const overview = codeOf('docs/coding/command.md').join(' ').split(' ');
   expect(program.commands.map((one) => one.name()).filter((name) => !overview.includes(name))).toEqual([]);
 
   // The benchmark, an MCP server and the local cluster's script have flags of their own.
-  const gone = PAGES.filter((page) => page !== 'docs/benchmark.md')
+  const gone = PAGES.filter((page) => page !== 'docs/operating/benchmark.md')
     .flatMap((page) => tokensOf(page, 'codespan').flatMap(({ text }) => (text.startsWith('--') ? flagsIn(text) : [])))
     .filter((flag) => !['--api-key', '--no-temporal'].includes(flag) && !flagsOf(program).includes(flag));
   expect(gone).toEqual([]);
@@ -92,11 +92,11 @@ test('the manual and the source name the same variables', () => {
 });
 
 test('the sample profiles load', async () => {
-  const samples = ['profiles', 'mcp', 'code-mode'].flatMap((name) => [
+  const samples = ['embedding/profiles', 'coding/mcp', 'coding/code-mode'].flatMap((name) => [
     ...samplesOf(`docs/${name}.md`, 'yaml').map((text) => ['profile.yaml', text]),
     ...samplesOf(`docs/${name}.md`, 'md').map((text) => ['profile.md', text]),
   ]);
-  const [skill] = samplesOf('docs/skills.md', 'markdown');
+  const [skill] = samplesOf('docs/coding/skills.md', 'markdown');
   expect(samples.length).toBeGreaterThan(5);
   for (const [name, text] of samples) {
     const folder = scratch({ [name]: text, 'style.md': 'Be plain.', 'skills/deploy/SKILL.md': skill });

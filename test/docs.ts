@@ -6,7 +6,9 @@ export const PAGES = [
   'README.md',
   'CONTRIBUTING.md',
   'examples/chat-server/README.md',
-  ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+  ...readdirSync('docs', { recursive: true, encoding: 'utf8' }).flatMap((name) =>
+    name.endsWith('.md') ? `docs/${name}` : [],
+  ),
 ];
 
 const parsed = new Map();

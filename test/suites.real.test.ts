@@ -50,7 +50,7 @@ test.each([
   expect(attempts).toMatchObject([{ status: 'failed' }]);
 });
 
-const FIRST_SUITE = /```yaml\n(.*?)```/s.exec(readFileSync('docs/eval.md', 'utf8'))[1];
+const FIRST_SUITE = /```yaml\n(.*?)```/s.exec(readFileSync('docs/evaluation/eval.md', 'utf8'))[1];
 const PYTHON_SUITE = `cases:
   - task: Fix add.py.
     grader: {command: python3 check.py, files: {check.py: "from add import add; print(add(2, 3))"}, prints: 5}`;

@@ -10,7 +10,7 @@ test('the published types are those of the snapshot (npm run snapshots)', async 
 });
 
 test('the manual lists each entry point with exactly its values', () => {
-  const manual = readFileSync('docs/library.md', 'utf8').split('\n');
+  const manual = readFileSync('docs/embedding/library.md', 'utf8').split('\n');
   for (const [path, target] of Object.entries(JSON.parse(readFileSync('package.json', 'utf8')).exports)) {
     if (!target.types) continue;
     const row = manual.find((line) => line.startsWith(`| \`longhaul${path.slice(1)}\` |`)) ?? '';
