@@ -17,7 +17,7 @@ rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [createRequire(import.meta.url).resolve('typescript/bin/tsc')], { stdio: 'inherit' });
 
 // Editors check profiles and settings against the very schemas that Longhaul does.
-const { profileFields, userSettingsFields } = await import(pathToFileURL('dist/agent/profile-schema.js').href);
+const { profileFields, userSettingsFields } = await import(pathToFileURL('dist/profile/schema.js').href);
 for (const [name, fields] of Object.entries({ profile: profileFields, settings: userSettingsFields })) {
   const schema = { title: `Longhaul ${name}`, ...z.toJSONSchema(fields, { io: 'input', target: 'draft-7' }) };
   writeFileSync(`dist/${name}.schema.json`, `${JSON.stringify(schema, null, 2)}\n`);

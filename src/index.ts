@@ -1,4 +1,8 @@
 // The public entry point. Whatever is exported here is kept for ever.
+
+export { type Clock, LonghaulError } from './core/index.js';
+export type { Budget, Json, Limits, Outcome, PrefixBreak, Usage } from './journal/index.js';
+export type { Price } from './model/index.js';
 export type {
   Approval,
   Approve,
@@ -14,11 +18,8 @@ export type {
   Runtime,
   RuntimeOptions,
   Verdict,
-} from './agent/index.js';
-export { createRuntime, hashOfProfile, loadProfile } from './agent/index.js';
-export { type Clock, LonghaulError } from './core/index.js';
-export type { Budget, Json, Limits, Outcome, PrefixBreak, Usage } from './journal/index.js';
-export type { Price } from './model/index.js';
+} from './runtime/index.js';
+export { createRuntime, hashOfProfile, loadProfile } from './runtime/index.js';
 export {
   type CodeRunner,
   defineTool,

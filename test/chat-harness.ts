@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { expect, onTestFinished } from 'vitest';
-import { Chat } from '../src/cli/chat/chat.js';
+import { Chat } from '../src/cli/commands/chat/chat.js';
 import { createRuntime } from '../src/index.js';
 import { SqliteJournal } from '../src/journal/index.js';
 import { eventually, OPUS, world } from './harness.js';

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { beforeEach, expect, test, vi } from 'vitest';
-import { Editor } from '../src/cli/chat/editor.js';
-import { frameOf } from '../src/cli/chat/frame.js';
-import { KeyDecoder } from '../src/cli/chat/keys.js';
-import { MarkdownStream } from '../src/cli/chat/markdown.js';
+import { Editor } from '../src/cli/terminal/editor.js';
+import { frameOf } from '../src/cli/terminal/frame.js';
+import { KeyDecoder } from '../src/cli/terminal/keys.js';
+import { MarkdownStream } from '../src/cli/terminal/markdown.js';
 import { KEY, pasted } from './chat-harness.js';
 
 const SEEDED = { seed: 4, numRuns: 40 };

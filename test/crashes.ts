@@ -1,7 +1,7 @@
 // SIGKILL at every named crash point, then --continue. Run unconfined by the quick tests, and in the sandbox by the real ones.
 import { randomInt } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { CRASH_POINTS } from '../src/agent/crash-points.js';
+import { CRASH_POINTS } from '../src/core/crash-points.js';
 import { commandLine, processesLike } from './command.js';
 import { asksForSummary, call, eventually } from './harness.js';
 

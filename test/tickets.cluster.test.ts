@@ -1,12 +1,12 @@
 // What a submitter or a lead leaves behind when it dies, and what it may still do once it has been replaced.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
-import { Conversation } from '../src/agent/conversation.js';
-import { halt, haltWorker } from '../src/agent/remote/halt.js';
-import { isAtWork, Ticket } from '../src/agent/remote/ticket.js';
-import { hostOf } from '../src/agent/runtime.js';
-import { TaskQueue } from '../src/dispatch/task-queue.js';
+import { halt, haltWorker } from '../src/cluster/cancel.js';
+import { isAtWork, Ticket } from '../src/cluster/job-stream.js';
+import { TaskQueue } from '../src/cluster/temporal/task-queue.js';
+import { Conversation } from '../src/conversation/conversation.js';
 import { defineTool } from '../src/index.js';
+import { hostOf } from '../src/runtime/runtime.js';
 import { withTeam } from '../src/team/index.js';
 import { ALL, calls, gate, never, spawn } from './cast.js';
 import { usingCluster } from './cluster.js';

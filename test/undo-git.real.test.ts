@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { CheckpointStore } from '../src/workspace/undo/checkpoint-store.js';
 import { draftOf } from '../src/workspace/undo/plan.js';
+import { CheckpointStore } from '../src/workspace/undo/store.js';
 import { scratch } from './harness.js';
 import { BUSY_REPOSITORY, folder, shellIn, stateOf, treeOf } from './undo.js';
 

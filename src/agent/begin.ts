@@ -1,18 +1,18 @@
 // Brings a conversation from wherever it was left to the start of the loop.
 
 import { changedSections, foldEverything, GUIDES } from '../context/index.js';
+import { openAccounts, roomsIn } from '../conversation/ledger.js';
 import { canonical } from '../core/index.js';
 import type { ConversationEvent, RebaseReason, Setup } from '../journal/index.js';
-import { withdrawApprovals } from './approval.js';
-import { briefing, circumstances, recordedSections } from './briefing.js';
-import { closeOrphans } from './call-tools.js';
+import { takeStock, windUpAll } from '../workers/finish.js';
+import { tellNews } from '../workers/updates.js';
+import { withdrawApprovals } from './calls/approval.js';
+import { closeOrphans } from './calls/call-tools.js';
 import { clearCheckFolder, finishCrashedSwaps } from './checks/store.js';
-import { openAccounts, roomsIn } from './ledger.js';
-import { MORE_ROUNDS } from './notices.prompt.js';
-import { settleLostRequest } from './spending.js';
+import { briefing, circumstances, recordedSections } from './prompt/briefing.js';
+import { MORE_ROUNDS } from './prompt/notices.prompt.js';
+import { settleLostRequest } from './request/spending.js';
 import { foldTermsOf, progressOf, type Turn } from './turn.js';
-import { tellNews } from './workers/news.js';
-import { takeStock, windUpAll } from './workers/settling.js';
 
 type Resumption = Extract<ConversationEvent, { type: 'turn_resumed' }>;
 export type Opening = Omit<Extract<ConversationEvent, { type: 'turn_started' }>, 'note'> | Resumption;

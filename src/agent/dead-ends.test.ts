@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { agent, asksForSummary, call, linesOf, PNG, playing } from '../../test/harness.js';
 import { defineTool } from '../index.js';
 import { SqliteJournal } from '../journal/index.js';
-import { Database } from '../journal/sqlite-database.js';
+import { Database } from '../journal/sqlite/database.js';
 
 const again = ({ conversation }, more) => ({ conversation, task: undefined, ...more });
 

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { agent, call, linesOf, playing } from '../../test/harness.js';
 import { defineTool } from '../index.js';
-import { nonAnswerIn } from './non-answers.js';
+import { nonAnswerIn } from './checks/non-answers.js';
 
 const resumed = (run, { conversation }) => run({ conversation, task: undefined });
 const CALL = '{"name": "read_file", "arguments": {"path": "a"}}';

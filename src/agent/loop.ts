@@ -1,19 +1,19 @@
 // The loop. Each step is chosen from the journalled state alone, so a resumed turn is no special case.
 import { checkPrefix, openCalls } from '../context/index.js';
+import { readInbox } from '../conversation/inbox.js';
+import { mustBeTold, mustStop } from '../conversation/repeats.js';
 import type { Ending } from '../journal/index.js';
-import { callTools } from './call-tools.js';
-import { readInbox } from './inbox.js';
-import { judgeAnswer } from './judge.js';
-import { keepingWarm } from './keep-warm.js';
-import { remedyForRoom } from './make-room.js';
-import { REPEATING, WRAP_UP } from './notices.prompt.js';
-import { foldIfItPays } from './rebasing.js';
-import { mustBeTold, mustStop } from './repeats.js';
-import { request } from './request.js';
-import { hasRoundLeft, outOfRounds } from './spending.js';
+import { hasWorkInHand, hearWorkers } from '../workers/updates.js';
+import { callTools } from './calls/call-tools.js';
+import { judgeAnswer } from './checks/answer.js';
+import { remedyForRoom } from './prompt/compact.js';
+import { REPEATING, WRAP_UP } from './prompt/notices.prompt.js';
+import { foldIfItPays } from './prompt/rebasing.js';
+import { keepingWarm } from './request/keep-warm.js';
+import { request } from './request/send.js';
+import { hasRoundLeft, outOfRounds } from './request/spending.js';
+import { withUniqueWireIds } from './request/wire-ids.js';
 import { failedInService, failedInWork, INTERRUPTED, progressOf, type Turn } from './turn.js';
-import { withUniqueWireIds } from './wire-ids.js';
-import { hasWorkInHand, hearWorkers } from './workers/news.js';
 
 /** So that a model which cannot pass the check does not spend without end. */
 const MAX_REJECTIONS = 5;

@@ -2,9 +2,9 @@
 import { z } from 'zod';
 import { digestOf, field, filledSchema, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 import type { Budget, Check, JsonObject } from '../journal/index.js';
+import { type Profile, profileSchema } from '../profile/profile.js';
 import { jsonSchemaOf } from '../tools/index.js';
 import { type WorkspaceOptions, workspaceSchema } from '../workspace/index.js';
-import { type Profile, profileSchema } from './profile.js';
 
 export interface RunRequest<Output = unknown> {
   /** Leave it out to finish the conversation's unfinished turn. */

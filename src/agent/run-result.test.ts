@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ALL, calls, spawn, team } from '../../test/cast.js';
 import { agent, eventually } from '../../test/harness.js';
-import { Database } from '../journal/sqlite-database.js';
+import { Database } from '../journal/sqlite/database.js';
 
 function fillDisk() {
   const full = vi.spyOn(Database.prototype, 'run').mockImplementation(() => {

@@ -2,21 +2,21 @@
 
 import type { z } from 'zod';
 import type { FoldTerms } from '../context/index.js';
+import type { Conversation, Storage } from '../conversation/conversation.js';
+import type { Drafts } from '../conversation/drafts.js';
+import type { TurnState } from '../conversation/state.js';
+import type { CrashPoint } from '../core/crash-points.js';
 import { CHARS_PER_TOKEN, type Env, messageOf } from '../core/index.js';
 import type { Check, Ending, PriceList, Sections, Setup } from '../journal/index.js';
 import type { Model, ModelRequest } from '../model/index.js';
+import type { Profile } from '../profile/profile.js';
 import type { CodeRunner, Confiner, Tool } from '../tools/index.js';
+import type { Lineage, Tree } from '../workers/inheritance.js';
+import type { Crew } from '../workers/pool.js';
 import type { Memory, Workspace } from '../workspace/index.js';
-import type { Approver } from './approval.js';
-import type { Conversation, Storage } from './conversation.js';
-import type { CrashPoint } from './crash-points.js';
-import type { Drafts } from './drafts.js';
-import type { Profile } from './profile.js';
-import type { TurnState } from './state.js';
-import type { Crew } from './workers/crew.js';
-import type { FirstWriters } from './workers/first-writer.js';
-import type { Lineage, Tree } from './workers/lineage.js';
-import type { Place } from './workers/seat.js';
+import type { Approver } from './calls/approval.js';
+import type { FirstWriters } from './request/cache-warmup.js';
+import type { Place } from './slot.js';
 
 /** A failure's `feedback` goes to the model. A check that throws has crashed, which is no verdict on the work. */
 export type CheckFunction = (work: {

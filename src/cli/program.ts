@@ -1,23 +1,23 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { flushTelemetry } from '../agent/index.js';
 import { keysIn, LonghaulError, scrub } from '../core/index.js';
-import { addAnalyzeCommands } from './analyze.js';
-import { addChatCommand } from './chat/index.js';
-import { addDescribeCommand } from './describe.js';
-import { addEvalCommand } from './eval.js';
+import { flushTelemetry } from '../runtime/index.js';
+import { addDescribeCommand } from './commands/analyze/describe.js';
+import { addAnalyzeCommands } from './commands/analyze/index.js';
+import { addProvenanceCommands } from './commands/analyze/verify.js';
+import { addChatCommand } from './commands/chat/index.js';
+import { addEvalCommand } from './commands/eval/index.js';
+import { addHistoryCommands } from './commands/history/index.js';
+import { addImproveCommand } from './commands/improve/index.js';
+import { addKbCommands } from './commands/kb/index.js';
+import { addReleaseCommands } from './commands/release/index.js';
+import { addRunCommand } from './commands/run/index.js';
+import { addSetupCommands } from './commands/setup/index.js';
+import { addUndoCommand } from './commands/undo/index.js';
+import { addWorkerCommand } from './commands/worker/index.js';
 import { EXIT, type Exit, exitCodeOf } from './flags.js';
-import { addHistoryCommands } from './history.js';
-import { addImproveCommand } from './improve.js';
-import { addKbCommands } from './kb.js';
-import { say } from './output.js';
-import { addReleaseCommands } from './release.js';
 import { reportBadUsage } from './reporting.js';
-import { addRunCommand } from './run.js';
-import { addSetupCommands } from './setup-commands.js';
-import { addUndoCommand } from './undo.js';
-import { addProvenanceCommands } from './verify.js';
-import { addWorkerCommand } from './worker.js';
+import { say } from './terminal/output.js';
 
 /** The sections of `--help`, in order. */
 const SECTIONS = {

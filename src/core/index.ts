@@ -6,6 +6,6 @@ export * from './peer.js';
 export * from './problems.js';
 export * from './queue.js';
 export * from './rank.js';
-export * from './secrets.js';
+export * from './secrets/index.js';
 export * from './slots.js';
 export * from './text.js';

@@ -1,7 +1,7 @@
 import type { Env } from '../core/index.js';
 import type { Journal } from './journal.js';
 import { PostgresJournal } from './postgres/journal.js';
-import { SqliteJournal } from './sqlite-journal.js';
+import { SqliteJournal } from './sqlite/journal.js';
 
 /** The journal at a path or a Postgres URL. With neither, that of `LONGHAUL_DATABASE_URL`, or one in memory. */
 export function journalAt(where: string | Journal | undefined, env: Env): Journal {

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { agent, scratch } from '../../test/harness.js';
 import { SqliteJournal } from '../journal/index.js';
-import { findRun, recordOf } from './history.js';
+import { findRun, recordOf } from './history/index.js';
 
 export async function archived(options = {}) {
   const journal = new SqliteJournal(options.journal ?? join(scratch(), 'journal.db'));

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { call, linesOf } from '../../test/harness.js';
 import { defineTool } from '../index.js';
 import { archived } from './archive.fixture.js';
-import { findRun, pageOf, showLines, wholeCall } from './history.js';
+import { findRun, pageOf, showLines, wholeCall } from './history/index.js';
 
 test('the transcript has approvals, messages and checks where they happened', async () => {
   const ship = defineTool({

@@ -3,7 +3,7 @@ import { ALL, calls, casting, gate, spawn } from '../../test/cast.js';
 import { call, eventually } from '../../test/harness.js';
 import { scriptedModel } from '../testing/index.js';
 import { archived } from './archive.fixture.js';
-import { findRun, listedRun, pageOf, pruneRun, showLines, wholeCall } from './history.js';
+import { findRun, listedRun, pageOf, pruneRun, showLines, wholeCall } from './history/index.js';
 
 const LEADS = { name: 'middle', tools: { spawn_worker: true, await_event: true } };
 

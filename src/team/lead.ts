@@ -1,4 +1,6 @@
 // The two ways to lead workers: by a model, or by code.
+
+import { field, LonghaulError } from '../core/index.js';
 import {
   isInternal,
   type RunOptions,
@@ -8,8 +10,7 @@ import {
   type Team,
   type TeamRequest,
   teamsOf,
-} from '../agent/index.js';
-import { field, LonghaulError } from '../core/index.js';
+} from '../runtime/index.js';
 
 /** Runs an agent that may split its task among workers, all on the request's one budget. */
 export function supervise<Output = unknown>(

@@ -1,15 +1,17 @@
 import { CODE_TOOLS } from './code/index.js';
-import { COMMAND_TOOLS } from './commands.js';
-import { note } from './note.js';
-import { READING_TOOLS } from './reading.js';
-import { recall } from './recall.js';
+import { COMMAND_TOOLS } from './commands/commands.js';
+import { note } from './context/note.js';
+import { recall } from './context/recall.js';
+import { READING_TOOLS } from './files/read.js';
+import { WRITING_TOOLS } from './files/write.js';
 import type { Tool } from './tool.js';
-import { webFetch } from './web-fetch.js';
-import { WRITING_TOOLS } from './writing.js';
+import { webFetch } from './web/fetch.js';
 
 export { jsonSchemaOf } from './arguments.js';
-export { reportOn } from './commands.js';
-export { type Ask, Confiner } from './confiner.js';
+export { reportOn } from './commands/commands.js';
+export { type Ask, Confiner } from './commands/sandbox-gate.js';
+export { DEFAULT_PATIENCE_SECS } from './commands/wait.js';
+export { DECISION } from './context/note.js';
 export {
   isMcpToolName,
   type McpServer,
@@ -18,7 +20,6 @@ export {
   secretsOfServers,
   sharedServersSchema,
 } from './mcp/index.js';
-export { DECISION } from './note.js';
 export { readSkill, SKILL_TOOL_NAMES, type Skill, skillTools } from './skills/index.js';
 export {
   builtIn,
@@ -33,15 +34,14 @@ export {
   type ToolReach,
   type Toolset,
 } from './tool.js';
-export { DEFAULT_PATIENCE_SECS } from './waiting.js';
 
 export const WORKSPACE_TOOLS: readonly Tool[] = [...READING_TOOLS, ...WRITING_TOOLS, ...COMMAND_TOOLS];
 export const CONTEXT_TOOLS: readonly Tool[] = [recall, note];
 /** Held only where a profile grants them. */
 export const OPTIONAL_TOOLS: readonly Tool[] = [...CODE_TOOLS, webFetch];
+export { Ends, runOnHost } from '../workspace/process/host-process.js';
 export type { CodeRunner, Program } from './code/runner.js';
+export { requireSandbox, runCheck } from './commands/check.js';
 export { frontMatterOf, lineAt, quoteBareValues } from './front-matter.js';
-export { Ends, runOnHost } from './host-process.js';
 export { resolved as resolvedServer } from './mcp/settings.js';
 export { gatherSkills } from './skills/library.js';
-export { requireSandbox, runCheck } from './without-agent.js';

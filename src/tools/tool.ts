@@ -14,7 +14,7 @@ import type { Memory, Workspace } from '../workspace/index.js';
 import { asJsonObject, jsonSchemaOf, parseArguments } from './arguments.js';
 import { typeOfSchema } from './code/declarations.js';
 import type { CodeRunner } from './code/runner.js';
-import type { Ask, Confiner } from './confiner.js';
+import type { Ask, Confiner } from './commands/sandbox-gate.js';
 
 /** Only reads run side by side, and only reads are run again after a crash. */
 export type Effect = 'read' | 'write' | 'external';

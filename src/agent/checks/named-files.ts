@@ -3,9 +3,9 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { attempt, field } from '../../core/index.js';
+import { fits } from '../../core/wildcard.js';
+import { type OutputUse, parseShellLine } from '../../profile/permissions/shell.js';
 import { isInside } from '../../workspace/index.js';
-import { type OutputUse, parseShellLine } from '../shell-line.js';
-import { fits } from '../wildcard.js';
 import { hasTestName } from './file-names.js';
 
 /** These judge what an earlier command has printed or written. */

@@ -2,8 +2,8 @@
 import { untilAborted } from '../../core/index.js';
 import { reportOn } from '../../tools/index.js';
 import type { Workspace } from '../../workspace/index.js';
-import { askFor } from '../approval.js';
-import { checkToRun, scrubOutput } from '../secrets.js';
+import { askFor } from '../calls/approval.js';
+import { checkToRun, scrubOutput } from '../secrets/secrets.js';
 import type { Turn } from '../turn.js';
 
 const CHECK_TIMEOUT_SECS = 3600;

@@ -1,10 +1,10 @@
 // Runs a turn's check on an answer, and decides what follows from its verdict.
 import { bounded } from '../../context/index.js';
+import { gistOf } from '../../conversation/repeats.js';
 import { clip, codeOf, messageOf, scrub, untilAborted } from '../../core/index.js';
 import type { Ending } from '../../journal/index.js';
-import { decide } from '../approval.js';
-import { checkEdited, checkFailed } from '../notices.prompt.js';
-import { gistOf } from '../repeats.js';
+import { decide } from '../calls/approval.js';
+import { checkEdited, checkFailed } from '../prompt/notices.prompt.js';
 import {
   blocked,
   charsFor,

@@ -3,15 +3,6 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { copyFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import {
-  createRuntime,
-  DEFAULT_NAMESPACE,
-  internal,
-  modelOf,
-  neverWidening,
-  type Runtime,
-  type Team,
-} from '../../agent/index.js';
-import {
   clip,
   codeOf,
   hashOf,
@@ -24,6 +15,15 @@ import {
   systemClock,
 } from '../../core/index.js';
 import { journalAt } from '../../journal/index.js';
+import {
+  createRuntime,
+  DEFAULT_NAMESPACE,
+  internal,
+  modelOf,
+  neverWidening,
+  type Runtime,
+  type Team,
+} from '../../runtime/index.js';
 import { withTeam } from '../../team/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { realPathOf } from '../../workspace/index.js';

@@ -1,8 +1,8 @@
 // `ask`: one agent that reads the data where it lies, and leaves nothing behind.
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { createRuntime, internal, modelOf, neverWidening, type RunResult } from '../../agent/index.js';
 import { notStarted } from '../../report/index.js';
+import { createRuntime, internal, modelOf, neverWidening, type RunResult } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { describeData, inspectDataProfileTool } from '../data/index.js';
 import { environmentLine, findEnvironment, packagesTool, summaryOf, workspaceIn } from '../environment/index.js';

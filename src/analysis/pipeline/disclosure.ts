@@ -1,5 +1,5 @@
 // What will leave the machine, said before the first request.
-import type { RuntimeOptions } from '../../agent/index.js';
+import type { RuntimeOptions } from '../../runtime/index.js';
 import { WHAT_A_PROFILE_HOLDS } from '../data/index.js';
 
 export function disclosure(

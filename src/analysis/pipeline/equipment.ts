@@ -1,6 +1,7 @@
 // The tools and checks that an analysis registers with its runtime.
-import type { CheckFunction, Kit } from '../../agent/index.js';
+
 import { resolveEmbedder } from '../../model/index.js';
+import type { CheckFunction, Kit } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 import {
   inspectDataProfileTool,

@@ -1,9 +1,9 @@
 // What `analyze` and `ask` take and give. These types are public.
 import { z } from 'zod';
-import type { Approve, RunEvent, RunResult, RuntimeOptions } from '../../agent/index.js';
 import { filledSchema, parseOrThrow } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import type { SdkEmbeddingModel } from '../../model/index.js';
+import type { Approve, RunEvent, RunResult, RuntimeOptions } from '../../runtime/index.js';
 import type { Plan } from './plan.js';
 
 export interface AskRequest {

@@ -1,4 +1,7 @@
 // One run of an analysis: what its phases work with, and the record that they keep.
+
+import { type Clock, type Env, LonghaulError, queue } from '../../core/index.js';
+import type { Journal, PrefixBreak } from '../../journal/index.js';
 import {
   type Approve,
   type Bill,
@@ -7,9 +10,7 @@ import {
   type Team,
   TreeReader,
   type WorkerResult,
-} from '../../agent/index.js';
-import { type Clock, type Env, LonghaulError, queue } from '../../core/index.js';
-import type { Journal, PrefixBreak } from '../../journal/index.js';
+} from '../../runtime/index.js';
 import type { Environment } from '../environment/index.js';
 import { type AnalysisRecord, type Cost, totalOf, writeRecord } from './record.js';
 import type { AnalysisEvent, AnalysisOptions, AnalysisRequest } from './request.js';

@@ -1,6 +1,7 @@
 // What a step's agent needs besides its request: its check, and the watch on its commands. Any process can make both.
-import type { CheckFunction } from '../../agent/index.js';
+
 import type { Env } from '../../core/index.js';
+import type { CheckFunction } from '../../runtime/index.js';
 import { runCheck } from '../../tools/index.js';
 import type { Environment } from '../environment/index.js';
 import { judgeOutputs, stepWorkspace } from '../provenance/index.js';

@@ -1,8 +1,8 @@
 // Runs an approved plan: keeps the results that still hold, and starts each other step once its dependencies are done.
 
 import { join } from 'node:path';
-import type { CheckFunction } from '../../agent/index.js';
 import { entriesOf } from '../../journal/index.js';
+import type { CheckFunction } from '../../runtime/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import type { DataProfile } from '../data/index.js';
 import { clearStep, judgeOutputs, readStepRecord, sealStep, whyStale } from '../provenance/index.js';

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { agent, call, playing, put } from '../../../test/harness.js';
-import { internal } from '../../agent/index.js';
+import { internal } from '../../runtime/index.js';
 import { findEnvironment } from '../environment/index.js';
 import { judgeOutputs, recordInputs, sealStep, stepWorkspace } from './index.js';
 

@@ -1,7 +1,8 @@
 // One synthesis in progress. Its briefs and its submission are kept in the team's journal, so both survive a crash.
-import type { Profile, Team, WorkerResult } from '../../agent/index.js';
+
 import { hashOf, LonghaulError, type Problem } from '../../core/index.js';
 import type { Json } from '../../journal/index.js';
+import type { Profile, Team, WorkerResult } from '../../runtime/index.js';
 import { articlesIn, type Literature, searchesIn } from '../literature/index.js';
 import { type Pin, pinTo } from './evidence.js';
 import type { StepResult } from './results.js';

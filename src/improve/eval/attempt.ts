@@ -2,6 +2,8 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
+import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
 import {
   emptyBill,
   internal,
@@ -9,9 +11,7 @@ import {
   type RunResult,
   type Runtime,
   type RuntimeOptions,
-} from '../../agent/index.js';
-import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
-import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
+} from '../../runtime/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
 import { isServiceFault, tailOf } from './blame.js';
 import { callsIn } from './calls.js';

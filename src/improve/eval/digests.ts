@@ -1,7 +1,7 @@
 // What makes two cases, or two ways of being the agent, the same.
 import { isAbsolute } from 'node:path';
-import type { RuntimeOptions } from '../../agent/index.js';
 import { digestOf } from '../../core/index.js';
+import type { RuntimeOptions } from '../../runtime/index.js';
 import { gatherSkills } from '../../tools/index.js';
 import type { Case, Subject } from './types.js';
 

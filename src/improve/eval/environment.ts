@@ -1,6 +1,7 @@
 // A graded environment's life: open, tools, score, close.
-import { createRuntime, type Runtime, type RuntimeOptions } from '../../agent/index.js';
+
 import { keysIn, LonghaulError, messageOf, scrub } from '../../core/index.js';
+import { createRuntime, type Runtime, type RuntimeOptions } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 import type { Environment, Grader, Work } from './types.js';
 

@@ -2,9 +2,9 @@
 import { setMaxListeners } from 'node:events';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { createRuntime, modelOf, optionsSchema, type RuntimeOptions, snapshot } from '../../agent/index.js';
 import { codeOf, digestOf, type Env, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
 import { borrowed, journalAt } from '../../journal/index.js';
+import { createRuntime, modelOf, optionsSchema, type RuntimeOptions, snapshot } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { passEnvSchema, realPathOf } from '../../workspace/index.js';
 import { type Bench, measure, storedResult } from './attempt.js';

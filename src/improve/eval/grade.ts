@@ -1,7 +1,6 @@
 // From the work that an agent left to a score.
 import { join } from 'node:path';
 import { z } from 'zod';
-import { loadOriginalTests, type RunResult, type RuntimeOptions } from '../../agent/index.js';
 import {
   clip,
   keysIn,
@@ -15,6 +14,7 @@ import {
 } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import { abridged } from '../../report/index.js';
+import { loadOriginalTests, type RunResult, type RuntimeOptions } from '../../runtime/index.js';
 import { runCheck } from '../../tools/index.js';
 import { removeFolder, secretFilesOf } from '../../workspace/index.js';
 import { isServiceFailure } from './blame.js';

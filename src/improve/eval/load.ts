@@ -4,7 +4,6 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import type { z } from 'zod';
-import { readDataFile, readText } from '../../agent/index.js';
 import {
   byCodeUnit,
   field,
@@ -15,6 +14,7 @@ import {
   messageOf,
   parseOrThrow,
 } from '../../core/index.js';
+import { readDataFile, readText } from '../../runtime/index.js';
 import { isInside } from '../../workspace/index.js';
 import { MODULE } from './code-files.js';
 import { readFiles } from './files.js';

@@ -1,7 +1,8 @@
 // What the journal keeps of an attempt, and who may work on it.
-import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+
 import { codeOf, refuseNewer, systemClock, within } from '../../core/index.js';
 import { AUXILIARY, type Journal, type Lease, Shelf } from '../../journal/index.js';
+import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
 import type { AttemptResult } from './types.js';
 
 export type Measured = Omit<AttemptResult, 'variant' | 'case' | 'repetition'>;

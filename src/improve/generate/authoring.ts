@@ -1,7 +1,8 @@
 // An author's drafts, and the objections to them, until one stands.
-import type { RunResult, Runtime, Team } from '../../agent/index.js';
+
 import { digestOf, LonghaulError } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
+import type { RunResult, Runtime, Team } from '../../runtime/index.js';
 import { isServiceFailure } from '../eval/index.js';
 import { type Draft, draftSchema, guessSchema, taskOf } from './draft.js';
 import { authorTask, guessTask, objectionTask } from './generate.prompt.js';

@@ -3,7 +3,6 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { createRuntime, internal, modelOf, neverWidening, type RuntimeOptions } from '../../agent/index.js';
 import {
   attempt,
   codeOf,
@@ -15,6 +14,7 @@ import {
   stateFolder,
 } from '../../core/index.js';
 import { borrowed, journalAt } from '../../journal/index.js';
+import { createRuntime, internal, modelOf, neverWidening, type RuntimeOptions } from '../../runtime/index.js';
 import { withTeam } from '../../team/index.js';
 import { realPathOf, removeFolder } from '../../workspace/index.js';
 import { layFiles, requireSandbox } from '../eval/index.js';

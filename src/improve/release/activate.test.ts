@@ -12,10 +12,10 @@ import {
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { put, scratch } from '../../../test/harness.js';
-import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { dossierLines } from '../../cli/release-output.js';
+import { dossierLines } from '../../cli/commands/release/print.js';
 import { hashOf } from '../../core/index.js';
 import { Shelf, SqliteJournal } from '../../journal/index.js';
+import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
 import { diffOf } from '../search/index.js';
 import { activate, dossier, restore } from './index.js';
 import { withRecords } from './records.js';

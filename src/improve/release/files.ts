@@ -1,8 +1,8 @@
 // Files as targets. Each is replaced in one step; the journal, and `undo`, make several of them all or none.
 import { chmod, mkdir, open, readFile, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
-import { hashOfProfile, readProfile } from '../../agent/index.js';
 import { codeOf, hashOf } from '../../core/index.js';
+import { hashOfProfile, readProfile } from '../../runtime/index.js';
 import { isInside, realPathOf, writeAtomically } from '../../workspace/index.js';
 import { encoded } from '../search/index.js';
 import { short } from './records.js';

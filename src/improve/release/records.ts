@@ -1,5 +1,5 @@
 // The journal's part: one stream of decisions, whose lease is the lock, and a shelf for each proposal.
-import { DEFAULT_NAMESPACE, type RuntimeOptions, whenFree } from '../../agent/index.js';
+
 import { type Clock, clip, digestOf, LonghaulError, refuseNewer, systemClock } from '../../core/index.js';
 import {
   AUXILIARY,
@@ -11,6 +11,7 @@ import {
   type Limits,
   Shelf,
 } from '../../journal/index.js';
+import { DEFAULT_NAMESPACE, type RuntimeOptions, whenFree } from '../../runtime/index.js';
 import type { Activation, CommitState, Measurement, Proposal, Refusal, Review } from './types.js';
 
 /** How a candidate is to be judged. They are recorded before it is measured. */

@@ -1,5 +1,5 @@
 // What is proposed, who approved it, and what came of putting it live. All of it is stored, as plain JSON.
-import type { RuntimeOptions } from '../../agent/index.js';
+import type { RuntimeOptions } from '../../runtime/index.js';
 import type { Change, SearchResult, Surface } from '../search/index.js';
 
 /** `quality` asks "better?", and `cost` "no worse, and cheaper?". */

@@ -1,5 +1,7 @@
 // Holds a search's changes against its winner, so that what goes live is what is measured.
 
+import type { Env } from '../../core/index.js';
+import { canonical } from '../../core/index.js';
 import {
   type Profile,
   profileFields,
@@ -7,9 +9,7 @@ import {
   readProfile,
   type Snapshot,
   snapshotOfFile,
-} from '../../agent/index.js';
-import type { Env } from '../../core/index.js';
-import { canonical } from '../../core/index.js';
+} from '../../runtime/index.js';
 import { cleanText, isInside, realPathOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
 import { asIfAt, type Change, codeSurface, type SearchResult } from '../search/index.js';

@@ -1,6 +1,7 @@
 // What decides a score, besides the agent and the case. A search resumes, and is proposed, only under the same.
-import { modelOf } from '../../agent/index.js';
+
 import { digestOf } from '../../core/index.js';
+import { modelOf } from '../../runtime/index.js';
 import { holdingsOf, type Subject } from '../eval/index.js';
 import type { SearchOptions, SearchResult } from './types.js';
 

@@ -1,7 +1,8 @@
 // A search goes on only as the same search: what was measured under another profile or grader says nothing of this one.
-import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+
 import { codeOf, digestOf, field, LonghaulError } from '../../core/index.js';
 import { AUXILIARY, type Journal, Shelf } from '../../journal/index.js';
+import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
 import { findSearch } from './store.js';
 import type { SearchRequest } from './types.js';
 

@@ -1,9 +1,9 @@
 // One search from end to end. It reads live files, and writes only to the journal.
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { modelOf, type Profile, subagentsOf } from '../../agent/index.js';
 import { type Env, field, filledSchema, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
 import { borrowed, type Journal, journalAt } from '../../journal/index.js';
+import { modelOf, type Profile, subagentsOf } from '../../runtime/index.js';
 import { secretsOfServers } from '../../tools/index.js';
 import {
   type Case,

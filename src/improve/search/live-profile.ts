@@ -1,6 +1,7 @@
 // The profile that a search starts from, and what it would be under another text.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { canonical, messageOf } from '../../core/index.js';
 import {
   type Profile,
   profileFields,
@@ -8,8 +9,7 @@ import {
   type Snapshot,
   snapshot as snapshotOf,
   snapshotOfFile,
-} from '../../agent/index.js';
-import { canonical, messageOf } from '../../core/index.js';
+} from '../../runtime/index.js';
 import { liveFile, refusal } from './live-file.js';
 import { rewrite } from './profile-text.js';
 import { inTemp } from './scratch.js';

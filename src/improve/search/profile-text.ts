@@ -1,6 +1,7 @@
 // Changes fields in a profile's text, and leaves its format and comments alone.
-import { type Profile } from '../../agent/index.js';
+
 import { canonical, field } from '../../core/index.js';
+import { type Profile } from '../../runtime/index.js';
 import { frontMatterOf, quoteBareValues } from '../../tools/index.js';
 
 /** Undefined removes the field. */

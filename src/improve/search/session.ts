@@ -1,4 +1,6 @@
 // What a method works through. It is built without the final cases, so there is no way from it to them.
+
+import { codeOf, hashOf, LonghaulError, messageOf } from '../../core/index.js';
 import {
   createRuntime,
   internal,
@@ -7,8 +9,7 @@ import {
   type Runtime,
   type RuntimeOptions,
   type Team,
-} from '../../agent/index.js';
-import { codeOf, hashOf, LonghaulError, messageOf } from '../../core/index.js';
+} from '../../runtime/index.js';
 import { withTeam } from '../../team/index.js';
 import type { Tool } from '../../tools/index.js';
 import {

@@ -1,7 +1,8 @@
 // Finished searches in the journal.
-import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+
 import { LonghaulError, refuseNewer } from '../../core/index.js';
 import { type Journal, Shelf } from '../../journal/index.js';
+import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
 import type { SearchResult } from './types.js';
 
 const FORMAT = 1;

@@ -2,8 +2,8 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Profile } from '../../agent/index.js';
 import { LonghaulError, messageOf } from '../../core/index.js';
+import type { Profile } from '../../runtime/index.js';
 import { readSkill } from '../../tools/index.js';
 import { isInside } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';

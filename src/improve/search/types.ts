@@ -1,6 +1,7 @@
 // What is searched, how, and what a search hands to a proposal.
-import type { Profile, Team } from '../../agent/index.js';
+
 import type { Json } from '../../journal/index.js';
+import type { Profile, Team } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 import type { EvalOptions, Split, Subject, Suite } from '../eval/index.js';
 

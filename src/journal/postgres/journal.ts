@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import { type Env, hashOf } from '../../core/index.js';
 import type { JournalEvent } from '../events.js';
-import { type Holder, isAlive, thisProcess } from '../holder.js';
 import {
   type Append,
   AUXILIARY,
@@ -14,6 +13,7 @@ import {
   type StreamInfo,
 } from '../journal.js';
 import { busy, conflict, leaseLost, noStream } from '../refusals.js';
+import { type Holder, isAlive, thisProcess } from '../sqlite/holder.js';
 import { infoOf, listingOf, movesTo, type StreamRow } from '../stream-row.js';
 import { Database } from './database.js';
 import { Presence, RENEW_MS, TERM } from './presence.js';

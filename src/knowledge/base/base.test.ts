@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } fr
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { agent, call, linesOf, PNG, put, scratch } from '../../../test/harness.js';
-import { loadSettings } from '../../cli/settings.js';
+import { loadSettings } from '../../cli/settings/settings.js';
 import { knowledgeSearchTool, openKnowledge } from '../index.js';
 import { snapshotOf } from './index.js';
 

@@ -1,8 +1,9 @@
 // The bill, beside what the run would have cost otherwise.
-import { SCENARIO_WORDS, SCENARIOS, type Totals } from '../costs.js';
+
 import { counted, dollars, plainTokens, SMALLEST_USD, whole } from '../format.js';
-import { PARTS, type Split, totalOf } from '../split.js';
-import { caveatsOf, comparisonOf } from '../summary.js';
+import { SCENARIO_WORDS, SCENARIOS, type Totals } from '../history/costs.js';
+import { PARTS, type Split, totalOf } from '../history/split.js';
+import { caveatsOf, comparisonOf } from '../text/summary.js';
 import { type Html, markup, table } from './html.js';
 
 const PART_WORDS = {

@@ -1,5 +1,5 @@
 // What the page says of one conversation, whether it is the run's root or a worker.
-import type { Chapter } from '../run-record.js';
+import type { Chapter } from '../history/run-record.js';
 import { chart } from './chart.js';
 import { type Html, markup } from './html.js';
 import { breaksTable, resultsTable } from './tables.js';

@@ -1,6 +1,6 @@
 // Markup in which whatever is interpolated stays text, unless it is itself markup.
 import { hash } from 'node:crypto';
-import { printable } from '../progress.js';
+import { printable } from '../text/progress.js';
 
 export class Html {
   constructor(readonly source: string) {}

@@ -6,7 +6,7 @@ import { browse } from '../../../test/browser.js';
 import { call, playing, scratch } from '../../../test/harness.js';
 import { scriptedModel } from '../../testing/index.js';
 import { archived } from '../archive.fixture.js';
-import { pageOf } from '../history.js';
+import { pageOf } from '../history/index.js';
 import { FILES, longJob, runTests } from '../long-run.fixture.js';
 
 async function opened(html, options) {

@@ -1,8 +1,8 @@
 // A run as one file that asks nothing of the network, and that lets nothing run but its own script.
 import { clip } from '../../core/index.js';
 import { atLeast, percent, whole } from '../format.js';
-import type { RunRecord } from '../run-record.js';
-import { headOf } from '../summary.js';
+import type { RunRecord } from '../history/run-record.js';
+import { headOf } from '../text/summary.js';
 import { billSection } from './bill.js';
 import { sectionsOf } from './chapter.js';
 import { allowed, Html, markup } from './html.js';

@@ -1,8 +1,9 @@
 // The breaks of the cache, and the results that cost most.
-import type { Break } from '../breaks.js';
-import type { Costs, ResultCost } from '../costs.js';
+
 import { counted, dollars, whole } from '../format.js';
-import { breaksLine, costOfAll } from '../summary.js';
+import type { Break } from '../history/breaks.js';
+import type { Costs, ResultCost } from '../history/costs.js';
+import { breaksLine, costOfAll } from '../text/summary.js';
 import { type Html, longTable, markup } from './html.js';
 
 const SHOWN = 8;

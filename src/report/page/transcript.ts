@@ -1,11 +1,11 @@
 // What was said and done. Long runs are cut into closed stretches, which a browser does not lay out until one is opened.
 import { clip } from '../../core/index.js';
-import type { Break } from '../breaks.js';
-import type { Costs } from '../costs.js';
 import { dollars, tokensLine, utc, whole } from '../format.js';
-import type { Remark } from '../remarks.js';
-import type { CallRecord, Step, Story } from '../story.js';
-import { costOfAll } from '../summary.js';
+import type { Break } from '../history/breaks.js';
+import type { Costs } from '../history/costs.js';
+import type { CallRecord, Step, Story } from '../history/read.js';
+import type { Remark } from '../text/remarks.js';
+import { costOfAll } from '../text/summary.js';
 import { type Html, markup } from './html.js';
 import { badge } from './tables.js';
 

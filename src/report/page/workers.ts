@@ -1,8 +1,9 @@
 // The tree of workers, and a section for each of those that spent most.
-import type { WorkerNode } from '../../agent/index.js';
+
 import { clip } from '../../core/index.js';
+import type { WorkerNode } from '../../runtime/index.js';
 import { atLeast, counted, whole } from '../format.js';
-import type { Chapter, RunRecord } from '../run-record.js';
+import type { Chapter, RunRecord } from '../history/run-record.js';
 import { sectionsOf } from './chapter.js';
 import { type Html, longTable, markup } from './html.js';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Team } from '../../agent/index.js';
 import { filledSchema, functionSchema } from '../../core/index.js';
+import type { Team } from '../../runtime/index.js';
 import { actorIntroduction, answerOf, paragraphs, YOUR_TURN } from './handover.prompt.js';
 import {
   ask,

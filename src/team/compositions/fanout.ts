@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Team, WorkerResult } from '../../agent/index.js';
 import { digestOf, filledSchema, LonghaulError } from '../../core/index.js';
+import type { Team, WorkerResult } from '../../runtime/index.js';
 import type { Merge } from '../../workspace/index.js';
 import { all, type Job, type Role, requireValid } from './parts.js';
 

@@ -1,6 +1,7 @@
 // Decides which traversals an edge allows, in a way that holds whatever order a rerun's branches arrive in.
-import type { Team } from '../../agent/index.js';
+
 import { hashOf } from '../../core/index.js';
+import type { Team } from '../../runtime/index.js';
 
 export interface Edge {
   /** A delegation lets `from` give tasks to `to`. An analysis shows `to` each finished transcript of `from`. */

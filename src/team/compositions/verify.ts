@@ -1,5 +1,5 @@
-import type { Team, WorkerResult } from '../../agent/index.js';
 import { filledSchema } from '../../core/index.js';
+import type { Team, WorkerResult } from '../../runtime/index.js';
 import { doesTheTask, objections } from './handover.prompt.js';
 import { type Jury, jurySchema, type PanelResult, panel } from './panel.js';
 import { capSchema, type Job, requireValid } from './parts.js';

@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { basename, delimiter, relative } from 'node:path';
 import type { Writable } from 'node:stream';
 import { messageOf, queue } from '../../core/index.js';
-import type { Rule } from '../policy.js';
+import type { Rule } from '../files/policy.js';
 import { activityOf, WriteLog } from './activity.js';
 import { type Baseline, exposeWorkTree, takeBaseline } from './baseline.js';
 import { markAccepted } from './history.js';

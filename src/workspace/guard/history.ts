@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { attempt, stateFolder } from '../../core/index.js';
-import { topOf } from '../git.js';
+import { topOf } from '../files/repository.js';
 import { Git } from '../isolation/run-git.js';
 import { type Saved, versionOf } from './baseline.js';
 import type { Protection } from './protection.js';

@@ -1,7 +1,7 @@
 // A program that makes the last sweep for a runtime that was killed while its commands ran.
 import { json } from 'node:stream/consumers';
+import type { Policy } from '../files/policy.js';
 import type { Variables } from '../isolation/run-git.js';
-import type { Policy } from '../policy.js';
 import type { Baseline } from './baseline.js';
 import { Protection } from './protection.js';
 import { sweep } from './sweep.js';

@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../core/index.js';
-import { ancestorsOf, isInside } from '../paths.js';
-import type { Rule } from '../policy.js';
+import { ancestorsOf, isInside } from '../files/paths.js';
+import type { Rule } from '../files/policy.js';
 import { firstLinkIn, statsOf } from './entries.js';
 import type { Targets } from './targets.js';
 

@@ -1,10 +1,10 @@
 // What in a workspace would run unasked outside the sandbox, and so may be changed by neither commands nor file tools.
 import { dirname, relative } from 'node:path';
 import { type Env, stateFolder, withoutSecrets } from '../../core/index.js';
-import { topOf } from '../git.js';
+import { ancestorsOf, isInside } from '../files/paths.js';
+import { accessOf, type Policy } from '../files/policy.js';
+import { topOf } from '../files/repository.js';
 import { Git, gitEnv, type Variables } from '../isolation/run-git.js';
-import { ancestorsOf, isInside } from '../paths.js';
-import { accessOf, type Policy } from '../policy.js';
 import { FolderScan } from './scan.js';
 import { SETTINGS } from './settings.js';
 import { allTargets, fixedTargets, type Targets } from './targets.js';

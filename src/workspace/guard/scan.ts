@@ -2,7 +2,7 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { attempt } from '../../core/index.js';
-import { isGenerated } from '../generated.js';
+import { isGenerated } from '../files/generated.js';
 import { firstNameOf, SETTINGS } from './settings.js';
 
 const MAX_FOLDERS = 50_000;

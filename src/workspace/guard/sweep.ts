@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { cpSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { attempt, stateFolder } from '../../core/index.js';
-import { ancestorsOf } from '../paths.js';
+import { ancestorsOf } from '../files/paths.js';
 import { type Baseline, exposedFiles, type Saved, save, stampOf, versionOf } from './baseline.js';
 import { filesAt, firstLinkIn, statsOf, textOf } from './entries.js';
 import { pathFrom, readConfig, removeEntry, runningEntriesIn, sharedConfigFiles } from './git-config.js';

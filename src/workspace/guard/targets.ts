@@ -2,10 +2,10 @@
 import { existsSync, readlinkSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { attempt, homeFolder } from '../../core/index.js';
-import { isGenerated } from '../generated.js';
-import { storesBeneath, storesUsedIn } from '../git.js';
+import { isGenerated } from '../files/generated.js';
+import { isInside } from '../files/paths.js';
+import { storesBeneath, storesUsedIn } from '../files/repository.js';
 import type { Variables } from '../isolation/run-git.js';
-import { isInside } from '../paths.js';
 import { filesAt, firstLinkIn, namesIn, statsOf, textOf } from './entries.js';
 import { pathFrom, readConfig, sharedConfigFiles } from './git-config.js';
 import { programsIn, programsInSettings } from './programs.js';

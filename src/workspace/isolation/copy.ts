@@ -8,11 +8,11 @@ import { copyFile, mkdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/
 import { join, posix, relative, resolve } from 'node:path';
 import { type Keys, LonghaulError, queueByKey } from '../../core/index.js';
 import type { KeptFiles } from '../../journal/index.js';
-import { writeAtomically } from '../atomic-write.js';
-import { repositoryOf } from '../git.js';
-import { isInside, realPathOf } from '../paths.js';
-import { isVisible, policyFor } from '../policy.js';
-import { removeFolder } from '../remove-folder.js';
+import { writeAtomically } from '../files/atomic-write.js';
+import { isInside, realPathOf } from '../files/paths.js';
+import { isVisible, policyFor } from '../files/policy.js';
+import { removeFolder } from '../files/remove-folder.js';
+import { repositoryOf } from '../files/repository.js';
 import { folderOf } from '../workspace.js';
 import { DEPENDENCY_FOLDERS, lendDependencies } from './dependencies.js';
 import { ignoredIn, keep } from './ignored.js';

@@ -1,8 +1,8 @@
 // Installed packages are ignored by git and too large to copy, yet no check runs without them. So they are linked.
 import { mkdir, readdir, readlink, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { DEPENDENCY_FOLDERS } from '../generated.js';
-import { realPathOf } from '../paths.js';
+import { DEPENDENCY_FOLDERS } from '../files/generated.js';
+import { realPathOf } from '../files/paths.js';
 import { statsOf } from './names.js';
 
 export { DEPENDENCY_FOLDERS };

@@ -5,9 +5,9 @@ import { copyFile, link, mkdir, readdir, readFile, readlink, symlink, writeFile 
 import { dirname, join, posix } from 'node:path';
 import { type Keys, scrub } from '../../core/index.js';
 import type { KeptFiles } from '../../journal/index.js';
-import { isCacheOrDependency } from '../generated.js';
+import { isCacheOrDependency } from '../files/generated.js';
+import { removeFolder } from '../files/remove-folder.js';
 import { Protection } from '../guard/protection.js';
-import { removeFolder } from '../remove-folder.js';
 import { filesAmong, pathOf, shown, statsOf } from './names.js';
 import { hasRoomFor } from './place.js';
 import type { Variables } from './run-git.js';

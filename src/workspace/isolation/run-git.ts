@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { delimiter, isAbsolute } from 'node:path';
 import { clip, codeOf, LonghaulError } from '../../core/index.js';
-import { isInside, realPathOf } from '../paths.js';
+import { isInside, realPathOf } from '../files/paths.js';
 import { bytesOf } from './names.js';
 
 export type Variables = Record<string, string>;

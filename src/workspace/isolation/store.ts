@@ -1,7 +1,7 @@
 // The user's repository is only ever read. All writing is done in stores of our own that borrow its objects.
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { topOf } from '../git.js';
+import { topOf } from '../files/repository.js';
 import { statsOf } from './names.js';
 import { Git, type Variables } from './run-git.js';
 

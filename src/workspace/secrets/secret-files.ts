@@ -3,9 +3,9 @@ import { readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { attempt, queue, Secrets, scrub } from '../../core/index.js';
-import { cleanText } from '../encoding.js';
-import { repositoryOf, topOf } from '../git.js';
-import { ancestorsOf, isInside } from '../paths.js';
+import { ancestorsOf, isInside } from '../files/paths.js';
+import { repositoryOf, topOf } from '../files/repository.js';
+import { cleanText } from '../text/encoding.js';
 import { isEnvFile, isExample, isSecretFile, mayBeSecretFile, secretsInFile, secretsInOutput } from './formats.js';
 
 /** These hold other people's code, or what a build has made. A file in them is read only when a call names it. */

@@ -1,12 +1,12 @@
 // Works out what a turn changed, from the listing before it and the folder as it is now.
 import { basename, dirname, resolve } from 'node:path';
 import { byCodeUnit } from '../../core/index.js';
-import { isInside } from '../paths.js';
-import { type Listing, listAfterTurn } from './checkpoint-scan.js';
+import { isInside } from '../files/paths.js';
 import { type Site, stagedIn, stagesTheSame, storedIndex } from './git-index.js';
 import { gitStoreOf, nameIn, partOf, refNamedBy } from './git-layout.js';
 import { type Change, type Item, type Items, isSame, statsOf, uncovered } from './items.js';
 import { itemsFromBaseline } from './large-repository.js';
+import { type Listing, listAfterTurn } from './scan.js';
 
 /** The kernel stamps files from a clock that lags by up to a tick. */
 const TICK_MS = 20;

@@ -4,15 +4,15 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { attempt, byCodeUnit, type Env, hashOf, stateFolder } from '../../core/index.js';
-import { cleanText } from '../encoding.js';
-import { topOf } from '../git.js';
-import { realPathOf } from '../paths.js';
+import { realPathOf } from '../files/paths.js';
+import { topOf } from '../files/repository.js';
+import { cleanText } from '../text/encoding.js';
 import type { TurnChanges } from './changes.js';
-import type { Listing } from './checkpoint-scan.js';
-import { CheckpointStore } from './checkpoint-store.js';
 import type { Site } from './git-index.js';
 import { gitStoreOf } from './git-layout.js';
 import { type Item, isSame, MB, UNCOVERED, type Uncovered } from './items.js';
+import type { Listing } from './scan.js';
+import { CheckpointStore } from './store.js';
 import type { Undone } from './undoing.js';
 
 const MAX_RECORDS = 50;
@@ -91,7 +91,7 @@ export class Checkpoints {
   /** Commands that are `unconfined` can reach the rest of the repository, so that is covered too. */
   async begin(name: TurnName, options: { unconfined?: boolean; signal?: AbortSignal } = {}): Promise<Checkpoint> {
     const store = this.#store;
-    const [{ listBeforeTurn }] = await Promise.all([import('./checkpoint-scan.js'), store.create()]);
+    const [{ listBeforeTurn }] = await Promise.all([import('./scan.js'), store.create()]);
     const before = await listBeforeTurn(this.#site, () => store.read<OpenRecord>(SEEN)?.before, options);
     const [id, record] = [`${before.at}-${process.pid}`, { ...name, before }];
     await store.write(OPEN + id, record);

@@ -3,9 +3,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Ignore } from 'ignore';
 import { attempt, homeFolder } from '../../core/index.js';
-import { cleanText } from '../encoding.js';
-import { isInside, realPathOf } from '../paths.js';
-import { policyFor } from '../policy.js';
+import { isInside, realPathOf } from '../files/paths.js';
+import { policyFor } from '../files/policy.js';
+import { cleanText } from '../text/encoding.js';
 import { once, type Site, trackerOf } from './git-index.js';
 import { MB, type Uncovered } from './items.js';
 

@@ -4,10 +4,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { mkdir, readFile, rm, symlink, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { attempt, type Env } from '../../core/index.js';
+import { ancestorsOf } from '../files/paths.js';
 import { Git, gitEnv } from '../isolation/run-git.js';
-import { ancestorsOf } from '../paths.js';
-import type { CheckpointStore } from './checkpoint-store.js';
 import { type FileItem, type Item, modifiedMsOf, statsOf } from './items.js';
+import type { CheckpointStore } from './store.js';
 
 /** What every part of undo works with. `root` is the working directory, as a real path. */
 export interface Site {

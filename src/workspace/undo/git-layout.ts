@@ -1,5 +1,5 @@
 // The parts of a git store, told apart by their paths.
-import { isInside } from '../paths.js';
+import { isInside } from '../files/paths.js';
 
 /** Git never changes an `object`: it only adds and deletes them. A `ref` includes the file of packed refs. */
 export type Part = 'object' | 'index' | 'ref' | 'log' | 'other';

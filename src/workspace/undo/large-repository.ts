@@ -3,12 +3,12 @@ import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { mkdir, readFile, symlink } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { attempt } from '../../core/index.js';
-import type { Repository } from '../git.js';
-import { isInside } from '../paths.js';
-import { flushFile, MAX_READ_WHOLE_BYTES } from './checkpoint-store.js';
+import { isInside } from '../files/paths.js';
+import type { Repository } from '../files/repository.js';
 import { type IndexFile, liveIndex, namesFrom, type Site, withFolders, withIndex } from './git-index.js';
 import { nameIn } from './git-layout.js';
 import { fileItem, type Items, itemWithoutContent, statsOf } from './items.js';
+import { flushFile, MAX_READ_WHOLE_BYTES } from './store.js';
 
 const MANY_FILES = 50_000;
 const HEADER_BYTES = 12;

@@ -2,9 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attempt, hashOf } from '../../core/index.js';
-import { realPathOf } from '../paths.js';
-import { saveFile } from './checkpoint-scan.js';
-import { hashOfFile, MAX_READ_WHOLE_BYTES } from './checkpoint-store.js';
+import { realPathOf } from '../files/paths.js';
 import type { Site } from './git-index.js';
 import {
   type Change,
@@ -16,6 +14,8 @@ import {
   UNCOVERED,
   uncovered,
 } from './items.js';
+import { saveFile } from './scan.js';
+import { hashOfFile, MAX_READ_WHOLE_BYTES } from './store.js';
 
 export const CHANGED_SINCE = 'changed since the turn';
 export const COPY_IS_LOST = 'its copy is lost';

@@ -7,8 +7,8 @@ import { gitStoreOf, labelOf } from './git-layout.js';
 import { revertGitStore } from './git-plan.js';
 import { Plan } from './plan.js';
 
-export { carryOut } from './checkpoint-restore.js';
 export { currentItem } from './plan.js';
+export { carryOut } from './restore.js';
 
 /** `path` is from the working directory. In a git store it names a thing, as in `.git: branch main`. */
 export type Undone = { path: string; inGit: boolean } & (

@@ -1,0 +1,58 @@
+// While an agent is only being measured, its hooks run in the sandbox, so that they change nothing but its workspace.
+import { statSync } from 'node:fs';
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { attempt, type Env, homeFolder, messageOf, shellWord } from '../../core/index.js';
+import { runCheck } from '../../tools/index.js';
+import { removeFolder } from '../../workspace/index.js';
+import type { Turn } from '../turn.js';
+import type { HookEnd } from './hook-process.js';
+
+const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|sh|bash|jq|awk)$/;
+const WHERE = 'in the sandbox, where hooks run while measuring';
+
+/** The programs and scripts that a command names by an absolute path, or by one under the home folder. */
+export function scriptsNamedIn(command: string, env: Env): string[] {
+  const words = [...command.matchAll(/"([^"]*)"|'([^']*)'|[^\s"';&|<>()]+/g)].map(
+    ([word, double, single]) => double ?? single ?? word,
+  );
+  return words
+    .map((word) => word.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => homeFolder(env)))
+    .filter((path) => {
+      const stats = path.startsWith('/') ? attempt(() => statSync(path)) : undefined;
+      return stats?.isFile() && (SCRIPT.test(path) || (stats.mode & 0o111) !== 0);
+    });
+}
+
+/**
+ * Every failure is an objection, as in production, since nothing tells a refusal from a hook that the sandbox stopped.
+ * A hook that only acts outside, such as one that sends a notice, can look at `LONGHAUL_MEASURING` and do nothing.
+ */
+export async function runConfinedHook(
+  turn: Turn,
+  command: string,
+  { stdin, env, timeoutMs }: { stdin: string; env: Env; timeoutMs: number },
+): Promise<HookEnd> {
+  const notStarted = (why: string): HookEnd => ({ failure: `could not start ${WHERE}`, output: why });
+  const { workspace } = turn.crew.lead.holdings;
+  if (!workspace) return notStarted('There is no workspace to confine it to.');
+
+  // A sandboxed command has no stdin, so the hook reads its line from a file.
+  const folder = await mkdtemp(join(tmpdir(), 'longhaul-hook-'));
+  try {
+    const input = join(folder, 'stdin');
+    await writeFile(input, stdin);
+    const readOnly = [...(workspace.readOnly ?? []), input, ...scriptsNamedIn(command, env)];
+    const { passed, output } = await runCheck(
+      { ...workspace, sandbox: true, readOnly },
+      `exec < ${shellWord(input)}; ${command}`,
+      { env: { ...env, LONGHAUL_MEASURING: '1' }, signal: turn.signal, timeoutSecs: timeoutMs / 1000 },
+    );
+    return passed ? { failure: undefined, output: '' } : { failure: `failed ${WHERE}`, output: output.trim() };
+  } catch (error) {
+    return notStarted(messageOf(error));
+  } finally {
+    await removeFolder(folder);
+  }
+}

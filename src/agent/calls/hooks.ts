@@ -1,0 +1,97 @@
+// The profile's own commands around a call and at a turn's end. A hook that does not exit with 0 has objected.
+import { bounded } from '../../context/index.js';
+import { asStored, ownKeysOf } from '../../conversation/conversation.js';
+import { clip, LonghaulError, REDACTED, scrub, withoutSecrets } from '../../core/index.js';
+import { namesTool } from '../../core/wildcard.js';
+import type { JsonObject } from '../../journal/index.js';
+import type { Hook, Profile } from '../../profile/profile.js';
+import { describeCall, type ToolOutput } from '../../tools/index.js';
+import { NOT_RUN } from '../prompt/notices.prompt.js';
+import { scrubOutput } from '../secrets/secrets.js';
+import { charsFor, type Turn } from '../turn.js';
+import { runConfinedHook } from './confined-hook.js';
+import { runHookProcess } from './hook-process.js';
+
+interface HookedCall {
+  id: string;
+  name: string;
+  input: JsonObject;
+}
+
+type HookEvent = keyof NonNullable<Profile['hooks']>;
+
+const DEFAULT_TIMEOUT_MS = 60_000;
+const MAX_REASON_CHARS = 8000;
+
+/** Hooks get the variables that commands get, less any that hold the secret of an MCP server. */
+function envOf({ env, keys, workspace }: Turn): Record<string, string> {
+  const plain = withoutSecrets(env);
+  const clean = Object.entries(workspace?.variables.given ?? plain).filter(
+    ([name, value]) => !(name in plain) || scrub(value, ownKeysOf(keys)) === value,
+  );
+  return { ...Object.fromEntries(clean), ...(workspace && { LONGHAUL_PROJECT_DIR: workspace.project }) };
+}
+
+/** Runs the hooks in order, and gives the reason of the first that objects. */
+async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | undefined, more = {}) {
+  const { profile, conversation, workspace, keys, clock, signal } = turn;
+  const hooks: Hook[] = profile.hooks?.[event] ?? [];
+  for (const { command, tools = '*', timeoutMs = DEFAULT_TIMEOUT_MS } of hooks) {
+    if (call && !namesTool(tools, call.name)) continue;
+    await turn.beforeWrite();
+    // The settings' hooks are never stored, so only one from a stored profile can have lost a secret.
+    if (
+      command.includes(REDACTED) &&
+      !turn.crew.lead.host.defaults.hooks?.[event]?.some((own) => own.command === command)
+    )
+      return `The hook \`${clip(command, 80)}\` did not run, because it held a secret, which is not stored. The user must give the profile again.`;
+    const cwd = workspace?.root;
+    const facts = {
+      event,
+      conversation: conversation.info.id,
+      cwd,
+      call: call?.id,
+      tool: call?.name,
+      input: call?.input,
+    };
+    const stdin = `${JSON.stringify(asStored({ ...facts, ...more }, keys))}\n`;
+    const terms = { stdin, cwd, env: envOf(turn), timeoutMs, clock, signal };
+    const { failure, output } = await (turn.crew.lead.holdings.proof
+      ? runConfinedHook(turn, command, terms)
+      : runHookProcess(command, terms));
+    if (!failure) continue;
+    const said = bounded(await scrubOutput(turn, output), charsFor(turn, MAX_REASON_CHARS, 0.1), undefined);
+    return `The hook \`${clip(scrub(command, keys), 80)}\` ${failure}${said ? `:\n${said}` : '.'}`;
+  }
+  return undefined;
+}
+
+/** Throws `denied` if a hook objects. */
+export async function beforeTool(turn: Turn, call: HookedCall): Promise<void> {
+  const objection = await objectionTo(turn, 'beforeTool', call);
+  if (!objection) return;
+  throw turn.signal.aborted
+    ? new LonghaulError('interrupted', NOT_RUN)
+    : new LonghaulError('denied', `The call did not run. ${objection}`);
+}
+
+/** The output as the model should see it. An objection cannot undo the call, but it keeps the result back. */
+export async function afterTool(turn: Turn, call: HookedCall, output: ToolOutput): Promise<ToolOutput> {
+  const { text, isError = false, file, sections } = output;
+  const objection = await objectionTo(turn, 'afterTool', call, { result: { text, isError } });
+  if (!objection) return output;
+  return {
+    text: `denied: The call ran, but its result is withheld. ${objection}`,
+    isError: true,
+    did: `${describeCall(call.name, call.input)} → ran, and a hook objected`,
+    // The agent knows what it wrote, but not what it was kept from reading.
+    file: turn.tools.get(call.name)?.effect === 'read' ? undefined : file,
+    sections,
+  };
+}
+
+/** What to tell the model, if a hook objects to the turn ending with this answer. */
+export async function objectionToEnding(turn: Turn, answer: string): Promise<string | undefined> {
+  const objection = await objectionTo(turn, 'turnEnd', undefined, { answer });
+  return objection && `The turn cannot end yet. ${objection}`;
+}

@@ -1,0 +1,122 @@
+// The calls that a model's program makes. They are journalled, but never enter the context.
+import {
+  clip,
+  isRecord,
+  type Keys,
+  LonghaulError,
+  plural,
+  scrub,
+  startOf,
+  systemClock,
+  untilAborted,
+  within,
+} from '../../core/index.js';
+import type { Json, ToolResult } from '../../journal/index.js';
+import { describeCall, type ProgramApi, type Tool, type ToolOutput } from '../../tools/index.js';
+import { isOverBudget } from '../request/spending.js';
+import type { Turn } from '../turn.js';
+import { contextFor, failed, type Invocation, interruption, invoke, type PendingContext, targetOf } from './invoke.js';
+import { entriesFromCall, resultOf } from './results.js';
+
+/** Shorter than the grace of the program itself, which then still has time to give its account. */
+const GRACE_MS = 2000;
+/** How much of a result the journal keeps. Nothing is ever replayed from it, so it is only for people. */
+const KEPT_CHARS = { read: 300, other: 4000 };
+/** In a longer account, the reads that finished are only counted. */
+const MAX_LISTED = 30;
+
+const isForPrograms = ({ modelOnly }: Tool) => !modelOnly;
+
+async function execute(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
+  const { tool, name } = targetOf(turn, call);
+  if (!tool || !isForPrograms(tool)) throw new LonghaulError('unknown_tool', `A program cannot call "${name}".`);
+  if (await isOverBudget(turn)) throw new LonghaulError('max_cost', 'The budget is spent, so the call did not run.');
+  return invoke(turn, call, context);
+}
+
+async function outputOf(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
+  const { signal } = context;
+  const running = execute(turn, call, context).catch((error: unknown) =>
+    failed(call, signal.aborted && !(error instanceof LonghaulError) ? interruption(call) : error),
+  );
+  const ended = (await untilAborted(running, signal)) || (await within(systemClock, GRACE_MS, running));
+  return ended ? running : failed(call, interruption(call));
+}
+
+function withoutKeys(value: Json | undefined, keys: Keys): Json | undefined {
+  if (typeof value === 'string') return scrub(value, keys);
+  if (Array.isArray(value)) return value.map((item) => withoutKeys(item, keys) ?? null);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [scrub(name, keys), withoutKeys(item, keys)]));
+}
+
+/** With no `view` and no `file`, nothing here counts as seen by the model. */
+function recordOf(turn: Turn, call: Invocation, { text, isError, did, deniedBy }: ToolOutput): Promise<ToolResult> {
+  const kept = KEPT_CHARS[!isError && targetOf(turn, call).tool?.effect === 'read' ? 'read' : 'other'];
+  const rest = text.length > kept ? `\n[${text.length - kept} more characters went to the program.]` : '';
+  return resultOf(turn, call, { text: startOf(text, kept) + rest, isError, did, deniedBy });
+}
+
+export function programApiFor(turn: Turn, parent: string): ProgramApi {
+  const { conversation, keys } = turn;
+  /** The versions of files that the program has seen, over those that the model has. */
+  const versions = new Map<string, string>();
+  let count = 0;
+  return {
+    tools: [...turn.tools.values()].filter(isForPrograms),
+    runner: turn.codeRunner,
+    account: () => accountOfProgram(turn, parent),
+    async callTool(name, input, signal) {
+      const id = `${parent}/${++count}`;
+      const call: Invocation = { id, name, input, parent };
+      const context = contextFor(turn, call, () => programApiFor(turn, id));
+      const knownVersion = (path: string) => versions.get(path) ?? context.knownVersion(path);
+      const raw = await outputOf(turn, call, { ...context, signal, knownVersion });
+      if (raw.file) versions.set(raw.file.path, raw.file.version);
+
+      const output = { ...raw, text: scrub(raw.text, keys), value: withoutKeys(raw.value, keys) };
+      const result = await recordOf(turn, call, output);
+      await conversation.record(...(output.events ?? []), {
+        type: 'call_finished',
+        id,
+        name,
+        parent,
+        result,
+        sections: output.sections,
+      });
+      turn.crashPoint('result-recorded');
+      return output;
+    },
+  };
+}
+
+function fateOf(result: ToolResult | undefined): string {
+  if (!result || result.text.startsWith('interrupted: ')) return 'outcome unknown';
+  if (!result.isError) return 'finished';
+  // An error starts with its reason, and a command's output ends with it.
+  const { text } = result;
+  return `failed: ${clip(/^[a-z_]+: /.test(text) ? text : text.slice(text.lastIndexOf('\n') + 1), 60)}`;
+}
+
+/** What the journal knows of the calls that a call's program started. Empty if it started none. */
+export async function accountOfProgram(turn: Turn, parent: string): Promise<string> {
+  const calls = new Map<string, { what: string; isRead: boolean; result?: ToolResult }>();
+  for await (const { event } of entriesFromCall(turn, parent)) {
+    if (event.type === 'call_started' && event.parent === parent) {
+      const { id, name, input } = event;
+      calls.set(id, { what: describeCall(name, input), isRead: turn.tools.get(name)?.effect === 'read' });
+    } else if (event.type === 'call_finished') {
+      const call = calls.get(event.id);
+      if (call) call.result = event.result;
+    }
+  }
+  if (calls.size === 0) return '';
+  const listed = [...calls.values()].filter(
+    ({ isRead, result }) => calls.size <= MAX_LISTED || !isRead || !result || result.isError,
+  );
+  return [
+    "The program's calls, in order. No other call ran.",
+    ...listed.map(({ what, result }) => `- ${what} → ${fateOf(result)}`),
+    ...(listed.length < calls.size ? [`Not listed: ${plural(calls.size - listed.length, 'read')} that finished.`] : []),
+  ].join('\n');
+}

@@ -1,0 +1,130 @@
+// How a tool's output enters the context, and how it is got back whole.
+import { bounded, type Call, callsIn, digestOf, earlierCopyOf, parseCallId, shortAnswer } from '../../context/index.js';
+import { scrub } from '../../core/index.js';
+import { callsOf, type Entry, entriesOf, type StreamInfo, type ToolResult } from '../../journal/index.js';
+import { type CallContext, describeCall, type ToolOutput } from '../../tools/index.js';
+import { IMAGE_LEFT_OUT, leftOut, ROUND_IS_FULL } from '../prompt/notices.prompt.js';
+import { charsFor, foldTermsOf, type Turn } from '../turn.js';
+import type { Invocation } from './invoke.js';
+
+const MAX_RESULT_CHARS = 50_000;
+
+/** The results of one reply's calls share this much, and all but the last tenth goes to whoever comes first. */
+const MAX_ROUND_CHARS = 200_000;
+/** That tenth gives each later result this much. After it, a result is only named. */
+const MIN_RESULT_CHARS = 400;
+const NAMING_CHARS = 60;
+const IMAGE_CHARS = 5000;
+
+export const maxResultChars = (turn: Turn): number => charsFor(turn, MAX_RESULT_CHARS, 0.2);
+
+async function wholeText(
+  { journal, conversation }: Turn,
+  result: ToolResult,
+  stream = conversation.info.id,
+): Promise<string> {
+  return result.blob ? journal.getBlob(stream, result.blob) : result.text;
+}
+
+async function relativeToEarlier(
+  turn: Turn,
+  id: string,
+  text: string,
+  { view }: ToolOutput,
+): Promise<Partial<ToolResult> | undefined> {
+  if (!view || !turn.tools.has('recall') || foldTermsOf(turn).folding === 'off') return undefined;
+  const earlier = earlierCopyOf(turn.conversation.state.context, view);
+  const result = earlier?.call.result;
+  if (!result || (result.blob && !result.basedOn)) return undefined; // a copy that was cut is no copy
+  const answer = await shortAnswer(id, text, view, earlier, await wholeText(turn, result));
+  return answer ? { text: answer, basedOn: earlier.call.id } : undefined;
+}
+
+export async function resultOf(turn: Turn, { id, name, input }: Invocation, output: ToolOutput): Promise<ToolResult> {
+  const { isError = false, image, view, pinned, deniedBy } = output;
+  const target = (deniedBy && turn.tools.get(name)?.forward?.(input)) || { name, input };
+  const whole = output.text.trim() ? scrub(output.text, turn.keys) : `${output.text}[no output]`;
+  const maxChars = Math.min(output.maxChars ?? Infinity, maxResultChars(turn));
+  const did = output.did ?? `${describeCall(name, input)}${isError ? ' → failed' : ''}`;
+  const result: ToolResult = {
+    text: bounded(whole, maxChars, turn.tools.has('recall') ? id : undefined),
+    isError,
+    image,
+    view,
+    pinned,
+    denied: deniedBy && { tool: target.name, input: target.input, by: deniedBy },
+    digest: digestOf(id, scrub(did, turn.keys)),
+    ...(await relativeToEarlier(turn, id, whole, output)),
+  };
+  return result.text === whole
+    ? result
+    : { ...result, blob: await turn.journal.putBlob(turn.conversation.info.id, whole) };
+}
+
+/** What each call of a round has been given, before its result is recorded: reads run side by side. */
+const allotted = new WeakMap<Call, number>();
+
+const charsOf = ({ text, image }: Pick<ToolResult, 'text' | 'image'>) => text.length + (image ? IMAGE_CHARS : 0);
+
+/** The result within what the round has left. If that cuts it, the model has not seen the file that it is of. */
+export async function resultInRound(
+  turn: Turn,
+  call: Call,
+  output: ToolOutput,
+): Promise<{ result: ToolResult; isSeen: boolean }> {
+  const result = await resultOf(turn, call, output);
+  const round = turn.conversation.state.context.items.findLast((item) => item.kind === 'round');
+  const used = (round ? callsIn(round) : []).reduce(
+    (sum, other) => sum + (other.result ? charsOf(other.result) : (allotted.get(other) ?? 0)),
+    0,
+  );
+  const budget = charsFor(turn, MAX_ROUND_CHARS, 0.4);
+  const isSpent = used >= budget && turn.tools.has('recall');
+  const room = isSpent ? NAMING_CHARS : Math.max(MIN_RESULT_CHARS, budget * 0.9 - used);
+  allotted.set(call, Math.min(room, charsOf(result)));
+  if (charsOf(result) <= room || result.pinned || used === 0) return { result, isSeen: true };
+  const text = output.image ? `${output.text}\n${IMAGE_LEFT_OUT}` : output.text;
+  const cut = await resultOf(turn, call, { ...output, text, image: undefined, view: undefined, maxChars: room });
+  const shown = isSpent && cut.blob ? leftOut(call.id) : `${ROUND_IS_FULL}\n${cut.text}`;
+  return { result: { ...cut, text: shown }, isSeen: false };
+}
+
+/** The entries from the reply that made call `id`. A fork's earlier calls are in its lead's stream. */
+export async function* entriesFromCall(
+  { journal, conversation }: Turn,
+  id: string,
+): AsyncGenerator<Entry & { stream: string }> {
+  const place = parseCallId(id)?.seq;
+  let info: StreamInfo | undefined = conversation.info;
+  while (info && place) {
+    const [first] = await journal.read(info.id, 0, 1);
+    const base = first?.event.type === 'forked' ? first.event.base : 0;
+    if (place > base) {
+      for await (const entry of entriesOf(journal, info.id, place - base - 1)) yield { ...entry, stream: info.id };
+      return;
+    }
+    info = info.parent ? await journal.find(info.namespace, { id: info.parent }) : undefined;
+  }
+}
+
+export async function originalOf(turn: Turn, id: string): ReturnType<CallContext['original']> {
+  const place = parseCallId(id);
+  if (!place) return undefined;
+  let call: ReturnType<typeof callsOf>[number] | undefined;
+  for await (const { event, stream } of entriesFromCall(turn, id)) {
+    if (!call) {
+      call = event.type === 'replied' ? callsOf(event.parts)[place.index] : undefined;
+      if (!call) break;
+    } else if (event.type === 'call_finished' && event.id === id) {
+      return {
+        name: call.name,
+        input: call.input,
+        text: await wholeText(turn, event.result, stream),
+        image: event.result.image,
+      };
+    } else if (event.type === 'replied') {
+      break;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,86 @@
+// Decides what an answer is worth. Only a check accepts; without one, the result is marked unchecked.
+
+import { bounded } from '../../context/index.js';
+import { listProblems, plural } from '../../core/index.js';
+import type { Ending, Json } from '../../journal/index.js';
+import { objectionToEnding } from '../calls/hooks.js';
+import { ANSWER_AGAIN, CUT_OFF, outputRejected } from '../prompt/notices.prompt.js';
+import { failedInWork, INTERRUPTED, progressOf, type Turn } from '../turn.js';
+import { type NonAnswer, nonAnswerIn } from './non-answers.js';
+import { checkAnswer, MAX_FEEDBACK_CHARS } from './verdict.js';
+
+const MAX_CUT_OFFS = 3;
+/** How many times in a row a reply that is no answer is sent back. */
+const MAX_NON_ANSWERS = 2;
+
+const NO_ANSWER: Record<NonAnswer, string> = {
+  empty: 'The model keeps ending its reply without an answer or a call. Try again, or use another model.',
+  'call-as-text':
+    'The model keeps writing its tool calls as text, so they do not run. Use a model that supports tools, and have its ' +
+    'server parse them: --jinja for llama-server, --tool-call-parser for vLLM.',
+};
+
+/** Models wrap JSON in a code fence, or in a sentence, however they are asked. */
+function jsonIn(text: string): { value: Json } | undefined {
+  const fenced = /```(?:json)?[ \t\r]*\n([\s\S]*?)```/.exec(text)?.[1];
+  const bracketed = text.slice(text.search(/[{[]/), Math.max(text.lastIndexOf('}'), text.lastIndexOf(']')) + 1);
+  for (const candidate of [text, fenced ?? '', bracketed]) {
+    try {
+      return { value: JSON.parse(candidate) as Json };
+    } catch {
+      // Try the next reading.
+    }
+  }
+  return undefined;
+}
+
+/** The answer as it was given and as the turn's schema parses it, or all that is wrong with it. Empty with no schema. */
+export async function outputIn(
+  { outputSchema }: Turn,
+  text: string,
+): Promise<{ json?: Json; parsed?: unknown; problems?: string }> {
+  if (!outputSchema) return {};
+  const json = jsonIn(text);
+  if (!json) return { problems: 'It is not JSON.' };
+  const { success, data, error } = await outputSchema.safeParseAsync(json.value);
+  return success
+    ? { json: json.value, parsed: data }
+    : { problems: bounded(listProblems(error), MAX_FEEDBACK_CHARS, undefined) };
+}
+
+/** Why the newest reply does not stand as an answer, if it does not. One that was handed in by a call always does. */
+function flawOf(turn: Turn): NonAnswer | undefined {
+  const { text, concluded, saidNothing } = progressOf(turn);
+  if (concluded) return undefined;
+  const tools = turn.setup.tools.map(({ name }) => name);
+  return saidNothing ? 'empty' : nonAnswerIn(text, tools, turn.outputSchema !== undefined);
+}
+
+export async function judgeAnswer(turn: Turn): Promise<Ending | void> {
+  const { conversation, signal } = turn;
+  const { answered, cutOffs, nonAnswers, text, check, checkPassed } = progressOf(turn);
+  if (answered === 'refusal')
+    return failedInWork('model_declined', 'The model declined to go on. Rephrase the task, or use another model.');
+  if (answered !== 'stop') {
+    if (cutOffs < MAX_CUT_OFFS) return conversation.record({ type: 'noticed', about: 'cut-off', text: CUT_OFF });
+    return failedInWork(
+      'output_limit',
+      `The answer was cut off ${plural(cutOffs + 1, 'time')}. Raise model.maxOutputTokens in the profile.`,
+    );
+  }
+  const flaw = flawOf(turn);
+  if (flaw && nonAnswers >= MAX_NON_ANSWERS) return { ...failedInWork('no_answer', NO_ANSWER[flaw]), resumable: true };
+  if (flaw) return conversation.record({ type: 'noticed', about: 'no-answer', text: ANSWER_AGAIN[flaw] });
+
+  const { json, parsed, problems } = await outputIn(turn, text);
+  if (problems)
+    return conversation.record({ type: 'checked', subject: 'output', passed: false, text: outputRejected(problems) });
+  const accepted: Ending = { outcome: 'succeeded', checked: checkPassed, output: json, resumable: false };
+  if (checkPassed) return accepted;
+  await turn.crew.cancelAll('Its lead has handed in its result.');
+  // Hooks may change files, so they run before the check that vouches for those.
+  const objection = await objectionToEnding(turn, text);
+  if (signal.aborted) return INTERRUPTED;
+  if (objection) return conversation.record({ type: 'checked', subject: 'hook', passed: false, text: objection });
+  return check ? checkAnswer(turn, parsed) : accepted;
+}

@@ -1,0 +1,121 @@
+// What a turn tells the model besides its task. On the first turn that is all of it, and later only what changed.
+import { GUIDES } from '../../context/index.js';
+import { scrub } from '../../core/index.js';
+import type { Check, JsonObject, Sections } from '../../journal/index.js';
+import { DECISION } from '../../tools/index.js';
+import { FROZEN } from '../../workers/workers.prompt.js';
+import { readGuides, taskIndex } from '../../workspace/index.js';
+import { knowSecrets } from '../secrets/secrets.js';
+import { charsFor, type Turn } from '../turn.js';
+import { checkSection, guidesText, listSection, outputSection, READ_ONLY_TURN } from './notices.prompt.js';
+
+const MAX_GUIDE_CHARS = 64_000;
+const MAX_MEMORY_CHARS = 4000;
+const MAX_INDEX_CHARS = 1200;
+const MAX_DECISION_CHARS = 12_000;
+
+const NETWORK = {
+  sandbox: 'Commands have no network.',
+  network: 'Commands have the network.',
+  machine: 'Commands run unconfined.',
+};
+
+/** Every name is billed in every request. */
+const MAX_WITHHELD_NAMES = 20;
+
+function withheldSection(names: readonly string[]): string {
+  if (names.length === 0) return '';
+  const more = names.length > MAX_WITHHELD_NAMES ? ` and ${names.length - MAX_WITHHELD_NAMES} more` : '';
+  return `Secrets unset in commands (the user's passEnv setting passes them): ${names.slice(0, MAX_WITHHELD_NAMES).join(', ')}${more}`;
+}
+
+function fitting(lines: readonly string[], maxChars: number): string[] {
+  let room = maxChars;
+  return lines.filter((line) => (room -= line.length) >= 0);
+}
+
+function localDate(now: number): string {
+  return new Date(now - new Date(now).getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+}
+
+/** The goal, the progress, and the newest decisions that fit. */
+export function recordedSections(turn: Turn): Sections {
+  let room = charsFor(turn, MAX_DECISION_CHARS, 0.05);
+  const newestFirst = Object.entries(turn.conversation.state.recorded).reverse();
+  return Object.fromEntries(
+    newestFirst.filter(([name, text]) => !name.startsWith(DECISION) || (room -= text.length) >= 0).reverse(),
+  );
+}
+
+export const maxGuideChars = (turn: Turn): number => charsFor(turn, MAX_GUIDE_CHARS, 0.15);
+
+export async function guidesOf(turn: Turn): Promise<string> {
+  const { workspace, keys } = turn;
+  const guides =
+    workspace && turn.profile.context?.guides !== false ? await readGuides(workspace.files, workspace.project) : [];
+  // Scrubbed here, so that it compares equal to the stored copy and stays within its bound.
+  return guidesText(
+    guides.map(({ name, text }) => ({ name, text: scrub(text, keys) })),
+    maxGuideChars(turn),
+  ).toWellFormed();
+}
+
+/** What holds whatever the task is. A resumed turn is told again only if it has changed. */
+export async function circumstances(turn: Turn, task = ''): Promise<Sections> {
+  const { workspace } = turn;
+  const date = `Date: ${localDate(turn.clock.now())}`;
+  if (!workspace) return { date, ...turn.toolSections };
+  // The guides, and the task that is recorded next, may hold a secret of any file in the project.
+  await knowSecrets(turn, task);
+  const runsCommands = turn.tools.has('execute_command');
+  return {
+    folder: `Working directory: ${workspace.root}`,
+    date,
+    frozen: turn.frozen && turn.lineage ? FROZEN : '',
+    system: runsCommands ? `${process.platform}. ${NETWORK[workspace.reach]}` : '',
+    withheld: runsCommands ? withheldSection(workspace.variables.withheld) : '',
+    ...turn.toolSections,
+    [GUIDES]: await guidesOf(turn),
+  };
+}
+
+async function indexSection(turn: Turn, task: string): Promise<Sections> {
+  const { workspace, profile, conversation } = turn;
+  // A worker's task was written by one who knows the files, and hundreds of workers must not each search them all.
+  if (!workspace || !(profile.context?.taskIndex ?? !turn.lineage)) return {};
+  const lines = await taskIndex(
+    workspace.files,
+    task,
+    (path) => workspace.files.absolute(path) in conversation.state.files,
+  );
+  // An index that has nothing new to say leaves the last one standing.
+  return lines.length
+    ? { index: listSection('Files that may matter', fitting(lines, charsFor(turn, MAX_INDEX_CHARS, 0.02))) }
+    : {};
+}
+
+export async function briefing(
+  turn: Turn,
+  task: string,
+  terms: { check?: Check; output?: JsonObject; readOnly?: boolean; recorded?: Sections },
+): Promise<Sections> {
+  const remembered = async (scope: 'user' | 'project') =>
+    (await turn.memory?.ranked(scope, task, charsFor(turn, MAX_MEMORY_CHARS, 0.03))) ?? [];
+  const [general, index, user, project] = await Promise.all([
+    circumstances(turn, task),
+    indexSection(turn, task),
+    remembered('user'),
+    remembered('project'),
+  ]);
+  return {
+    ...general,
+    'user memory': listSection('Remembered about the user', user),
+    'project memory': listSection('Remembered about this project', project),
+    ...recordedSections(turn),
+    ...terms.recorded,
+    ...index,
+    'read-only': terms.readOnly ? READ_ONLY_TURN : '',
+    check: typeof terms.check === 'string' ? checkSection(terms.check) : '',
+    output: terms.output ? outputSection(JSON.stringify(terms.output)) : '',
+  };
+}

@@ -1,0 +1,25 @@
+// The static zone: a pure function of the profile and the tools, with no path, date or id in it.
+import type { JsonObject, Setup } from '../../journal/index.js';
+import type { Profile } from '../../profile/profile.js';
+import { instructionsOf } from '../../profile/resources.js';
+import type { Toolbox } from '../../runtime/toolbox.js';
+import { GENERAL, WORKSPACE } from './system.prompt.js';
+
+/** Only the conversation's `own` profile is stored, so that defaults which were withdrawn do not live on in it. */
+export function setupOf(
+  model: string,
+  profiles: { own: Profile; whole: Profile },
+  toolbox: Toolbox,
+  hasWorkspace: boolean,
+): Setup {
+  const { own, whole } = profiles;
+  const { systemPrompt = hasWorkspace ? WORKSPACE : GENERAL } = whole.prompt ?? {};
+  return {
+    model,
+    profile: own as JsonObject,
+    settings: { ...whole.model, default: undefined },
+    tools: toolbox.listed.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
+    system: [systemPrompt, ...instructionsOf(whole)].filter((text) => text.trim()).join('\n\n'),
+    mcp: toolbox.mcp,
+  };
+}

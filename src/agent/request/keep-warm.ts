@@ -1,0 +1,67 @@
+// While a tool outlasts the cache, renewing the cache is cheaper than writing it again, up to a point.
+
+import type { Turn } from '../turn.js';
+import { chargeOf, isCacheCold, reserve } from './spending.js';
+
+/** A renewal starts with this share of the lifetime left, to reach the provider in time. */
+const MARGIN = 0.05;
+
+/** Tells whether the cache was renewed. */
+async function renew(turn: Turn): Promise<boolean> {
+  const { conversation, model, answered } = turn;
+  const tokens = conversation.state.lastRequest.inputTokens;
+  if (!model.renew || !answered || 'ending' in (await reserve(turn, 'renewal', { estimate: tokens, tokens })))
+    return false;
+  const outcome = await model.renew(answered, turn.signal);
+  if (outcome.type === 'failure') {
+    const charge = outcome.partial && chargeOf(turn, outcome.partial, { outputTokens: 0 });
+    await conversation.record({ type: 'request_failed', message: `Renewing the cache: ${outcome.message}`, charge });
+    return false;
+  }
+  const charge = chargeOf(turn, outcome, outcome.usage ? undefined : { outputTokens: 0 });
+  await conversation.record({ type: 'renewed', charge });
+  return true;
+}
+
+async function renewUntil(turn: Turn, done: AbortSignal, renewal = renew): Promise<void> {
+  const { conversation, model, clock, answered } = turn;
+  const { state } = conversation;
+  if (!model.renew || !model.cacheLifetimeMs || !answered || state.lastRequest.rebase) return;
+  const tokens = state.lastRequest.inputTokens;
+  const { cacheRead, cacheWrite } = model.relativeRates(tokens);
+
+  for (let paid = cacheRead; state.cache?.tokens && paid <= cacheWrite - cacheRead; paid += cacheRead) {
+    await clock.sleep(state.cache.at + model.cacheLifetimeMs * (1 - MARGIN) - clock.now(), done);
+    if (done.aborted || turn.signal.aborted || isCacheCold(turn) || !(await renewal(turn))) return;
+  }
+}
+
+/** Holds the lease only for each renewal, so that an idle conversation is free for any process to continue. */
+export async function keepWarmBetweenTurns(ended: Turn, signal: AbortSignal): Promise<void> {
+  const { conversation } = ended;
+  // A renewal that is under way is left to finish, so that its cost is known.
+  await renewUntil({ ...ended, signal: new AbortController().signal }, signal, async (turn) => {
+    const { seq } = conversation.state;
+    try {
+      await conversation.acquire();
+      return conversation.state.seq === seq && (await renew(turn));
+    } catch {
+      return false; // another process has the conversation, or the next turn will meet the same fault
+    } finally {
+      await conversation.release();
+    }
+  });
+}
+
+/** Runs `work`, renewing the cache meanwhile until the renewals have cost as much as one rewrite would. */
+export async function keepingWarm<T>(turn: Turn, work: (turn: Turn) => Promise<T>): Promise<T> {
+  const done = new AbortController();
+  // Only the journal can fail a renewal, and then it fails the work's next record too.
+  const renewals = renewUntil(turn, done.signal).catch(() => {});
+  try {
+    return await work(turn);
+  } finally {
+    done.abort();
+    await renewals;
+  }
+}

@@ -1,0 +1,184 @@
+// One request to the model, with its retries. Every attempt is checked against the budget and journalled.
+import { type Context, corrected, estimateTokens, render } from '../../context/index.js';
+import { hashOf, redact, tokensIn } from '../../core/index.js';
+import type { Charge, Ending, Overflow, Purpose } from '../../journal/index.js';
+import { type Failure, type ModelRequest, type Reply, Retries } from '../../model/index.js';
+import { foldImages } from '../prompt/rebasing.js';
+import { failedInService, INTERRUPTED, type Turn, windowOf } from '../turn.js';
+import { chargeOf, reserve } from './spending.js';
+import { truncationOf } from './truncation.js';
+
+/** With no ending, something has been learned or removed, and the caller should look at the state again. */
+export type Response =
+  { type: 'reply'; reply: Reply; charge: Charge; request: ModelRequest } | { type: 'none'; ending?: Ending };
+
+/** Overflows in a row, with nothing left to remove in between. */
+const MAX_OVERFLOWS = 3;
+/** A worker's outage is reported to the user once its pauses pass this. */
+const LONG_WAIT_MS = 10_000;
+/** In a window smaller than this, the tools and the instructions leave little room for work. */
+const CRAMPED_WINDOW_TOKENS = 8192;
+
+function overflowOf(turn: Turn, failure: Failure, tokens: number): Overflow {
+  const known = windowOf(turn);
+  const reported = failure.windowTokens;
+  // A smaller window than was thought explains the error. Otherwise the prompt was larger than was thought.
+  if (reported && reported < known) return { windowTokens: reported, promptTokens: tokens, reported: true };
+  const windowTokens = reported ? known : Math.min(known, tokens);
+  return { windowTokens, promptTokens: Math.max(tokens, windowTokens), reported: reported !== undefined };
+}
+
+/** An agent that has run commands will likely run more, so its sandbox starts while the model writes. */
+function warmShell({ workspace, conversation, answered }: Turn): void {
+  // If it does not start, the first command finds that out again, and has someone to tell.
+  if (!answered && conversation.state.runsCommands) workspace?.commands.prepare(workspace.reach).catch(() => {});
+}
+
+/** A worker's first request waits for a sibling that is writing the same prefix to the cache. */
+async function turnToWrite({
+  lineage,
+  conversation,
+  setup,
+  model,
+  firstWriters,
+  signal,
+}: Turn): Promise<(began: boolean) => void> {
+  const { state, info } = conversation;
+  if (!lineage || state.cache || model.cacheLifetimeMs === 0) return () => {};
+  const prefix = [info.namespace, setup.model, setup.settings, setup.tools, setup.system, state.context.guides];
+  return firstWriters.turnOf(hashOf(JSON.stringify(prefix)), signal);
+}
+
+/** A user follows the events of the run's root, and would not otherwise see why a worker is stuck. */
+async function tellRoot({ lineage, tree, conversation }: Turn, message: string): Promise<void> {
+  if (lineage) await tree.relay({ type: 'relayed', worker: conversation.info.id, event: { type: 'warned', message } });
+}
+
+async function warn(turn: Turn, message: string): Promise<void> {
+  await turn.conversation.record({ type: 'warned', message });
+  await tellRoot(turn, message);
+}
+
+/** Sends the request that has just been recorded, and shows its text as it arrives. */
+async function send(
+  turn: Turn,
+  purpose: Purpose,
+  sent: ModelRequest,
+  report: (began: boolean) => void,
+): Promise<Reply | Failure> {
+  const { conversation, model, signal, drafts } = turn;
+  const { id } = conversation.info;
+  const startedAt = conversation.state.seq;
+  const onText = (delta: string) => {
+    if (purpose === 'work') drafts.extend(id, startedAt, redact(delta, turn.keys));
+    turn.crashPoint('reply-streaming');
+  };
+  // The disk catches up while the provider works. Should that or the warning fail, so does the next record.
+  const flushed = conversation.flush().catch(() => {});
+  const onQuiet = (message: string) => void warn(turn, message).catch(() => {});
+  const onBegin = () => {
+    report(true);
+    warmShell(turn);
+  };
+  try {
+    return await model.send(sent, { signal, onText, onBegin, onQuiet });
+  } finally {
+    report(false);
+    drafts.discard(id);
+    await flushed;
+  }
+}
+
+const warnedOfWindow = new WeakSet<Turn>();
+
+async function warnOfCrampedWindow(turn: Turn): Promise<void> {
+  const { name, servedWindow } = turn.model;
+  if (!servedWindow || servedWindow.tokens >= CRAMPED_WINDOW_TOKENS || warnedOfWindow.has(turn)) return;
+  warnedOfWindow.add(turn);
+  const message = `${name} has a window of only ${servedWindow.tokens} tokens, which leaves little room for work. ${servedWindow.remedy}`;
+  await turn.conversation.record({ type: 'warned', message });
+}
+
+/** After an overflow the caller makes room, until there is nothing left to remove. */
+function afterOverflow({ conversation, model }: Turn, message: string): Response {
+  if (conversation.state.overflows < MAX_OVERFLOWS) return { type: 'none' };
+  const remedy = model.servedWindow?.remedy ?? 'Shorten the task, the guides or the tools, or use a larger window.';
+  const ending = failedInService('context_overflow', `${message} Nothing more can be removed. ${remedy}`);
+  return { type: 'none', ending };
+}
+
+function givenUp({ model }: Turn, { kind, message, retryAfterMs }: Failure, { waitedMs }: Retries): Ending {
+  const cause = `${model.name}: ${message}`;
+  if (kind === 'refused') return failedInService('model_refused_request', cause);
+  if (kind === 'incomplete' || kind === 'endless') return failedInService('incomplete_reply', cause);
+  if (kind === 'unreachable')
+    return failedInService('model_unavailable', `${cause} Check the address, and that the server is running.`);
+  const asked = retryAfterMs ? ` It asks for a pause of ${Math.ceil(retryAfterMs / 1000)} s.` : '';
+  const waited = `Waited ${Math.round(waitedMs / 1000)} s of the ${model.patienceMs / 1000} s that LONGHAUL_RETRY_SECS allows.`;
+  return failedInService('model_unavailable', `${cause}${asked} ${waited}`);
+}
+
+export async function request(turn: Turn, purpose: Purpose, context: Context, instruction?: string): Promise<Response> {
+  const { conversation, model, signal } = turn;
+  const { state, info } = conversation;
+  const prompt = render(turn.setup, context, instruction);
+  const estimate = estimateTokens(turn.setup, context) + tokensIn(instruction?.length ?? 0);
+  const tokens = corrected(estimate, state.measure);
+  const retries = new Retries(model.patienceMs);
+  let repeated = false;
+
+  while (!signal.aborted) {
+    await warnOfCrampedWindow(turn);
+    const report = await turnToWrite(turn);
+    const reserved = await reserve(turn, purpose, { estimate, tokens }).catch((error: unknown) => {
+      report(false);
+      throw error;
+    });
+    if ('ending' in reserved) report(false);
+    if ('ending' in reserved) return { type: 'none', ending: reserved.ending };
+    turn.crashPoint('request-recorded');
+
+    const sent = { ...prompt, ...reserved, conversation: turn.tree.root.id, namespace: info.namespace };
+    const plannedWindow = windowOf(turn);
+    const outcome = await send(turn, purpose, sent, report);
+    if (outcome.type === 'reply') {
+      const uncounted = outcome.usage ? undefined : { outputTokens: tokensIn(JSON.stringify(outcome.parts).length) };
+      const charge = chargeOf(turn, outcome, uncounted);
+      const truncation = truncationOf(turn, { context, tokens, plannedWindow }, outcome.usage);
+      if (!truncation) return { type: 'reply', reply: outcome, charge, request: sent };
+      const { message, overflow, doubtful } = truncation;
+      if (doubtful && !repeated) {
+        repeated = true;
+        await conversation.record({ type: 'request_failed', message: doubtful, charge, retryInMs: 0 });
+        continue;
+      }
+      await conversation.record({ type: 'request_failed', message, charge, overflow });
+      if (state.overflows === 1) await warn(turn, message);
+      return afterOverflow(turn, message);
+    }
+
+    const { kind, message, partial } = outcome;
+    const blamesImage = (kind === 'refused' || kind === 'transient') && /image|vision|multimodal/i.test(message);
+    const retry = retries.after(outcome);
+    const isCounted = partial?.usage && partial.streamedChars === undefined;
+    const uncounted = isCounted ? undefined : { outputTokens: tokensIn(partial?.streamedChars ?? 0) };
+    await conversation.record({
+      type: 'request_failed',
+      message,
+      ...retry,
+      charge: partial && chargeOf(turn, partial, uncounted),
+      overflow: kind === 'overflow' ? overflowOf(turn, outcome, tokens) : undefined,
+    });
+    if (kind === 'aborted') break;
+    if (blamesImage && (await foldImages(turn, message))) return { type: 'none' };
+    if (kind === 'overflow') return afterOverflow(turn, message);
+    if (!retry) return { type: 'none', ending: givenUp(turn, outcome, retries) };
+    if (retry.waitLeftMs && retries.waitedMs > LONG_WAIT_MS && retries.waitedMs - retry.retryInMs <= LONG_WAIT_MS)
+      await tellRoot(
+        turn,
+        `${message} Waiting for the provider for up to ${Math.ceil(retry.waitLeftMs / 60_000)} min.`,
+      );
+    await turn.clock.sleep(retry.retryInMs, signal);
+  }
+  return { type: 'none', ending: INTERRUPTED };
+}

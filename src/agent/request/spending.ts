@@ -1,0 +1,148 @@
+// What a request will cost, whether the budget allows it, and what it did cost.
+
+import type { Conversation } from '../../conversation/conversation.js';
+import { describeAmount, type Room, roomsIn, settlement } from '../../conversation/ledger.js';
+import { codeOf } from '../../core/index.js';
+import type { Amounts, Charge, Ending, Purpose } from '../../journal/index.js';
+import { costOf, type Metering } from '../../model/index.js';
+import { exhausted, INTERRUPTED, outputCeilingOf, progressOf, type Turn } from '../turn.js';
+
+/** With less room for output than this, a request would only buy a reply that is cut off. */
+const MIN_OUTPUT_TOKENS = 256;
+/** With less than this, it is worth waiting for others' requests to give back what they reserved. */
+const ROOMY_OUTPUT_TOKENS = 8192;
+
+export function isCacheCold({ conversation, model, clock }: Turn): boolean {
+  const { cache } = conversation.state;
+  return cache !== undefined && clock.now() - cache.at >= (model.cacheLifetimeMs ?? Infinity);
+}
+
+function inputCostOf(turn: Turn, tokens: number): number {
+  const rates = turn.model.rates(tokens);
+  const { lastRequest, cache } = turn.conversation.state;
+  const read =
+    cache?.tokens && !lastRequest.rebase && !isCacheCold(turn) ? Math.min(tokens, lastRequest.inputTokens) : 0;
+  return rates ? read * rates.cacheRead + (tokens - read) * rates.cacheWrite : 0;
+}
+
+function overCap({ account, dimension, cap, free, held }: Room, needed: number): Ending {
+  const amount = (value: number) => describeAmount(dimension, value);
+  const whose = account.shared ? `The shared budget "${account.shared}"` : `The cap of ${amount(cap)}`;
+  const aside = held > 0 ? ` beside ${amount(held)} set aside for workers` : '';
+  const code = dimension === 'usd' ? 'max_cost' : 'max_tokens';
+  const message = `${whose} has ${amount(Math.max(0, free))} left${aside}, and the next request needs about ${amount(needed)}. Raise it to go on.`;
+  return {
+    ...exhausted(code, message),
+    ...(account.shared && { error: { code, message, sharedBudget: account.shared } }),
+  };
+}
+
+/** A worker with no limit of its own has met that of a lead. */
+export function outOfRounds(turn: Turn): Ending {
+  const { accounts, bill } = progressOf(turn);
+  const cap = accounts.find(({ caps }) => caps.rounds !== undefined)?.caps.rounds ?? bill.rounds;
+  return exhausted('max_rounds', `The limit of ${describeAmount('rounds', cap)} is reached. Raise it to go on.`);
+}
+
+const roomsOf = (turn: Turn) => roomsIn(turn.journal, progressOf(turn).accounts);
+
+const othersSettle = (turn: Turn, room: Room) => settlement(turn, room, turn);
+
+/** Waits for what the agent's own workers hold, if they will give it back without its help. */
+const refundByWorkers = (turn: Turn, { dimension }: Room) =>
+  turn.crew.holds(dimension) && turn.seat.parked(() => turn.crew.refund(dimension));
+
+/** Whether the agent may start another round, once it has waited for all that could still be given back. */
+export async function hasRoundLeft(turn: Turn): Promise<boolean> {
+  for (;;) {
+    const short = (await roomsOf(turn)).find(({ dimension, free }) => dimension === 'rounds' && free < 1);
+    if (!short) return true;
+    if (!((await othersSettle(turn, short)) || (await refundByWorkers(turn, short)))) return false;
+  }
+}
+
+export async function isOverBudget(turn: Turn): Promise<boolean> {
+  return (await roomsOf(turn)).some(({ dimension, cap, spent }) => dimension === 'usd' && spent >= cap);
+}
+
+/**
+ * Records that a request is about to be sent, unless the budget forbids it. The output ceiling shrinks to what is left,
+ * so a cap can be passed only by the error in the estimate of the prompt's cost. With no ending, other agents have
+ * changed things meanwhile, and the caller should look at the state again.
+ */
+export async function reserve(
+  turn: Turn,
+  purpose: Purpose,
+  size: { estimate: number; tokens: number },
+): Promise<{ maxOutputTokens: number } | { ending: Ending | undefined }> {
+  const { conversation, signal } = turn;
+  const rates = turn.model.rates(size.tokens);
+  const counts = purpose === 'work' && !progressOf(turn).wrapUp;
+  const estimateUsd = inputCostOf(turn, size.tokens);
+  const costWith = (output: number): Amounts => ({
+    usd: estimateUsd + output * (rates?.output ?? 0),
+    tokens: size.tokens + output,
+    rounds: Number(counts),
+  });
+  const ceiling = purpose === 'renewal' ? 0 : outputCeilingOf(turn);
+
+  for (;;) {
+    const rooms = (await roomsOf(turn)).filter(({ dimension }) => counts || dimension !== 'rounds');
+    const shortOf = (output: number) =>
+      rooms.find(({ dimension, free }) => free < costWith(Math.min(output, ceiling))[dimension]);
+    const [cramped, short] = [shortOf(ROOMY_OUTPUT_TOKENS), shortOf(MIN_OUTPUT_TOKENS)];
+    if (purpose !== 'renewal') {
+      if (cramped && (await othersSettle(turn, short ?? cramped))) continue;
+      const read = conversation.state.inboxSeq;
+      const refunded = short && (await refundByWorkers(turn, short));
+      // That wait reads the inbox, so the prompt may now lack a message.
+      if (conversation.state.inboxSeq > read) return { ending: undefined };
+      if (refunded) continue;
+    }
+    if (signal.aborted) return { ending: INTERRUPTED };
+    if (short) {
+      const needed = costWith(Math.min(MIN_OUTPUT_TOKENS, ceiling))[short.dimension];
+      return { ending: short.dimension === 'rounds' ? undefined : overCap(short, needed) };
+    }
+    const affordable = rooms.map(({ dimension, free }) => {
+      const perToken = { usd: rates?.output ?? 0, tokens: 1, rounds: 0 }[dimension];
+      return perToken ? Math.floor((free - costWith(0)[dimension]) / perToken) : Infinity;
+    });
+    const maxOutputTokens = Math.min(ceiling, ...affordable);
+    try {
+      const reserved = costWith(maxOutputTokens);
+      await conversation.record({
+        type: 'request_started',
+        purpose,
+        estimateTokens: size.estimate,
+        estimateUsd,
+        reserved,
+        rates,
+      });
+      return { maxOutputTokens };
+    } catch (error) {
+      if (codeOf(error) !== 'overdrawn') throw error;
+    }
+  }
+}
+
+/** Counts the request that a dead process left in flight at its estimate. */
+export async function settleLostRequest(conversation: Conversation): Promise<void> {
+  const { pending } = conversation.state;
+  if (!pending) return;
+  const charge = { usage: null, usd: null, assumedUsd: pending.estimateUsd };
+  await conversation.record({ type: 'request_failed', message: 'The process ended during a request.', charge });
+}
+
+/** `uncounted` is the output that arrived without a count: set when the stream broke, or the provider gave no usage. */
+export function chargeOf(
+  { model, conversation }: Turn,
+  { usage, usd }: Metering,
+  uncounted?: { outputTokens: number },
+): Charge {
+  const rates = model.rates(usage?.inputTokens ?? 0);
+  const known = usd ?? (usage && rates ? costOf(usage, rates) : null);
+  if (!uncounted) return { usage, usd: known };
+  const input = usage ? 0 : (conversation.state.pending?.estimateUsd ?? 0);
+  return { usage, usd: known, assumedUsd: input + uncounted.outputTokens * (rates?.output ?? 0) };
+}

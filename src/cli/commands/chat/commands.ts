@@ -1,0 +1,132 @@
+// The commands that start with a slash.
+
+import { LonghaulError } from '../../../core/index.js';
+import { DEFAULT_NAMESPACE } from '../../../runtime/index.js';
+import { Memory } from '../../../workspace/index.js';
+import { bold, dim, padded, plain, wrap } from '../../terminal/style.js';
+import { GO_ON } from './chat.prompt.js';
+import { showCost, switchModel } from './cost-commands.js';
+import { tokens } from './figures.js';
+import { showDiff, undoTurn } from './file-commands.js';
+import { promptFor, SLASH_COMMAND } from './messages.js';
+import { resumeCommand } from './resume.js';
+import type { Session } from './session.js';
+import { takeTurn } from './turn.js';
+
+const MAX_GOAL_CHARS = 4000;
+
+export interface SlashCommand {
+  name: string;
+  /** What may follow the name. Without it, nothing may. */
+  takes?: string;
+  about: string;
+  aliases?: string[];
+  /** It does not wait for the turn that is going on. */
+  atOnce?: boolean;
+  run(session: Session, text: string, signal: AbortSignal): void | Promise<void>;
+}
+
+const KEYS = [
+  ['/SKILL [text]', 'Use the skill of that name'],
+  ['@path', 'Attach a file. Tab completes'],
+  ['!command', 'Run it yourself, and attach its output'],
+  ['Enter', 'Send. While the agent works, it gets the message before its next round'],
+  ['Ctrl-J', 'A new line. So do Alt-Enter, and \\ before Enter'],
+  ['Esc', 'Interrupt'],
+  ['↑ ↓', 'History'],
+  ['Shift-Tab', 'Plan mode on or off'],
+  ['Ctrl-D', 'Leave. So does Ctrl-C twice'],
+];
+
+function showHelp({ console }: Session): void {
+  const commands = COMMANDS.map(({ name, takes = '', about }) => [`/${name} ${takes}`, about]);
+  const column = console.width < 50 ? 0 : 21;
+  for (const rows of [commands, KEYS]) {
+    const lines = rows.flatMap(([name = '', about = '']) =>
+      column
+        ? wrap(about, console.width, bold(padded(name, column)))
+        : [bold(name), ...wrap(about, console.width, '  ')],
+    );
+    console.print(['', ...lines]);
+  }
+}
+
+async function startAnew(session: Session): Promise<void> {
+  const { conversation, console } = session;
+  await session.leaveConversation();
+  console.say(`A new conversation.${conversation ? ` To go back: /resume ${conversation.id}` : ''}`);
+}
+
+async function goOn(session: Session, _: string, signal: AbortSignal): Promise<void> {
+  if (!session.conversation?.resumable) return session.console.say('There is no unfinished turn.');
+  // It takes a new turn for the model to hear of an /undo or a command of the user's, or for plan mode to change.
+  const hasNews = session.attachments.length + session.checkpoints.notices(session.conversation.id).length > 0;
+  const needsPrompt = hasNews || session.planning !== session.conversation.readOnly;
+  await takeTurn(session, needsPrompt ? { task: GO_ON } : {}, signal);
+}
+
+async function plan(session: Session, text: string, signal: AbortSignal): Promise<void> {
+  session.planning = text !== '' || !session.planning;
+  if (text) return takeTurn(session, { task: await promptFor(session, { typed: text, text }) }, signal);
+  session.console.say(session.planning ? 'Plan mode: nothing is changed until you approve.' : 'Plan mode is off.');
+}
+
+async function compact(session: Session, _: string, signal: AbortSignal): Promise<void> {
+  const { conversation: before, console } = session;
+  if (!before) return console.say('There is nothing to compact yet.');
+  // Compacting now would also take the unfinished turn up again.
+  if (before.resumable) {
+    session.next.compact = true;
+    return console.say('The conversation will be compacted with your next message.');
+  }
+  await takeTurn(session, { compact: true }, signal);
+  console.say(`Context: ${tokens(before.contextTokens)} → ${tokens(session.conversation?.contextTokens ?? 0)} tokens.`);
+}
+
+function goal({ next, conversation, console }: Session, text: string): void {
+  if (text.length > MAX_GOAL_CHARS)
+    throw new LonghaulError('invalid_request', `A goal may have ${MAX_GOAL_CHARS} characters. Shorten it.`);
+  if (text) next.goal = text === 'clear' ? '' : text;
+  if (next.goal === undefined)
+    return console.say(conversation?.notes.join('\n') || 'No goal is set. To set one: /goal TEXT', String);
+  console.say(`With your next message, the goal ${next.goal ? `becomes: ${next.goal}` : 'is cleared.'}`, String);
+}
+
+async function memory({ opened, workspace, console }: Session, text: string): Promise<void> {
+  const kept = new Memory(opened.options.memory, DEFAULT_NAMESPACE, workspace.project);
+  const [, forUser, entry] = /^(--user(?:\s+|$))?(.*)$/s.exec(text) ?? [];
+  if (entry) return console.say(`Remembered, in ${await kept.add(forUser ? 'user' : 'project', entry)}`);
+  for (const scope of ['project', 'user'] as const) {
+    const { file = '', entries } = await kept.read(scope);
+    const lines = entries.flatMap((one) => wrap(plain(one), console.width, '• '));
+    const title = bold(scope === 'user' ? 'About you' : 'About this project');
+    console.print(['', title, ...(lines.length ? lines : ['Nothing yet.']), dim(plain(file))]);
+  }
+  console.say('Edit those files, or add with /memory TEXT or /memory --user TEXT.');
+}
+
+export const COMMANDS: readonly SlashCommand[] = [
+  { name: 'help', about: 'Commands and keys', atOnce: true, run: showHelp },
+  { name: 'new', aliases: ['clear'], about: 'Start a new conversation', run: startAnew },
+  { name: 'resume', takes: '[id]', about: 'Go back to a conversation', run: resumeCommand },
+  { name: 'plan', takes: '[task]', about: 'Work read-only until you approve a plan', run: plan },
+  { name: 'diff', about: 'What this conversation has changed', run: showDiff },
+  { name: 'undo', about: "Put back the last turn's changes", run: undoTurn },
+  { name: 'cost', aliases: ['status', 'usage'], about: 'Tokens, cache and dollars', atOnce: true, run: showCost },
+  { name: 'compact', about: 'Replace the conversation by a summary', run: compact },
+  { name: 'continue', about: 'Go on with an unfinished turn', run: goOn },
+  { name: 'goal', takes: '[text|clear]', about: 'Show or set the goal, which outlasts compaction', run: goal },
+  { name: 'memory', takes: '[text]', about: 'Show or add to what is remembered', atOnce: true, run: memory },
+  { name: 'model', takes: '[provider/id]', about: 'Show the model, or the cost of a switch', run: switchModel },
+  { name: 'quit', aliases: ['exit'], about: 'Leave', atOnce: true, run: ({ ending }) => ending.abort() },
+];
+
+/** Undefined for a prompt. A bare `exit` is a shell user's habit, and not worth a request. */
+export function commandIn(
+  text: string,
+  commands: readonly SlashCommand[],
+): { word: string; command?: SlashCommand; rest: string } | undefined {
+  const [, word, rest = ''] = SLASH_COMMAND.exec(text.trimEnd().replace(/^(exit|quit)$/, '/$1')) ?? [];
+  if (word === undefined) return undefined;
+  return { word, rest, command: commands.find(({ name, aliases }) => name === word || aliases?.includes(word)) };
+}

@@ -1,0 +1,63 @@
+// /cost and /model.
+
+import { plural, systemClock } from '../../../core/index.js';
+import type { Model } from '../../../model/index.js';
+import { dollars } from '../../../report/index.js';
+import type { Overview } from '../../../runtime/index.js';
+import { no, yes } from '../../terminal/question.js';
+import { bold, plain, wrap } from '../../terminal/style.js';
+import { cacheShare, costOf, tokens } from './figures.js';
+import type { Session } from './session.js';
+
+export async function showCost(session: Session): Promise<void> {
+  await session.refresh();
+  const { conversation, console } = session;
+  if (!conversation) return console.say('Nothing has been spent yet.');
+  const { usage, turns, contextTokens, model, costUsd } = conversation;
+  const { inputTokens, cacheReadTokens: read, cacheWriteTokens: written, outputTokens } = usage;
+  const window = (await session.resolve(model).catch(() => undefined))?.contextWindow;
+  const rows = {
+    Cost: `${costOf(conversation)} in ${plural(turns, 'turn')}${costUsd === null ? ' (a request had no price or no count)' : ''}`,
+    Input: `${tokens(inputTokens)} tokens: ${tokens(read)} read from the cache (${cacheShare(usage)}), ${tokens(written)} written to it, ${tokens(inputTokens - read - written)} plain`,
+    Output: `${tokens(outputTokens)} tokens`,
+    Context: `about ${tokens(contextTokens)} tokens${window ? ` of ${tokens(window)}` : ''}`,
+    Details: `longhaul report ${conversation.id} --html bill.html`,
+  };
+  const lines = Object.entries(rows).flatMap(([name, text]) => wrap(plain(text), console.width, bold(name.padEnd(9))));
+  console.print(['', ...lines]);
+}
+
+function pricesOf(model: Model): string {
+  const rates = model.rates(0);
+  if (!rates) return `${model.name} has no known price.`;
+  const each = (rate: number) => `$${Number((rate * 1e6).toFixed(3))}`;
+  return `${model.name}, a million tokens: ${each(rates.input)} in, ${each(rates.cacheRead)} cached, ${each(rates.output)} out.`;
+}
+
+/** An upper bound, since a switch also folds whatever can be folded. */
+function costOfSwitch({ contextTokens, updatedAt }: Overview, from: Model | undefined, to: Model, now: number): string {
+  const [old, rates] = [from?.rates(contextTokens), to.rates(contextTokens)];
+  const sending = `The cache does not carry over, so the next message sends all ${tokens(contextTokens)} tokens afresh`;
+  if (!rates) return `${sending}, at a price that is not known.`;
+  const switching = `${sending}: up to about ${dollars(contextTokens * rates.cacheWrite)}`;
+  if (!from || !old) return `${switching}.`;
+  const isWarm = now - updatedAt < (from.cacheLifetimeMs ?? Infinity);
+  const staying = dollars(contextTokens * (isWarm ? old.cacheRead : old.cacheWrite));
+  return `${switching}, against ${staying} on ${from.name}${isWarm ? '' : ', whose cache has expired'}.`;
+}
+
+export async function switchModel(session: Session, name: string, signal: AbortSignal): Promise<void> {
+  const { console, conversation, opened } = session;
+  const model = await session.resolve(name || session.modelName);
+  console.say(pricesOf(model), String);
+  if (!name) return console.say('To switch: /model PROVIDER/ID');
+  if (conversation && conversation.model !== name) {
+    const from = await session.resolve(conversation.model).catch(() => undefined);
+    console.say(costOfSwitch(conversation, from, model, (opened.options.clock ?? systemClock).now()), String);
+    const answer = await session.propose({ title: `Switch to ${name}?`, choices: [yes('Yes'), no('No')] }, signal);
+    if (answer?.key !== 'y') return console.say(`Staying on ${session.modelName}.`);
+    await session.stopWarming();
+  }
+  session.model = name;
+  console.say(`The next message goes to ${name}.`);
+}

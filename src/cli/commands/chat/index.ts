@@ -1,0 +1,14 @@
+// Bare `longhaul`. Every command loads this file, so all else is loaded on demand.
+import type { Command } from 'commander';
+import { type AgentFlags, type Exit, withAgentFlags } from '../../flags.js';
+
+export function addChatCommand(program: Command, exit: Exit): void {
+  // A default subcommand, since flags of the program itself would be taken away from `run`.
+  withAgentFlags(program.command('chat', { isDefault: true }))
+    .description('a conversation in this folder (the default); with a pipe at either end, one turn')
+    .argument('[prompt...]', 'the first message; what is piped in follows it')
+    .action(async (words: string[], flags: AgentFlags) => {
+      const commands = program.args[0] === 'chat' ? undefined : ['help', ...program.commands.map((one) => one.name())];
+      exit(await (await import('./start.js')).start(words, flags, commands));
+    });
+}

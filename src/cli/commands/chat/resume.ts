@@ -1,0 +1,76 @@
+// Going back to an earlier conversation.
+import { existsSync } from 'node:fs';
+import { LonghaulError, plural } from '../../../core/index.js';
+import type { Overview, RunEvent } from '../../../runtime/index.js';
+import { no, yes } from '../../terminal/question.js';
+import { recoverCrashed } from '../undo/checkpoint.js';
+import { withoutAttachments } from './chat.prompt.js';
+import { ago, costOf } from './figures.js';
+import type { Session } from './session.js';
+import { promptLines, Transcript } from './transcript.js';
+import { takeTurn } from './turn.js';
+
+const MAX_LISTED = 9;
+const REPLAYED = { turns: 3, events: 80 };
+
+/** Throws unless this chat can go on with it. */
+export function requireFree({ id, folder, status }: Overview, root: string): void {
+  if (folder && folder !== root && existsSync(folder))
+    throw new LonghaulError('wrong_folder', `Conversation ${id} works in ${folder}. Continue it there.`);
+  if (status === 'running')
+    throw new LonghaulError('conversation_busy', `Another process is working on conversation ${id}. Wait for it.`);
+}
+
+async function replay({ opened, console }: Session, id: string, signal: AbortSignal): Promise<void> {
+  let events: RunEvent[] = [];
+  let whole = true;
+  for await (const event of opened.runtime.events(id, { signal })) {
+    events.push(event);
+    const starts = events.flatMap(({ type }, index) => (type === 'turn_started' ? index : []));
+    const from = Math.max(starts.length > REPLAYED.turns ? (starts[1] ?? 0) : 0, events.length - REPLAYED.events);
+    if (from > 0) [events, whole] = [events.slice(from), false];
+  }
+  if (!whole) console.say(`For all that came before: longhaul show ${id}`);
+  const transcript = new Transcript(console);
+  for (const event of events) {
+    if (event.type === 'turn_started') console.print(promptLines(event.task, console.width));
+    else await transcript.show(event);
+  }
+}
+
+export async function resume(session: Session, overview: Overview, signal: AbortSignal): Promise<void> {
+  const { id, turns, updatedAt, resumable, approvals, status } = overview;
+  await session.leaveConversation();
+  // A plan that was never approved must not be carried out because the chat was left in between.
+  [session.conversation, session.model, session.planning] = [overview, undefined, overview.readOnly];
+  session.console.say(`Resumed ${id} · ${plural(turns, 'turn')} · ${ago(Date.now() - updatedAt)}`);
+  await replay(session, id, signal);
+  // A fault of the undo store is met again, and reported, at the first write.
+  await recoverCrashed(session.checkpoints, session.opened.options.journal).catch(() => {});
+  if (!resumable || status === 'exhausted') return;
+  const title = `The last turn ${approvals.length ? 'waits for an approval' : 'did not finish'}. Go on with it?`;
+  const answer = await session.propose({ title, choices: [yes('Yes'), no('No. /continue does it later')] }, signal);
+  if (answer?.key === 'y') await takeTurn(session, {}, signal);
+}
+
+async function pick(session: Session, signal: AbortSignal): Promise<string | undefined> {
+  const { opened, workspace, conversation } = session;
+  const all = await opened.runtime.conversations({ folder: workspace.root, limit: MAX_LISTED + 1 });
+  const others = all.filter(({ id, turns }) => turns && id !== conversation?.id).slice(0, MAX_LISTED);
+  if (!others.length) throw new LonghaulError('no_conversation', 'This folder has no other conversation.');
+  const choices = others.map((one, index) => {
+    const facts = [ago(Date.now() - one.updatedAt), costOf(one), ...(one.status === 'succeeded' ? [] : [one.status])];
+    const title = withoutAttachments(one.title.replace(' <attached ', '\n\n<attached '));
+    return { key: String(index + 1), label: `${facts.join(' · ')} · ${title}` };
+  });
+  const answer = await session.propose({ title: 'Resume which conversation?', choices }, signal);
+  return answer && others[Number(answer.key) - 1]?.id;
+}
+
+export async function resumeCommand(session: Session, named: string, signal: AbortSignal): Promise<void> {
+  const id = named || (await pick(session, signal));
+  if (!id) return;
+  const overview = await session.opened.runtime.conversation(id);
+  requireFree(overview, session.workspace.root);
+  await resume(session, overview, signal);
+}

@@ -1,0 +1,74 @@
+// Chooses between a conversation at the terminal and one turn in a pipeline.
+import { closest, distance } from 'fastest-levenshtein';
+import { LonghaulError } from '../../../core/index.js';
+import { cleanText } from '../../../workspace/index.js';
+import { type AgentFlags, EXIT } from '../../flags.js';
+import { openRuntime } from '../../settings/open-runtime.js';
+import { runOnce } from '../run/index.js';
+import { filesMentioned, workspaceFor } from './attachments.js';
+import { pipedInput, withAttachments } from './chat.prompt.js';
+
+const MAX_PIPED_BYTES = 8 * 1024 * 1024;
+const MAX_TYPO_EDITS = 2;
+
+async function readPipe(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    if ((bytes += chunk.length) > MAX_PIPED_BYTES)
+      throw new LonghaulError('too_large', 'Over 8 MB were piped in. Save that in a file, and name it in the prompt.');
+    chunks.push(chunk);
+  }
+  const text = cleanText(Buffer.concat(chunks));
+  if (text !== undefined) return text;
+  throw new LonghaulError('binary', 'What was piped in is not text. Save it in a file, and name it in the prompt.');
+}
+
+function notACommand(word: string, guess?: string): LonghaulError {
+  const remedy = `To send it as a prompt, write: longhaul chat ${word} ...`;
+  return new LonghaulError(
+    'bad_usage',
+    `There is no command "${word}". ${guess ? `Did you mean ${guess}?` : 'See longhaul --help.'}\n${remedy}`,
+  );
+}
+
+async function converse(prompt: string, flags: AgentFlags): Promise<number> {
+  const [opened, { Chat }] = await Promise.all([openRuntime(flags), import('./chat.js')]);
+  try {
+    const streams = { input: process.stdin, output: process.stdout };
+    const chat = await Chat.open({ opened, flags, env: process.env, streams }, prompt);
+    let signalled = false;
+    for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+      process.on(name, () => {
+        if (signalled) process.exit(EXIT.interrupted);
+        signalled = true;
+        chat.quit();
+      });
+    await chat.ended;
+    return signalled ? EXIT.interrupted : EXIT.succeeded;
+  } finally {
+    await opened.runtime.close();
+  }
+}
+
+/** `commands` is set unless the user wrote `chat`: a mistyped command must not be paid for as a prompt. */
+export async function start(words: string[], flags: AgentFlags, commands: string[] | undefined): Promise<number> {
+  const prompt = words.join(' ').trim();
+  const word = commands && /^\w[\w-]*$/.exec(words[0] ?? '')?.[0];
+  if (word && commands.includes(word))
+    throw new LonghaulError('bad_usage', `Flags go after the command: longhaul ${word} --flag ...`);
+  const guess = word && closest(word, commands);
+  const allowance = Math.min(MAX_TYPO_EDITS, (word?.length ?? 0) - 1);
+  if (word && guess && distance(word.toLowerCase(), guess) <= allowance) throw notACommand(word, guess);
+  const piped = process.stdin.isTTY ? '' : await readPipe();
+  if (word && !piped.trim()) throw notACommand(word);
+
+  if (process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb') return converse(prompt, flags);
+  if (!prompt && piped.trim()) return runOnce(piped, flags);
+  if (!prompt && (flags.continue || flags.resume)) return runOnce(undefined, flags);
+  if (!prompt)
+    throw new LonghaulError('bad_usage', 'The chat needs a terminal. Without one, give a prompt or pipe one in.');
+  const files = await filesMentioned(prompt, workspaceFor('.', process.env));
+  const attached = [...files.flatMap(({ block }) => block ?? []), ...(piped.trim() ? [pipedInput(piped)] : [])];
+  return runOnce(withAttachments(prompt, attached), flags);
+}

@@ -1,0 +1,116 @@
+// A run's events, as the lines of the conversation.
+
+import { plural, startOf } from '../../../core/index.js';
+import { progressLine } from '../../../report/index.js';
+import type { RunEvent } from '../../../runtime/index.js';
+import { describeCall } from '../../../tools/index.js';
+import type { Console } from '../../terminal/console.js';
+import { PROMPT } from '../../terminal/frame.js';
+import { atMost, bold, cyan, dim, fit, green, plain, red, wrap, yellow } from '../../terminal/style.js';
+import { withoutAttachments } from './chat.prompt.js';
+import { type Call, changeBy, pathChangedBy } from './file-changes.js';
+
+const MAX_PROMPT_LINES = 20;
+const MAX_DIFF_LINES = 40;
+const MAX_OUTPUT_LINES = 4;
+const MAX_LINE_CHARS = 2000;
+/** Their results are for the model. The user needs only their size. */
+const COUNTED = new Set(['read_file', 'list_files', 'grep', 'recall', 'web_fetch']);
+
+export function promptLines(text: string, width: number): string[] {
+  const lines = plain(withoutAttachments(text).trim())
+    .split('\n')
+    .map((line) => (line.length > MAX_LINE_CHARS ? `${startOf(line, MAX_LINE_CHARS)}…` : line));
+  return ['', ...wrap(atMost(lines, MAX_PROMPT_LINES).map(bold).join('\n'), width, bold(cyan(PROMPT)))];
+}
+
+function resultLines(name: string, text: string, isError: boolean, width: number): string[] {
+  const lines = plain(text).trimEnd().split('\n');
+  if (isError && /^[a-z_]+: /.test(text)) return atMost(wrap(fit(lines.join(' '), 4 * width), width).map(red), 4);
+  if (COUNTED.has(name) && lines.length > 1) return [dim(plural(lines.length, 'line'))];
+  // The end of an output usually says how it went.
+  const hidden = lines.length > MAX_OUTPUT_LINES + 1 ? lines.length - MAX_OUTPUT_LINES : 0;
+  const shown = [...(hidden ? [`… ${hidden} earlier lines`] : []), ...lines.slice(hidden)];
+  return shown.map((line) => dim(fit(line, width)));
+}
+
+export class Transcript {
+  /** The calls whose change was shown when the user was asked about it. */
+  readonly previewed = new Set<string>();
+  readonly #open = new Map<string, Call>();
+  /** The text of each file that this turn's calls have changed, as the last of them left it. */
+  readonly #texts = new Map<string, string | undefined>();
+  #afterCall = false;
+
+  constructor(
+    private readonly console: Console,
+    private readonly textAtStart: (path: string) => Promise<string | undefined> = async () => undefined,
+  ) {}
+
+  /** What the agent is busy with. */
+  get activity(): string {
+    const call = [...this.#open.values()].at(-1);
+    return call ? describeCall(call.name, call.input) : 'Working';
+  }
+
+  async show(event: RunEvent): Promise<void> {
+    const { console } = this;
+    switch (event.type) {
+      case 'text_delta':
+        this.#afterCall = false;
+        return console.stream(event.text);
+      case 'tool_started':
+        return void this.#open.set(event.id, event);
+      case 'tool_finished':
+        return this.#showCall(event);
+      case 'messages_delivered':
+        this.#afterCall = false;
+        return console.print(event.messages.flatMap(({ text }) => promptLines(text, console.width)));
+      case 'turn_resumed':
+      case 'cache_renewed':
+        return;
+      case 'round_finished':
+      case 'request_failed':
+      case 'turn_finished':
+        console.print([]); // ends the reply
+        return this.#showNotice(event);
+      default:
+        return this.#showNotice(event);
+    }
+  }
+
+  #showNotice(event: RunEvent): void {
+    const line = progressLine(event);
+    if (!line) return;
+    this.#afterCall = false;
+    this.console.say(line, line.startsWith('·') ? dim : yellow);
+  }
+
+  async #showCall({ id, name, text, isError, parent }: Extract<RunEvent, { type: 'tool_finished' }>): Promise<void> {
+    const call = this.#open.get(id) ?? { name, input: {} };
+    this.#open.delete(id);
+    const path = isError ? undefined : pathChangedBy(call);
+    // A program may make hundreds of calls. Its own result says how they went.
+    if (parent && !path) return;
+    const { width } = this.console;
+    const diff = path === undefined ? [] : await this.#diffOf(call, path);
+    const body =
+      diff.length && !this.previewed.has(id)
+        ? atMost(diff, MAX_DIFF_LINES)
+        : resultLines(name, text, isError, width - 4).map((line, index) => (index ? '  ' : dim('└ ')) + line);
+    const title = fit(plain(describeCall(name, call.input)), width - 2).replace(/^\S+/, bold);
+    const head = `${isError ? red('✗') : green('●')} ${title}`;
+    const gap = this.#afterCall && !this.previewed.has(id) ? [] : [''];
+    this.console.print([...gap, head, ...body.map((line) => `  ${line}`)]);
+    this.#afterCall = true;
+  }
+
+  async #diffOf(call: Call, path: string): Promise<string[]> {
+    const { lines, after } = changeBy(
+      call,
+      this.#texts.has(path) ? this.#texts.get(path) : await this.textAtStart(path),
+    );
+    this.#texts.set(path, after);
+    return lines;
+  }
+}

@@ -1,0 +1,120 @@
+// One turn, from its request to the warm cache after it.
+
+import { systemClock } from '../../../core/index.js';
+import { internal, type PendingApproval, type Run, type RunRequest, type RunResult } from '../../../runtime/index.js';
+import { fittedTree, watchTree } from '../../terminal/live-tree.js';
+import { no, yes } from '../../terminal/question.js';
+import { red, yellow } from '../../terminal/style.js';
+import { TurnCheckpoint, undoNotices } from '../undo/checkpoint.js';
+import { approvalsAt } from './approvals.js';
+import { CARRY_OUT_PLAN, withAttachments } from './chat.prompt.js';
+import { sendQueued, strikeDelivered } from './messages.js';
+import type { Session } from './session.js';
+import { promptLines, Transcript } from './transcript.js';
+
+const CATCH_UP_MS = 300;
+
+function showEnding({ console }: Session, { outcome, error, resumable }: RunResult): void {
+  if (outcome === 'succeeded') return;
+  if (error && outcome !== 'interrupted') console.say(error.message, red);
+  const remedy =
+    outcome === 'exhausted' ? 'A new message starts a new turn, with a new allowance.' : '/continue goes on.';
+  if (resumable)
+    console.say(outcome === 'interrupted' ? 'Interrupted. Say what to do instead, or /continue.' : remedy, yellow);
+}
+
+async function follow(session: Session, run: Run, transcript: Transcript, announced: Set<string>) {
+  const { console, opened } = session;
+  let watched: Promise<unknown> | undefined;
+  for await (const event of run.events()) {
+    if (event.type === 'worker_started' || event.type === 'turn_resumed')
+      watched ??= watchTree(opened.options.journal, run.conversation, run.result, (nodes) =>
+        console.showWorkers((rows) => fittedTree(nodes, rows)),
+      );
+    if (event.type === 'messages_delivered') await strikeDelivered(session, event.messages);
+    await transcript.show(event);
+    console.doing(transcript.activity);
+    if (event.type === 'round_finished' || event.type === 'worker_finished') await session.refresh();
+    if (event.type === 'approval_requested') announced.add(event.id);
+  }
+  await watched;
+  console.showWorkers(() => []);
+}
+
+/** Runs one request of the runtime, and shows it. Returns the messages that came too late for it, too. */
+async function watch(session: Session, request: RunRequest, signal: AbortSignal) {
+  const { console, opened, checkpoints, workspace } = session;
+  const transcript = new Transcript(console, async (path) => {
+    const text = await checkpoints.textAtStart(workspace.files.absolute(path));
+    return text ?? undefined;
+  });
+  // A request can overtake the events before it. One from an earlier process, or from a worker, has no event here.
+  const announced = new Set(session.conversation?.approvals.map(({ id }) => id));
+  const caughtUp = async ({ id, call }: PendingApproval) => {
+    for (let waited = 0; !announced.has(id) && waited < CATCH_UP_MS; waited += 10) await systemClock.sleep(10);
+    transcript.previewed.add(call);
+  };
+
+  const checkpoint = new TurnCheckpoint({
+    checkpoints,
+    journal: opened.options.journal,
+    task: request.task,
+    unconfined: request.workspace?.sandbox === false,
+    signal,
+    warn(text) {
+      if (text !== session.undoWarning) console.say(text, yellow);
+      session.undoWarning = text;
+    },
+  });
+  // Its replies stream from this process, and its undo is of this machine's files.
+  const run = await opened.runtime.start(
+    internal({ ...request, local: true }),
+    checkpoint.runOptions(approvalsAt(session, caughtUp)),
+  );
+  const running: Session['running'] = { run, sent: [] };
+  session.running = running;
+  try {
+    sendQueued(session);
+    await session.enter(run.conversation);
+    if (request.task) await checkpoints.clearNotices(run.conversation);
+    await follow(session, run, transcript, announced);
+  } finally {
+    session.running = undefined;
+    await run.result;
+    await Promise.all([checkpoint.close(), ...running.sent.map(({ id }) => id)]);
+  }
+  session.keepWarm(run);
+  await session.refresh();
+  return { result: await run.result, late: running.sent.map(({ text }) => text) };
+}
+
+/** Without a task, it finishes the unfinished turn, or only compacts. */
+export async function takeTurn(
+  session: Session,
+  terms: Pick<RunRequest, 'task' | 'compact'>,
+  signal: AbortSignal,
+): Promise<void> {
+  const { console, checkpoints, conversation, next, planning } = session;
+  console.doing('Working');
+  await session.stopWarming();
+  await session.rereadProfile();
+  const { task } = terms;
+  const attachments = [...(conversation ? undoNotices(checkpoints, conversation.id) : []), ...session.attachments];
+  const opening = task && { ...next, task: withAttachments(task, attachments), readOnly: planning || undefined };
+  const { result, late } = await watch(session, { ...session.request, ...terms, ...opening }, signal);
+  if (task) [session.next, session.attachments] = [{}, []];
+  showEnding(session, result);
+  if (late.length) session.queue.unshift({ typed: '', text: late.join('\n\n') });
+  const hasPlan = task && planning && session.planning && result.outcome === 'succeeded';
+  if (hasPlan && !session.queue.length) await offerPlan(session, signal);
+}
+
+async function offerPlan(session: Session, signal: AbortSignal): Promise<void> {
+  const choices = [yes('Yes, make the changes'), no('No, keep planning. Say what to change: n skip step 2', true)];
+  const answer = await session.propose({ title: 'Carry out this plan?', choices }, signal);
+  if (answer?.key === 'y') session.planning = false;
+  const task = answer?.key === 'y' ? CARRY_OUT_PLAN : answer?.text;
+  if (!task) return;
+  session.console.print(promptLines(task, session.console.width));
+  await takeTurn(session, { task }, signal);
+}

@@ -1,0 +1,137 @@
+// Runs `longhaul eval`: from flags to a suite, and from its evaluation to an exit code.
+import { randomUUID } from 'node:crypto';
+import { basename, extname, resolve } from 'node:path';
+import picomatch from 'picomatch';
+import { LonghaulError, nearest } from '../../../core/index.js';
+import { type Axis, type Case, type Evaluation, evaluate, loadSuite, type Suite } from '../../../improve/eval/index.js';
+import { type Leaderboard, leaderboardOf } from '../../../improve/leaderboard/index.js';
+import { type Journal, Shelf } from '../../../journal/index.js';
+import { baseAbove, snapshotOf } from '../../../knowledge/base/index.js';
+import { counted } from '../../../report/index.js';
+import { DEFAULT_NAMESPACE } from '../../../runtime/index.js';
+import { folderOf, realPathOf } from '../../../workspace/index.js';
+import { EXIT } from '../../flags.js';
+import { interruption } from '../../reporting.js';
+import { openRuntime } from '../../settings/open-runtime.js';
+import { outputWasLost, say } from '../../terminal/output.js';
+import type { EvalFlags } from './index.js';
+import { DENIED_ADVICE, progress, showLeaderboard, writeOutput } from './print.js';
+
+const open = ({ sandbox, settings, yes }: EvalFlags, profile?: string) =>
+  openRuntime({ sandbox, settings, yes, profile });
+
+/** Each profile is found, and trusted or not, as `longhaul run` would. */
+async function axesOf(flags: EvalFlags): Promise<Record<string, Axis>> {
+  const { model, profile: paths = [] } = flags;
+  const stems = paths.map((path) => basename(path, extname(path)));
+  const names = new Set(stems).size === stems.length ? stems : paths;
+  const profiles: [string, unknown][] = [];
+  for (const [index, name] of names.entries()) {
+    const { runtime, request } = await open(flags, paths[index]);
+    await runtime.close();
+    profiles.push([name, request.profile]);
+  }
+  return { ...(paths.length > 0 && { profile: Object.fromEntries(profiles) }), ...(model && { model }) };
+}
+
+function chosen(cases: Case[], patterns: string[] | undefined): Case[] {
+  if (!patterns) return cases;
+  const wanted = patterns.flatMap((pattern) => {
+    const matches = picomatch(pattern, { bash: true, dot: true });
+    const found = cases.filter(({ id }) => id === pattern || matches(id));
+    if (found.length) return found;
+    const ids = cases.map(({ id }) => id);
+    throw new LonghaulError('bad_usage', `No case matches ${pattern}. The nearest is "${nearest(pattern, ids)}".`);
+  });
+  return [...new Set(wanted)];
+}
+
+async function suiteOf(path: string, flags: EvalFlags): Promise<Suite> {
+  const suite = await loadSuite(path, { matrix: await axesOf(flags), onWarning: (text) => say(`longhaul: ${text}`) });
+  const { budget = {}, repetitions, sources = [] } = suite;
+  const reports = [flags.junit, flags.html].flatMap((file) => (file ? realPathOf(resolve(file)) : []));
+  const clash = reports.find((file) => sources.includes(file));
+  if (clash) throw new LonghaulError('bad_usage', `${clash} is part of the suite. Write the report elsewhere.`);
+  // In production the agent can search the project's knowledge base, which may have taken in the suite.
+  const files = snapshotOf(baseAbove(folderOf('.')), sources);
+  // As in `longhaul run`, it beats a profile's model, which may be the very thing that was to be compared.
+  const fromShell = process.env.LONGHAUL_MODEL || undefined;
+  if (
+    fromShell &&
+    suite.variants.some(({ model, profile }) => !model && (profile.model?.default ?? fromShell) !== fromShell)
+  )
+    say(`longhaul: LONGHAUL_MODEL puts ${fromShell} in place of a profile's model. Unset it to measure the profile's.`);
+  return {
+    ...suite,
+    cases: chosen(suite.cases, flags.case),
+    variants: suite.variants.map((variant) => ({
+      ...variant,
+      files,
+      model: variant.model ?? fromShell,
+    })),
+    repetitions: flags.repetitions ?? repetitions,
+    budget: {
+      maxCostUsd: flags.maxAttemptCost ?? budget.maxCostUsd,
+      maxRounds: flags.maxRounds ?? budget.maxRounds,
+      maxTokens: flags.maxTokens ?? budget.maxTokens,
+      maxSeconds: flags.maxSeconds ?? budget.maxSeconds,
+    },
+    // Reports quote the graders.
+    sources: [...sources, ...reports],
+  };
+}
+
+/** The key that `--fresh` last gave this suite, so that a fresh measurement can be resumed like any other. */
+async function keyOf(journal: Journal, suite: Suite, fresh = false): Promise<string | undefined> {
+  const shelf = new Shelf(journal, DEFAULT_NAMESPACE, `key of the suite ${suite.path}`);
+  if (fresh) await shelf.update(() => randomUUID());
+  const key = await shelf.get();
+  return typeof key === 'string' ? key : undefined;
+}
+
+/** Says what is amiss, and returns the exit code. */
+function verdict({ outcome, attempts }: Evaluation, { rows }: Leaderboard, { fresh, minScore }: EvalFlags): number {
+  const again = `run the same command${fresh ? ' without --fresh' : ''}`;
+  if (outcome !== 'succeeded') {
+    say(`To go on, ${again}${outcome === 'exhausted' ? ' with a higher --max-cost' : ''}.`);
+    return EXIT[outcome];
+  }
+  const unscored = attempts.filter(({ score }) => score === null).length;
+  if (unscored)
+    say(`longhaul: ${counted(unscored, 'attempt')} ended in an error and went unscored. To try again, ${again}.`);
+  // A mean of tenths can fall short of itself in the last digit.
+  const low = minScore === undefined ? [] : rows.filter(({ quality }) => (quality ?? 0) < minScore - 1e-9);
+  for (const { variant } of low) say(`longhaul: The quality of ${variant} is below ${minScore}.`);
+  return unscored || low.length ? EXIT.failed : EXIT.succeeded;
+}
+
+export async function runEval(path: string, flags: EvalFlags): Promise<number> {
+  const suite = await suiteOf(path, flags);
+  // Emptied first, so that a bad path is found before money is spent, and a killed run leaves no stale report.
+  for (const file of [flags.junit, flags.html]) await writeOutput(file, () => '');
+  const { runtime, options, settingsFiles, passEnv } = await open(flags);
+  const { sandbox, concurrency, allowNetwork, proof, keep, workspaces, judgeModel } = flags;
+  try {
+    const key = await keyOf(options.journal, suite, flags.fresh);
+    const { onAttempt, end } = progress(suite.cases.length * suite.variants.length * (suite.repetitions ?? 1));
+    const terms = { key, sandbox, concurrency, allowNetwork, proof, keep, workspaces, judgeModel, onAttempt };
+    const evaluation = await evaluate(suite, {
+      ...terms,
+      runtime: options,
+      settingsFiles,
+      passEnv,
+      allowEffects: flags.allowEffects,
+      maxCostUsd: flags.maxCost,
+      // Nobody is asked, since an answer would be part of what is measured.
+      approve: flags.yes ? ({ kind }) => kind === 'tool' : undefined,
+      signal: interruption(),
+    }).finally(end);
+    const board = leaderboardOf(evaluation);
+    await showLeaderboard(evaluation, board, flags);
+    if (evaluation.attempts.some(({ denied }) => denied?.some(({ by }) => by === 'measurement'))) say(DENIED_ADVICE);
+    const lost = await outputWasLost();
+    return verdict(evaluation, board, flags) || (lost ? EXIT.failed : EXIT.succeeded);
+  } finally {
+    await runtime.close();
+  }
+}

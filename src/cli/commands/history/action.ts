@@ -1,0 +1,153 @@
+// `longhaul runs`, `show`, `report` and `prune`. Each returns its exit code.
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { codeOf, LonghaulError, messageOf } from '../../../core/index.js';
+import type { ListedStream, StreamInfo } from '../../../journal/index.js';
+import { type Archive, loadHistory, printable } from '../../../report/index.js';
+import { createRuntime, DEFAULT_NAMESPACE } from '../../../runtime/index.js';
+import { Checkpoints, folderOf, writeAtomically } from '../../../workspace/index.js';
+import { EXIT } from '../../flags.js';
+import { openJournal } from '../../settings/open-runtime.js';
+import { say } from '../../terminal/output.js';
+import { conversationAtWork } from '../undo/shared.js';
+
+const history = await loadHistory();
+const { counted } = history;
+
+const DEFAULT_LIMIT = 20;
+
+/** No settings are loaded, so that looking back works whatever state they are in, and runs none of their code. */
+async function withArchive(work: (archive: Archive) => Promise<number | void>): Promise<number> {
+  const journal = openJournal();
+  const runtime = createRuntime({ journal });
+  try {
+    return (await work({ runtime, journal })) ?? 0;
+  } finally {
+    await runtime.close();
+  }
+}
+
+/** A reader that has gone away wanted no more. */
+async function write(text: string): Promise<void> {
+  const error = await new Promise((settle) => process.stdout.write(text, settle));
+  if (error && codeOf(error) !== 'EPIPE')
+    throw new LonghaulError('cannot_write', `Cannot write to stdout: ${messageOf(error)}`);
+}
+
+const print = (lines: readonly string[]) => write(`${printable(lines.join('\n'))}\n`);
+
+const streamsOf = ({ journal }: Archive, all: boolean | undefined): Promise<ListedStream[]> =>
+  journal.list(DEFAULT_NAMESPACE, { folder: all ? undefined : folderOf('.') });
+
+const runNamed = ({ journal }: Archive, id: string | undefined): Promise<StreamInfo> =>
+  id === undefined ? history.latestRun(journal, folderOf('.')) : history.findRun(journal, id);
+
+export const runs = (flags: { all?: boolean; limit?: number; json?: boolean }): Promise<number> =>
+  withArchive(async (archive) => {
+    const { all = false, json, limit = json ? Infinity : DEFAULT_LIMIT } = flags;
+    const streams = await streamsOf(archive, all);
+    const listed = [];
+    for (const info of streams.slice(0, limit)) listed.push(await history.listedRun(archive, info));
+
+    if (json) return print([JSON.stringify(listed.map(history.runJson), null, 2)]);
+    if (listed.length === 0)
+      return say(all ? 'There are no runs yet.' : 'This folder has no runs. For every folder: longhaul runs --all');
+    await print(history.runLines(listed, Date.now(), all));
+    if (streams.length > limit)
+      say(`And ${counted(streams.length - limit, 'older run')}. For all: --limit ${streams.length}`);
+  });
+
+export const show = (id: string | undefined, flags: { full?: boolean; call?: string }): Promise<number> =>
+  withArchive(async (archive) => {
+    const info = await runNamed(archive, id);
+    if (flags.call) return print([await history.wholeCall(archive.journal, info.id, flags.call)]);
+    return print(history.showLines(await history.recordOf(archive, info), flags.full ?? false));
+  });
+
+async function save(file: string, page: string, ownFiles: readonly string[]): Promise<void> {
+  try {
+    // A device or a pipe cannot be replaced, and a link should stay one.
+    if (existsSync(file) && !statSync(file).isFile()) return await writeFile(file, page);
+    const path = existsSync(file) ? realpathSync(file) : resolve(file);
+    if (ownFiles.includes(path)) throw new Error('that is the journal itself');
+    await writeAtomically(path, page);
+  } catch (error) {
+    const cause = codeOf(error) === 'ENOENT' ? 'its folder does not exist' : messageOf(error);
+    throw new LonghaulError('cannot_write', `Cannot write the page to ${file}: ${cause}. Give another path.`);
+  }
+}
+
+export const report = (id: string | undefined, { html }: { html: string }): Promise<number> =>
+  withArchive(async (archive) => {
+    const page = history.pageOf(await history.recordOf(archive, await runNamed(archive, id)));
+    if (html === '-') return write(page);
+    await save(html, page, archive.journal.files);
+    say(`Wrote ${html}. It holds the transcript, with what the tools read: look before you share it.`);
+  });
+
+interface PruneFlags {
+  olderThan?: number;
+  all?: boolean;
+  dryRun?: boolean;
+}
+
+/** Every id is looked up before anything is erased. */
+async function chosen(archive: Archive, ids: readonly string[], { olderThan, all }: PruneFlags): Promise<StreamInfo[]> {
+  if (ids.length === 0) {
+    const before = olderThan ? Date.now() - olderThan : Infinity;
+    return (await streamsOf(archive, all)).filter(({ writtenAt }) => writtenAt <= before);
+  }
+  if (olderThan !== undefined) throw new LonghaulError('invalid_usage', 'Give ids or --older-than, not both.');
+  const named = await Promise.all(ids.map((id) => runNamed(archive, id)));
+  return [...new Map(named.map((info) => [info.id, info])).values()];
+}
+
+/** A run whose folder was moved has its later records under the new one, which is usually where the user is. */
+async function forgetUndo({ journal }: Archive, erased: readonly StreamInfo[]): Promise<void> {
+  const ids = erased.map(({ id }) => id);
+  for (const root of new Set(erased.flatMap(({ folder }) => (folder ? [folder, folderOf('.')] : [])))) {
+    const isAtWork = (await conversationAtWork(journal, root)) !== undefined;
+    await new Checkpoints(root, process.env)
+      .forget(ids, isAtWork)
+      .catch((error: unknown) => say(`The undo records for ${root} stay: ${messageOf(error)}`));
+  }
+}
+
+export const prune = (ids: string[], flags: PruneFlags): Promise<number> =>
+  withArchive(async (archive) => {
+    const told = ids.length > 0 || flags.olderThan !== undefined;
+    const dryRun = flags.dryRun === true || !told;
+    const gone = [];
+    const erased: StreamInfo[] = [];
+    let refused = false;
+    for (const info of await chosen(archive, ids, flags)) {
+      const { run, kept } = await history.pruneRun(archive, info, dryRun);
+      if (kept) say(`Keeping ${info.id}: ${kept}.`);
+      else gone.push(run);
+      if (!kept && !dryRun) erased.push(info);
+      refused ||= kept !== undefined && ids.length > 0;
+    }
+
+    await forgetUndo(archive, erased);
+    if (gone.length) await print(history.runLines(gone, Date.now(), flags.all ?? false));
+    if (gone.length === 0) say('There is no finished run to erase.');
+    else if (!dryRun) say(`Erased ${counted(gone.length, 'run')}. ${await reclaimed(archive)}`);
+    else
+      say(
+        `Erased nothing. ${counted(gone.length, 'finished run')} could go${told ? '.' : ': give ids, or --older-than 30d.'}`,
+      );
+    return refused ? EXIT.failed : 0;
+  });
+
+/** Shrinking the file takes room of its own, which a full disk lacks. The runs are gone either way. */
+async function reclaimed({ journal }: Archive): Promise<string> {
+  try {
+    await journal.reclaim();
+    if (journal.shared) return 'Postgres will reuse the space.';
+    const bytes = journal.files.reduce((sum, file) => sum + (statSync(file, { throwIfNoEntry: false })?.size ?? 0), 0);
+    return `The journal now takes ${(bytes / 1e6).toFixed(1)} MB.`;
+  } catch (error) {
+    return `The journal could not be shrunk, and will reuse the space: ${messageOf(error)}`;
+  }
+}

@@ -1,0 +1,60 @@
+// `longhaul improve`: its flags. The work is loaded only when it is run.
+import { type Command, Option } from 'commander';
+import type { SearchRequest, Surface } from '../../../improve/search/index.js';
+import { type AgentFlags, borrowing, count, type Exit, notAFlag } from '../../flags.js';
+import { ALLOW_EFFECTS } from '../eval/flags.js';
+
+const METHODS = ['sweep', 'gepa', 'skillopt', 'agent'] as const;
+
+export interface ImproveFlags
+  extends Omit<AgentFlags, 'resume'>,
+    Pick<SearchRequest, 'goal' | 'resume' | 'searchModel' | 'judgeModel'> {
+  surface: Surface;
+  method?: (typeof METHODS)[number];
+  candidate?: string[];
+  steps?: number;
+  about?: string;
+  concurrency?: number;
+  allowEffects?: boolean;
+  json?: boolean;
+}
+
+const choice = (flags: string, description: string, choices: readonly string[]) =>
+  new Option(flags, description).choices(choices);
+
+export function addImproveCommand(program: Command, exit: Exit): void {
+  const improve = program
+    .command('improve')
+    .description('search one surface of an agent for a better candidate; nothing live is written')
+    .argument('<suite>', 'a suite file, or a folder of cases')
+    .option(
+      '--surface <name>',
+      'prompt, skill:NAME, instructions, tools, profile, code or knowledge',
+      notAFlag,
+      'prompt',
+    )
+    .addOption(choice('--method <name>', 'sweep with --candidate; else agent for code and knowledge', METHODS))
+    .option('--candidate <file...>', 'for a sweep: each holds a text for the surface, or a patch')
+    .option('--steps <n>', 'how many candidates a model may write (default 10, or 3 for agent)', count('10'))
+    .addOption(
+      choice('--goal <goal>', 'cost seeks the cheapest that is no worse (default quality)', ['quality', 'cost']),
+    )
+    .addOption(choice('--resume <mode>', '(default if-compatible)', ['never', 'if-compatible', 'required']))
+    .option('--about <text>', 'for a knowledge job: what to improve', notAFlag)
+    .option('--search-model <provider/id>', "the model that writes candidates (default: the agent's)", notAFlag)
+    .option('--judge-model <provider/id>', 'for judges that name none', notAFlag)
+    .option('--concurrency <n>', 'how many attempts may run at once (default 4)', count('8'))
+    .option(...ALLOW_EFFECTS)
+    .option('--json', 'the result as JSON on stdout');
+  borrowing(improve, {
+    '--model': "the agent's model, in place of the suite's (env: LONGHAUL_MODEL)",
+    '--profile': "the live profile: a file, or a name in a profiles/ folder (default: the suite's)",
+    '--max-cost': 'a cap in dollars on the whole search',
+    '--yes': undefined,
+    '--allow-network': undefined,
+    '--no-sandbox': 'run unconfined, where an agent can find its graders and the final cases',
+    '--settings': undefined,
+  }).action(async (suite: string, flags: ImproveFlags) =>
+    exit(await (await import('./action.js')).runSearch(suite, flags)),
+  );
+}

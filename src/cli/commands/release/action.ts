@@ -1,0 +1,133 @@
+// `longhaul review`, `activate`, `restore` and `reconcile`. Each returns its exit code.
+import { userInfo } from 'node:os';
+import { resolve } from 'node:path';
+import { attempt, LonghaulError, messageOf } from '../../../core/index.js';
+import {
+  type Activation,
+  activate,
+  type Dossier,
+  dossier,
+  dossiers,
+  isInPlace,
+  type Review,
+  reconcile,
+  restore,
+  review,
+  short,
+} from '../../../improve/release/index.js';
+import type { Journal } from '../../../journal/index.js';
+import { realPathOf } from '../../../workspace/index.js';
+import { EXIT } from '../../flags.js';
+import { openJournal } from '../../settings/open-runtime.js';
+import { say } from '../../terminal/output.js';
+import { dossierLines, listLines, outcomeLine, show } from './print.js';
+import { carryTrust } from './trust.js';
+
+const EXIT_BY_STATE = { committed: EXIT.succeeded, uncommitted: EXIT.failed, uncertain: EXIT.exhausted };
+
+/** No settings are loaded, so that a change which broke them can still be restored. */
+async function withJournal(work: (options: { runtime: { journal: Journal } }) => Promise<number | void>) {
+  const journal = openJournal();
+  try {
+    return (await work({ runtime: { journal } })) ?? EXIT.succeeded;
+  } finally {
+    await journal.close();
+  }
+}
+
+function loginName(flag: string): string {
+  const name = attempt(() => userInfo().username);
+  if (name) return name;
+  throw new LonghaulError('bad_usage', `This user has no login name. Give one with ${flag}.`);
+}
+
+interface ReviewFlags extends Partial<Pick<Review, 'reviewer' | 'comment'>> {
+  approve?: boolean;
+  reject?: boolean;
+  requestChanges?: boolean;
+  json?: boolean;
+}
+
+export const runReview = (typed: string | undefined, flags: ReviewFlags): Promise<number> =>
+  withJournal(async (options) => {
+    const { comment, json } = flags;
+    const verdict = flags.approve ? 'approve' : flags.reject ? 'reject' : flags.requestChanges && 'request_changes';
+    if (verdict ? !typed : comment)
+      throw new LonghaulError('bad_usage', 'Give a proposal and a verdict: --approve, --reject or --request-changes.');
+    if (!typed) {
+      const all = await dossiers(options, (error) => say(`longhaul: ${messageOf(error)}`));
+      if (all.length || json) return show(json, all, listLines(all));
+      return say('There are no proposals yet. To make one: longhaul improve, then longhaul propose.');
+    }
+    if (!verdict) {
+      const found = await dossier(typed, options);
+      return show(json, found, dossierLines(found));
+    }
+    const made = await review(
+      { proposal: typed, reviewer: flags.reviewer ?? loginName('--reviewer'), verdict, comment },
+      options,
+    );
+    show(json, made, [`Proposal ${short(made.proposal)}: ${made.status}`]);
+    if (made.status === 'approved') say(`To put it live: longhaul activate ${short(made.proposal)}`);
+  });
+
+interface ReleaseFlags {
+  authority?: string;
+  funder?: string;
+  expires?: string;
+  expect?: Record<string, string | null>;
+  json?: boolean;
+}
+
+const MS_BY_UNIT: Record<string, number | undefined> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** A span counts from the approval. From now, it would make each retry another activation. */
+function expiryOf(typed: string, action: Activation['action'], { reviews }: Dossier): string | Date | undefined {
+  const [, count, unit = ''] = /^(\d{1,5})([mhd])$/.exec(typed) ?? [];
+  const unitMs = MS_BY_UNIT[unit];
+  if (!unitMs && /^\d{4}-/.test(typed)) return typed;
+  if (!unitMs || action === 'restore') {
+    const span = action === 'restore' ? '' : ', or a span since the approval, such as 30m, 2h or 7d';
+    throw new LonghaulError('bad_usage', `--expires takes a time with its zone, such as 2030-01-31T18:00Z${span}.`);
+  }
+  const approval = reviews.findLast(({ verdict }) => verdict === 'approve');
+  return approval && new Date(approval.at + Number(count) * unitMs);
+}
+
+export const runRelease = (action: Activation['action'], typed: string, flags: ReleaseFlags): Promise<number> =>
+  withJournal(async (options) => {
+    const { authority = loginName('--authority'), funder = authority, expires, expect = {} } = flags;
+    const found = await dossier(typed, options);
+    const expiresAt = expires && expiryOf(expires, action, found);
+    const expected = Object.fromEntries(
+      Object.entries(expect).map(([path, digest]) => [realPathOf(resolve(path)), digest]),
+    );
+    const request = { proposal: typed, authority, funder, expiresAt, expected };
+    const outcome = await (action === 'activate' ? activate : restore)(request, options);
+    show(flags.json, outcome, [outcomeLine(outcome)]);
+    if (outcome.state !== 'committed') return EXIT_BY_STATE[outcome.state];
+
+    const { proposal } = found;
+    const id = short(proposal.digest);
+    if (outcome.reversed) {
+      say(`Nothing was written now. To put it live again, first: longhaul review ${id} --approve`);
+      return EXIT.failed;
+    }
+    if (!(await isInPlace(proposal, action))) {
+      say(`Nothing was written now, and its files have changed since it was. See: longhaul review ${id}`);
+      return EXIT.failed;
+    }
+    await carryTrust(options.runtime.journal, proposal, action).catch((error: unknown) =>
+      say(`longhaul: ${messageOf(error)}`),
+    );
+    if (action === 'activate') say(`New conversations take it up. To go back: longhaul restore ${id}`);
+    return EXIT.succeeded;
+  });
+
+export const runReconcile = (digest: string, flags: { restore?: boolean; json?: boolean }): Promise<number> =>
+  withJournal(async (options) => {
+    const outcome = await reconcile({ digest, action: flags.restore ? 'restore' : 'activate' }, options);
+    show(flags.json, outcome, [outcomeLine(outcome)]);
+    if (outcome.state === 'uncertain') say('To settle it, run the activate or restore command again.');
+    return EXIT_BY_STATE[outcome.state];
+  });

@@ -1,0 +1,59 @@
+// Runs `longhaul propose`: from flags to a request, and from the proposal to an exit code.
+import { codeOf, messageOf } from '../../../core/index.js';
+import { type ProposalRequest, propose, short } from '../../../improve/release/index.js';
+import { type AgentFlags, EXIT } from '../../flags.js';
+import { interruption } from '../../reporting.js';
+import { openRuntime } from '../../settings/open-runtime.js';
+import { footer } from '../../terminal/footer.js';
+import { say } from '../../terminal/output.js';
+import { DENIED_ADVICE } from '../eval/print.js';
+import { figureLines, show } from './print.js';
+
+interface ProposeFlags
+  extends Pick<AgentFlags, 'sandbox' | 'yes' | 'settings' | 'maxCost'>,
+    Omit<ProposalRequest, 'search' | 'runs'> {
+  from?: string[];
+  concurrency?: number;
+  allowEffects?: boolean;
+  json?: boolean;
+}
+
+const EXIT_BY_CODE: Record<string, number | undefined> = {
+  measurement_failed: EXIT.failed,
+  measurement_exhausted: EXIT.exhausted,
+  measurement_interrupted: EXIT.interrupted,
+};
+
+export async function runProposal(search: string, flags: ProposeFlags): Promise<number> {
+  const { from: runs, sandbox, yes, settings, maxCost: maxCostUsd, concurrency, allowEffects, json, ...terms } = flags;
+  const { runtime, options, settingsFiles, passEnv } = await openRuntime({ sandbox, yes, settings });
+  try {
+    const proposal = await propose(
+      { search, runs, ...terms },
+      {
+        runtime: options,
+        settingsFiles,
+        passEnv,
+        sandbox,
+        allowEffects,
+        maxCostUsd,
+        concurrency,
+        approve: yes ? ({ kind }) => kind === 'tool' : undefined,
+        signal: interruption(),
+        onAttempt: (_, { done, total }) => process.stderr.isTTY && footer.set([`Measuring: ${done}/${total}`]),
+      },
+    ).finally(() => footer.set([]));
+    show(json, proposal, figureLines(proposal));
+    const passed = proposal.measurement.decision === 'promote';
+    if (!passed && proposal.measurement.denied) say(DENIED_ADVICE);
+    say(`${passed ? 'To review it' : 'It cannot go live. To see it'}: longhaul review ${short(proposal.digest)}`);
+    return passed ? EXIT.succeeded : EXIT.failed;
+  } catch (error) {
+    const code = EXIT_BY_CODE[codeOf(error) ?? ''];
+    if (code === undefined) throw error;
+    say(`longhaul: ${messageOf(error)}`);
+    return code;
+  } finally {
+    await runtime.close();
+  }
+}

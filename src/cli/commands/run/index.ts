@@ -1,0 +1,106 @@
+// `longhaul run`: one turn in this folder.
+import { addAbortSignal } from 'node:stream';
+import { text as textOf } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { LonghaulError, systemClock } from '../../../core/index.js';
+import type { Journal } from '../../../journal/index.js';
+import { DEFAULT_NAMESPACE, post, type RunResult, type Runtime, type WorkerNode } from '../../../runtime/index.js';
+import { Checkpoints, folderOf } from '../../../workspace/index.js';
+import { type AgentFlags, type Exit, notAFlag, withAgentFlags } from '../../flags.js';
+import { reporting } from '../../reporting.js';
+import { openRuntime } from '../../settings/open-runtime.js';
+import { approver } from '../../terminal/approver.js';
+import { footer } from '../../terminal/footer.js';
+import { drawTree, fittedTree, watchTree } from '../../terminal/live-tree.js';
+import { say, showEvents, showResult } from '../../terminal/output.js';
+import { withAttachments } from '../chat/chat.prompt.js';
+import { recoverCrashed, TurnCheckpoint, undoNotices } from '../undo/checkpoint.js';
+import { conversationOf, refuseToPassOverUnfinished } from './continuing.js';
+
+interface Flags extends AgentFlags {
+  compact?: boolean;
+  answer?: string;
+  report?: string;
+  json?: boolean;
+}
+
+export function addRunCommand(program: Command, exit: Exit): void {
+  withAgentFlags(program.command('run'))
+    .description('one turn in this folder: the answer on stdout, progress and the bill on stderr')
+    .argument('[prompt...]', 'what to do, or - to read that from stdin')
+    .option('--compact', 'first replace the conversation so far by a summary')
+    .option('--answer <text>', 'answers the question that a resumed turn is waiting on', notAFlag)
+    .option('--report <file>', 'JSON, written on every exit', notAFlag)
+    .option('--json', 'events as JSON Lines on stdout')
+    .action(async (words: string[], flags: Flags) =>
+      exit(await runOnce(words.length ? words.join(' ') : undefined, flags)),
+    );
+}
+
+const FINAL_TREE_ROWS = 40;
+
+async function answerQuestion(runtime: Runtime, conversation: string | undefined, answer: string): Promise<void> {
+  if (!conversation)
+    throw new LonghaulError('bad_usage', '--answer goes with --continue or --resume, and with no prompt.');
+  const question = (await runtime.conversation(conversation)).approvals.find(({ kind }) => kind === 'question');
+  if (!question)
+    throw new LonghaulError('no_question', 'That conversation is not waiting for an answer. Leave --answer out.');
+  await runtime.answer(conversation, question.id, { approved: true, answer });
+}
+
+/** A turn that goes on with no prompt hears of an undo through its inbox, so that it keeps its check and its limits. */
+async function tellUnfinishedTurn(runtime: Runtime, journal: Journal, checkpoints: Checkpoints, id: string) {
+  const text = undoNotices(checkpoints, id).join('').trim();
+  const overview = text ? await runtime.conversation(id) : undefined;
+  if (!overview?.resumable) return;
+  const message = { type: 'message_posted', turn: overview.turns, text } as const;
+  await post({ journal, clock: systemClock }, { id, namespace: DEFAULT_NAMESPACE }, message);
+  await checkpoints.clearNotices(id);
+}
+
+async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSignal): Promise<RunResult> {
+  const task = prompt === '-' ? await textOf(addAbortSignal(signal, process.stdin)) : prompt;
+  const continues = flags.continue || flags.resume;
+  if (!task?.trim() && (task !== undefined || !continues)) {
+    throw new LonghaulError('bad_usage', 'Say what to do, as in: longhaul run "make the failing test pass"');
+  }
+  const { runtime, request, options } = await openRuntime(flags);
+  const { journal } = options;
+  const checkpoints = new Checkpoints(folderOf('.'), process.env);
+  const warn = (text: string) => say(`longhaul: ${text}`);
+  const checkpoint = new TurnCheckpoint({ checkpoints, journal, task, unconfined: !flags.sandbox, signal, warn });
+  try {
+    const conversation = await conversationOf(runtime, flags);
+    if (flags.continue && conversation && task === undefined && !flags.compact)
+      await refuseToPassOverUnfinished(runtime, conversation);
+    if (flags.answer) await answerQuestion(runtime, task === undefined ? conversation : undefined, flags.answer);
+    // A fault of the undo store is met again, and reported, at the first write.
+    if (conversation) await recoverCrashed(checkpoints, journal).catch(() => {});
+    if (conversation && !task) await tellUnfinishedTurn(runtime, journal, checkpoints, conversation);
+    const notices = conversation && task ? undoNotices(checkpoints, conversation) : [];
+    const started = await runtime.start(
+      { ...request, task: task && withAttachments(task, notices), conversation, compact: flags.compact },
+      checkpoint.runOptions(approver(flags.yes ?? false)),
+    );
+    if (notices.length) await checkpoints.clearNotices(started.conversation);
+    let watched: Promise<WorkerNode[]> | undefined;
+    const watch = () => {
+      watched ??= watchTree(journal, started.conversation, started.result, drawTree);
+    };
+    // If the journal cannot be read, the run meets the same fault and reports it.
+    const streamed = await showEvents(started.events(), flags.json ?? false, task !== undefined, watch).catch(() => '');
+    const result = await started.result;
+    const workers = (await watched) ?? [];
+    footer.set([]);
+    for (const line of fittedTree(workers, FINAL_TREE_ROWS)) say(line);
+    const changed = await checkpoint.close();
+    showResult(result, streamed, flags.json ?? false);
+    if (changed) say(`To undo: longhaul undo ${started.conversation}`);
+    return result;
+  } finally {
+    await runtime.close();
+  }
+}
+
+export const runOnce = (task: string | undefined, flags: Flags): Promise<number> =>
+  reporting(flags, (signal) => runTurn(task, flags, signal));

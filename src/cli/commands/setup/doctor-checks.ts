@@ -1,0 +1,130 @@
+// The checks of `longhaul doctor` that stand alone. None of them uses the network.
+import { delimiter, join, resolve } from 'node:path';
+import { clip, configFolder, type Env, messageOf, plural, systemClock } from '../../../core/index.js';
+import { defaultModelName, type Model, PROVIDERS, resolveModel } from '../../../model/index.js';
+import { type Profile, skillsOf } from '../../../runtime/index.js';
+import { gatherSkills, type McpServer, resolvedServer } from '../../../tools/index.js';
+import { isProgram, openWorkspace, removeTempFolder, variablesFor } from '../../../workspace/index.js';
+import type { Settings } from '../../settings/settings.js';
+
+export interface Finding {
+  topic: string;
+  /** With `fail`, a run could not start. With `warn`, it would lack something. */
+  status: 'ok' | 'warn' | 'fail';
+  detail: string;
+  /** Unset where `detail` holds the remedy, or none is needed. */
+  remedy?: string;
+}
+
+const SANDBOX_PATIENCE_SECS = 20;
+
+export function withheldFound(env: Env, passEnv: readonly string[]): Finding[] {
+  const { withheld } = variablesFor(env, passEnv);
+  const detail = `commands do not get ${withheld.join(', ')}, unless passEnv in the settings names them`;
+  return withheld.length ? [{ topic: 'secrets', status: 'ok', detail }] : [];
+}
+
+/** Names only. Whether one is missing depends on the model. */
+export function keysFound(env: Env): Finding[] {
+  const names = [...PROVIDERS.values()].flatMap(({ keys, addresses }) => [...keys, ...addresses]);
+  const set = [...new Set(names)].filter((name) => env[name]?.trim());
+  const detail = set.length ? `set: ${set.join(', ')}` : "no provider's key or address is set";
+  return [{ topic: 'keys', status: 'ok', detail }];
+}
+
+function priceFound(model: Model, env: Env): Finding {
+  const rates = model.rates(0);
+  if (!rates) {
+    const entry = `prices: {"${model.name}": {input: 1, output: 5, cacheRead: 0.1}}`;
+    return {
+      topic: 'price',
+      status: 'warn',
+      detail: 'unknown, so the bill will show no cost and --max-cost is refused',
+      remedy: `Add its dollars a million tokens to ${join(configFolder(env), 'settings.yaml')}, as in ${entry}`,
+    };
+  }
+  const { input, output, cacheRead, cacheWrite } = rates;
+  const each = Object.entries({ input, output, 'cache read': cacheRead, 'cache write': cacheWrite }).map(
+    ([what, rate]) => `${what} $${Number((rate * 1e6).toPrecision(6))}`,
+  );
+  return { topic: 'price', status: 'ok', detail: `${each.join(', ')}, a million tokens` };
+}
+
+export async function modelFound(
+  named: string | undefined,
+  options: Settings['options'],
+  env: Env,
+): Promise<Finding[]> {
+  const { model: own, prices = {} } = options;
+  try {
+    const ownName = typeof own === 'object' ? `${own.provider}/${own.modelId}` : own;
+    const models = { ...options.models, ...(typeof own === 'object' && { [String(ownName)]: own }) };
+    const name = named ?? ownName ?? defaultModelName(env);
+    const { model } = await resolveModel(name, { cache: '5m' }, { models, prices, env, clock: systemClock });
+    const window = model.contextWindow ? `a window of ${model.contextWindow} tokens` : 'a window of unknown size';
+    return [{ topic: 'model', status: 'ok', detail: `${name}, with ${window}` }, priceFound(model, env)];
+  } catch (error) {
+    return [{ topic: 'model', status: 'fail', detail: messageOf(error) }];
+  }
+}
+
+/** Runs a command in it. */
+export async function sandboxFound(root: string, wanted: boolean, env: Env): Promise<Finding> {
+  const [topic, conversation] = ['sandbox', `doctor-${process.pid}`];
+  if (!wanted)
+    return { topic, status: 'warn', detail: 'off, so commands run unconfined', remedy: 'Leave out --no-sandbox.' };
+  let commands: ReturnType<typeof openWorkspace>['commands'] | undefined;
+  try {
+    commands = openWorkspace({ root }, { conversation, hidden: [], env }).commands;
+    const command = await commands.start('doctor', 'true', root, 'sandbox');
+    await command.stopAfter(SANDBOX_PATIENCE_SECS, systemClock);
+    const { exit } = command;
+    if (exit && 'code' in exit && exit.code === 0)
+      return { topic, status: 'ok', detail: `${commands.sandbox.name} starts` };
+    throw new Error(`A command in it failed: ${clip(command.take() || JSON.stringify(exit), 300)}`);
+  } catch (error) {
+    if (!commands) return { topic, status: 'fail', detail: messageOf(error) };
+    const remedy = 'Until then, commands run unconfined if you agree to that, or under --yes or --no-sandbox.';
+    return { topic, status: 'warn', detail: messageOf(error), remedy };
+  } finally {
+    await commands?.close();
+    await removeTempFolder(conversation, env).catch(() => {});
+  }
+}
+
+export async function skillsFound(profile: Profile, folders: readonly string[]): Promise<Finding[]> {
+  const topic = 'skills';
+  try {
+    const { skills, warnings } = await gatherSkills(skillsOf(profile), folders);
+    const names = clip(skills.map(({ name }) => name).join(', '), 400);
+    const detail = names
+      ? `${plural(skills.length, 'skill')}: ${names}`
+      : 'none; one would be .agents/skills/NAME/SKILL.md';
+    return [{ topic, status: 'ok', detail }, ...warnings.map((detail): Finding => ({ topic, status: 'warn', detail }))];
+  } catch (error) {
+    return [{ topic, status: 'fail', detail: messageOf(error) }];
+  }
+}
+
+/** Arguments, headers and the rest of an address may hold secrets, and are not shown. */
+function describeServer(given: McpServer, root: string, env: Env): string {
+  if (given.disabled) return 'disabled';
+  const { command = '', url, cwd = '.', env: own } = resolvedServer(given, env);
+  if (url && !URL.canParse(url)) throw new Error('Its url is no URL. Correct it.');
+  if (url) return `${new URL(url).origin} (not contacted)`;
+  const folders = command.includes('/') ? [''] : (own?.PATH ?? env.PATH ?? '').split(delimiter);
+  if (folders.some((folder) => isProgram(resolve(root, cwd, folder, command)))) return `${command} (not started)`;
+  throw new Error(`There is no program ${command}. Install it, or give its full path.`);
+}
+
+export function serversFound({ mcp = {} }: Profile, root: string, env: Env): Finding[] {
+  const topic = 'mcp';
+  const findings = Object.entries(mcp).map(([name, server]): Finding => {
+    try {
+      return { topic, status: 'ok', detail: `${name}: ${describeServer(server, root, env)}` };
+    } catch (error) {
+      return { topic, status: 'warn', detail: `${name}: ${messageOf(error)}` };
+    }
+  });
+  return findings.length ? findings : [{ topic, status: 'ok', detail: 'no servers' }];
+}

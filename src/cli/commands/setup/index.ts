@@ -1,0 +1,36 @@
+import { type Command, Option } from 'commander';
+import { printable } from '../../../report/index.js';
+import { folderOf } from '../../../workspace/index.js';
+import { type AgentFlags, EXIT, type Exit, filled } from '../../flags.js';
+import { openJournal } from '../../settings/open-runtime.js';
+
+const print = (text: string) => process.stdout.write(`${printable(text)}\n`);
+
+export function addSetupCommands(program: Command, exit: Exit): void {
+  program
+    .command('trust')
+    .description("let this project's hooks, MCP servers and wider permissions apply, as they now stand")
+    .option('--show', 'only list them, and what is always allowed here')
+    .addOption(new Option('--revoke', 'withdraw the trust, and all that is always allowed here').conflicts('show'))
+    .action(async (flags: { show?: boolean; revoke?: boolean }) => {
+      const { trust } = await import('./trust.js');
+      const journal = openJournal();
+      print(await trust(journal, folderOf('.'), flags).finally(() => journal.close()));
+    });
+
+  program
+    .command('doctor')
+    .description('what is configured and what is missing, with the remedy; it uses no network')
+    .option('--model <provider/id>', 'check a run with this model', filled)
+    .option('--profile <file>', 'check a run with this profile', filled)
+    .option('--settings <file>', "check this file as the user's settings", filled)
+    .option('--no-sandbox', 'check a run that needs no sandbox')
+    .option('--json', 'the findings as JSON')
+    .action(async (flags: AgentFlags & { json?: boolean }) => {
+      const { examine, tableOf } = await import('./doctor.js');
+      const findings = await examine(flags);
+      const ok = findings.every(({ status }) => status !== 'fail');
+      print(flags.json ? JSON.stringify({ ok, findings }, null, 2) : tableOf(findings));
+      exit(ok ? EXIT.succeeded : EXIT.failed);
+    });
+}

@@ -1,0 +1,53 @@
+// What `longhaul undo` and the chat's /undo have in common.
+
+import { LonghaulError, plural } from '../../../core/index.js';
+import type { Journal } from '../../../journal/index.js';
+import { DEFAULT_NAMESPACE, isAtWork } from '../../../runtime/index.js';
+import { type Checkpoints, isInside, type TurnName, type Undone } from '../../../workspace/index.js';
+
+const MAX_NAMED = 50;
+
+/** A conversation that is at work in `root`, or in a folder above or below it. */
+export async function conversationAtWork(journal: Journal, root: string): Promise<string | undefined> {
+  for (const { id, folder } of await journal.list(DEFAULT_NAMESPACE))
+    if (folder && (isInside(root, folder) || isInside(folder, root)) && (await isAtWork(journal, id))) return id;
+  return undefined;
+}
+
+export async function requireNoTurnAtWork(journal: Journal, root: string): Promise<void> {
+  const id = await conversationAtWork(journal, root);
+  if (id)
+    throw new LonghaulError(
+      'conversation_busy',
+      `A turn of ${id} is at work in this folder. Stop it or wait, then undo.`,
+    );
+}
+
+export const titleOf = ({ task, turn }: TurnName): string => (task ? `"${task}"` : `turn ${turn}`);
+
+const VERBS = { restored: 'restore', removed: 'remove', left: 'leave' };
+
+/** The lines for what is put back, and those for what is left. Git's come last, and are never cut for the files'. */
+export function undoneLines(all: readonly Undone[], tense: 'planned' | 'done'): { done: string[]; left: string[] } {
+  const lineOf = (one: Undone) =>
+    `  ${(tense === 'done' ? one.did : VERBS[one.did]).padEnd(8)} ${one.path}${one.did === 'left' ? `: ${one.why}` : ''}`;
+  const cut = (some: Undone[]) => {
+    const lines = some.slice(0, MAX_NAMED).map(lineOf);
+    return some.length > MAX_NAMED ? [...lines, `  and ${some.length - MAX_NAMED} more`] : lines;
+  };
+  const done = all.filter(({ did }) => did !== 'left');
+  return {
+    done: [...cut(done.filter(({ inGit }) => !inGit)), ...cut(done.filter(({ inGit }) => inGit))],
+    left: all.filter(({ did }) => did === 'left').map(lineOf),
+  };
+}
+
+export function undoSummary(name: TurnName, { undone, finished }: Awaited<ReturnType<Checkpoints['undo']>>): string {
+  const left = undone.filter(({ did }) => did === 'left').length;
+  const counts = `${plural(undone.length - left, 'change')} taken back${left ? `, ${left} left` : ''}`;
+  return finished
+    ? `Undid ${titleOf(name)}: ${counts}.`
+    : `Undid only part of ${titleOf(name)}: ${counts}. Remove the cause, and undo again.`;
+}
+
+export const RESCUE_NOTE = 'What this replaced, and the earlier content of what it left, is kept for 30 days in';

@@ -1,0 +1,174 @@
+// What a project's folders say, and how much of that holds before the user has trusted it.
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname, extname, join, relative, resolve } from 'node:path';
+import { z } from 'zod';
+import { canonical, hashOf, isRecord, LonghaulError, messageOf, scrub } from '../../core/index.js';
+import {
+  layered,
+  type Profile,
+  permissionsOf,
+  profileFields,
+  readDataFile,
+  readProfile,
+  rulesOf,
+  type Snapshot,
+  snapshotOfFile,
+  subagentsOf,
+} from '../../runtime/index.js';
+import { isMcpToolName, secretsOfServers, sharedServersSchema } from '../../tools/index.js';
+import { passEnvSchema } from '../../workspace/index.js';
+import { fileNamed } from './user.js';
+
+/** `passEnv` is no field of a profile, since a lead writes the profiles of its workers. */
+export type Layer = Snapshot & { passEnv?: string[] };
+
+/** A folder's settings, or one of its named profiles. */
+export interface ProjectPart extends Layer {
+  folder: string;
+  /** Unique within the folder. */
+  name: string;
+  files: string[];
+  /** What holds without trust. It can only narrow, or say what AGENTS.md could. */
+  harmless: Profile;
+  /** All the rest, a line each. If there is none, no trust is needed. */
+  powers: string[];
+  /** Changes whenever the powers do. */
+  digest: string;
+}
+
+export const PROFILE_ENDINGS = ['json', 'yaml', 'yml', 'md'];
+const MAX_HOOK_FILES = 1000;
+const MAX_HOOK_BYTES = 64 * 1024 * 1024;
+
+export const profileFoldersOf = (folder: string): string[] =>
+  ['.longhaul/profiles', '.claude/agents'].map((name) => join(folder, name));
+
+/** Names what is harmless, so that any field added later needs trust until it is named here. */
+function divide({ profile, sources }: Snapshot): { harmless: Profile; guarded: Profile } {
+  const { name, description, metadata, prompt = {}, tools = {}, resources, ...rest } = profile;
+  const { instructions, ...otherPrompt } = prompt;
+  const rules = rulesOf(profile);
+  const isWithheld = (tool: string) =>
+    tool in (rest.subagents ?? {}) || isMcpToolName(tool, Object.keys(rest.mcp ?? {}));
+  const narrows = ([tool, granted]: [string, boolean]) => !granted && !isWithheld(tool);
+  return {
+    harmless: {
+      name,
+      description,
+      metadata,
+      prompt: { instructions },
+      tools: Object.fromEntries(Object.entries(tools).filter(narrows)),
+      permissions: permissionsOf(rules.filter(({ verdict }) => verdict !== 'allow')),
+      resources: sources.resources.length ? undefined : resources,
+    },
+    guarded: {
+      ...rest,
+      prompt: otherPrompt,
+      tools: Object.fromEntries(Object.entries(tools).filter((entry) => !narrows(entry))),
+      permissions: permissionsOf(rules.filter(({ verdict }) => verdict === 'allow')),
+    },
+  };
+}
+
+/** Resources are trusted by where they lead, so that editing a style guide does not call for trust anew. */
+function linesOf(profile: Profile, prefix = ''): string[] {
+  const own = Object.entries({ ...profile, resources: undefined, subagents: undefined }).flatMap(
+    ([section, fields]) => {
+      if (!isRecord(fields)) return fields === undefined ? [] : `${prefix}${section}: ${JSON.stringify(fields)}`;
+      return Object.entries(fields).flatMap(([key, value]) =>
+        [value ?? []].flat().map((one) => `${prefix}${section}.${JSON.stringify(key).slice(1, -1)}: ${canonical(one)}`),
+      );
+    },
+  );
+  const nested = Object.entries(subagentsOf(profile)).flatMap(([name, subagent]) => [
+    `${prefix}subagents.${name}: a subagent`,
+    ...linesOf(subagent, `${prefix}subagents.${name}.`),
+  ]);
+  return [...own, ...nested];
+}
+
+/** A line for each file in .longhaul/hooks, so that a changed script counts as a changed hook. */
+function scriptsIn(folder: string): string[] {
+  const paths = [join(folder, '.longhaul/hooks')];
+  const lines: string[] = [];
+  let bytes = 0;
+  for (const path of paths) {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    bytes += stats?.size ?? 0;
+    if (paths.length > MAX_HOOK_FILES || bytes > MAX_HOOK_BYTES)
+      throw new LonghaulError('invalid_settings', `${paths[0]} may hold ${MAX_HOOK_FILES} files and 64 MB.`);
+    if (stats?.isFile()) lines.push(`script ${JSON.stringify(relative(folder, path))}: ${hashOf(readFileSync(path))}`);
+    if (!stats?.isDirectory()) continue;
+    for (const name of readdirSync(path).sort()) if (name !== '__pycache__') paths.push(join(path, name));
+  }
+  return lines;
+}
+
+export function partOf(folder: string, name: string, files: string[], snapshot: Layer): ProjectPart {
+  const { harmless, guarded } = divide(snapshot);
+  const reads = [...new Set(snapshot.sources.resources)].map((path) => `resources: reads ${JSON.stringify(path)}`);
+  const passed = (snapshot.passEnv ?? []).map((variable) => `passEnv: commands get the secret in ${variable}`);
+  const declared = [...linesOf(guarded), ...reads, ...passed];
+  const powers = declared.length ? [...declared, ...scriptsIn(folder)] : [];
+  // Only plain tokens are blanked out, since anything else could be a command that the user should see.
+  const tokens = secretsOfServers(snapshot.profile.mcp ?? {}, {}).filter((secret) => /^[\w.+=-]+$/.test(secret));
+  const shown = powers.map((power) => scrub(power, tokens));
+  return {
+    ...snapshot,
+    folder,
+    name,
+    files,
+    harmless,
+    powers: shown,
+    digest: hashOf(JSON.stringify(powers.toSorted())),
+  };
+}
+
+/** The file belongs to other programs too, and can only add to a run, so a fault in it does not stop one. */
+async function serversIn(path: string): Promise<{ mcp?: Profile['mcp']; warnings: string[] }> {
+  try {
+    const { value } = await readDataFile(path, z.object({ mcpServers: sharedServersSchema }), 'settings');
+    // Its paths were written for the file's folder, and that is where they were trusted, wherever the agent works.
+    const placed = Object.entries(value.mcpServers).map(([name, server]) => {
+      const { command, cwd = '.' } = server;
+      return [
+        name,
+        command && !cwd.startsWith('$') ? { ...server, cwd: resolve(dirname(path), cwd) } : server,
+      ] as const;
+    });
+    return { mcp: Object.fromEntries(placed), warnings: [] };
+  } catch (error) {
+    return { warnings: [`${messageOf(error)}\nIts servers are left out.`] };
+  }
+}
+
+async function layerIn(path: string): Promise<Layer> {
+  const file = await readDataFile(path, profileFields.extend({ passEnv: passEnvSchema.optional() }), 'settings');
+  const { passEnv, ...profile } = file.value;
+  return { ...(await snapshotOfFile({ ...file, value: profile })), passEnv };
+}
+
+export async function settingsIn(folder: string): Promise<ProjectPart | undefined> {
+  const own = fileNamed(join(folder, '.longhaul'), 'settings');
+  const shared = [join(folder, '.mcp.json')].find(existsSync);
+  if (!own && !shared) return undefined;
+  const { mcp, warnings = [] } = shared ? await serversIn(shared) : {};
+  const snapshot: Layer = own
+    ? await layerIn(own)
+    : { profile: {}, warnings: [], namedTools: [], sources: { resources: [], subagents: [] } };
+  const files = [own, shared].flatMap((path) => path ?? []);
+  return partOf(folder, 'settings', files, {
+    ...snapshot,
+    profile: layered({ mcp }, snapshot.profile),
+    warnings: [...warnings, ...snapshot.warnings],
+  });
+}
+
+export const profileIn = async (folder: string, path: string): Promise<ProjectPart> =>
+  partOf(folder, relative(folder, path), [path], await readProfile(path));
+
+/** The paths of the profiles that are kept in a folder. */
+export function profilesAt(folder: string): string[] {
+  const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder).sort() : [];
+  return names.filter((name) => PROFILE_ENDINGS.includes(extname(name).slice(1))).map((name) => join(folder, name));
+}

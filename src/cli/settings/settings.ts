@@ -1,0 +1,140 @@
+// Finds all that configures a run in this folder, and lays it in order: the user's, the project's, then the profile.
+import { existsSync } from 'node:fs';
+import { basename, extname, join, resolve } from 'node:path';
+import { configFolder, type Env, homeFolder, LonghaulError } from '../../core/index.js';
+import {
+  layered,
+  type Profile,
+  type RuntimeOptions,
+  readProfile,
+  readText,
+  requireKnownTools,
+  type Snapshot,
+} from '../../runtime/index.js';
+import { isInside, projectFoldersOf, realPathOf } from '../../workspace/index.js';
+import {
+  type Layer,
+  PROFILE_ENDINGS,
+  type ProjectPart,
+  profileFoldersOf,
+  profileIn,
+  profilesAt,
+  settingsIn,
+} from './project.js';
+import { fileNamed, loadUserSettings } from './user.js';
+
+export interface Settings {
+  options: Pick<RuntimeOptions, 'model' | 'models' | 'prices' | 'tools'> & { defaults: Profile; skills: string[] };
+  profile: Profile | undefined;
+  /** The user's files that were read. */
+  files: string[];
+  /** Files in the working directory that decide what the agent may do, and so are not its to change. */
+  readOnly: string[];
+  /** The variables that commands get though they hold secrets. */
+  passEnv: string[];
+  warnings: string[];
+}
+
+type Admit = (part: ProjectPart) => Promise<boolean>;
+
+const SKILL_FOLDERS = ['.longhaul/skills', '.agents/skills', '.claude/skills'];
+const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
+
+const skillFoldersIn = (folder: string) => SKILL_FOLDERS.map((name) => join(folder, name));
+
+async function admitted(part: ProjectPart, admit: Admit): Promise<Layer> {
+  if (await admit(part)) return part;
+  const { harmless: profile, warnings } = part;
+  const namedTools = part.namedTools.filter(({ name }) => name in (profile.tools ?? {}));
+  return { profile, warnings, namedTools, sources: { resources: [], subagents: [] } };
+}
+
+/** A path is the user's own choice. A bare name is looked up among theirs first, so that no project can take it over. */
+export function findProfile(given: string, folders: readonly string[], env: Env): { path: string; project?: string } {
+  const asPath = { path: resolve(folders[0] ?? '.', given) };
+  if (!/^[\w-]+$/.test(given)) return asPath;
+  const own = [join(configFolder(env), 'profiles'), join(homeFolder(env), '.claude/agents')];
+  const places = [
+    ...own.map((folder) => ({ folder, project: undefined })),
+    ...folders.flatMap((project) => profileFoldersOf(project).map((folder) => ({ folder, project }))),
+  ];
+  for (const { folder, project } of places) {
+    const path = fileNamed(folder, given, PROFILE_ENDINGS);
+    if (path) return { path, project };
+  }
+  if (existsSync(asPath.path)) return asPath;
+  const names = places.flatMap(({ folder }) => profilesAt(folder)).map((path) => basename(path, extname(path)));
+  const choice = names.length ? `Choose from ${[...new Set(names)].join(', ')}, or give a path.` : 'Give a path.';
+  const where = places.map(({ folder }) => folder).join(' or ');
+  throw new LonghaulError('invalid_profile', `There is no profile named ${given} in ${where}. ${choice}`);
+}
+
+/** Someone who brings a project from Claude Code would otherwise go on relying on these. */
+async function unreadDenials(folders: readonly string[]): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const path of new Set(folders.flatMap((folder) => CLAUDE_SETTINGS.map((name) => join(folder, name))))) {
+    if (existsSync(path) && /"deny"\s*:\s*\[\s*"/.test(await readText(path).catch(() => '')))
+      warnings.push(
+        `The deny rules in ${path} do not apply here. Write them in .longhaul/settings.yaml, as in permissions: {read_file: {.env: deny}}.`,
+      );
+  }
+  return warnings;
+}
+
+/** Every request pays for a tool, so there is this one only where there is a knowledge base, or a profile names it. */
+async function withKnowledge(
+  tools: Settings['options']['tools'],
+  layers: readonly Snapshot[],
+  { root, env }: { root: string; env: Env },
+): Promise<Settings['options']['tools']> {
+  const isIt = ({ name }: { name: string }) => name === 'knowledge_search';
+  const isNamed = layers.some(({ namedTools }) => namedTools.some(isIt));
+  const mayExist = projectFoldersOf(root).some((folder) => existsSync(join(folder, '.longhaul/knowledge')));
+  if (tools?.some(isIt) || !(isNamed || mayExist)) return tools;
+  const { baseAbove, knowledgeSearchTool } = await import('../../knowledge/base/index.js');
+  return isNamed || baseAbove(root) ? [...(tools ?? []), knowledgeSearchTool({ env })] : tools;
+}
+
+/** `root` is a real path. `admit` says whether a part of the project holds in full. */
+export async function loadSettings(
+  flags: { settings?: string; profile?: string },
+  { root, env, admit }: { root: string; env: Env; admit: Admit },
+): Promise<Settings> {
+  const folders = projectFoldersOf(root);
+  const user = await loadUserSettings(flags.settings ?? env.LONGHAUL_SETTINGS, env);
+  const layers: Layer[] = user.snapshot ? [{ ...user.snapshot, passEnv: user.passEnv }] : [];
+  let hasRules = user.snapshot?.profile.permissions !== undefined;
+  for (const folder of folders.toReversed()) {
+    const part = await settingsIn(folder);
+    hasRules ||= part?.profile.permissions !== undefined;
+    if (part) layers.push(await admitted(part, admit));
+  }
+  const found = flags.profile ? findProfile(flags.profile, folders, env) : undefined;
+  const own =
+    found &&
+    (await (found.project ? admitted(await profileIn(found.project, found.path), admit) : readProfile(found.path)));
+
+  const all = own ? [...layers, own] : layers;
+  const tools = await withKnowledge(user.options.tools, all, { root, env });
+  requireKnownTools(all, tools ?? []);
+  const files = [...user.files, ...(found && !found.project ? [found.path] : [])];
+  const skills = [
+    ...folders.flatMap(skillFoldersIn),
+    join(configFolder(env), 'skills'),
+    ...skillFoldersIn(homeFolder(env)),
+  ];
+  return {
+    options: { ...user.options, tools, defaults: layers.map(({ profile }) => profile).reduce(layered, {}), skills },
+    profile: own?.profile,
+    files,
+    readOnly: [...new Set([...files, ...(found ? [found.path] : [])])]
+      .map((path) => realPathOf(path))
+      .concat(all.flatMap(({ sources }) => sources.subagents))
+      .filter((path) => isInside(root, path) && !isInside(realPathOf(configFolder(env)), path)),
+    passEnv: layers.flatMap(({ passEnv = [] }) => passEnv),
+    warnings: [
+      ...all.flatMap(({ warnings }) => warnings),
+      ...(hasRules ? [] : await unreadDenials([...folders, homeFolder(env)])),
+    ],
+  };
+}

@@ -1,0 +1,62 @@
+// The user's own settings. Their module is code that runs with their keys, so none is ever taken from a project unasked.
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { configFolder, type Env, field, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
+import {
+  optionsSchema,
+  type RuntimeOptions,
+  readDataFile,
+  type Snapshot,
+  snapshotOfFile,
+  userSettingsFields,
+} from '../../runtime/index.js';
+
+type ModuleOptions = Pick<RuntimeOptions, 'model' | 'models' | 'prices' | 'tools' | 'checks'>;
+
+export interface UserSettings {
+  files: string[];
+  options: ModuleOptions;
+  passEnv?: string[];
+  snapshot: Snapshot | undefined;
+}
+
+const MODULE = /\.[cm]?[jt]s$/;
+
+/** The file in `folder` that is called `name`, with one of these endings. */
+export function fileNamed(folder: string, name: string, endings = ['json', 'yaml', 'yml']): string | undefined {
+  const [path, other] = endings.map((ending) => join(folder, `${name}.${ending}`)).filter(existsSync);
+  if (other) throw new LonghaulError('invalid_settings', `Both ${path} and ${other} exist. Merge them into one.`);
+  return path;
+}
+
+export async function importModule(path: string): Promise<ModuleOptions> {
+  let exported: unknown;
+  try {
+    exported = field(await import(pathToFileURL(resolve(path)).href), 'default');
+  } catch (error) {
+    throw new LonghaulError('invalid_settings', `Cannot load the settings ${path}: ${messageOf(error)}`);
+  }
+  const schema = optionsSchema.pick({ model: true, models: true, prices: true, tools: true, checks: true });
+  parseOrThrow(schema, exported, 'invalid_settings', `The default export of ${path}`);
+  return exported as ModuleOptions;
+}
+
+/** A file that is `named` takes the place of the user's module or of their data file, whichever it is. */
+export async function loadUserSettings(named: string | undefined, env: Env): Promise<UserSettings> {
+  const folder = configFolder(env);
+  const modulePath = named && MODULE.test(named) ? resolve(named) : fileNamed(folder, 'settings', ['mjs']);
+  const dataPath = named && !MODULE.test(named) ? resolve(named) : fileNamed(folder, 'settings');
+  const files = [modulePath, dataPath].flatMap((path) => path ?? []);
+  const options = modulePath ? await importModule(modulePath) : {};
+  if (!dataPath) return { files, options, snapshot: undefined };
+
+  const file = await readDataFile(dataPath, userSettingsFields, 'settings');
+  const { prices, passEnv, ...profile } = file.value;
+  return {
+    files,
+    passEnv,
+    options: { ...options, prices: { ...options.prices, ...prices } },
+    snapshot: await snapshotOfFile({ ...file, value: profile }),
+  };
+}

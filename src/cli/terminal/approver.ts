@@ -1,0 +1,57 @@
+import { createInterface } from 'node:readline/promises';
+import { queue } from '../../core/index.js';
+import { printable } from '../../report/index.js';
+import type { Approval, Approve, PendingApproval } from '../../runtime/index.js';
+import { footer } from './footer.js';
+
+const FLAG_FOR = {
+  tool: '--yes',
+  question: '--answer',
+  network: '--allow-network',
+  'check-edits': '--allow-check-edits',
+  'no-sandbox': '--no-sandbox',
+  'sandbox-unavailable': '--yes or --no-sandbox',
+};
+
+export const questionOf = ({ worker, question }: PendingApproval): string =>
+  worker ? `Worker ${worker.slice(0, 8)} asks: ${question}` : question;
+
+async function lineAtTerminal(prompt: string, signal: AbortSignal): Promise<string> {
+  // The terminal keeps its own line editing, so Ctrl-C still raises SIGINT.
+  const lines = createInterface({ input: process.stdin, terminal: false });
+  footer.write(`\n${printable(prompt)}`);
+  try {
+    const closed = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
+    return (await Promise.race([lines.question('', { signal }), closed])).trim();
+  } finally {
+    lines.close();
+  }
+}
+
+async function askAtTerminal(request: PendingApproval, signal: AbortSignal): Promise<Approval> {
+  signal.throwIfAborted();
+  const { kind, scope, forTurn } = request;
+  const question = questionOf(request);
+  if (kind === 'question')
+    return { approved: true, answer: await lineAtTerminal(`${question}\nYour answer: `, signal) };
+  const choices = `y${forTurn ? ': for this turn' : ''}/N${scope ? `/a: always allow ${scope}` : ''}`;
+  const answer = await lineAtTerminal(`${question}\n[${choices}] `, signal);
+  return { approved: /^(y|yes|a|always)$/i.test(answer), always: /^a/i.test(answer) };
+}
+
+/** `--yes` answers for the user, but never widens the sandbox or excuses a check. Questions at the terminal come one at a time. */
+export function approver(yes: boolean): Approve {
+  const inTurn = queue();
+  return (request, { signal }) => {
+    const { kind } = request;
+    const remedy = `The user can allow it by running with ${FLAG_FOR[kind]}.`;
+    if (yes && kind !== 'question' && kind !== 'check-edits')
+      return (
+        kind === 'tool' ||
+        kind === 'sandbox-unavailable' || { approved: false, reason: `--yes never widens the sandbox. ${remedy}` }
+      );
+    if (!process.stdin.isTTY || process.stdin.readableEnded || !process.stderr.isTTY)
+      return { approved: false, reason: `It needs approval, and there is no terminal to ask at. ${remedy}` };
+    return inTurn(() => footer.holding(() => askAtTerminal(request, signal)));
+  };
+}

@@ -1,0 +1,56 @@
+// A runtime's way into a cluster. What it takes to use it is loaded with the first turn that is sent.
+import { type Env, LonghaulError } from '../core/index.js';
+import type { Journal } from '../journal/index.js';
+import { loadQueue, queueSettings, type TaskQueue } from './temporal/index.js';
+
+export class Cluster {
+  #queue: Promise<TaskQueue> | undefined;
+  #warned = false;
+  readonly #cancelling = new Set<Promise<unknown>>();
+
+  private constructor(readonly settings: NonNullable<ReturnType<typeof queueSettings>>) {}
+
+  /** Undefined unless the environment names one. */
+  static in(env: Env, journal: Journal): Cluster | undefined {
+    const settings = queueSettings(env);
+    if (!settings) return undefined;
+    if (journal.shared) return new Cluster(settings);
+    throw new LonghaulError(
+      'invalid_setting',
+      'LONGHAUL_TEMPORAL_ADDRESS is set, but the journal is not on Postgres, so other machines could not read it. Set LONGHAUL_DATABASE_URL, and give no journal file.',
+    );
+  }
+
+  /** Throws if Temporal cannot be used. */
+  async queue(): Promise<TaskQueue> {
+    this.#queue ??= loadQueue().then(({ TaskQueue }) => new TaskQueue(this.settings));
+    const queue = await this.#queue;
+    await queue.connect();
+    return queue;
+  }
+
+  /** In the background, and only if the server can be reached. */
+  cancel(id: string): void {
+    const cancelling = this.queue()
+      .then((queue) => queue.cancel(id))
+      .catch(() => {})
+      .finally(() => this.#cancelling.delete(cancelling));
+    this.#cancelling.add(cancelling);
+  }
+
+  /** A queue that nobody serves would otherwise look like a slow model. It looks once. */
+  async warnIfUnserved(): Promise<void> {
+    if (this.#warned) return;
+    this.#warned = true;
+    if (await (await this.queue()).isServed().catch(() => true)) return;
+    const { taskQueue } = this.settings;
+    process.emitWarning(`Nothing serves the task queue ${taskQueue} yet, so the work waits. Start: longhaul worker`, {
+      code: 'LONGHAUL_NO_WORKER',
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#cancelling);
+    await (await this.#queue)?.close();
+  }
+}

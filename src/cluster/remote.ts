@@ -1,0 +1,3 @@
+export { tieOf } from './job.js';
+export { receiveTurn } from './receive.js';
+export { sendTurn } from './send.js';

@@ -1,0 +1,129 @@
+// Takes ids from a Temporal task queue, and tells Temporal that each is still being worked on.
+import { setMaxListeners } from 'node:events';
+import type { CustomSlotSupplier, SlotInfo, WorkerTuner } from '@temporalio/worker';
+import { attempt, codeOf, importPeer, messageOf, Slots } from '../../core/index.js';
+import { PEERS, type QueueSettings, unreachable } from './settings.js';
+import { workflowBundle } from './workflow-bundle.js';
+
+export interface Job {
+  id: string;
+  /** Aborts if someone cancels it in Temporal. */
+  cancelled: AbortSignal;
+  /** Aborts when this process is to stop. */
+  draining: AbortSignal;
+  /** Lets the process take another job while this one only waits. */
+  aside<T>(wait: () => Promise<T>): Promise<T>;
+}
+
+/** `again` puts the id back in the queue. So does an error, a few times, unless its code is `unknown_job`. */
+export type Handler = (job: Job) => Promise<'done' | 'again'>;
+
+export interface Server {
+  /** Settles once every job has been finished or put back. Rejects if Temporal refuses to serve this process. */
+  ended: Promise<void>;
+  drain(): void;
+}
+
+/** Each is a write to Temporal's database, and they are most of its load. The workflow waits 5 s for one. */
+const HEARTBEAT_MS = 2000;
+/** A process that is paused is still handed one job for each poll that it has open, and each costs a timeout. */
+const ONE_POLL = { type: 'simple-maximum', maximum: 1 } as const;
+
+function tunerFor(slots: Slots): WorkerTuner {
+  const fixed = { type: 'fixed-size', numSlots: 8 } as const;
+  const activities: CustomSlotSupplier<SlotInfo> = {
+    type: 'custom',
+    async reserveSlot(_, signal) {
+      if (await slots.take(signal)) return {};
+      throw signal.reason;
+    },
+    tryReserveSlot: () => null,
+    markSlotUsed() {},
+    releaseSlot: () => slots.give(),
+  };
+  return {
+    activityTaskSlotSupplier: activities,
+    workflowTaskSlotSupplier: fixed,
+    localActivityTaskSlotSupplier: fixed,
+    nexusTaskSlotSupplier: fixed,
+  };
+}
+
+/** One that wakes goes on at once, since the slot that it left may be held by a poll that nothing will answer. */
+function asideFrom(slots: Slots): Job['aside'] {
+  let waits = 0;
+  return async (wait) => {
+    if (waits++ === 0) slots.give();
+    try {
+      return await wait();
+    } finally {
+      if (--waits === 0) slots.overdraw();
+    }
+  };
+}
+
+export async function serve(
+  settings: QueueSettings,
+  options: { slots: number; cacheFolder: string; log(line: string): void },
+  handle: Handler,
+): Promise<Server> {
+  const [{ DefaultLogger, NativeConnection, Runtime, Worker }, { ApplicationFailure, Context }] = await importPeer(
+    PEERS,
+    () => Promise.all([import('@temporalio/worker'), import('@temporalio/activity')]),
+  );
+  // This throws where the program has set Temporal up for itself, and then that holds.
+  attempt(() =>
+    Runtime.install({
+      shutdownSignals: [],
+      logger: new DefaultLogger('ERROR', ({ message }) => options.log(`Temporal: ${message}`)),
+      telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+    }),
+  );
+  const slots = new Slots(options.slots);
+  const draining = new AbortController();
+  setMaxListeners(0, draining.signal);
+
+  async function work(id: string) {
+    const context = Context.current();
+    const cancelled = new AbortController();
+    // Temporal also gives up on a job whose heartbeats it has missed. That job goes on for as long as it has its lease.
+    context.cancelled.catch(() => context.cancellationDetails?.cancelRequested && cancelled.abort());
+    const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+    try {
+      return await handle({ id, cancelled: cancelled.signal, draining: draining.signal, aside: asideFrom(slots) });
+    } catch (error) {
+      const message = messageOf(error);
+      options.log(`${id}: ${message}`);
+      throw ApplicationFailure.create({ message, nonRetryable: codeOf(error) === 'unknown_job' });
+    } finally {
+      clearInterval(heartbeat);
+    }
+  }
+
+  const bundle = await workflowBundle(options.cacheFolder);
+  const refused = (error: unknown) => Promise.reject(unreachable(settings, error));
+  const connection = await NativeConnection.connect(settings.connection).catch(refused);
+  const worker = await Worker.create({
+    connection,
+    namespace: settings.namespace,
+    taskQueue: settings.taskQueue,
+    workflowBundle: bundle,
+    activities: { work },
+    tuner: tunerFor(slots),
+    activityTaskPollerBehavior: ONE_POLL,
+    workflowTaskPollerBehavior: ONE_POLL,
+    // A workflow is idle for nearly all its life, and its few steps are replayed faster than a dead cache is given up on.
+    maxCachedWorkflows: 0,
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+  }).catch((error: unknown) => connection.close().then(() => refused(error)));
+  return {
+    ended: worker
+      .run()
+      .catch(refused)
+      .finally(() => connection.close()),
+    drain() {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      draining.abort();
+    },
+  };
+}

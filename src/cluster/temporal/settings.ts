@@ -1,0 +1,61 @@
+// Which Temporal server, namespace and task queue the environment names.
+import { readFileSync } from 'node:fs';
+import { type Env, LonghaulError, messageOf } from '../../core/index.js';
+
+export interface QueueSettings {
+  namespace: string;
+  taskQueue: string;
+  /** As both of Temporal's kinds of connection take it. */
+  connection: {
+    address: string;
+    apiKey?: string;
+    tls: false | { serverRootCACertificate?: Buffer; clientCertPair?: { crt: Buffer; key: Buffer } };
+  };
+}
+
+export const PEERS = ['@temporalio/client', '@temporalio/worker', '@temporalio/workflow', '@temporalio/activity', 'pg'];
+
+const PREFIX = 'LONGHAUL_TEMPORAL_';
+const invalid = (message: string) => new LonghaulError('invalid_setting', message);
+
+/** Undefined unless `LONGHAUL_TEMPORAL_ADDRESS` is set. */
+export function queueSettings(env: Env): QueueSettings | undefined {
+  const text = (name: string) => env[PREFIX + name]?.trim() || undefined;
+  const address = text('ADDRESS');
+  if (!address) return undefined;
+  if (!/^([\w.-]+|\[[\da-f:]+\])(:\d+)?$/i.test(address))
+    throw invalid(`${PREFIX}ADDRESS must be HOST:PORT, such as localhost:7233. For TLS, set ${PREFIX}TLS=true.`);
+
+  const [ca, crt, key] = ['TLS_CA', 'TLS_CERT', 'TLS_KEY'].map((name) => {
+    const path = text(name);
+    try {
+      return path === undefined ? undefined : readFileSync(path);
+    } catch (error) {
+      // A value that is the key itself must not be shown.
+      throw invalid(`${PREFIX}${name} must be the path of a PEM file: ${messageOf(error).split(',')[0]}.`);
+    }
+  });
+  if (!crt !== !key) throw invalid(`Set both ${PREFIX}TLS_CERT and ${PREFIX}TLS_KEY, or neither.`);
+  const apiKey = text('API_KEY');
+  const flag = text('TLS')?.toLowerCase() ?? String(Boolean(apiKey ?? ca ?? crt));
+  if (!['true', '1', 'false', '0'].includes(flag)) throw invalid(`${PREFIX}TLS must be true or false.`);
+  const tls = ['true', '1'].includes(flag) && {
+    serverRootCACertificate: ca,
+    clientCertPair: crt && key && { crt, key },
+  };
+  return {
+    namespace: text('NAMESPACE') ?? 'default',
+    taskQueue: text('TASK_QUEUE') ?? 'longhaul',
+    connection: { address, apiKey, tls },
+  };
+}
+
+export const unreachable = ({ connection, namespace }: QueueSettings, error: unknown): LonghaulError =>
+  new LonghaulError(
+    'temporal_unavailable',
+    `Cannot use the namespace ${namespace} of Temporal at ${connection.address}: ${causesOf(error)}. Check the ${PREFIX} variables, and that the server is up.`,
+  );
+
+/** Temporal wraps the reason in errors that say only what was being tried. */
+export const causesOf = (error: unknown): string =>
+  error instanceof Error && error.cause ? causesOf(error.cause) : messageOf(error).replace(/\.$/, '');

@@ -1,0 +1,26 @@
+// Temporal runs a workflow from a bundle, which its own release must have made. That takes seconds, so the bundle is kept.
+import { mkdir, readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { field, hashOf } from '../../core/index.js';
+import { writeAtomically } from '../../workspace/index.js';
+
+const versionOf = (name: string) =>
+  field(createRequire(import.meta.url)(`@temporalio/${name}/package.json`), 'version');
+
+export async function workflowBundle(cacheFolder: string): Promise<{ code: string }> {
+  const workflowsPath = fileURLToPath(new URL('./turn-workflow.mjs', import.meta.url));
+  const sources = [await readFile(workflowsPath, 'utf8'), versionOf('worker'), versionOf('workflow')];
+  const path = join(cacheFolder, `workflow-${hashOf(JSON.stringify(sources))}.js`);
+  const kept = await readFile(path, 'utf8').catch(() => undefined);
+  if (kept) return { code: kept };
+
+  const { bundleWorkflowCode, Runtime } = await import('@temporalio/worker');
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: Runtime.instance().logger });
+  // It only saves time.
+  await mkdir(cacheFolder, { recursive: true, mode: 0o700 })
+    .then(() => writeAtomically(path, code))
+    .catch(() => {});
+  return { code };
+}

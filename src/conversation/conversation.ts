@@ -1,0 +1,208 @@
+// One conversation's stream and its state, kept in step: nothing enters the state that the journal has not stored.
+
+import type { CrashPoint } from '../core/crash-points.js';
+import { type Clock, codeOf, type Keys, LonghaulError, queue, scrub } from '../core/index.js';
+import {
+  type Append,
+  type ConversationEvent,
+  entriesOf,
+  type Journal,
+  type JsonObject,
+  type Lease,
+  type StreamInfo,
+} from '../journal/index.js';
+import type { SecretFiles } from '../workspace/index.js';
+import { inboxAppends } from './inbox.js';
+import { charging, ledgerAppends } from './ledger.js';
+import { apply } from './reduce.js';
+import { emptyState, STATE_SHAPE, type State } from './state.js';
+import { type Observer, observerFor } from './telemetry/index.js';
+
+/** A resume replays at most this many entries, however long the journal is. */
+const SNAPSHOT_EVERY = 200;
+
+export interface Storage {
+  journal: Journal;
+  clock: Clock;
+  /** Values that must never be stored. */
+  keys: Keys;
+  /** Adds the project's secrets to `keys` as it finds them. Unset for a run with no workspace. */
+  secretFiles?: SecretFiles;
+  crashPoint?: CrashPoint;
+}
+
+/** The value as a resume would read it back: plain JSON, with no key in it. */
+export function asStored<T>(value: T, keys: Keys): T {
+  return JSON.parse(JSON.stringify(value, (_, inner) => (typeof inner === 'string' ? scrub(inner, keys) : inner))) as T;
+}
+
+const ownKeys = new WeakMap<Keys, Keys>();
+
+/** The keys of the environment and of the MCP servers, without the project's secrets, which commands may use. */
+export function ownKeysOf(keys: Keys): Keys {
+  const own = ownKeys.get(keys) ?? keys.filter((key) => typeof key === 'string');
+  ownKeys.set(keys, own);
+  return own;
+}
+
+export class Conversation {
+  #lease: Lease | undefined;
+  #observer: Observer | undefined;
+  #snapshotSeq: number;
+  readonly #written = new WeakMap<JsonObject, JsonObject>();
+  readonly #inOrder = queue();
+  readonly #abandon = new AbortController();
+  /** Once a write has failed or the lease is gone, nothing more may be written or done. The reason is the error. */
+  readonly abandoned: AbortSignal = this.#abandon.signal;
+  #stopWatchingLease = () => {};
+
+  private constructor(
+    private readonly storage: Storage,
+    public info: StreamInfo,
+    readonly state: State,
+  ) {
+    this.#snapshotSeq = state.seq;
+  }
+
+  static async load(storage: Storage, info: StreamInfo): Promise<Conversation> {
+    const snapshot = await storage.journal.loadSnapshot(info.id, STATE_SHAPE);
+    const conversation = new Conversation(storage, info, (snapshot?.state as State | undefined) ?? emptyState());
+    await conversation.refresh();
+    return conversation;
+  }
+
+  /** The conversation of one of its workers, which may not have been written yet. */
+  async worker(id: string, storage = this.storage): Promise<Conversation> {
+    const { namespace, id: parent } = this.info;
+    const info = await storage.journal.find(namespace, { id });
+    return Conversation.load(storage, info ?? { id, namespace, parent });
+  }
+
+  /** The state as it was before any second turn: what the conversation's key stands for. */
+  async firstTurn(): Promise<State> {
+    if (this.state.turns <= 1) return this.state;
+    const state = emptyState();
+    for await (const entry of entriesOf(this.storage.journal, this.info.id)) {
+      if (state.turn && entry.event.type === 'turn_started') break;
+      apply(state, entry);
+    }
+    return state;
+  }
+
+  /** Takes in what other processes have written. */
+  refresh(): Promise<void> {
+    return this.#inOrder(async () => {
+      for await (const entry of entriesOf(this.storage.journal, this.info.id, this.state.seq)) apply(this.state, entry);
+    });
+  }
+
+  /** Becomes the one writer. */
+  async acquire(): Promise<void> {
+    if (this.#lease) return;
+    this.#lease = await this.storage.journal.acquire(this.info.id);
+    this.#stopWatchingLease = this.storage.journal.onLost(this.#lease, () =>
+      this.abandon(new LonghaulError('lease_lost', `Another process has taken over conversation ${this.info.id}.`)),
+    );
+    this.#observer ??= await observerFor(this.info);
+    await this.refresh();
+  }
+
+  async release(): Promise<void> {
+    this.#stopWatchingLease();
+    // The journal goes on trying to give back a lease that it could not.
+    if (this.#lease) await this.storage.journal.release(this.#lease).catch(() => {});
+    this.#lease = undefined;
+  }
+
+  /** Leaves the conversation as a crash would, for another process to go on with. */
+  abandon(reason: unknown): void {
+    this.#abandon.abort(reason);
+  }
+
+  /** Stores the events, all or none, after any that are already waiting. */
+  record(...events: ConversationEvent[]): Promise<void> {
+    return this.#inOrder(() => this.#write(events.map((event) => this.#storable(event))));
+  }
+
+  /** A call's arguments as the model wrote them, if that was in this process. Otherwise they are as journalled. */
+  asWritten(input: JsonObject): JsonObject {
+    return this.#written.get(input) ?? input;
+  }
+
+  /** Writes to another stream, but only for as long as this process is the one writer of this one. */
+  appendElsewhere(append: Append): Promise<void> {
+    return this.#inOrder(() =>
+      this.storage.journal.append([this.#fenced([], append.at), append]).catch((error: unknown) => {
+        if (codeOf(error) === 'lease_lost') this.abandon(error);
+        throw error;
+      }),
+    );
+  }
+
+  /** Makes all that is recorded safe from a power cut too. */
+  async flush(): Promise<void> {
+    await this.storage.journal.flush().catch((error: unknown) => {
+      this.abandon(error);
+      throw error;
+    });
+  }
+
+  /** The model may know a secret of the project: it may have made it up, or been given it before a file held it. */
+  #storable(event: ConversationEvent): ConversationEvent {
+    const { keys } = this.storage;
+    // A fork must send the same bytes as its lead, whose history is in the journal already.
+    if (event.type === 'forked') return asStored(event, ownKeysOf(keys));
+    if (event.type !== 'replied') return asStored(event, keys);
+    const parts = asStored(event.parts, ownKeysOf(keys)).map((written) => {
+      // A provider refuses reasoning that it has signed and that has changed since.
+      if (written.type === 'reasoning' && written.vendor) return written;
+      const stored = asStored(written, keys);
+      if (stored.type === 'call' && written.type === 'call') this.#written.set(stored.input, written.input);
+      return stored;
+    });
+    return { ...asStored({ ...event, parts: [] }, keys), parts };
+  }
+
+  #fenced(events: ConversationEvent[], at: number): Append {
+    const { id } = this.info;
+    this.abandoned.throwIfAborted();
+    if (!this.#lease) throw new LonghaulError('lease_lost', `The turn in conversation ${id} has ended.`);
+    return { stream: id, after: this.state.seq, fence: this.#lease.fence, at, events };
+  }
+
+  async #append(events: ConversationEvent[], at: number): Promise<void> {
+    const { state, info } = this;
+    const { journal } = this.storage;
+    for (;;) {
+      const own = this.#fenced(events, at);
+      const others = [
+        ...(await ledgerAppends(journal, info, state, events, at)),
+        ...(await inboxAppends(journal, info, events, at)),
+      ];
+      try {
+        return await journal.append([own, ...others]);
+      } catch (error) {
+        // Under the lease, only the other streams can have moved.
+        if (codeOf(error) !== 'journal_conflict' || others.length === 0) this.abandon(error);
+      }
+    }
+  }
+
+  async #write(events: ConversationEvent[]): Promise<void> {
+    const { state, info } = this;
+    const { journal, clock } = this.storage;
+    const at = clock.now();
+    await charging(state, events, () => this.#append(events, at));
+    this.storage.crashPoint?.('written');
+    for (const event of events) {
+      const entry = { seq: state.seq + 1, at, event };
+      this.#observer?.(entry, state);
+      apply(state, entry);
+    }
+
+    if (state.seq - this.#snapshotSeq < SNAPSHOT_EVERY) return;
+    this.#snapshotSeq = state.seq;
+    // A snapshot only saves time, so failing to store one fails nothing.
+    await journal.saveSnapshot(info.id, { seq: state.seq, shape: STATE_SHAPE, state }).catch(() => {});
+  }
+}

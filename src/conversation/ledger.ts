@@ -1,0 +1,243 @@
+// Budgets. Each is an account: a stream of its own, written in the same append as every reservation and spend.
+//
+// In each dimension an agent draws on the nearest cap at or above it, since that cap was itself reserved from the next
+// one up. So for every account and dimension, cap = free + held + inFlight + spent.
+
+import type { Place } from '../agent/slot.js';
+import { type Clock, hashOf, LonghaulError, queueByKey } from '../core/index.js';
+import {
+  type Account,
+  type Amounts,
+  type Append,
+  AUXILIARY,
+  appendTo,
+  type Budget,
+  type ConversationEvent,
+  type Entry,
+  type Journal,
+  type LedgerEvent,
+  type Limits,
+  type StreamInfo,
+} from '../journal/index.js';
+import { changesOf, type Subscribe, watch } from '../journal/watch.js';
+import { amountsOf, billOf } from './bill.js';
+import type { State } from './state.js';
+
+export type Dimension = keyof Amounts;
+export type Standing = Pick<LedgerEvent, 'spent' | 'held' | 'inFlight'>;
+type Change = { [Part in keyof Standing]?: Partial<Amounts> };
+
+/** One dimension of one account. */
+export interface Room extends Record<keyof Standing | 'cap' | 'free', number> {
+  account: Account;
+  dimension: Dimension;
+  /** The account's last entry. */
+  seq: number;
+  at: number;
+}
+
+/**
+ * A reservation that has stood this long in a quiet account will probably never be settled. In a shared account it may
+ * be a dead process's. In a run's own, a resume has settled those, so it is nearly always a long request.
+ */
+const SETTLING_MS = { shared: 5 * 60_000, own: 60 * 60_000 };
+const DIMENSIONS = ['usd', 'tokens', 'rounds'] as const;
+
+/** To a billionth, so that what was reserved and given back leaves exactly nothing. */
+const exact = (amount: number) => Math.round(amount * 1e9) / 1e9;
+
+export function byDimension(amountOf: (dimension: Dimension) => number | undefined): Partial<Amounts> {
+  return Object.fromEntries(
+    DIMENSIONS.map((name) => [name, amountOf(name)]).filter(([, amount]) => amount !== undefined),
+  );
+}
+
+const dimensionsOf = (amounts: Partial<Amounts>) => DIMENSIONS.filter((name) => amounts[name] !== undefined);
+const whole = (amountOf: (dimension: Dimension) => number) => byDimension((name) => exact(amountOf(name))) as Amounts;
+
+export const capsOf = ({ maxCostUsd, maxTokens, maxRounds }: Limits): Partial<Amounts> =>
+  byDimension((name) => ({ usd: maxCostUsd, tokens: maxTokens, rounds: maxRounds })[name]);
+
+const ownAccountId = (conversation: string, turn: number) => `${AUXILIARY}budget-${conversation}-${turn}`;
+
+/** The accounts of a conversation's `turn`th turn. `above` are those of its lead. */
+export function accountsOf(info: StreamInfo, turn: number, budget: Budget, above: readonly Account[] = []): Account[] {
+  const caps = capsOf(budget);
+  const { shared } = budget;
+  const sharedId = `${AUXILIARY}budget-${hashOf(JSON.stringify([info.namespace, shared?.name]))}`;
+  return [
+    { id: ownAccountId(info.id, turn), caps },
+    ...above.map((account) =>
+      account.shared
+        ? account
+        : { ...account, caps: byDimension((name) => (name in caps ? undefined : account.caps[name])) },
+    ),
+    ...(shared ? [{ id: sharedId, shared: shared.name, caps: { usd: shared.maxCostUsd } }] : []),
+  ].filter((account) => dimensionsOf(account.caps).length > 0);
+}
+
+function standingOf(last: Entry | undefined): Standing {
+  const nothing = whole(() => 0);
+  return last?.event.type === 'charged' ? last.event : { spent: nothing, held: nothing, inFlight: nothing };
+}
+
+/** Makes sure that the accounts exist. A cap that a resumed turn lacked until now starts from what `used` says. */
+export async function openAccounts(
+  { journal, clock }: { journal: Journal; clock: Clock },
+  { info, state }: { info: StreamInfo; state: State },
+  accounts: readonly Account[],
+  used?: Change,
+): Promise<void> {
+  const { namespace } = info;
+  for (const { id, shared, caps } of accounts) {
+    const stream = { id, namespace, parent: shared ? undefined : info.id };
+    await journal.open(stream);
+    const before = state.turn?.accounts.find((account) => account.id === id)?.caps ?? {};
+    const added = dimensionsOf(caps).filter((name) => !(name in before));
+    if (!used || id !== ownAccountId(info.id, state.turns) || added.length === 0) continue;
+    await appendTo(journal, stream, clock.now(), (last) => {
+      const part = (name: keyof Standing) =>
+        whole((each) => (added.includes(each) ? used[name] : standingOf(last)[name])?.[each] ?? 0);
+      return {
+        type: 'charged',
+        conversation: info.id,
+        spent: part('spent'),
+        held: part('held'),
+        inFlight: part('inFlight'),
+      };
+    });
+  }
+}
+
+export async function roomsIn(journal: Journal, accounts: readonly Account[]): Promise<Room[]> {
+  const rooms: Room[] = [];
+  for (const account of accounts) {
+    const last = await journal.last(account.id);
+    const { seq = 0, at = 0 } = last ?? {};
+    const standing = standingOf(last);
+    for (const dimension of dimensionsOf(account.caps)) {
+      const [cap = 0, spent, held, inFlight] = [
+        account.caps[dimension],
+        standing.spent[dimension],
+        standing.held[dimension],
+        standing.inFlight[dimension],
+      ];
+      rooms.push({
+        account,
+        dimension,
+        cap,
+        spent,
+        held,
+        inFlight,
+        free: exact(cap - spent - held - inFlight),
+        seq,
+        at,
+      });
+    }
+  }
+  return rooms;
+}
+
+/** Waits for others' requests to give back what they did not use. Tells whether the account has moved. */
+export async function settlement(
+  { journal, clock }: { journal: Journal; clock: Clock },
+  room: Room,
+  { signal, seat }: { signal: AbortSignal; seat?: Place },
+): Promise<boolean> {
+  const { id, shared } = room.account;
+  const due = room.at + SETTLING_MS[shared ? 'shared' : 'own'];
+  const whenDue: Subscribe = (wake) => {
+    const timer = new AbortController();
+    void clock.sleep(due - clock.now(), timer.signal).then(wake);
+    return () => timer.abort();
+  };
+  const wait = () =>
+    watch([changesOf(journal, id), whenDue], signal, async () => {
+      if (((await journal.last(id))?.seq ?? 0) !== room.seq) return true;
+      return room.inFlight <= 0 || clock.now() >= due ? false : undefined;
+    });
+  // Such a request may be a dead process's, which only a process with a free slot can settle.
+  const hasMoved = await ((room.inFlight > 0 && seat?.stalled?.(wait)) || wait());
+  return hasMoved === true && !signal.aborted;
+}
+
+const negated = (amounts: Partial<Amounts> = {}) => byDimension((name) => -(amounts[name] ?? 0));
+
+/** A request or a worker reserves the most that it can cost when it starts, and settles once, when it ends. */
+function changeBy({ pending, workers }: State, event: ConversationEvent, account: Account): Change | undefined {
+  const settled = (spent: Partial<Amounts>) => ({ spent, inFlight: negated(pending?.reserved) });
+  switch (event.type) {
+    case 'request_started':
+      return { inFlight: event.reserved };
+    case 'request_failed':
+    case 'renewed':
+      return settled(event.charge ? amountsOf(billOf(event.charge)) : {});
+    case 'replied':
+      return settled(amountsOf(billOf(event.charge, pending?.reserved.rounds)));
+    case 'summarised':
+      return settled(amountsOf(billOf(event.charge, 1)));
+    case 'spent':
+      return { spent: { usd: event.usd } };
+    // A shared account is charged by each worker directly.
+    case 'worker_spawned':
+      return account.shared ? undefined : { held: event.held };
+    case 'worker_settled': {
+      const worker = workers[event.worker];
+      if (!worker || account.shared) return undefined;
+      const [total, before] = [amountsOf(event.summary.bill), amountsOf(worker.before)];
+      return {
+        held: negated(worker.held),
+        spent: byDimension((name) => (name in worker.held ? total[name] - before[name] : 0)),
+      };
+    }
+    default:
+      return undefined;
+  }
+}
+
+const inTurn = queueByKey();
+
+/** Writers of one account take turns within a process, since n that raced for it would need n² tries. */
+export function charging<T>(state: State, events: readonly ConversationEvent[], write: () => Promise<T>): Promise<T> {
+  const widest = state.turn?.accounts.findLast((account) => events.some((event) => changeBy(state, event, account)));
+  return widest ? inTurn(widest.id, write) : write();
+}
+
+/** What must be appended together with `events`. Throws `overdrawn` if another has just taken what they reserve. */
+export async function ledgerAppends(
+  journal: Journal,
+  info: StreamInfo,
+  state: State,
+  events: readonly ConversationEvent[],
+  at: number,
+): Promise<Append[]> {
+  const appends: Append[] = [];
+  for (const account of state.turn?.accounts ?? []) {
+    const changes = events.flatMap((event) => changeBy(state, event, account) ?? []);
+    const sum = (part: keyof Standing, name: Dimension) =>
+      name in account.caps ? changes.reduce((total, change) => total + (change[part]?.[name] ?? 0), 0) : 0;
+    if (!DIMENSIONS.some((name) => sum('spent', name) || sum('held', name) || sum('inFlight', name))) continue;
+
+    const last = await journal.last(account.id);
+    const after = (part: keyof Standing) => whole((name) => standingOf(last)[part][name] + sum(part, name));
+    const [spent, held, inFlight] = [after('spent'), after('held'), after('inFlight')];
+    for (const name of DIMENSIONS) {
+      const over = exact(spent[name] + held[name] + inFlight[name] - (account.caps[name] ?? Infinity)) > 1e-9;
+      if (over && sum('held', name) + sum('inFlight', name) > 0)
+        throw new LonghaulError('overdrawn', 'The budget has moved.');
+    }
+    appends.push({
+      stream: account.id,
+      after: last?.seq ?? 0,
+      at,
+      events: [{ type: 'charged', conversation: info.id, spent, held, inFlight }],
+    });
+  }
+  return appends;
+}
+
+export function describeAmount(dimension: Dimension, amount: number): string {
+  return dimension === 'usd'
+    ? `$${Number(amount.toFixed(4))}`
+    : `${amount} ${dimension.slice(0, amount === 1 ? -1 : undefined)}`;
+}

@@ -1,0 +1,276 @@
+// How each journal entry changes a conversation's state. A change here changes `STATE_SHAPE`.
+import { addRound, addUserMessage, callsIn, describeChange, noteOf, openCalls, rebased } from '../context/index.js';
+import { clip } from '../core/index.js';
+import {
+  answerOf,
+  type Charge,
+  type ConversationEvent,
+  callsOf,
+  type Entry,
+  type PrefixBreak,
+} from '../journal/index.js';
+import { addBill, billOf, emptyBill } from './bill.js';
+import { afterRound, gistOf, noRepeats } from './repeats.js';
+import type { State, TurnState } from './state.js';
+import { applyToWorkers, takeReports } from './worker-state.js';
+
+const TITLE_CHARS = 200;
+/** Every provider that caches at all keeps a prompt of this size for this long. */
+const CACHEABLE_TOKENS = 4096;
+const SURELY_WARM_MS = 4 * 60_000;
+
+type EventOf<Type> = Extract<Entry['event'], { type: Type }>;
+
+const placeOf = ({ base, seq }: State) => base + seq;
+
+function settle(state: State, turn: TurnState, charge: Charge | undefined, rounds = 0): void {
+  for (const { bill } of [state, turn]) if (charge) addBill(bill, billOf(charge, rounds));
+  state.pending = undefined;
+}
+
+function configure(state: State, { setup, guides }: EventOf<'configured'>): void {
+  const before = state.setup;
+  if (before && before.system !== setup.system)
+    state.lastRequest.systemChange = describeChange(before.system, setup.system);
+  if (before?.model !== setup.model) state.measure = undefined;
+  state.window = undefined;
+  state.setup = setup;
+  state.context.guides = guides ?? state.context.guides;
+}
+
+/** A server may have been restarted with a larger window, and to learn it again costs only a refused request. */
+const WINDOW_HOLDS_MS = 60 * 60_000;
+
+function forgetOverflows(state: State, at: number): void {
+  state.overflows = 0;
+  if (!state.window || (state.window.reported && at - state.window.at < WINDOW_HOLDS_MS)) return;
+  state.window = state.measure = undefined;
+}
+
+function setBack({ context }: State, turn: TurnState): void {
+  const { count, round } = turn.setbacks;
+  turn.setbacks = { count: context.rounds - round > 1 ? 1 : count + 1, round: context.rounds };
+}
+
+function startTurn(state: State, event: EventOf<'turn_started'>, startedAt: number): void {
+  const { seq } = state;
+  const { type: _, note, recorded, ...terms } = event;
+  const { task } = terms;
+  state.turns++;
+  state.title ||= clip(task, TITLE_CHARS);
+  Object.assign(state.recorded, recorded);
+  state.turn = {
+    seq,
+    startedAt,
+    ...terms,
+    approvals: [],
+    rounds: 0,
+    setbacks: { count: 0, round: 0 },
+    bill: emptyBill(),
+    breaks: [],
+    text: '',
+    nonAnswers: 0,
+    repeats: noRepeats(),
+    rejections: 0,
+    cutOffs: 0,
+    checkPassed: false,
+  };
+  addUserMessage(state.context, placeOf(state), [...noteOf(note), { type: 'task', text: task }]);
+}
+
+function takeReply(
+  state: State,
+  turn: TurnState,
+  { parts, finish, reasoningTokens, charge, prefix }: EventOf<'replied'>,
+): void {
+  const { estimateTokens = 0, at = 0 } = state.pending ?? {};
+  const { usage } = charge;
+  const shouldHit =
+    !prefix.broke && state.lastRequest.inputTokens >= CACHEABLE_TOKENS && at - (state.cache?.at ?? 0) < SURELY_WARM_MS;
+  if (usage && shouldHit) state.missedRounds = usage.cacheReadTokens ? 0 : state.missedRounds + 1;
+  addRound(state.context, placeOf(state), parts, reasoningTokens);
+  state.lastRequest = {
+    blocks: [...state.lastRequest.blocks.slice(0, prefix.kept), ...prefix.added],
+    inputTokens: usage?.inputTokens ?? estimateTokens,
+  };
+  state.cache = { at, tokens: usage ? usage.cacheReadTokens + usage.cacheWriteTokens : 0 };
+  if (usage) state.measure = { estimate: estimateTokens, actual: usage.inputTokens };
+  state.overflows = 0;
+
+  const text = answerOf(parts);
+  const continues = turn.cutOffs > 0 && !callsOf(parts).length;
+  turn.text = continues ? turn.text + text : text;
+  turn.saidNothing = !text.trim();
+  turn.answered = callsOf(parts).length ? undefined : finish;
+  if (callsOf(parts).length) turn.nonAnswers = 0;
+  if (callsOf(parts).length && turn.rejected) turn.rejected.actedSince = true;
+  if (!continues) turn.cutOffs = 0;
+  if (turn.wrapUp) turn.wrapUp = 'given';
+  countRound(state, turn, charge, prefix.broke, state.pending?.reserved.rounds);
+  if (finish === 'length' && callsOf(parts).length) setBack(state, turn);
+}
+
+function countRound(state: State, turn: TurnState, charge: Charge, broke: PrefixBreak | undefined, counted = 1): void {
+  turn.rounds++;
+  if (broke) turn.breaks.push(broke);
+  settle(state, turn, charge, counted);
+}
+
+function finishCall(state: State, turn: TurnState, event: EventOf<'call_finished'>, at: number): void {
+  const { id, result, file, sections } = event;
+  const open = openCalls(state.context);
+  const call = open.find((each) => each.id === id);
+  if (call) call.result = result;
+  const round = call && open.length === 1 && state.context.items.findLast((item) => item.kind === 'round');
+  if (round) turn.repeats = afterRound(turn.repeats, callsIn(round), at - (turn.repliedAt ?? at));
+  turn.approvals = turn.approvals.filter((asked) => asked.call !== id);
+  if (file) state.files[file.path] = file.version;
+  Object.assign(state.recorded, sections);
+}
+
+function tell(state: State, turn: TurnState, text: string): void {
+  addUserMessage(state.context, placeOf(state), [{ type: 'notice', text }]);
+  turn.answered = turn.concluded = undefined;
+}
+
+/** The user may have removed whatever stopped the turn, so it gets a fresh allowance of setbacks. */
+function resume(state: State, turn: TurnState, { budget, accounts }: EventOf<'turn_resumed'>): void {
+  const { ending } = turn;
+  turn.budget = budget;
+  turn.accounts = accounts;
+  turn.setbacks.count = 0;
+  const code = ending?.error?.code;
+  if (code === 'no_progress') turn.repeats = { ...noRepeats(), recent: turn.repeats.recent };
+  if (code === 'no_answer') turn.nonAnswers = 0;
+  if (code === 'check_blocked') [turn.rejections, turn.rejected, turn.checkBroken] = [0, undefined, undefined];
+  // An agent's turn that has ended for good is resumed only to be compacted. Code, which has no setup, runs again.
+  if (ending?.resumable || !state.setup) turn.ending = undefined;
+}
+
+function takeVerdict(state: State, turn: TurnState, event: EventOf<'checked'>): void {
+  const { subject, passed, text, broken, files, edited } = event;
+  turn.checkPassed = passed;
+  turn.checkBroken = broken;
+  if (passed) return;
+  if (edited) turn.toldOfCheckEdits = true;
+  else turn.rejections++;
+  if (subject === 'check') turn.rejected = { gist: gistOf(text), files };
+  turn.cutOffs = turn.nonAnswers = 0;
+  tell(state, turn, text);
+}
+
+/** Folds one entry into `state`, in place. */
+export function apply(state: State, { seq, at, event: stored }: Entry): void {
+  const event = stored as ConversationEvent; // a conversation's stream holds no other kind
+  state.seq = seq;
+  if (event.type === 'forked') return void Object.assign(state, structuredClone(event.inherited), { base: event.base });
+  if (event.type === 'configured') return configure(state, event);
+  if (event.type === 'turn_started' || event.type === 'turn_resumed') forgetOverflows(state, at);
+  if (event.type === 'turn_started') return startTurn(state, event, at);
+  const { turn, context } = state;
+  if (!turn) return;
+
+  switch (event.type) {
+    case 'turn_resumed':
+      resume(state, turn, event);
+      break;
+    case 'priced':
+      state.priced = { model: event.model, listed: event.listed, at };
+      break;
+    case 'noted':
+      addUserMessage(context, placeOf(state), noteOf(event.sections));
+      break;
+    case 'noticed':
+      tell(state, turn, event.text);
+      if (event.about === 'repeating') turn.repeats.told = true;
+      if (event.about === 'no-answer') turn.nonAnswers++;
+      // An empty reply leaves the start of an answer that was cut off standing.
+      if (event.about === 'no-answer' && turn.saidNothing) break;
+      turn.cutOffs = event.about === 'cut-off' ? turn.cutOffs + 1 : 0;
+      if (event.about === 'setback') setBack(state, turn);
+      else turn.wrapUp = event.about === 'wrap-up' ? 'asked' : undefined;
+      break;
+    case 'delivered':
+      state.inboxSeq = event.through;
+      takeReports(state, event.reports ?? []);
+      if (event.messages.length === 0) break;
+      addUserMessage(
+        context,
+        placeOf(state),
+        event.messages.map(({ text }) => ({ type: 'message', text })),
+      );
+      turn.answered = turn.concluded = undefined;
+      turn.checkPassed = false;
+      turn.cutOffs = 0;
+      turn.repeats = noRepeats();
+      turn.rejected = undefined;
+      break;
+    case 'approval_requested':
+      turn.approvals.push({ ...event.request, id: event.id, call: event.call, tool: event.tool });
+      break;
+    case 'approval_decided':
+      for (const { id, forTurn, scope } of turn.approvals)
+        if (id === event.id && event.approved && forTurn && scope) (turn.allowed ??= []).push(scope);
+      turn.approvals = turn.approvals.flatMap((asked) =>
+        asked.id !== event.id ? asked : event.approved ? { ...asked, approved: true, answer: event.answer } : [],
+      );
+      break;
+    case 'request_started':
+      state.pending = { ...event, at };
+      break;
+    case 'request_failed':
+      if (event.overflow) {
+        state.window = { tokens: event.overflow.windowTokens, reported: event.overflow.reported, at };
+        state.measure = { estimate: state.pending?.estimateTokens ?? 0, actual: event.overflow.promptTokens };
+        state.overflows++;
+      }
+      settle(state, turn, event.charge);
+      break;
+    case 'replied':
+      takeReply(state, turn, event);
+      turn.repliedAt = at;
+      break;
+    case 'summarised':
+      countRound(state, turn, event.charge, event.broke);
+      break;
+    case 'renewed':
+      state.cache = { at: state.pending?.at ?? at, tokens: event.charge.usage?.cacheReadTokens ?? 0 };
+      settle(state, turn, event.charge);
+      break;
+    case 'rebased':
+      state.context = rebased(context, event.rebase);
+      // A change of setup explains more of a break than any fold that follows it.
+      if (!['model', 'profile', 'upgrade'].includes(state.lastRequest.rebase ?? ''))
+        state.lastRequest.rebase = event.rebase.reason;
+      state.overflows = 0;
+      break;
+    case 'call_started':
+      for (const call of openCalls(context)) if (call.id === event.id) call.started = true;
+      break;
+    case 'call_finished':
+      finishCall(state, turn, event, at);
+      break;
+    case 'spent':
+      for (const { bill } of [state, turn]) bill.knownUsd += event.usd;
+      break;
+    case 'confined':
+      state.runsCommands = true;
+      if (turn.confinement === undefined || turn.confinement === 'sandboxed') turn.confinement = event.confinement;
+      break;
+    case 'baseline_taken':
+      turn.baseline = event.blob;
+      break;
+    case 'checked':
+      takeVerdict(state, turn, event);
+      break;
+    case 'turn_finished':
+      turn.ending = event.ending;
+      turn.endedAt = seq;
+      if (event.ending.outcome === 'interrupted') break;
+      if (turn.concluded?.ending) turn.concluded = undefined;
+      turn.asked = undefined; // its lead forgets the questions of a worker that has settled
+      break;
+    default:
+      applyToWorkers(state, turn, event);
+  }
+}

@@ -1,0 +1,51 @@
+import { canonical } from '../core/index.js';
+import { covers, permissionsOf, rulesOf } from './permissions/rules.js';
+import type { Profile } from './profile.js';
+
+/** A field that is undefined overrides nothing, and is left out. */
+function merged<T extends object>(...parts: (T | undefined)[]): T | undefined {
+  const entries = parts.flatMap((part) => Object.entries(part ?? {})).filter(([, value]) => value !== undefined);
+  return entries.length ? (Object.fromEntries(entries) as T) : undefined;
+}
+
+/** Both lists, with what they share said once. */
+function joined<T>(first: readonly T[] = [], second: readonly T[] = []): T[] | undefined {
+  const inFirst = new Set(first.length && second.length ? first.map(canonical) : []);
+  const all = [...first, ...second.filter((item) => inFirst.size === 0 || !inFirst.has(canonical(item)))];
+  return all.length ? all : undefined;
+}
+
+/** The rules are pooled. A denial is never lifted, and what the upper layer asks about, the lower cannot allow. */
+function pooledPermissions(under: Profile, over: Profile): Profile['permissions'] {
+  const upper = rulesOf(over);
+  const asks = upper.filter(({ verdict }) => verdict === 'ask');
+  const lower = rulesOf(under).filter((rule) => rule.verdict !== 'allow' || !asks.some((ask) => covers(ask, rule)));
+  return permissionsOf([...lower, ...upper]);
+}
+
+const instructionsIn = ({ prompt }: Profile) => [prompt?.instructions ?? []].flat();
+
+/** `over` on top of `under`: single values are replaced, maps are merged by name, and lists add up. */
+export function layered(under: Profile, over: Profile): Profile {
+  const combined: Profile = {
+    prompt: merged(under.prompt, over.prompt, { instructions: joined(instructionsIn(under), instructionsIn(over)) }),
+    model: merged(under.model, over.model),
+    tools: merged(under.tools, over.tools),
+    permissions: pooledPermissions(under, over),
+    mcp: merged(under.mcp, over.mcp),
+    hooks: merged({
+      beforeTool: joined(under.hooks?.beforeTool, over.hooks?.beforeTool),
+      afterTool: joined(under.hooks?.afterTool, over.hooks?.afterTool),
+      turnEnd: joined(under.hooks?.turnEnd, over.hooks?.turnEnd),
+    }),
+    subagents: merged(under.subagents, over.subagents),
+    resources: merged(under.resources, over.resources, {
+      // Of two skills with one name, the first counts.
+      skills: joined(over.resources?.skills, under.resources?.skills),
+      instructions: joined(under.resources?.instructions, over.resources?.instructions),
+    }),
+    context: merged(under.context, over.context),
+    metadata: merged(under.metadata, over.metadata),
+  };
+  return merged({ ...merged(under, over), ...combined }) ?? {};
+}

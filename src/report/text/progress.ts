@@ -1,0 +1,69 @@
+// A run's events as lines for a person to follow.
+
+import { clip, plural } from '../../core/index.js';
+import type { RunEvent } from '../../runtime/index.js';
+import { describeCall } from '../../tools/index.js';
+import { duration, whole } from '../format.js';
+
+const WIDTH = 200;
+const CHECK_TAIL_LINES = 5;
+const OBJECTIONS = { check: 'the check failed', output: 'the answer does not fit the schema', hook: 'a hook objected' };
+
+/** Text from models and tools must not drive the terminal: controls and direction overrides are shown, not obeyed. */
+export function printable(text: string): string {
+  return text
+    .replaceAll('\r\n', '\n')
+    .replace(
+      /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
+}
+
+/** Undefined for an event that needs no line of its own. */
+export function progressLine(event: RunEvent): string | undefined {
+  switch (event.type) {
+    case 'turn_resumed':
+      return `· resuming ${event.conversation}`;
+    case 'tool_started':
+      return `${event.parent ? '  ' : ''}> ${describeCall(event.name, event.input)}`;
+    case 'tool_finished': {
+      const lines = event.text.split('\n');
+      return event.isError
+        ? `  ! ${event.name}: ${clip(/^[a-z_]+: /.test(event.text) ? event.text : (lines.at(-1) ?? ''), WIDTH)}`
+        : undefined;
+    }
+    case 'request_failed': {
+      if (event.retryInMs === null) return undefined;
+      const patience = event.waitLeftMs
+        ? ` Waiting for the provider for up to ${duration(event.waitLeftMs)} more.`
+        : '';
+      return `! ${clip(event.message, WIDTH)} Trying again in ${Math.ceil(event.retryInMs / 1000)} s.${patience}`;
+    }
+    case 'check_finished': {
+      if (event.passed) return '· the check passed';
+      if (event.edited) return `! the check passes only with changes to ${clip(event.edited.join(', '), WIDTH)}`;
+      const tail = event.text.split('\n').slice(1).slice(-CHECK_TAIL_LINES);
+      return [`! ${OBJECTIONS[event.subject]}`, ...tail.map((line) => `    ${clip(line, WIDTH)}`)].join('\n');
+    }
+    case 'rebased':
+      if (event.reason === 'summary') return '· compacted the conversation';
+      if (event.reason === 'model') return '· switched the model, which starts the cache afresh';
+      return event.foldedCalls ? `· folded ${plural(event.foldedCalls, 'old call')}` : undefined;
+    case 'round_finished': {
+      const broke = event.prefixBreak;
+      return broke && !broke.planned
+        ? `! cache prefix broke at ${broke.where}, losing ${whole(broke.tokensLost)} tokens: ${broke.reason}`
+        : undefined;
+    }
+    case 'worker_started':
+      return `· worker ${clip(event.key, 60)} started as ${event.worker}`;
+    case 'worker_finished':
+      return `· worker ${clip(event.key, 60)} ${event.outcome}${event.checked ? ', and its check passed' : ''}`;
+    case 'cache_renewed':
+      return '· kept the cache warm';
+    case 'warning':
+      return `Warning${event.worker ? ` from worker ${event.worker}` : ''}: ${event.message}`;
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,80 @@
+// The entries of a journal that are neither a message nor a call, in words.
+import { clip, plural } from '../../core/index.js';
+import type { Ending, JournalEvent, Rebase } from '../../journal/index.js';
+import { dollars } from '../format.js';
+
+export interface Remark {
+  tone: 'plain' | 'good' | 'bad';
+  title: string;
+  text?: string;
+}
+
+const KEY_CHARS = 60;
+const SUBJECTS = { check: 'The check', output: "The answer's schema", hook: 'A hook' };
+
+export const STATUS_WORDS = {
+  running: 'Running',
+  succeeded: 'Done',
+  failed: 'Failed',
+  exhausted: 'Stopped at a limit',
+  interrupted: 'Interrupted',
+  blocked: 'Blocked',
+  cancelled: 'Cancelled',
+};
+
+function remarkOnEnding({ outcome, checked, error }: Ending): Remark {
+  if (outcome !== 'succeeded') return { tone: 'bad', title: STATUS_WORDS[outcome], text: error?.message };
+  return checked ? { tone: 'good', title: 'Done, and the check passed' } : { tone: 'plain', title: 'Done, unchecked' };
+}
+
+function titleOf({ reason, fold, evict }: Rebase): string {
+  if (evict) return 'Replaced the earlier messages by a summary';
+  const folded = fold.length ? `folded ${plural(fold.length, 'call')}` : 'no calls to fold';
+  const changed = { model: 'Switched the model', profile: 'Changed the profile', upgrade: 'Upgraded the tools' };
+  return `${reason in changed ? changed[reason as keyof typeof changed] : 'Rebased'}: ${folded}`;
+}
+
+export function remarksOn(event: JournalEvent): Remark | Remark[] {
+  switch (event.type) {
+    case 'turn_resumed':
+      return { tone: 'plain', title: 'Resumed' };
+    case 'noticed':
+      return { tone: 'plain', title: 'The model was told', text: event.text };
+    case 'warned':
+      return { tone: 'bad', title: 'Warning', text: event.message };
+    case 'confined':
+      return event.warning ? { tone: 'bad', title: 'Warning', text: event.warning } : [];
+    case 'request_failed':
+      return { tone: 'bad', title: 'A request failed', text: event.message };
+    case 'renewed':
+      return { tone: 'plain', title: `Kept the cache warm (${dollars(event.charge.usd)})` };
+    case 'rebased':
+      return { tone: 'plain', title: titleOf(event.rebase) };
+    case 'checked':
+      return {
+        tone: event.passed ? 'good' : 'bad',
+        title: `${SUBJECTS[event.subject]} ${event.passed ? 'accepted' : 'rejected'} the answer`,
+        text: event.text,
+      };
+    case 'turn_finished':
+      return remarkOnEnding(event.ending);
+    case 'forked':
+      return { tone: 'plain', title: "Began as a fork, with its lead's context" };
+    case 'worker_spawned':
+      return { tone: 'plain', title: `Started worker ${event.worker} (${clip(event.key, KEY_CHARS)})` };
+    case 'worker_cancelled':
+      return { tone: 'bad', title: `Cancelled worker ${event.worker}`, text: event.reason };
+    case 'worker_settled': {
+      const { tone, title, text } = remarkOnEnding(event.summary.ending);
+      return { tone, title: `Worker ${event.worker} (${clip(event.key, KEY_CHARS)}) · ${title}`, text };
+    }
+    case 'delivered':
+      return (event.reports ?? []).map(({ type, worker, text }) => ({
+        tone: 'plain',
+        title: `A ${type} from worker ${worker}`,
+        text,
+      }));
+    default:
+      return [];
+  }
+}

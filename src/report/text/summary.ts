@@ -1,0 +1,71 @@
+// The sentences that the terminal and the page have in common.
+import type { Overview } from '../../runtime/index.js';
+import { atLeast, counted, dollars, duration, utc, whole } from '../format.js';
+import type { Break } from '../history/breaks.js';
+import type { Scenario, Totals } from '../history/costs.js';
+import type { RunRecord } from '../history/run-record.js';
+import { totalOf } from '../history/split.js';
+import { STATUS_WORDS } from './remarks.js';
+
+export const statusOf = ({ status, approvals }: Overview): string =>
+  approvals.length ? 'Waiting for approval' : STATUS_WORDS[status];
+
+/** The status with the verdict of the check, and what ran where and when. */
+export function headOf({ overview, lead, root: { story }, workers }: RunRecord): { status: string; facts: string } {
+  const { model, folder, turns, status } = overview;
+  const verdict = story.checked ? ', and the check passed' : ', unchecked';
+  const facts = [
+    model,
+    folder,
+    lead && `a worker of ${lead}`,
+    counted(turns, 'turn'),
+    workers.length && counted(workers.length, 'worker'),
+    utc(story.startedAt),
+    duration(story.endedAt - story.startedAt),
+  ];
+  return {
+    status: statusOf(overview) + (status === 'succeeded' ? verdict : ''),
+    facts: facts.filter(Boolean).join(' · '),
+  };
+}
+
+export const costOfAll = (items: readonly { usd: number | null }[]): string =>
+  atLeast(
+    items.reduce((sum, { usd }) => sum + (usd ?? 0), 0),
+    items.every(({ usd }) => usd !== null),
+  );
+
+/** A scenario's cost, and how many times the bill that is. */
+export function comparisonOf(
+  { bill, scenarios, compared, requests }: Totals,
+  scenario: Scenario,
+): { cost: string; times: string } {
+  const usd = totalOf(scenarios[scenario]);
+  if (scenario === 'paid') return { cost: atLeast(bill.knownUsd, !bill.unknownRequests), times: '' };
+  if (compared === 0) return { cost: dollars(null), times: '' };
+  const complete = compared === requests && !bill.unknownRequests;
+  const about = complete && scenario !== 'noCaching' ? 'about ' : '';
+  return {
+    cost: about + atLeast(usd, complete),
+    times: bill.knownUsd > 0 ? `${(usd / bill.knownUsd).toFixed(1)}×` : '',
+  };
+}
+
+export function caveatsOf({ bill, compared, requests, overflows }: Totals): string[] {
+  const left = Math.max(requests - compared, bill.unknownRequests);
+  const lacking = `${whole(left)} of ${counted(requests, 'request')} had no price or no full count of tokens`;
+  return [
+    ...(overflows ? [`Without folding, the window would have filled ${counted(overflows, 'time')}.`] : []),
+    ...(left ? [compared ? `${lacking}.` : `There is nothing to compare: ${lacking}.`] : []),
+  ];
+}
+
+export function breaksLine(breaks: readonly Break[]): string {
+  const kinds = { planned: 'planned break', unplanned: 'unplanned break', miss: 'missed read' };
+  return Object.entries(kinds)
+    .flatMap(([kind, noun]) => {
+      const some = breaks.filter((broke) => broke.kind === kind);
+      return some.length ? `${counted(some.length, noun)} (${costOfAll(some)})` : [];
+    })
+    .join(', ');
+}

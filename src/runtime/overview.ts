@@ -1,0 +1,71 @@
+// Where a conversation stands, for lists and status lines.
+
+import type { PendingApproval } from '../agent/calls/approval.js';
+import { withUnrecorded } from '../agent/run-result.js';
+import { isAtWork } from '../cluster/job-stream.js';
+import { corrected, estimateTokens } from '../context/index.js';
+import { costUsdOf } from '../conversation/bill.js';
+import { Conversation, type Storage } from '../conversation/conversation.js';
+import type { Outcome, StreamInfo, Usage } from '../journal/index.js';
+
+export interface Overview {
+  id: string;
+  folder?: string;
+  /** The start of its first task. */
+  title: string;
+  model: string;
+  /** Of its newest turn. One whose process died is `interrupted`. */
+  status: Outcome | 'running';
+  /** Whether that turn can be picked up where it stopped. */
+  resumable: boolean;
+  /** Whether that turn may only read. */
+  readOnly: boolean;
+  turns: number;
+  /** Milliseconds since the epoch. */
+  updatedAt: number;
+  /** About how large the next request's prompt would be. */
+  contextTokens: number;
+  /** The goal, the progress and the decisions that have been recorded. */
+  notes: string[];
+  /** Those of its workers included. */
+  approvals: PendingApproval[];
+  /** Of all its turns. */
+  usage: Usage;
+  costUsd: number | null;
+  knownCostUsd: number;
+}
+
+export async function approvalsIn(storage: Storage, { info, state }: Conversation): Promise<PendingApproval[]> {
+  if (state.turn?.ending?.resumable === false) return [];
+  const pending = (state.turn?.approvals ?? []).flatMap(({ approved, ...asked }) =>
+    approved ? [] : { ...asked, conversation: info.id, ...(info.parent && { worker: info.id }) },
+  );
+  for (const id of Object.keys(state.workers))
+    pending.push(...(await approvalsIn(storage, await Conversation.load(storage, { ...info, id, parent: info.id }))));
+  return pending;
+}
+
+export async function overviewOf(storage: Storage, info: StreamInfo): Promise<Overview> {
+  const { journal } = storage;
+  const { id, folder } = info;
+  const running = await isAtWork(journal, id);
+  const conversation = await Conversation.load(storage, info);
+  const { turn, setup, bill, context, measure, recorded, title, turns } = conversation.state;
+  return {
+    id,
+    folder,
+    title,
+    model: setup?.model ?? '',
+    status: turn?.ending?.outcome ?? (running ? 'running' : 'interrupted'),
+    resumable: turn?.ending?.resumable ?? !running,
+    readOnly: turn?.readOnly ?? false,
+    turns,
+    updatedAt: (await journal.last(id))?.at ?? 0,
+    contextTokens: setup ? corrected(estimateTokens(setup, context), measure) : 0,
+    notes: Object.values(recorded).filter(Boolean),
+    approvals: await approvalsIn(storage, conversation),
+    usage: bill.usage,
+    costUsd: costUsdOf(running ? bill : withUnrecorded(bill, conversation.state)),
+    knownCostUsd: bill.knownUsd,
+  };
+}

@@ -1,0 +1,32 @@
+import { LonghaulError, nearest } from '../core/index.js';
+import type { Profile } from '../profile/profile.js';
+import { type Snapshot, subagentsOf } from '../profile/resources.js';
+import {
+  CONTEXT_TOOLS,
+  isMcpToolName,
+  OPTIONAL_TOOLS,
+  SKILL_TOOL_NAMES,
+  type Tool,
+  WORKSPACE_TOOLS,
+} from '../tools/index.js';
+import { COORDINATION_TOOL_NAMES, withoutPrefix } from '../workers/lead.js';
+
+const subagentNamesIn = (profile: Profile): string[] =>
+  Object.entries(subagentsOf(profile)).flatMap(([name, subagent]) => [name, ...subagentNamesIn(subagent)]);
+
+/** Of every tool that exists, whether an agent holds it or not. */
+export const toolNamesWith = (registered: readonly Tool[]): string[] => [
+  ...[...WORKSPACE_TOOLS, ...CONTEXT_TOOLS, ...OPTIONAL_TOOLS, ...registered].map(({ name }) => name),
+  ...SKILL_TOOL_NAMES,
+  ...COORDINATION_TOOL_NAMES,
+];
+
+/** A run refuses a misspelt tool too, but by then its file and line are no longer known. */
+export function requireKnownTools(layers: readonly Snapshot[], registered: readonly Tool[]): void {
+  const known = [...toolNamesWith(registered), ...layers.flatMap(({ profile }) => subagentNamesIn(profile))];
+  for (const { name, placed } of layers.flatMap(({ namedTools }) => namedTools)) {
+    const [bare = name] = Object.keys(withoutPrefix({ tools: { [name]: true } }).tools ?? {});
+    if (known.includes(bare) || name.includes('__') || isMcpToolName(name, [])) continue;
+    throw new LonghaulError('unknown_tool', placed(`There is no such tool. The nearest is "${nearest(bare, known)}".`));
+  }
+}

@@ -1,0 +1,130 @@
+// Which tools an agent holds: the built-in and registered ones as its profile amends them, its skills and its MCP servers.
+import { resolve } from 'node:path';
+import type { Conversation } from '../conversation/conversation.js';
+import { byCodeUnit, LonghaulError } from '../core/index.js';
+import { fits } from '../core/wildcard.js';
+import { type JsonObject, type Sections, Shelf } from '../journal/index.js';
+import { doubtsAbout } from '../profile/permissions/rules.js';
+import type { Profile } from '../profile/profile.js';
+import { skillsOf, subagentsOf } from '../profile/resources.js';
+import {
+  CONTEXT_TOOLS,
+  isMcpToolName,
+  OPTIONAL_TOOLS,
+  SKILL_TOOL_NAMES,
+  skillTools,
+  type Tool,
+  type Toolset,
+  WORKSPACE_TOOLS,
+} from '../tools/index.js';
+import { ALWAYS_GRANTABLE, type Lineage } from '../workers/inheritance.js';
+import { COORDINATION_TOOL_NAMES } from '../workers/lead.js';
+import { subagentTool } from '../workers/tools/subagents.js';
+import type { Host } from './prepare-turn.js';
+import { toolNamesWith } from './profile-tools.js';
+
+export interface Toolbox {
+  /** In the order in which requests list them. */
+  listed: Tool[];
+  callable: Map<string, Tool>;
+  sections: Sections;
+  warnings: string[];
+  mcp: JsonObject | undefined;
+}
+
+async function fixedTools(profile: Profile, own: readonly Tool[], hasWorkspace: boolean): Promise<Tool[]> {
+  const coordinates = COORDINATION_TOOL_NAMES.some((name) => name in (profile.tools ?? {}));
+  const optional = [
+    ...OPTIONAL_TOOLS,
+    ...(coordinates ? (await import('../workers/tools/index.js')).COORDINATION_TOOLS : []),
+  ];
+  const subagents = Object.entries(subagentsOf(profile)).map(([name, each]) => subagentTool(name, each));
+  const taken = subagents.find((tool) =>
+    [...WORKSPACE_TOOLS, ...CONTEXT_TOOLS, ...optional, ...own].some(({ name }) => name === tool.name),
+  );
+  if (taken)
+    throw new LonghaulError('invalid_profile', `The subagent ${taken.name} has the name of a tool. Rename it.`);
+  const registered = [...own, ...subagents];
+  const known = new Map(
+    [...WORKSPACE_TOOLS, ...CONTEXT_TOOLS, ...optional, ...registered].map((tool) => [tool.name, tool]),
+  );
+  const granted = new Map(Object.entries(profile.tools ?? {}));
+  const servers = Object.keys(profile.mcp ?? {});
+  for (const [name, wanted] of granted) {
+    const tool = known.get(name);
+    if (
+      SKILL_TOOL_NAMES.includes(name) ||
+      isMcpToolName(name, servers) ||
+      (name.includes('__') && (!wanted || name.includes('*')))
+    )
+      continue;
+    if (!tool)
+      throw new LonghaulError(
+        'unknown_tool',
+        `The profile names the tool "${name}", but there are only ${[...known.keys()].join(', ')}.`,
+      );
+    if (wanted && !hasWorkspace && WORKSPACE_TOOLS.includes(tool))
+      throw new LonghaulError('no_workspace', `The profile grants ${name}, which needs a workspace. Give the run one.`);
+  }
+  if (granted.get('run_code') && !granted.has('search_api')) granted.set('search_api', true);
+  const isDefault = (tool: Tool) => registered.includes(tool) || (hasWorkspace && !optional.includes(tool));
+  return [...known.values()].filter((tool) => granted.get(tool.name) ?? isDefault(tool));
+}
+
+/** On an MCP tool that is not named, the pattern that spells out most of its name decides. */
+function servedBy({ tools = {} }: Profile): (name: string) => boolean {
+  const spelled = (pattern: string) => pattern.replaceAll('*', '').length;
+  const patterns = Object.keys(tools)
+    .filter((name) => name.includes('__') && name.includes('*'))
+    .sort((a, b) => spelled(b) - spelled(a) || byCodeUnit(a, b));
+  return (name) => tools[name] ?? tools[patterns.find((pattern) => fits(pattern, name)) ?? name] ?? true;
+}
+
+export async function openToolbox(
+  host: Host,
+  { info, state }: Conversation,
+  profile: Profile,
+  turn: { root: string | undefined; task: string; signal: AbortSignal; lineage: Lineage | undefined },
+): Promise<Toolbox> {
+  const { root, task, signal, lineage } = turn;
+  const heldAbove = (name: string) => lineage?.holdings.tools?.has(name) ?? true;
+  const wanted = (name: string) =>
+    profile.tools?.[name] !== false && (heldAbove(name) || ALWAYS_GRANTABLE.includes(name));
+  const isServed = servedBy(profile);
+  // A subagent can do no more than the worker that calls it, so that worker's lead need not hold it.
+  const fixed = (await fixedTools(profile, host.tools, root !== undefined)).filter(
+    ({ name }) => wanted(name) || name in subagentsOf(profile),
+  );
+  const [skills, mcp] = await Promise.all([
+    SKILL_TOOL_NAMES.every(wanted)
+      ? skillTools({
+          inline: skillsOf(profile),
+          folders: (heldAbove('load_skill') ? host.skillFolders : []).map((folder) => resolve(root ?? '.', folder)),
+          held: state.setup?.tools.some(({ name }) => SKILL_TOOL_NAMES.includes(name)) ?? false,
+          task,
+        })
+      : { tools: [] },
+    host.mcp.toolsOf(profile.mcp ?? {}, {
+      root: lineage?.tree.root.folder ?? root,
+      namespace: info.namespace,
+      memo: state.setup?.mcp,
+      shelf: (name) => new Shelf(host.journal, info.namespace, name),
+      wanted: (name) => wanted(name) && isServed(name),
+      signal,
+    }),
+  ]);
+  const sets: Toolset[] = [skills, mcp];
+  const byName = (tools: Tool[]) =>
+    new Map(tools.sort((a, b) => byCodeUnit(a.name, b.name)).map((tool) => [tool.name, tool]));
+  const listed = [...byName([...sets.flatMap(({ tools }) => tools), ...fixed]).values()];
+  return {
+    listed,
+    callable: byName([...sets.flatMap(({ unlisted = [] }) => unlisted), ...listed]),
+    sections: Object.assign({}, ...sets.map(({ sections }) => sections)),
+    warnings: [
+      ...sets.flatMap(({ warnings = [] }) => warnings),
+      ...(lineage ? [] : doubtsAbout(profile, toolNamesWith([...host.tools, ...listed]))),
+    ],
+    mcp: mcp.memo,
+  };
+}

@@ -1,0 +1,148 @@
+// The tools that run commands.
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { clip, LonghaulError, untilAborted, within } from '../../core/index.js';
+import type { Command, Workspace } from '../../workspace/index.js';
+import { builtIn, type CallContext, type ToolOutput, workspaceOf } from '../tool.js';
+import { blockedNote, type Origin } from './sandbox-gate.js';
+import { MAX_WAIT_SECS, waitFor } from './wait.js';
+
+const MAX_OUTPUT_CHARS = 16_000;
+const DIGEST_COMMAND_CHARS = 50;
+/** What `Command` leaves where it has dropped output. */
+const GAP = /^\[\d+ characters were not kept\. .*\]$/m;
+const RESULT_TYPE = '{ id: string; /** null while it runs */ exitCode: number | null; output: string }';
+
+/** How the agent's own commands were started, to explain a block whenever their output is read. */
+const origins = new WeakMap<Command, Origin>();
+
+function isFrozen(files: Workspace['files']): boolean {
+  try {
+    return !files.writable('.');
+  } catch {
+    return true;
+  }
+}
+
+function statusOf(id: string, { exit, stoppedBecause }: Command): string {
+  if (!exit) return `running as ${id}`;
+  return stoppedBecause ?? ('code' in exit ? `exit ${exit.code}` : exit.failure);
+}
+
+/** The command's unread output and its state. If `terse`, plain success with output has no status line. */
+export function reportOn(id: string, command: Command, what: string, terse = false): ToolOutput {
+  const whole = command.take();
+  const output = whole.trimEnd();
+  const status = statusOf(id, command);
+  const isError = command.exit !== undefined && status !== 'exit 0';
+  const footer = !command.exit
+    ? `[${status}; command_output waits for it]`
+    : (isError || !output || !terse) && `[${status}]`;
+  const origin = origins.get(command);
+  const note = origin && blockedNote(origin, output, isError && !command.stoppedBecause);
+  return {
+    text: [output, footer, note].filter(Boolean).join('\n'),
+    isError,
+    maxChars: MAX_OUTPUT_CHARS,
+    did: `${what} → ${status}`,
+    value: { id, exitCode: command.exit && 'code' in command.exit ? command.exit.code : null, output: whole },
+  };
+}
+
+/** The model can read that some output is missing. A program would compute with the rest as if it were all. */
+function checked(report: ToolOutput, { forProgram }: CallContext): ToolOutput {
+  const gap = forProgram && GAP.exec(report.text);
+  if (gap) throw new LonghaulError('too_large', `It ${report.did}, but printed too much. ${gap[0]}`);
+  return report;
+}
+
+const executeCommand = builtIn({
+  name: 'execute_command',
+  description:
+    `Run a bash command and wait for it to exit; after ${MAX_WAIT_SECS} s it goes on in the background. Each call starts a fresh shell ` +
+    'with no stdin, in a sandbox where only the working directory and /tmp are writable. Background commands end with your turn.',
+  apiDescription:
+    'Run a bash command in the sandbox. Unless it exits with 0 or is still running, it throws an error whose `result` has this type.',
+  resultType: RESULT_TYPE,
+  effect: 'write',
+  reach: ({ needs }) => (needs ? 'outside' : 'sandbox'),
+  input: z.strictObject({
+    command: z.string(),
+    cwd: z.string().optional(),
+    timeout_secs: z.number().positive().optional().describe('Kill it after this long'),
+    background: z.boolean().optional().describe('Return an id at once'),
+    needs: z
+      .enum(['network', 'no_sandbox'])
+      .optional()
+      .describe('Ask the user for this, if the sandbox blocked the command'),
+  }),
+  async prepare({ command: line, cwd = '.', timeout_secs, background, needs }, context) {
+    const { id, clock, signal } = context;
+    const { commands, files } = workspaceOf(context);
+    const folder = files.readable(cwd);
+    if (!(await files.stat(folder)).isDirectory()) throw new LonghaulError('not_found', `${cwd} is not a folder.`);
+    const reach = await context.confiner.reachFor(commands, line, needs, context.ask);
+
+    return async () => {
+      const where = reach === 'machine' ? folder : resolve(files.root, files.shown(folder));
+      const command = await commands.start(id, line, where, reach);
+      origins.set(command, { line, reach, remapsTemp: commands.sandbox.remapsTemp, frozen: isFrozen(files) });
+      if (timeout_secs) void command.stopAfter(timeout_secs, clock);
+      const endsInTime = timeout_secs !== undefined && timeout_secs <= MAX_WAIT_SECS;
+      if (!background)
+        await (endsInTime
+          ? untilAborted(command.ended, signal)
+          : within(clock, MAX_WAIT_SECS * 1000, command.ended, signal));
+      if (signal.aborted) await command.stop('interrupted');
+      return checked(reportOn(id, command, `ran ${clip(line, DIGEST_COMMAND_CHARS)}`, true), context);
+    };
+  },
+});
+
+function commandNamed(id: string | undefined, context: CallContext): { id: string; command: Command } {
+  const found = workspaceOf(context).commands.find(id || undefined);
+  if (found) return found;
+  throw new LonghaulError(
+    'no_command',
+    `There is no command ${id || 'running'}. Commands end with their turn, and when it is interrupted.`,
+  );
+}
+
+const commandOutput = builtIn({
+  name: 'command_output',
+  description:
+    'Wait for a background command and return its new output. Returns as soon as it exits. Waiting is free, so use this rather than sleep.',
+  resultType: RESULT_TYPE,
+  effect: 'read',
+  input: z.strictObject({
+    id: z.string().optional().describe('Default: the newest command'),
+    wait_secs: z.number().nonnegative().optional().describe(`0 peeks; at most ${MAX_WAIT_SECS}`),
+    until: z.string().optional().describe('Return once the output matches this regex'),
+  }),
+  async run({ id: wanted, wait_secs, until }, context) {
+    const { id, command } = commandNamed(wanted, context);
+    await waitFor(command, { secs: wait_secs, until, patienceSecs: context.patienceSecs }, context);
+    const from = command.taken + 1;
+    const report = checked(reportOn(id, command, `waited for ${id}`), context);
+    return {
+      ...report,
+      view: { subject: `command ${id}`, request: context.id, version: '', from, to: command.taken, whole: false },
+    };
+  },
+});
+
+const stopCommand = builtIn({
+  name: 'stop_command',
+  description: 'Kill a background command and its children.',
+  resultType: RESULT_TYPE,
+  effect: 'write',
+  reach: () => 'agent',
+  input: z.strictObject({ id: z.string() }),
+  async run({ id }, context) {
+    const { command } = commandNamed(id, context);
+    await command.stop('stopped');
+    return { ...checked(reportOn(id, command, `stopped ${id}`), context), isError: false };
+  },
+});
+
+export const COMMAND_TOOLS = [executeCommand, commandOutput, stopCommand];

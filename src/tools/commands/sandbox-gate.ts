@@ -1,0 +1,86 @@
+// Decides how confined each command is. Nothing runs with more reach than the user has granted.
+import { codeOf, messageOf } from '../../core/index.js';
+import type { ApprovalRequest, Confinement } from '../../journal/index.js';
+import type { Commands, Reach } from '../../workspace/index.js';
+
+/** Throws `denied` unless the user agrees. */
+export type Ask = (request: ApprovalRequest) => Promise<void>;
+
+export type Need = 'network' | 'no_sandbox';
+
+export class Confiner {
+  #reach: Reach;
+  #reported = false;
+
+  constructor(
+    reach: Reach,
+    private readonly report: (confinement: Confinement, warning?: string) => Promise<void>,
+  ) {
+    this.#reach = reach;
+  }
+
+  async reachFor(commands: Commands, command: string, need: Need | undefined, ask: Ask): Promise<Reach> {
+    let reach = this.#reach;
+    if (need === 'no_sandbox' && reach !== 'machine') {
+      await ask({
+        kind: 'no-sandbox',
+        question: `Run this outside the sandbox?\n${command}`,
+        scope: `outside the sandbox: ${command}`,
+      });
+      return 'machine';
+    }
+    if (need === 'network' && reach === 'sandbox') {
+      await ask({
+        kind: 'network',
+        question: `Give this command the network?\n${command}`,
+        scope: `with the network: ${command}`,
+      });
+      reach = 'network';
+    }
+    try {
+      await commands.prepare(reach);
+      if (!this.#reported) await this.report(reach === 'machine' ? 'disabled' : 'sandboxed');
+    } catch (error) {
+      if (codeOf(error) !== 'sandbox_unavailable') throw error;
+      await ask({ kind: 'sandbox-unavailable', question: `${messageOf(error)}\nRun this turn's commands unconfined?` });
+      await this.report('unavailable', `Commands are running unconfined. ${messageOf(error)}`);
+      reach = this.#reach = 'machine';
+    }
+    this.#reported = true;
+    return reach;
+  }
+}
+
+const NO_NETWORK =
+  /Could not resolve host|Temporary failure in name resolution|Name or service not known|Network is unreachable|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|Connection refused|Couldn't connect|Failed to connect|failed to lookup address/i;
+const QUIET_FETCH = /\b(curl|wget)\b/;
+const READ_ONLY = /Read-only file system|could not (write|lock) config file|Device or resource busy/i;
+/** How macOS words a refusal. */
+const SEATBELT = /Operation not permitted/i;
+const HIDDEN = /(~|HOME\}?|\/)\/?\.(ssh|aws|gnupg|netrc|kube|docker)\b/;
+
+/** How a command was started. */
+export interface Origin {
+  line: string;
+  reach: Reach;
+  remapsTemp: boolean;
+  /** Whether the working directory was read-only, as it is for a plan. */
+  frozen: boolean;
+}
+
+/** Why the sandbox stopped a command, judging by what it printed, and what the model can ask for. */
+export function blockedNote(origin: Origin, output: string, failed: boolean): string | undefined {
+  const { line: command, reach, remapsTemp, frozen } = origin;
+  if (reach === 'machine') return undefined;
+  if (READ_ONLY.test(output) || (failed && !remapsTemp && SEATBELT.test(output))) {
+    if (frozen) return '[Sandbox: the working directory is read-only.]';
+    return `[Sandbox: only the working directory and ${remapsTemp ? '/tmp' : '$TMPDIR (not /tmp)'} are writable, and git's hooks and config and agents' settings are not. If the task requires more, rerun with needs=no_sandbox.]`;
+  }
+  const offline = output ? NO_NETWORK.test(output) : QUIET_FETCH.test(command);
+  if (failed && reach === 'sandbox' && offline) {
+    return '[Sandbox: no network, except to servers that your own commands started. If the task requires it, rerun with needs=network.]';
+  }
+  if (failed && HIDDEN.test(command))
+    return '[Sandbox: credential folders are hidden. If the task requires them, rerun with needs=no_sandbox.]';
+  return undefined;
+}

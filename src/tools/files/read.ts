@@ -1,0 +1,247 @@
+// The tools that look at files.
+import { relative } from 'node:path';
+import { z } from 'zod';
+import { byCodeUnit, LonghaulError, plural } from '../../core/index.js';
+import type { Image } from '../../journal/index.js';
+import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../../workspace/index.js';
+import { builtIn, type CallContext, workspaceOf } from '../tool.js';
+import { afterRead, recordOf } from './seen-lines.js';
+import { wholeLines, wholeListing, wholeMatches } from './whole-results.js';
+
+const DEFAULT_LINES = 2000;
+const MAX_LISTED = 200;
+const MAX_COUNTED = 200_000;
+const MAX_MATCHES = 200;
+const SEARCH_MS = 60_000;
+/** Left free for the line that says what was cut. */
+const FOOTER_CHARS = 300;
+/** Five megabytes once in base64, which is the lowest of the providers' limits. */
+const MAX_IMAGE_BYTES = 3_750_000;
+const MAX_IMAGE_SIDE = 8000;
+
+const IMAGE_SIGNATURES = {
+  'image/png': /^89504e470d0a1a0a/,
+  'image/jpeg': /^ffd8ff/,
+  'image/gif': /^474946383[79]61/,
+  'image/webp': /^52494646.{8}57454250/,
+};
+
+/** An image that a provider refuses would fail every later request, so what is plainly unfit is stopped here. */
+function imageIn({ bytes }: OpenFile, path: string): Image | undefined {
+  const start = bytes?.toString('hex', 0, 12) ?? '';
+  const mediaType = Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start))?.[0];
+  if (!bytes || !mediaType) return undefined;
+  const isPng = mediaType === 'image/png';
+  if (isPng && (bytes.length < 24 || !bytes.includes('IEND')))
+    throw new LonghaulError('invalid_image', `${path} is a PNG that is cut short.`);
+  if (
+    bytes.length > MAX_IMAGE_BYTES ||
+    (isPng && Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) > MAX_IMAGE_SIDE)
+  ) {
+    throw new LonghaulError(
+      'too_large',
+      `${path} is over ${MAX_IMAGE_BYTES} bytes or ${MAX_IMAGE_SIDE} pixels a side. Make a smaller copy with a command.`,
+    );
+  }
+  return { mediaType, data: bytes.toString('base64') };
+}
+
+/** A command that prints the next part of a line that was cut. `cut` counts bytes, so it is given whole characters. */
+function commandForRest({ from, text, rest, detected, bom }: Excerpt): string {
+  const { encoding = 'utf-8' } = detected ?? {};
+  const line = encoding === 'utf-8' ? `sed -n ${from}p FILE` : `iconv -f ${encoding} -t utf-8 FILE | sed -n ${from}p`;
+  const shown = Buffer.byteLength(text) + (bom && from === 1 ? 3 : 0);
+  return `${line} | cut -b ${shown + 1}-${shown + Buffer.byteLength(rest)}`;
+}
+
+const encodingNoteOf = ({ detected }: Excerpt) =>
+  detected?.isGuess ? `[Not UTF-8. Read as ${detected.encoding}, which is a guess, so it may be garbled.]` : '';
+
+function footerOf(excerpt: Excerpt): string {
+  const { from, to, total, cutLine, text } = excerpt;
+  if (total === 0) return '[empty file]';
+  if (from > total) return `[The file has only ${plural(total, 'line')}.]`;
+  if (cutLine)
+    return `[Line ${from} of ${total} is cut at ${text.length} characters. For more of it, run: ${commandForRest(excerpt)}]`;
+  if (from === 1 && to === total) return '';
+  return `[lines ${from}-${to} of ${total}${to < total ? `; for more, offset=${to + 1}` : ''}]`;
+}
+
+function refuseBinary({ stats }: OpenFile, path: string): never {
+  throw new LonghaulError(
+    'binary',
+    `${path} is binary (${stats.size} bytes). Inspect it with a command, such as file or xxd.`,
+  );
+}
+
+const readFile = builtIn({
+  name: 'read_file',
+  description: `Read a text file (up to ${DEFAULT_LINES} lines at a time) or an image. If your earlier read is still in view, returns only what changed.`,
+  apiDescription: 'The whole text of a file, or of the lines asked for, with LF line ends.',
+  effect: 'read',
+  input: z.strictObject({
+    path: z.string(),
+    offset: z.int().optional().describe('First line, from 1'),
+    limit: z.int().optional().describe('Number of lines'),
+    tail: z.int().optional().describe('Read the last N lines instead'),
+  }),
+  async run({ path, offset = 1, limit = 0, tail = 0 }, context) {
+    if (Math.min(offset, limit, tail) < 0)
+      throw new LonghaulError(
+        'invalid_arguments',
+        'offset, limit and tail cannot be negative. To read the end, use tail.',
+      );
+    const { files } = workspaceOf(context);
+    const real = files.readable(path);
+    const shown = files.shown(real);
+    return files.read(real, async (opened) => {
+      const { version } = opened;
+      // A line that was cut has not been seen.
+      const seen = ({ from, to, total, cutLine }: Excerpt) =>
+        recordOf(real, afterRead(context, real, { version, from, to: cutLine ? from - 1 : to, total }));
+      if (context.forProgram) {
+        const lines = { offset: offset || 1, limit: tail || limit, fromEnd: tail > 0 };
+        const excerpt = (await wholeLines(opened, lines, context.signal)) ?? refuseBinary(opened, shown);
+        return { text: excerpt.text, file: seen(excerpt) };
+      }
+      const image = imageIn(opened, shown);
+      if (image)
+        return { text: `${shown} (${image.mediaType})`, image, file: { path: real, version }, did: `viewed ${shown}` };
+
+      const range = {
+        offset: offset || 1,
+        limit: tail || limit || DEFAULT_LINES,
+        fromEnd: tail > 0,
+        maxChars: context.maxChars - FOOTER_CHARS,
+      };
+      const excerpt = (await excerptOf(opened, range, context.signal)) ?? refuseBinary(opened, shown);
+      const { from, to, text } = excerpt;
+      const footer = [footerOf(excerpt), encodingNoteOf(excerpt)].filter(Boolean).join('\n');
+      const whole = from === 1 && to === excerpt.total && !excerpt.cutLine;
+      return {
+        text: footer ? `${text}${text === '' || text.endsWith('\n') ? '' : '\n'}${footer}` : text,
+        did: whole ? `read ${shown}` : `read ${shown}:${from}-${to}`,
+        view: {
+          subject: real,
+          request: whole ? 'whole' : `${offset} ${limit} ${tail}`,
+          version,
+          from,
+          to,
+          whole,
+        },
+        file: seen(excerpt),
+      };
+    });
+  },
+});
+
+/** The deepest listing that fits: files down to some depth, and below it folders with their counts. */
+function outline(paths: readonly string[]): string[] {
+  const split = paths.map((path) => path.split('/'));
+  let best: string[] | undefined;
+  for (let depth = 1; ; depth++) {
+    const counts = new Map<string, number>();
+    for (const parts of split) {
+      const key = parts.slice(0, depth).join('/') + (parts.length > depth ? '/' : '');
+      counts.set(key, (counts.get(key) ?? 0) + 1);
+    }
+    if (best && counts.size > MAX_LISTED) return best;
+    best = [...counts].map(([key, count]) => (key.endsWith('/') ? `${key} (${plural(count, 'file')})` : key));
+    if (split.every((parts) => parts.length <= depth)) return best;
+  }
+}
+
+/** A search with a time limit. `footer` gives the lines that say what it left out. */
+function startSearch(path: string, context: CallContext) {
+  const { files } = workspaceOf(context);
+  // `footer` holds on to the timeout, which Node 20 would otherwise collect before it fires.
+  const timeout = AbortSignal.timeout(SEARCH_MS);
+  const notes = new Set<string>();
+  const search = { files, realPath: files.readable(path), signal: AbortSignal.any([context.signal, timeout]), notes };
+  const footer = () => {
+    if (timeout.aborted || context.signal.aborted) notes.add('Stopped before the end. Give a narrower path.');
+    return [...notes].map((note) => `[${note}]`);
+  };
+  return { search, footer };
+}
+
+const listFilesTool = builtIn({
+  name: 'list_files',
+  description:
+    'List the files under a folder (default: the working directory), skipping what .gitignore does. In a large tree, deep folders show as counts.',
+  apiDescription: 'Every file under a folder that .gitignore does not skip, as sorted paths that read_file takes.',
+  resultType: 'string[]',
+  effect: 'read',
+  input: z.strictObject({ path: z.string().optional() }),
+  async run({ path = '.' }, context) {
+    if (context.forProgram) return wholeListing(path, context);
+    const { search, footer } = startSearch(path, context);
+    const { files, realPath: real } = search;
+    const paths: string[] = [];
+    for await (const found of listFolder(search)) {
+      if (paths.push(relative(real, found) || files.shown(found)) >= MAX_COUNTED) break;
+    }
+    const capped = paths.length >= MAX_COUNTED ? [`[Stopped at ${MAX_COUNTED} files. Give a narrower path.]`] : [];
+    const lines = [...outline(paths.sort(byCodeUnit)), ...capped, ...footer()];
+    return {
+      text: lines.join('\n') || 'No files.',
+      maxChars: 16_000,
+      did: `listed ${files.shown(real)}, ${plural(paths.length, 'file')}`,
+    };
+  },
+});
+
+const fileStat = builtIn({
+  name: 'file_stat',
+  description: "A path's type, size, mode and modification time.",
+  resultType: '{ type: "file" | "directory" | "special file"; size: number; mode: string; modified: string }',
+  effect: 'read',
+  input: z.strictObject({ path: z.string() }),
+  async run({ path }, context) {
+    const { files } = workspaceOf(context);
+    const stats = await files.stat(files.readable(path));
+    const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : 'special file';
+    const [size, mode, modified] = [stats.size, (stats.mode & 0o7777).toString(8), stats.mtime.toISOString()];
+    return {
+      text: `${type}, ${size} bytes, mode ${mode}, modified ${modified}`,
+      value: { type, size, mode, modified },
+    };
+  },
+});
+
+const grep = builtIn({
+  name: 'grep',
+  description:
+    'Search file contents by regular expression (ripgrep syntax; (?i) ignores case), skipping what .gitignore does. Returns lines with their numbers.',
+  resultType: '{ path: string; line: number; text: string }[]',
+  effect: 'read',
+  input: z.strictObject({
+    pattern: z.string(),
+    path: z.string().optional(),
+    glob: z.string().optional().describe('Such as *.ts'),
+  }),
+  async run({ pattern, path = '.', glob }, context) {
+    if (context.forProgram) return wholeMatches({ pattern, path, glob }, context);
+    const { search, footer } = startSearch(path, context);
+    const lines: string[] = [];
+    let [matches, lastPath] = [0, ''];
+    for await (const found of searchFiles(search, { pattern, glob })) {
+      if (matches === MAX_MATCHES) {
+        lines.push(`[Cut at ${MAX_MATCHES} matches. For the rest, narrow the pattern, path or glob.]`);
+        break;
+      }
+      if (found.path !== lastPath) lines.push(found.path);
+      lines.push(
+        `${found.line}:${found.text.replace(/ ?\[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/, ' [line cut; read_file shows more]')}`,
+      );
+      [matches, lastPath] = [matches + 1, found.path];
+    }
+    return {
+      text: [...lines, ...footer()].join('\n') || 'No matches.',
+      maxChars: 16_000,
+      did: `${plural(matches, 'hit')} in ${path} for ${pattern}`,
+    };
+  },
+});
+
+export const READING_TOOLS = [readFile, listFilesTool, fileStat, grep];

@@ -1,0 +1,66 @@
+// What the reading tools give a program: all of the result as a value, or an error. Never a part.
+import { byCodeUnit, LonghaulError } from '../../core/index.js';
+import type { Json } from '../../journal/index.js';
+import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../../workspace/index.js';
+import { type CallContext, type ToolOutput, workspaceOf } from '../tool.js';
+
+const MAX_CHARS = 16_000_000;
+const MAX_ITEMS = 200_000;
+const SEARCH_SECS = 60;
+
+const tooLarge = (what: string, remedy: string) =>
+  new LonghaulError('too_large', `${what}, which is the most that a program gets from one call. ${remedy}`);
+
+/** A hook judges a result by its text, so that must hold all that the value does. */
+const giving = (value: Json): ToolOutput => ({ text: JSON.stringify(value), value });
+
+/** Undefined for a binary file. */
+export async function wholeLines(
+  file: OpenFile,
+  range: { offset: number; limit: number; fromEnd: boolean },
+  signal: AbortSignal,
+): Promise<Excerpt | undefined> {
+  const { offset, fromEnd } = range;
+  const limit = range.limit || Infinity;
+  const excerpt = await excerptOf(file, { offset, limit, fromEnd, maxChars: MAX_CHARS }, signal);
+  if (!excerpt) return undefined;
+  const { from, to, total, cutLine } = excerpt;
+  if (cutLine || to - from + 1 < Math.min(limit, fromEnd ? total : total - offset + 1))
+    throw tooLarge(`The text is over ${MAX_CHARS} characters`, 'Read it in parts, with offset and limit.');
+  return excerpt;
+}
+
+async function everything<T>(
+  search: (signal: AbortSignal) => AsyncIterable<T>,
+  charsIn: (item: T) => number,
+  signal: AbortSignal,
+): Promise<T[]> {
+  const timeout = AbortSignal.timeout(SEARCH_SECS * 1000);
+  const items: T[] = [];
+  let chars = 0;
+  for await (const item of search(AbortSignal.any([signal, timeout]))) {
+    if (items.push(item) > MAX_ITEMS || (chars += charsIn(item)) > MAX_CHARS)
+      throw tooLarge(`There are over ${MAX_ITEMS} results or ${MAX_CHARS} characters`, 'Narrow the search.');
+  }
+  signal.throwIfAborted();
+  if (timeout.aborted) throw new LonghaulError('timed_out', `The search took over ${SEARCH_SECS} s. Narrow it.`);
+  return items;
+}
+
+export async function wholeListing(path: string, context: CallContext): Promise<ToolOutput> {
+  const { files } = workspaceOf(context);
+  const search = (signal: AbortSignal) => listFolder({ files, realPath: files.readable(path), signal });
+  const found = await everything(search, (real) => real.length, context.signal);
+  return giving(found.map((real) => files.shown(real)).sort(byCodeUnit));
+}
+
+export async function wholeMatches(
+  { pattern, path, glob }: { pattern: string; path: string; glob?: string },
+  context: CallContext,
+): Promise<ToolOutput> {
+  const { files } = workspaceOf(context);
+  const query = { pattern, glob, wholeLines: true };
+  const search = (signal: AbortSignal) => searchFiles({ files, realPath: files.readable(path), signal }, query);
+  const found = await everything(search, (match) => match.path.length + match.text.length, context.signal);
+  return giving(found.map((match) => ({ ...match })));
+}

@@ -1,0 +1,56 @@
+// Where isolated workers work. A copy lives only while its worker is unsettled; after that its patch is in the journal.
+import { existsSync } from 'node:fs';
+import { readdir, rmdir } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { withoutSecrets } from '../core/index.js';
+import type { StreamInfo } from '../journal/index.js';
+import type { Host } from '../runtime/prepare-turn.js';
+import {
+  borrowedBy,
+  discard,
+  type Isolation,
+  isInside,
+  removeFolder,
+  type WorkspaceOptions,
+} from '../workspace/index.js';
+
+const folderOf = ({ copiesFolder }: Host, lead: StreamInfo, kind: 'copies' | 'kept'): string =>
+  join(copiesFolder, `longhaul-${kind}-${lead.id.replace(/[^\w-]/g, '_')}`);
+
+/** Where the ignored files that a worker's patch does not hold outlast its copy. */
+export const keptFolderOf = (host: Host, lead: StreamInfo, worker: string): string =>
+  join(folderOf(host, lead, 'kept'), worker);
+
+export const removeKeptFiles = (host: Host, lead: StreamInfo): Promise<void> =>
+  removeFolder(folderOf(host, lead, 'kept'));
+
+export const copyOf = (host: Host, lead: StreamInfo, worker: string): Isolation => ({
+  root: lead.folder ?? '',
+  folder: join(folderOf(host, lead, 'copies'), worker),
+  env: withoutSecrets(host.env),
+  hidden: host.hidden,
+});
+
+/** The lead's workspace, moved to `root` in the copy. */
+export async function workspaceIn(
+  copy: Isolation,
+  root: string,
+  workspace: WorkspaceOptions,
+): Promise<WorkspaceOptions> {
+  const guarded = (workspace.readOnly ?? []).map((path) =>
+    isInside(workspace.root, path) ? join(root, relative(workspace.root, path)) : path,
+  );
+  return { ...workspace, root, readOnly: [...guarded, ...(await borrowedBy(copy))].filter((path) => existsSync(path)) };
+}
+
+/** Removes the copies of the workers that `isSpare` picks. */
+export async function sweepCopies(
+  host: Host,
+  lead: StreamInfo,
+  isSpare: (worker: string) => Promise<boolean>,
+): Promise<void> {
+  const folder = folderOf(host, lead, 'copies');
+  if (!existsSync(folder)) return;
+  for (const worker of await readdir(folder)) if (await isSpare(worker)) await discard(copyOf(host, lead, worker));
+  await rmdir(folder).catch(() => {});
+}

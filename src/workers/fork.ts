@@ -1,0 +1,33 @@
+// A worker that starts from its lead's context, and so reads the lead's cache.
+
+import { STATE_SHAPE, type State } from '../conversation/state.js';
+import type { JsonObject } from '../journal/index.js';
+import { FORKED } from './workers.prompt.js';
+
+export function forkOf({ seq, base, setup, priced, context, lastRequest, cache, measure, files, recorded }: State): {
+  base: number;
+  shape: string;
+  inherited: JsonObject;
+} {
+  const items = context.items.map((item) => {
+    if (item.kind !== 'round') return item;
+    // A view would let a repeated read rest on a blob of the lead's.
+    const parts = item.parts.map((part) =>
+      part.type === 'call'
+        ? {
+            ...part,
+            result: {
+              text: FORKED,
+              isError: false,
+              digest: `[folded ${part.id}: forked]`,
+              ...part.result,
+              view: undefined,
+            },
+          }
+        : part,
+    );
+    return { ...item, parts };
+  });
+  const inherited = { setup, priced, context: { ...context, items }, lastRequest, cache, measure, files, recorded };
+  return { base: base + seq, shape: STATE_SHAPE, inherited: inherited as unknown as JsonObject };
+}

@@ -1,0 +1,118 @@
+// A run's workers as they stand, read from the journal alone, so that any process can watch them.
+
+import { withUnrecorded } from '../agent/run-result.js';
+import { isAtWork } from '../cluster/job-stream.js';
+import { openCalls } from '../context/index.js';
+import { addBill, emptyBill } from '../conversation/bill.js';
+import { apply } from '../conversation/reduce.js';
+import { type Member, Roster } from '../conversation/roster.js';
+import { emptyState, STATE_SHAPE, type State } from '../conversation/state.js';
+import { type Bill, entriesOf, type Journal, type StreamInfo } from '../journal/index.js';
+import { describeCall } from '../tools/index.js';
+import { stateOf } from './updates.js';
+
+export interface WorkerNode {
+  id: string;
+  key: string;
+  name: string;
+  /** `queued`, `running`, `waiting` (for its workers), `asking`, `interrupted`, or how it ended. */
+  status: string;
+  settled: boolean;
+  /** The call that it is in, or its question. */
+  doing?: string;
+  /** When it last wrote to the journal. */
+  activeAt: number;
+  /** Its own and its workers'. */
+  bill: Bill;
+  /** The part of that which its lead's bill does not have yet. */
+  uncounted: Bill;
+  workers: WorkerNode[];
+}
+
+function activityOf({ turn, context, workers }: State): Pick<WorkerNode, 'status' | 'doing'> {
+  const [call] = openCalls(context);
+  const question =
+    turn?.approvals.find(({ approved }) => !approved)?.question ??
+    (call?.name === 'ask_parent' ? call.input.question : undefined);
+  if (typeof question === 'string') return { status: 'asking', doing: question };
+  const waits = Object.values(workers).some(
+    (worker) => !worker.detached || turn?.answered || call?.name === 'await_event',
+  );
+  return waits ? { status: 'waiting' } : { status: 'running', doing: call && describeCall(call.name, call.input) };
+}
+
+/** Each `read` takes in only what has been written since the last. */
+export class TreeReader {
+  readonly #roster: Roster;
+  readonly #readers = new Map<string, TreeReader>();
+  /** By the entry that settled them. */
+  readonly #settled = new Map<number, WorkerNode>();
+  #state: State | undefined;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly info: Pick<StreamInfo, 'id'>,
+  ) {
+    this.#roster = new Roster(journal, info.id);
+  }
+
+  /** In the order in which they were spawned. */
+  async read(): Promise<WorkerNode[]> {
+    const state = await this.#catchUp();
+    if (state.spawns === 0) return [];
+    const leased = await isAtWork(this.journal, this.info.id);
+    const nodes: WorkerNode[] = [];
+    for (const member of (await this.#roster.catchUp()).members.values())
+      nodes.push(
+        (member.settled && this.#settled.get(member.settled.seq)) || (await this.#nodeOf(member, state, leased)),
+      );
+    return nodes;
+  }
+
+  async #nodeOf(
+    { worker: id, key, name, turn, settled }: Member,
+    lead: State,
+    leadIsLeased: boolean,
+  ): Promise<WorkerNode> {
+    const reader = this.#readers.get(id) ?? new TreeReader(this.journal, { id });
+    const workers = this.#roster.newestIn(id)?.key === key ? await reader.read() : [];
+    const base = { id, key, name, workers, activeAt: (await this.journal.last(id))?.at ?? 0 };
+    if (settled) {
+      const node = {
+        ...base,
+        status: stateOf(settled.ending),
+        settled: true,
+        bill: settled.bill,
+        uncounted: emptyBill(),
+      };
+      this.#readers.delete(id);
+      this.#settled.set(settled.seq, node);
+      return node;
+    }
+    this.#readers.set(id, reader);
+    const state = await reader.#catchUp();
+    const begun = state.turns === turn;
+    const leased = begun && (await this.journal.isLeased(id));
+    const recorded = structuredClone((begun && state.turn?.bill) || emptyBill());
+    const bill = begun && !leased ? withUnrecorded(recorded, { pending: state.pending }) : recorded;
+    for (const worker of workers) addBill(bill, worker.uncounted);
+    const uncounted = structuredClone(bill);
+    addBill(uncounted, lead.workers[id]?.counted ?? emptyBill(), -1);
+    const activity = begun ? activityOf(state) : undefined;
+    const active = activity && (activity.status === 'asking' || leased);
+    return {
+      ...base,
+      ...(active ? activity : { status: leadIsLeased ? 'queued' : 'interrupted' }),
+      settled: false,
+      bill,
+      uncounted,
+    };
+  }
+
+  async #catchUp(): Promise<State> {
+    this.#state ??=
+      ((await this.journal.loadSnapshot(this.info.id, STATE_SHAPE))?.state as State | undefined) ?? emptyState();
+    for await (const entry of entriesOf(this.journal, this.info.id, this.#state.seq)) apply(this.#state, entry);
+    return this.#state;
+  }
+}

@@ -1,0 +1,133 @@
+// What a lead does with the workers that it has spawned.
+import { z } from 'zod';
+import { permissionOf, turnOf } from '../../agent/calls/invoke.js';
+import { LonghaulError, plural, withoutSecrets } from '../../core/index.js';
+import { builtIn } from '../../tools/index.js';
+import { applyPatch } from '../../workspace/index.js';
+import { wholePatch } from '../stored-patches.js';
+import { awaitNews, stateOf, takeNews } from '../updates.js';
+import { fromLead } from '../workers.prompt.js';
+import { memberNamed, message, SETTLED_TYPE } from './shared.js';
+
+const awaitEvent = builtIn({
+  name: 'await_event',
+  description:
+    'Wait until a worker settles, reports or asks, and return all that is waiting. Waiting is free, so do not poll.',
+  effect: 'write',
+  resumable: true,
+  resultType: `{ live: number; events: (${SETTLED_TYPE} | { type: 'finding' | 'question'; id: string; question?: string; text: string })[] }`,
+  input: z.strictObject({
+    all: z.boolean().optional().describe('Wait for every worker, unless one asks. It saves rounds'),
+    timeout_secs: z.number().nonnegative().optional(),
+  }),
+  async run({ all = false, timeout_secs }, context) {
+    const over = new AbortController();
+    if (timeout_secs !== undefined) void context.clock.sleep(timeout_secs * 1000, over.signal).then(() => over.abort());
+    await awaitNews(turnOf(context), all, AbortSignal.any([context.signal, over.signal])).finally(() => over.abort());
+    context.signal.throwIfAborted();
+    const { text, value, heard } = await takeNews(turnOf(context), context.forProgram ? Infinity : undefined);
+    const about = [...new Set(value.events.map(({ id }) => id))].join(', ');
+    return { text, value, events: [heard], did: `heard ${plural(value.events.length, 'event')} ${about}` };
+  },
+});
+
+const steerAgent = builtIn({
+  name: 'steer_agent',
+  description: 'Give a live worker a message, which it gets before its next round.',
+  effect: 'write',
+  resumable: true,
+  input: z.strictObject({ id: z.string(), message, reason: z.string().optional().describe('For the record') }),
+  async run({ id, message: text, reason }, context) {
+    const { worker, turn, settled } = await memberNamed(turnOf(context), id);
+    if (settled && !settled.ending.resumable)
+      throw new LonghaulError('not_live', `${id} has settled. To give it more work, spawn with continuity "resume".`);
+    const event = { type: 'message_posted', turn, text: fromLead(text), from: context.conversation, reason } as const;
+    return {
+      text: settled
+        ? 'Queued. It has stopped, and gets this if you spawn its key again.'
+        : 'Queued. observe_agent tells which round took it in.',
+      events: [{ type: 'sent', to: worker, event }],
+      did: `steered ${worker}`,
+    };
+  },
+});
+
+const cancelWorker = builtIn({
+  name: 'cancel_worker',
+  description: 'Stop a worker, with its commands and its own workers, and take back its budget.',
+  effect: 'write',
+  resumable: true,
+  input: z.strictObject({ id: z.string(), reason: z.string().optional() }),
+  async run({ id, reason }, context) {
+    const turn = turnOf(context);
+    await turn.crew.cancel((await memberNamed(turn, id)).worker, reason || 'Its lead cancelled it.');
+    const { worker, settled } = await memberNamed(turn, id);
+    return { text: `Worker ${worker} has ended: ${settled && stateOf(settled.ending)}.`, did: `cancelled ${worker}` };
+  },
+});
+
+/** The files that a patch must change. `applyPatch` names them before it writes, and is stopped there. */
+async function filesOf(root: string, patch: string, env: Record<string, string>): Promise<string[]> {
+  let files: string[] | undefined;
+  const allow = (named: string[]) => {
+    files = named;
+    throw new Error('Only the names are wanted.');
+  };
+  await applyPatch(root, patch, { env, allow }).catch((error: unknown) => files ?? Promise.reject(error));
+  return files ?? [];
+}
+
+const applyWorkerPatch = builtIn({
+  name: 'apply_patch',
+  description: "Apply an isolated worker's changes to your working directory: all of them or, on a conflict, none.",
+  effect: 'write',
+  reach: () => 'workspace',
+  resumable: true,
+  resultType: "{ outcome: 'applied' | 'already-applied' | 'empty'; files: string[] }",
+  input: z.strictObject({ id: z.string() }),
+  async prepare({ id }, context) {
+    const turn = turnOf(context);
+    const { workspace, tools, journal } = turn;
+    const { worker, patch: blob, settled } = await memberNamed(turn, id);
+    if (!workspace || !blob || !settled)
+      throw new LonghaulError('no_patch', `${id} has no patch. Only an isolated worker has one, once it has settled.`);
+    if (!tools.has('write_file') && !tools.has('edit_file'))
+      throw new LonghaulError('not_held', 'You cannot change files, so you cannot apply a patch.');
+    const stored = await journal.getBlob(context.conversation, blob);
+    const [patch, env] = [
+      await wholePatch(turn.crew.lead.host, turn.conversation.info, stored),
+      withoutSecrets(turn.env),
+    ];
+    // Asked here, since the merge keeps every other agent of the run from writing.
+    const permissionFor = (path: string) => permissionOf(turn, { name: 'write_file', input: { path } });
+    const needed = new Set(await filesOf(workspace.root, patch, env));
+    for (const path of needed) {
+      workspace.files.writable(path);
+      const permission = permissionFor(path);
+      if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
+      if (permission?.verdict === 'ask') await context.askByRule(permission.request);
+    }
+    return async () => {
+      const allow = (paths: string[]) => {
+        for (const path of paths) {
+          workspace.files.writable(path);
+          const verdict = needed.has(path) ? undefined : permissionFor(path)?.verdict;
+          if (verdict === 'deny' || verdict === 'ask') throw new LonghaulError('denied', `${path} may not be written.`);
+        }
+      };
+      const merge = await applyPatch(workspace.root, patch, { env, allow });
+      if (merge.outcome === 'conflict') throw new LonghaulError('conflict', `Nothing was applied. ${merge.message}`);
+      const caveat = settled.ending.checked ? '' : ' No check accepted it.';
+      const skipped = merge.skipped
+        ? ` Git-ignored files left out, since they exist or may not be written: ${merge.skipped.join(', ')}.`
+        : '';
+      return {
+        text: `${merge.outcome}: ${merge.files.join(', ') || 'no files'}.${skipped}${caveat}`,
+        value: merge,
+        did: `applied the patch of ${worker}`,
+      };
+    };
+  },
+});
+
+export const DIRECTING_TOOLS = [awaitEvent, steerAgent, cancelWorker, applyWorkerPatch];

@@ -1,0 +1,127 @@
+// What a lead can see of its workers, all from the journal.
+import { z } from 'zod';
+import { turnOf } from '../../agent/calls/invoke.js';
+import { progressOf, type Turn } from '../../agent/turn.js';
+import { inboxOf } from '../../conversation/inbox.js';
+import { describeAmount, roomsIn } from '../../conversation/ledger.js';
+import { type Member, settlementAt } from '../../conversation/roster.js';
+import { clip, LonghaulError } from '../../core/index.js';
+import { entriesOf, type Journal } from '../../journal/index.js';
+import { builtIn } from '../../tools/index.js';
+import { TreeReader, type WorkerNode } from '../status.js';
+import { transcriptOf } from '../transcript.js';
+import { describeSettlement, spendOf } from '../updates.js';
+import { memberNamed } from './shared.js';
+
+/** It is a fact to report, not a deadline: nothing is stopped for being quiet. */
+const STALLED_MS = 10 * 60_000;
+const RECENT_ENTRIES = 40;
+const RECENT_LINES = 6;
+const LINE_CHARS = 200;
+
+/** Each steer, with the round whose request first held it. */
+async function steersOf(journal: Journal, worker: string) {
+  const steers = new Map<
+    number,
+    { text: string; from?: string; reason?: string; delivered: boolean; round?: number }
+  >();
+  for await (const { seq, event } of entriesOf(journal, inboxOf(worker)))
+    if (event.type === 'message_posted')
+      steers.set(seq, { text: event.text, from: event.from, reason: event.reason, delivered: false });
+  let rounds = 0;
+  for await (const { event } of steers.size ? entriesOf(journal, worker) : []) {
+    if (event.type === 'turn_started') rounds = 0;
+    if (event.type === 'replied' || event.type === 'summarised') rounds++;
+    for (const [id, steer] of steers) {
+      if (event.type === 'delivered') steer.delivered ||= event.messages.some((message) => message.id === id);
+      if (event.type === 'replied' && steer.delivered) steer.round ??= rounds;
+    }
+  }
+  return [...steers.values()];
+}
+
+const quietSecsOf = ({ clock }: Turn, node: WorkerNode) =>
+  node.status === 'running' ? Math.round((clock.now() - node.activeAt) / 1000) : 0;
+
+function headline(turn: Turn, node: WorkerNode): string {
+  const quiet = quietSecsOf(turn, node);
+  return `${node.id} (${node.key}): ${node.status}${quiet * 1000 >= STALLED_MS ? `, stalled for ${quiet} s` : ''}; ${spendOf(node.bill)}`;
+}
+
+const factsOf = (turn: Turn, node: WorkerNode) => ({
+  id: node.id,
+  key: node.key,
+  status: node.status,
+  rounds: node.bill.rounds,
+  costUsd: node.bill.knownUsd,
+  stalled: quietSecsOf(turn, node) * 1000 >= STALLED_MS,
+});
+
+async function detailsOf({ journal, conversation }: Turn, { worker: id, settled }: Member): Promise<string[]> {
+  const recent: string[] = [];
+  const length = (await journal.last(id))?.seq ?? 0;
+  for await (const { line } of transcriptOf(journal, id, Math.max(0, length - RECENT_ENTRIES)))
+    recent.push(clip(line, LINE_CHARS));
+  const steers = (await steersOf(journal, id)).map(({ text, from, reason, delivered, round }) => {
+    const fate = round ? `consumed in round ${round}` : delivered ? 'delivered' : 'not delivered yet';
+    return `Steer from ${from}${reason ? ` (${clip(reason, 80)})` : ''}, ${fate}: ${clip(text, 80)}`;
+  });
+  const whole = settled && describeSettlement(await settlementAt(journal, conversation.info.id, settled.seq), Infinity);
+  return [...recent.slice(-RECENT_LINES), ...steers, ...(whole ? [whole] : [])];
+}
+
+const observeAgent = builtIn({
+  name: 'observe_agent',
+  description:
+    "A worker's status, spend and recent activity. With no id, a line for each worker, and your free budget.",
+  effect: 'read',
+  resultType: '{ id: string; key: string; status: string; rounds: number; costUsd: number; stalled: boolean }[]',
+  input: z.strictObject({ id: z.string().optional() }),
+  async run({ id }, context) {
+    const turn = turnOf(context);
+    const wanted = id ? await memberNamed(turn, id) : undefined;
+    const nodes = (await new TreeReader(turn.journal, turn.conversation.info).read()).filter(
+      ({ key }) => !wanted || key === wanted.key,
+    );
+    const free = (await roomsIn(turn.journal, progressOf(turn).accounts)).map(
+      (room) => `Free: ${describeAmount(room.dimension, room.free)}`,
+    );
+    const rest = wanted ? await detailsOf(turn, wanted) : [...free, `Free slots: ${turn.tree.slots.free}`];
+    return {
+      text: [...nodes.map((node) => headline(turn, node)), ...rest].join('\n'),
+      value: nodes.map((node) => factsOf(turn, node)),
+    };
+  },
+});
+
+async function descendantNamed(turn: Turn, id: string): Promise<string> {
+  const { info } = turn.conversation;
+  const own = (await turn.crew.roster()).find(id);
+  if (own) return own.worker;
+  for (let at: string | undefined = id; at; at = (await turn.journal.find(info.namespace, { id: at }))?.parent)
+    if (at === info.id) return id;
+  throw new LonghaulError('no_worker', `${id} is not a worker beneath you.`);
+}
+
+const readJournal = builtIn({
+  name: 'read_journal',
+  description: 'What a worker, at any depth beneath you, was told, said and did.',
+  effect: 'read',
+  input: z.strictObject({ id: z.string(), after: z.int().nonnegative().optional().describe('Start after this entry') }),
+  async run({ id, after }, context) {
+    const turn = turnOf(context);
+    const worker = await descendantNamed(turn, id);
+    const lines: string[] = [];
+    let room = context.maxChars * 0.9;
+    for await (const { seq, line } of transcriptOf(turn.journal, worker, after)) {
+      if ((room -= line.length + 10) < 0 && lines.length) {
+        lines.push(`[For more, after=${seq - 1}]`);
+        break;
+      }
+      lines.push(`${seq}. ${line}`);
+    }
+    return { text: lines.join('\n') || 'Nothing yet.', did: `read the journal of ${worker}` };
+  },
+});
+
+export const OBSERVING_TOOLS = [observeAgent, readJournal];

@@ -1,0 +1,40 @@
+// A profile's sub-agents, each offered as a tool that runs one worker and waits for it.
+import { z } from 'zod';
+import { turnOf, Unfinished } from '../../agent/calls/invoke.js';
+import type { Profile } from '../../profile/profile.js';
+import { builtIn, type Tool } from '../../tools/index.js';
+import { describeSettlement, stateOf } from '../updates.js';
+
+const CHANGING_TOOLS = ['write_file', 'edit_file', 'execute_command'];
+
+export function subagentTool(name: string, profile: Profile): Tool {
+  const onlyReads = CHANGING_TOOLS.every((tool) => profile.tools?.[tool] === false) && !profile.mcp;
+  return builtIn({
+    name,
+    description: `${profile.description ?? `The ${name} agent.`} It sees nothing of this conversation, so give it the whole task. Returns its answer.`,
+    effect: onlyReads ? 'read' : 'write',
+    resumable: true,
+    modelOnly: true,
+    input: z.strictObject({ task: z.string().regex(/\S/, 'must not be blank') }),
+    async run({ task }, context) {
+      const { crew, seat, workspace, frozen } = turnOf(context);
+      const mode = onlyReads || frozen || !workspace ? 'read-only' : 'shared';
+      const order = {
+        key: context.id,
+        task,
+        profile: { name, ...profile },
+        workspace: mode,
+      } as const;
+      const settlement = await seat.parked(() => crew.run(order));
+      const { ending, text } = settlement.summary;
+      // It has no budget of its own, so the cap is its caller's. Once that is raised, this call resumes it.
+      if (ending.outcome === 'exhausted' && ending.error?.code !== 'max_rounds') throw new Unfinished(ending);
+      const isError = ending.outcome !== 'succeeded';
+      return {
+        text: isError ? describeSettlement(settlement) : text,
+        isError,
+        did: `asked ${name} → ${stateOf(ending)}`,
+      };
+    },
+  });
+}

@@ -1,0 +1,49 @@
+// Runs a check on several workers' patches together, in a copy, before any of them reaches the working directory.
+import { bounded } from '../context/index.js';
+import { codeOf, digestOf } from '../core/index.js';
+import { runCheck } from '../tools/index.js';
+import { applyPatch, discard, isolate, restoreKept } from '../workspace/index.js';
+import { copyOf, workspaceIn } from './copies.js';
+import type { Lead } from './inheritance.js';
+import type { WorkerResult } from './team.js';
+
+const MAX_FEEDBACK_CHARS = 4000;
+
+/** What the check printed, if it fails. A patch that conflicts is left out, as it will be from the real merge. */
+export async function failureTogether(
+  { host, conversation, holdings, signal }: Lead,
+  results: readonly WorkerResult[],
+  check: string,
+): Promise<string | undefined> {
+  if (!holdings.workspace) return undefined;
+  // The same folder on every run, so that a rerun takes away what a crash left.
+  const copy = copyOf(
+    host,
+    conversation.info,
+    `trial-${digestOf(
+      results.map(({ key }) => key),
+      16,
+    )}`,
+  );
+  await discard(copy);
+  try {
+    const root = await isolate(copy);
+    for (const { patch = '', kept } of results) {
+      await applyPatch(root, patch, copy);
+      if (kept) await restoreKept(kept.folder, root);
+    }
+    const workspace = await workspaceIn(copy, root, holdings.workspace);
+    const fittings = { ...workspace.fittings, hidden: [...host.hidden, ...(workspace.fittings?.hidden ?? [])] };
+    const run = (more = {}) => runCheck({ ...workspace, fittings, ...more }, check, { env: host.env, signal });
+    const { passed, feedback } = await run().catch((error: unknown) => {
+      // The user has already let each of these workers run its commands unconfined.
+      const isAllowed = results.every(({ sandbox }) => sandbox === 'unavailable');
+      if (codeOf(error) === 'sandbox_unavailable' && isAllowed) return run({ sandbox: false });
+      throw error;
+    });
+    signal.throwIfAborted();
+    return passed ? undefined : bounded(feedback, MAX_FEEDBACK_CHARS, undefined);
+  } finally {
+    await discard(copy);
+  }
+}

@@ -1,0 +1,136 @@
+// What an agent may see and change. Commands and the file tools obey this one list of rules.
+// What would run unasked outside the sandbox is protected besides: see guard/.
+import { existsSync, readFileSync } from 'node:fs';
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { configFolder, type Env, homeFolder, stateFolder } from '../../core/index.js';
+import { isInside, realPathOf } from './paths.js';
+import type { Repository } from './repository.js';
+
+/**
+ * `scratch` reads as it is, and takes writes that vanish with the turn. `copy` does the same for a small folder, by
+ * copying it. `temp` is the private temp folder.
+ */
+export type Access = 'read' | 'write' | 'hidden' | 'scratch' | 'copy' | 'temp';
+
+export interface Rule {
+  path: string;
+  access: Access;
+  /** For `scratch`: the variable that sends its users elsewhere, where writes cannot be layered over it. */
+  variable?: string;
+}
+
+/** Ordered from the shortest path to the longest. The last rule that holds a path decides. */
+export type Policy = readonly Rule[];
+
+export const TEMP = '/tmp';
+
+/** Sockets and process details live here, and would lead out of the sandbox or to the keys. */
+const SYSTEM = ['/proc', '/dev', '/run', '/var/run', '/etc/shadow', '/etc/ssh', '/etc/ssl/private'];
+
+const CREDENTIALS = `.ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pgpass .pypirc .password-store
+  .vault-token .terraform.d .claude .claude.json .codex .gemini .pi .mozilla .bash_history .zsh_history
+  .config/gcloud .config/gh .config/glab-cli .config/op .config/rclone .config/git/credentials
+  .config/google-chrome .config/chromium .local/share/keyrings .local/share/opencode
+  .cargo/credentials .cargo/credentials.toml .gem/credentials .cache/huggingface/token
+  .cache/huggingface/stored_tokens Library/Keychains`.split(/\s+/);
+const CREDENTIAL_VARIABLES = [
+  'GOOGLE_APPLICATION_CREDENTIALS',
+  'AWS_SHARED_CREDENTIALS_FILE',
+  'AWS_WEB_IDENTITY_TOKEN_FILE',
+  'SSH_AUTH_SOCK',
+];
+
+/** Tools need these to find their registries, so they are hidden only when they hold a login. */
+const REGISTRY_SETTINGS = [
+  '.npmrc',
+  '.yarnrc.yml',
+  '.m2/settings.xml',
+  '.gradle/gradle.properties',
+  '.config/pip/pip.conf',
+];
+const LOGIN = /_auth|authToken|password|:\/\/[^/\s]+:[^/\s]+@/i;
+
+const CACHES: [folder: string, variable?: string][] = [
+  ['.cache', 'XDG_CACHE_HOME'],
+  ['.cache/pip', 'PIP_CACHE_DIR'],
+  ['.npm', 'npm_config_cache'],
+  ['go/pkg/mod', 'GOMODCACHE'],
+  ['.cargo'],
+  ['.m2'],
+  ['.gradle'],
+];
+
+/** pyenv and its kin rewrite this folder after every install, and fail the install if they cannot. */
+export const isShims = (path: string): boolean => path.endsWith('env/shims');
+
+export function accessOf(policy: Policy, realPath: string): Access {
+  return policy.findLast(({ path }) => isInside(path, realPath))?.access ?? 'read';
+}
+
+export const isVisible = (policy: Policy, realPath: string): boolean =>
+  !['hidden', 'temp'].includes(accessOf(policy, realPath));
+
+/** Where confined commands see the private temp folder: not at /tmp if the user has shared the machine's own. */
+export const tempPathOf = (policy: Policy): string | undefined =>
+  policy.find(({ path, access }) => access === 'temp' && accessOf(policy, path) === 'temp')?.path;
+
+function holdsLogin(file: string): boolean {
+  try {
+    return LOGIN.test(readFileSync(file, 'utf8'));
+  } catch {
+    return false;
+  }
+}
+
+export interface PolicyInputs {
+  root: string;
+  repository: Repository | undefined;
+  readOnly: readonly string[];
+  hidden: readonly string[];
+  /** Paths that the profile denies. They stay hidden even where `readOnly` names them. */
+  denied?: readonly string[];
+  /** False where commands run unconfined, and so share the machine's temp folder. */
+  privateTemp: boolean;
+  env: Env;
+}
+
+export function policyFor({ root, repository, readOnly, hidden, denied = [], privateTemp, env }: PolicyInputs): Policy {
+  const home = homeFolder(env);
+  const rules: Rule[] = [];
+  const add = (access: Access, paths: readonly (string | undefined)[], variable?: string) => {
+    for (const path of paths) if (path) rules.push({ path: realPathOf(resolve(root, path)), access, variable });
+    rules.sort((a, b) => a.path.length - b.path.length);
+  };
+
+  add('hidden', SYSTEM);
+  if (privateTemp) add('temp', [TEMP, '/var/tmp']);
+  const isFree = (path: string) => !isInside(root, path) && !rules.some((rule) => rule.path === path);
+  const programs = [dirname(process.execPath), ...(env.PATH ?? '').split(delimiter).filter(isAbsolute)];
+  for (const path of [home, repository?.top, ...programs, '/etc/resolv.conf']) {
+    const real = path && existsSync(path) ? realPathOf(path) : undefined;
+    if (real && !isVisible(rules, real) && isFree(real)) add('read', [real]);
+  }
+  for (const [folder, variable] of CACHES) {
+    const path = realPathOf(resolve(root, (variable && env[variable]) || join(home, folder)));
+    if (isFree(path) && accessOf(rules, path) !== 'scratch') add('scratch', [path], variable);
+  }
+  add(
+    'scratch',
+    programs
+      .filter(isShims)
+      .map((path) => realPathOf(path))
+      .filter((path) => !isInside(root, path)),
+  );
+
+  add('hidden', [...CREDENTIALS.map((name) => join(home, name)), ...CREDENTIAL_VARIABLES.map((name) => env[name])]);
+  add('hidden', REGISTRY_SETTINGS.map((name) => join(home, name)).filter(holdsLogin));
+  add('hidden', [stateFolder(env), configFolder(env), ...hidden]);
+  const frozen = readOnly.some((path) => realPathOf(resolve(root, path)) === root);
+  if (!frozen) add('write', [root, repository?.store]);
+  add('read', readOnly);
+  add(
+    'hidden',
+    denied.filter((path) => path !== root && isVisible(rules, path)),
+  );
+  return rules;
+}

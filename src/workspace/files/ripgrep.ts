@@ -1,0 +1,67 @@
+// Runs ripgrep over files that an agent may see, or over text that is already decoded.
+import { spawn } from 'node:child_process';
+import { basename, dirname, join } from 'node:path';
+import { pipeline, type Readable } from 'node:stream';
+import { clip, LonghaulError } from '../../core/index.js';
+import { recordsIn } from '../text/split-stream.js';
+import type { Files } from './files.js';
+import { topOf } from './repository.js';
+
+export interface Search {
+  files: Files;
+  /** The file or folder to search. */
+  realPath: string;
+  /** Ends the search early, without an error. */
+  signal: AbortSignal;
+  /** Gains a sentence for the model about each kind of thing that was skipped, or searched against the usual rules. */
+  notes?: Set<string>;
+}
+
+export const NOT_OPENED = 'Some files or folders could not be opened.';
+
+const COMMON = ['--no-config', '--hidden', '--no-messages', '--null'];
+const EXIT_ERROR = 2;
+
+/** Yields the records of ripgrep's output, and stops ripgrep when left early. */
+export async function* ripgrep(
+  args: string[],
+  { signal, notes }: Search,
+  { cwd, input }: { cwd?: string; input?: Readable },
+): AsyncGenerator<Buffer> {
+  const { rgPath } = await import('@vscode/ripgrep');
+  const child = spawn(rgPath, [...COMMON, ...args], { cwd, signal, env: {} });
+  if (input) pipeline(input, child.stdin, () => {}); // ripgrep may be stopped before it has read everything
+  let complaint = '';
+  child.stderr.on('data', (chunk) => (complaint = (complaint + chunk).slice(0, 2000)));
+  child.on('error', (error) => (complaint ||= signal.aborted ? '' : error.message));
+  const closed = new Promise((resolve) => child.on('close', resolve));
+  try {
+    const end = args.includes('--files') || args.includes('--files-with-matches') ? '\0' : '\n';
+    for await (const raw of recordsIn(child.stdout, end, 'latin1')) yield Buffer.from(raw, 'latin1');
+    const code = await closed;
+    if (complaint) throw new LonghaulError('invalid_search', clip(complaint, 500));
+    if (code === EXIT_ERROR) notes?.add(NOT_OPENED);
+  } finally {
+    child.kill();
+    input?.destroy();
+  }
+}
+
+/** Yields a record for each visible file or line that ripgrep finds, split into the file's real path and the rest. */
+export async function* ripgrepFiles(args: string[], search: Search): AsyncGenerator<[string, Buffer]> {
+  const { files, realPath } = search;
+  const stats = await files.stat(realPath);
+  if (!stats.isDirectory() && !stats.isFile())
+    throw new LonghaulError('not_a_file', `${files.shown(realPath)} is not a regular file.`);
+  const [cwd, target] = stats.isFile() ? [dirname(realPath), `./${basename(realPath)}`] : [realPath, '.'];
+  // Inside a repository, this flag would also apply the ignore files of the folders above it.
+  const scope = topOf(cwd) ? [] : ['--no-require-git'];
+  for await (const record of ripgrep([...scope, ...args, '--', target], search, { cwd })) {
+    const cut = record.includes(0) ? record.indexOf(0) : record.length;
+    const name = record.toString('utf8', 0, cut);
+    if (name.startsWith(`${target}: binary file matches`))
+      throw new LonghaulError('binary', `${files.shown(realPath)} matches, but is binary. Run grep -a on it.`);
+    const path = join(cwd, name);
+    if (name.startsWith('./') && files.isVisible(path)) yield [path, record.subarray(cut + 1)];
+  }
+}

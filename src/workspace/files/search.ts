@@ -1,0 +1,242 @@
+// Listing and searching. Both honour ignore files and follow no links, but neither finds nothing in silence for that.
+import { isUtf8 } from 'node:buffer';
+import { open, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { attempt, byCodeUnit } from '../../core/index.js';
+import { DEPENDENCY_FOLDERS } from '../isolation/dependencies.js';
+import { isBinary } from '../text/encoding.js';
+import { textOf } from '../text/lines.js';
+import type { Files, OpenFile } from './files.js';
+import { realPathOf } from './paths.js';
+import { NOT_OPENED, ripgrep, ripgrepFiles, type Search } from './ripgrep.js';
+
+export interface Found {
+  /** As the model should write it. */
+  path: string;
+  line: number;
+  text: string;
+}
+
+export interface Query {
+  pattern: string;
+  /** A leading `!` excludes. */
+  glob?: string;
+  /** Long lines are cut unless this is set. */
+  wholeLines?: boolean;
+}
+
+const MAX_COLUMNS = 300;
+const MAX_NAMED = 5;
+/** A link can lead to a tree of any size. */
+const LINKS_MS = 5000;
+const WITHOUT_GIT = ['--glob', '!.git'];
+/** Finds nearly every file that is not UTF-8 by a byte out of place. */
+const NOT_UTF_8 = String.raw`(?-u)(^|[\x00-\x7f])[\x80-\xbf]|[\xc0-\xff]($|[^\x80-\xbf])|\x00|\x1b\$B`;
+/** Finds UTF-16 and UTF-32. A larger file may be a disk image, which ripgrep would load as one line. */
+const WITH_NUL = ['--max-filesize=32M', '-e', String.raw`\x00`];
+/** A pattern of this kind matches only ASCII, which ripgrep finds without decoding in all but UTF-16 and UTF-32. */
+const ONLY_ASCII = /^(?:\(\?i\))?(?:[\w |()'"=:,;<>/#@!%&~^$*+?-]|\\[!-/:-@[-^])*$/;
+
+const named = (paths: string[]) => paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ' and more' : '');
+
+/** Flags that bring ignored files in. Installed packages and git's own files stay out, unless the glob names them. */
+const withIgnored = (glob = '') => [
+  '--no-ignore',
+  ...['.git', ...DEPENDENCY_FOLDERS].filter((name) => !glob.includes(name)).map((name) => `--glob=!${name}`),
+];
+
+/** The real paths of the files under `realPath`, in no fixed order. Ends early, without an error, when `signal` aborts. */
+export async function* listFiles(files: Files, realPath: string, signal: AbortSignal): AsyncGenerator<string> {
+  for await (const [path] of ripgrepFiles(['--files', ...WITHOUT_GIT], { files, realPath, signal })) yield path;
+}
+
+/** Lists a folder that the model asked for. If all that it holds is ignored, that is what the model wants to see. */
+export async function* listFolder(search: Search): AsyncGenerator<string> {
+  const { files, realPath, signal, notes } = search;
+  let hasContent = false;
+  const kept = new Set<string>();
+  for await (const [path] of ripgrepFiles(['--files', ...WITHOUT_GIT], search)) {
+    // Such a file only keeps a folder of ignored files in git.
+    if (/\/\.(gitkeep|keep|gitignore)$/.test(path) && path !== realPath) kept.add(path);
+    else hasContent = true;
+    yield path;
+  }
+  if (!hasContent && !signal.aborted) {
+    for await (const [path] of ripgrepFiles(['--files', ...withIgnored()], search)) {
+      if (kept.has(path)) continue;
+      notes?.add('These files are ignored by git.');
+      hasContent = true;
+      yield path;
+    }
+  }
+  const entries = await readdir(realPath, { withFileTypes: true }).catch(() => []);
+  const others = entries
+    .filter((entry) => entry.isSymbolicLink() || (!hasContent && entry.isDirectory() && entry.name !== '.git'))
+    .filter(({ name }) => files.isVisible(join(realPath, name)))
+    .map((entry) => entry.name + (entry.isDirectory() ? '/' : ' (a link)'));
+  if (others.length) notes?.add(`Not entered: ${named(others.sort(byCodeUnit))}.`);
+}
+
+async function filterOf({ files, realPath }: Search, glob: string | undefined): Promise<(path: string) => boolean> {
+  const wanted = glob?.replace(/^!(?!\()/, '');
+  if (!wanted) return () => true;
+  // As in ripgrep, a leading slash means the top of the search, and a folder that is excluded takes its files along.
+  const forms = [wanted, wanted.replace(/^\//, '')];
+  if (wanted !== glob || wanted.endsWith('/')) forms.push(`**/${wanted.replace(/^\/|\/$/g, '')}/**/*`);
+  const { default: picomatch } = await import('picomatch');
+  const tests = forms.map((form) => picomatch(form, { dot: true, basename: !`${form}${wanted}`.includes('/') }));
+  return (path) => {
+    const names = [files.shown(path), path.slice(realPath.length + 1), path];
+    return tests.some((test, index) => names.slice(0, index ? 2 : 3).some((name) => test(name))) === (wanted === glob);
+  };
+}
+
+/** ripgrep searches an ignored file whose name a glob gives. A glob that gives no name would bring everything in. */
+function flagsForName(glob = ''): string[] {
+  const name = glob.slice(glob.lastIndexOf('/') + 1);
+  const isPlain = /^[^!{}()[\]\\]*(\{[\w,.*-]*,[\w,.*-]*\}[^{}()[\]\\]*)?$/.test(name);
+  return isPlain && !glob.startsWith('!') && /[^*?.]/.test(name) ? [`--glob=${name}`] : [];
+}
+
+function lineFlags({ pattern, wholeLines }: Query): string[] {
+  const cut = wholeLines ? [] : [`--max-columns=${MAX_COLUMNS}`, '--max-columns-preview'];
+  return ['--line-number', '--crlf', ...cut, '--regexp', pattern];
+}
+
+function lineIn(record: Buffer): Omit<Found, 'path'> | undefined {
+  const [, line, text] = /^(\d+):(.*?)\r?$/s.exec(record.toString()) ?? [];
+  return text === undefined ? undefined : { line: Number(line), text };
+}
+
+/** Reads only the start of the file, since a project may hold thousands of images. */
+async function startsAsBinary(path: string): Promise<boolean> {
+  const handle = await open(path);
+  const { buffer, bytesRead } = await handle.read().finally(() => handle.close());
+  return isBinary(buffer.subarray(0, bytesRead));
+}
+
+/** Whether a file is text that ripgrep, which expects UTF-8, would read differently from `read_file`. */
+function needsDecoding({ files, signal }: Search, path: string): Promise<boolean> {
+  return files
+    .read(path, async (file) => {
+      const { bytes } = file;
+      if (bytes && isBinary(bytes)) return false;
+      if (bytes && !isUtf8(bytes)) return true;
+      const text = await textOf(file, signal);
+      for await (const _ of text?.pieces() ?? []) if (text?.detected) break;
+      return (text?.detected?.encoding ?? 'utf-8') !== 'utf-8';
+    })
+    .catch(() => false);
+}
+
+/** Decodes the files, and gives them to one ripgrep as one text. */
+async function* searchDecoded(search: Search, paths: string[], query: Query): AsyncGenerator<Found> {
+  const { files, signal, notes } = search;
+  const linesBefore: number[] = [];
+  let lines = 0;
+  const input = new PassThrough();
+  const send = async (text: string) => {
+    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) lines++;
+    await new Promise<void>((resolve, reject) => input.write(text, (error) => (error ? reject(error) : resolve())));
+  };
+  const sendFile = async (file: OpenFile) => {
+    let last = '\n';
+    try {
+      for await (const text of (await textOf(file, signal))?.pieces() ?? []) if (text) await send((last = text));
+    } finally {
+      if (!last.endsWith('\n')) await send('\n');
+    }
+  };
+  const sendAll = async () => {
+    for (const path of paths) {
+      if (input.destroyed || signal.aborted) break;
+      linesBefore.push(lines);
+      await files.read(path, sendFile).catch(() => input.destroyed || notes?.add(NOT_OPENED));
+    }
+    input.end();
+  };
+  void sendAll();
+
+  let index = 0;
+  const args = ['--text', '--encoding=none', '--no-filename', ...lineFlags(query), '-'];
+  for await (const record of ripgrep(args, search, { input })) {
+    const found = lineIn(record);
+    if (!found) continue;
+    while (found.line > (linesBefore[index + 1] ?? Infinity)) index++;
+    yield { path: files.shown(paths[index] ?? ''), line: found.line - (linesBefore[index] ?? 0), text: found.text };
+  }
+}
+
+/** The matches in the files that `flags` select: those in UTF-8 first, and then those in other encodings. */
+async function* matchesIn(search: Search, query: Query, flags: string[], isFile = false): AsyncGenerator<Found> {
+  const isWanted = await filterOf(search, query.glob);
+  const isOther = new Map<string, boolean>();
+  const check = async (path: string) => {
+    if (!isOther.has(path)) isOther.set(path, await needsDecoding(search, path));
+    return isOther.get(path);
+  };
+  const args = [...flags, '--with-filename', '--sort=path', ...lineFlags(query)];
+  for await (const [path, rest] of ripgrepFiles(args, search)) {
+    const found = lineIn(rest);
+    if (found && isWanted(path) && !(await check(path))) yield { path: search.files.shown(path), ...found };
+  }
+  if (!isFile && !search.signal.aborted) {
+    const unusual = ONLY_ASCII.test(query.pattern) ? WITH_NUL : ['-e', NOT_UTF_8];
+    for await (const [path] of ripgrepFiles([...flags, '--files-with-matches', '--text', ...unusual], search))
+      if (isWanted(path) && !(await startsAsBinary(path).catch(() => true))) await check(path);
+  }
+  const others = [...isOther.keys()].filter((path) => isOther.get(path)).sort(byCodeUnit);
+  if (others.length && !search.signal.aborted) yield* searchDecoded(search, others, query);
+}
+
+/** Names the files that match but that no search shows: binary ones, and those behind links. */
+async function noteSkipped(search: Search, query: Query, flags: string[]): Promise<void> {
+  const { files, notes } = search;
+  const isWanted = await filterOf(search, query.glob);
+  const timeout = AbortSignal.timeout(LINKS_MS);
+  const args = [...flags, '--files-with-matches', '--follow', '--text', '--crlf', '--regexp', query.pattern];
+  const skipped: string[] = [];
+  const signal = AbortSignal.any([search.signal, timeout]);
+  for await (const [path] of ripgrepFiles(args, { files, realPath: search.realPath, signal })) {
+    const real = attempt(() => realPathOf(path));
+    if (!real || !files.isVisible(real) || !isWanted(path) || (real === path && (await needsDecoding(search, path))))
+      continue;
+    if (skipped.push(`${files.shown(path)} (${real === path ? 'binary' : 'behind a link'})`) > MAX_NAMED) break;
+  }
+  if (skipped.length) notes?.add(`These match, but are skipped: ${named(skipped.sort(byCodeUnit))}.`);
+  else if (timeout.aborted) notes?.add('Links and binary files were not searched.');
+}
+
+/** Searches for the model. Where it named a path or a glob and nothing else matches, ignored files are searched too. */
+export async function* searchFiles(search: Search, query: Query): AsyncGenerator<Found> {
+  const { files, realPath, signal, notes } = search;
+  const isFile = (await files.stat(realPath)).isFile();
+  // This names the cause if the file cannot be opened, where ripgrep would only find nothing.
+  if (isFile) await files.read(realPath, () => {});
+  if (isFile && (await needsDecoding(search, realPath))) return yield* searchDecoded(search, [realPath], query);
+
+  let isFound = false;
+  const name = flagsForName(query.glob);
+  for await (const found of matchesIn(search, query, [...name, ...WITHOUT_GIT], isFile)) {
+    isFound = true;
+    yield found;
+  }
+  if (isFound || isFile || signal.aborted || (realPath === files.root && !query.glob)) return;
+  const wide = [...name, ...withIgnored(query.glob)];
+  for await (const found of matchesIn(search, query, wide)) {
+    notes?.add('Only files that are usually skipped match, such as those that git ignores.');
+    isFound = true;
+    yield found;
+  }
+  if (!isFound && notes && !signal.aborted) await noteSkipped(search, query, wide);
+}
+
+/** A quick search of the UTF-8 files, in no fixed order, for a caller that can do without some matches. */
+export async function* skimFiles(files: Files, pattern: string, signal: AbortSignal): AsyncGenerator<Found> {
+  const args = [...WITHOUT_GIT, '--with-filename', ...lineFlags({ pattern })];
+  for await (const [path, rest] of ripgrepFiles(args, { files, realPath: files.root, signal })) {
+    const found = lineIn(rest);
+    if (found) yield { path: files.shown(path), ...found };
+  }
+}

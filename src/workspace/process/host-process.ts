@@ -1,0 +1,73 @@
+// The user's own programs, which run outside the sandbox: hooks, `!command` and MCP servers.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { type Clock, endOf, startOf, systemClock, untilAborted, within } from '../../core/index.js';
+
+/** A process that was left behind may hold the pipes open, so what is in them by now must do. */
+const DRAIN_MS = 250;
+
+export function signalGroup(leader: number | undefined, signal: NodeJS.Signals): void {
+  try {
+    if (leader) process.kill(-leader, signal);
+  } catch {
+    // It has ended.
+  }
+}
+
+/** The start and the end of a stream of any length. */
+export class Ends {
+  head = '';
+  #tail = '';
+  #cut = 0;
+
+  constructor(
+    private readonly headChars: number,
+    private readonly tailChars: number,
+  ) {}
+
+  add(text: string): void {
+    const room = this.#tail ? 0 : startOf(text, Math.max(0, this.headChars - this.head.length)).length;
+    const rest = this.#tail + text.slice(room);
+    [this.head, this.#tail] = [this.head + text.slice(0, room), endOf(rest, this.tailChars)];
+    this.#cut += rest.length - this.#tail.length;
+  }
+
+  get text(): string {
+    return this.head + (this.#cut ? `\n[${this.#cut} characters cut]\n` : '') + this.#tail;
+  }
+}
+
+interface Terms {
+  cwd: string | undefined;
+  env: NodeJS.ProcessEnv;
+  stdin?: string;
+  timeout?: { ms: number; clock: Clock };
+  signal: AbortSignal;
+  onOutput: (text: string) => void;
+}
+
+/** Rejects if it cannot start. At the timeout or an interrupt it is `stopped`: killed, with its process group. */
+export async function runOnHost(
+  program: string,
+  args: readonly string[],
+  { cwd, env, stdin, timeout, signal, onOutput }: Terms,
+): Promise<{ code: number | null; killedBy: string | null; stopped: boolean }> {
+  // In a session of its own it cannot reach the terminal, and all that it starts can be ended with it.
+  const child = spawn(program, args, {
+    cwd,
+    env,
+    detached: true,
+    stdio: [stdin === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+  });
+  const exited = once(child, 'exit');
+  const closed = new Promise((resolve) => child.on('close', resolve));
+  for (const stream of [child.stdout, child.stderr]) stream?.setEncoding('utf8').on('data', onOutput);
+  child.stdin?.on('error', () => {}).end(stdin); // it need not read that
+
+  const ended = await (timeout ? within(timeout.clock, timeout.ms, exited, signal) : untilAborted(exited, signal));
+  if (!ended) signalGroup(child.pid, 'SIGKILL');
+  await exited;
+  await within(systemClock, DRAIN_MS, closed);
+  for (const stream of child.stdio) stream?.destroy();
+  return { code: child.exitCode, killedBy: child.signalCode, stopped: !ended };
+}

@@ -1,0 +1,81 @@
+// What agents remember between conversations: Markdown files that a person can read and edit.
+import { appendFile, mkdir, readFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { clip, codeOf, hashOf, LonghaulError, relevance, termsOf } from '../../core/index.js';
+import { writeAtomically } from '../files/atomic-write.js';
+import { cleanText, decode } from '../text/encoding.js';
+
+export type MemoryScope = 'user' | 'project';
+
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
+const MAX_ENTRY_CHARS = 1000;
+
+/** A name that is readable, safe as a path, and different for different ids. */
+const fileName = (label: string, id: string) => `${label.replace(/[^\w-]+/g, '_').slice(0, 40)}-${hashOf(id, 12)}`;
+
+/** Each list item or paragraph is one memory. Headings, rules and comments that start a line are for the person. */
+function entriesIn(markdown: string): string[] {
+  const body = markdown.replace(/^[ \t]*<!--[\s\S]*?-->/gm, '').replace(/^#{1,6} .*$/gm, '');
+  const blocks = body.split(/\n[ \t]*\n|\n(?=(?:[-*+]|\d+[.)])\s)/);
+  return blocks
+    .map((block) => clip(block.trim().replace(/^([-*+]|\d+[.)])\s+/, ''), MAX_ENTRY_CHARS))
+    .filter((entry) => /[^\s*_+-]/.test(entry));
+}
+
+export class Memory {
+  readonly #files: Partial<Record<MemoryScope, string>>;
+
+  constructor(folder: string, namespace: string, project: string | undefined) {
+    const base = join(folder, namespace === 'default' ? namespace : fileName(namespace, namespace));
+    this.#files = {
+      user: join(base, 'user.md'),
+      project: project && join(base, 'projects', `${fileName(basename(project), project)}.md`),
+    };
+  }
+
+  /** Returns the file that now holds it. */
+  async add(scope: MemoryScope, text: string): Promise<string> {
+    const file = this.#files[scope];
+    if (!file) throw new LonghaulError('no_project', 'This run has no project. Use user_memory.');
+    const [bytes, entry] = [await this.#bytes(file), clip(text, MAX_ENTRY_CHARS)];
+    const markdown = cleanText(bytes) ?? '';
+    if (entriesIn(markdown).includes(entry)) return file;
+    await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+    const line = `${markdown === '' || markdown.endsWith('\n') ? '' : '\n'}- ${entry}\n`;
+    // A file that an editor saved in another encoding is rewritten, since bytes of two encodings cannot be mixed.
+    if (decode(bytes)?.encoding === 'utf-8') await appendFile(file, line, { flush: true });
+    else await writeAtomically(file, markdown + line);
+    return file;
+  }
+
+  /** Where a scope's memories are kept, and all of them. */
+  async read(scope: MemoryScope): Promise<{ file?: string; entries: string[] }> {
+    const file = this.#files[scope];
+    return { file, entries: file ? entriesIn(cleanText(await this.#bytes(file)) ?? '') : [] };
+  }
+
+  /** The memories that fit in `maxChars`: the most relevant to `task`, then the newest, in the file's own order. */
+  async ranked(scope: MemoryScope, task: string, maxChars: number): Promise<string[]> {
+    const { entries } = await this.read(scope);
+    const scores = relevance(termsOf(task), entries);
+    let room = maxChars;
+    return entries
+      .map((text, index) => ({ text, index, score: scores[index] ?? 0 }))
+      .sort((a, b) => b.score - a.score || b.index - a.index)
+      .filter(({ text }) => text.length <= room && (room -= text.length) >= 0)
+      .sort((a, b) => a.index - b.index)
+      .map(({ text }) => text);
+  }
+
+  async #bytes(file: string): Promise<Buffer> {
+    const bytes = await readFile(file).catch((error: unknown) => {
+      if (codeOf(error) === 'ENOENT') return Buffer.alloc(0);
+      throw error;
+    });
+    if (bytes.length <= MAX_FILE_BYTES && decode(bytes)) return bytes;
+    throw new LonghaulError(
+      'invalid_memory',
+      `${file} must be text, of at most ${MAX_FILE_BYTES / 1024 / 1024} MB. Shorten it or move it aside.`,
+    );
+  }
+}

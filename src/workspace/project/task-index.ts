@@ -1,0 +1,62 @@
+// The files and declarations that a task most likely concerns, to spare the model its first few searches.
+import { byCodeUnit, codeOf, relevance, termsOf } from '../../core/index.js';
+import type { Files } from '../files/files.js';
+import { type Found, listFiles, skimFiles } from '../files/search.js';
+
+const MAX_TERMS = 40;
+const MAX_TASK_CHARS = 20_000;
+const MAX_CANDIDATES = 50_000;
+const MAX_FILES = 8;
+const MAX_NAMES = 4;
+/** In a huge tree, what has been found by now must do. */
+const DEADLINE_MS = 1500;
+
+const MODIFIERS = String.raw`(?:(?:export|default|public|private|static|abstract|async|pub(?:\(\w+\))?)\s+)*`;
+const KEYWORDS = String.raw`(?:function\*?|class|interface|type|enum|struct|trait|def|fn|func(?:\s+\([^)]*\))?)`;
+/** Constants count only at the top level, where they are more than a local. */
+const DECLARATION = String.raw`^(?:\s*${MODIFIERS}${KEYWORDS}|(?:export|pub)\s+const)\s+`;
+const DECLARED_NAME = new RegExp(`${DECLARATION}(\\w+)`);
+
+async function collect<T>(source: AsyncIterable<T>): Promise<T[]> {
+  const all: T[] = [];
+  try {
+    for await (const item of source) if (all.push(item) >= MAX_CANDIDATES) break;
+  } catch (error) {
+    if (codeOf(error) !== 'invalid_search') throw error; // such as a malformed ignore file; the index is only a hint
+  }
+  return all;
+}
+
+/** One line a file, best first. Files that the agent has already seen are left out. */
+export async function taskIndex(files: Files, task: string, seen: (shownPath: string) => boolean): Promise<string[]> {
+  const terms = new Set([...termsOf(task.slice(0, MAX_TASK_CHARS))].slice(0, MAX_TERMS));
+  if (terms.size === 0) return [];
+  const signal = AbortSignal.timeout(DEADLINE_MS);
+  const pattern = String.raw`(?-u:${DECLARATION}\w*)(?i:${[...terms].join('|')})`;
+  const [paths, declarations] = await Promise.all([
+    collect(listFiles(files, files.root, signal)),
+    collect(skimFiles(files, pattern, signal)),
+  ]);
+
+  const names = new Map<string, (Found & { name: string })[]>(paths.map((path) => [files.shown(path), []]));
+  for (const found of declarations) {
+    const name = DECLARED_NAME.exec(found.text)?.[1] ?? '';
+    if ([...termsOf(name)].some((term) => terms.has(term))) names.get(found.path)?.push({ ...found, name });
+  }
+  const entries = [...names];
+  const scores = relevance(
+    terms,
+    entries.map(([path, found]) => `${path} ${found.map(({ name }) => name).join(' ')}`),
+  );
+  const matches = (name: string) => [...termsOf(name)].filter((term) => terms.has(term)).length;
+  return entries
+    .map(([path, found], index) => ({ path, found, score: scores[index] ?? 0 }))
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score || byCodeUnit(a.path, b.path))
+    .slice(0, MAX_FILES)
+    .filter(({ path }) => !seen(path))
+    .map(({ path, found }) => {
+      const best = found.toSorted((a, b) => matches(b.name) - matches(a.name) || a.line - b.line).slice(0, MAX_NAMES);
+      return best.length ? `${path}: ${best.map(({ name, line }) => `${name} (line ${line})`).join(', ')}` : path;
+    });
+}
