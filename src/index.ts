@@ -1,25 +1,22 @@
 // The public entry point. Whatever is exported here is kept for ever.
 
-export { type Clock, LonghaulError } from './core/index.js';
-export type { Budget, Json, Limits, Outcome, PrefixBreak, Usage } from './journal/index.js';
-export type { Price } from './model/index.js';
 export type {
   Approval,
   Approve,
   CheckFunction,
-  Overview,
   PendingApproval,
-  Profile,
-  Run,
-  RunEvent,
-  RunOptions,
   RunRequest,
   RunResult,
-  Runtime,
-  RuntimeOptions,
   Verdict,
-} from './runtime/index.js';
-export { createRuntime, hashOfProfile, loadProfile } from './runtime/index.js';
+} from './agent/index.js';
+export type { RunEvent } from './conversation/index.js';
+export { type Clock, LonghaulError } from './core/index.js';
+export type { Budget, Json, Limits, Outcome, PrefixBreak, Usage } from './journal/index.js';
+export type { Price } from './model/index.js';
+export type { Profile } from './profile/index.js';
+export { hashOfProfile, loadProfile } from './profile/index.js';
+export type { Overview, Run, RunOptions, Runtime, RuntimeOptions } from './runtime/index.js';
+export { createRuntime } from './runtime/index.js';
 export {
   type CodeRunner,
   defineTool,

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { expect, onTestFinished } from 'vitest';
 import { Chat } from '../src/cli/commands/chat/chat.js';
-import { createRuntime } from '../src/index.js';
 import { SqliteJournal } from '../src/journal/index.js';
+import { createRuntime } from '../src/runtime/runtime.js';
 import { eventually, OPUS, world } from './harness.js';
 
 export const KEY = { up: '\x1b[A', down: '\x1b[B', escape: '\x1b', ctrlC: '\x03', ctrlD: '\x04', ctrlU: '\x15' };

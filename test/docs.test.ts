@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createProgram } from '../src/cli/program.js';
-import { loadProfile } from '../src/index.js';
+import { loadProfile } from '../src/profile/resources.js';
 import { PAGES, samplesOf, tokensOf } from './docs.js';
 import { scratch } from './harness.js';
 

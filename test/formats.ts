@@ -3,9 +3,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { receiveTurn } from '../src/cluster/receive.js';
 import { defineTool } from '../src/index.js';
 import { journalAt } from '../src/journal/index.js';
-import { closeHost, hostOf, loadRemote } from '../src/runtime/index.js';
+import { startHere } from '../src/runtime/dispatcher.js';
+import { openServices } from '../src/runtime/services.js';
 import { withTeam } from '../src/team/index.js';
 import { ALL, calls, casting } from './cast.js';
 import { agent, call, collect } from './harness.js';
@@ -89,13 +91,13 @@ export function formatTests(folder, restore) {
       expect(event.spent.usd).toBeCloseTo(knownCostUsd + assumedForInterrupt, 6);
     });
 
-    test("holds a worker's ticket, which another process takes up", async () => {
+    test("holds a worker's job, which another process takes up", async () => {
       const { journal, env, runtime } = await opened(['Done afar.']);
       await addUnfinished(journal);
-      const host = hostOf({ journal, env });
+      const { services, close } = openServices({ journal, env });
       const { signal } = new AbortController();
       const job = { id: '4cdce5ea5036774e#1', cancelled: signal, draining: signal, aside: (wait) => wait() };
-      const closing = await (await loadRemote()).receiveTurn(host, job, signal).finally(() => closeHost(host));
+      const closing = await receiveTurn(services, startHere, job, signal).finally(close);
       expect(closing.ending.outcome).toBe('succeeded');
       const again = (team) => team.run({ key: 'a', task: 'Work afar.' });
       expect((await withTeam(runtime, { key: 'far' }, again)).text).toBe('Done afar.');

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { createRuntime } from '../src/index.js';
+import { createRuntime } from '../src/runtime/runtime.js';
 import { startProvider } from '../src/testing/index.js';
 
 export const OPUS = 'anthropic/claude-opus-5-5';

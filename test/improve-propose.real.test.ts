@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { DEFAULT_NAMESPACE } from '../src/agent/index.js';
 import { activate } from '../src/improve/index.js';
 import { defineTool } from '../src/index.js';
-import { Shelf } from '../src/journal/index.js';
-import { DEFAULT_NAMESPACE } from '../src/runtime/index.js';
+import { StoredValue } from '../src/journal/index.js';
 import { call, put } from './harness.js';
 import { BETTER, BY_HEART, encoder, FILES, PLAIN, SUITE, searched } from './improve.js';
 
@@ -87,7 +87,7 @@ describe('a proposal', () => {
     const requests = provider.requests.length;
     const forged = async (id, changes) => {
       const value = JSON.parse(JSON.stringify({ ...search, id, changes }));
-      await new Shelf(journal, DEFAULT_NAMESPACE, `search ${id}`).update(() => value);
+      await new StoredValue(journal, DEFAULT_NAMESPACE, `search ${id}`).update(() => value);
       return { search: id };
     };
     const withCases = (cases) => ({ suite: { ...SUITE, cases } });

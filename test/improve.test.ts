@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { activate, restore } from '../src/improve/index.js';
-import { loadProfile } from '../src/index.js';
+import { loadProfile } from '../src/profile/resources.js';
 import { chatWorld } from './chat-harness.js';
 import { OPUS, put } from './harness.js';
 import { BETTER, encoder, FILES, PLAIN, searched } from './improve.js';

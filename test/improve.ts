@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { improve, propose, review, sweep } from '../src/improve/index.js';
-import { createRuntime } from '../src/index.js';
-import { borrowed, SqliteJournal } from '../src/journal/index.js';
+import { SqliteJournal } from '../src/journal/index.js';
+import { createRuntime } from '../src/runtime/runtime.js';
 import { OPUS, world } from './harness.js';
 
 const backwards = (word) => word.split('').toReversed().join('');
@@ -50,7 +50,7 @@ export async function searched({
   const place = await world({ script, files });
   const journal = new SqliteJournal(undefined);
   const runtime = { model: OPUS, env: place.env, journal, tools };
-  const live = createRuntime({ ...runtime, journal: borrowed(journal) });
+  const live = createRuntime({ ...runtime, journal: journal });
   onTestFinished(() => live.close().then(() => journal.close()));
   const options = { runtime, sandbox: false, approve };
   const profile = join(place.root, 'agent.yaml');

@@ -3,7 +3,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, wri
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { createRuntime } from '../src/index.js';
+import { createRuntime } from '../src/runtime/runtime.js';
 import { ALL, calls, casting, gate, spawn } from './cast.js';
 import { BIN, commandLine, launch, processesLike } from './command.js';
 import { call, eventually, OPUS, scratch } from './harness.js';

@@ -27,3 +27,12 @@ test('the layer rule names each import that breaks it', async () => {
   const { code, stdout } = await launch([process.execPath, 'scripts/check-layers.mjs', source]).ended;
   expect([code, stdout.trim().split('\n').length]).toEqual([1, 3]);
 });
+
+test('the layer rule names a circle, even one of types and lazy imports', async () => {
+  const source = scratch({
+    'core/a.ts': "import type { B } from './b.js';",
+    'core/b.ts': "await import('./a.js');",
+  });
+  const { code, stdout } = await launch([process.execPath, 'scripts/check-layers.mjs', source]).ended;
+  expect([code, stdout.trim()]).toEqual([1, 'a circle of imports: core/a.ts -> core/b.ts -> core/a.ts']);
+});

@@ -1,13 +1,15 @@
 // What a submitter or a lead leaves behind when it dies, and what it may still do once it has been replaced.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
-import { halt, haltWorker } from '../src/cluster/cancel.js';
-import { isAtWork, Ticket } from '../src/cluster/job-stream.js';
+import { cancelJob } from '../src/cluster/cancel.js';
+import { JobStream } from '../src/cluster/job-stream.js';
 import { TaskQueue } from '../src/cluster/temporal/task-queue.js';
+import { isActive } from '../src/conversation/activity.js';
 import { Conversation } from '../src/conversation/conversation.js';
 import { defineTool } from '../src/index.js';
-import { hostOf } from '../src/runtime/runtime.js';
+import { openServices } from '../src/runtime/services.js';
 import { withTeam } from '../src/team/index.js';
+import { stopWorker } from '../src/workers/finish.js';
 import { ALL, calls, gate, never, spawn } from './cast.js';
 import { usingCluster } from './cluster.js';
 import { call, eventually } from './harness.js';
@@ -37,7 +39,7 @@ async function withStrandedTurn() {
   const lost = runtime.run(place.request({ conversation, task: 'job 2' })).catch(() => {});
   await eventually(() => expect(submit).toHaveBeenCalled());
   await die().then(() => lost);
-  return { ...place, conversation, isAtWork: () => isAtWork(place.cluster.journal, conversation) };
+  return { ...place, conversation, isAtWork: () => isActive(place.cluster.journal, conversation) };
 }
 
 /** A job whose first request is never answered, and whose second is. */
@@ -98,7 +100,7 @@ test('a program that is run again finds its worker still at work, and pays nothi
 test('a program that fails before it asks for such a worker again stops it too', async () => {
   const { sender, terms, lead, cluster, worker } = await withOrphan();
   await expect(withTeam(sender(), terms, () => Promise.reject(new Error('a bug')))).rejects.toThrow('a bug');
-  expect(await isAtWork(cluster.journal, worker.id)).toBe(false);
+  expect(await isActive(cluster.journal, worker.id)).toBe(false);
   expect((await withTeam(sender(), terms, lead)).text).toBe('Done.');
 });
 
@@ -111,22 +113,22 @@ test('a cap that is added on the second run holds such a worker, and counts what
 
 test("a lead that has lost its lease cannot halt its successor's worker", async () => {
   const { cluster, root, worker, env } = await withOrphan();
-  const host = hostOf({ env, journal: cluster.journal });
-  const stale = await Conversation.load(host, root);
+  const { services } = openServices({ env, journal: cluster.journal });
+  const stale = await Conversation.load(services, root);
   await stale.acquire();
   await cluster.sql(`UPDATE longhaul.streams SET fence = fence + 1 WHERE id = '${root.id}'`);
-  await expect(haltWorker(host, stale, worker.id)).rejects.toMatchObject({ code: 'lease_lost' });
-  expect(await (await Ticket.openIn(host, worker.id)).notes()).toEqual([]);
+  await expect(stopWorker(services, stale, worker.id)).rejects.toMatchObject({ code: 'lease_lost' });
+  expect(await (await JobStream.openIn(services, worker.id)).notes()).toEqual([]);
 });
 
 test('a submitter that halts its closed ticket leaves the next one alone', async () => {
   const { sender, request, cluster, env } = await sending({ first: [], job: never });
   const { conversation } = await sender().run(request({ task: 'first' }));
   await sender().start(request({ conversation, task: 'job' }));
-  const host = hostOf({ env, journal: cluster.journal });
-  const seen = await Conversation.load(host, { id: conversation, namespace: 'default' });
-  await halt(host, Ticket.named(host, `${conversation}#1`), seen);
-  expect(await isAtWork(cluster.journal, conversation)).toBe(true);
+  const { services } = openServices({ env, journal: cluster.journal });
+  const seen = await Conversation.load(services, { id: conversation, namespace: 'default' });
+  await cancelJob(services, undefined, JobStream.named(services, `${conversation}#1`), seen);
+  expect(await isActive(cluster.journal, conversation)).toBe(true);
 });
 
 test('a lead that its next process refuses does not leave its workers at work', async () => {
@@ -141,7 +143,7 @@ test('a lead that its next process refuses does not leave its workers at work', 
   await serve();
   expect((await result).error.code).toBe('unknown_tool');
   const [job] = await cluster.journal.list('default', { parent: conversation });
-  expect(await isAtWork(cluster.journal, job.id)).toBe(false);
+  expect(await isActive(cluster.journal, job.id)).toBe(false);
 });
 
 test("a lead that waits for a request's reservation, to fund a worker, holds no slot", async () => {

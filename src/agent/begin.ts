@@ -1,15 +1,13 @@
 // Brings a conversation from wherever it was left to the start of the loop.
 
 import { changedSections, foldEverything, GUIDES } from '../context/index.js';
-import { openAccounts, roomsIn } from '../conversation/ledger.js';
+import { openAccounts, readHeadroom } from '../conversation/index.js';
 import { canonical } from '../core/index.js';
-import type { ConversationEvent, RebaseReason, Setup } from '../journal/index.js';
-import { takeStock, windUpAll } from '../workers/finish.js';
-import { tellNews } from '../workers/updates.js';
+import type { ConversationEvent, PriceList, RebaseReason, Setup } from '../journal/index.js';
 import { withdrawApprovals } from './calls/approval.js';
 import { closeOrphans } from './calls/call-tools.js';
 import { clearCheckFolder, finishCrashedSwaps } from './checks/store.js';
-import { briefing, circumstances, recordedSections } from './prompt/briefing.js';
+import { briefing, environmentSections, recordedSections } from './prompt/briefing.js';
 import { MORE_ROUNDS } from './prompt/notices.prompt.js';
 import { settleLostRequest } from './request/spending.js';
 import { foldTermsOf, progressOf, type Turn } from './turn.js';
@@ -40,33 +38,40 @@ function reconfiguration(turn: Turn): ConversationEvent[] {
 
 async function resumption(turn: Turn, opening: Resumption): Promise<ConversationEvent[]> {
   const events: ConversationEvent[] = [opening];
-  const rooms = await roomsIn(turn.journal, opening.accounts);
+  const rooms = await readHeadroom(turn.services.journal, opening.accounts);
   if (progressOf(turn).wrapUp && rooms.every(({ dimension, free, held }) => dimension !== 'rounds' || free + held >= 1))
     events.push({ type: 'noticed', about: 'more-rounds', text: MORE_ROUNDS });
   const rebase = reconfiguration(turn);
   // A rebase may fold the calls that recorded the goal and the decisions.
-  const wanted = { ...(await circumstances(turn)), ...(rebase.length > 0 && recordedSections(turn)) };
+  const wanted = { ...(await environmentSections(turn)), ...(rebase.length > 0 && recordedSections(turn)) };
   const sections = changedSections(turn.conversation.state.context, wanted);
   if (Object.keys(sections).length) events.push({ type: 'noted', sections });
   return [...events, ...rebase];
 }
 
-export async function begin(turn: Turn, opening: Opening, warnings: readonly string[]): Promise<void> {
-  const { conversation, crew } = turn;
+/** What preparing a turn has found, and `begin` records. */
+export interface Beginning {
+  opening: Opening;
+  /** The model's entry in the price list, if this turn had to look it up. */
+  listed: PriceList | null | undefined;
+  warnings: readonly string[];
+}
+
+export async function begin(turn: Turn, { opening, listed, warnings }: Beginning): Promise<void> {
+  const { conversation, workers } = turn;
   const { state } = conversation;
   const goesOn = opening.type === 'turn_resumed';
   await settleLostRequest(conversation);
   const displaced = await finishCrashedSwaps(turn);
   // Edits that were refused must not become the next turn's starting point.
-  if (!goesOn && state.turn?.ending?.error?.code !== 'check_edited') await clearCheckFolder(turn.checkFolder);
+  if (!goesOn && state.turn?.ending?.error?.code !== 'check_edited') await clearCheckFolder(turn.check.folder);
   const unanswered = goesOn ? [] : await withdrawApprovals(turn);
-  if (!goesOn)
-    await windUpAll(crew.lead.host, conversation, 'Its lead was given a new task. Spawn the same key to resume it.');
+  if (!goesOn) await workers.cancelAll('Its lead was given a new task. Spawn the same key to resume it.');
   await openAccounts(
-    turn,
+    turn.services,
     conversation,
     opening.accounts,
-    goesOn ? await takeStock(crew.lead.host, conversation, opening.accounts) : undefined,
+    goesOn ? await workers.recount(opening.accounts) : undefined,
   );
   await closeOrphans(turn, goesOn, unanswered);
 
@@ -75,7 +80,7 @@ export async function begin(turn: Turn, opening: Opening, warnings: readonly str
   } else if (state.setup) {
     const note = changedSections(state.context, await briefing(turn, opening.task, opening));
     await conversation.record({ ...opening, note }, ...reconfiguration(turn));
-    await tellNews(turn);
+    await workers.deliverUpdates(turn);
   } else {
     const { [GUIDES]: guides, ...sections } = await briefing(turn, opening.task, opening);
     await conversation.record(
@@ -83,8 +88,7 @@ export async function begin(turn: Turn, opening: Opening, warnings: readonly str
       { ...opening, note: changedSections(state.context, sections) },
     );
   }
-  if (turn.listed !== undefined)
-    await conversation.record({ type: 'priced', model: turn.model.name, listed: turn.listed });
+  if (listed !== undefined) await conversation.record({ type: 'priced', model: turn.model.name, listed });
   for (const message of [...warnings, ...displaced]) await conversation.record({ type: 'warned', message });
-  turn.crashPoint('turn-recorded');
+  turn.services.crashPoint('turn-recorded');
 }

@@ -1,8 +1,10 @@
 // A turn's time limit. It stops the turn as an interrupt would, and then gives the true reason.
 import { setMaxListeners } from 'node:events';
+import type { Conversation } from '../conversation/index.js';
 import type { Clock } from '../core/index.js';
 import type { Ending } from '../journal/index.js';
-import { exhausted, progressOf, type Turn } from './turn.js';
+import { exhausted } from './endings.js';
+import { progressOf } from './turn.js';
 
 export class Deadline {
   readonly #controller = new AbortController();
@@ -10,20 +12,20 @@ export class Deadline {
 
   constructor(
     private readonly outer: AbortSignal,
-    { abandoned }: Turn['conversation'],
+    private readonly conversation: Conversation,
   ) {
     setMaxListeners(0, this.signal);
     if (outer.aborted) this.#controller.abort();
-    for (const signal of [outer, abandoned])
+    for (const signal of [outer, conversation.abandoned])
       signal.addEventListener('abort', () => this.#controller.abort(), { once: true });
   }
 
-  async over(turn: Pick<Turn, 'conversation' | 'clock'>, work: () => Promise<Ending>): Promise<Ending> {
-    const { startedAt, budget, ending: kept } = progressOf(turn);
+  async over(clock: Clock, work: () => Promise<Ending>): Promise<Ending> {
+    const { startedAt, budget, ending: kept } = progressOf({ conversation: this.conversation });
     const { maxSeconds } = budget;
     if (maxSeconds === undefined || kept) return work();
     const done = new AbortController();
-    void this.#abortAt(startedAt + maxSeconds * 1000, turn.clock, done.signal);
+    void this.#abortAt(startedAt + maxSeconds * 1000, clock, done.signal);
     const ending = await work().finally(() => done.abort());
     const timedOut = ending.outcome === 'interrupted' && !this.outer.aborted;
     return timedOut ? exhausted('max_time', `The limit of ${maxSeconds} s is reached. Raise it to go on.`) : ending;

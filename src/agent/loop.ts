@@ -1,19 +1,18 @@
 // The loop. Each step is chosen from the journalled state alone, so a resumed turn is no special case.
 import { checkPrefix, openCalls } from '../context/index.js';
-import { readInbox } from '../conversation/inbox.js';
-import { mustBeTold, mustStop } from '../conversation/repeats.js';
+import { hasPendingWorkers, mustBeTold, mustStop } from '../conversation/index.js';
 import type { Ending } from '../journal/index.js';
-import { hasWorkInHand, hearWorkers } from '../workers/updates.js';
 import { callTools } from './calls/call-tools.js';
-import { judgeAnswer } from './checks/answer.js';
+import { reviewAnswer } from './checks/answer.js';
+import { failedInService, failedInWork, INTERRUPTED } from './endings.js';
 import { remedyForRoom } from './prompt/compact.js';
 import { REPEATING, WRAP_UP } from './prompt/notices.prompt.js';
 import { foldIfItPays } from './prompt/rebasing.js';
 import { keepingWarm } from './request/keep-warm.js';
-import { request } from './request/send.js';
+import { sendRequest } from './request/send.js';
 import { hasRoundLeft, outOfRounds } from './request/spending.js';
 import { withUniqueWireIds } from './request/wire-ids.js';
-import { failedInService, failedInWork, INTERRUPTED, progressOf, type Turn } from './turn.js';
+import { progressOf, type Turn } from './turn.js';
 
 /** So that a model which cannot pass the check does not spend without end. */
 const MAX_REJECTIONS = 5;
@@ -45,13 +44,14 @@ async function step(turn: Turn): Promise<Ending | void> {
   const { wrapUp, answered, concluded, rejections, setbacks, repeats } = progressOf(turn);
 
   if (openCalls(conversation.state.context).length) return keepingWarm(turn, callTools);
-  turn.seat.atRest?.();
+  turn.slot.atRest?.();
   if (signal.aborted) return INTERRUPTED;
   if (concluded?.ending) return concluded.ending;
   if (wrapUp === 'given') return outOfRounds(turn);
-  if (!wrapUp && (await readInbox(turn.journal, conversation))) return;
-  if (answered && !concluded && hasWorkInHand(turn)) return keepingWarm(turn, hearWorkers);
-  if (answered) return keepingWarm(turn, judgeAnswer);
+  if (!wrapUp && (await conversation.readInbox())) return;
+  if (answered && !concluded && hasPendingWorkers(conversation.state))
+    return keepingWarm(turn, () => turn.workers.waitForUpdates(turn));
+  if (answered) return keepingWarm(turn, reviewAnswer);
   if (rejections >= MAX_REJECTIONS) return failedInWork('not_accepted', `The answer was rejected ${rejections} times.`);
   if (setbacks.count >= MAX_SETBACKS) return failedInService('no_progress', NO_PROGRESS);
   if (!wrapUp && mustStop(repeats)) return GOING_NOWHERE;
@@ -69,13 +69,13 @@ async function step(turn: Turn): Promise<Ending | void> {
 async function askModel(turn: Turn): Promise<Ending | void> {
   const { conversation } = turn;
   const { state } = conversation;
-  const response = await request(turn, 'work', state.context);
+  const response = await sendRequest(turn, 'work', state.context);
   if (response.type !== 'reply') return response.ending;
 
   const { reply, charge } = response;
   const { missedRounds } = state;
   turn.answered = response.request;
-  turn.crashPoint('reply-received');
+  turn.services.crashPoint('reply-received');
   await conversation.record({
     type: 'replied',
     parts: withUniqueWireIds(reply.parts, state),
@@ -84,7 +84,7 @@ async function askModel(turn: Turn): Promise<Ending | void> {
     charge,
     prefix: checkPrefix(state.lastRequest, reply.sent, progressOf(turn).rounds + 1),
   });
-  turn.crashPoint('reply-recorded');
+  turn.services.crashPoint('reply-recorded');
   if (missedRounds < MISSES_TO_WARN && state.missedRounds === MISSES_TO_WARN && turn.profile.model?.cache !== 'off')
     await conversation.record({ type: 'warned', message: noCacheReads(turn.model.name) });
 }

@@ -1,8 +1,8 @@
 // The one way to run an agent.
 import { z } from 'zod';
-import { digestOf, field, filledSchema, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
+import { digestOf, filledSchema, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 import type { Budget, Check, JsonObject } from '../journal/index.js';
-import { type Profile, profileSchema } from '../profile/profile.js';
+import { type Profile, profileSchema } from '../profile/index.js';
 import { jsonSchemaOf } from '../tools/index.js';
 import { type WorkspaceOptions, workspaceSchema } from '../workspace/index.js';
 
@@ -35,16 +35,10 @@ export interface RunRequest<Output = unknown> {
   /** Grants the tools to lead workers, under whatever the profile says of them. */
   team?: boolean;
   /** @internal Refuses every call with outside effects, and so do its workers. The tools stay as production has them. */
-  proof?: boolean;
+  denyExternalEffects?: boolean;
   /** @internal It needs tools or checks that only this process has, so in a cluster it stays here. */
   local?: boolean;
 }
-
-const INTERNAL = Symbol.for('longhaul.internal');
-
-/** Marks a request as Longhaul's own. No other may have `proof`, `local` or a workspace's `fittings`. */
-export const internal = <Request extends object>(request: Request): Request => ({ ...request, [INTERNAL]: true });
-export const isInternal = (request: unknown): boolean => field(request, INTERNAL) === true;
 
 export const DEFAULT_NAMESPACE = 'default';
 const MAX_TASK_CHARS = 10_000_000;
@@ -59,7 +53,7 @@ export const limitsSchema = z.strictObject({
   maxSeconds: z.number().positive().optional(),
 });
 
-export const requestFields = z.strictObject({
+const internalFields = z.strictObject({
   task: filledSchema.max(MAX_TASK_CHARS).optional(),
   model: filledSchema.optional(),
   profile: profileSchema.optional(),
@@ -80,10 +74,21 @@ export const requestFields = z.strictObject({
   compact: z.boolean().optional(),
   readOnly: z.boolean().optional(),
   team: z.boolean().optional(),
-  proof: z.boolean().optional(),
+  denyExternalEffects: z.boolean().optional(),
   local: z.boolean().optional(),
   goal: z.string().max(4000).optional(),
 });
+
+/** Who made a request: a user's program, or one of Longhaul's own pipelines through `runtime.scope`. */
+export type Caller = 'public' | 'internal';
+
+/** A request's fields, as each kind of caller may give them. */
+export const requestFields = {
+  internal: internalFields,
+  public: internalFields
+    .omit({ denyExternalEffects: true, local: true })
+    .extend({ workspace: workspaceSchema.omit({ extensions: true }).optional() }),
+};
 
 const withRules = (fields: z.ZodType<RunRequest>) =>
   fields
@@ -93,15 +98,8 @@ const withRules = (fields: z.ZodType<RunRequest>) =>
       'a key names its own conversation, so give only one of the two',
     );
 
-const internalSchema = withRules(requestFields);
-const publicSchema = withRules(
-  requestFields
-    .omit({ proof: true, local: true })
-    .extend({ workspace: workspaceSchema.omit({ fittings: true }).optional() }),
-);
-
-export const parseRequest = (request: RunRequest): RunRequest =>
-  parseOrThrow(isInternal(request) ? internalSchema : publicSchema, request, 'invalid_request', 'The request');
+export const parseRequest = (request: RunRequest, caller: Caller): RunRequest =>
+  parseOrThrow(withRules(requestFields[caller]), request, 'invalid_request', 'The request');
 
 export const parseMessage = (message: string): string =>
   parseOrThrow(filledSchema.max(MAX_TASK_CHARS), message, 'invalid_request', 'The message');

@@ -1,7 +1,6 @@
 import type { z } from 'zod';
-import { type Bill, costUsdOf, emptyBill } from '../conversation/bill.js';
-import type { State } from '../conversation/state.js';
-import type { Confinement, Ending, Outcome, PrefixBreak, TurnSummary, Usage } from '../journal/index.js';
+import { costUsdOf, emptyBill, type State } from '../conversation/index.js';
+import type { Bill, Confinement, Ending, Outcome, PrefixBreak, TurnSummary, Usage } from '../journal/index.js';
 
 /** How a turn ended. The figures cover the whole turn, across every process that worked on it. */
 export interface RunResult<Output = unknown> {

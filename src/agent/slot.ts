@@ -1,7 +1,7 @@
 import type { Slots } from '../core/index.js';
 
 /** What a turn tells the place that it occupies. */
-export interface Place {
+export interface Slot {
   /** Gives the place up for as long as the agent only waits for its workers, its lead or the user. */
   parked<T>(wait: () => Promise<T>): Promise<T>;
   /** The agent waits for money that others' requests have reserved. */
@@ -11,7 +11,7 @@ export interface Place {
 }
 
 /** One agent's claim on a slot. The root of a run needs none. */
-export class Seat implements Place {
+export class WorkerSlot implements Slot {
   #held = false;
   #waits = 0;
   #taking: Promise<void> | undefined;

@@ -1,72 +1,81 @@
-// All that one turn works with, and the ways in which it can end.
+// Everything that one turn works with. The runtime prepares it, and the loop and its phases read it.
 
 import type { z } from 'zod';
 import type { FoldTerms } from '../context/index.js';
-import type { Conversation, Storage } from '../conversation/conversation.js';
-import type { Drafts } from '../conversation/drafts.js';
-import type { TurnState } from '../conversation/state.js';
-import type { CrashPoint } from '../core/crash-points.js';
-import { CHARS_PER_TOKEN, type Env, messageOf } from '../core/index.js';
-import type { Check, Ending, PriceList, Sections, Setup } from '../journal/index.js';
+import type { Conversation, Dimension, TurnState } from '../conversation/index.js';
+import { CHARS_PER_TOKEN } from '../core/index.js';
+import type { Account, Amounts, Check, Ending, Sections, Setup } from '../journal/index.js';
 import type { Model, ModelRequest } from '../model/index.js';
-import type { Profile } from '../profile/profile.js';
-import type { CodeRunner, Confiner, Tool } from '../tools/index.js';
-import type { Lineage, Tree } from '../workers/inheritance.js';
-import type { Crew } from '../workers/pool.js';
+import type { Profile } from '../profile/index.js';
+import type { SandboxGate, Tool } from '../tools/index.js';
 import type { Memory, Workspace } from '../workspace/index.js';
-import type { Approver } from './calls/approval.js';
-import type { FirstWriters } from './request/cache-warmup.js';
-import type { Place } from './slot.js';
+import type { Approver } from './calls/approver.js';
+import type { CheckFunction, Services } from './ports.js';
+import type { Capabilities, ParentScope, RunScope } from './scope.js';
+import type { Slot } from './slot.js';
 
-/** A failure's `feedback` goes to the model. A check that throws has crashed, which is no verdict on the work. */
-export type CheckFunction = (work: {
-  text: string;
-  output: unknown;
-  root: string | undefined;
-  signal: AbortSignal;
-}) => Verdict | Promise<Verdict>;
-export type Verdict = boolean | { passed: boolean; feedback?: string };
+/** What the loop asks of the agent's workers. `WorkerPool` implements it. */
+export interface Workers {
+  /** Restarts the workers that stopped when their lead did. */
+  resume(): Promise<void>;
+  /** Adds the workers' unread updates to the model's context. */
+  deliverUpdates(turn: Turn): Promise<void>;
+  /** Waits until the workers have ended or one of them needs its lead, and then delivers their updates. */
+  waitForUpdates(turn: Turn): Promise<Ending | void>;
+  /** How many running workers have reserved some of this dimension of the lead's budget. */
+  reserving(dimension: Dimension): number;
+  /** Waits for one of those workers to end, and tells whether one did. */
+  refund(dimension: Dimension): Promise<boolean>;
+  /** Brings the workers' bills up to date after a stop, and returns what the whole tree has spent and reserved. */
+  recount(accounts: readonly Account[]): Promise<Record<'spent' | 'held', Partial<Amounts>>>;
+  /** Cancels every worker that has not ended, including those that an earlier process left. */
+  cancelAll(reason: string): Promise<void>;
+  /** Stops the workers with their lead: for good, or until the lead resumes if its ending is resumable. */
+  close(ending: Pick<Ending, 'resumable'>): Promise<void>;
+}
 
-export interface Turn extends Storage {
+export interface Turn {
+  services: Services;
   conversation: Conversation;
-  /** The conversation's own profile, over the runtime's defaults. */
+  signal: AbortSignal;
+  approve: Approver | undefined;
+
+  /** The conversation's own profile, merged over the runtime's defaults. */
   profile: Profile;
+  /** The part of every request that never changes: the model, the system prompt and the tool list. */
   setup: Setup;
   model: Model;
-  /** What the price list said of the model, if this turn had to look. */
-  listed: PriceList | null | undefined;
-  /** All that can be called, listed in requests or not. */
+  /** Every tool that can be called, whether or not requests list it. */
   tools: ReadonlyMap<string, Tool>;
-  /** What the context note says of those tools. */
+  /** What the context note says about those tools. */
   toolSections: Sections;
-  codeRunner: CodeRunner | undefined;
-  env: Env;
-  fetch: typeof fetch;
-  workspace: Workspace | undefined;
-  confiner: Confiner;
-  memory: Memory | undefined;
-  /** The request's check. Unlike the journalled one, it may hold a secret. */
-  givenCheck: Check | undefined;
-  checkFunction: CheckFunction | undefined;
-  /** Where the check's files are kept as the turn found them. */
-  checkFolder: string;
-  outputSchema: z.ZodType | undefined;
-  approve: Approver | undefined;
-  /** Awaited before every call, hook and check that can change the workspace. */
-  beforeWrite(): Promise<void>;
-  /** Whether the working directory is read-only. */
-  frozen: boolean;
-  tree: Tree;
-  /** Unset for the root of a run. */
-  lineage: Lineage | undefined;
-  seat: Place;
-  crew: Crew;
-  firstWriters: FirstWriters;
+  /** The seconds for which a tool first waits on a running command. */
   patienceSecs: number;
-  signal: AbortSignal;
-  drafts: Drafts;
-  crashPoint: CrashPoint;
-  /** The newest request that this process had answered, which is the one to keep warm. */
+
+  workspace: Workspace | undefined;
+  workspaceReadOnly: boolean;
+  sandboxGate: SandboxGate;
+  memory: Memory | undefined;
+
+  check: {
+    /** The check as the request gave it. Unlike the journalled copy, it may hold a secret. */
+    given: Check | undefined;
+    /** The registered function, if the check names one. */
+    run: CheckFunction | undefined;
+    /** The folder that keeps the check's files as the turn found them. */
+    folder: string;
+  };
+  outputSchema: z.ZodType | undefined;
+
+  runScope: RunScope;
+  /** It is unset for the root of a run. */
+  parentScope: ParentScope | undefined;
+  /** What this agent may do, which is also the most that it can give to a worker. */
+  capabilities: Capabilities;
+  slot: Slot;
+  workers: Workers;
+
+  /** The newest request that got a reply in this process. Its cache entry is the one to keep warm. */
   answered?: ModelRequest;
 }
 
@@ -80,53 +89,21 @@ export function progressOf({ conversation }: Pick<Turn, 'conversation'>): TurnSt
 const RECENT_ROUNDS = 10;
 
 /** Without `recall`, only what the model has a newer copy of may leave its sight. */
-export function foldTermsOf({ profile, model, tools }: Turn): FoldTerms {
+export function foldTermsOf({ profile, model, tools }: Pick<Turn, 'profile' | 'model' | 'tools'>): FoldTerms {
   const { folding = tools.has('recall') ? 'all' : 'superseded', recentRounds = RECENT_ROUNDS } = profile.context ?? {};
   return { folding, recentRounds, bindsReasoning: model.bindsReasoning };
 }
 
-export function windowOf({ conversation, profile, model }: Turn): number {
+export function windowOf({ conversation, profile, model }: Pick<Turn, 'conversation' | 'profile' | 'model'>): number {
   return Math.min(
     conversation.state.window?.tokens ?? Infinity,
     profile.context?.windowTokens ?? model.contextWindow ?? Infinity,
   );
 }
 
-export const outputCeilingOf = (turn: Turn): number =>
+export const outputCeilingOf = (turn: Pick<Turn, 'model' | 'conversation' | 'profile'>): number =>
   Math.min(turn.model.maxOutputTokens, Math.floor(windowOf(turn) / 4));
 
 /** `most` characters, or in a small window this share of it. */
-export const charsFor = (turn: Turn, most: number, share: number): number =>
+export const charsFor = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>, most: number, share: number): number =>
   Math.floor(Math.min(most, windowOf(turn) * share * CHARS_PER_TOKEN));
-
-export const INTERRUPTED: Ending = { outcome: 'interrupted', checked: false, resumable: true };
-
-/** For work that is left open: on an interrupt, or on a question that has no answer yet. */
-export const stoppedFor = ({ signal }: Pick<Turn, 'signal'>, question: unknown): Ending =>
-  signal.aborted ? INTERRUPTED : blocked('awaiting_approval', messageOf(question));
-
-export const exhausted = (code: string, message: string): Ending => ({
-  outcome: 'exhausted',
-  checked: false,
-  resumable: true,
-  error: { code, message },
-});
-
-export const cancelled = (message: string): Ending => ({ ...exhausted('cancelled', message), outcome: 'cancelled' });
-
-export const blocked = (code: string, message: string): Ending => ({ ...exhausted(code, message), outcome: 'blocked' });
-
-/** The work itself fell short, so running it again unchanged would not help. */
-export const failedInWork = (code: string, message: string): Ending => ({
-  outcome: 'failed',
-  failedIn: 'work',
-  checked: false,
-  resumable: false,
-  error: { code, message },
-});
-
-export const failedInService = (code: string, message: string): Ending => ({
-  ...failedInWork(code, message),
-  failedIn: 'service',
-  resumable: true,
-});

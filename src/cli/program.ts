@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { flushTelemetry } from '../conversation/index.js';
 import { keysIn, LonghaulError, scrub } from '../core/index.js';
-import { flushTelemetry } from '../runtime/index.js';
 import { addDescribeCommand } from './commands/analyze/describe.js';
 import { addAnalyzeCommands } from './commands/analyze/index.js';
 import { addProvenanceCommands } from './commands/analyze/verify.js';

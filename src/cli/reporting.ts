@@ -1,9 +1,9 @@
 // What every command that runs agents does around its work: signals, the report and the exit code.
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import type { RunResult } from '../agent/index.js';
 import { codeOf, keysIn, LonghaulError, messageOf, scrub } from '../core/index.js';
 import { notStarted, reportOf } from '../report/index.js';
-import type { RunResult } from '../runtime/index.js';
 import { EXIT, exitCodeOf } from './flags.js';
 import { outputWasLost, say } from './terminal/output.js';
 

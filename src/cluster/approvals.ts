@@ -1,13 +1,12 @@
 // A turn's questions go up its ticket to the process that has the approver, and the replies come down it.
 
-import { type Approve, decisionOf, NOBODY, type PendingApproval } from '../agent/calls/approval.js';
+import { type Approve, decisionOf, NOBODY, type PendingApproval, type StartOptions } from '../agent/index.js';
 import { codeOf, LonghaulError, messageOf } from '../core/index.js';
-import type { Circumstances } from '../runtime/prepare-turn.js';
-import type { Note, Notes, Ticket } from './job-stream.js';
+import type { JobEvent, JobEvents, JobStream } from './job-stream.js';
 
 /** The sender's approver, as the worker process has it. */
 export const askingThrough =
-  (ticket: Ticket): Approve =>
+  (ticket: JobStream): Approve =>
   async (pending, { signal }) => {
     const to = await ticket.add({ type: 'ask', pending });
     if (to === undefined) return false;
@@ -22,7 +21,7 @@ export const askingThrough =
   };
 
 /** At the sender's end: answers what comes up, as if the turn ran here. */
-export function clerkFor(ticket: Ticket, { approve, lineage }: Circumstances, over: AbortSignal) {
+export function answerRemoteRequests(ticket: JobStream, { approve, parentScope }: StartOptions, over: AbortSignal) {
   const asked = new Map<number, { id: string; withdraw: AbortController }>();
 
   async function answer(to: number, pending: PendingApproval): Promise<void> {
@@ -31,7 +30,7 @@ export function clerkFor(ticket: Ticket, { approve, lineage }: Circumstances, ov
     const withdraw = new AbortController();
     asked.set(to, { id: pending.id, withdraw });
     const signal = AbortSignal.any([over, withdraw.signal]);
-    const reply: Note = { type: 'reply', to };
+    const reply: JobEvent = { type: 'reply', to };
     try {
       reply.decision = typeof approve === 'function' ? decisionOf(await approve(pending, { signal })) : NOBODY;
     } catch (error) {
@@ -41,7 +40,7 @@ export function clerkFor(ticket: Ticket, { approve, lineage }: Circumstances, ov
     if (!signal.aborted) await ticket.add(reply);
   }
 
-  return async (notes: Notes) => {
+  return async (notes: JobEvents) => {
     const replied = new Set(notes.flatMap(([, note]) => (note.type === 'reply' ? note.to : [])));
     for (const number of replied) asked.get(number)?.withdraw.abort();
     for (const [number, note] of notes) {
@@ -49,7 +48,7 @@ export function clerkFor(ticket: Ticket, { approve, lineage }: Circumstances, ov
       // If the reply cannot be stored, following the ticket meets the same fault.
       if (note.type === 'ask') answer(number, note.pending).catch(() => {});
       if (note.type !== 'relay') continue;
-      await lineage?.tree.relay(note.relayed);
+      await parentScope?.runScope.relay(note.relayed);
       await ticket.add({ type: 'reply', to: number });
     }
   };

@@ -1,9 +1,10 @@
 // A runtime's way into a cluster. What it takes to use it is loaded with the first turn that is sent.
 import { type Env, LonghaulError } from '../core/index.js';
 import type { Journal } from '../journal/index.js';
-import { loadQueue, queueSettings, type TaskQueue } from './temporal/index.js';
+import { queueSettings } from './temporal/settings.js';
+import type { TaskQueue } from './temporal/task-queue.js';
 
-export class Cluster {
+export class ClusterConnection {
   #queue: Promise<TaskQueue> | undefined;
   #warned = false;
   readonly #cancelling = new Set<Promise<unknown>>();
@@ -11,10 +12,10 @@ export class Cluster {
   private constructor(readonly settings: NonNullable<ReturnType<typeof queueSettings>>) {}
 
   /** Undefined unless the environment names one. */
-  static in(env: Env, journal: Journal): Cluster | undefined {
+  static in(env: Env, journal: Journal): ClusterConnection | undefined {
     const settings = queueSettings(env);
     if (!settings) return undefined;
-    if (journal.shared) return new Cluster(settings);
+    if (journal.shared) return new ClusterConnection(settings);
     throw new LonghaulError(
       'invalid_setting',
       'LONGHAUL_TEMPORAL_ADDRESS is set, but the journal is not on Postgres, so other machines could not read it. Set LONGHAUL_DATABASE_URL, and give no journal file.',
@@ -23,7 +24,7 @@ export class Cluster {
 
   /** Throws if Temporal cannot be used. */
   async queue(): Promise<TaskQueue> {
-    this.#queue ??= loadQueue().then(({ TaskQueue }) => new TaskQueue(this.settings));
+    this.#queue ??= import('./temporal/task-queue.js').then(({ TaskQueue }) => new TaskQueue(this.settings));
     const queue = await this.#queue;
     await queue.connect();
     return queue;

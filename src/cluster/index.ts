@@ -1,2 +1,7 @@
-// `longhaul/cluster`. Whatever is exported here is kept for ever.
-export { startWorker, type Worker, type WorkerOptions } from '../worker-process.js';
+// Runs turns in other processes, through Postgres and Temporal.
+export { ClusterConnection } from './connection.js';
+export { ClusterDispatcher } from './dispatcher.js';
+export type { Worker } from './server.js';
+
+/** It is loaded on demand, because every `longhaul run` loads this index. */
+export const loadServer = () => import('./server.js');

@@ -1,27 +1,26 @@
 // A turn that is to run in another process, and all that its two ends say to each other. Only its id goes to Temporal.
 
-import type { PendingApproval } from '../agent/calls/approval.js';
-import { asStored, type Conversation, type Storage } from '../conversation/conversation.js';
+import type { PendingApproval, Relayed } from '../agent/index.js';
+import { asStored, type Conversation, jobStreamOf, openJobIn, type Storage } from '../conversation/index.js';
 import { codeOf, LonghaulError } from '../core/index.js';
 import {
   type Append,
-  AUXILIARY,
+  changesOf,
   type Decision,
   type Ending,
   type Entry,
   entriesOf,
-  type Journal,
+  ifFree,
   type Json,
+  watch,
 } from '../journal/index.js';
-import { ifFree } from '../journal/lock.js';
-import { changesOf, watch } from '../journal/watch.js';
-import type { Relayed } from '../workers/inheritance.js';
-import type { Terms } from './job.js';
+import type { TurnJob } from './job.js';
+import { fromStoredJob, toStoredJob } from './stored-job.js';
 
 type Failure = { code: string; message: string };
 
-export type Note =
-  | { type: 'issued'; terms: Terms }
+export type JobEvent =
+  | { type: 'issued'; terms: Record<string, unknown> }
   /** Only for the root of a run, whose caller waits to hear it. */
   | { type: 'started' }
   | { type: 'halted' }
@@ -33,27 +32,20 @@ export type Note =
   | { type: 'closed'; ending: Ending }
   | { type: 'closed'; refusal: Failure };
 
-export type Closing = Extract<Note, { type: 'closed' }>;
+export type Closing = Extract<JobEvent, { type: 'closed' }>;
 /** Each with its number. */
-export type Notes = readonly [number, Note][];
-type Stored = Note & { ticket: number };
+export type JobEvents = readonly [number, JobEvent][];
+type Stored = JobEvent & { ticket: number };
 
-const streamOf = (conversation: string) => `${AUXILIARY}tickets-${conversation}`;
 const noteIn = (entry: Entry | undefined) =>
   entry?.event.type === 'shelved' ? (entry.event.value as unknown as Stored) : undefined;
 const isOpen = (last: Stored | undefined): last is Stored => last !== undefined && last.type !== 'closed';
-
-/** Only a shared journal has any, so one machine alone never looks. */
-async function openNumberIn(journal: Journal, conversation: string): Promise<number | undefined> {
-  const last = journal.shared ? noteIn(await journal.last(streamOf(conversation))) : undefined;
-  return isOpen(last) ? last.ticket : undefined;
-}
 
 /**
  * A conversation has at most one that is open. `number` is the entry that issued it. At a `lead`'s end every note is
  * fenced by that lead's lease, so a process that has been replaced can neither start nor stop its successor's workers.
  */
-export class Ticket {
+export class JobStream {
   readonly #stream: string;
 
   private constructor(
@@ -62,29 +54,29 @@ export class Ticket {
     readonly number: number,
     private readonly lead?: Conversation,
   ) {
-    this.#stream = streamOf(conversation);
+    this.#stream = jobStreamOf(conversation);
   }
 
-  static named(storage: Storage, id: string): Ticket {
+  static named(storage: Storage, id: string): JobStream {
     const at = id.lastIndexOf('#');
-    return new Ticket(storage, id.slice(0, at), Number(id.slice(at + 1)));
+    return new JobStream(storage, id.slice(0, at), Number(id.slice(at + 1)));
   }
 
-  static async openIn(storage: Storage, conversation: string, lead?: Conversation): Promise<Ticket | undefined> {
-    const open = await openNumberIn(storage.journal, conversation);
-    return open === undefined ? undefined : new Ticket(storage, conversation, open, lead);
+  static async openIn(storage: Storage, conversation: string, lead?: Conversation): Promise<JobStream | undefined> {
+    const open = await openJobIn(storage.journal, conversation);
+    return open === undefined ? undefined : new JobStream(storage, conversation, open, lead);
   }
 
   /** The ticket that is open, and whether it is this call's. */
-  static async issue(storage: Storage, terms: Terms, lead?: Conversation): Promise<[Ticket, isNew: boolean]> {
+  static async issue(storage: Storage, terms: TurnJob, lead?: Conversation): Promise<[JobStream, isNew: boolean]> {
     const { id, namespace } = terms.info;
-    await storage.journal.open({ id: streamOf(id), namespace, parent: id });
+    await storage.journal.open({ id: jobStreamOf(id), namespace, parent: id });
     for (;;) {
-      const last = await storage.journal.last(streamOf(id));
+      const last = await storage.journal.last(jobStreamOf(id));
       const note = noteIn(last);
-      if (isOpen(note)) return [new Ticket(storage, id, note.ticket, lead), false];
-      const ticket = new Ticket(storage, id, (last?.seq ?? 0) + 1, lead);
-      if (await ticket.#append(ticket.number - 1, { type: 'issued', terms })) return [ticket, true];
+      if (isOpen(note)) return [new JobStream(storage, id, note.ticket, lead), false];
+      const ticket = new JobStream(storage, id, (last?.seq ?? 0) + 1, lead);
+      if (await ticket.#append(ticket.number - 1, { type: 'issued', terms: toStoredJob(terms) })) return [ticket, true];
     }
   }
 
@@ -92,10 +84,10 @@ export class Ticket {
     return `${this.conversation}#${this.number}`;
   }
 
-  async terms(): Promise<Terms> {
+  async terms(): Promise<TurnJob> {
     const [entry] = await this.storage.journal.read(this.#stream, this.number - 1, 1);
     const note = noteIn(entry);
-    if (note?.type === 'issued') return note.terms;
+    if (note?.type === 'issued') return fromStoredJob(note.terms) as TurnJob;
     throw new LonghaulError(
       'unknown_job',
       `The journal has no turn ${this.id}. It was deleted, or the processes of this task queue differ in LONGHAUL_DATABASE_URL.`,
@@ -103,7 +95,7 @@ export class Ticket {
   }
 
   /** Returns the note's number, or nothing if the ticket has been closed. */
-  async add(note: Note): Promise<number | undefined> {
+  async add(note: JobEvent): Promise<number | undefined> {
     for (;;) {
       const length = await this.#lengthIfOpen();
       if (length === undefined) return undefined;
@@ -111,8 +103,8 @@ export class Ticket {
     }
   }
 
-  async notes(after = this.number): Promise<Notes> {
-    const notes: [number, Note][] = [];
+  async notes(after = this.number): Promise<JobEvents> {
+    const notes: [number, JobEvent][] = [];
     for await (const entry of entriesOf(this.storage.journal, this.#stream, after)) {
       const note = noteIn(entry);
       if (note?.ticket !== this.number) break;
@@ -124,7 +116,7 @@ export class Ticket {
   /** Shows `look` each new batch of notes, until it finds something or `signal` aborts. */
   follow<T>(
     signal: AbortSignal,
-    look: (notes: Notes) => Promise<T | undefined> | T | undefined,
+    look: (notes: JobEvents) => Promise<T | undefined> | T | undefined,
     after = this.number,
   ): Promise<T | undefined> {
     let cursor = after;
@@ -153,7 +145,7 @@ export class Ticket {
     return isOpen(note) && note.ticket === this.number ? last?.seq : undefined;
   }
 
-  async #append(after: number, note: Note): Promise<boolean> {
+  async #append(after: number, note: JobEvent): Promise<boolean> {
     const { journal, clock, keys } = this.storage;
     const value = asStored({ ...note, ticket: this.number }, keys) as unknown as Json;
     const append: Append = { stream: this.#stream, after, at: clock.now(), events: [{ type: 'shelved', value }] };
@@ -164,12 +156,7 @@ export class Ticket {
   }
 }
 
-export const closingIn = (notes: Notes): Closing | undefined =>
+export const closingIn = (notes: JobEvents): Closing | undefined =>
   notes.map(([, note]) => note).find((note) => note.type === 'closed');
 
-export const has = (notes: Notes, type: Note['type']): boolean => notes.some(([, note]) => note.type === type);
-
-/** Whether some process is working on the conversation, or is about to take it up. */
-export async function isAtWork(journal: Journal, conversation: string): Promise<boolean> {
-  return (await journal.isLeased(conversation)) || (await openNumberIn(journal, conversation)) !== undefined;
-}
+export const has = (notes: JobEvents, type: JobEvent['type']): boolean => notes.some(([, note]) => note.type === type);

@@ -2,26 +2,35 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { z } from 'zod';
-import { outputOf, type RunRequest, startsTurn } from '../agent/run-request.js';
-import { withSecretsIn, withSecretsOf } from '../agent/secrets/secrets.js';
-import { asStored, type Conversation } from '../conversation/conversation.js';
+import {
+  type Capabilities,
+  outputOf,
+  type ParentScope,
+  type RunRequest,
+  type RunScope,
+  type Services,
+  type StartOptions,
+  startsTurn,
+  withSecretsIn,
+  withSecretsOf,
+} from '../agent/index.js';
+import { asStored, type Conversation } from '../conversation/index.js';
 import { configFolder, field, LonghaulError, scrub, stateFolder } from '../core/index.js';
 import type { StreamInfo } from '../journal/index.js';
-import type { Circumstances, Host } from '../runtime/prepare-turn.js';
-import { type Holdings, type Lineage, type Tree, treeOf } from '../workers/inheritance.js';
+import { createRunScope } from '../workers/index.js';
 import { folderOf } from '../workspace/index.js';
 
 const FORMAT = 1;
 
 type Shared = 'defaults' | 'defaultModel' | 'prices' | 'skillFolders' | 'memoryFolder' | 'copiesFolder' | 'hidden';
 
-interface Descent extends Omit<Lineage, 'tree' | 'holdings'> {
+interface SerializedScope extends Omit<ParentScope, 'runScope' | 'capabilities'> {
   root: StreamInfo;
-  limits: Tree['limits'];
-  holdings: Omit<Holdings, 'tools' | 'models'> & { tools?: string[]; models?: string[] };
+  limits: RunScope['limits'];
+  capabilities: Omit<Capabilities, 'tools' | 'models'> & { tools?: string[]; models?: string[] };
 }
 
-export interface Terms {
+export interface TurnJob {
   format: number;
   info: StreamInfo;
   request: RunRequest;
@@ -32,8 +41,8 @@ export interface Terms {
   /** `ask` is a function in the sender's process. */
   approve?: 'ask' | 'wait' | 'park';
   warnings: string[];
-  host: Pick<Host, Shared> & { tools: string[] };
-  lineage?: Descent;
+  services: Pick<Services, Shared> & { tools: string[] };
+  parentScope?: SerializedScope;
 }
 
 /** Whether the schema checks or changes anything that its JSON Schema would not. */
@@ -52,24 +61,29 @@ function runsCode(schema: z.ZodType): boolean {
 }
 
 /** Why the turn can run only in this process, if it can. */
-export function tieOf(
-  host: Host,
+export function whyNotRemote(
+  services: Services,
   { output, profile, check }: RunRequest,
-  { lineage }: Circumstances,
+  { parentScope }: StartOptions,
 ): string | undefined {
   if (output instanceof z.ZodType && runsCode(output)) return 'its output schema has a refinement or a transform';
-  if (typeof check === 'string' && scrub(check, host.keys) !== check)
+  if (typeof check === 'string' && scrub(check, services.keys) !== check)
     return 'its check holds a secret, which must not be stored';
-  const profiles = [host.defaults, profile, lineage?.holdings.rules];
-  return JSON.stringify(asStored(profiles, host.keys)) === JSON.stringify(profiles)
+  const profiles = [services.defaults, profile, parentScope?.capabilities.rules];
+  return JSON.stringify(asStored(profiles, services.keys)) === JSON.stringify(profiles)
     ? undefined
     : 'its profile holds a key, which must not be stored. Name a variable in its place';
 }
 
-export function termsOf(host: Host, { info, state }: Conversation, request: RunRequest, given: Circumstances): Terms {
-  const { digest, approve, lineage, warnings = [] } = given;
-  const { env, defaults, prices, skillFolders, memoryFolder, copiesFolder } = host;
-  const { tree, holdings, ...descent } = lineage ?? {};
+export function serializeTurn(
+  services: Services,
+  { info, state }: Conversation,
+  request: RunRequest,
+  given: StartOptions,
+): TurnJob {
+  const { digest, approve, parentScope, warnings = [] } = given;
+  const { env, defaults, prices, skillFolders, memoryFolder, copiesFolder } = services;
+  const { runScope, capabilities, ...descent } = parentScope ?? {};
   return {
     format: FORMAT,
     info,
@@ -83,43 +97,46 @@ export function termsOf(host: Host, { info, state }: Conversation, request: RunR
     from: state.seq,
     approve: typeof approve === 'function' ? 'ask' : approve,
     warnings,
-    host: {
+    services: {
       defaults,
       prices,
       skillFolders,
       memoryFolder,
       copiesFolder,
-      defaultModel: host.defaultModel ?? (env.LONGHAUL_MODEL || undefined),
-      hidden: [...new Set([...host.hidden, stateFolder(env), configFolder(env)])],
-      tools: host.tools.map(({ name }) => name),
+      defaultModel: services.defaultModel ?? (env.LONGHAUL_MODEL || undefined),
+      hidden: [...new Set([...services.hidden, stateFolder(env), configFolder(env)])],
+      tools: services.tools.map(({ name }) => name),
     },
-    lineage:
-      tree &&
-      holdings &&
+    parentScope:
+      runScope &&
+      capabilities &&
       ({
         ...descent,
-        root: tree.root,
-        limits: tree.limits,
-        holdings: {
-          ...holdings,
-          tools: holdings.tools && [...holdings.tools],
-          models: holdings.models && [...holdings.models],
+        root: runScope.root,
+        limits: runScope.limits,
+        capabilities: {
+          ...capabilities,
+          tools: capabilities.tools && [...capabilities.tools],
+          models: capabilities.models && [...capabilities.models],
         },
-      } as Descent),
+      } as SerializedScope),
   };
 }
 
 /** The host with the turn's secrets among its keys. A worker in a copy has those of its run's folder too. */
-export async function withSecretsOfTurn(own: Host, { request, host, lineage }: Terms): Promise<Host> {
+export async function withSecretsOfTurn(own: Services, { request, services, parentScope }: TurnJob): Promise<Services> {
   const { workspace, profile } = request;
-  const root = lineage?.root.folder ?? workspace?.root;
-  const { keys } = withSecretsOf({ ...own, defaults: host.defaults }, profile);
+  const root = parentScope?.root.folder ?? workspace?.root;
+  const { keys } = withSecretsOf({ ...own, defaults: services.defaults }, profile);
   // A folder that is missing here is reported when the turn is unpacked.
   return withSecretsIn({ ...own, keys }, root && existsSync(root) ? { ...workspace, root } : undefined);
 }
 
 /** Throws unless this process can run the turn as its sender would have. */
-export async function unpack(own: Host, terms: Terms): Promise<{ host: Host; request: RunRequest }> {
+export async function deserializeTurn(
+  own: Services,
+  terms: TurnJob,
+): Promise<{ services: Services; request: RunRequest }> {
   const here = `The worker process on ${hostname()}`;
   if (terms.format > FORMAT) throw new LonghaulError('newer_format', `${here} is an older Longhaul. Upgrade it.`);
   const { workspace } = terms.request;
@@ -129,37 +146,41 @@ export async function unpack(own: Host, terms: Terms): Promise<{ host: Host; req
       `${here} cannot see ${workspace.root}. Put the workspace and LONGHAUL_HOME on a file system that every machine mounts at the same path.`,
     );
 
-  const { name = '', config } = workspace?.fittings?.kit ?? {};
-  const { tools: fitted = [], checks = {}, observer } = (await own.kits[name]?.(config, own)) ?? {};
-  const tools = terms.host.tools.map((wanted) => {
+  const { name = '', config } = workspace?.extensions?.factory ?? {};
+  const { tools: fitted = [], checks = {}, observer } = (await own.extensionFactories[name]?.(config, own)) ?? {};
+  const tools = terms.services.tools.map((wanted) => {
     const tool = [...fitted, ...own.tools].find((each) => each.name === wanted);
     if (tool) return tool;
     throw new LonghaulError('unknown_tool', `${here} has no tool ${wanted}. Start it with a module that exports it.`);
   });
-  const host: Host = {
+  const services: Services = {
     ...own,
-    ...terms.host,
-    memoryFolder: terms.host.memoryFolder,
-    defaultModel: terms.host.defaultModel ?? own.defaultModel,
-    prices: { ...own.prices, ...terms.host.prices },
-    hidden: [...own.hidden, ...terms.host.hidden],
+    ...terms.services,
+    memoryFolder: terms.services.memoryFolder,
+    defaultModel: terms.services.defaultModel ?? own.defaultModel,
+    prices: { ...own.prices, ...terms.services.prices },
+    hidden: [...own.hidden, ...terms.services.hidden],
     tools,
     checks: new Map([...own.checks, ...Object.entries(checks)]),
   };
-  const fittings = workspace?.fittings && { ...workspace.fittings, observer };
+  const extensions = workspace?.extensions && { ...workspace.extensions, observer };
   return {
-    host,
-    request: { ...terms.request, workspace: workspace && { ...workspace, fittings } },
+    services,
+    request: { ...terms.request, workspace: workspace && { ...workspace, extensions } },
   };
 }
 
-export function lineageOf(host: Host, { lineage }: Terms, relay: Tree['relay']): Lineage | undefined {
-  if (!lineage) return undefined;
-  const { root, limits, holdings, ...descent } = lineage;
-  const { tools, models } = holdings;
+export function deserializeScope(
+  services: Services,
+  { parentScope }: TurnJob,
+  relay: RunScope['relay'],
+): ParentScope | undefined {
+  if (!parentScope) return undefined;
+  const { root, limits, capabilities, ...descent } = parentScope;
+  const { tools, models } = capabilities;
   return {
     ...descent,
-    tree: treeOf(host, root, limits, relay),
-    holdings: { ...holdings, tools: tools && new Set(tools), models: models && new Set(models) },
+    runScope: createRunScope(services, root, limits, relay),
+    capabilities: { ...capabilities, tools: tools && new Set(tools), models: models && new Set(models) },
   };
 }

@@ -1,18 +1,17 @@
 // The worker process's end of a ticket: takes the turn's lease, runs it, and closes the ticket or hands it on.
 
-import type { Place } from '../agent/slot.js';
-import { Conversation } from '../conversation/conversation.js';
+import type { Services, Slot, StartedTurn, StartTurn } from '../agent/index.js';
+import { Conversation } from '../conversation/index.js';
 import { codeOf, LonghaulError, messageOf, untilAborted } from '../core/index.js';
-import type { Host } from '../runtime/prepare-turn.js';
-import { startTurn } from '../runtime/run.js';
+import { stopWorkers } from '../workers/index.js';
 import { askingThrough } from './approvals.js';
-import { closingWithoutWork, haltWorkers } from './cancel.js';
-import { lineageOf, type Terms, unpack, withSecretsOfTurn } from './job.js';
-import { type Closing, has, Ticket } from './job-stream.js';
-import type { Job } from './temporal/index.js';
+import { closingWithoutWork } from './cancel.js';
+import { deserializeScope, deserializeTurn, type TurnJob, withSecretsOfTurn } from './job.js';
+import { type Closing, has, JobStream } from './job-stream.js';
+import type { QueueTask } from './temporal/serve.js';
 
 /** While the process drains, the turn leaves at the first moment at which that costs nothing. */
-function placeIn(job: Job, leave: () => void): Place {
+function placeIn(job: QueueTask, leave: () => void): Slot {
   const aside = <T>(wait: () => Promise<T>) => {
     const waiting = job.aside(wait);
     void untilAborted(waiting, job.draining).then(
@@ -25,23 +24,24 @@ function placeIn(job: Job, leave: () => void): Place {
 }
 
 async function run(
-  own: Host,
-  ticket: Ticket,
-  terms: Terms,
+  own: Services,
+  startHere: StartTurn,
+  ticket: JobStream,
+  terms: TurnJob,
   conversation: Conversation,
-  { signal, seat }: { signal: AbortSignal; seat: Place },
+  { signal, slot }: { signal: AbortSignal; slot: Slot },
 ): Promise<Closing> {
   const { digest, approve, turn } = terms;
   const begun = conversation.state.turns === turn;
-  let started: Awaited<ReturnType<typeof startTurn>>;
+  let started: StartedTurn;
   try {
-    const { host, request } = await unpack(own, terms);
-    started = await startTurn(host, conversation, begun ? { ...request, task: undefined } : request, {
+    const { services, request } = await deserializeTurn(own, terms);
+    started = await startHere(services, conversation, begun ? { ...request, task: undefined } : request, {
       digest,
       signal,
-      seat,
+      slot,
       approve: approve === 'ask' ? askingThrough(ticket) : approve,
-      lineage: lineageOf(host, terms, (relayed) => ticket.add({ type: 'relay', relayed })),
+      parentScope: deserializeScope(services, terms, (relayed) => ticket.add({ type: 'relay', relayed })),
       warnings: conversation.state.seq === terms.from ? terms.warnings : [],
     });
   } catch (error) {
@@ -49,11 +49,11 @@ async function run(
     if (code.startsWith('journal_')) throw error;
     // An earlier process may have left workers at work.
     await conversation.acquire();
-    await haltWorkers(own, conversation);
+    await stopWorkers(own, conversation);
     return { type: 'closed', refusal: { code, message: messageOf(error) } };
   }
   // If this cannot be stored, neither can the turn's next step.
-  if (!terms.lineage) await ticket.add({ type: 'started' }).catch(() => {});
+  if (!terms.parentScope) await ticket.add({ type: 'started' }).catch(() => {});
   return { type: 'closed', ending: await started.ended };
 }
 
@@ -61,11 +61,16 @@ async function run(
  * `overdue` aborts when a drain has lasted too long. Returns how the ticket was closed, `again` if it is left to
  * another process, or nothing if it had been closed already.
  */
-export async function receiveTurn(own: Host, job: Job, overdue: AbortSignal): Promise<Closing | 'again' | undefined> {
-  const terms = await Ticket.named(own, job.id).terms();
-  const host = await withSecretsOfTurn(own, terms);
-  const ticket = Ticket.named(host, job.id);
-  const conversation = await Conversation.load(host, terms.info);
+export async function receiveTurn(
+  own: Services,
+  startHere: StartTurn,
+  job: QueueTask,
+  overdue: AbortSignal,
+): Promise<Closing | 'again' | undefined> {
+  const terms = await JobStream.named(own, job.id).terms();
+  const services = await withSecretsOfTurn(own, terms);
+  const ticket = JobStream.named(services, job.id);
+  const conversation = await Conversation.load(services, terms.info);
   const [stop, over] = [new AbortController(), new AbortController()];
   const leave = () => conversation.abandon(new LonghaulError('handed_on', 'The turn moves to another process.'));
   const whileAtWork = { signal: over.signal };
@@ -85,8 +90,8 @@ export async function receiveTurn(own: Host, job: Job, overdue: AbortSignal): Pr
     if (!isHeld) return isHeld === undefined ? 'again' : undefined;
 
     const closing =
-      (await closingWithoutWork(host, ticket, terms, conversation)) ??
-      (await run(host, ticket, terms, conversation, { signal: stop.signal, seat: placeIn(job, leave) }));
+      (await closingWithoutWork(services, ticket, terms, conversation)) ??
+      (await run(services, startHere, ticket, terms, conversation, { signal: stop.signal, slot: placeIn(job, leave) }));
     conversation.abandoned.throwIfAborted();
     await conversation.release();
     await ticket.add(closing);

@@ -61,10 +61,16 @@ describe('compaction', () => {
     expect(() => read('unwanted')).toThrow('ENOENT');
   });
 
-  test('folds even the newest results when one round alone overflows', async () => {
+  test('cuts the results of one round to fit a window that is known', async () => {
     const all = { calls: reads(12).flatMap(({ calls }) => calls) };
     const { run, provider } = await agent({ script: playing([all]), files: filesOf(12, 100), ...windowOf(8000) });
-    expect([(await run()).outcome, provider.refusals]).toEqual(['succeeded', []]);
+    expect([(await run()).outcome, provider.refusals, provider.requests.length]).toEqual(['succeeded', [], 2]);
+  });
+
+  test('folds even the newest results when one round alone overflows a window that was not known', async () => {
+    const all = { calls: reads(12).flatMap(({ calls }) => calls) };
+    const { run, provider } = await agent({ script: playing([all]), files: filesOf(12, 100), contextWindow: 8000 });
+    expect((await run()).outcome).toBe('succeeded');
     expect(provider.requests.at(-1).text).toContain('[folded');
   });
 

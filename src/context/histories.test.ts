@@ -5,8 +5,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { agent, asksForSummary, collect, OPUS, put } from '../../test/harness.js';
-import { createRuntime, defineTool } from '../index.js';
+import { defineTool } from '../index.js';
 import { entriesOf, SqliteJournal } from '../journal/index.js';
+import { createRuntime } from '../runtime/runtime.js';
 import { fakeClock } from '../testing/index.js';
 
 const path = fc.constantFrom('a', 'b', 'c');

@@ -1,6 +1,4 @@
-import type { Amounts, Bill, Charge } from '../journal/index.js';
-
-export type { Bill };
+import { type Amounts, type Bill, type Charge } from '../journal/index.js';
 
 export const emptyBill = (): Bill => ({
   usage: { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0 },

@@ -1,7 +1,6 @@
 // One conversation's stream and its state, kept in step: nothing enters the state that the journal has not stored.
 
-import type { CrashPoint } from '../core/crash-points.js';
-import { type Clock, codeOf, type Keys, LonghaulError, queue, scrub } from '../core/index.js';
+import { type Clock, type CrashPoint, codeOf, type Keys, LonghaulError, queue, scrub } from '../core/index.js';
 import {
   type Append,
   type ConversationEvent,
@@ -12,7 +11,7 @@ import {
   type StreamInfo,
 } from '../journal/index.js';
 import type { SecretFiles } from '../workspace/index.js';
-import { inboxAppends } from './inbox.js';
+import { inboxAppends, unreadIn } from './inbox.js';
 import { charging, ledgerAppends } from './ledger.js';
 import { apply } from './reduce.js';
 import { emptyState, STATE_SHAPE, type State } from './state.js';
@@ -122,6 +121,13 @@ export class Conversation {
   /** Stores the events, all or none, after any that are already waiting. */
   record(...events: ConversationEvent[]): Promise<void> {
     return this.#inOrder(() => this.#write(events.map((event) => this.#storable(event))));
+  }
+
+  /** Records what has arrived in the inbox, which adds it to the model's context. Tells whether there was a message. */
+  async readInbox(): Promise<boolean> {
+    const unread = await unreadIn(this.storage.journal, this.info.id, this.state);
+    if (unread.through > this.state.inboxSeq) await this.record({ type: 'delivered', ...unread });
+    return unread.messages.length > 0;
   }
 
   /** A call's arguments as the model wrote them, if that was in this process. Otherwise they are as journalled. */

@@ -3,6 +3,7 @@ import { LonghaulError } from '../core/index.js';
 import {
   type ApprovalRequest,
   answerOf,
+  changesOf,
   type Entry,
   type Journal,
   type JournalEvent,
@@ -12,8 +13,8 @@ import {
   type RebaseReason,
   type ToolInUse,
   type Usage,
+  watch,
 } from '../journal/index.js';
-import { changesOf, watch } from '../journal/watch.js';
 import { shownTextOf } from '../model/index.js';
 import { costUsdOf } from './bill.js';
 import type { Drafts } from './drafts.js';

@@ -1,17 +1,20 @@
 // What others say to a conversation while it is being worked on. They hold no lease, so it has a stream of its own.
+
+import type { Clock } from '../core/index.js';
 import {
   type Append,
   AUXILIARY,
   appendTo,
   type ConversationEvent,
+  changesOf,
   entriesOf,
   type InboxEvent,
   type Journal,
   type Report,
   type StreamInfo,
+  watch,
 } from '../journal/index.js';
-import { changesOf, watch } from '../journal/watch.js';
-import type { Conversation, Storage } from './conversation.js';
+import type { State } from './state.js';
 
 export const inboxOf = (conversation: string): string => `${AUXILIARY}inbox-${conversation}`;
 
@@ -19,7 +22,7 @@ const streamOf = ({ id, namespace }: StreamInfo): StreamInfo => ({ id: inboxOf(i
 
 /** Returns the entry's place in the inbox. */
 export function post(
-  { journal, clock }: Pick<Storage, 'journal' | 'clock'>,
+  { journal, clock }: { journal: Journal; clock: Clock },
   to: StreamInfo,
   event: InboxEvent,
 ): Promise<number> {
@@ -60,20 +63,15 @@ export function answerIn(journal: Journal, conversation: string, id: string, sig
   });
 }
 
-/**
- * Takes in workers' reports, puts the messages that are waiting before the model, and tells whether there were any.
- * One for an earlier turn lapses.
- */
-export async function readInbox(journal: Journal, conversation: Conversation): Promise<boolean> {
-  const { info, state } = conversation;
+/** The workers' reports and the messages that have arrived since `inboxSeq`. A message for an earlier turn is dropped. */
+export async function unreadIn(journal: Journal, conversation: string, { inboxSeq, turns }: State) {
   const messages: { id: number; text: string }[] = [];
   const reports: Report[] = [];
-  let through = state.inboxSeq;
-  for await (const { seq, event } of entriesOf(journal, inboxOf(info.id), through)) {
+  let through = inboxSeq;
+  for await (const { seq, event } of entriesOf(journal, inboxOf(conversation), through)) {
     through = seq;
     if (event.type === 'reported') reports.push(event.report);
-    if (event.type === 'message_posted' && event.turn === state.turns) messages.push({ id: seq, text: event.text });
+    if (event.type === 'message_posted' && event.turn === turns) messages.push({ id: seq, text: event.text });
   }
-  if (through > state.inboxSeq) await conversation.record({ type: 'delivered', through, messages, reports });
-  return messages.length > 0;
+  return { through, messages, reports };
 }

@@ -3,7 +3,6 @@
 // In each dimension an agent draws on the nearest cap at or above it, since that cap was itself reserved from the next
 // one up. So for every account and dimension, cap = free + held + inFlight + spent.
 
-import type { Place } from '../agent/slot.js';
 import { type Clock, hashOf, LonghaulError, queueByKey } from '../core/index.js';
 import {
   type Account,
@@ -13,22 +12,24 @@ import {
   appendTo,
   type Budget,
   type ConversationEvent,
+  changesOf,
   type Entry,
   type Journal,
   type LedgerEvent,
   type Limits,
   type StreamInfo,
+  type Subscribe,
+  watch,
 } from '../journal/index.js';
-import { changesOf, type Subscribe, watch } from '../journal/watch.js';
 import { amountsOf, billOf } from './bill.js';
 import type { State } from './state.js';
 
 export type Dimension = keyof Amounts;
-export type Standing = Pick<LedgerEvent, 'spent' | 'held' | 'inFlight'>;
-type Change = { [Part in keyof Standing]?: Partial<Amounts> };
+export type AccountTotals = Pick<LedgerEvent, 'spent' | 'held' | 'inFlight'>;
+type Change = { [Part in keyof AccountTotals]?: Partial<Amounts> };
 
 /** One dimension of one account. */
-export interface Room extends Record<keyof Standing | 'cap' | 'free', number> {
+export interface Headroom extends Record<keyof AccountTotals | 'cap' | 'free', number> {
   account: Account;
   dimension: Dimension;
   /** The account's last entry. */
@@ -76,7 +77,7 @@ export function accountsOf(info: StreamInfo, turn: number, budget: Budget, above
   ].filter((account) => dimensionsOf(account.caps).length > 0);
 }
 
-function standingOf(last: Entry | undefined): Standing {
+function totalsAfter(last: Entry | undefined): AccountTotals {
   const nothing = whole(() => 0);
   return last?.event.type === 'charged' ? last.event : { spent: nothing, held: nothing, inFlight: nothing };
 }
@@ -96,8 +97,8 @@ export async function openAccounts(
     const added = dimensionsOf(caps).filter((name) => !(name in before));
     if (!used || id !== ownAccountId(info.id, state.turns) || added.length === 0) continue;
     await appendTo(journal, stream, clock.now(), (last) => {
-      const part = (name: keyof Standing) =>
-        whole((each) => (added.includes(each) ? used[name] : standingOf(last)[name])?.[each] ?? 0);
+      const part = (name: keyof AccountTotals) =>
+        whole((each) => (added.includes(each) ? used[name] : totalsAfter(last)[name])?.[each] ?? 0);
       return {
         type: 'charged',
         conversation: info.id,
@@ -109,12 +110,12 @@ export async function openAccounts(
   }
 }
 
-export async function roomsIn(journal: Journal, accounts: readonly Account[]): Promise<Room[]> {
-  const rooms: Room[] = [];
+export async function readHeadroom(journal: Journal, accounts: readonly Account[]): Promise<Headroom[]> {
+  const rooms: Headroom[] = [];
   for (const account of accounts) {
     const last = await journal.last(account.id);
     const { seq = 0, at = 0 } = last ?? {};
-    const standing = standingOf(last);
+    const standing = totalsAfter(last);
     for (const dimension of dimensionsOf(account.caps)) {
       const [cap = 0, spent, held, inFlight] = [
         account.caps[dimension],
@@ -139,10 +140,10 @@ export async function roomsIn(journal: Journal, accounts: readonly Account[]): P
 }
 
 /** Waits for others' requests to give back what they did not use. Tells whether the account has moved. */
-export async function settlement(
+export async function waitForRefunds(
   { journal, clock }: { journal: Journal; clock: Clock },
-  room: Room,
-  { signal, seat }: { signal: AbortSignal; seat?: Place },
+  room: Headroom,
+  { signal, slot }: { signal: AbortSignal; slot?: { stalled?<T>(wait: () => Promise<T>): Promise<T> } },
 ): Promise<boolean> {
   const { id, shared } = room.account;
   const due = room.at + SETTLING_MS[shared ? 'shared' : 'own'];
@@ -157,7 +158,7 @@ export async function settlement(
       return room.inFlight <= 0 || clock.now() >= due ? false : undefined;
     });
   // Such a request may be a dead process's, which only a process with a free slot can settle.
-  const hasMoved = await ((room.inFlight > 0 && seat?.stalled?.(wait)) || wait());
+  const hasMoved = await ((room.inFlight > 0 && slot?.stalled?.(wait)) || wait());
   return hasMoved === true && !signal.aborted;
 }
 
@@ -214,12 +215,12 @@ export async function ledgerAppends(
   const appends: Append[] = [];
   for (const account of state.turn?.accounts ?? []) {
     const changes = events.flatMap((event) => changeBy(state, event, account) ?? []);
-    const sum = (part: keyof Standing, name: Dimension) =>
+    const sum = (part: keyof AccountTotals, name: Dimension) =>
       name in account.caps ? changes.reduce((total, change) => total + (change[part]?.[name] ?? 0), 0) : 0;
     if (!DIMENSIONS.some((name) => sum('spent', name) || sum('held', name) || sum('inFlight', name))) continue;
 
     const last = await journal.last(account.id);
-    const after = (part: keyof Standing) => whole((name) => standingOf(last)[part][name] + sum(part, name));
+    const after = (part: keyof AccountTotals) => whole((name) => totalsAfter(last)[part][name] + sum(part, name));
     const [spent, held, inFlight] = [after('spent'), after('held'), after('inFlight')];
     for (const name of DIMENSIONS) {
       const over = exact(spent[name] + held[name] + inFlight[name] - (account.caps[name] ?? Infinity)) > 1e-9;

@@ -10,9 +10,9 @@ import {
   type PrefixBreak,
 } from '../journal/index.js';
 import { addBill, billOf, emptyBill } from './bill.js';
+import { applyToWorkers, takeReports } from './reduce-workers.js';
 import { afterRound, gistOf, noRepeats } from './repeats.js';
 import type { State, TurnState } from './state.js';
-import { applyToWorkers, takeReports } from './worker-state.js';
 
 const TITLE_CHARS = 200;
 /** Every provider that caches at all keeps a prompt of this size for this long. */

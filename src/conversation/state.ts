@@ -4,6 +4,7 @@ import type {
   Account,
   Amounts,
   ApprovalRequest,
+  Bill,
   Budget,
   Check,
   Confinement,
@@ -17,7 +18,7 @@ import type {
   Setup,
   ToolInUse,
 } from '../journal/index.js';
-import { type Bill, emptyBill } from './bill.js';
+import { emptyBill } from './bill.js';
 import type { Repeats } from './repeats.js';
 import { noWorkers, type WorkerState } from './worker-state.js';
 

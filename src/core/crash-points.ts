@@ -1,5 +1,5 @@
 // The moments between a record and its effect. Tests kill the process at each, and check that it resumes.
-import type { Env } from './index.js';
+import type { Env } from './env.js';
 
 export const CRASH_POINTS = [
   'written',

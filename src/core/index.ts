@@ -1,4 +1,5 @@
 export * from './clock.js';
+export { type CrashPoint, crashPoints } from './crash-points.js';
 export * from './env.js';
 export * from './errors.js';
 export * from './json.js';
@@ -9,3 +10,4 @@ export * from './rank.js';
 export * from './secrets/index.js';
 export * from './slots.js';
 export * from './text.js';
+export { alternativesIn, fits, namesTool } from './wildcard.js';

@@ -22,7 +22,6 @@ export {
   type GenerateRequest,
   generateCase,
 } from './generate/index.js';
-export { knowledgeJob } from './knowledge-job/index.js';
 export { type Leaderboard, leaderboardOf, type Standing } from './leaderboard/index.js';
 export {
   type Activation,
@@ -50,4 +49,5 @@ export {
   sweep,
   type Trial,
 } from './search/index.js';
+export { knowledgeJob } from './search/knowledge/job.js';
 export { type CaseScore, type CompareOptions, type Comparison, comparePaired } from './stats/index.js';

@@ -1,7 +1,9 @@
 export type * from './events.js';
 export * from './journal.js';
+export { ifFree, lock, whenFree } from './lock.js';
 export * from './messages.js';
-export { borrowed, journalAt } from './open.js';
+export { journalAt } from './open.js';
 export { nameOf as postgresNameOf } from './postgres/faults.js';
 export { SqliteJournal } from './sqlite/journal.js';
-export { Shelf } from './stored-value.js';
+export { StoredValue } from './stored-value.js';
+export { changesOf, type Subscribe, watch } from './watch.js';

@@ -1,6 +1,6 @@
 // Waiting for what another process holds.
 import { codeOf, hashOf } from '../core/index.js';
-import { AUXILIARY, type Journal, type StreamInfo } from './index.js';
+import { AUXILIARY, type Journal, type StreamInfo } from './journal.js';
 import { changesOf, watch } from './watch.js';
 
 /** Undefined while another has the lease. */

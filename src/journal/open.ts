@@ -12,12 +12,3 @@ export function journalAt(where: string | Journal | undefined, env: Env): Journa
   const isUrl = place !== undefined && (place === configured || /^\s*\w{2,}:\/\//.test(place));
   return isUrl ? new PostgresJournal(place, env) : new SqliteJournal(place);
 }
-
-/** The same journal, for a runtime that must not close it. */
-export const borrowed = (journal: Journal): Journal =>
-  new Proxy(journal, {
-    get(target, name: keyof Journal) {
-      const value = target[name];
-      return name === 'close' ? async () => {} : typeof value === 'function' ? value.bind(target) : value;
-    },
-  });

@@ -5,7 +5,7 @@ import type { Json } from './messages.js';
 const shelved = (entry: Entry | undefined) => (entry?.event.type === 'shelved' ? entry.event.value : undefined);
 
 /** One small value that outlives conversations. */
-export class Shelf {
+export class StoredValue {
   readonly #stream: StreamInfo;
 
   constructor(

@@ -1,6 +1,6 @@
 // The one way to wait for something that another agent or process will write.
 import { untilAborted } from '../core/index.js';
-import type { Journal } from './index.js';
+import type { Journal } from './journal.js';
 
 /** Returns the function that unsubscribes. */
 export type Subscribe = (wake: () => void) => () => void;

@@ -1,5 +1,13 @@
 // The one interface behind which every provider stands.
-import type { BlockPrint, Finish, Image, Rates, ReplyPart, ToolSpec, Usage } from '../journal/index.js';
+import {
+  type BlockPrint,
+  type Finish,
+  type Image,
+  type Rates,
+  type ReplyPart,
+  type ToolSpec,
+  type Usage,
+} from '../journal/index.js';
 
 export type CachePolicy = '5m' | '1h' | 'off';
 export type ReasoningEffort = 'off' | 'low' | 'medium' | 'high' | 'xhigh' | 'max';

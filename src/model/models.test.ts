@@ -3,7 +3,7 @@ import { createAnthropic } from '@ai-sdk/anthropic';
 import { describe, expect, test } from 'vitest';
 import { agent, call, OPUS, world } from '../../test/harness.js';
 import { systemClock } from '../core/index.js';
-import { createRuntime } from '../index.js';
+import { createRuntime } from '../runtime/runtime.js';
 import { scriptedModel } from '../testing/index.js';
 import { defaultModelName, resolveModel } from './index.js';
 

@@ -1,15 +1,28 @@
-export { requireKnownTools } from '../runtime/profile-tools.js';
+// What an agent is: the profile's schema, loading, merging and permissions.
+
 export { readDataFile, readText } from './load.js';
 export { layered } from './merge.js';
-export { permissionsOf, rulesOf } from './permissions/rules.js';
-export type { Profile } from './profile.js';
+export {
+  deniedReadsOf,
+  doubtsAbout,
+  type Permission,
+  permissionFor,
+  permissionsOf,
+  type Rule,
+  rulesOf,
+  strictest,
+} from './permissions/rules.js';
+export { type OutputUse, parseShellLine } from './permissions/shell.js';
+export type { Hook, Profile } from './profile.js';
 export {
   hashOfProfile,
+  instructionsOf,
   loadProfile,
   readProfile,
   type Snapshot,
   skillsOf,
+  snapshot,
   snapshotOfFile,
   subagentsOf,
 } from './resources.js';
-export { profileFields, userSettingsFields } from './schema.js';
+export { profileFields, profileSchema, userSettingsFields } from './schema.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agent, scratch } from '../../test/harness.js';
-import { loadProfile } from '../index.js';
+import { loadProfile } from './resources.js';
 
 const load = (name, content) => loadProfile(join(scratch({ [name]: content }), name));
 const PROFILE = { name: 'café', tools: { grep: false }, prompt: { instructions: ['Be brief.\nBe kind.'] } };

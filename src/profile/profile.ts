@@ -2,8 +2,6 @@ import type { Json } from '../journal/index.js';
 import type { CachePolicy, ReasoningEffort } from '../model/index.js';
 import type { McpServer, Skill } from '../tools/index.js';
 
-export { profileSchema } from './schema.js';
-
 export type Ruling = 'allow' | 'ask' | 'deny';
 
 /** A shell command that gets JSON on stdin, and objects by exiting with anything but 0. */

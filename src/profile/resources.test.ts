@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agent, put, scratch } from '../../test/harness.js';
-import { hashOfProfile, loadProfile } from '../runtime/index.js';
+import { hashOfProfile, loadProfile } from './resources.js';
 
 const SKILL = '---\nname: deploy\ndescription: How to deploy.\n---\nSee references/steps.md.\n';
 const FILES = {

@@ -5,7 +5,8 @@ import { basename, dirname, resolve } from 'node:path';
 import { codeOf, digestOf, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 import { readSkill, type Skill } from '../tools/index.js';
 import { type DataFile, readDataFile, readText } from './load.js';
-import { type Profile, profileSchema, type Resource } from './profile.js';
+import type { Profile, Resource } from './profile.js';
+import { profileSchema } from './schema.js';
 
 const MAX_SUBAGENT_DEPTH = 4;
 const MAX_SUBAGENTS = 200;

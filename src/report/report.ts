@@ -1,7 +1,7 @@
 // The JSON that `--report` writes.
 
+import type { RunResult } from '../agent/index.js';
 import type { Usage } from '../journal/index.js';
-import type { RunResult } from '../runtime/index.js';
 
 /** What is known of a run that could not start: that it did nothing. */
 export const notStarted = (error: RunResult['error']): RunResult => ({

@@ -1,11 +1,8 @@
 // Where a conversation stands, for lists and status lines.
 
-import type { PendingApproval } from '../agent/calls/approval.js';
-import { withUnrecorded } from '../agent/run-result.js';
-import { isAtWork } from '../cluster/job-stream.js';
+import { approvalsIn, type PendingApproval, withUnrecorded } from '../agent/index.js';
 import { corrected, estimateTokens } from '../context/index.js';
-import { costUsdOf } from '../conversation/bill.js';
-import { Conversation, type Storage } from '../conversation/conversation.js';
+import { Conversation, costUsdOf, isActive, type Storage } from '../conversation/index.js';
 import type { Outcome, StreamInfo, Usage } from '../journal/index.js';
 
 export interface Overview {
@@ -35,20 +32,10 @@ export interface Overview {
   knownCostUsd: number;
 }
 
-export async function approvalsIn(storage: Storage, { info, state }: Conversation): Promise<PendingApproval[]> {
-  if (state.turn?.ending?.resumable === false) return [];
-  const pending = (state.turn?.approvals ?? []).flatMap(({ approved, ...asked }) =>
-    approved ? [] : { ...asked, conversation: info.id, ...(info.parent && { worker: info.id }) },
-  );
-  for (const id of Object.keys(state.workers))
-    pending.push(...(await approvalsIn(storage, await Conversation.load(storage, { ...info, id, parent: info.id }))));
-  return pending;
-}
-
 export async function overviewOf(storage: Storage, info: StreamInfo): Promise<Overview> {
   const { journal } = storage;
   const { id, folder } = info;
-  const running = await isAtWork(journal, id);
+  const running = await isActive(journal, id);
   const conversation = await Conversation.load(storage, info);
   const { turn, setup, bill, context, measure, recorded, title, turns } = conversation.state;
   return {

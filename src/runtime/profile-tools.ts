@@ -1,6 +1,5 @@
 import { LonghaulError, nearest } from '../core/index.js';
-import type { Profile } from '../profile/profile.js';
-import { type Snapshot, subagentsOf } from '../profile/resources.js';
+import { type Profile, type Snapshot, subagentsOf } from '../profile/index.js';
 import {
   CONTEXT_TOOLS,
   isMcpToolName,
@@ -9,7 +8,7 @@ import {
   type Tool,
   WORKSPACE_TOOLS,
 } from '../tools/index.js';
-import { COORDINATION_TOOL_NAMES, withoutPrefix } from '../workers/lead.js';
+import { COORDINATION_TOOL_NAMES, withoutPrefix } from '../workers/index.js';
 
 const subagentNamesIn = (profile: Profile): string[] =>
   Object.entries(subagentsOf(profile)).flatMap(([name, subagent]) => [name, ...subagentNamesIn(subagent)]);

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { agent, call, collect, eventually } from '../../test/harness.js';
-import { createRuntime, defineTool } from '../index.js';
+import { defineTool } from '../index.js';
+import { createRuntime } from './runtime.js';
 
 const textIn = (events) => events.flatMap((event) => (event.type === 'text_delta' ? event.text : [])).join('');
 

@@ -1,12 +1,10 @@
 // Which tools an agent holds: the built-in and registered ones as its profile amends them, its skills and its MCP servers.
 import { resolve } from 'node:path';
-import type { Conversation } from '../conversation/conversation.js';
-import { byCodeUnit, LonghaulError } from '../core/index.js';
-import { fits } from '../core/wildcard.js';
-import { type JsonObject, type Sections, Shelf } from '../journal/index.js';
-import { doubtsAbout } from '../profile/permissions/rules.js';
-import type { Profile } from '../profile/profile.js';
-import { skillsOf, subagentsOf } from '../profile/resources.js';
+import type { ParentScope, Services } from '../agent/index.js';
+import type { Conversation } from '../conversation/index.js';
+import { byCodeUnit, fits, LonghaulError } from '../core/index.js';
+import { type JsonObject, type Sections, StoredValue } from '../journal/index.js';
+import { doubtsAbout, type Profile, skillsOf, subagentsOf } from '../profile/index.js';
 import {
   CONTEXT_TOOLS,
   isMcpToolName,
@@ -17,10 +15,7 @@ import {
   type Toolset,
   WORKSPACE_TOOLS,
 } from '../tools/index.js';
-import { ALWAYS_GRANTABLE, type Lineage } from '../workers/inheritance.js';
-import { COORDINATION_TOOL_NAMES } from '../workers/lead.js';
-import { subagentTool } from '../workers/tools/subagents.js';
-import type { Host } from './prepare-turn.js';
+import { ALWAYS_GRANTABLE, COORDINATION_TOOL_NAMES, loadCoordinationTools, subagentTool } from '../workers/index.js';
 import { toolNamesWith } from './profile-tools.js';
 
 export interface Toolbox {
@@ -34,10 +29,7 @@ export interface Toolbox {
 
 async function fixedTools(profile: Profile, own: readonly Tool[], hasWorkspace: boolean): Promise<Tool[]> {
   const coordinates = COORDINATION_TOOL_NAMES.some((name) => name in (profile.tools ?? {}));
-  const optional = [
-    ...OPTIONAL_TOOLS,
-    ...(coordinates ? (await import('../workers/tools/index.js')).COORDINATION_TOOLS : []),
-  ];
+  const optional = [...OPTIONAL_TOOLS, ...(coordinates ? await loadCoordinationTools() : [])];
   const subagents = Object.entries(subagentsOf(profile)).map(([name, each]) => subagentTool(name, each));
   const taken = subagents.find((tool) =>
     [...WORKSPACE_TOOLS, ...CONTEXT_TOOLS, ...optional, ...own].some(({ name }) => name === tool.name),
@@ -81,34 +73,34 @@ function servedBy({ tools = {} }: Profile): (name: string) => boolean {
 }
 
 export async function openToolbox(
-  host: Host,
+  services: Services,
   { info, state }: Conversation,
   profile: Profile,
-  turn: { root: string | undefined; task: string; signal: AbortSignal; lineage: Lineage | undefined },
+  turn: { root: string | undefined; task: string; signal: AbortSignal; parentScope: ParentScope | undefined },
 ): Promise<Toolbox> {
-  const { root, task, signal, lineage } = turn;
-  const heldAbove = (name: string) => lineage?.holdings.tools?.has(name) ?? true;
+  const { root, task, signal, parentScope } = turn;
+  const heldAbove = (name: string) => parentScope?.capabilities.tools?.has(name) ?? true;
   const wanted = (name: string) =>
     profile.tools?.[name] !== false && (heldAbove(name) || ALWAYS_GRANTABLE.includes(name));
   const isServed = servedBy(profile);
   // A subagent can do no more than the worker that calls it, so that worker's lead need not hold it.
-  const fixed = (await fixedTools(profile, host.tools, root !== undefined)).filter(
+  const fixed = (await fixedTools(profile, services.tools, root !== undefined)).filter(
     ({ name }) => wanted(name) || name in subagentsOf(profile),
   );
   const [skills, mcp] = await Promise.all([
     SKILL_TOOL_NAMES.every(wanted)
       ? skillTools({
           inline: skillsOf(profile),
-          folders: (heldAbove('load_skill') ? host.skillFolders : []).map((folder) => resolve(root ?? '.', folder)),
+          folders: (heldAbove('load_skill') ? services.skillFolders : []).map((folder) => resolve(root ?? '.', folder)),
           held: state.setup?.tools.some(({ name }) => SKILL_TOOL_NAMES.includes(name)) ?? false,
           task,
         })
       : { tools: [] },
-    host.mcp.toolsOf(profile.mcp ?? {}, {
-      root: lineage?.tree.root.folder ?? root,
+    services.mcp.toolsOf(profile.mcp ?? {}, {
+      root: parentScope?.runScope.root.folder ?? root,
       namespace: info.namespace,
       memo: state.setup?.mcp,
-      shelf: (name) => new Shelf(host.journal, info.namespace, name),
+      shelf: (name) => new StoredValue(services.journal, info.namespace, name),
       wanted: (name) => wanted(name) && isServed(name),
       signal,
     }),
@@ -123,7 +115,7 @@ export async function openToolbox(
     sections: Object.assign({}, ...sets.map(({ sections }) => sections)),
     warnings: [
       ...sets.flatMap(({ warnings = [] }) => warnings),
-      ...(lineage ? [] : doubtsAbout(profile, toolNamesWith([...host.tools, ...listed]))),
+      ...(parentScope ? [] : doubtsAbout(profile, toolNamesWith([...services.tools, ...listed]))),
     ],
     mcp: mcp.memo,
   };

@@ -9,7 +9,7 @@ import { webFetch } from './web/fetch.js';
 
 export { jsonSchemaOf } from './arguments.js';
 export { reportOn } from './commands/commands.js';
-export { type Ask, Confiner } from './commands/sandbox-gate.js';
+export { type Ask, SandboxGate } from './commands/sandbox-gate.js';
 export { DEFAULT_PATIENCE_SECS } from './commands/wait.js';
 export { DECISION } from './context/note.js';
 export {
@@ -39,7 +39,6 @@ export const WORKSPACE_TOOLS: readonly Tool[] = [...READING_TOOLS, ...WRITING_TO
 export const CONTEXT_TOOLS: readonly Tool[] = [recall, note];
 /** Held only where a profile grants them. */
 export const OPTIONAL_TOOLS: readonly Tool[] = [...CODE_TOOLS, webFetch];
-export { Ends, runOnHost } from '../workspace/process/host-process.js';
 export type { CodeRunner, Program } from './code/runner.js';
 export { requireSandbox, runCheck } from './commands/check.js';
 export { frontMatterOf, lineAt, quoteBareValues } from './front-matter.js';

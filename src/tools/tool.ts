@@ -14,7 +14,7 @@ import type { Memory, Workspace } from '../workspace/index.js';
 import { asJsonObject, jsonSchemaOf, parseArguments } from './arguments.js';
 import { typeOfSchema } from './code/declarations.js';
 import type { CodeRunner } from './code/runner.js';
-import type { Ask, Confiner } from './commands/sandbox-gate.js';
+import type { Ask, SandboxGate } from './commands/sandbox-gate.js';
 
 /** Only reads run side by side, and only reads are run again after a crash. */
 export type Effect = 'read' | 'write' | 'external';
@@ -37,20 +37,22 @@ export interface ToolContext {
 
 /** What the built-in tools need of the agent that runs them. */
 export interface CallContext extends ToolContext {
+  /** The turn that makes the call. Its type belongs to a higher layer. */
+  turn: unknown;
   id: string;
   clock: Clock;
   /** The most text that a result may put in the context. */
   maxChars: number;
   workspace: Workspace | undefined;
-  confiner: Confiner;
+  sandboxGate: SandboxGate;
   /** Seconds for which a poll first waits. */
   patienceSecs: number;
   memory: Memory | undefined;
   /** The version of a file that the agent last saw. */
   knownVersion(realPath: string): string | undefined;
-  /** Asks the user, unless a permission has already settled whether this tool may run. */
   /** The text as the agent would see it, with a mark in place of each secret. */
   scrub: (text: string) => string;
+  /** Asks the user, unless a permission has already settled whether this tool may run. */
   ask: Ask;
   /** Asks what a permission for another tool demands, where this call does that tool's work. */
   askByRule: Ask;

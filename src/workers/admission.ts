@@ -1,16 +1,24 @@
 // Decides whether an assignment is new work, and if it is, reserves its budget and journals its spawn.
 
-import { digestOfRequest } from '../agent/run-request.js';
-import { progressOf } from '../agent/turn.js';
-import { amountsOf, emptyBill } from '../conversation/bill.js';
-import { byDimension, capsOf, type Dimension, describeAmount, roomsIn, settlement } from '../conversation/ledger.js';
-import type { Member, Roster } from '../conversation/roster.js';
+import { digestOfRequest, progressOf } from '../agent/index.js';
+import {
+  amountsOf,
+  byDimension,
+  capsOf,
+  type Dimension,
+  describeAmount,
+  emptyBill,
+  type Member,
+  type Roster,
+  readHeadroom,
+  waitForRefunds,
+} from '../conversation/index.js';
 import { codeOf, hashOf, LonghaulError } from '../core/index.js';
 import type { Amounts, JsonObject, Spawn } from '../journal/index.js';
 import { type Lead, requireHeld } from './inheritance.js';
-import type { FittedAssignment } from './team.js';
+import type { ExtendedAssignment } from './team.js';
 
-export interface Order<Output = unknown> extends FittedAssignment<Output> {
+export interface Order<Output = unknown> extends ExtendedAssignment<Output> {
   /** The call that gives it. Given again by the same call, it is the same attempt. */
   call?: string;
   /** The lead's context, for a worker that starts from it. */
@@ -47,14 +55,14 @@ async function requireFunds(
   refund: (dimension: Dimension) => Promise<boolean>,
 ): Promise<void> {
   for (;;) {
-    const rooms = await roomsIn(lead.host.journal, progressOf(lead).accounts);
+    const rooms = await readHeadroom(lead.services.journal, progressOf(lead).accounts);
     const short = rooms.find(
       ({ account, dimension, free }) => !account.shared && (held[dimension] ?? 0) > Math.max(0, free),
     );
     if (!short) return;
     const { dimension, free, inFlight } = short;
     const wanted = held[dimension] ?? 0;
-    if ((wanted <= free + inFlight && (await settlement(lead.host, short, lead))) || (await refund(dimension)))
+    if ((wanted <= free + inFlight && (await waitForRefunds(lead.services, short, lead))) || (await refund(dimension)))
       continue;
     throw new LonghaulError(
       'budget_exhausted',
@@ -70,7 +78,7 @@ export async function admit(
   order: Order,
   options: { detached: boolean; refund: (dimension: Dimension) => Promise<boolean> },
 ): Promise<void> {
-  const { host, conversation } = lead;
+  const { services, conversation } = lead;
   const { key, call, fork, continues, task, profile, check, forked } = order;
   const worker = workerIdOf(lead, order);
   const [member, earlier] = [roster.members.get(key), roster.newestIn(worker)];
@@ -83,7 +91,7 @@ export async function admit(
   requireHeld(lead, { ...order, workspace });
 
   const child = await conversation.worker(worker);
-  await host.journal.open(child.info);
+  await services.journal.open(child.info);
   const turn = member?.turn ?? child.state.turns + 1;
   const before = (child.state.turns === turn && child.state.turn?.bill) || emptyBill();
   // A budget is for the key, not for the attempt, so to run it again adds nothing.

@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 import { readdir, rmdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import type { Services } from '../agent/index.js';
 import { withoutSecrets } from '../core/index.js';
 import type { StreamInfo } from '../journal/index.js';
-import type { Host } from '../runtime/prepare-turn.js';
 import {
   borrowedBy,
   discard,
@@ -14,21 +14,21 @@ import {
   type WorkspaceOptions,
 } from '../workspace/index.js';
 
-const folderOf = ({ copiesFolder }: Host, lead: StreamInfo, kind: 'copies' | 'kept'): string =>
+const folderOf = ({ copiesFolder }: Services, lead: StreamInfo, kind: 'copies' | 'kept'): string =>
   join(copiesFolder, `longhaul-${kind}-${lead.id.replace(/[^\w-]/g, '_')}`);
 
 /** Where the ignored files that a worker's patch does not hold outlast its copy. */
-export const keptFolderOf = (host: Host, lead: StreamInfo, worker: string): string =>
-  join(folderOf(host, lead, 'kept'), worker);
+export const keptFolderOf = (services: Services, lead: StreamInfo, worker: string): string =>
+  join(folderOf(services, lead, 'kept'), worker);
 
-export const removeKeptFiles = (host: Host, lead: StreamInfo): Promise<void> =>
-  removeFolder(folderOf(host, lead, 'kept'));
+export const removeKeptFiles = (services: Services, lead: StreamInfo): Promise<void> =>
+  removeFolder(folderOf(services, lead, 'kept'));
 
-export const copyOf = (host: Host, lead: StreamInfo, worker: string): Isolation => ({
+export const copyOf = (services: Services, lead: StreamInfo, worker: string): Isolation => ({
   root: lead.folder ?? '',
-  folder: join(folderOf(host, lead, 'copies'), worker),
-  env: withoutSecrets(host.env),
-  hidden: host.hidden,
+  folder: join(folderOf(services, lead, 'copies'), worker),
+  env: withoutSecrets(services.env),
+  hidden: services.hidden,
 });
 
 /** The lead's workspace, moved to `root` in the copy. */
@@ -45,12 +45,12 @@ export async function workspaceIn(
 
 /** Removes the copies of the workers that `isSpare` picks. */
 export async function sweepCopies(
-  host: Host,
+  services: Services,
   lead: StreamInfo,
   isSpare: (worker: string) => Promise<boolean>,
 ): Promise<void> {
-  const folder = folderOf(host, lead, 'copies');
+  const folder = folderOf(services, lead, 'copies');
   if (!existsSync(folder)) return;
-  for (const worker of await readdir(folder)) if (await isSpare(worker)) await discard(copyOf(host, lead, worker));
+  for (const worker of await readdir(folder)) if (await isSpare(worker)) await discard(copyOf(services, lead, worker));
   await rmdir(folder).catch(() => {});
 }

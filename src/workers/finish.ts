@@ -1,19 +1,16 @@
 // Accounts for workers that are not running. It needs no model, so it works on a whole tree that a dead process left.
 import { existsSync } from 'node:fs';
-import { settleLostRequest } from '../agent/request/spending.js';
-import { summaryOf } from '../agent/run-result.js';
-import { cancelled, failedInService } from '../agent/turn.js';
-import { haltWorker, haltWorkers } from '../cluster/cancel.js';
-import { Ticket } from '../cluster/job-stream.js';
-import { amountsOf, emptyBill } from '../conversation/bill.js';
-import type { Conversation } from '../conversation/conversation.js';
-import { byDimension } from '../conversation/ledger.js';
-import type { Settlement } from '../conversation/roster.js';
-import type { LiveWorker } from '../conversation/worker-state.js';
+import { cancelled, failedInService, type Services, settleLostRequest, summaryOf } from '../agent/index.js';
+import {
+  amountsOf,
+  byDimension,
+  type Conversation,
+  emptyBill,
+  type LiveWorker,
+  type Settlement,
+} from '../conversation/index.js';
 import { canonical, messageOf } from '../core/index.js';
-import type { Account, Amounts, Ending, TurnSummary } from '../journal/index.js';
-import { whenFree } from '../journal/lock.js';
-import type { Host } from '../runtime/prepare-turn.js';
+import { type Account, type Amounts, type Ending, type TurnSummary, whenFree } from '../journal/index.js';
 import { changesOf, discard } from '../workspace/index.js';
 import { copyOf, keptFolderOf } from './copies.js';
 import { storablePatch } from './stored-patches.js';
@@ -34,19 +31,19 @@ export const summaryOfWorker = (child: Conversation, worker: LiveWorker, ending:
   summaryOf(hasBegun(child, worker) ? child.state : {}, ending);
 
 export async function settle(
-  host: Host,
+  services: Services,
   lead: Conversation,
   worker: LiveWorker,
   ended: TurnSummary,
 ): Promise<Settlement> {
-  const copy = copyOf(host, lead.info, worker.worker);
+  const copy = copyOf(services, lead.info, worker.worker);
   const hasCopy = worker.workspace === 'isolated' && existsSync(copy.folder);
   const worked = hasCopy && ended.model !== '' && ended.ending.failedIn !== 'start';
   let summary = ended;
-  const keepIn = keptFolderOf(host, lead.info, worker.worker);
+  const keepIn = keptFolderOf(services, lead.info, worker.worker);
   const changes = worked
-    ? await changesOf(copy, { keepIn, keys: host.keys })
-        .then(async ({ patch, kept }) => ({ patch: await storablePatch(host, lead.info, patch), kept }))
+    ? await changesOf(copy, { keepIn, keys: services.keys })
+        .then(async ({ patch, kept }) => ({ patch: await storablePatch(services, lead.info, patch), kept }))
         .catch((error: unknown) => {
           summary = {
             ...ended,
@@ -57,7 +54,7 @@ export async function settle(
     : undefined;
   const { patch, kept } = changes ?? {};
   const settlement = { worker: worker.worker, key: worker.key, summary, kept };
-  const blob = patch === undefined ? undefined : await host.journal.putBlob(lead.info.id, patch);
+  const blob = patch === undefined ? undefined : await services.journal.putBlob(lead.info.id, patch);
   await lead.record({ type: 'worker_settled', ...settlement, patch: blob });
   if (hasCopy && summary === ended) {
     await lead.flush();
@@ -66,8 +63,18 @@ export async function settle(
   return { ...settlement, patch };
 }
 
+/** In a cluster, a worker can outlive the process of its lead. Load the worker's conversation only after this. */
+export async function stopWorker(services: Services, lead: Conversation, worker: string): Promise<void> {
+  lead.abandoned.throwIfAborted();
+  await services.dispatcher.stopSent(services, lead, worker);
+}
+
+export async function stopWorkers(services: Services, lead: Conversation): Promise<void> {
+  await Promise.all(Object.keys(lead.state.workers).map((worker) => stopWorker(services, lead, worker)));
+}
+
 async function withLease<T>(
-  { journal }: Host,
+  { journal }: Services,
   lead: Conversation,
   child: Conversation,
   work: () => Promise<T>,
@@ -84,49 +91,51 @@ async function withLease<T>(
 }
 
 /** Cancels all beneath a worker, and the worker too unless it has ended by itself, and settles it. */
-export async function windUp(
-  host: Host,
+export async function cancelAndSettle(
+  services: Services,
   lead: Conversation,
   worker: LiveWorker,
   reason: string,
   known?: Ending,
 ): Promise<Settlement> {
-  await haltWorker(host, lead, worker.worker);
+  await stopWorker(services, lead, worker.worker);
   const child = await lead.worker(worker.worker);
   const ended = known ?? endingOfAttempt(child, worker);
   const ending = ended ?? cancelled(reason);
   if (hasBegun(child, worker)) {
-    await withLease(host, lead, child, async () => {
-      await windUpAll(host, child, reason);
+    await withLease(services, lead, child, async () => {
+      await cancelAndSettleAll(services, child, reason);
       if (!ended) await child.record({ type: 'turn_finished', ending });
     });
   }
-  return settle(host, lead, worker, summaryOfWorker(child, worker, ending));
+  return settle(services, lead, worker, summaryOfWorker(child, worker, ending));
 }
 
-export async function windUpAll(host: Host, lead: Conversation, reason: string): Promise<void> {
-  await haltWorkers(host, lead);
-  for (const worker of Object.values(lead.state.workers)) await windUp(host, lead, worker, worker.cancelled ?? reason);
+export async function cancelAndSettleAll(services: Services, lead: Conversation, reason: string): Promise<void> {
+  await stopWorkers(services, lead);
+  for (const worker of Object.values(lead.state.workers))
+    await cancelAndSettle(services, lead, worker, worker.cancelled ?? reason);
 }
 
 /**
  * Brings the bills of a whole tree up to date, lost requests included. Returns what that tree has spent and holds, as
  * an account at its top would show it. `accounts` are those that the lead goes on with.
  */
-export async function takeStock(
-  host: Host,
+export async function recountBudgets(
+  services: Services,
   lead: Conversation,
   accounts?: readonly Account[],
 ): Promise<Record<'spent' | 'held', Partial<Amounts>>> {
-  const sameCaps = accounts && host.cluster && canonical(accounts) === canonical(lead.state.turn?.accounts);
+  const sameCaps =
+    accounts && services.dispatcher.distributed && canonical(accounts) === canonical(lead.state.turn?.accounts);
   // Those that are at work elsewhere keep their own books, and are stopped only to be held to other caps.
-  if (!sameCaps) await haltWorkers(host, lead);
+  if (!sameCaps) await stopWorkers(services, lead);
   let [held, spentOfHeld]: Partial<Amounts>[] = [];
   for (const worker of Object.values(lead.state.workers)) {
-    if (sameCaps && (await Ticket.openIn(host, worker.worker))) continue;
+    if (sameCaps && (await services.dispatcher.isSent(worker.worker))) continue;
     const child = await lead.worker(worker.worker);
     const beneath = hasBegun(child, worker)
-      ? await withLease(host, lead, child, () => takeStock(host, child))
+      ? await withLease(services, lead, child, () => recountBudgets(services, child))
       : undefined;
     const bill = (beneath && child.state.turn?.bill) || worker.before;
     if (JSON.stringify(bill) !== JSON.stringify(worker.counted))

@@ -1,6 +1,6 @@
 // A worker that starts from its lead's context, and so reads the lead's cache.
 
-import { STATE_SHAPE, type State } from '../conversation/state.js';
+import { STATE_SHAPE, type State } from '../conversation/index.js';
 import type { JsonObject } from '../journal/index.js';
 import { FORKED } from './workers.prompt.js';
 

@@ -1,15 +1,11 @@
 // What a lead hands down. A worker never holds a tool, permission, model or folder that its lead lacks.
 
-import type { Approver } from '../agent/calls/approval.js';
-import type { Place } from '../agent/slot.js';
-import type { Conversation } from '../conversation/conversation.js';
+import type { Approver, Capabilities, RunScope, Services, Slot } from '../agent/index.js';
+import type { Conversation } from '../conversation/index.js';
 import { LonghaulError, queue, Slots } from '../core/index.js';
-import type { Account, Budget, ConversationEvent, StreamInfo } from '../journal/index.js';
-import { lock } from '../journal/lock.js';
-import type { Profile } from '../profile/profile.js';
-import type { Host } from '../runtime/prepare-turn.js';
-import type { WorkspaceOptions } from '../workspace/index.js';
-import type { Assignment, WorkspaceMode } from './team.js';
+import { type Budget, lock, type StreamInfo } from '../journal/index.js';
+import type { Profile } from '../profile/index.js';
+import type { Assignment } from './team.js';
 
 const DEFAULT_DEPTH = 3;
 const DEFAULT_CONCURRENCY = 8;
@@ -17,25 +13,13 @@ const DEFAULT_CONCURRENCY = 8;
 /** They only speak upwards, or read what the worker's own profile holds. */
 export const ALWAYS_GRANTABLE = ['report_finding', 'ask_parent', 'submit_result', 'skill_search', 'load_skill'];
 
-export type Relayed = Extract<ConversationEvent, { type: 'relayed' }>;
-
-/** What all the agents of one run share. In a cluster, each process has its own slots. */
-export interface Tree {
-  root: StreamInfo;
-  /** Puts a worker's question, or its answer, in the root's stream. */
-  relay(relayed: Relayed): Promise<unknown>;
-  limits: { maxDepth: number; maxConcurrency: number };
-  slots: Slots;
-  oneAtATime<T>(work: () => Promise<T>): Promise<T>;
-}
-
-export function treeOf(
-  { journal, cluster }: Host,
+export function createRunScope(
+  { journal, dispatcher }: Services,
   root: StreamInfo,
-  limits: Tree['limits'],
-  relay: Tree['relay'],
-): Tree {
-  const inTurn = queue();
+  limits: RunScope['limits'],
+  relay: RunScope['relay'],
+): RunScope {
+  const serially = queue();
   async function locked<T>(work: () => Promise<T>): Promise<T> {
     const held = await lock(journal, `files ${root.id}`, { namespace: root.namespace, parent: root.id });
     return work().finally(() => held.release());
@@ -45,74 +29,46 @@ export function treeOf(
     relay,
     limits,
     slots: new Slots(limits.maxConcurrency),
-    oneAtATime: (work) => inTurn(cluster ? () => locked(work) : work),
+    oneAtATime: (work) => serially(dispatcher.distributed ? () => locked(work) : work),
   };
 }
 
-export function treeUnder(host: Host, root: Conversation, budget: Budget): Tree {
+export function createRootScope(services: Services, root: Conversation, budget: Budget): RunScope {
   const { maxDepth = DEFAULT_DEPTH, maxConcurrency = DEFAULT_CONCURRENCY } = budget;
-  return treeOf(host, root.info, { maxDepth, maxConcurrency }, (relayed) => root.record(relayed));
-}
-
-/** Code that leads a team holds every tool and model of its runtime. */
-export interface Holdings {
-  tools?: ReadonlySet<string>;
-  models?: ReadonlySet<string>;
-  /** For workers that name none. */
-  model: string | undefined;
-  /** The profiles of the lead and of all above it, whose permissions all apply. */
-  rules: readonly Profile[];
-  /** The profiles that can be spawned by name. */
-  named: Record<string, Profile>;
-  workspace: WorkspaceOptions | undefined;
-  frozen: boolean;
-  /** Whether the turn refuses every effect. */
-  readOnly: boolean;
-  /** Whether the user has allowed changes to the files of checks. */
-  allowCheckEdits?: boolean;
-  /** Whether it refuses those outside the workspace. */
-  proof?: boolean;
-  /** Whether its workers need code that only this process has. */
-  local?: boolean;
+  return createRunScope(services, root.info, { maxDepth, maxConcurrency }, (relayed) => root.record(relayed));
 }
 
 export interface Lead {
-  host: Host;
+  services: Services;
   /** The host as a worker gets it, with the defaults that lie under its profile. */
-  hostFor(worker: { profile?: Profile; forked?: boolean }): Host;
+  servicesFor(worker: { profile?: Profile; forked?: boolean }): Services;
   conversation: Conversation;
   signal: AbortSignal;
   approve: Approver | undefined;
-  tree: Tree;
+  runScope: RunScope;
   /** Unset for code. */
-  seat?: Place;
+  slot?: Slot;
   depth: number;
-  holdings: Holdings;
-}
-
-/** A worker's view of what is above it. */
-export interface Lineage extends Pick<Lead, 'tree' | 'depth' | 'holdings'> {
-  accounts: readonly Account[];
-  workspace: WorkspaceMode;
-  /** Whether its lead is a model that is free to hear it, and to answer. If not, its questions go to the user. */
-  leadHears: boolean;
-  leadAnswers: boolean;
+  capabilities: Capabilities;
 }
 
 /** Throws, with the remedy, if the assignment asks for more than the lead holds. */
-export function requireHeld({ holdings, depth, tree }: Lead, { profile = {}, model, workspace }: Assignment): void {
-  if (depth >= tree.limits.maxDepth)
+export function requireHeld(
+  { capabilities, depth, runScope }: Lead,
+  { profile = {}, model, workspace }: Assignment,
+): void {
+  if (depth >= runScope.limits.maxDepth)
     throw new LonghaulError(
       'max_depth',
-      `Workers may be ${tree.limits.maxDepth} deep, and this one would be deeper. Do the work here.`,
+      `Workers may be ${runScope.limits.maxDepth} deep, and this one would be deeper. Do the work here.`,
     );
-  if (workspace && workspace !== 'read-only' && (!holdings.workspace || holdings.frozen))
+  if (workspace && workspace !== 'read-only' && (!capabilities.workspace || capabilities.workspaceReadOnly))
     throw new LonghaulError(
       'not_held',
       `A ${workspace} workspace needs a lead that can write to one. Leave it read-only.`,
     );
 
-  const { tools, models } = holdings;
+  const { tools, models } = capabilities;
   const wanted = model ?? profile.model?.default;
   if (wanted && models && !models.has(wanted))
     throw new LonghaulError('not_held', `The lead does not hold the model ${wanted}. Use ${[...models].join(' or ')}.`);
@@ -122,7 +78,7 @@ export function requireHeld({ holdings, depth, tree }: Lead, { profile = {}, mod
       granted && !name.includes('*') && !tools.has(name) && !ALWAYS_GRANTABLE.includes(name) ? name : [],
     ),
     ...Object.keys(profile.mcp ?? {}).flatMap((name) =>
-      holdings.rules.some(({ mcp }) => mcp?.[name]) ? [] : `the MCP server ${name}`,
+      capabilities.rules.some(({ mcp }) => mcp?.[name]) ? [] : `the MCP server ${name}`,
     ),
   ];
   if (lacking.length)

@@ -1,9 +1,9 @@
 // What makes an agent a lead: the coordination tools in its profile, and what it has to hand down.
 import { resolve } from 'node:path';
-import type { Profile } from '../profile/profile.js';
-import { skillsOf, subagentsOf } from '../profile/resources.js';
+import type { ParentScope } from '../agent/index.js';
+import { type Profile, skillsOf, subagentsOf } from '../profile/index.js';
 import type { WorkspaceOptions } from '../workspace/index.js';
-import type { Lead, Lineage } from './inheritance.js';
+import type { Lead } from './inheritance.js';
 import { AUTHORING_SKILL } from './workers.prompt.js';
 
 /** What `team` grants. */
@@ -62,41 +62,42 @@ export const withAbsolutePaths = (workspace: WorkspaceOptions): WorkspaceOptions
 });
 
 export function leadOf(
-  agent: Pick<Lead, 'host' | 'conversation' | 'signal' | 'approve' | 'tree' | 'seat'>,
+  agent: Pick<Lead, 'services' | 'conversation' | 'signal' | 'approve' | 'runScope' | 'slot'>,
   held: {
     profile: Profile;
     model: string;
     tools: ReadonlyMap<string, unknown>;
     workspace: WorkspaceOptions | undefined;
-    frozen: boolean;
+    workspaceReadOnly: boolean;
     readOnly?: boolean;
     allowCheckEdits?: boolean;
-    proof?: boolean;
+    denyExternalEffects?: boolean;
     local?: boolean;
   },
-  lineage: Lineage | undefined,
+  parentScope: ParentScope | undefined,
 ): Lead {
-  const { host } = agent;
-  const { profile, model, frozen, readOnly = false } = held;
-  const above = lineage?.holdings;
+  const { services } = agent;
+  const { profile, model, workspaceReadOnly, readOnly = false } = held;
+  const above = parentScope?.capabilities;
   const named = { ...above?.named, ...subagentsOf(profile) };
   const namedModels = Object.values(named).flatMap((each) => each.model?.default ?? []);
   const workspace = held.workspace && withAbsolutePaths(held.workspace);
   return {
     ...agent,
-    hostFor: ({ forked }) => (forked ? host : { ...host, defaults: defaultsForWorkers(host.defaults, profile) }),
-    depth: lineage?.depth ?? 0,
-    holdings: {
+    servicesFor: ({ forked }) =>
+      forked ? services : { ...services, defaults: defaultsForWorkers(services.defaults, profile) },
+    depth: parentScope?.depth ?? 0,
+    capabilities: {
       tools: new Set(held.tools.keys()),
       models: new Set([model, ...(above?.models ?? []), ...namedModels]),
       model,
       rules: [...(above?.rules ?? []), profile],
       named,
       workspace,
-      frozen: frozen || (workspace?.readOnly?.includes(workspace.root) ?? false),
+      workspaceReadOnly: workspaceReadOnly || (workspace?.readOnly?.includes(workspace.root) ?? false),
       readOnly: readOnly || (above?.readOnly ?? false),
       allowCheckEdits: held.allowCheckEdits || above?.allowCheckEdits,
-      proof: held.proof || above?.proof,
+      denyExternalEffects: held.denyExternalEffects || above?.denyExternalEffects,
       local: held.local || above?.local,
     },
   };

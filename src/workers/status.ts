@@ -1,15 +1,21 @@
 // A run's workers as they stand, read from the journal alone, so that any process can watch them.
 
-import { withUnrecorded } from '../agent/run-result.js';
-import { isAtWork } from '../cluster/job-stream.js';
+import { withUnrecorded } from '../agent/index.js';
 import { openCalls } from '../context/index.js';
-import { addBill, emptyBill } from '../conversation/bill.js';
-import { apply } from '../conversation/reduce.js';
-import { type Member, Roster } from '../conversation/roster.js';
-import { emptyState, STATE_SHAPE, type State } from '../conversation/state.js';
+import {
+  addBill,
+  apply,
+  emptyBill,
+  emptyState,
+  isActive,
+  type Member,
+  Roster,
+  STATE_SHAPE,
+  type State,
+} from '../conversation/index.js';
 import { type Bill, entriesOf, type Journal, type StreamInfo } from '../journal/index.js';
 import { describeCall } from '../tools/index.js';
-import { stateOf } from './updates.js';
+import { describeEnding } from './describe.js';
 
 export interface WorkerNode {
   id: string;
@@ -60,7 +66,7 @@ export class TreeReader {
   async read(): Promise<WorkerNode[]> {
     const state = await this.#catchUp();
     if (state.spawns === 0) return [];
-    const leased = await isAtWork(this.journal, this.info.id);
+    const leased = await isActive(this.journal, this.info.id);
     const nodes: WorkerNode[] = [];
     for (const member of (await this.#roster.catchUp()).members.values())
       nodes.push(
@@ -80,7 +86,7 @@ export class TreeReader {
     if (settled) {
       const node = {
         ...base,
-        status: stateOf(settled.ending),
+        status: describeEnding(settled.ending),
         settled: true,
         bill: settled.bill,
         uncounted: emptyBill(),

@@ -1,8 +1,7 @@
 // A worker that works in one folder of its team's directory. It holds no more there than the team does.
 import { join, relative, resolve } from 'node:path';
 import { LonghaulError } from '../core/index.js';
-import { deniedReadsOf, permissionsOf, type Rule, rulesOf } from '../profile/permissions/rules.js';
-import type { Profile } from '../profile/profile.js';
+import { deniedReadsOf, type Profile, permissionsOf, type Rule, rulesOf } from '../profile/index.js';
 import { folderOf, isInside, openWorkspace, repositoryOf, type WorkspaceOptions } from '../workspace/index.js';
 import type { Lead } from './inheritance.js';
 import type { Assignment } from './team.js';
@@ -12,18 +11,19 @@ const PATHLESS = ['execute_command', 'web_fetch'];
 
 /** The folder's real path from the team's directory. Throws unless the team itself may use it in that way. */
 export function heldFolder(lead: Lead, { folder = '.', workspace: mode }: Assignment): string {
-  const { host, conversation, holdings } = lead;
-  if (!holdings.workspace) throw new LonghaulError('no_workspace', 'A worker can have a folder only if its team has.');
+  const { services, conversation, capabilities } = lead;
+  if (!capabilities.workspace)
+    throw new LonghaulError('no_workspace', 'A worker can have a folder only if its team has.');
   if (mode === 'isolated')
     throw new LonghaulError(
       'invalid_request',
       'An isolated worker gets a copy of the whole directory. Give no folder.',
     );
-  const { root, files } = openWorkspace(holdings.workspace, {
+  const { root, files } = openWorkspace(capabilities.workspace, {
     conversation: conversation.info.id,
-    hidden: host.hidden,
-    env: host.env,
-    deniedReads: deniedReadsOf(lead.hostFor({}).defaults),
+    hidden: services.hidden,
+    env: services.env,
+    deniedReads: deniedReadsOf(lead.servicesFor({}).defaults),
   });
   const real = folderOf(resolve(root, folder));
   if (!isInside(root, real))

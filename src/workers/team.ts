@@ -1,12 +1,9 @@
 // What code sees of a team: keyed calls on one budget. Compositions are written against this alone.
 import type { z } from 'zod';
-import type { RunResult } from '../agent/run-result.js';
+import type { RunResult, WorkspaceMode } from '../agent/index.js';
 import type { Amounts, Check, Json, JsonObject, KeptFiles, Limits } from '../journal/index.js';
-import type { Profile } from '../profile/profile.js';
-import type { Fittings, Merge } from '../workspace/index.js';
-
-/** `isolated` is a worktree or a copy, whose changes come back as a patch. */
-export type WorkspaceMode = 'read-only' | 'isolated' | 'shared';
+import type { Profile } from '../profile/index.js';
+import type { Merge, WorkspaceExtensions } from '../workspace/index.js';
 
 export interface Assignment<Output = unknown> {
   /** Unique in the team. A finished key returns its stored result at no cost, and an unfinished one resumes. */
@@ -27,8 +24,8 @@ export interface Assignment<Output = unknown> {
 }
 
 /** Not public. An analysis fits each step's commands with its environment, and watches what they read. */
-export interface FittedAssignment<Output = unknown> extends Assignment<Output> {
-  fittings?: Fittings;
+export interface ExtendedAssignment<Output = unknown> extends Assignment<Output> {
+  extensions?: WorkspaceExtensions;
 }
 
 export interface WorkerResult<Output = unknown> extends RunResult<Output> {

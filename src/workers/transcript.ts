@@ -1,7 +1,7 @@
 // A conversation's stream as text, for another agent to read.
 import { bounded } from '../context/index.js';
 import { type Entry, entriesOf, type Journal, type JournalEvent, textOf } from '../journal/index.js';
-import { stateOf } from './updates.js';
+import { describeEnding } from './describe.js';
 
 const MAX_RESULT_CHARS = 2000;
 
@@ -26,9 +26,9 @@ function lineOf(event: JournalEvent): string | undefined {
     case 'checked':
       return event.passed ? 'The check passed.' : short(event.text);
     case 'worker_settled':
-      return `Its worker ${event.worker} (${event.key}) ${stateOf(event.summary.ending)}.`;
+      return `Its worker ${event.worker} (${event.key}) ${describeEnding(event.summary.ending)}.`;
     case 'turn_finished':
-      return `Ended: ${stateOf(event.ending)}. ${event.ending.error?.message ?? ''}`.trim();
+      return `Ended: ${describeEnding(event.ending)}. ${event.ending.error?.message ?? ''}`.trim();
     default:
       return undefined;
   }

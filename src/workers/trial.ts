@@ -11,14 +11,14 @@ const MAX_FEEDBACK_CHARS = 4000;
 
 /** What the check printed, if it fails. A patch that conflicts is left out, as it will be from the real merge. */
 export async function failureTogether(
-  { host, conversation, holdings, signal }: Lead,
+  { services, conversation, capabilities, signal }: Lead,
   results: readonly WorkerResult[],
   check: string,
 ): Promise<string | undefined> {
-  if (!holdings.workspace) return undefined;
+  if (!capabilities.workspace) return undefined;
   // The same folder on every run, so that a rerun takes away what a crash left.
   const copy = copyOf(
-    host,
+    services,
     conversation.info,
     `trial-${digestOf(
       results.map(({ key }) => key),
@@ -32,9 +32,12 @@ export async function failureTogether(
       await applyPatch(root, patch, copy);
       if (kept) await restoreKept(kept.folder, root);
     }
-    const workspace = await workspaceIn(copy, root, holdings.workspace);
-    const fittings = { ...workspace.fittings, hidden: [...host.hidden, ...(workspace.fittings?.hidden ?? [])] };
-    const run = (more = {}) => runCheck({ ...workspace, fittings, ...more }, check, { env: host.env, signal });
+    const workspace = await workspaceIn(copy, root, capabilities.workspace);
+    const extensions = {
+      ...workspace.extensions,
+      hidden: [...services.hidden, ...(workspace.extensions?.hidden ?? [])],
+    };
+    const run = (more = {}) => runCheck({ ...workspace, extensions, ...more }, check, { env: services.env, signal });
     const { passed, feedback } = await run().catch((error: unknown) => {
       // The user has already let each of these workers run its commands unconfined.
       const isAllowed = results.every(({ sandbox }) => sandbox === 'unavailable');

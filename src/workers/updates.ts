@@ -1,74 +1,23 @@
 // What a lead hears of its workers, and the waiting for it.
 
-import { maxResultChars } from '../agent/calls/results.js';
-import { stoppedFor, type Turn } from '../agent/turn.js';
-import { bounded } from '../context/index.js';
-import { amountsOf, costUsdOf } from '../conversation/bill.js';
-import { describeAmount } from '../conversation/ledger.js';
-import { type Settlement, settlementAt } from '../conversation/roster.js';
-import { isOpen, type News } from '../conversation/worker-state.js';
-import { codeOf, plural } from '../core/index.js';
-import type { ConversationEvent, Ending, KeptFiles, Report, TurnSummary } from '../journal/index.js';
+import { maxResultChars, stoppedFor, type Turn } from '../agent/index.js';
+import { hasPendingWorkers, isOpen, settlementAt, type WorkerUpdate } from '../conversation/index.js';
+import { codeOf } from '../core/index.js';
+import type { ConversationEvent, Ending, Report } from '../journal/index.js';
+import { describeSettlement, MAX_ANSWER_CHARS, valueOfSettlement } from './describe.js';
 
-const MAX_TEXT_CHARS = 8000;
-/** Of the room that an answer gets. */
-const PATCH_SHARE = 0.4;
-const MAX_KEPT_NAMED = 10;
-
-/** An ending in a word or three. */
-export function stateOf({ outcome, checked, failedIn }: Ending): string {
-  if (outcome === 'succeeded') return checked ? 'succeeded, checked' : 'succeeded, unchecked';
-  const where = { start: 'before starting', work: 'in the work', check: 'in the check', service: 'in a service' };
-  return failedIn ? `failed ${where[failedIn]}` : outcome;
+/** The part of `WorkerPool` that this module uses. */
+interface Pool {
+  readonly busy: readonly string[];
+  readonly stoppage: unknown;
+  until<T>(look: (spokenTo: boolean) => Promise<T | undefined>, signal?: AbortSignal): Promise<T | undefined>;
 }
 
-export function spendOf(bill: TurnSummary['bill']): string {
-  const cost = costUsdOf(bill);
-  return `${plural(bill.rounds, 'round')}, ${cost === null ? describeAmount('tokens', amountsOf(bill).tokens) : describeAmount('usd', cost)}`;
-}
-
-function describeKept({ folder, files, count }: KeptFiles): string {
-  const more = count > MAX_KEPT_NAMED ? ` and ${count - MAX_KEPT_NAMED} more` : '';
-  return `Git-ignored files that it made and no patch holds are kept for the user in ${folder}: ${files.slice(0, MAX_KEPT_NAMED).join(', ')}${more}.`;
-}
-
-export function describeSettlement(
-  { worker, key, summary, patch, kept }: Settlement,
-  maxChars = MAX_TEXT_CHARS,
-): string {
-  const { ending, text, bill } = summary;
-  return [
-    `Worker ${worker} (${key}) ${stateOf(ending)}; ${spendOf(bill)}.`,
-    ending.error && `${ending.error.code}: ${ending.error.message}`,
-    bounded(text, maxChars, undefined),
-    kept && describeKept(kept),
-    patch === '' && !kept && 'It changed no file.',
-    patch && `Its patch, not yet applied:\n${bounded(patch, maxChars * PATCH_SHARE, undefined)}`,
-  ]
-    .filter(Boolean)
-    .join('\n');
-}
-
-/** A settlement as a program gets it. */
-export function valueOfSettlement({ worker, key, summary, patch, kept }: Settlement) {
-  const { outcome, checked, error, failedIn, output } = summary.ending;
-  return {
-    type: 'settled',
-    id: worker,
-    key,
-    outcome,
-    checked,
-    error,
-    failedIn,
-    output,
-    text: summary.text,
-    costUsd: costUsdOf(summary.bill),
-    patch,
-    kept: kept && { ...kept },
-  };
-}
-
-async function told({ journal, conversation, tools }: Turn, news: News, maxChars: number) {
+async function told(
+  { services: { journal }, conversation, tools }: Pick<Turn, 'services' | 'conversation' | 'tools'>,
+  news: WorkerUpdate,
+  maxChars: number,
+) {
   if (news.type === 'settled') {
     const settlement = await settlementAt(journal, conversation.info.id, news.seq);
     const text = describeSettlement(settlement, maxChars);
@@ -84,9 +33,9 @@ async function told({ journal, conversation, tools }: Turn, news: News, maxChars
 }
 
 /** All the news that is waiting, as much as fits a result, and the event that marks it as heard. */
-export async function takeNews(turn: Turn, maxChars = maxResultChars(turn)) {
+export async function takeUpdates(turn: Turn, pool: Pool, maxChars = maxResultChars(turn)) {
   const { news } = turn.conversation.state;
-  const share = Math.max(500, Math.min(MAX_TEXT_CHARS, maxChars / (2 * news.length)));
+  const share = Math.max(500, Math.min(MAX_ANSWER_CHARS, maxChars / (2 * news.length)));
   const items: Awaited<ReturnType<typeof told>>[] = [];
   let room = maxChars * 0.9;
   for (const each of news) {
@@ -94,7 +43,7 @@ export async function takeNews(turn: Turn, maxChars = maxResultChars(turn)) {
     if ((room -= item.text.length) < 0 && items.length) break;
     items.push(item);
   }
-  const [more, live] = [news.length - items.length, turn.crew.busy.length];
+  const [more, live] = [news.length - items.length, pool.busy.length];
   const footer = [more && `${more} more are waiting.`, live ? `Still live: ${live}.` : 'No worker is live.']
     .filter(Boolean)
     .join(' ');
@@ -116,43 +65,45 @@ const declined = ({ id, worker }: Report): ConversationEvent => ({
  * Parks until there is news or a message, or nothing is left to wait for. With `all`, only a question counts as news
  * while any worker is live. Throws if a worker cannot go on without the user.
  */
-export async function awaitNews(turn: Turn, all: boolean, signal = turn.signal): Promise<void> {
-  const { crew, conversation, seat } = turn;
+export async function awaitUpdates(
+  turn: Pick<Turn, 'signal' | 'conversation' | 'slot'>,
+  pool: Pool,
+  all: boolean,
+  signal = turn.signal,
+): Promise<void> {
+  const { conversation, slot } = turn;
   const { state } = conversation;
   const look = async (spokenTo: boolean) => {
-    if (crew.stoppage && codeOf(crew.stoppage) !== 'awaiting_approval') throw crew.stoppage;
+    if (pool.stoppage && codeOf(pool.stoppage) !== 'awaiting_approval') throw pool.stoppage;
     if (spokenTo || state.news.some(({ type }) => type === 'question' || !all)) return true;
     const { news, questions } = state;
-    if (crew.busy.some((id) => !questions.some(({ worker }) => worker === id))) return undefined;
+    if (pool.busy.some((id) => !questions.some(({ worker }) => worker === id))) return undefined;
     if (news.length) return true;
-    if (crew.busy.length === 0) {
-      if (hasWorkInHand(turn) && !turn.signal.aborted) throw crew.stoppage;
+    if (pool.busy.length === 0) {
+      if (hasPendingWorkers(state) && !turn.signal.aborted) throw pool.stoppage;
       return true;
     }
     // A lead that has heard everything, and waits while all its workers wait for it, has no answer to give.
     await conversation.record(...questions.map(declined));
     return undefined;
   };
-  await seat.parked(() => crew.until(look, signal));
+  await slot.parked(() => pool.until(look, signal));
 }
 
-export const hasWorkInHand = ({ conversation: { state } }: Turn): boolean =>
-  state.news.length > 0 || Object.values(state.workers).some(({ detached }) => detached);
-
 /** Puts the waiting news before a model that did not ask for it. */
-export async function tellNews(turn: Turn): Promise<void> {
+export async function deliverUpdates(turn: Turn, pool: Pool): Promise<void> {
   if (turn.conversation.state.news.length === 0) return;
-  const { text, heard } = await takeNews(turn);
+  const { text, heard } = await takeUpdates(turn, pool);
   await turn.conversation.record(heard, { type: 'noticed', about: 'news', text });
 }
 
 /** A lead that answers while workers are live is waiting for them, so the answer is not yet its last word. */
-export async function hearWorkers(turn: Turn): Promise<Ending | void> {
+export async function waitForWorkers(turn: Turn, pool: Pool): Promise<Ending | void> {
   try {
-    await awaitNews(turn, true);
+    await awaitUpdates(turn, pool, true);
   } catch (error) {
     if (codeOf(error) === 'awaiting_approval') return stoppedFor(turn, error);
     throw error;
   }
-  if (!turn.signal.aborted) await tellNews(turn);
+  if (!turn.signal.aborted) await deliverUpdates(turn, pool);
 }

@@ -9,7 +9,8 @@ export { DEPENDENCY_FOLDERS, lendDependencies } from './isolation/dependencies.j
 export * from './isolation/index.js';
 export { Git, gitEnv } from './isolation/run-git.js';
 export type { Command } from './process/command.js';
-export type { Commands, Reach } from './process/command-set.js';
+export type { Commands, SandboxLevel } from './process/command-set.js';
+export { Ends, runOnHost, signalGroup } from './process/host-process.js';
 export { type Guide, readGuides } from './project/guides.js';
 export { Memory } from './project/memory.js';
 export { taskIndex } from './project/task-index.js';

@@ -10,8 +10,8 @@ import { policyFor } from './files/policy.js';
 import { removeFolder } from './files/remove-folder.js';
 import { repositoryOf, topOf } from './files/repository.js';
 import { Protection } from './guard/protection.js';
-import { Commands, type Reach } from './process/command-set.js';
-import type { Observer } from './process/traced.js';
+import { Commands, type SandboxLevel } from './process/command-set.js';
+import { type Observer } from './process/traced.js';
 import { sandboxFor } from './sandbox/choice.js';
 import { passEnvSchema, type Variables, variablesFor } from './secrets/variables.js';
 
@@ -20,7 +20,7 @@ export { SecretFiles, secretFilesOf, withoutProjectSecrets } from './secrets/sec
 export { type Observer, PathPatterns, passEnvSchema, realPathOf, removeFolder, variablesFor };
 
 /** What Longhaul's own pipelines add to a workspace. One that has them stands apart from any repository around it. */
-export interface Fittings {
+export interface WorkspaceExtensions {
   /** Set for every command. */
   variables?: Record<string, string>;
   /** Links on the way to the read-only folders. */
@@ -29,7 +29,7 @@ export interface Fittings {
   hidden?: readonly string[];
   observer?: Observer;
   /** In plain JSON, how another process can make the observer, and the tools and checks that go with it. */
-  kit?: { name: string; config: unknown };
+  factory?: { name: string; config: unknown };
 }
 
 export interface WorkspaceOptions {
@@ -43,7 +43,7 @@ export interface WorkspaceOptions {
   /** Names of variables that commands get though they hold secrets. Their values are still redacted in output. */
   passEnv?: string[];
   /** @internal */
-  fittings?: Fittings;
+  extensions?: WorkspaceExtensions;
 }
 
 export const workspaceSchema = z.strictObject({
@@ -52,7 +52,7 @@ export const workspaceSchema = z.strictObject({
   allowNetwork: z.boolean().optional(),
   sandbox: z.boolean().optional(),
   passEnv: passEnvSchema.optional(),
-  fittings: z.custom<Fittings>().optional(),
+  extensions: z.custom<WorkspaceExtensions>().optional(),
 }) satisfies z.ZodType<WorkspaceOptions>;
 
 export interface Workspace {
@@ -60,7 +60,7 @@ export interface Workspace {
   /** The top of the git repository, or the working directory outside one. */
   project: string;
   /** What commands reach unless the user grants more. */
-  reach: Reach;
+  reach: SandboxLevel;
   files: Files;
   commands: Commands;
   variables: Variables;
@@ -98,8 +98,8 @@ export function openWorkspace(
   const missing = readOnly.find((path) => !statSync(resolve(root, path), { throwIfNoEntry: false }));
   if (missing) throw new LonghaulError('invalid_workspace', `The read-only path ${missing} does not exist.`);
 
-  const { fittings } = options;
-  const repository = fittings ? undefined : repositoryOf(root);
+  const { extensions } = options;
+  const repository = extensions ? undefined : repositoryOf(root);
   const temp = tempFolderOf(host.conversation, env);
   const sandbox = sandboxFor(env);
   const confined = options.sandbox !== false;
@@ -108,7 +108,7 @@ export function openWorkspace(
     root,
     repository,
     readOnly,
-    hidden: [...host.hidden, ...(fittings?.hidden ?? []), tempsFolder(env)],
+    hidden: [...host.hidden, ...(extensions?.hidden ?? []), tempsFolder(env)],
     denied: confined ? patterns.find(deniedReads) : [],
     privateTemp: confined && sandbox.remapsTemp,
     env,
@@ -123,9 +123,9 @@ export function openWorkspace(
     files: new Files(root, policy, temp, patterns, deniedReads, protection),
     commands: new Commands(
       sandbox,
-      { policy, temp, env: { ...variables.given, ...fittings?.variables }, links: fittings?.links },
+      { policy, temp, env: { ...variables.given, ...extensions?.variables }, links: extensions?.links },
       protection,
-      fittings?.observer,
+      extensions?.observer,
     ),
   };
 }

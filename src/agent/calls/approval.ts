@@ -1,74 +1,46 @@
 // Asks the user. The question is journalled before it is put, and the answer before it has any effect.
 
-import { answerIn } from '../../conversation/inbox.js';
+import { answerIn } from '../../conversation/index.js';
 import { LonghaulError } from '../../core/index.js';
 import {
   type ApprovalRequest,
   type ConversationEvent,
+  changesOf,
   type Decision,
   type Journal,
-  Shelf,
+  StoredValue,
   type StreamInfo,
-  type ToolInUse,
+  watch,
 } from '../../journal/index.js';
-import { changesOf, watch } from '../../journal/watch.js';
-import { approvalsIn } from '../../runtime/overview.js';
 import type { Ask } from '../../tools/index.js';
 import { progressOf, type Turn } from '../turn.js';
-
-/** A denial's reason goes to the model. `always` also allows all else in the request's `scope`. */
-export type Approval = boolean | Decision;
-
-export interface PendingApproval extends ApprovalRequest {
-  id: string;
-  conversation: string;
-  /** Set, to its conversation, when it is a worker that asks. */
-  worker?: string;
-  /** The id of the call that waits, or `check`. */
-  call: string;
-  /** That call. */
-  tool?: ToolInUse;
-}
-
-/** `signal` aborts once the answer is no longer needed. */
-export type Approve = (request: PendingApproval, options: { signal: AbortSignal }) => Approval | Promise<Approval>;
-
-/** `wait` and `park` leave the answer to `runtime.answer`: the first with the run going, the second with it ended. */
-export type Approver = Approve | 'wait' | 'park';
-
-export const NOBODY: Decision = { approved: false, reason: 'It needs approval, and nobody is there to give it.' };
-
-export function decisionOf(approval: Approval): Decision {
-  if (typeof approval !== 'object' || approval === null) return { approved: approval === true };
-  const { approved, always, reason, answer } = approval;
-  return { approved: approved === true, always, reason, answer };
-}
-
-/** Only an answer settles a question. */
-export const settles = ({ approved, answer }: Decision, { kind }: ApprovalRequest): boolean =>
-  kind !== 'question' || (approved && Boolean(answer?.trim()));
+import { approvalsIn, decisionOf, NOBODY, type PendingApproval, settles } from './approver.js';
 
 /** What the user has allowed for good: in a folder, or for a conversation that has none. */
-export const grantsOf = (journal: Journal, { id, namespace, folder }: StreamInfo): Shelf =>
-  new Shelf(journal, namespace, `grants ${folder ?? id}`, folder ? undefined : id);
+export const grantsOf = (journal: Journal, { id, namespace, folder }: StreamInfo): StoredValue =>
+  new StoredValue(journal, namespace, `grants ${folder ?? id}`, folder ? undefined : id);
 
 const scopesIn = (grants: unknown): string[] => (Array.isArray(grants) ? grants.map(String) : []);
 
-const grantsFor = ({ journal, tree }: Turn) => grantsOf(journal, tree.root);
+const grantsFor = ({ runScope, services: { journal } }: Pick<Turn, 'runScope' | 'services'>) =>
+  grantsOf(journal, runScope.root);
 
-const isGranted = async (turn: Turn, { scope }: ApprovalRequest) =>
+const isGranted = async (turn: Pick<Turn, 'runScope' | 'services'>, { scope }: ApprovalRequest) =>
   scope !== undefined && scopesIn(await grantsFor(turn).get()).includes(scope);
 
 /** Undefined if there is no answer yet, and the turn must stop for now. */
 async function answerTo(turn: Turn, pending: PendingApproval): Promise<Decision | undefined> {
-  const { approve, journal } = turn;
+  const {
+    approve,
+    services: { journal },
+  } = turn;
   const posting = async (signal: AbortSignal) => {
     const event = await answerIn(journal, pending.conversation, pending.id, signal);
     return event?.type === 'approval_answered' ? decisionOf(event) : undefined;
   };
   // Another agent of the run may be told "always", and every decision reaches the root's stream.
   const granting = (signal: AbortSignal) =>
-    watch([changesOf(journal, turn.tree.root.id)], signal, async () =>
+    watch([changesOf(journal, turn.runScope.root.id)], signal, async () =>
       (await isGranted(turn, pending)) ? { approved: true } : undefined,
     );
   const posted = (await posting(AbortSignal.abort())) ?? (await granting(AbortSignal.abort()));
@@ -77,18 +49,18 @@ async function answerTo(turn: Turn, pending: PendingApproval): Promise<Decision 
   const answered = new AbortController();
   const signal = AbortSignal.any([turn.signal, answered.signal]);
   const asked = approve === 'wait' ? [] : [(async () => decisionOf(await approve(pending, { signal })))()];
-  return turn.seat.parked(() =>
+  return turn.slot.parked(() =>
     Promise.race([...asked, posting(signal), granting(signal)]).finally(() => answered.abort()),
   );
 }
 
 /** A worker's questions show in the events of the run's root, which is what its user follows. */
 async function announce(
-  { conversation, tree }: Turn,
+  { conversation, runScope }: Pick<Turn, 'conversation' | 'runScope'>,
   event: Extract<ConversationEvent, { type: `approval_${string}` }>,
 ): Promise<void> {
   await conversation.record(event);
-  if (conversation.info.parent) await tree.relay({ type: 'relayed', worker: conversation.info.id, event });
+  if (conversation.info.parent) await runScope.relay({ type: 'relayed', worker: conversation.info.id, event });
 }
 
 /** Throws `awaiting_approval` if the request is left standing, as a question is until it has an answer. */
@@ -124,12 +96,12 @@ export async function decide(
 }
 
 /** A new task denies what the last one still waits for, its workers' requests included. Returns its own calls' ids. */
-export async function withdrawApprovals(turn: Turn): Promise<string[]> {
-  const pending = await approvalsIn(turn, turn.conversation);
+export async function withdrawApprovals(turn: Pick<Turn, 'services' | 'conversation' | 'runScope'>): Promise<string[]> {
+  const pending = await approvalsIn(turn.services, turn.conversation);
   for (const { id, conversation: asker } of pending) {
     const event = { type: 'approval_decided', id, approved: false, reason: 'A new message replaced it.' } as const;
     if (asker === turn.conversation.info.id) await announce(turn, event);
-    else await turn.tree.relay({ type: 'relayed', worker: asker, event });
+    else await turn.runScope.relay({ type: 'relayed', worker: asker, event });
   }
   return pending.flatMap(({ call, conversation }) => (conversation === turn.conversation.info.id ? call : []));
 }
@@ -153,7 +125,7 @@ export function askFor(
 ): Ask {
   return async (request) => {
     const { scope, kind, question } = request;
-    if (turn.frozen && (kind === 'no-sandbox' || kind === 'sandbox-unavailable'))
+    if (turn.workspaceReadOnly && (kind === 'no-sandbox' || kind === 'sandbox-unavailable'))
       throw new LonghaulError(
         'read_only',
         `The workspace is read-only, so commands can run only in a sandbox. ${kind === 'no-sandbox' ? '' : question.split('\n')[0]}`,

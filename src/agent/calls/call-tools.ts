@@ -3,8 +3,9 @@ import { type Call, callsIn, openCalls } from '../../context/index.js';
 import { codeOf, LonghaulError, systemClock, untilAborted, within } from '../../core/index.js';
 import type { Ending } from '../../journal/index.js';
 import type { ToolOutput } from '../../tools/index.js';
+import { stoppedFor } from '../endings.js';
 import { APPROVAL_DROPPED } from '../prompt/notices.prompt.js';
-import { progressOf, stoppedFor, type Turn } from '../turn.js';
+import { progressOf, type Turn } from '../turn.js';
 import { contextFor, failed, interruption, invoke, targetOf, Unfinished } from './invoke.js';
 import { accountOfProgram, programApiFor } from './program-calls.js';
 import { resultInRound } from './results.js';
@@ -13,9 +14,9 @@ const MAX_SIDE_BY_SIDE = 16;
 /** How long an interrupted tool has to say what it did, before its outcome counts as unknown. */
 const GRACE_MS = 3000;
 
-const isRead = (turn: Turn, call: Call) => targetOf(turn, call).tool?.effect === 'read';
-const isResumable = (turn: Turn, call: Call) => targetOf(turn, call).tool?.resumable === true;
-const wasAskedAbout = (turn: Turn, call: Call) =>
+const isRead = (turn: Pick<Turn, 'tools'>, call: Call) => targetOf(turn, call).tool?.effect === 'read';
+const isResumable = (turn: Pick<Turn, 'tools'>, call: Call) => targetOf(turn, call).tool?.resumable === true;
+const wasAskedAbout = (turn: Pick<Turn, 'conversation'>, call: Call) =>
   !call.started && turn.conversation.state.turn?.approvals.some((asked) => asked.call === call.id) === true;
 
 /**
@@ -53,7 +54,7 @@ export async function closeOrphans(turn: Turn, turnGoesOn: boolean, unapproved: 
   }
 }
 
-async function interrupted(turn: Turn, call: Call): Promise<ToolOutput> {
+async function interrupted(turn: Pick<Turn, 'conversation' | 'services' | 'tools'>, call: Call): Promise<ToolOutput> {
   const output = failed(call, interruption(call));
   const account = call.started ? await accountOfProgram(turn, call.id) : '';
   return account ? { ...output, text: `${output.text}\n${account}` } : output;
@@ -70,7 +71,7 @@ async function finish(turn: Turn, call: Call, output: ToolOutput): Promise<void>
     file: isSeen ? output.file : undefined,
     sections: output.sections,
   });
-  turn.crashPoint('result-recorded');
+  turn.services.crashPoint('result-recorded');
 }
 
 async function execute(turn: Turn, call: Call): Promise<ToolOutput> {

@@ -30,12 +30,12 @@ export function scriptsNamedIn(command: string, env: Env): string[] {
  * A hook that only acts outside, such as one that sends a notice, can look at `LONGHAUL_MEASURING` and do nothing.
  */
 export async function runConfinedHook(
-  turn: Turn,
+  turn: Pick<Turn, 'capabilities' | 'signal'>,
   command: string,
   { stdin, env, timeoutMs }: { stdin: string; env: Env; timeoutMs: number },
 ): Promise<HookEnd> {
   const notStarted = (why: string): HookEnd => ({ failure: `could not start ${WHERE}`, output: why });
-  const { workspace } = turn.crew.lead.holdings;
+  const { workspace } = turn.capabilities;
   if (!workspace) return notStarted('There is no workspace to confine it to.');
 
   // A sandboxed command has no stdin, so the hook reads its line from a file.

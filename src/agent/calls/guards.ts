@@ -2,8 +2,8 @@
 import { codeOf, LonghaulError } from '../../core/index.js';
 import type { DeniedCall, JsonObject } from '../../journal/index.js';
 import type { Tool, ToolReach } from '../../tools/index.js';
-import type { Holdings } from '../../workers/inheritance.js';
 import { PROOF_REFUSAL, READ_ONLY_REFUSAL } from '../prompt/notices.prompt.js';
+import type { Capabilities } from '../scope.js';
 
 /** A tool that does not say otherwise is taken to change the outside world, unless it only reads or directs workers. */
 export const reachOf = ({ reach, effect, resumable }: Tool, input: JsonObject): ToolReach =>
@@ -23,8 +23,12 @@ class MeasurementRefusal extends LonghaulError {}
  * Throws if a turn that is only being measured must not make the call. It comes after the permissions and the hooks, so
  * that a call which production would deny too is not put down to the measurement.
  */
-export function requireWithinAttempt({ proof, workspace }: Holdings, tool: Tool, input: JsonObject): void {
-  if (!proof || reachOf(tool, input) !== 'outside') return;
+export function requireWithinAttempt(
+  { denyExternalEffects, workspace }: Capabilities,
+  tool: Tool,
+  input: JsonObject,
+): void {
+  if (!denyExternalEffects || reachOf(tool, input) !== 'outside') return;
   // Only Longhaul's own tools declare a reach. Those that read a page or ask for the network want no more than that.
   const wantsNetwork = tool.reach !== undefined && (tool.effect === 'read' || input.needs === 'network');
   if (!(wantsNetwork && workspace?.allowNetwork)) throw new MeasurementRefusal('denied', PROOF_REFUSAL);

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { type Clock, messageOf } from '../../core/index.js';
-import { Ends, runOnHost } from '../../tools/index.js';
+import { Ends, runOnHost } from '../../workspace/index.js';
 
 const KEPT_CHARS = 200_000;
 

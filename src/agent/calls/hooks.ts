@@ -1,10 +1,9 @@
 // The profile's own commands around a call and at a turn's end. A hook that does not exit with 0 has objected.
 import { bounded } from '../../context/index.js';
-import { asStored, ownKeysOf } from '../../conversation/conversation.js';
-import { clip, LonghaulError, REDACTED, scrub, withoutSecrets } from '../../core/index.js';
-import { namesTool } from '../../core/wildcard.js';
+import { asStored, ownKeysOf } from '../../conversation/index.js';
+import { clip, LonghaulError, namesTool, REDACTED, scrub, withoutSecrets } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
-import type { Hook, Profile } from '../../profile/profile.js';
+import type { Hook, Profile } from '../../profile/index.js';
 import { describeCall, type ToolOutput } from '../../tools/index.js';
 import { NOT_RUN } from '../prompt/notices.prompt.js';
 import { scrubOutput } from '../secrets/secrets.js';
@@ -24,7 +23,7 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 const MAX_REASON_CHARS = 8000;
 
 /** Hooks get the variables that commands get, less any that hold the secret of an MCP server. */
-function envOf({ env, keys, workspace }: Turn): Record<string, string> {
+function envOf({ workspace, services: { env, keys } }: Pick<Turn, 'workspace' | 'services'>): Record<string, string> {
   const plain = withoutSecrets(env);
   const clean = Object.entries(workspace?.variables.given ?? plain).filter(
     ([name, value]) => !(name in plain) || scrub(value, ownKeysOf(keys)) === value,
@@ -34,16 +33,19 @@ function envOf({ env, keys, workspace }: Turn): Record<string, string> {
 
 /** Runs the hooks in order, and gives the reason of the first that objects. */
 async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | undefined, more = {}) {
-  const { profile, conversation, workspace, keys, clock, signal } = turn;
+  const {
+    profile,
+    conversation,
+    workspace,
+    signal,
+    services: { keys, clock },
+  } = turn;
   const hooks: Hook[] = profile.hooks?.[event] ?? [];
   for (const { command, tools = '*', timeoutMs = DEFAULT_TIMEOUT_MS } of hooks) {
     if (call && !namesTool(tools, call.name)) continue;
-    await turn.beforeWrite();
+    await turn.services.beforeWrite?.();
     // The settings' hooks are never stored, so only one from a stored profile can have lost a secret.
-    if (
-      command.includes(REDACTED) &&
-      !turn.crew.lead.host.defaults.hooks?.[event]?.some((own) => own.command === command)
-    )
+    if (command.includes(REDACTED) && !turn.services.defaults.hooks?.[event]?.some((own) => own.command === command))
       return `The hook \`${clip(command, 80)}\` did not run, because it held a secret, which is not stored. The user must give the profile again.`;
     const cwd = workspace?.root;
     const facts = {
@@ -56,7 +58,7 @@ async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | unde
     };
     const stdin = `${JSON.stringify(asStored({ ...facts, ...more }, keys))}\n`;
     const terms = { stdin, cwd, env: envOf(turn), timeoutMs, clock, signal };
-    const { failure, output } = await (turn.crew.lead.holdings.proof
+    const { failure, output } = await (turn.capabilities.denyExternalEffects
       ? runConfinedHook(turn, command, terms)
       : runHookProcess(command, terms));
     if (!failure) continue;

@@ -1,7 +1,7 @@
 // The one path of every call, whether the model or its program made it: permissions, hooks, approval, journal, effect.
 import { LonghaulError, messageOf, scrub } from '../../core/index.js';
 import type { Ending, JsonObject } from '../../journal/index.js';
-import { type Permission, permissionFor, strictest } from '../../profile/permissions/rules.js';
+import { type Permission, permissionFor, strictest } from '../../profile/index.js';
 import { type CallContext, describeCall, type Tool, type ToolOutput } from '../../tools/index.js';
 import { NOT_RUN, OUTCOME_UNKNOWN } from '../prompt/notices.prompt.js';
 import { findingSecrets, inputToRun, refusePlaceholder } from '../secrets/secrets.js';
@@ -9,16 +9,8 @@ import type { Turn } from '../turn.js';
 import { askFor } from './approval.js';
 import { denierOf, reachOf, requireWithinAttempt, requireWithinLimits } from './guards.js';
 import { afterTool, beforeTool } from './hooks.js';
+import type { Invocation } from './invocation.js';
 import { maxResultChars, originalOf } from './results.js';
-
-export interface Invocation {
-  id: string;
-  name: string;
-  input: JsonObject;
-  /** The call whose program made this one. */
-  parent?: string;
-  started?: boolean;
-}
 
 /** Thrown by a resumable tool, it ends the turn for now and leaves the call open. */
 export class Unfinished extends Error {
@@ -42,20 +34,28 @@ export function failed(call: Invocation, error: unknown): ToolOutput {
 }
 
 /** The call itself, or the one that it stands for. */
-export function targetOf({ tools }: Turn, call: Invocation): { tool?: Tool; name: string; input: JsonObject } {
+export function targetOf(
+  { tools }: Pick<Turn, 'tools'>,
+  call: Invocation,
+): { tool?: Tool; name: string; input: JsonObject } {
   const { name, input } = tools.get(call.name)?.forward?.(call.input) ?? call;
   return { tool: tools.get(name), name, input };
 }
-
-/** For the tools that act on the agent itself. */
-export const turnOf = (context: CallContext): Turn => (context as CallContext & { turn: Turn }).turn;
 
 /** A call's context, less its ways to ask the user, which need the parsed input. */
 export type PendingContext = Omit<CallContext, 'ask' | 'askByRule'> & { turn: Turn };
 
 export function contextFor(turn: Turn, call: Invocation, program: CallContext['program']): PendingContext {
   const { id, parent } = call;
-  const { conversation, signal, clock, workspace, confiner, memory, patienceSecs } = turn;
+  const {
+    conversation,
+    signal,
+    workspace,
+    sandboxGate,
+    memory,
+    patienceSecs,
+    services: { clock },
+  } = turn;
   const { info, state } = conversation;
   return {
     turn,
@@ -67,31 +67,31 @@ export function contextFor(turn: Turn, call: Invocation, program: CallContext['p
     signal,
     clock,
     workspace,
-    confiner,
+    sandboxGate,
     memory,
     patienceSecs,
-    fetch: turn.fetch,
+    fetch: turn.services.fetch ?? fetch,
     forProgram: parent !== undefined,
     program,
-    parked: (wait) => turn.seat.parked(wait),
-    oneAtATime: (work) => turn.tree.oneAtATime(work),
+    parked: (wait) => turn.slot.parked(wait),
+    oneAtATime: (work) => turn.runScope.oneAtATime(work),
     spend(usd) {
       if (!(Number.isFinite(usd) && usd >= 0)) throw new LonghaulError('invalid_spend', `A tool cannot spend $${usd}.`);
       // If this cannot be stored, neither can the call's result, which reports the fault.
       conversation.record({ type: 'spent', id, usd }).catch(() => {});
     },
     knownVersion: (path) => state.files[path],
-    scrub: (text) => scrub(text, turn.keys),
+    scrub: (text) => scrub(text, turn.services.keys),
     original: (other) => originalOf(turn, other),
   };
 }
 
 /** The strictest that the agent's own rules and those of every lead above it say. */
 export function permissionOf(
-  { profile, lineage, workspace }: Turn,
+  { profile, parentScope, workspace }: Pick<Turn, 'profile' | 'parentScope' | 'workspace'>,
   call: { name: string; input: JsonObject },
 ): Permission | undefined {
-  const [top, ...below] = [...(lineage?.holdings.rules ?? []), profile].map((rules) =>
+  const [top, ...below] = [...(parentScope?.capabilities.rules ?? []), profile].map((rules) =>
     permissionFor(rules, call, workspace),
   );
   // Only the top of the tree can allow what a tool would ask about. Below it, to say nothing is to agree.
@@ -106,13 +106,13 @@ export async function invoke(turn: Turn, call: Invocation, context: PendingConte
     const held = turn.setup.tools.map((spec) => spec.name).join(', ') || 'none';
     throw new LonghaulError('unknown_tool', `There is no tool "${name}". The tools are: ${held}.`);
   }
-  requireWithinLimits(turn.crew.lead.holdings, tool, raw);
+  requireWithinLimits(turn.capabilities, tool, raw);
   refusePlaceholder(tool, raw);
   const input = (await tool.inputOf?.(raw)) ?? raw;
   const permission = permissionOf(turn, { name, input });
   if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
   await beforeTool(turn, { id, name, input });
-  requireWithinAttempt(turn.crew.lead.holdings, tool, raw);
+  requireWithinAttempt(turn.capabilities, tool, raw);
   const askUser = askFor(turn, id, { canWait: parent === undefined, tool: { name, input } });
   if (permission?.verdict === 'ask') await askUser(permission.request);
 
@@ -122,21 +122,21 @@ export async function invoke(turn: Turn, call: Invocation, context: PendingConte
     isSettled && request.kind === 'tool' ? undefined : askUser(request);
   const action = await tool.prepare(raw, { ...context, ask, askByRule: askUser });
   const reach = reachOf(tool, raw);
-  const canWrite = tool.effect !== 'read' && reach !== 'agent' && !(reach === 'sandbox' && turn.frozen);
-  if (canWrite) await turn.beforeWrite();
+  const canWrite = tool.effect !== 'read' && reach !== 'agent' && !(reach === 'sandbox' && turn.workspaceReadOnly);
+  if (canWrite) await turn.services.beforeWrite?.();
   if (context.signal.aborted) throw interruption(call);
   call.started = true; // from here on, an interrupt must assume that it ran
   await turn.conversation.record({ type: 'call_started', id, name, input: raw, parent });
   if (tool.effect !== 'read') await turn.conversation.flush();
-  turn.crashPoint('call-recorded');
+  turn.services.crashPoint('call-recorded');
   // A file tool reads a file and then writes it, and no other agent of the run may write in between.
   const output = await findingSecrets(
     turn,
     tool,
     raw,
-    reach === 'workspace' ? () => turn.tree.oneAtATime(action) : action,
+    reach === 'workspace' ? () => turn.runScope.oneAtATime(action) : action,
   );
-  turn.crashPoint('call-ran');
+  turn.services.crashPoint('call-ran');
   // A hook may withhold what the call returned, but what it did, such as sending an answer, stands.
   return { ...(await afterTool(turn, { id, name, input }, output)), events: output.events };
 }

@@ -15,7 +15,8 @@ import type { Json, ToolResult } from '../../journal/index.js';
 import { describeCall, type ProgramApi, type Tool, type ToolOutput } from '../../tools/index.js';
 import { isOverBudget } from '../request/spending.js';
 import type { Turn } from '../turn.js';
-import { contextFor, failed, type Invocation, interruption, invoke, type PendingContext, targetOf } from './invoke.js';
+import type { Invocation } from './invocation.js';
+import { contextFor, failed, interruption, invoke, type PendingContext, targetOf } from './invoke.js';
 import { entriesFromCall, resultOf } from './results.js';
 
 /** Shorter than the grace of the program itself, which then still has time to give its account. */
@@ -58,13 +59,16 @@ function recordOf(turn: Turn, call: Invocation, { text, isError, did, deniedBy }
 }
 
 export function programApiFor(turn: Turn, parent: string): ProgramApi {
-  const { conversation, keys } = turn;
+  const {
+    conversation,
+    services: { keys },
+  } = turn;
   /** The versions of files that the program has seen, over those that the model has. */
   const versions = new Map<string, string>();
   let count = 0;
   return {
     tools: [...turn.tools.values()].filter(isForPrograms),
-    runner: turn.codeRunner,
+    runner: turn.services.codeRunner,
     account: () => accountOfProgram(turn, parent),
     async callTool(name, input, signal) {
       const id = `${parent}/${++count}`;
@@ -84,7 +88,7 @@ export function programApiFor(turn: Turn, parent: string): ProgramApi {
         result,
         sections: output.sections,
       });
-      turn.crashPoint('result-recorded');
+      turn.services.crashPoint('result-recorded');
       return output;
     },
   };
@@ -99,7 +103,10 @@ function fateOf(result: ToolResult | undefined): string {
 }
 
 /** What the journal knows of the calls that a call's program started. Empty if it started none. */
-export async function accountOfProgram(turn: Turn, parent: string): Promise<string> {
+export async function accountOfProgram(
+  turn: Pick<Turn, 'conversation' | 'services' | 'tools'>,
+  parent: string,
+): Promise<string> {
   const calls = new Map<string, { what: string; isRead: boolean; result?: ToolResult }>();
   for await (const { event } of entriesFromCall(turn, parent)) {
     if (event.type === 'call_started' && event.parent === parent) {

@@ -5,7 +5,7 @@ import { callsOf, type Entry, entriesOf, type StreamInfo, type ToolResult } from
 import { type CallContext, describeCall, type ToolOutput } from '../../tools/index.js';
 import { IMAGE_LEFT_OUT, leftOut, ROUND_IS_FULL } from '../prompt/notices.prompt.js';
 import { charsFor, foldTermsOf, type Turn } from '../turn.js';
-import type { Invocation } from './invoke.js';
+import type { Invocation } from './invocation.js';
 
 const MAX_RESULT_CHARS = 50_000;
 
@@ -16,10 +16,11 @@ const MIN_RESULT_CHARS = 400;
 const NAMING_CHARS = 60;
 const IMAGE_CHARS = 5000;
 
-export const maxResultChars = (turn: Turn): number => charsFor(turn, MAX_RESULT_CHARS, 0.2);
+export const maxResultChars = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>): number =>
+  charsFor(turn, MAX_RESULT_CHARS, 0.2);
 
 async function wholeText(
-  { journal, conversation }: Turn,
+  { conversation, services: { journal } }: Pick<Turn, 'conversation' | 'services'>,
   result: ToolResult,
   stream = conversation.info.id,
 ): Promise<string> {
@@ -43,7 +44,7 @@ async function relativeToEarlier(
 export async function resultOf(turn: Turn, { id, name, input }: Invocation, output: ToolOutput): Promise<ToolResult> {
   const { isError = false, image, view, pinned, deniedBy } = output;
   const target = (deniedBy && turn.tools.get(name)?.forward?.(input)) || { name, input };
-  const whole = output.text.trim() ? scrub(output.text, turn.keys) : `${output.text}[no output]`;
+  const whole = output.text.trim() ? scrub(output.text, turn.services.keys) : `${output.text}[no output]`;
   const maxChars = Math.min(output.maxChars ?? Infinity, maxResultChars(turn));
   const did = output.did ?? `${describeCall(name, input)}${isError ? ' → failed' : ''}`;
   const result: ToolResult = {
@@ -53,12 +54,12 @@ export async function resultOf(turn: Turn, { id, name, input }: Invocation, outp
     view,
     pinned,
     denied: deniedBy && { tool: target.name, input: target.input, by: deniedBy },
-    digest: digestOf(id, scrub(did, turn.keys)),
+    digest: digestOf(id, scrub(did, turn.services.keys)),
     ...(await relativeToEarlier(turn, id, whole, output)),
   };
   return result.text === whole
     ? result
-    : { ...result, blob: await turn.journal.putBlob(turn.conversation.info.id, whole) };
+    : { ...result, blob: await turn.services.journal.putBlob(turn.conversation.info.id, whole) };
 }
 
 /** What each call of a round has been given, before its result is recorded: reads run side by side. */
@@ -91,7 +92,7 @@ export async function resultInRound(
 
 /** The entries from the reply that made call `id`. A fork's earlier calls are in its lead's stream. */
 export async function* entriesFromCall(
-  { journal, conversation }: Turn,
+  { conversation, services: { journal } }: Pick<Turn, 'conversation' | 'services'>,
   id: string,
 ): AsyncGenerator<Entry & { stream: string }> {
   const place = parseCallId(id)?.seq;
@@ -107,7 +108,10 @@ export async function* entriesFromCall(
   }
 }
 
-export async function originalOf(turn: Turn, id: string): ReturnType<CallContext['original']> {
+export async function originalOf(
+  turn: Pick<Turn, 'conversation' | 'services'>,
+  id: string,
+): ReturnType<CallContext['original']> {
   const place = parseCallId(id);
   if (!place) return undefined;
   let call: ReturnType<typeof callsOf>[number] | undefined;

@@ -4,8 +4,9 @@ import { bounded } from '../../context/index.js';
 import { listProblems, plural } from '../../core/index.js';
 import type { Ending, Json } from '../../journal/index.js';
 import { objectionToEnding } from '../calls/hooks.js';
+import { failedInWork, INTERRUPTED } from '../endings.js';
 import { ANSWER_AGAIN, CUT_OFF, outputRejected } from '../prompt/notices.prompt.js';
-import { failedInWork, INTERRUPTED, progressOf, type Turn } from '../turn.js';
+import { progressOf, type Turn } from '../turn.js';
 import { type NonAnswer, nonAnswerIn } from './non-answers.js';
 import { checkAnswer, MAX_FEEDBACK_CHARS } from './verdict.js';
 
@@ -36,7 +37,7 @@ function jsonIn(text: string): { value: Json } | undefined {
 
 /** The answer as it was given and as the turn's schema parses it, or all that is wrong with it. Empty with no schema. */
 export async function outputIn(
-  { outputSchema }: Turn,
+  { outputSchema }: Pick<Turn, 'outputSchema'>,
   text: string,
 ): Promise<{ json?: Json; parsed?: unknown; problems?: string }> {
   if (!outputSchema) return {};
@@ -49,14 +50,14 @@ export async function outputIn(
 }
 
 /** Why the newest reply does not stand as an answer, if it does not. One that was handed in by a call always does. */
-function flawOf(turn: Turn): NonAnswer | undefined {
+function flawOf(turn: Pick<Turn, 'conversation' | 'setup' | 'outputSchema'>): NonAnswer | undefined {
   const { text, concluded, saidNothing } = progressOf(turn);
   if (concluded) return undefined;
   const tools = turn.setup.tools.map(({ name }) => name);
   return saidNothing ? 'empty' : nonAnswerIn(text, tools, turn.outputSchema !== undefined);
 }
 
-export async function judgeAnswer(turn: Turn): Promise<Ending | void> {
+export async function reviewAnswer(turn: Turn): Promise<Ending | void> {
   const { conversation, signal } = turn;
   const { answered, cutOffs, nonAnswers, text, check, checkPassed } = progressOf(turn);
   if (answered === 'refusal')
@@ -77,7 +78,7 @@ export async function judgeAnswer(turn: Turn): Promise<Ending | void> {
     return conversation.record({ type: 'checked', subject: 'output', passed: false, text: outputRejected(problems) });
   const accepted: Ending = { outcome: 'succeeded', checked: checkPassed, output: json, resumable: false };
   if (checkPassed) return accepted;
-  await turn.crew.cancelAll('Its lead has handed in its result.');
+  await turn.workers.cancelAll('Its lead has handed in its result.');
   // Hooks may change files, so they run before the check that vouches for those.
   const objection = await objectionToEnding(turn, text);
   if (signal.aborted) return INTERRUPTED;

@@ -20,19 +20,25 @@ const NOT_RESTORABLE: Judgement = {
 /** While a turn is stopped: each file that it has changed, with its entry in the baseline if it has one. */
 type Touched = [path: string, entries: Baseline][];
 
-const touchedIn = ({ checkFolder }: Turn) => join(checkFolder, 'touched.json');
+const touchedIn = ({ check }: Pick<Turn, 'check'>) => join(check.folder, 'touched.json');
 
-async function baselineOf(turn: Turn): Promise<Baseline | undefined> {
+async function baselineOf(turn: Pick<Turn, 'conversation' | 'services'>): Promise<Baseline | undefined> {
   const { baseline: blob } = progressOf(turn);
-  return blob ? (JSON.parse(await turn.journal.getBlob(turn.conversation.info.id, blob)) as Baseline) : undefined;
+  return blob
+    ? (JSON.parse(await turn.services.journal.getBlob(turn.conversation.info.id, blob)) as Baseline)
+    : undefined;
 }
 
 /** Notes what a turn that stops for now has changed, so that the user's later changes are not taken for its own. */
-export async function noteTouchedFiles(turn: Turn, { root }: Workspace, line: string): Promise<void> {
+export async function noteTouchedFiles(
+  turn: Pick<Turn, 'conversation' | 'services' | 'check'>,
+  { root }: Workspace,
+  line: string,
+): Promise<void> {
   const baseline = await baselineOf(turn);
   if (!baseline?.length) return;
   const before = new Map(baseline);
-  const now = new Map(await takeBaseline(line, root, new VersionStore(turn.checkFolder)));
+  const now = new Map(await takeBaseline(line, root, new VersionStore(turn.check.folder)));
   const touched: Touched = [...new Set([...before.keys(), ...now.keys()])]
     .filter((path) => (before.get(path) ?? null) !== (now.get(path) ?? null))
     .map((path) => [path, before.has(path) ? [[path, before.get(path) ?? null]] : []]);
@@ -40,12 +46,21 @@ export async function noteTouchedFiles(turn: Turn, { root }: Workspace, line: st
 }
 
 /** Takes the files as they are, except those that the turn had changed before it stopped. After a crash, all stay. */
-export async function recordBaseline(turn: Turn, { root }: Workspace, line: string): Promise<void> {
-  const { conversation, journal, tree, checkFolder } = turn;
+export async function recordBaseline(
+  turn: Pick<Turn, 'conversation' | 'runScope' | 'check' | 'services'>,
+  { root }: Workspace,
+  line: string,
+): Promise<void> {
+  const {
+    conversation,
+    runScope,
+    check: { folder: checkFolder },
+    services: { journal },
+  } = turn;
   const noted = await readFile(touchedIn(turn), 'utf8').catch(() => undefined);
   if (progressOf(turn).baseline && !noted) return;
   const touched = new Map(JSON.parse(noted ?? '[]') as Touched);
-  const now = await tree.oneAtATime(() => takeBaseline(line, root, new VersionStore(checkFolder)));
+  const now = await runScope.oneAtATime(() => takeBaseline(line, root, new VersionStore(checkFolder)));
   const baseline = [...now.filter(([path]) => !touched.has(path)), ...[...touched.values()].flat()];
   const blob = await journal.putBlob(conversation.info.id, JSON.stringify(baseline));
   await conversation.record({ type: 'baseline_taken', blob });
@@ -53,12 +68,15 @@ export async function recordBaseline(turn: Turn, { root }: Workspace, line: stri
 }
 
 async function runWithout(turn: Turn, workspace: Workspace, line: string, edits: readonly Edit[]): Promise<Judgement> {
-  const { conversation, checkFolder } = turn;
+  const {
+    conversation,
+    check: { folder: checkFolder },
+  } = turn;
   const [store, marker] = [new VersionStore(checkFolder), swapMarkerOf(checkFolder, workspace.root)];
   try {
     await writeFile(marker, conversation.info.id);
     if (!(await swapIn(workspace.root, edits, store))) return NOT_RESTORABLE;
-    turn.crashPoint('check-files-swapped');
+    turn.services.crashPoint('check-files-swapped');
     // make does not see that a Makefile has changed, and would run what the changed one built.
     const rebuilds = edits.some(({ path }) => /akefile$|\.mk$/.test(path));
     return await runCommandCheck(turn, workspace, line, rebuilds ? 'export MAKEFLAGS=-B\n' : '');
@@ -74,11 +92,15 @@ export async function editsThatThePassNeeds(
   workspace: Workspace,
   line: string,
 ): Promise<{ paths: string[]; feedback: string } | undefined> {
-  const { tree, signal, checkFolder } = turn;
+  const {
+    runScope,
+    signal,
+    check: { folder: checkFolder },
+  } = turn;
   const baseline = await baselineOf(turn);
   if (!baseline) return undefined;
   // No other agent of the run may write a file, or swap one, in between.
-  return tree.oneAtATime(async () => {
+  return runScope.oneAtATime(async () => {
     const { edits, newTests } = await editsSince(baseline, line, workspace.root, new VersionStore(checkFolder));
     if (edits.length === 0) return undefined;
     let verdict = await runWithout(turn, workspace, line, edits);

@@ -2,9 +2,8 @@
 // arguments. It follows package scripts, shell scripts and Makefiles. The code under test is not among them.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { attempt, field } from '../../core/index.js';
-import { fits } from '../../core/wildcard.js';
-import { type OutputUse, parseShellLine } from '../../profile/permissions/shell.js';
+import { attempt, field, fits } from '../../core/index.js';
+import { type OutputUse, parseShellLine } from '../../profile/index.js';
 import { isInside } from '../../workspace/index.js';
 import { hasTestName } from './file-names.js';
 

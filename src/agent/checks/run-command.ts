@@ -27,9 +27,9 @@ export async function runCommandCheck(
 ): Promise<Judgement> {
   const commands = workspace.commands.apart();
   try {
-    const reach = await turn.confiner.reachFor(commands, line, undefined, askFor(turn, 'check'));
+    const reach = await turn.sandboxGate.reachFor(commands, line, undefined, askFor(turn, 'check'));
     const command = await commands.start('check', preamble + checkToRun(turn, line), workspace.root, reach);
-    void command.stopAfter(CHECK_TIMEOUT_SECS, turn.clock);
+    void command.stopAfter(CHECK_TIMEOUT_SECS, turn.services.clock);
     await untilAborted(command.ended, turn.signal);
     if (command.exit && 'failure' in command.exit) throw new Error(`It ${command.exit.failure}.`);
     const { text, isError } = reportOn('check', command, line);

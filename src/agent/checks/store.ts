@@ -25,7 +25,12 @@ export async function clearCheckFolder(folder: string): Promise<void> {
 }
 
 /** Swaps back the files that a dead process left swapped in this workspace, for any conversation. Returns warnings. */
-export async function finishCrashedSwaps({ checkFolder, workspace, journal, conversation }: Turn): Promise<string[]> {
+export async function finishCrashedSwaps({
+  check: { folder: checkFolder },
+  workspace,
+  conversation,
+  services: { journal },
+}: Pick<Turn, 'check' | 'workspace' | 'conversation' | 'services'>): Promise<string[]> {
   const warnings = await finishSwap(checkFolder);
   const marker = workspace && swapMarkerOf(checkFolder, workspace.root);
   const owner = marker && existsSync(marker) ? await readFile(marker, 'utf8').catch(() => '') : '';

@@ -1,20 +1,12 @@
 // Runs a turn's check on an answer, and decides what follows from its verdict.
 import { bounded } from '../../context/index.js';
-import { gistOf } from '../../conversation/repeats.js';
+import { gistOf } from '../../conversation/index.js';
 import { clip, codeOf, messageOf, scrub, untilAborted } from '../../core/index.js';
 import type { Ending } from '../../journal/index.js';
 import { decide } from '../calls/approval.js';
+import { blocked, failedInService, failedInWork, INTERRUPTED, stoppedFor } from '../endings.js';
 import { checkEdited, checkFailed } from '../prompt/notices.prompt.js';
-import {
-  blocked,
-  charsFor,
-  failedInService,
-  failedInWork,
-  INTERRUPTED,
-  progressOf,
-  stoppedFor,
-  type Turn,
-} from '../turn.js';
+import { charsFor, progressOf, type Turn } from '../turn.js';
 import { type Judgement, runCommandCheck } from './run-command.js';
 
 export const MAX_FEEDBACK_CHARS = 8000;
@@ -30,16 +22,17 @@ const crashed = (why: string): Ending => ({
   failedIn: 'check',
 });
 
-const shownOf = (turn: Turn, feedback = '') =>
-  bounded(scrub(feedback, turn.keys), charsFor(turn, MAX_FEEDBACK_CHARS, 0.1), undefined);
+const shownOf = (turn: Pick<Turn, 'services' | 'conversation' | 'profile' | 'model'>, feedback = '') =>
+  bounded(scrub(feedback, turn.services.keys), charsFor(turn, MAX_FEEDBACK_CHARS, 0.1), undefined);
 
 /** The turn's check and the workspace that it runs in, if the check is a command. */
-function commandOf(turn: Turn) {
+function commandOf(turn: Pick<Turn, 'conversation' | 'workspace'>) {
   const { check: line } = progressOf(turn);
   return typeof line === 'string' && turn.workspace ? { line, workspace: turn.workspace } : undefined;
 }
 
-const guardsItsFiles = (turn: Turn) => !turn.frozen && !turn.crew.lead.holdings.allowCheckEdits;
+const guardsItsFiles = (turn: Pick<Turn, 'workspaceReadOnly' | 'capabilities'>) =>
+  !turn.workspaceReadOnly && !turn.capabilities.allowCheckEdits;
 
 /** Keeps the files of the check as they are, before any call can change them. */
 export async function prepareCheck(turn: Turn): Promise<void> {
@@ -56,23 +49,23 @@ export async function suspendCheck(turn: Turn): Promise<void> {
 }
 
 async function runCheck(turn: Turn, output: unknown): Promise<Judgement> {
-  const { workspace, checkFunction, signal } = turn;
+  const { workspace, check, signal } = turn;
   const command = commandOf(turn);
-  await turn.beforeWrite();
+  await turn.services.beforeWrite?.();
   if (command) return runCommandCheck(turn, command.workspace, command.line);
   const { text } = progressOf(turn);
-  const running = Promise.resolve(checkFunction?.({ text, output, root: workspace?.root, signal }) ?? false);
+  const running = Promise.resolve(check.run?.({ text, output, root: workspace?.root, signal }) ?? false);
   const verdict = (await untilAborted(running, signal)) && (await running);
   return typeof verdict === 'object' ? { ...verdict, passed: verdict.passed === true } : { passed: verdict === true };
 }
 
-async function filesNow(turn: Turn): Promise<string | undefined> {
+async function filesNow(turn: Pick<Turn, 'conversation' | 'workspace'>): Promise<string | undefined> {
   const command = commandOf(turn);
   return command && (await import('./guard.js')).fingerprintOf(command.workspace.root);
 }
 
 /** A model that was shown a command's failure, and answers with nothing changed, has nothing more to try. */
-function isBlocked(turn: Turn, failure: string, files: string | undefined): boolean {
+function isBlocked(turn: Pick<Turn, 'conversation'>, failure: string, files: string | undefined): boolean {
   const { text, rejected } = progressOf(turn);
   if (!rejected) return false;
   if (SAYS_BLOCKED.test(text)) return true;
@@ -126,7 +119,7 @@ export async function checkAnswer(turn: Turn, output: unknown): Promise<Ending |
     const filesBefore = progressOf(turn).rejected && (await filesNow(turn));
     const verdict = await runCheck(turn, output);
     if (signal.aborted) return INTERRUPTED;
-    turn.crashPoint('check-ran');
+    turn.services.crashPoint('check-ran');
     return await (verdict.passed ? accept(turn, verdict) : reject(turn, verdict, filesBefore));
   } catch (error) {
     conversation.abandoned.throwIfAborted();

@@ -3,11 +3,17 @@ import { GUIDES } from '../../context/index.js';
 import { scrub } from '../../core/index.js';
 import type { Check, JsonObject, Sections } from '../../journal/index.js';
 import { DECISION } from '../../tools/index.js';
-import { FROZEN } from '../../workers/workers.prompt.js';
 import { readGuides, taskIndex } from '../../workspace/index.js';
 import { knowSecrets } from '../secrets/secrets.js';
 import { charsFor, type Turn } from '../turn.js';
-import { checkSection, guidesText, listSection, outputSection, READ_ONLY_TURN } from './notices.prompt.js';
+import {
+  checkSection,
+  guidesText,
+  listSection,
+  outputSection,
+  READ_ONLY_TURN,
+  READ_ONLY_WORKSPACE,
+} from './notices.prompt.js';
 
 const MAX_GUIDE_CHARS = 64_000;
 const MAX_MEMORY_CHARS = 4000;
@@ -39,7 +45,7 @@ function localDate(now: number): string {
 }
 
 /** The goal, the progress, and the newest decisions that fit. */
-export function recordedSections(turn: Turn): Sections {
+export function recordedSections(turn: Pick<Turn, 'conversation' | 'profile' | 'model'>): Sections {
   let room = charsFor(turn, MAX_DECISION_CHARS, 0.05);
   const newestFirst = Object.entries(turn.conversation.state.recorded).reverse();
   return Object.fromEntries(
@@ -47,10 +53,14 @@ export function recordedSections(turn: Turn): Sections {
   );
 }
 
-export const maxGuideChars = (turn: Turn): number => charsFor(turn, MAX_GUIDE_CHARS, 0.15);
+export const maxGuideChars = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>): number =>
+  charsFor(turn, MAX_GUIDE_CHARS, 0.15);
 
 export async function guidesOf(turn: Turn): Promise<string> {
-  const { workspace, keys } = turn;
+  const {
+    workspace,
+    services: { keys },
+  } = turn;
   const guides =
     workspace && turn.profile.context?.guides !== false ? await readGuides(workspace.files, workspace.project) : [];
   // Scrubbed here, so that it compares equal to the stored copy and stays within its bound.
@@ -61,9 +71,9 @@ export async function guidesOf(turn: Turn): Promise<string> {
 }
 
 /** What holds whatever the task is. A resumed turn is told again only if it has changed. */
-export async function circumstances(turn: Turn, task = ''): Promise<Sections> {
+export async function environmentSections(turn: Turn, task = ''): Promise<Sections> {
   const { workspace } = turn;
-  const date = `Date: ${localDate(turn.clock.now())}`;
+  const date = `Date: ${localDate(turn.services.clock.now())}`;
   if (!workspace) return { date, ...turn.toolSections };
   // The guides, and the task that is recorded next, may hold a secret of any file in the project.
   await knowSecrets(turn, task);
@@ -71,7 +81,7 @@ export async function circumstances(turn: Turn, task = ''): Promise<Sections> {
   return {
     folder: `Working directory: ${workspace.root}`,
     date,
-    frozen: turn.frozen && turn.lineage ? FROZEN : '',
+    frozen: turn.workspaceReadOnly && turn.parentScope ? READ_ONLY_WORKSPACE : '',
     system: runsCommands ? `${process.platform}. ${NETWORK[workspace.reach]}` : '',
     withheld: runsCommands ? withheldSection(workspace.variables.withheld) : '',
     ...turn.toolSections,
@@ -82,7 +92,7 @@ export async function circumstances(turn: Turn, task = ''): Promise<Sections> {
 async function indexSection(turn: Turn, task: string): Promise<Sections> {
   const { workspace, profile, conversation } = turn;
   // A worker's task was written by one who knows the files, and hundreds of workers must not each search them all.
-  if (!workspace || !(profile.context?.taskIndex ?? !turn.lineage)) return {};
+  if (!workspace || !(profile.context?.taskIndex ?? !turn.parentScope)) return {};
   const lines = await taskIndex(
     workspace.files,
     task,
@@ -102,7 +112,7 @@ export async function briefing(
   const remembered = async (scope: 'user' | 'project') =>
     (await turn.memory?.ranked(scope, task, charsFor(turn, MAX_MEMORY_CHARS, 0.03))) ?? [];
   const [general, index, user, project] = await Promise.all([
-    circumstances(turn, task),
+    environmentSections(turn, task),
     indexSection(turn, task),
     remembered('user'),
     remembered('project'),

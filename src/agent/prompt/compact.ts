@@ -16,7 +16,7 @@ import {
 } from '../../context/index.js';
 import { tokensIn } from '../../core/index.js';
 import { answerOf, type ConversationEvent, callsOf, type Ending } from '../../journal/index.js';
-import { request } from '../request/send.js';
+import { sendRequest } from '../request/send.js';
 import { foldTermsOf, outputCeilingOf, progressOf, type Turn, windowOf } from '../turn.js';
 import { guidesOf, maxGuideChars } from './briefing.js';
 import { SUMMARISE, summaryMessage, TOO_LARGE } from './notices.prompt.js';
@@ -36,12 +36,15 @@ const SHORT_TASK_TOKENS = 2000;
 const TASK_SUMMARISED =
   'The task is too long to be kept beside the work, so the model now has only a summary of it. Use a larger window, or put the long part in a file.';
 
-const roomOf = (turn: Turn) => windowOf(turn) - outputCeilingOf(turn);
-const sizeOf = ({ setup, conversation }: Turn, context: Context) =>
+const roomOf = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>) => windowOf(turn) - outputCeilingOf(turn);
+const sizeOf = ({ setup, conversation }: Pick<Turn, 'setup' | 'conversation'>, context: Context) =>
   corrected(estimateTokens(setup, context), conversation.state.measure);
 
 /** In estimated tokens, which is what plans are made in. */
-function messageRoomOf(turn: Turn): { room: number; kept: number } {
+function messageRoomOf(turn: Pick<Turn, 'conversation' | 'setup' | 'profile' | 'model'>): {
+  room: number;
+  kept: number;
+} {
   const { context } = turn.conversation.state;
   const scale = Math.min(1, estimateTokens(turn.setup, context) / sizeOf(turn, context));
   const room = Math.max(0, roomOf(turn) * scale - headTokens(turn.setup, context));
@@ -66,9 +69,9 @@ function evict(turn: Turn, plan: Compaction, account: string, ...alongside: Conv
 /** The request is the previous one plus one instruction. */
 async function summarise(turn: Turn, plan: Compaction): Promise<Ending | void> {
   const { context, lastRequest } = turn.conversation.state;
-  const response = await request(turn, 'summary', plan.shown, SUMMARISE);
+  const response = await sendRequest(turn, 'summary', plan.shown, SUMMARISE);
   if (response.type !== 'reply') return response.ending;
-  turn.crashPoint('summary-received');
+  turn.services.crashPoint('summary-received');
 
   const { parts, finish, sent } = response.reply;
   const text = answerOf(parts).trim();

@@ -90,3 +90,5 @@ export function guidesText(guides: readonly Guide[], maxChars: number): string {
 
 export const PROOF_REFUSAL =
   'This is a trial run, so the call was recorded and not made. Do not retry it or work around it; finish the rest.';
+
+export const READ_ONLY_WORKSPACE = 'The working directory is read-only to you. /tmp is yours.';

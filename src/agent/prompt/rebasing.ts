@@ -7,12 +7,16 @@ import { recordedSections } from './briefing.js';
 import { imagesRefused } from './notices.prompt.js';
 
 /** Goals and decisions whose calls are leaving the context are noted in the same append. */
-export async function recordRebase(turn: Turn, rebase: Rebase, ...alongside: ConversationEvent[]): Promise<void> {
+export async function recordRebase(
+  turn: Pick<Turn, 'conversation' | 'profile' | 'model' | 'services'>,
+  rebase: Rebase,
+  ...alongside: ConversationEvent[]
+): Promise<void> {
   const { state } = turn.conversation;
   const sections = changedSections(rebased(state.context, rebase), recordedSections(turn));
   const noted: ConversationEvent[] = Object.keys(sections).length ? [{ type: 'noted', sections }] : [];
   await turn.conversation.record(...alongside, { type: 'rebased', rebase }, ...noted);
-  turn.crashPoint('rebase-recorded');
+  turn.services.crashPoint('rebase-recorded');
 }
 
 export async function foldIfItPays(turn: Turn): Promise<void> {

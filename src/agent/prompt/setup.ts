@@ -1,15 +1,14 @@
 // The static zone: a pure function of the profile and the tools, with no path, date or id in it.
 import type { JsonObject, Setup } from '../../journal/index.js';
-import type { Profile } from '../../profile/profile.js';
-import { instructionsOf } from '../../profile/resources.js';
-import type { Toolbox } from '../../runtime/toolbox.js';
+import { instructionsOf, type Profile } from '../../profile/index.js';
+import type { Tool } from '../../tools/index.js';
 import { GENERAL, WORKSPACE } from './system.prompt.js';
 
 /** Only the conversation's `own` profile is stored, so that defaults which were withdrawn do not live on in it. */
 export function setupOf(
   model: string,
   profiles: { own: Profile; whole: Profile },
-  toolbox: Toolbox,
+  toolbox: { listed: readonly Tool[]; mcp: JsonObject | undefined },
   hasWorkspace: boolean,
 ): Setup {
   const { own, whole } = profiles;

@@ -1,13 +1,12 @@
 // A cache entry can be read only once the response that writes it has begun. So of the conversations that start with
 // one prefix, the first goes ahead alone, and the others wait for that moment.
 import { type Clock, untilAborted } from '../../core/index.js';
-import type { Journal } from '../../journal/index.js';
-import { lock } from '../../journal/lock.js';
+import { type Journal, lock } from '../../journal/index.js';
 
 /** Less than any provider keeps an entry. */
 const WARM_MS = 4 * 60_000;
 
-export class FirstWriters {
+export class CacheWarmupGate {
   readonly #writing = new Map<string, Promise<void>>();
   /** The least recently used first. */
   readonly #warmSince = new Map<string, number>();
@@ -18,7 +17,7 @@ export class FirstWriters {
   ) {}
 
   /** Resolves when the request may go out. The caller then says whether its response began; only the first word counts. */
-  async turnOf(prefix: string, signal: AbortSignal): Promise<(began: boolean) => void> {
+  async acquire(prefix: string, signal: AbortSignal): Promise<(began: boolean) => void> {
     for (let writing; (writing = this.#writing.get(prefix)); )
       if (!(await untilAborted(writing, signal))) return () => {};
     for (const [name, since] of this.#warmSince) {

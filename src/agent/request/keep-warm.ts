@@ -24,7 +24,12 @@ async function renew(turn: Turn): Promise<boolean> {
 }
 
 async function renewUntil(turn: Turn, done: AbortSignal, renewal = renew): Promise<void> {
-  const { conversation, model, clock, answered } = turn;
+  const {
+    conversation,
+    model,
+    answered,
+    services: { clock },
+  } = turn;
   const { state } = conversation;
   if (!model.renew || !model.cacheLifetimeMs || !answered || state.lastRequest.rebase) return;
   const tokens = state.lastRequest.inputTokens;

@@ -3,8 +3,9 @@ import { type Context, corrected, estimateTokens, render } from '../../context/i
 import { hashOf, redact, tokensIn } from '../../core/index.js';
 import type { Charge, Ending, Overflow, Purpose } from '../../journal/index.js';
 import { type Failure, type ModelRequest, type Reply, Retries } from '../../model/index.js';
+import { failedInService, INTERRUPTED } from '../endings.js';
 import { foldImages } from '../prompt/rebasing.js';
-import { failedInService, INTERRUPTED, type Turn, windowOf } from '../turn.js';
+import { type Turn, windowOf } from '../turn.js';
 import { chargeOf, reserve } from './spending.js';
 import { truncationOf } from './truncation.js';
 
@@ -19,7 +20,11 @@ const LONG_WAIT_MS = 10_000;
 /** In a window smaller than this, the tools and the instructions leave little room for work. */
 const CRAMPED_WINDOW_TOKENS = 8192;
 
-function overflowOf(turn: Turn, failure: Failure, tokens: number): Overflow {
+function overflowOf(
+  turn: Pick<Turn, 'conversation' | 'profile' | 'model'>,
+  failure: Failure,
+  tokens: number,
+): Overflow {
   const known = windowOf(turn);
   const reported = failure.windowTokens;
   // A smaller window than was thought explains the error. Otherwise the prompt was larger than was thought.
@@ -29,32 +34,36 @@ function overflowOf(turn: Turn, failure: Failure, tokens: number): Overflow {
 }
 
 /** An agent that has run commands will likely run more, so its sandbox starts while the model writes. */
-function warmShell({ workspace, conversation, answered }: Turn): void {
+function warmShell({ workspace, conversation, answered }: Pick<Turn, 'workspace' | 'conversation' | 'answered'>): void {
   // If it does not start, the first command finds that out again, and has someone to tell.
   if (!answered && conversation.state.runsCommands) workspace?.commands.prepare(workspace.reach).catch(() => {});
 }
 
 /** A worker's first request waits for a sibling that is writing the same prefix to the cache. */
-async function turnToWrite({
-  lineage,
+async function waitForWarmCache({
+  parentScope,
   conversation,
   setup,
   model,
-  firstWriters,
   signal,
+  services: { cacheWarmup },
 }: Turn): Promise<(began: boolean) => void> {
   const { state, info } = conversation;
-  if (!lineage || state.cache || model.cacheLifetimeMs === 0) return () => {};
+  if (!parentScope || state.cache || model.cacheLifetimeMs === 0) return () => {};
   const prefix = [info.namespace, setup.model, setup.settings, setup.tools, setup.system, state.context.guides];
-  return firstWriters.turnOf(hashOf(JSON.stringify(prefix)), signal);
+  return cacheWarmup.acquire(hashOf(JSON.stringify(prefix)), signal);
 }
 
 /** A user follows the events of the run's root, and would not otherwise see why a worker is stuck. */
-async function tellRoot({ lineage, tree, conversation }: Turn, message: string): Promise<void> {
-  if (lineage) await tree.relay({ type: 'relayed', worker: conversation.info.id, event: { type: 'warned', message } });
+async function tellRoot(
+  { parentScope, runScope, conversation }: Pick<Turn, 'parentScope' | 'runScope' | 'conversation'>,
+  message: string,
+): Promise<void> {
+  if (parentScope)
+    await runScope.relay({ type: 'relayed', worker: conversation.info.id, event: { type: 'warned', message } });
 }
 
-async function warn(turn: Turn, message: string): Promise<void> {
+async function warn(turn: Pick<Turn, 'conversation' | 'parentScope' | 'runScope'>, message: string): Promise<void> {
   await turn.conversation.record({ type: 'warned', message });
   await tellRoot(turn, message);
 }
@@ -66,12 +75,17 @@ async function send(
   sent: ModelRequest,
   report: (began: boolean) => void,
 ): Promise<Reply | Failure> {
-  const { conversation, model, signal, drafts } = turn;
+  const {
+    conversation,
+    model,
+    signal,
+    services: { drafts },
+  } = turn;
   const { id } = conversation.info;
   const startedAt = conversation.state.seq;
   const onText = (delta: string) => {
-    if (purpose === 'work') drafts.extend(id, startedAt, redact(delta, turn.keys));
-    turn.crashPoint('reply-streaming');
+    if (purpose === 'work') drafts.extend(id, startedAt, redact(delta, turn.services.keys));
+    turn.services.crashPoint('reply-streaming');
   };
   // The disk catches up while the provider works. Should that or the warning fail, so does the next record.
   const flushed = conversation.flush().catch(() => {});
@@ -100,14 +114,18 @@ async function warnOfCrampedWindow(turn: Turn): Promise<void> {
 }
 
 /** After an overflow the caller makes room, until there is nothing left to remove. */
-function afterOverflow({ conversation, model }: Turn, message: string): Response {
+function afterOverflow({ conversation, model }: Pick<Turn, 'conversation' | 'model'>, message: string): Response {
   if (conversation.state.overflows < MAX_OVERFLOWS) return { type: 'none' };
   const remedy = model.servedWindow?.remedy ?? 'Shorten the task, the guides or the tools, or use a larger window.';
   const ending = failedInService('context_overflow', `${message} Nothing more can be removed. ${remedy}`);
   return { type: 'none', ending };
 }
 
-function givenUp({ model }: Turn, { kind, message, retryAfterMs }: Failure, { waitedMs }: Retries): Ending {
+function givenUp(
+  { model }: Pick<Turn, 'model'>,
+  { kind, message, retryAfterMs }: Failure,
+  { waitedMs }: Retries,
+): Ending {
   const cause = `${model.name}: ${message}`;
   if (kind === 'refused') return failedInService('model_refused_request', cause);
   if (kind === 'incomplete' || kind === 'endless') return failedInService('incomplete_reply', cause);
@@ -118,7 +136,12 @@ function givenUp({ model }: Turn, { kind, message, retryAfterMs }: Failure, { wa
   return failedInService('model_unavailable', `${cause}${asked} ${waited}`);
 }
 
-export async function request(turn: Turn, purpose: Purpose, context: Context, instruction?: string): Promise<Response> {
+export async function sendRequest(
+  turn: Turn,
+  purpose: Purpose,
+  context: Context,
+  instruction?: string,
+): Promise<Response> {
   const { conversation, model, signal } = turn;
   const { state, info } = conversation;
   const prompt = render(turn.setup, context, instruction);
@@ -129,16 +152,16 @@ export async function request(turn: Turn, purpose: Purpose, context: Context, in
 
   while (!signal.aborted) {
     await warnOfCrampedWindow(turn);
-    const report = await turnToWrite(turn);
+    const report = await waitForWarmCache(turn);
     const reserved = await reserve(turn, purpose, { estimate, tokens }).catch((error: unknown) => {
       report(false);
       throw error;
     });
     if ('ending' in reserved) report(false);
     if ('ending' in reserved) return { type: 'none', ending: reserved.ending };
-    turn.crashPoint('request-recorded');
+    turn.services.crashPoint('request-recorded');
 
-    const sent = { ...prompt, ...reserved, conversation: turn.tree.root.id, namespace: info.namespace };
+    const sent = { ...prompt, ...reserved, conversation: turn.runScope.root.id, namespace: info.namespace };
     const plannedWindow = windowOf(turn);
     const outcome = await send(turn, purpose, sent, report);
     if (outcome.type === 'reply') {
@@ -178,7 +201,7 @@ export async function request(turn: Turn, purpose: Purpose, context: Context, in
         turn,
         `${message} Waiting for the provider for up to ${Math.ceil(retry.waitLeftMs / 60_000)} min.`,
       );
-    await turn.clock.sleep(retry.retryInMs, signal);
+    await turn.services.clock.sleep(retry.retryInMs, signal);
   }
   return { type: 'none', ending: INTERRUPTED };
 }

@@ -1,23 +1,33 @@
 // What a request will cost, whether the budget allows it, and what it did cost.
 
-import type { Conversation } from '../../conversation/conversation.js';
-import { describeAmount, type Room, roomsIn, settlement } from '../../conversation/ledger.js';
+import {
+  type Conversation,
+  describeAmount,
+  type Headroom,
+  readHeadroom,
+  waitForRefunds,
+} from '../../conversation/index.js';
 import { codeOf } from '../../core/index.js';
 import type { Amounts, Charge, Ending, Purpose } from '../../journal/index.js';
 import { costOf, type Metering } from '../../model/index.js';
-import { exhausted, INTERRUPTED, outputCeilingOf, progressOf, type Turn } from '../turn.js';
+import { exhausted, INTERRUPTED } from '../endings.js';
+import { outputCeilingOf, progressOf, type Turn } from '../turn.js';
 
 /** With less room for output than this, a request would only buy a reply that is cut off. */
 const MIN_OUTPUT_TOKENS = 256;
 /** With less than this, it is worth waiting for others' requests to give back what they reserved. */
 const ROOMY_OUTPUT_TOKENS = 8192;
 
-export function isCacheCold({ conversation, model, clock }: Turn): boolean {
+export function isCacheCold({
+  conversation,
+  model,
+  services: { clock },
+}: Pick<Turn, 'conversation' | 'model' | 'services'>): boolean {
   const { cache } = conversation.state;
   return cache !== undefined && clock.now() - cache.at >= (model.cacheLifetimeMs ?? Infinity);
 }
 
-function inputCostOf(turn: Turn, tokens: number): number {
+function inputCostOf(turn: Pick<Turn, 'model' | 'conversation' | 'services'>, tokens: number): number {
   const rates = turn.model.rates(tokens);
   const { lastRequest, cache } = turn.conversation.state;
   const read =
@@ -25,7 +35,7 @@ function inputCostOf(turn: Turn, tokens: number): number {
   return rates ? read * rates.cacheRead + (tokens - read) * rates.cacheWrite : 0;
 }
 
-function overCap({ account, dimension, cap, free, held }: Room, needed: number): Ending {
+function overCap({ account, dimension, cap, free, held }: Headroom, needed: number): Ending {
   const amount = (value: number) => describeAmount(dimension, value);
   const whose = account.shared ? `The shared budget "${account.shared}"` : `The cap of ${amount(cap)}`;
   const aside = held > 0 ? ` beside ${amount(held)} set aside for workers` : '';
@@ -38,19 +48,21 @@ function overCap({ account, dimension, cap, free, held }: Room, needed: number):
 }
 
 /** A worker with no limit of its own has met that of a lead. */
-export function outOfRounds(turn: Turn): Ending {
+export function outOfRounds(turn: Pick<Turn, 'conversation'>): Ending {
   const { accounts, bill } = progressOf(turn);
   const cap = accounts.find(({ caps }) => caps.rounds !== undefined)?.caps.rounds ?? bill.rounds;
   return exhausted('max_rounds', `The limit of ${describeAmount('rounds', cap)} is reached. Raise it to go on.`);
 }
 
-const roomsOf = (turn: Turn) => roomsIn(turn.journal, progressOf(turn).accounts);
+const roomsOf = (turn: Pick<Turn, 'services' | 'conversation'>) =>
+  readHeadroom(turn.services.journal, progressOf(turn).accounts);
 
-const othersSettle = (turn: Turn, room: Room) => settlement(turn, room, turn);
+const othersSettle = (turn: Pick<Turn, 'services' | 'signal' | 'slot'>, room: Headroom) =>
+  waitForRefunds(turn.services, room, turn);
 
 /** Waits for what the agent's own workers hold, if they will give it back without its help. */
-const refundByWorkers = (turn: Turn, { dimension }: Room) =>
-  turn.crew.holds(dimension) && turn.seat.parked(() => turn.crew.refund(dimension));
+const refundByWorkers = (turn: Pick<Turn, 'workers' | 'slot'>, { dimension }: Headroom) =>
+  turn.workers.reserving(dimension) && turn.slot.parked(() => turn.workers.refund(dimension));
 
 /** Whether the agent may start another round, once it has waited for all that could still be given back. */
 export async function hasRoundLeft(turn: Turn): Promise<boolean> {
@@ -61,7 +73,7 @@ export async function hasRoundLeft(turn: Turn): Promise<boolean> {
   }
 }
 
-export async function isOverBudget(turn: Turn): Promise<boolean> {
+export async function isOverBudget(turn: Pick<Turn, 'services' | 'conversation'>): Promise<boolean> {
   return (await roomsOf(turn)).some(({ dimension, cap, spent }) => dimension === 'usd' && spent >= cap);
 }
 
@@ -136,7 +148,7 @@ export async function settleLostRequest(conversation: Conversation): Promise<voi
 
 /** `uncounted` is the output that arrived without a count: set when the stream broke, or the provider gave no usage. */
 export function chargeOf(
-  { model, conversation }: Turn,
+  { model, conversation }: Pick<Turn, 'model' | 'conversation'>,
   { usage, usd }: Metering,
   uncounted?: { outputTokens: number },
 ): Charge {

@@ -53,7 +53,7 @@ interface Split {
   estimate: number;
 }
 
-function split({ setup, conversation }: Turn, context: Context): Split {
+function split({ setup, conversation }: Pick<Turn, 'setup' | 'conversation'>, context: Context): Split {
   const { lastRequest, measure, overflows, context: whole } = conversation.state;
   const newest = context.items.findLastIndex((item) => item.kind === 'round');
   const wasCounted = measure && isCredible(measure) && (measure.actual === lastRequest.inputTokens || overflows > 0);
@@ -74,7 +74,12 @@ function split({ setup, conversation }: Turn, context: Context): Split {
 }
 
 /** For a server that has named its window, and is known to drop what does not fit. */
-function overfills(turn: Turn, attempt: Attempt, window: ServedWindow, usage: Usage | null): boolean {
+function overfills(
+  turn: Pick<Turn, 'setup' | 'conversation'>,
+  attempt: Attempt,
+  window: ServedWindow,
+  usage: Usage | null,
+): boolean {
   const { context, tokens, plannedWindow } = attempt;
   if (tokens > window.tokens && plannedWindow > window.tokens) return true;
   // The start of the prompt is also dropped when the reply reaches the end of the window.
@@ -88,7 +93,11 @@ function overfills(turn: Turn, attempt: Attempt, window: ServedWindow, usage: Us
 }
 
 /** For any other server, all there is to go by is a count far under what was sent. */
-function undercount(turn: Turn, { context, tokens, plannedWindow }: Attempt, usage: Usage): Truncation | undefined {
+function undercount(
+  turn: Pick<Turn, 'conversation' | 'model' | 'setup'>,
+  { context, tokens, plannedWindow }: Attempt,
+  usage: Usage,
+): Truncation | undefined {
   const { measure, lastRequest } = turn.conversation.state;
   const count = usage.inputTokens;
   if (count < SMALLEST_WINDOW / (measure ? 2 : 1)) return undefined;
@@ -120,7 +129,11 @@ function undercount(turn: Turn, { context, tokens, plannedWindow }: Attempt, usa
 }
 
 /** Undefined when the reply can be taken to answer the whole prompt. */
-export function truncationOf(turn: Turn, attempt: Attempt, usage: Usage | null): Truncation | undefined {
+export function truncationOf(
+  turn: Pick<Turn, 'model' | 'conversation' | 'setup'>,
+  attempt: Attempt,
+  usage: Usage | null,
+): Truncation | undefined {
   const window = turn.model.servedWindow;
   if (!window?.truncates) return usage && !turn.model.isScripted ? undercount(turn, attempt, usage) : undefined;
   if (!overfills(turn, attempt, window, usage)) return undefined;

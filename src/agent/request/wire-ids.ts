@@ -1,5 +1,5 @@
 import { callsIn } from '../../context/index.js';
-import type { State } from '../../conversation/state.js';
+import type { State } from '../../conversation/index.js';
 import type { ReplyPart } from '../../journal/index.js';
 
 /** Some servers give calls no id, or number them from zero in each reply, and then refuse the duplicates. */

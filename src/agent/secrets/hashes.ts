@@ -1,7 +1,7 @@
 // No secret is stored, so a conversation that goes on in another process would forget those whose file has gone.
 // It keeps salted hashes of the long random ones, which cannot be guessed from a hash, and knows them again by those.
 import { hashOf } from '../../core/index.js';
-import { type Journal, Shelf, type StreamInfo } from '../../journal/index.js';
+import { type Journal, StoredValue, type StreamInfo } from '../../journal/index.js';
 import type { SecretFiles } from '../../workspace/index.js';
 
 /** By a secret's hash, its length. */
@@ -11,7 +11,7 @@ const TOKEN = /[\w+/=.~-]{20,}/g;
 const WORD_START = /(?<![a-z\d])./gi;
 
 export class SecretHashes {
-  readonly #shelf: Shelf;
+  readonly #shelf: StoredValue;
   #stored: Promise<Hashes> | undefined;
   /** Of the secrets that an earlier process knew, those that this one does not. */
   #forgotten = new Map<string, number>();
@@ -22,7 +22,7 @@ export class SecretHashes {
     private readonly root: StreamInfo,
     private readonly files: SecretFiles,
   ) {
-    this.#shelf = new Shelf(journal, root.namespace, `secret hashes ${root.id}`, root.id);
+    this.#shelf = new StoredValue(journal, root.namespace, `secret hashes ${root.id}`, root.id);
   }
 
   /** Stores the hashes of the secrets that have been found since the last call. */

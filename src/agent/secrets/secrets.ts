@@ -1,13 +1,10 @@
 // Keeps a run's secrets out of all that is stored or sent, and keeps their placeholder out of the world.
 import { resolve } from 'node:path';
-import { ownKeysOf } from '../../conversation/conversation.js';
+import { ownKeysOf } from '../../conversation/index.js';
 import { LonghaulError, messageOf, REDACTED, Secrets, scrub, secretsInVariable } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
-import type { Profile } from '../../profile/profile.js';
-import { subagentsOf } from '../../profile/resources.js';
-import type { Host } from '../../runtime/prepare-turn.js';
+import { type Profile, subagentsOf } from '../../profile/index.js';
 import { secretsOfServers, type Tool, type ToolOutput } from '../../tools/index.js';
-import type { Tree } from '../../workers/inheritance.js';
 import {
   folderOf,
   isInside,
@@ -17,7 +14,9 @@ import {
   type WorkspaceOptions,
 } from '../../workspace/index.js';
 import { reachOf } from '../calls/guards.js';
-import type { Invocation } from '../calls/invoke.js';
+import type { Invocation } from '../calls/invocation.js';
+import type { Services } from '../ports.js';
+import type { RunScope } from '../scope.js';
 import type { Turn } from '../turn.js';
 import { SecretHashes } from './hashes.js';
 
@@ -27,72 +26,82 @@ const ONE_FILE_TOOLS = ['read_file', 'write_file', 'edit_file', 'file_stat', 'li
 const LONE_SEARCH = /^(git )?(grep|rg) [^\n;&|<>`$]*$/;
 
 /** The host, with whatever credentials its defaults and this snapshot hold added to the keys that are never stored. */
-export function withSecretsOf(host: Host, profile: Profile = {}): Host {
+export function withSecretsOf(services: Services, profile: Profile = {}): Services {
   const secretsOf = (each: Profile): string[] => [
-    ...secretsOfServers(each.mcp ?? {}, host.env),
+    ...secretsOfServers(each.mcp ?? {}, services.env),
     ...Object.values(subagentsOf(each)).flatMap(secretsOf),
   ];
-  const keys = [...new Set([...host.keys, ...secretsOf(host.defaults), ...secretsOf(profile)])];
+  const keys = [...new Set([...services.keys, ...secretsOf(services.defaults), ...secretsOf(profile)])];
   // The same list keeps its search index, which hundreds of workers then share.
-  return keys.length === host.keys.length ? host : { ...host, keys };
+  return keys.length === services.keys.length ? services : { ...services, keys };
 }
 
 /**
  * The host, with the secrets of the workspace's files, and of the variables that it passes, added to its keys.
  * Unless told to `wait`, it lets the walk of a large project go on beside the turn's start, whose briefing waits for it.
  */
-export async function withSecretsIn(host: Host, workspace: WorkspaceOptions | undefined, wait = true): Promise<Host> {
-  if (!workspace) return host;
-  const secretFiles = await secretFilesOf(folderOf(workspace.root), workspace.fittings !== undefined);
+export async function withSecretsIn(
+  services: Services,
+  workspace: WorkspaceOptions | undefined,
+  wait = true,
+): Promise<Services> {
+  if (!workspace) return services;
+  const secretFiles = await secretFilesOf(folderOf(workspace.root), workspace.extensions !== undefined);
   if (wait) await secretFiles.walked;
-  const passed = (workspace.passEnv ?? []).flatMap((name) => secretsInVariable(name, host.env[name] ?? ''));
-  return { ...host, secretFiles, keys: [...host.keys, new Secrets(passed), secretFiles.secrets] };
+  const passed = (workspace.passEnv ?? []).flatMap((name) => secretsInVariable(name, services.env[name] ?? ''));
+  return { ...services, secretFiles, keys: [...services.keys, new Secrets(passed), secretFiles.secrets] };
 }
 
 const ofCopies = new WeakMap<Workspace, SecretFiles>();
 
 /** An isolated worker has files of its own, and can read those of its run too. */
-function filesOf({ workspace, crew, tree }: Turn): SecretFiles[] {
-  const { secretFiles } = crew.lead.host;
+function filesOf({ workspace, services, runScope }: Pick<Turn, 'workspace' | 'services' | 'runScope'>): SecretFiles[] {
+  const { secretFiles } = services;
   if (!secretFiles || !workspace) return [];
-  if (isInside(tree.root.folder ?? workspace.root, workspace.root)) return [secretFiles];
+  if (isInside(runScope.root.folder ?? workspace.root, workspace.root)) return [secretFiles];
   const own = ofCopies.get(workspace) ?? new SecretFiles(secretFiles.secrets);
   ofCopies.set(workspace, own);
   own.include(workspace.root);
   return [own, secretFiles];
 }
 
-const hashesByRun = new WeakMap<Tree, SecretHashes>();
+const hashesByRun = new WeakMap<RunScope, SecretHashes>();
 
 /** Stores the hashes of the secrets that are new, and takes in those of earlier processes that show in `text`. */
-async function exchangeHashes({ tree, journal, crew }: Turn, text: string): Promise<void> {
-  const { secretFiles } = crew.lead.host;
+async function exchangeHashes(
+  { runScope, services }: Pick<Turn, 'runScope' | 'services'>,
+  text: string,
+): Promise<void> {
+  const { secretFiles } = services;
   if (!secretFiles) return;
-  const hashes = hashesByRun.get(tree) ?? new SecretHashes(journal, tree.root, secretFiles);
-  hashesByRun.set(tree, hashes);
+  const hashes = hashesByRun.get(runScope) ?? new SecretHashes(services.journal, runScope.root, secretFiles);
+  hashesByRun.set(runScope, hashes);
   // A journal that fails here also fails the next record, which reports it. The call itself has not failed.
   await hashes.keep().catch(() => {});
   hashes.recognise(text);
 }
 
-/** Waits until `turn.keys` holds every secret of the project, and any that it once had and that `text` shows. */
-export async function knowSecrets(turn: Turn, text: string): Promise<void> {
-  await turn.crew.lead.host.secretFiles?.walked;
+/** Waits until `turn.services.keys` holds every secret of the project, and any that it once had and that `text` shows. */
+export async function knowSecrets(turn: Pick<Turn, 'services' | 'runScope'>, text: string): Promise<void> {
+  await turn.services.secretFiles?.walked;
   await exchangeHashes(turn, text);
 }
 
 /** Scrubs the output of a check or a hook, which may have made new secrets. */
-export async function scrubOutput(turn: Turn, output: string): Promise<string> {
+export async function scrubOutput(
+  turn: Pick<Turn, 'workspace' | 'services' | 'runScope'>,
+  output: string,
+): Promise<string> {
   const all = filesOf(turn);
   await Promise.all(all.map((files) => files.refresh()));
   all[0]?.readOutput(output, turn.workspace?.root ?? '.');
   await exchangeHashes(turn, output);
-  return scrub(output, turn.keys);
+  return scrub(output, turn.services.keys);
 }
 
-/** Runs a call's action, and sees to it that `turn.keys` holds every secret that its output could show. */
+/** Runs a call's action, and sees to it that `turn.services.keys` holds every secret that its output could show. */
 export async function findingSecrets(
-  turn: Turn,
+  turn: Pick<Turn, 'workspace' | 'services' | 'runScope'>,
   tool: Tool,
   input: JsonObject,
   action: () => Promise<ToolOutput>,
@@ -124,18 +133,24 @@ export async function findingSecrets(
 }
 
 /** The arguments to run a call with. Notes and messages to other agents are stored, so they stay as journalled. */
-export function inputToRun({ conversation, tools }: Turn, { name, input }: Invocation): JsonObject {
+export function inputToRun(
+  { conversation, tools }: Pick<Turn, 'conversation' | 'tools'>,
+  { name, input }: Invocation,
+): JsonObject {
   const tool = tools.get(name);
   const isStored = tool && tool.effect !== 'read' && !tool.modelOnly && reachOf(tool, input) === 'agent';
   return isStored && !tool.forward ? input : conversation.asWritten(input);
 }
 
 /** The check's command as it was given. The journal holds it with the placeholder for any secret. */
-export function checkToRun({ givenCheck, keys, lineage }: Turn, stored: string): string {
+export function checkToRun(
+  { check: { given: givenCheck }, parentScope, services: { keys } }: Pick<Turn, 'check' | 'parentScope' | 'services'>,
+  stored: string,
+): string {
   if (!stored.includes(REDACTED)) return stored;
   const given = typeof givenCheck === 'string' ? scrub(givenCheck, ownKeysOf(keys)) : undefined;
   // A user may mean the placeholder itself, to check that no file holds it.
-  if (given && (!given.includes(REDACTED) || (given === givenCheck && !lineage))) return given;
+  if (given && (!given.includes(REDACTED) || (given === givenCheck && !parentScope))) return given;
   throw new LonghaulError(
     'placeholder',
     'Its command holds a secret, which is not stored. Give the check again, or have it read the secret from a file or a variable.',

@@ -1,7 +1,7 @@
 // A workspace in which an environment works as it does outside, and cannot be changed.
 import { existsSync, lstatSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { type Fittings, isInside, realPathOf, type WorkspaceOptions } from '../../workspace/index.js';
+import { isInside, realPathOf, type WorkspaceExtensions, type WorkspaceOptions } from '../../workspace/index.js';
 import type { Environment } from './environment.js';
 
 /** To show one of these whole would be to give up the private temp folder, or more. */
@@ -41,13 +41,13 @@ export function reachOf({ root, kind, python, r }: Environment): { folders: stri
 export function workspaceIn(
   environment: Environment,
   { root, readOnly = [], sandbox }: { root: string; readOnly?: readonly string[]; sandbox?: boolean },
-): WorkspaceOptions & { fittings: Fittings } {
+): WorkspaceOptions & { extensions: WorkspaceExtensions } {
   const { folders, links } = reachOf(environment);
   const hasPrivateTemp = sandbox !== false && process.platform === 'linux';
   return {
     root,
     readOnly: [...readOnly, ...folders.filter((folder) => folder !== root)],
     sandbox,
-    fittings: { variables: { ...HEADLESS, ...(hasPrivateTemp && CACHES), ...environment.variables }, links },
+    extensions: { variables: { ...HEADLESS, ...(hasPrivateTemp && CACHES), ...environment.variables }, links },
   };
 }

@@ -1,5 +1,5 @@
 // The profiles of an analysis's agents. Each is the same for every step and folder, and so shares one cache entry.
-import { layered, type Profile } from '../../runtime/index.js';
+import { layered, type Profile } from '../../profile/index.js';
 import { DEFAULT_SPECIALIST, SPECIALISTS } from '../specialists/index.js';
 import { ANALYST, ANSWERER, PLANNER, PROFILER } from './pipeline.prompt.js';
 import type { Step } from './plan.js';

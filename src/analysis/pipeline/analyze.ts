@@ -2,6 +2,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { copyFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { DEFAULT_NAMESPACE, neverWidening } from '../../agent/index.js';
 import {
   clip,
   codeOf,
@@ -14,18 +15,9 @@ import {
   stateFolder,
   systemClock,
 } from '../../core/index.js';
-import { journalAt } from '../../journal/index.js';
-import {
-  createRuntime,
-  DEFAULT_NAMESPACE,
-  internal,
-  modelOf,
-  neverWidening,
-  type Runtime,
-  type Team,
-} from '../../runtime/index.js';
-import { withTeam } from '../../team/index.js';
+import { createRuntime, modelOf, type Runtime } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
+import type { Team } from '../../workers/index.js';
 import { realPathOf } from '../../workspace/index.js';
 import { environmentLine, findEnvironment, summaryOf, workspaceIn } from '../environment/index.js';
 import { writeReport } from '../page/index.js';
@@ -154,9 +146,9 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
   await makeFolder(dir);
   if (!found.record) await writeRecord(dir, first);
 
-  const journal = journalAt(base.journal, env);
   const all = [...(base.tools ?? []), ...tools];
-  const runtime = createRuntime({ ...base, journal, tools: all, checks: { ...base.checks, ...checks } });
+  const runtime = createRuntime(base);
+  const { journal } = runtime;
   const setting = {
     dir,
     request,
@@ -201,9 +193,8 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
     // This is the team's own conversation, whether or not it has run before.
     const run = await journal.open({ id: newId(), namespace: DEFAULT_NAMESPACE, key, folder: dir });
     const spent = usdSpentBefore(first, run.id);
-    await withTeam(
-      runtime,
-      internal({
+    await runtime.scope({ tools: all, checks: { ...base.checks, ...checks } }).lead(
+      {
         key,
         model,
         local: true,
@@ -213,7 +204,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
           maxCostUsd: budget?.maxCostUsd && Math.max(0, budget.maxCostUsd - spent),
           maxConcurrency: Math.max(MIN_SLOTS, budget?.maxConcurrency ?? DEFAULT_CONCURRENCY),
         },
-      }),
+      },
       async (team) => {
         result = await lead(team);
         // A lead that returns has its workers cancelled, and is shown as a success.

@@ -1,8 +1,9 @@
 // `ask`: one agent that reads the data where it lies, and leaves nothing behind.
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { neverWidening, type RunResult } from '../../agent/index.js';
 import { notStarted } from '../../report/index.js';
-import { createRuntime, internal, modelOf, neverWidening, type RunResult } from '../../runtime/index.js';
+import { createRuntime, modelOf } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { describeData, inspectDataProfileTool } from '../data/index.js';
 import { environmentLine, findEnvironment, packagesTool, summaryOf, workspaceIn } from '../environment/index.js';
@@ -28,18 +29,18 @@ export async function ask(request: AskRequest, options: AskOptions = {}): Promis
   onEvent?.({ type: 'notice', message: disclosure({ model, looksUp: false }, base) });
 
   const tools = [inspectDataProfileTool(() => profile), packagesTool(environment)];
-  const runtime = createRuntime({ ...base, tools: [...(base.tools ?? []), ...tools] });
+  const runtime = createRuntime(base);
   try {
     const root = statSync(data).isDirectory() ? data : dirname(resolve(named.data));
-    const run = await runtime.start(
-      internal({
+    const run = await runtime.scope({ tools: [...(base.tools ?? []), ...tools] }).start(
+      {
         task: askBriefing(question, profile, environmentLine(summaryOf(environment))),
         profile: answerer(tools.map(({ name }) => name)),
         workspace: workspaceIn(environment, { root, readOnly: [root, data], sandbox }),
         model,
         budget,
         local: true,
-      }),
+      },
       { signal, approve: neverWidening(approve) },
     );
     for await (const event of run.events()) onEvent?.(event);

@@ -1,7 +1,7 @@
 // The tools and checks that an analysis registers with its runtime.
 
+import type { CheckFunction, ExtensionFactory } from '../../agent/index.js';
 import { resolveEmbedder } from '../../model/index.js';
-import type { CheckFunction, Kit } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 import {
   inspectDataProfileTool,
@@ -68,9 +68,9 @@ export async function equip(
 }
 
 /** The same for one step, in a cluster's worker process. */
-export const stepKit: Kit = async (config, { env, fetch, clock }) => {
+export const stepKit: ExtensionFactory = async (config, { env, fetch, clock }) => {
   const terms = config as StepTerms;
   const { tools } = await equip(terms, { ...terms, runtime: { env, fetch, clock } });
-  const { fittings, contract } = await fitStep(terms, env);
-  return { tools, checks: { [STEP_CHECK]: contract }, observer: fittings?.observer };
+  const { extensions, contract } = await fitStep(terms, env);
+  return { tools, checks: { [STEP_CHECK]: contract }, observer: extensions?.observer };
 };

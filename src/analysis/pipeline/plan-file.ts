@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { z } from 'zod';
 import { canonical, plural } from '../../core/index.js';
 import type { Limits } from '../../journal/index.js';
-import { readDataFile } from '../../runtime/index.js';
+import { readDataFile } from '../../profile/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import { DEFAULT_SPECIALIST, SPECIALISTS } from '../specialists/index.js';
 import { PLAN_FILE, supersede } from './folder.js';

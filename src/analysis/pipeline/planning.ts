@@ -1,7 +1,7 @@
 // From a question to a plan that the user has approved. No model can give that approval.
 import { z } from 'zod';
+import type { CheckFunction, PendingApproval } from '../../agent/index.js';
 import type { Decision, JsonObject } from '../../journal/index.js';
-import type { CheckFunction, PendingApproval } from '../../runtime/index.js';
 import { builtIn, type Tool, type ToolOutput } from '../../tools/index.js';
 import type { DataProfile } from '../data/index.js';
 import { installCommands } from '../environment/index.js';

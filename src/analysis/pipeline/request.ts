@@ -1,9 +1,11 @@
 // What `analyze` and `ask` take and give. These types are public.
 import { z } from 'zod';
+import type { Approve, RunResult } from '../../agent/index.js';
+import type { RunEvent } from '../../conversation/index.js';
 import { filledSchema, parseOrThrow } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import type { SdkEmbeddingModel } from '../../model/index.js';
-import type { Approve, RunEvent, RunResult, RuntimeOptions } from '../../runtime/index.js';
+import type { RuntimeOptions } from '../../runtime/index.js';
 import type { Plan } from './plan.js';
 
 export interface AskRequest {

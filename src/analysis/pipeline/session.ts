@@ -1,16 +1,10 @@
 // One run of an analysis: what its phases work with, and the record that they keep.
 
+import type { Approve } from '../../agent/index.js';
+import { costUsdOf } from '../../conversation/index.js';
 import { type Clock, type Env, LonghaulError, queue } from '../../core/index.js';
-import type { Journal, PrefixBreak } from '../../journal/index.js';
-import {
-  type Approve,
-  type Bill,
-  costUsdOf,
-  type FittedAssignment,
-  type Team,
-  TreeReader,
-  type WorkerResult,
-} from '../../runtime/index.js';
+import type { Bill, Journal, PrefixBreak } from '../../journal/index.js';
+import { type ExtendedAssignment, type Team, TreeReader, type WorkerResult } from '../../workers/index.js';
 import type { Environment } from '../environment/index.js';
 import { type AnalysisRecord, type Cost, totalOf, writeRecord } from './record.js';
 import type { AnalysisEvent, AnalysisOptions, AnalysisRequest } from './request.js';
@@ -60,7 +54,7 @@ export class Session {
   }
 
   /** A worker that cannot start is a fault of the configuration, which the next one would meet too. */
-  async run<Output>(assignment: FittedAssignment<Output>): Promise<WorkerResult<Output>> {
+  async run<Output>(assignment: ExtendedAssignment<Output>): Promise<WorkerResult<Output>> {
     const result = await this.team.run(assignment);
     if (result.failedIn === 'start' && result.error) throw new LonghaulError(result.error.code, result.error.message);
     this.prefixBreaks.push(...result.prefixBreaks);

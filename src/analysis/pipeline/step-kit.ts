@@ -1,7 +1,7 @@
 // What a step's agent needs besides its request: its check, and the watch on its commands. Any process can make both.
 
+import type { CheckFunction } from '../../agent/index.js';
 import type { Env } from '../../core/index.js';
-import type { CheckFunction } from '../../runtime/index.js';
 import { runCheck } from '../../tools/index.js';
 import type { Environment } from '../environment/index.js';
 import { judgeOutputs, stepWorkspace } from '../provenance/index.js';
@@ -31,5 +31,5 @@ export async function fitStep({ dir, step, environment, refs, sandbox }: StepTer
     if (verdict.passed && check) verdict = await runCheck(workspace, check, { env, signal });
     return verdict.passed && !text.trim() ? { passed: false, feedback: "End with the step's summary." } : verdict;
   };
-  return { fittings: workspace.fittings, contract };
+  return { extensions: workspace.extensions, contract };
 }

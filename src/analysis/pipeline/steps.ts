@@ -1,8 +1,8 @@
 // Runs an approved plan: keeps the results that still hold, and starts each other step once its dependencies are done.
 
 import { join } from 'node:path';
+import type { CheckFunction } from '../../agent/index.js';
 import { entriesOf } from '../../journal/index.js';
-import type { CheckFunction } from '../../runtime/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import type { DataProfile } from '../data/index.js';
 import { clearStep, judgeOutputs, readStepRecord, sealStep, whyStale } from '../provenance/index.js';
@@ -132,7 +132,7 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
   const { urls, embeddingModel } = setting;
   const named = typeof embeddingModel === 'string' ? embeddingModel : undefined;
   const config = { dir, step, environment, refs, sandbox, offline, urls, embeddingModel: named };
-  const { fittings, contract } = await fitStep(config, env);
+  const { extensions, contract } = await fitStep(config, env);
   work.contracts.set(join(dir, stepFolder(id)), contract);
   const result = await session.run({
     key: attempt.key,
@@ -142,7 +142,7 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
     workspace: 'shared',
     folder: stepFolder(id),
     // A model that was given as an object cannot be made again in another process.
-    fittings: { ...fittings, kit: named === embeddingModel ? { name: STEP_KIT, config } : undefined },
+    extensions: { ...extensions, factory: named === embeddingModel ? { name: STEP_KIT, config } : undefined },
   });
 
   const cost = totalOf([result]);

@@ -2,7 +2,6 @@
 
 import { join } from 'node:path';
 import { agent, call, playing, put } from '../../../test/harness.js';
-import { internal } from '../../runtime/index.js';
 import { findEnvironment } from '../environment/index.js';
 import { judgeOutputs, recordInputs, sealStep, stepWorkspace } from './index.js';
 
@@ -31,7 +30,7 @@ export async function analysis({
     work: async (step, calls, { dependsOn = [], ...terms } = {}) => {
       replies.push(...calls);
       const workspace = await stepWorkspace({ dir, step, environment: found, sandbox, readOnly, env: place.env });
-      await place.runtime.run(internal({ task: 'Do the step.', workspace }));
+      await place.runtime.scope().run({ task: 'Do the step.', workspace });
       const verdict = await judgeOutputs(dir, step, terms);
       return { ...verdict, record: verdict.passed ? await sealStep(dir, step, { dependsOn }) : undefined };
     },

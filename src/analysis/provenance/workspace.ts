@@ -18,5 +18,5 @@ export async function unrecordedWorkspace({ dir, step, environment, sandbox, rea
 export async function stepWorkspace(given: Setting): Promise<WorkspaceOptions> {
   const setting = { ...given, dir: realPathOf(given.dir), readOnly: given.readOnly?.map((path) => realPathOf(path)) };
   const workspace = await unrecordedWorkspace(setting);
-  return { ...workspace, fittings: { ...workspace.fittings, observer: recorderFor(setting) } };
+  return { ...workspace, extensions: { ...workspace.extensions, observer: recorderFor(setting) } };
 }

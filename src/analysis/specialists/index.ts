@@ -1,5 +1,5 @@
 // The analysts that a plan can name. The pipeline adds what all steps share: their prompt and their tools.
-import type { Profile } from '../../runtime/index.js';
+import type { Profile } from '../../profile/index.js';
 import type { Skill } from '../../tools/index.js';
 import { BULK_RNASEQ } from './bulk-rnaseq.prompt.js';
 import { ENRICHMENT } from './enrichment.prompt.js';

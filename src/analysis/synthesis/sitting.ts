@@ -2,7 +2,8 @@
 
 import { hashOf, LonghaulError, type Problem } from '../../core/index.js';
 import type { Json } from '../../journal/index.js';
-import type { Profile, Team, WorkerResult } from '../../runtime/index.js';
+import type { Profile } from '../../profile/index.js';
+import type { Team, WorkerResult } from '../../workers/index.js';
 import { articlesIn, type Literature, searchesIn } from '../literature/index.js';
 import { type Pin, pinTo } from './evidence.js';
 import type { StepResult } from './results.js';

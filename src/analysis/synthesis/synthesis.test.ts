@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { call, put, scratch } from '../../../test/harness.js';
 import { byCodeUnit, hashOf } from '../../core/index.js';
-import { createRuntime } from '../../index.js';
+import { createRuntime } from '../../runtime/runtime.js';
 import { withTeam } from '../../team/index.js';
 import { scriptedModel } from '../../testing/index.js';
 import { services, smallPubmed } from '../literature/literature.fixture.js';

@@ -1,9 +1,10 @@
 // Runs the synthesis of an analysis as one keyed worker of its team.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { CheckFunction } from '../../agent/index.js';
 import { hashOf, LonghaulError } from '../../core/index.js';
-import type { CheckFunction, Team, WorkerResult } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
+import type { Team, WorkerResult } from '../../workers/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import type { Literature } from '../literature/index.js';
 import { reviewerProfile, synthesisProfile } from './profiles.js';

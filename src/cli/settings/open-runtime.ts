@@ -1,8 +1,9 @@
 // From flags and settings to a runtime.
 import { join } from 'node:path';
+import type { RunRequest } from '../../agent/index.js';
 import { stateFolder } from '../../core/index.js';
 import { type Journal, journalAt } from '../../journal/index.js';
-import { createRuntime, type RunRequest, type Runtime, type RuntimeOptions } from '../../runtime/index.js';
+import { createRuntime, type Runtime, type RuntimeOptions } from '../../runtime/index.js';
 import { folderOf } from '../../workspace/index.js';
 import { type AgentFlags, termsOf } from '../flags.js';
 import { say } from '../terminal/output.js';
@@ -14,8 +15,9 @@ export const openJournal = (): Journal =>
   journalAt(process.env.LONGHAUL_DATABASE_URL || join(stateFolder(process.env), 'journal.db'), process.env);
 
 export interface Opened {
-  /** Closing it closes the journal too. */
   runtime: Runtime;
+  /** Closes the runtime and then the journal. */
+  close: () => Promise<void>;
   /** What the runtime was made with. */
   options: RuntimeOptions & { journal: Journal; memory: string };
   /** The user's files that the settings came from. */
@@ -66,8 +68,10 @@ export async function openRuntime(flags: AgentFlags): Promise<Opened> {
     });
     for (const warning of settings.warnings) say(`longhaul: ${warning}`);
     const options = { ...settings.options, journal, memory: join(stateFolder(env), 'memory') };
+    const runtime = createRuntime(options);
     return {
-      runtime: createRuntime(options),
+      runtime,
+      close: () => runtime.close().finally(() => journal.close()),
       options,
       settingsFiles: settings.files,
       passEnv: settings.passEnv,

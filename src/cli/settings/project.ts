@@ -14,7 +14,7 @@ import {
   type Snapshot,
   snapshotOfFile,
   subagentsOf,
-} from '../../runtime/index.js';
+} from '../../profile/index.js';
 import { isMcpToolName, secretsOfServers, sharedServersSchema } from '../../tools/index.js';
 import { passEnvSchema } from '../../workspace/index.js';
 import { fileNamed } from './user.js';

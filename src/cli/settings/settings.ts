@@ -2,15 +2,8 @@
 import { existsSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
 import { configFolder, type Env, homeFolder, LonghaulError } from '../../core/index.js';
-import {
-  layered,
-  type Profile,
-  type RuntimeOptions,
-  readProfile,
-  readText,
-  requireKnownTools,
-  type Snapshot,
-} from '../../runtime/index.js';
+import { layered, type Profile, readProfile, readText, type Snapshot } from '../../profile/index.js';
+import { type RuntimeOptions, requireKnownTools } from '../../runtime/index.js';
 import { isInside, projectFoldersOf, realPathOf } from '../../workspace/index.js';
 import {
   type Layer,

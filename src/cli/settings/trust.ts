@@ -1,15 +1,15 @@
 // Which of a project's settings the user has trusted. It is kept in the journal, which agents cannot reach.
 
+import { DEFAULT_NAMESPACE, grantsOf } from '../../agent/index.js';
 import { clip, field } from '../../core/index.js';
-import { type Journal, type JsonObject, Shelf } from '../../journal/index.js';
+import { type Journal, type JsonObject, StoredValue } from '../../journal/index.js';
 import { printable } from '../../report/index.js';
-import { DEFAULT_NAMESPACE, grantsOf } from '../../runtime/index.js';
 import type { ProjectPart } from './project.js';
 
 /** `changed` was trusted or refused as it once stood. `harmless` needs no trust. */
 export type Standing = 'harmless' | 'trusted' | 'refused' | 'changed' | 'unknown';
 
-const shelfOf = (journal: Journal, folder: string) => new Shelf(journal, DEFAULT_NAMESPACE, `trust ${folder}`);
+const shelfOf = (journal: Journal, folder: string) => new StoredValue(journal, DEFAULT_NAMESPACE, `trust ${folder}`);
 
 const grantsIn = (journal: Journal, folder: string) =>
   grantsOf(journal, { id: '', namespace: DEFAULT_NAMESPACE, folder });

@@ -3,14 +3,8 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { configFolder, type Env, field, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
-import {
-  optionsSchema,
-  type RuntimeOptions,
-  readDataFile,
-  type Snapshot,
-  snapshotOfFile,
-  userSettingsFields,
-} from '../../runtime/index.js';
+import { readDataFile, type Snapshot, snapshotOfFile, userSettingsFields } from '../../profile/index.js';
+import { optionsSchema, type RuntimeOptions } from '../../runtime/index.js';
 
 type ModuleOptions = Pick<RuntimeOptions, 'model' | 'models' | 'prices' | 'tools' | 'checks'>;
 

@@ -3,7 +3,7 @@
 import { systemClock } from '../../core/index.js';
 import type { Journal } from '../../journal/index.js';
 import { treeLines } from '../../report/index.js';
-import { TreeReader, type WorkerNode } from '../../runtime/index.js';
+import { TreeReader, type WorkerNode } from '../../workers/index.js';
 import { footer } from './footer.js';
 
 const REFRESH_MS = 300;

@@ -1,8 +1,9 @@
 // What `longhaul run` prints: the answer or the events on stdout, progress and the bill on stderr.
 import { fstatSync } from 'node:fs';
+import type { RunResult } from '../../agent/index.js';
+import type { RunEvent } from '../../conversation/index.js';
 import { attempt, codeOf, messageOf } from '../../core/index.js';
 import { billLine, printable, progressLine } from '../../report/index.js';
-import type { RunEvent, RunResult } from '../../runtime/index.js';
 import { footer } from './footer.js';
 
 export const say = (text: string): void => footer.write(`${printable(text)}\n`);

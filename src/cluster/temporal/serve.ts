@@ -5,7 +5,7 @@ import { attempt, codeOf, importPeer, messageOf, Slots } from '../../core/index.
 import { PEERS, type QueueSettings, unreachable } from './settings.js';
 import { workflowBundle } from './workflow-bundle.js';
 
-export interface Job {
+export interface QueueTask {
   id: string;
   /** Aborts if someone cancels it in Temporal. */
   cancelled: AbortSignal;
@@ -16,7 +16,7 @@ export interface Job {
 }
 
 /** `again` puts the id back in the queue. So does an error, a few times, unless its code is `unknown_job`. */
-export type Handler = (job: Job) => Promise<'done' | 'again'>;
+export type Handler = (job: QueueTask) => Promise<'done' | 'again'>;
 
 export interface Server {
   /** Settles once every job has been finished or put back. Rejects if Temporal refuses to serve this process. */
@@ -50,7 +50,7 @@ function tunerFor(slots: Slots): WorkerTuner {
 }
 
 /** One that wakes goes on at once, since the slot that it left may be held by a poll that nothing will answer. */
-function asideFrom(slots: Slots): Job['aside'] {
+function asideFrom(slots: Slots): QueueTask['aside'] {
   let waits = 0;
   return async (wait) => {
     if (waits++ === 0) slots.give();

@@ -1,4 +1,4 @@
-// The metrics of the GenAI semantic conventions, v0.1.0, and the two older ones that most dashboards still read.
+// The metrics of the GenAI semantic conventions, v0.1.0.
 import { type Attributes, metrics } from '@opentelemetry/api';
 import type { Charge } from '../../journal/index.js';
 
@@ -19,7 +19,6 @@ export function createInstruments() {
     ['cacheReadTokens', tokens('cache_read.input_tokens')],
     ['cacheWriteTokens', tokens('cache_write.input_tokens')],
   ] as const;
-  const olderUsage = meter.createHistogram('gen_ai.client.token.usage', { unit: '{token}', advice: series(1, 4, 14) });
   const cost = meter.createCounter('longhaul.cost', { unit: '{USD}' });
   const unknownCost = meter.createCounter('longhaul.unknown_cost.requests', { unit: '{request}' });
 
@@ -27,9 +26,9 @@ export function createInstruments() {
     cost,
     breaks: meter.createCounter('longhaul.cache.breaks', { unit: '{break}' }),
     durations: {
-      invoke_agent: [seconds('gen_ai.invoke_agent.duration', series(0.1, 2, 18))],
-      chat: [seconds('gen_ai.client.inference.duration'), seconds('gen_ai.client.operation.duration')],
-      execute_tool: [seconds('gen_ai.execute_tool.duration')],
+      invoke_agent: seconds('gen_ai.invoke_agent.duration', series(0.1, 2, 18)),
+      chat: seconds('gen_ai.client.inference.duration'),
+      execute_tool: seconds('gen_ai.execute_tool.duration'),
     },
     charge({ usage: counts, usd, assumedUsd }: Charge, attributes: Attributes): void {
       if (usd !== null) cost.add(usd, attributes);
@@ -37,8 +36,6 @@ export function createInstruments() {
       if (!counts) return;
       for (const [name, counter] of usage)
         if (counts[name] > 0) counter.add(counts[name], { ...attributes, 'gen_ai.token.modality': 'unknown' });
-      olderUsage.record(counts.inputTokens, { ...attributes, 'gen_ai.token.type': 'input' });
-      olderUsage.record(counts.outputTokens, { ...attributes, 'gen_ai.token.type': 'output' });
     },
   };
 }

@@ -51,7 +51,6 @@ const attributesOf = ({ usage, usd, assumedUsd }: Charge): Attributes => ({
   'gen_ai.usage.output_tokens': usage?.outputTokens,
   'gen_ai.usage.cache_read.input_tokens': usage?.cacheReadTokens,
   'gen_ai.usage.cache_write.input_tokens': usage?.cacheWriteTokens,
-  'gen_ai.usage.cache_creation.input_tokens': usage?.cacheWriteTokens, // its name before v0.1.0
   'longhaul.cost_usd': assumedUsd === undefined ? (usd ?? undefined) : undefined,
 });
 
@@ -121,8 +120,7 @@ export class Spans {
   #end({ name, span, labels, startedAt }: Operation, errorType?: string): void {
     const failure = errorType ? { 'error.type': errorType } : {};
     if (errorType) span.setAttributes(failure).setStatus({ code: SpanStatusCode.ERROR });
-    for (const histogram of this.#instruments.durations[name])
-      histogram.record((performance.now() - startedAt) / 1000, { ...labels, ...failure });
+    this.#instruments.durations[name].record((performance.now() - startedAt) / 1000, { ...labels, ...failure });
     span.end();
   }
 

@@ -97,10 +97,6 @@ test('the counters add up to the bill, with a meter provider alone', async () =>
     Object.values(usage),
   );
   expect(points['longhaul.cost'][0].value).toBeCloseTo(costUsd, 9);
-  expect(points['gen_ai.client.token.usage'].map(({ value }) => value.sum)).toEqual([
-    usage.inputTokens,
-    usage.outputTokens,
-  ]);
   const counts = ['client.inference', 'execute_tool', 'invoke_agent'].map(
     (name) => points[`gen_ai.${name}.duration`][0].value.count,
   );

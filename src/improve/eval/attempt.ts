@@ -1,17 +1,13 @@
 // One attempt: a fresh workspace, the same call as in production, and then the graders.
+
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { neverWidening, type RunResult } from '../../agent/index.js';
+import { emptyBill } from '../../conversation/index.js';
 import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
 import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
-import {
-  emptyBill,
-  internal,
-  neverWidening,
-  type RunResult,
-  type Runtime,
-  type RuntimeOptions,
-} from '../../runtime/index.js';
+import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
 import { isServiceFault, tailOf } from './blame.js';
 import { callsIn } from './calls.js';
@@ -57,7 +53,9 @@ class Attempt {
       progress.laid = true;
       await this.record.write({ progress });
     }
-    return one.environment ? this.#inEnvironment(one.environment) : this.#graded(await this.#run(bench.runtime), one);
+    return one.environment
+      ? this.#inEnvironment(one.environment)
+      : this.#graded(await this.#run(bench.runtime.scope()), one);
   }
 
   /** A turn keeps a cap that it once had unless it is given another. */
@@ -73,9 +71,9 @@ class Attempt {
       return await inEnvironment(
         environment,
         { root: progress.root, signal: bench.signal },
-        bench.options,
-        async (runtime, score) => {
-          measured = await this.#graded(await this.#run(runtime), { ...one, graders: [score, ...(one.graders ?? [])] });
+        bench,
+        async (scope, score) => {
+          measured = await this.#graded(await this.#run(scope), { ...one, graders: [score, ...(one.graders ?? [])] });
           return measured;
         },
       );
@@ -92,7 +90,7 @@ class Attempt {
     return workedMs + Math.max(0, (until?.at ?? 0) - resumedAt);
   }
 
-  async #run(runtime: Runtime): Promise<RunResult> {
+  async #run(scope: Scope): Promise<RunResult> {
     const { bench, subject, one, progress } = this;
     const { sandbox, allowNetwork, allowEffects, passEnv, hidden, budget, signal } = bench;
     const [fruitful] = await tailOf(bench.options.journal, progress.conversation);
@@ -102,8 +100,8 @@ class Attempt {
     if (!progress.conversation) progress.startedAt = progress.resumedAt;
     // A turn's time runs from its first start, but the time lost to a stop or an outage is not the agent's.
     const idleSeconds = Math.max(0, progress.resumedAt - progress.startedAt - progress.workedMs) / 1000;
-    const run = await runtime.start(
-      internal({
+    const run = await scope.start(
+      {
         key: `attempt-${basename(progress.root)}`,
         task: one.task,
         profile: subject.profile,
@@ -114,12 +112,12 @@ class Attempt {
           sandbox,
           allowNetwork,
           passEnv,
-          fittings: { hidden: [...hidden, dirname(progress.root)] },
+          extensions: { hidden: [...hidden, dirname(progress.root)] },
         },
         budget: { ...budget, maxSeconds: budget.maxSeconds && budget.maxSeconds + idleSeconds, shared: this.#shared },
-        proof: !allowEffects,
+        denyExternalEffects: !allowEffects,
         local: one.environment ? true : undefined,
-      }),
+      },
       { signal, approve: neverWidening(bench.approve) },
     );
     progress.conversation = run.conversation;

@@ -1,7 +1,7 @@
 // Which failures, and which seconds, are the agent's own.
 
+import type { RunResult } from '../../agent/index.js';
 import type { Entry, Journal } from '../../journal/index.js';
-import type { RunResult } from '../../runtime/index.js';
 
 /** These are resumable, as a service's faults are, but come of how the agent behaves or is configured. */
 const AGENTS_OWN = ['context_overflow', 'no_progress'];

@@ -1,8 +1,8 @@
 // What an attempt's agent and all its workers called, as the journal has it.
 
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { digestOf } from '../../core/index.js';
 import { type DeniedCall, entriesOf, type Journal } from '../../journal/index.js';
-import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
 
 export interface Calls {
   denied: DeniedCall[];

@@ -1,7 +1,7 @@
 // A graded environment's life: open, tools, score, close.
 
 import { keysIn, LonghaulError, messageOf, scrub } from '../../core/index.js';
-import { createRuntime, type Runtime, type RuntimeOptions } from '../../runtime/index.js';
+import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 import type { Environment, Grader, Work } from './types.js';
 
@@ -14,12 +14,12 @@ function withToolsOf(own: readonly Tool[], { tools = [] }: RuntimeOptions): Tool
   ];
 }
 
-/** Its tools belong to one attempt, and so does the runtime that holds them. Its own faults are `environment_crashed`. */
+/** Its tools belong to one attempt, so they get a scope of their own. Its own faults are `environment_crashed`. */
 export async function inEnvironment<T>(
   environment: Environment,
   place: Pick<Work, 'root' | 'signal'>,
-  options: RuntimeOptions,
-  work: (runtime: Runtime, score: Grader) => Promise<T>,
+  { runtime, options }: { runtime: Runtime; options: RuntimeOptions },
+  work: (scope: Scope, score: Grader) => Promise<T>,
 ): Promise<T> {
   async function guarded<Value>(step: () => Value | Promise<Value>): Promise<Value> {
     try {
@@ -33,10 +33,8 @@ export async function inEnvironment<T>(
 
   const state = await guarded(() => environment.open(place));
   try {
-    const runtime = await guarded(() =>
-      createRuntime({ ...options, tools: withToolsOf(environment.tools(state), options) }),
-    );
-    return await work(runtime, (left) => environment.score(state, left)).finally(() => runtime.close());
+    const scope = await guarded(() => runtime.scope({ tools: withToolsOf(environment.tools(state), options) }));
+    return await work(scope, (left) => environment.score(state, left));
   } finally {
     await guarded(() => environment.close?.(state));
   }

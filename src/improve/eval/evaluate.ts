@@ -3,8 +3,8 @@ import { setMaxListeners } from 'node:events';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { codeOf, digestOf, type Env, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
-import { borrowed, journalAt } from '../../journal/index.js';
-import { createRuntime, modelOf, optionsSchema, type RuntimeOptions, snapshot } from '../../runtime/index.js';
+import { snapshot } from '../../profile/index.js';
+import { createRuntime, modelOf, optionsSchema, type RuntimeOptions } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { passEnvSchema, realPathOf } from '../../workspace/index.js';
 import { type Bench, measure, storedResult } from './attempt.js';
@@ -119,8 +119,8 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   const failed = new AbortController();
   const signal = AbortSignal.any([failed.signal, ...(options.signal ? [options.signal] : [])]);
   setMaxListeners(0, signal);
-  const journal = journalAt(runtime.journal, env);
-  const lent = { ...runtime, env, clock, journal: borrowed(journal) };
+  const opened = createRuntime(runtime);
+  const { journal } = opened;
   const attempts: AttemptResult[] = [];
   let done = 0;
   const report = ({ variant, one, repetition, index }: Planned, measured: Measured, stored = false) => {
@@ -129,7 +129,6 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
     options.onAttempt?.(attempt, { done: ++done, total: plan.length, stored });
   };
 
-  let bench: Bench | undefined;
   try {
     const name = `eval-${digestOf(plan.map((planned) => planned.key)).slice(0, 16)}`;
     const measurements = new Measurements(journal, name);
@@ -149,8 +148,7 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
       budgetName: options.budgetName ?? measurement,
       maxCostUsd,
     };
-    const open: Bench = { ...options, ...terms, signal, options: lent, runtime: createRuntime(lent) };
-    bench = open;
+    const open: Bench = { ...options, ...terms, signal, options: { ...runtime, env, clock, journal }, runtime: opened };
     const missing: Planned[] = [];
     for (const planned of plan) {
       const stored = await storedResult(open, planned.key);
@@ -184,7 +182,6 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
       outcome: stops.length === 0 ? 'succeeded' : signal.aborted ? 'interrupted' : 'exhausted',
     };
   } finally {
-    await bench?.runtime.close();
-    if (journal !== runtime.journal) await journal.close();
+    await opened.close();
   }
 }

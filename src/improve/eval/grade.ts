@@ -1,6 +1,7 @@
 // From the work that an agent left to a score.
 import { join } from 'node:path';
 import { z } from 'zod';
+import { loadOriginalTests, type RunResult } from '../../agent/index.js';
 import {
   clip,
   keysIn,
@@ -14,7 +15,7 @@ import {
 } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import { abridged } from '../../report/index.js';
-import { loadOriginalTests, type RunResult, type RuntimeOptions } from '../../runtime/index.js';
+import type { RuntimeOptions } from '../../runtime/index.js';
 import { runCheck } from '../../tools/index.js';
 import { removeFolder, secretFilesOf } from '../../workspace/index.js';
 import { isServiceFailure } from './blame.js';
@@ -107,7 +108,7 @@ async function markOfCommand(grader: CommandGrader, work: Work, options: GradeOp
   const variables = asksForDenied
     ? { [DENIED_VARIABLE]: [...new Set(work.denied.map(({ tool }) => tool))].join(' ') }
     : undefined;
-  const workspace = { root, sandbox, allowNetwork, passEnv, readOnly, fittings: { hidden, variables } };
+  const workspace = { root, sandbox, allowNetwork, passEnv, readOnly, extensions: { hidden, variables } };
   const run = async (): Promise<Mark> => {
     const stdoutOnly = prints !== undefined;
     const { passed, feedback, output } = await runCheck(workspace, command, { env, signal, timeoutSecs, stdoutOnly });

@@ -1,4 +1,3 @@
-export { requireSandbox } from '../../tools/index.js';
 export { isServiceFailure } from './blame.js';
 export { deniedCounts, describeDenied, discounted, groupedBy } from './denials.js';
 export { digestOfCase, digestOfSubject, holdingsOf } from './digests.js';

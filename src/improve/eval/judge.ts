@@ -3,9 +3,10 @@ import { isUtf8 } from 'node:buffer';
 import { lstat, readdir, readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
+import type { RunResult } from '../../agent/index.js';
 import { byCodeUnit, digestOf, scrub } from '../../core/index.js';
-import { type Budget, borrowed } from '../../journal/index.js';
-import { createRuntime, modelOf, type RunResult, type RuntimeOptions } from '../../runtime/index.js';
+import type { Budget } from '../../journal/index.js';
+import { createRuntime, modelOf, type RuntimeOptions } from '../../runtime/index.js';
 import { secretFilesOf } from '../../workspace/index.js';
 import { bytesOf } from './files.js';
 import { JUDGE } from './judge.prompt.js';
@@ -61,8 +62,7 @@ export async function askJudge(
   const { runtime: options = {}, shared, signal } = terms;
   const { journal, models, prices, env, fetch, clock } = options;
   const model = modelOf(terms.model, options);
-  const lent = typeof journal === 'object' ? borrowed(journal) : journal;
-  const runtime = createRuntime({ journal: lent, model: options.model, models, prices, env, fetch, clock });
+  const runtime = createRuntime({ journal, model: options.model, models, prices, env, fetch, clock });
   const request = {
     task: JSON.stringify(evidence, null, 1),
     model,

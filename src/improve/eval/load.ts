@@ -14,7 +14,7 @@ import {
   messageOf,
   parseOrThrow,
 } from '../../core/index.js';
-import { readDataFile, readText } from '../../runtime/index.js';
+import { readDataFile, readText } from '../../profile/index.js';
 import { isInside } from '../../workspace/index.js';
 import { MODULE } from './code-files.js';
 import { readFiles } from './files.js';

@@ -1,7 +1,7 @@
 // From a profile and axes to variants.
 import { basename, extname, resolve } from 'node:path';
 import { clip, isRecord, LonghaulError, messageOf } from '../../core/index.js';
-import { layered, type Profile, readProfile, readText, snapshot } from '../../runtime/index.js';
+import { layered, type Profile, readProfile, readText, snapshot } from '../../profile/index.js';
 import type { Axis, SuiteDefinition, Variant } from './types.js';
 
 const MAX_VARIANTS = 1000;

@@ -2,8 +2,10 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { isAbsolute, join, resolve } from 'node:path';
+import { scriptsNamedIn } from '../../agent/index.js';
 import { attempt, digestOf, type Env, field } from '../../core/index.js';
-import { type Profile, type RuntimeOptions, scriptsNamedIn, subagentsOf } from '../../runtime/index.js';
+import { type Profile, subagentsOf } from '../../profile/index.js';
+import type { RuntimeOptions } from '../../runtime/index.js';
 import { gatherSkills, resolvedServer } from '../../tools/index.js';
 import { folderOf, projectFoldersOf } from '../../workspace/index.js';
 import { digestOfCode, MODULE } from './code-files.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Shelf, SqliteJournal } from '../../journal/index.js';
+import { SqliteJournal, StoredValue } from '../../journal/index.js';
 import { bench, cases } from './bench.fixture.js';
 import { AttemptRecord } from './record.js';
 
@@ -21,7 +21,7 @@ const result = {
 test('a score in format 1 opens but is not reused by another version, and one in a newer format is refused', async () => {
   const { one } = await bench(['no']);
   const journal = new SqliteJournal();
-  const store = (format) => new Shelf(journal, 'default', NAME).update(() => ({ format, result }));
+  const store = (format) => new StoredValue(journal, 'default', NAME).update(() => ({ format, result }));
   const record = new AttemptRecord(journal, NAME.replace('attempt ', ''));
   await store(1);
   expect(await one(cases(1)[0], { runtime: { journal } })).toMatchObject({ score: 0 });

@@ -1,8 +1,8 @@
 // What the journal keeps of an attempt, and who may work on it.
 
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { codeOf, refuseNewer, systemClock, within } from '../../core/index.js';
-import { AUXILIARY, type Journal, type Lease, Shelf } from '../../journal/index.js';
-import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
+import { AUXILIARY, type Journal, type Lease, StoredValue } from '../../journal/index.js';
 import type { AttemptResult } from './types.js';
 
 export type Measured = Omit<AttemptResult, 'variant' | 'case' | 'repetition'>;
@@ -41,10 +41,10 @@ const LOOK_AGAIN_MS = 1000;
  * which pays for nothing twice.
  */
 export class Measurements {
-  readonly #shelf: Shelf;
+  readonly #shelf: StoredValue;
 
   constructor(journal: Journal, evaluation: string) {
-    this.#shelf = new Shelf(journal, DEFAULT_NAMESPACE, `measurements of ${evaluation}`);
+    this.#shelf = new StoredValue(journal, DEFAULT_NAMESPACE, `measurements of ${evaluation}`);
   }
 
   async finished(): Promise<number> {
@@ -58,13 +58,13 @@ export class Measurements {
 }
 
 export class AttemptRecord {
-  readonly #shelf: Shelf;
+  readonly #shelf: StoredValue;
 
   constructor(
     private readonly journal: Journal,
     private readonly key: string,
   ) {
-    this.#shelf = new Shelf(journal, DEFAULT_NAMESPACE, `attempt ${key}`);
+    this.#shelf = new StoredValue(journal, DEFAULT_NAMESPACE, `attempt ${key}`);
   }
 
   async read(): Promise<Stored> {

@@ -1,8 +1,9 @@
 // What a suite may say, in a file or in code. Shorthands become the one form of each type.
 import { posix } from 'node:path';
 import { z } from 'zod';
+import { limitsSchema } from '../../agent/index.js';
 import { attempt, field, isFunction, unknownFields } from '../../core/index.js';
-import { limitsSchema, profileFields } from '../../runtime/index.js';
+import { profileFields } from '../../profile/index.js';
 import { staysInside } from './files.js';
 import type { Environment, Grader } from './types.js';
 

@@ -1,7 +1,9 @@
 // What is measured, on what, and what comes of it. Search, proposals and the leaderboard are written against these.
 
-import type { DeniedCall, Limits, Usage } from '../../journal/index.js';
-import type { Approve, Profile, RunResult, RuntimeOptions } from '../../runtime/index.js';
+import type { Approve, RunResult } from '../../agent/index.js';
+import { type DeniedCall, type Limits, type Usage } from '../../journal/index.js';
+import type { Profile } from '../../profile/index.js';
+import type { RuntimeOptions } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 
 export type { DeniedCall };

@@ -1,8 +1,10 @@
 // An author's drafts, and the objections to them, until one stands.
 
+import type { RunResult } from '../../agent/index.js';
 import { digestOf, LonghaulError } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
-import type { RunResult, Runtime, Team } from '../../runtime/index.js';
+import type { Scope } from '../../runtime/index.js';
+import type { Team } from '../../workers/index.js';
 import { isServiceFailure } from '../eval/index.js';
 import { type Draft, draftSchema, guessSchema, taskOf } from './draft.js';
 import { authorTask, guessTask, objectionTask } from './generate.prompt.js';
@@ -16,7 +18,7 @@ export type GenerateEvent =
 export interface Sitting extends Site {
   team: Team;
   /** Has no tools, skills or prompt of the user's. */
-  bare: Runtime;
+  bare: Scope;
   about: string | undefined;
   drafts: number;
   baselineModel: string;

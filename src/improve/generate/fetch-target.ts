@@ -46,7 +46,7 @@ export async function fetchTarget(target: Target, root: string, env: Env, signal
   try {
     if (kind === 'git') await checkOut(target, root, env);
     else {
-      const workspace = { root, allowNetwork: true, fittings: {} };
+      const workspace = { root, allowNetwork: true, extensions: {} };
       const line = `${INSTALL[kind]} '${label}'`;
       const { passed, feedback } = await runCheck(workspace, line, { env, signal, timeoutSecs: TIMEOUT_SECS });
       if (!passed) throw new Error(feedback.slice(feedback.indexOf('\n')));

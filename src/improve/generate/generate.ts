@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
+import { neverWidening } from '../../agent/index.js';
 import {
   attempt,
   codeOf,
@@ -13,11 +14,10 @@ import {
   parseOrThrow,
   stateFolder,
 } from '../../core/index.js';
-import { borrowed, journalAt } from '../../journal/index.js';
-import { createRuntime, internal, modelOf, neverWidening, type RuntimeOptions } from '../../runtime/index.js';
-import { withTeam } from '../../team/index.js';
+import { createRuntime, modelOf, type RuntimeOptions } from '../../runtime/index.js';
+import { requireSandbox } from '../../tools/index.js';
 import { realPathOf, removeFolder } from '../../workspace/index.js';
-import { layFiles, requireSandbox } from '../eval/index.js';
+import { layFiles } from '../eval/index.js';
 import { totalOf } from '../eval/scores.js';
 import { certifiedDraft, type GenerateEvent, GUESSES } from './authoring.js';
 import { writeCase } from './draft.js';
@@ -118,11 +118,10 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
   const scratch = realPathOf(join(stateFolder(env), 'generate', key));
   const root = join(scratch, 'author');
   await mkdir(root, { recursive: true, mode: 0o700 });
-  const journal = journalAt(settings.journal, env);
-  const lent = { ...settings, journal: borrowed(journal), memory: undefined };
-  const [runtime, bare] = [createRuntime(lent), createRuntime({ ...lent, tools: [], skills: [], defaults: {} })];
+  const runtime = createRuntime({ ...settings, memory: undefined });
+  const bare = runtime.scope({ tools: [], skills: [], defaults: {} });
   const shared = maxCostUsd === undefined ? undefined : { name: `generate-${key}`, maxCostUsd };
-  const hidden = [scratch, resolve(out), ...journal.files];
+  const hidden = [scratch, resolve(out), ...runtime.journal.files];
   const costs = new Map<string, number | null>();
   const objections: string[] = [];
   const onEvent = (event: GenerateEvent) => {
@@ -132,10 +131,9 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
   const bill = () => ({ objections, costUsd: totalOf([...costs.values()]) });
 
   try {
-    const terms = { key: `generate ${key}`, model, workspace: { root, fittings: { hidden } }, budget: { shared } };
-    const isCertified = await withTeam(
-      runtime,
-      internal({ ...terms, proof: options.allowEffects !== true }),
+    const terms = { key: `generate ${key}`, model, workspace: { root, extensions: { hidden } }, budget: { shared } };
+    const isCertified = await runtime.scope().lead(
+      { ...terms, denyExternalEffects: options.allowEffects !== true },
       async (team) => {
         const { signal } = team;
         const pristine = await inFolder(scratch, (folder) => fetchTarget(target, folder, env, signal));
@@ -175,7 +173,6 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
       ...bill(),
     };
   } finally {
-    await Promise.all([runtime.close(), bare.close()]);
-    if (journal !== settings.journal) await journal.close();
+    await runtime.close();
   }
 }

@@ -12,10 +12,10 @@ import {
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { put, scratch } from '../../../test/harness.js';
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { dossierLines } from '../../cli/commands/release/print.js';
 import { hashOf } from '../../core/index.js';
-import { Shelf, SqliteJournal } from '../../journal/index.js';
-import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
+import { SqliteJournal, StoredValue } from '../../journal/index.js';
 import { diffOf } from '../search/index.js';
 import { activate, dossier, restore } from './index.js';
 import { withRecords } from './records.js';
@@ -120,7 +120,7 @@ describe('an activation', () => {
 
 describe('nothing changes when the activation is', () => {
   const tamper = ({ runtime, proposal }) =>
-    new Shelf(runtime.journal, DEFAULT_NAMESPACE, `proposal ${proposal}`).update((value) =>
+    new StoredValue(runtime.journal, DEFAULT_NAMESPACE, `proposal ${proposal}`).update((value) =>
       JSON.parse(JSON.stringify(value).replace('new a', 'never reviewed')),
     );
 

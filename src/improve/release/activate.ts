@@ -1,7 +1,6 @@
 // Puts a proposal live or takes it back, all or none, and finds out afterwards which it was.
 import { z } from 'zod';
-import { codeOf, digestOf, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
-import { crashPoints } from '../../runtime/index.js';
+import { codeOf, crashPoints, digestOf, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
 import { conflictIn, FILES, isInPlace, movesOf, stateOf, undo, writeAll } from './files.js';
 import { type History, type Ledger, named, proposalsIn, type Records, withRecords } from './records.js';
 import { personSchema } from './review.js';

@@ -2,7 +2,7 @@
 import { chmod, mkdir, open, readFile, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import { codeOf, hashOf } from '../../core/index.js';
-import { hashOfProfile, readProfile } from '../../runtime/index.js';
+import { hashOfProfile, readProfile } from '../../profile/index.js';
 import { isInside, realPathOf, writeAtomically } from '../../workspace/index.js';
 import { encoded } from '../search/index.js';
 import { short } from './records.js';

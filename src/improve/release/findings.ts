@@ -1,9 +1,9 @@
 // What went wrong in runs that have ended, in the journal's words.
 
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { clip, LonghaulError } from '../../core/index.js';
 import { type Ending, entriesOf, type Journal } from '../../journal/index.js';
 import { loadHistory } from '../../report/index.js';
-import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
 import type { Finding } from './types.js';
 
 const MAX_CHARS = 300;

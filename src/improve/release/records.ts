@@ -1,5 +1,6 @@
 // The journal's part: one stream of decisions, whose lease is the lock, and a shelf for each proposal.
 
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { type Clock, clip, digestOf, LonghaulError, refuseNewer, systemClock } from '../../core/index.js';
 import {
   AUXILIARY,
@@ -9,9 +10,10 @@ import {
   journalAt,
   type Lease,
   type Limits,
-  Shelf,
+  StoredValue,
+  whenFree,
 } from '../../journal/index.js';
-import { DEFAULT_NAMESPACE, type RuntimeOptions, whenFree } from '../../runtime/index.js';
+import type { RuntimeOptions } from '../../runtime/index.js';
 import type { Activation, CommitState, Measurement, Proposal, Refusal, Review } from './types.js';
 
 /** How a candidate is to be judged. They are recorded before it is measured. */
@@ -107,12 +109,12 @@ export class Records {
   }
 
   async get<T>(name: string): Promise<T | undefined> {
-    return readable<T | undefined>(await new Shelf(this.journal, DEFAULT_NAMESPACE, name).get());
+    return readable<T | undefined>(await new StoredValue(this.journal, DEFAULT_NAMESPACE, name).get());
   }
 
   /** Whatever was put there first stays, and is what comes back. */
   async keep<T extends object>(name: string, value: T): Promise<T> {
-    await new Shelf(this.journal, DEFAULT_NAMESPACE, name).update((first) => first ?? stored(value));
+    await new StoredValue(this.journal, DEFAULT_NAMESPACE, name).update((first) => first ?? stored(value));
     return (await this.get<T>(name)) ?? value;
   }
 

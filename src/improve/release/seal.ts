@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { canonical, type Env, hashOf, LonghaulError } from '../../core/index.js';
-import { hashOfProfile } from '../../runtime/index.js';
+import { hashOfProfile } from '../../profile/index.js';
 import { type Case, digestOfCase, digestOfSubject, type Subject, type Suite } from '../eval/index.js';
 import { type Change, encoded, type SearchResult } from '../search/index.js';
 import { conflictIn } from './files.js';

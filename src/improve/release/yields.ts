@@ -1,7 +1,6 @@
 // Holds a search's changes against its winner, so that what goes live is what is measured.
 
-import type { Env } from '../../core/index.js';
-import { canonical } from '../../core/index.js';
+import { canonical, type Env } from '../../core/index.js';
 import {
   type Profile,
   profileFields,
@@ -9,7 +8,7 @@ import {
   readProfile,
   type Snapshot,
   snapshotOfFile,
-} from '../../runtime/index.js';
+} from '../../profile/index.js';
 import { cleanText, isInside, realPathOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
 import { asIfAt, type Change, codeSurface, type SearchResult } from '../search/index.js';

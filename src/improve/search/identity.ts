@@ -1,8 +1,8 @@
 // A search goes on only as the same search: what was measured under another profile or grader says nothing of this one.
 
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { codeOf, digestOf, field, LonghaulError } from '../../core/index.js';
-import { AUXILIARY, type Journal, Shelf } from '../../journal/index.js';
-import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
+import { AUXILIARY, type Journal, StoredValue } from '../../journal/index.js';
 import { findSearch } from './store.js';
 import type { SearchRequest } from './types.js';
 
@@ -22,8 +22,8 @@ export async function claim(
   mode: SearchRequest['resume'],
 ): Promise<Claim> {
   const identity = Object.fromEntries(Object.entries(parts).map(([name, part]) => [name, idOf(part)]));
-  const starts = new Shelf(journal, DEFAULT_NAMESPACE, `starts of search ${idOf(identity)}`);
-  const latest = new Shelf(journal, DEFAULT_NAMESPACE, `latest search of ${idOf(subject)}`);
+  const starts = new StoredValue(journal, DEFAULT_NAMESPACE, `starts of search ${idOf(identity)}`);
+  const latest = new StoredValue(journal, DEFAULT_NAMESPACE, `latest search of ${idOf(subject)}`);
   let count = Number((await starts.get()) ?? 0);
   const isStale = mode !== 'required' && (await findSearch(journal, idOf([identity, count])))?.unrepeatable;
   const resumed = count > 0 && mode !== 'never' && !isStale;

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { journalAt, Shelf } from '../../journal/index.js';
-import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+import { journalAt, StoredValue } from '../../journal/index.js';
 import { readSearch, sweep } from './index.js';
 import { CASES, RULE, searching } from './search.fixture.js';
 import { splitCases } from './splits.js';
@@ -143,7 +143,7 @@ describe('splits', () => {
 test('a result of format 1 opens, and a newer one is refused', async () => {
   const journal = open(undefined);
   const stored = JSON.parse(readFileSync(join(import.meta.dirname, 'format-1.json'), 'utf8'));
-  const shelf = new Shelf(journal, DEFAULT_NAMESPACE, `search ${stored.id}`);
+  const shelf = new StoredValue(journal, DEFAULT_NAMESPACE, `search ${stored.id}`);
   await expect(readSearch(journal, stored.id)).rejects.toMatchObject({ code: 'no_search' });
   await shelf.update(() => stored);
   expect((await readSearch(journal, stored.id)).scores).toEqual({ baseline: 0, winner: 1 });

@@ -2,23 +2,16 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { type Env, field, filledSchema, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
-import { borrowed, type Journal, journalAt } from '../../journal/index.js';
-import { modelOf, type Profile, subagentsOf } from '../../runtime/index.js';
-import { secretsOfServers } from '../../tools/index.js';
-import {
-  type Case,
-  digestOfCase,
-  digestOfGraders,
-  digestOfSetting,
-  loadSuite,
-  requireSandbox,
-  type Suite,
-} from '../eval/index.js';
+import { type Journal, journalAt } from '../../journal/index.js';
+import { type Profile, subagentsOf } from '../../profile/index.js';
+import { modelOf } from '../../runtime/index.js';
+import { requireSandbox, secretsOfServers } from '../../tools/index.js';
+import { type Case, digestOfCase, digestOfGraders, digestOfSetting, loadSuite, type Suite } from '../eval/index.js';
 import { hiddenFor } from '../eval/workspace.js';
-import { knowledgeSurface } from '../knowledge-job/index.js';
 import { codeSurface } from './code.js';
 import { conditionsOf } from './conditions.js';
 import { claim, holding } from './identity.js';
+import { knowledgeSurface } from './knowledge/surface.js';
 import { type LiveProfile, openProfile } from './live-profile.js';
 import { Session } from './session.js';
 import { splitCases } from './splits.js';
@@ -72,7 +65,7 @@ function openSurface(request: SearchRequest, suite: Suite, live: LiveProfile, en
 async function searchIn(journal: Journal, request: SearchRequest, options: SearchOptions): Promise<SearchResult> {
   const { method, goal = 'quality' } = request;
   const { sandbox = true, signal = new AbortController().signal } = options;
-  const runtime = { ...options.runtime, journal: borrowed(journal) };
+  const runtime = { ...options.runtime, journal };
   const { env = process.env } = runtime;
   const suite = typeof request.suite === 'string' ? await loadSuite(request.suite) : request.suite;
   const { cases: all, variants, ...terms } = suite;

@@ -4,6 +4,7 @@ export { codeAgent } from './code-agent.js';
 export { conditionsOf } from './conditions.js';
 export { diffOf } from './diff.js';
 export { improve } from './improve.js';
+export { knowledgeJob } from './knowledge/job.js';
 export { encoded } from './live-file.js';
 export { asIfAt } from './live-profile.js';
 export { readSearch } from './store.js';

@@ -9,7 +9,7 @@ import {
   type Snapshot,
   snapshot as snapshotOf,
   snapshotOfFile,
-} from '../../runtime/index.js';
+} from '../../profile/index.js';
 import { liveFile, refusal } from './live-file.js';
 import { rewrite } from './profile-text.js';
 import { inTemp } from './scratch.js';

@@ -1,7 +1,7 @@
 // Changes fields in a profile's text, and leaves its format and comments alone.
 
 import { canonical, field } from '../../core/index.js';
-import { type Profile } from '../../runtime/index.js';
+import type { Profile } from '../../profile/index.js';
 import { frontMatterOf, quoteBareValues } from '../../tools/index.js';
 
 /** Undefined removes the field. */

@@ -1,7 +1,7 @@
 // What a model may not write into a profile: anything that runs outside the sandbox, or could read a grader.
 
 import { canonical } from '../../core/index.js';
-import { type Profile, rulesOf } from '../../runtime/index.js';
+import { type Profile, rulesOf } from '../../profile/index.js';
 import { CONTEXT_TOOLS, WORKSPACE_TOOLS } from '../../tools/index.js';
 import { refusal } from './live-file.js';
 

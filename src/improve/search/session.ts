@@ -1,17 +1,10 @@
 // What a method works through. It is built without the final cases, so there is no way from it to them.
 
+import { neverWidening, type RunResult } from '../../agent/index.js';
 import { codeOf, hashOf, LonghaulError, messageOf } from '../../core/index.js';
-import {
-  createRuntime,
-  internal,
-  neverWidening,
-  type RunResult,
-  type Runtime,
-  type RuntimeOptions,
-  type Team,
-} from '../../runtime/index.js';
-import { withTeam } from '../../team/index.js';
+import { createRuntime, type RuntimeOptions, type Scope } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
+import type { Team } from '../../workers/index.js';
 import {
   type AttemptResult,
   type Case,
@@ -251,11 +244,13 @@ export class Session {
   }
 
   /** The agents that write candidates get none of the user's tools, servers or memory, but keep to their rules. */
-  async #withRuntime<T>(tools: readonly Tool[] | undefined, work: (runtime: Runtime) => Promise<T>): Promise<T> {
+  async #withRuntime<T>(tools: readonly Tool[] | undefined, work: (scope: Scope) => Promise<T>): Promise<T> {
     const { runtime: options } = this.terms.options;
     const defaults = { permissions: options.defaults?.permissions };
-    const runtime = createRuntime({ ...options, tools, defaults, skills: [], memory: undefined });
-    return work(runtime).finally(() => runtime.close());
+    const runtime = createRuntime(options);
+    return work(runtime.scope({ tools: tools ?? [], defaults, skills: [], memory: false })).finally(() =>
+      runtime.close(),
+    );
   }
 
   async #ask(task: string, systemPrompt = ''): Promise<string> {
@@ -280,14 +275,20 @@ export class Session {
 
   #withTeam<T>({ key, root, tools }: Parameters<Search['withTeam']>[0], lead: (team: Team) => Promise<T>): Promise<T> {
     const { host, searchModel: model, options } = this.terms;
-    const proof = !options.allowEffects;
-    const passEnv = proof ? undefined : options.passEnv;
-    const workspace = { root, sandbox: host.sandbox, passEnv, fittings: { hidden: host.hidden } };
-    const request = internal({ key: `search ${host.id} team ${key}`, model, workspace, budget: this.#budget, proof });
+    const denyExternalEffects = !options.allowEffects;
+    const passEnv = denyExternalEffects ? undefined : options.passEnv;
+    const workspace = { root, sandbox: host.sandbox, passEnv, extensions: { hidden: host.hidden } };
+    const request = {
+      key: `search ${host.id} team ${key}`,
+      model,
+      workspace,
+      budget: this.#budget,
+      denyExternalEffects,
+    };
     const counting = (team: Team) =>
       lead({ ...team, run: async (assignment) => this.#paid(await team.run(assignment)) });
-    return this.#withRuntime(tools, (runtime) =>
-      withTeam(runtime, request, counting, { signal: options.signal, approve: neverWidening(options.approve) }),
+    return this.#withRuntime(tools, (scope) =>
+      scope.lead(request, counting, { signal: options.signal, approve: neverWidening(options.approve) }),
     );
   }
 }

@@ -1,13 +1,13 @@
 // Finished searches in the journal.
 
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { LonghaulError, refuseNewer } from '../../core/index.js';
-import { type Journal, Shelf } from '../../journal/index.js';
-import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
+import { type Journal, StoredValue } from '../../journal/index.js';
 import type { SearchResult } from './types.js';
 
 const FORMAT = 1;
 
-const shelfOf = (journal: Journal, id: string) => new Shelf(journal, DEFAULT_NAMESPACE, `search ${id}`);
+const shelfOf = (journal: Journal, id: string) => new StoredValue(journal, DEFAULT_NAMESPACE, `search ${id}`);
 
 export async function findSearch(journal: Journal, id: string): Promise<SearchResult | undefined> {
   const stored: unknown = await shelfOf(journal, id).get();

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { scratch } from '../../../test/harness.js';
-import { loadProfile } from '../../runtime/index.js';
+import { loadProfile } from '../../profile/index.js';
 import { encoded } from './index.js';
 import { openProfile } from './live-profile.js';
 import { profileSurface } from './surfaces.js';

@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { LonghaulError, messageOf } from '../../core/index.js';
-import type { Profile } from '../../runtime/index.js';
+import type { Profile } from '../../profile/index.js';
 import { readSkill } from '../../tools/index.js';
 import { isInside } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';

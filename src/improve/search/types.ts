@@ -1,8 +1,9 @@
 // What is searched, how, and what a search hands to a proposal.
 
 import type { Json } from '../../journal/index.js';
-import type { Profile, Team } from '../../runtime/index.js';
+import type { Profile } from '../../profile/index.js';
 import type { Tool } from '../../tools/index.js';
+import type { Team } from '../../workers/index.js';
 import type { EvalOptions, Split, Subject, Suite } from '../eval/index.js';
 
 /** `skill:NAME` is one skill of the profile, and `instructions:NAME` one of its instruction files. */

@@ -1,6 +1,5 @@
 // Whether a profile allows a call, denies it, or wants the user asked.
-import { nearest } from '../../core/index.js';
-import { alternativesIn, fits, namesTool } from '../../core/wildcard.js';
+import { alternativesIn, fits, namesTool, nearest } from '../../core/index.js';
 import type { ApprovalRequest, JsonObject } from '../../journal/index.js';
 import type { Workspace } from '../../workspace/index.js';
 import type { Profile, Ruling } from '../profile.js';

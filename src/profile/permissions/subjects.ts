@@ -1,6 +1,5 @@
 // What the patterns of a permission are matched against: a call's commands, its path or its host.
-import { clip, LonghaulError } from '../../core/index.js';
-import { fits } from '../../core/wildcard.js';
+import { clip, fits, LonghaulError } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
 import { PathPatterns, type Workspace } from '../../workspace/index.js';
 import { parseShellLine, readingsOf } from './shell.js';

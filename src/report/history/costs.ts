@@ -1,7 +1,7 @@
 // Where a conversation's money went, and what it would have cost otherwise. A pure function of its story.
 
-import type { Usage } from '../../journal/index.js';
-import { addBill, addCharge, type Bill, emptyBill } from '../../runtime/index.js';
+import { addBill, addCharge, emptyBill } from '../../conversation/index.js';
+import type { Bill, Usage } from '../../journal/index.js';
 import { type Break, breaksIn } from './breaks.js';
 import type { CallRecord, Request, Story } from './read.js';
 import { addSplit, freshRate, noCost, paidFor, type Split, splitOf } from './split.js';

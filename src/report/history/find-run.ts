@@ -1,8 +1,8 @@
 // From what a user typed to a conversation.
 
+import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { clip, LonghaulError } from '../../core/index.js';
 import type { Journal, ListedStream, StreamInfo } from '../../journal/index.js';
-import { DEFAULT_NAMESPACE } from '../../runtime/index.js';
 
 const MAX_NAMED = 5;
 

@@ -1,8 +1,8 @@
 // Erases whole runs, and only those that nobody could still want to finish.
 
+import { isActive } from '../../conversation/index.js';
 import { codeOf } from '../../core/index.js';
 import type { Journal, StreamInfo } from '../../journal/index.js';
-import { isAtWork } from '../../runtime/index.js';
 import type { Archive } from './run-record.js';
 import { type ListedRun, listedRun } from './runs.js';
 
@@ -10,7 +10,7 @@ import { type ListedRun, listedRun } from './runs.js';
 async function reasonToKeep(journal: Journal, { root, workers }: ListedRun): Promise<string | undefined> {
   if (root.approvals.length) return 'it is waiting for an approval';
   // A finished conversation is leased too, while its next turn is being set up or its cache renewed.
-  for (const id of [root.id, ...workers]) if (await isAtWork(journal, id)) return 'it is running';
+  for (const id of [root.id, ...workers]) if (await isActive(journal, id)) return 'it is running';
   return root.resumable ? `it is unfinished (longhaul run --resume ${root.id})` : undefined;
 }
 

@@ -1,7 +1,8 @@
 // All that the journal knows of a run.
 
 import type { Journal, StreamInfo } from '../../journal/index.js';
-import type { Overview, Runtime, WorkerNode } from '../../runtime/index.js';
+import type { Overview, Runtime } from '../../runtime/index.js';
+import type { WorkerNode } from '../../workers/index.js';
 import { treeOf } from '../text/tree.js';
 import type { Break } from './breaks.js';
 import { addTotals, type Costs, costsOf, emptyTotals, type Totals } from './costs.js';

@@ -1,5 +1,5 @@
+import type { RunResult } from '../../agent/index.js';
 import { plural } from '../../core/index.js';
-import type { RunResult } from '../../runtime/index.js';
 import { dollars, percent, whole } from '../format.js';
 
 function costOf({ costUsd, knownCostUsd }: RunResult): string {

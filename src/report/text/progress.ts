@@ -1,7 +1,7 @@
 // A run's events as lines for a person to follow.
 
+import type { RunEvent } from '../../conversation/index.js';
 import { clip, plural } from '../../core/index.js';
-import type { RunEvent } from '../../runtime/index.js';
 import { describeCall } from '../../tools/index.js';
 import { duration, whole } from '../format.js';
 

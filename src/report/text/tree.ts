@@ -2,14 +2,16 @@
 
 import { clip } from '../../core/index.js';
 import type { Journal, StreamInfo } from '../../journal/index.js';
-import { spendOf, TreeReader, type WorkerNode } from '../../runtime/index.js';
+import { describeSpend, TreeReader, type WorkerNode } from '../../workers/index.js';
 
 export const treeOf = (journal: Journal, info: StreamInfo): Promise<WorkerNode[]> =>
   new TreeReader(journal, info).read();
 
 function lineOf({ id, key, name, status, bill, doing }: WorkerNode): string {
   const label = name === 'worker' || name === key ? clip(key, 40) : `${clip(name, 24)} ${clip(key, 40)}`;
-  return [`${label} [${id.slice(0, 8)}]`, status, spendOf(bill), doing && clip(doing, 200)].filter(Boolean).join(' · ');
+  return [`${label} [${id.slice(0, 8)}]`, status, describeSpend(bill), doing && clip(doing, 200)]
+    .filter(Boolean)
+    .join(' · ');
 }
 
 /** A line for each worker. Of more than `most` siblings, those at work are shown first and the rest are counted. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { filledSchema, functionSchema } from '../../core/index.js';
-import type { Team } from '../../runtime/index.js';
+import type { Team } from '../../workers/index.js';
 import { actorIntroduction, answerOf, paragraphs, YOUR_TURN } from './handover.prompt.js';
 import {
   ask,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { digestOf, filledSchema, LonghaulError } from '../../core/index.js';
-import type { Team, WorkerResult } from '../../runtime/index.js';
+import type { Team, WorkerResult } from '../../workers/index.js';
 import type { Merge } from '../../workspace/index.js';
 import { all, type Job, type Role, requireValid } from './parts.js';
 

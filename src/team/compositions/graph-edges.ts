@@ -1,7 +1,7 @@
 // Decides which traversals an edge allows, in a way that holds whatever order a rerun's branches arrive in.
 
 import { hashOf } from '../../core/index.js';
-import type { Team } from '../../runtime/index.js';
+import type { Team } from '../../workers/index.js';
 
 export interface Edge {
   /** A delegation lets `from` give tasks to `to`. An analysis shows `to` each finished transcript of `from`. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { filledSchema, hashOf } from '../../core/index.js';
-import type { Team } from '../../runtime/index.js';
+import type { Team } from '../../workers/index.js';
 import { type Edge, gatekeeper, idOf, type Traversal } from './graph-edges.js';
 import {
   ANSWER_NOW,

@@ -1,6 +1,6 @@
 // What compositions say to workers. Each text is part of a stored key's digest: a change of wording makes runs that
 // were begun under the old one unable to resume.
-import type { WorkerResult } from '../../runtime/index.js';
+import type { WorkerResult } from '../../workers/index.js';
 
 const MAX_QUOTED_CHARS = 200_000;
 

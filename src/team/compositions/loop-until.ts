@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { filledSchema, functionSchema } from '../../core/index.js';
-import type { Team, WorkerResult } from '../../runtime/index.js';
+import type { Team, WorkerResult } from '../../workers/index.js';
 import { nextAttempt } from './handover.prompt.js';
 import { ask, capSchema, endedBy, failedItsCheck, type Job, requireValid, type Sequence, type Until } from './parts.js';
 

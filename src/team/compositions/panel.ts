@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { filledSchema } from '../../core/index.js';
-import type { Team, WorkerResult } from '../../runtime/index.js';
+import type { Team, WorkerResult } from '../../workers/index.js';
 import { judgeTask } from './handover.prompt.js';
 import { all, capSchema, failedItsCheck, type Role, requireValid } from './parts.js';
 

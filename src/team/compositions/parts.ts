@@ -1,8 +1,9 @@
 // What the compositions share. A rerun must give every key the task that it had before, so no task is ever built
 // from a result that is still resumable, and whatever else could differ the second time goes through `team.once`.
 import { z } from 'zod';
+import type { Verdict } from '../../agent/index.js';
 import { isRecord, parseOrThrow } from '../../core/index.js';
-import type { Assignment, Team, Verdict, WorkerResult } from '../../runtime/index.js';
+import type { Assignment, Team, WorkerResult } from '../../workers/index.js';
 
 /** Who does the work, and on what terms. */
 export type Role<Output = unknown> = Omit<Assignment<Output>, 'key' | 'task' | 'continues'>;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { filledSchema, functionSchema } from '../../core/index.js';
-import type { Team, WorkerResult } from '../../runtime/index.js';
+import type { Team, WorkerResult } from '../../workers/index.js';
 import { stageTask } from './handover.prompt.js';
 import { endedBy, type Job, type Role, requireValid, type Sequence } from './parts.js';
 

@@ -1,5 +1,5 @@
 import { filledSchema } from '../../core/index.js';
-import type { Team, WorkerResult } from '../../runtime/index.js';
+import type { Team, WorkerResult } from '../../workers/index.js';
 import { doesTheTask, objections } from './handover.prompt.js';
 import { type Jury, jurySchema, type PanelResult, panel } from './panel.js';
 import { capSchema, type Job, requireValid } from './parts.js';

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { collect, eventually, put, scratch } from '../../../test/harness.js';
-import type { Approve } from '../../index.js';
+import type { Approve } from '../../agent/calls/approver.js';
 import { processCount } from '../../workspace/process/processes.fixture.js';
 import { session } from '../session.fixture.js';
 

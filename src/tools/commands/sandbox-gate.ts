@@ -1,25 +1,25 @@
 // Decides how confined each command is. Nothing runs with more reach than the user has granted.
 import { codeOf, messageOf } from '../../core/index.js';
 import type { ApprovalRequest, Confinement } from '../../journal/index.js';
-import type { Commands, Reach } from '../../workspace/index.js';
+import type { Commands, SandboxLevel } from '../../workspace/index.js';
 
 /** Throws `denied` unless the user agrees. */
 export type Ask = (request: ApprovalRequest) => Promise<void>;
 
 export type Need = 'network' | 'no_sandbox';
 
-export class Confiner {
-  #reach: Reach;
+export class SandboxGate {
+  #reach: SandboxLevel;
   #reported = false;
 
   constructor(
-    reach: Reach,
+    reach: SandboxLevel,
     private readonly report: (confinement: Confinement, warning?: string) => Promise<void>,
   ) {
     this.#reach = reach;
   }
 
-  async reachFor(commands: Commands, command: string, need: Need | undefined, ask: Ask): Promise<Reach> {
+  async reachFor(commands: Commands, command: string, need: Need | undefined, ask: Ask): Promise<SandboxLevel> {
     let reach = this.#reach;
     if (need === 'no_sandbox' && reach !== 'machine') {
       await ask({
@@ -62,7 +62,7 @@ const HIDDEN = /(~|HOME\}?|\/)\/?\.(ssh|aws|gnupg|netrc|kube|docker)\b/;
 /** How a command was started. */
 export interface Origin {
   line: string;
-  reach: Reach;
+  reach: SandboxLevel;
   remapsTemp: boolean;
   /** Whether the working directory was read-only, as it is for a plan. */
   frozen: boolean;

@@ -3,7 +3,7 @@
 // A catalogue is shelved once, under its hash. A conversation's memo holds only that hash, and one more shelf for each
 // server holds the hash of the last that it gave.
 import { byCodeUnit, field, hashOf, keysIn, messageOf, scrub, within } from '../../core/index.js';
-import type { JsonObject, Shelf } from '../../journal/index.js';
+import type { JsonObject, StoredValue } from '../../journal/index.js';
 import type { Toolset } from '../tool.js';
 import type { Catalogue } from './catalogue.js';
 import { Connection } from './connection.js';
@@ -21,7 +21,7 @@ export interface McpTurn {
   namespace: string;
   /** The `memo` that the conversation's last turn got. */
   memo: JsonObject | undefined;
-  shelf(name: string): Shelf;
+  shelf(name: string): StoredValue;
   /** Whether the profile lets the agent hold this tool. */
   wanted: (name: string) => boolean;
   signal: AbortSignal;
@@ -39,7 +39,7 @@ async function shelved(turn: McpTurn, hash: unknown): Promise<Shelved | undefine
 async function listAndShelve(
   connection: Connection,
   turn: McpTurn,
-  last: Shelf,
+  last: StoredValue,
 ): Promise<Shelved & { unfit: string[] }> {
   const { catalogue, unfit } = await connection.list();
   const hash = hashOf(JSON.stringify(catalogue));
@@ -105,7 +105,7 @@ export class Pool {
     name: string,
     connection: Connection,
     turn: McpTurn,
-    last: Shelf,
+    last: StoredValue,
     hasFailed: boolean,
   ): Promise<{ list?: Shelved; warning?: string }> {
     const fallback = await shelved(turn, await last.get());

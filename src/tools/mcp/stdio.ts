@@ -6,7 +6,7 @@ import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import { clip, codeOf, messageOf, systemClock, within } from '../../core/index.js';
-import { signalGroup } from '../../workspace/process/host-process.js';
+import { signalGroup } from '../../workspace/index.js';
 
 /** How long a server has to end, first after its input closes and then after SIGTERM. */
 const GRACE_MS = 500;

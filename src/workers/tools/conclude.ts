@@ -1,11 +1,9 @@
 // The tools that end an agent's work.
 import { z } from 'zod';
-import { turnOf } from '../../agent/calls/invoke.js';
-import { outputIn } from '../../agent/checks/answer.js';
-import { cancelled } from '../../agent/turn.js';
+import { cancelled, outputIn } from '../../agent/index.js';
 import { LonghaulError } from '../../core/index.js';
 import { builtIn, type ToolOutput } from '../../tools/index.js';
-import { message } from './shared.js';
+import { message, turnOf } from './shared.js';
 
 const submitResult = builtIn({
   name: 'submit_result',

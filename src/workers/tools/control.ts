@@ -1,13 +1,14 @@
 // What a lead does with the workers that it has spawned.
 import { z } from 'zod';
-import { permissionOf, turnOf } from '../../agent/calls/invoke.js';
+import { permissionOf } from '../../agent/index.js';
 import { LonghaulError, plural, withoutSecrets } from '../../core/index.js';
 import { builtIn } from '../../tools/index.js';
 import { applyPatch } from '../../workspace/index.js';
+import { describeEnding } from '../describe.js';
 import { wholePatch } from '../stored-patches.js';
-import { awaitNews, stateOf, takeNews } from '../updates.js';
+import { awaitUpdates, takeUpdates } from '../updates.js';
 import { fromLead } from '../workers.prompt.js';
-import { memberNamed, message, SETTLED_TYPE } from './shared.js';
+import { memberNamed, message, SETTLED_TYPE, turnOf } from './shared.js';
 
 const awaitEvent = builtIn({
   name: 'await_event',
@@ -23,9 +24,12 @@ const awaitEvent = builtIn({
   async run({ all = false, timeout_secs }, context) {
     const over = new AbortController();
     if (timeout_secs !== undefined) void context.clock.sleep(timeout_secs * 1000, over.signal).then(() => over.abort());
-    await awaitNews(turnOf(context), all, AbortSignal.any([context.signal, over.signal])).finally(() => over.abort());
+    const turn = turnOf(context);
+    await awaitUpdates(turn, turn.workers, all, AbortSignal.any([context.signal, over.signal])).finally(() =>
+      over.abort(),
+    );
     context.signal.throwIfAborted();
-    const { text, value, heard } = await takeNews(turnOf(context), context.forProgram ? Infinity : undefined);
+    const { text, value, heard } = await takeUpdates(turn, turn.workers, context.forProgram ? Infinity : undefined);
     const about = [...new Set(value.events.map(({ id }) => id))].join(', ');
     return { text, value, events: [heard], did: `heard ${plural(value.events.length, 'event')} ${about}` };
   },
@@ -60,9 +64,12 @@ const cancelWorker = builtIn({
   input: z.strictObject({ id: z.string(), reason: z.string().optional() }),
   async run({ id, reason }, context) {
     const turn = turnOf(context);
-    await turn.crew.cancel((await memberNamed(turn, id)).worker, reason || 'Its lead cancelled it.');
+    await turn.workers.cancel((await memberNamed(turn, id)).worker, reason || 'Its lead cancelled it.');
     const { worker, settled } = await memberNamed(turn, id);
-    return { text: `Worker ${worker} has ended: ${settled && stateOf(settled.ending)}.`, did: `cancelled ${worker}` };
+    return {
+      text: `Worker ${worker} has ended: ${settled && describeEnding(settled.ending)}.`,
+      did: `cancelled ${worker}`,
+    };
   },
 });
 
@@ -87,7 +94,11 @@ const applyWorkerPatch = builtIn({
   input: z.strictObject({ id: z.string() }),
   async prepare({ id }, context) {
     const turn = turnOf(context);
-    const { workspace, tools, journal } = turn;
+    const {
+      workspace,
+      tools,
+      services: { journal },
+    } = turn;
     const { worker, patch: blob, settled } = await memberNamed(turn, id);
     if (!workspace || !blob || !settled)
       throw new LonghaulError('no_patch', `${id} has no patch. Only an isolated worker has one, once it has settled.`);
@@ -95,8 +106,8 @@ const applyWorkerPatch = builtIn({
       throw new LonghaulError('not_held', 'You cannot change files, so you cannot apply a patch.');
     const stored = await journal.getBlob(context.conversation, blob);
     const [patch, env] = [
-      await wholePatch(turn.crew.lead.host, turn.conversation.info, stored),
-      withoutSecrets(turn.env),
+      await wholePatch(turn.services, turn.conversation.info, stored),
+      withoutSecrets(turn.services.env),
     ];
     // Asked here, since the merge keeps every other agent of the run from writing.
     const permissionFor = (path: string) => permissionOf(turn, { name: 'write_file', input: { path } });

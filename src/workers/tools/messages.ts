@@ -1,12 +1,10 @@
 // Findings and questions, which go up, and answers, which come down.
 import { z } from 'zod';
-import { decide } from '../../agent/calls/approval.js';
-import { turnOf } from '../../agent/calls/invoke.js';
-import { blocked, progressOf } from '../../agent/turn.js';
-import { answerIn } from '../../conversation/inbox.js';
+import { blocked, decide, progressOf } from '../../agent/index.js';
+import { answerIn } from '../../conversation/index.js';
 import { clip, LonghaulError } from '../../core/index.js';
 import { builtIn, type CallContext, type ToolOutput } from '../../tools/index.js';
-import { message } from './shared.js';
+import { message, turnOf } from './shared.js';
 
 const idOf = ({ conversation, id }: CallContext) => `${conversation.slice(0, 8)}-${id}`;
 
@@ -17,9 +15,9 @@ const reportFinding = builtIn({
   resumable: true,
   input: z.strictObject({ text: message }),
   async run({ text }, context): Promise<ToolOutput> {
-    const { conversation, lineage } = turnOf(context);
+    const { conversation, parentScope } = turnOf(context);
     const to = conversation.info.parent;
-    if (!to || !lineage?.leadHears) return { text: 'No lead is listening. Put it in your final answer.' };
+    if (!to || !parentScope?.leadHears) return { text: 'No lead is listening. Put it in your final answer.' };
     const report = { type: 'finding', id: idOf(context), worker: context.conversation, text } as const;
     return {
       text: 'Reported.',
@@ -31,7 +29,11 @@ const reportFinding = builtIn({
 
 async function answerOfLead(question: string, context: CallContext): Promise<string | undefined> {
   const turn = turnOf(context);
-  const { conversation, journal, seat } = turn;
+  const {
+    conversation,
+    slot,
+    services: { journal },
+  } = turn;
   const { id: worker, parent: to = '' } = conversation.info;
   const id = idOf(context);
   // An earlier attempt may have been answered just before it was stopped.
@@ -43,7 +45,7 @@ async function answerOfLead(question: string, context: CallContext): Promise<str
       to,
       event: { type: 'reported', report: { type: 'question', id, worker, text: question } },
     });
-  const event = await seat.parked(() => answerIn(journal, worker, id, context.signal));
+  const event = await slot.parked(() => answerIn(journal, worker, id, context.signal));
   context.signal.throwIfAborted();
   return event?.answer;
 }
@@ -58,7 +60,7 @@ const askParent = builtIn({
   input: z.strictObject({ question: message }),
   async run({ question }, context): Promise<ToolOutput> {
     const turn = turnOf(context);
-    const answer = turn.lineage?.leadAnswers
+    const answer = turn.parentScope?.leadAnswers
       ? await answerOfLead(question, context)
       : (await decide(turn, context.id, { kind: 'question', question })).answer;
     if (answer !== undefined) return { text: answer, pinned: true };
@@ -76,7 +78,7 @@ const answerQuestion = builtIn({
   input: z.strictObject({ id: z.string().describe("The question's id"), answer: message.optional() }),
   async run({ id, answer }, context) {
     const { questions } = turnOf(context).conversation.state;
-    const asker = (await turnOf(context).crew.roster()).find(id)?.worker;
+    const asker = (await turnOf(context).workers.roster()).find(id)?.worker;
     const question = questions.find((each) => each.id === id || each.worker === asker);
     if (!question)
       throw new LonghaulError(

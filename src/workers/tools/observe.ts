@@ -1,17 +1,14 @@
 // What a lead can see of its workers, all from the journal.
 import { z } from 'zod';
-import { turnOf } from '../../agent/calls/invoke.js';
-import { progressOf, type Turn } from '../../agent/turn.js';
-import { inboxOf } from '../../conversation/inbox.js';
-import { describeAmount, roomsIn } from '../../conversation/ledger.js';
-import { type Member, settlementAt } from '../../conversation/roster.js';
+import { progressOf } from '../../agent/index.js';
+import { describeAmount, inboxOf, type Member, readHeadroom, settlementAt } from '../../conversation/index.js';
 import { clip, LonghaulError } from '../../core/index.js';
 import { entriesOf, type Journal } from '../../journal/index.js';
 import { builtIn } from '../../tools/index.js';
+import { describeSettlement, describeSpend } from '../describe.js';
 import { TreeReader, type WorkerNode } from '../status.js';
 import { transcriptOf } from '../transcript.js';
-import { describeSettlement, spendOf } from '../updates.js';
-import { memberNamed } from './shared.js';
+import { type LeadTurn, memberNamed, turnOf } from './shared.js';
 
 /** It is a fact to report, not a deadline: nothing is stopped for being quiet. */
 const STALLED_MS = 10 * 60_000;
@@ -40,15 +37,15 @@ async function steersOf(journal: Journal, worker: string) {
   return [...steers.values()];
 }
 
-const quietSecsOf = ({ clock }: Turn, node: WorkerNode) =>
+const quietSecsOf = ({ services: { clock } }: Pick<LeadTurn, 'services'>, node: WorkerNode) =>
   node.status === 'running' ? Math.round((clock.now() - node.activeAt) / 1000) : 0;
 
-function headline(turn: Turn, node: WorkerNode): string {
+function headline(turn: Pick<LeadTurn, 'services'>, node: WorkerNode): string {
   const quiet = quietSecsOf(turn, node);
-  return `${node.id} (${node.key}): ${node.status}${quiet * 1000 >= STALLED_MS ? `, stalled for ${quiet} s` : ''}; ${spendOf(node.bill)}`;
+  return `${node.id} (${node.key}): ${node.status}${quiet * 1000 >= STALLED_MS ? `, stalled for ${quiet} s` : ''}; ${describeSpend(node.bill)}`;
 }
 
-const factsOf = (turn: Turn, node: WorkerNode) => ({
+const factsOf = (turn: Pick<LeadTurn, 'services'>, node: WorkerNode) => ({
   id: node.id,
   key: node.key,
   status: node.status,
@@ -57,7 +54,10 @@ const factsOf = (turn: Turn, node: WorkerNode) => ({
   stalled: quietSecsOf(turn, node) * 1000 >= STALLED_MS,
 });
 
-async function detailsOf({ journal, conversation }: Turn, { worker: id, settled }: Member): Promise<string[]> {
+async function detailsOf(
+  { conversation, services: { journal } }: Pick<LeadTurn, 'conversation' | 'services'>,
+  { worker: id, settled }: Member,
+): Promise<string[]> {
   const recent: string[] = [];
   const length = (await journal.last(id))?.seq ?? 0;
   for await (const { line } of transcriptOf(journal, id, Math.max(0, length - RECENT_ENTRIES)))
@@ -80,13 +80,13 @@ const observeAgent = builtIn({
   async run({ id }, context) {
     const turn = turnOf(context);
     const wanted = id ? await memberNamed(turn, id) : undefined;
-    const nodes = (await new TreeReader(turn.journal, turn.conversation.info).read()).filter(
+    const nodes = (await new TreeReader(turn.services.journal, turn.conversation.info).read()).filter(
       ({ key }) => !wanted || key === wanted.key,
     );
-    const free = (await roomsIn(turn.journal, progressOf(turn).accounts)).map(
+    const free = (await readHeadroom(turn.services.journal, progressOf(turn).accounts)).map(
       (room) => `Free: ${describeAmount(room.dimension, room.free)}`,
     );
-    const rest = wanted ? await detailsOf(turn, wanted) : [...free, `Free slots: ${turn.tree.slots.free}`];
+    const rest = wanted ? await detailsOf(turn, wanted) : [...free, `Free slots: ${turn.runScope.slots.free}`];
     return {
       text: [...nodes.map((node) => headline(turn, node)), ...rest].join('\n'),
       value: nodes.map((node) => factsOf(turn, node)),
@@ -94,11 +94,14 @@ const observeAgent = builtIn({
   },
 });
 
-async function descendantNamed(turn: Turn, id: string): Promise<string> {
+async function descendantNamed(
+  turn: Pick<LeadTurn, 'conversation' | 'workers' | 'services'>,
+  id: string,
+): Promise<string> {
   const { info } = turn.conversation;
-  const own = (await turn.crew.roster()).find(id);
+  const own = (await turn.workers.roster()).find(id);
   if (own) return own.worker;
-  for (let at: string | undefined = id; at; at = (await turn.journal.find(info.namespace, { id: at }))?.parent)
+  for (let at: string | undefined = id; at; at = (await turn.services.journal.find(info.namespace, { id: at }))?.parent)
     if (at === info.id) return id;
   throw new LonghaulError('no_worker', `${id} is not a worker beneath you.`);
 }
@@ -113,7 +116,7 @@ const readJournal = builtIn({
     const worker = await descendantNamed(turn, id);
     const lines: string[] = [];
     let room = context.maxChars * 0.9;
-    for await (const { seq, line } of transcriptOf(turn.journal, worker, after)) {
+    for await (const { seq, line } of transcriptOf(turn.services.journal, worker, after)) {
       if ((room -= line.length + 10) < 0 && lines.length) {
         lines.push(`[For more, after=${seq - 1}]`);
         break;

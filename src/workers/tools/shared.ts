@@ -1,7 +1,15 @@
 import { z } from 'zod';
-import type { Turn } from '../../agent/turn.js';
-import type { Member } from '../../conversation/roster.js';
+import type { Turn } from '../../agent/index.js';
+import type { Member } from '../../conversation/index.js';
 import { LonghaulError } from '../../core/index.js';
+import type { CallContext } from '../../tools/index.js';
+import type { WorkerPool } from '../pool.js';
+
+/** A turn as the runtime prepares it, whose workers are a `WorkerPool`. */
+export type LeadTurn = Turn & { workers: WorkerPool };
+
+/** The tools layer cannot name a turn, so the tools that act on the agent itself read theirs through this. */
+export const turnOf = (context: CallContext): LeadTurn => context.turn as LeadTurn;
 
 const MAX_MESSAGE_CHARS = 20_000;
 
@@ -16,8 +24,8 @@ export const SETTLED_TYPE =
   'checked: boolean; text: string; error?: { code: string; message: string }; costUsd: number | null; patch?: string }';
 
 /** One of the agent's own workers, by id or key. */
-export async function memberNamed({ crew }: Turn, id: string): Promise<Member> {
-  const member = (await crew.roster()).find(id);
+export async function memberNamed({ workers }: Pick<LeadTurn, 'workers'>, id: string): Promise<Member> {
+  const member = (await workers.roster()).find(id);
   if (member) return member;
   throw new LonghaulError('no_worker', `${id} is not one of your workers. Give the id or key of one that you spawned.`);
 }

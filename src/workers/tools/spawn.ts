@@ -1,18 +1,15 @@
 import { z } from 'zod';
-import { beforeTool } from '../../agent/calls/hooks.js';
-import { permissionOf, turnOf } from '../../agent/calls/invoke.js';
-import { limitsSchema } from '../../agent/run-request.js';
-import type { Turn } from '../../agent/turn.js';
-import type { Member } from '../../conversation/roster.js';
+import { beforeTool, limitsSchema, permissionOf } from '../../agent/index.js';
+import type { Member } from '../../conversation/index.js';
 import { LonghaulError, parseOrThrow } from '../../core/index.js';
 import type { Check } from '../../journal/index.js';
-import { type Profile, profileSchema } from '../../profile/profile.js';
+import { type Profile, profileSchema } from '../../profile/index.js';
 import { builtIn, type CallContext } from '../../tools/index.js';
 import type { Order } from '../admission.js';
+import { describeSettlement, valueOfSettlement } from '../describe.js';
 import { forkOf } from '../fork.js';
 import { withoutPrefix } from '../lead.js';
-import { describeSettlement, valueOfSettlement } from '../updates.js';
-import { SETTLED_TYPE, words } from './shared.js';
+import { type LeadTurn, SETTLED_TYPE, turnOf, words } from './shared.js';
 
 const GENERAL: Profile = { name: 'worker', tools: { report_finding: true, ask_parent: true } };
 
@@ -61,9 +58,12 @@ function authored(given: unknown): Profile {
   return profile;
 }
 
-function profileFor({ crew }: Turn, given: z.infer<typeof input>['profile'] = 'worker'): Profile {
+function profileFor(
+  { workers }: Pick<LeadTurn, 'workers'>,
+  given: z.infer<typeof input>['profile'] = 'worker',
+): Profile {
   if (typeof given !== 'string') return authored(given);
-  const named: Record<string, Profile> = { worker: GENERAL, ...crew.lead.holdings.named };
+  const named: Record<string, Profile> = { worker: GENERAL, ...workers.lead.capabilities.named };
   if (Object.hasOwn(named, given)) return { ...named[given], name: given };
   throw new LonghaulError(
     'unknown_profile',
@@ -105,7 +105,7 @@ async function orderOf(
   if (key)
     throw new LonghaulError('invalid_arguments', 'continuity "resume" cannot carry a key. Leave one of them out.');
   const name = profile?.name ?? (typeof given === 'string' ? given : 'worker');
-  const roster = await turn.crew.roster();
+  const roster = await turn.workers.roster();
   const settled = [...roster.members.values()].filter(
     (member) => member.name === name && roster.newestIn(member.worker) === member && canGoOn(member),
   );
@@ -129,12 +129,12 @@ export const spawnWorker = builtIn({
   resultType: `{ id: string; freeSlots: number; result?: ${SETTLED_TYPE} }`,
   input,
   async prepare(given, context) {
-    const { crew, tree } = turnOf(context);
+    const { workers, runScope } = turnOf(context);
     const order = await orderOf(given, context);
     await permit(order.check, context);
     return async () => {
-      const { id, stored } = await crew.spawn(order);
-      const value = { id, freeSlots: tree.slots.free };
+      const { id, stored } = await workers.spawn(order);
+      const value = { id, freeSlots: runScope.slots.free };
       return {
         text: stored
           ? `This key had finished, so nothing was spent.\n${describeSettlement(stored)}`

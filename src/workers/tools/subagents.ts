@@ -1,9 +1,10 @@
 // A profile's sub-agents, each offered as a tool that runs one worker and waits for it.
 import { z } from 'zod';
-import { turnOf, Unfinished } from '../../agent/calls/invoke.js';
-import type { Profile } from '../../profile/profile.js';
+import { Unfinished } from '../../agent/index.js';
+import type { Profile } from '../../profile/index.js';
 import { builtIn, type Tool } from '../../tools/index.js';
-import { describeSettlement, stateOf } from '../updates.js';
+import { describeEnding, describeSettlement } from '../describe.js';
+import { turnOf } from './shared.js';
 
 const CHANGING_TOOLS = ['write_file', 'edit_file', 'execute_command'];
 
@@ -17,15 +18,15 @@ export function subagentTool(name: string, profile: Profile): Tool {
     modelOnly: true,
     input: z.strictObject({ task: z.string().regex(/\S/, 'must not be blank') }),
     async run({ task }, context) {
-      const { crew, seat, workspace, frozen } = turnOf(context);
-      const mode = onlyReads || frozen || !workspace ? 'read-only' : 'shared';
+      const { workers, slot, workspace, workspaceReadOnly } = turnOf(context);
+      const mode = onlyReads || workspaceReadOnly || !workspace ? 'read-only' : 'shared';
       const order = {
         key: context.id,
         task,
         profile: { name, ...profile },
         workspace: mode,
       } as const;
-      const settlement = await seat.parked(() => crew.run(order));
+      const settlement = await slot.parked(() => workers.run(order));
       const { ending, text } = settlement.summary;
       // It has no budget of its own, so the cap is its caller's. Once that is raised, this call resumes it.
       if (ending.outcome === 'exhausted' && ending.error?.code !== 'max_rounds') throw new Unfinished(ending);
@@ -33,7 +34,7 @@ export function subagentTool(name: string, profile: Profile): Tool {
       return {
         text: isError ? describeSettlement(settlement) : text,
         isError,
-        did: `asked ${name} → ${stateOf(ending)}`,
+        did: `asked ${name} → ${describeEnding(ending)}`,
       };
     },
   });

@@ -1,7 +1,7 @@
 // A turn's commands, and the shells that they run in.
 import { lstatSync, mkdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { LonghaulError, messageOf } from '../../core/index.js';
 import { Guard } from '../guard/guard.js';
 import type { Protection } from '../guard/protection.js';
@@ -11,10 +11,10 @@ import { Shell, SUPERVISOR } from './supervisor-client.js';
 import { type Observer, startObserved } from './traced.js';
 
 /** What a command may reach: the sandbox, the sandbox with the network, or the whole machine. */
-export type Reach = 'sandbox' | 'network' | 'machine';
+export type SandboxLevel = 'sandbox' | 'network' | 'machine';
 
 /** Each reach has a shell, and a second one for the commands in which git may change protected files. */
-type ShellKind = Reach | `${Reach} for git`;
+type ShellKind = SandboxLevel | `${SandboxLevel} for git`;
 
 /** Nobody is there to page through output or answer a prompt. */
 const UNATTENDED = {
@@ -26,8 +26,9 @@ const UNATTENDED = {
   GIT_TERMINAL_PROMPT: '0',
 };
 
-/** This path leads to the compiled program from the library's folder, and from the command's bundle too. */
-const JANITOR = fileURLToPath(new URL('../guard/janitor.js', import.meta.url));
+const require = createRequire(import.meta.url);
+/** package.json maps this name, so it leads to the compiled program from the library and from the command's bundle. */
+const janitorPath = () => require.resolve('#janitor');
 
 function makePrivateFolder(path: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
@@ -57,11 +58,11 @@ export class Commands {
     const sandboxes = () =>
       [...this.#shells].flatMap(([kind, { alive, pid }]) => (kind !== 'machine' && alive && pid ? pid : []));
     if (protection.isWritable(protection.root))
-      this.#guard = new Guard(protection, JANITOR, observer ? () => undefined : sandboxes);
+      this.#guard = new Guard(protection, janitorPath(), observer ? () => undefined : sandboxes);
   }
 
   /** Makes sure that commands can start. Throws `sandbox_unavailable` where `reach` needs a sandbox and none starts. */
-  async prepare(reach: Reach, forGit = false): Promise<Shell> {
+  async prepare(reach: SandboxLevel, forGit = false): Promise<Shell> {
     const kind: ShellKind = forGit ? `${reach} for git` : reach;
     const shell = this.#shells.get(kind);
     if (shell?.alive && !this.#opening.has(kind)) return shell;
@@ -70,7 +71,7 @@ export class Commands {
     return opening;
   }
 
-  async start(id: string, line: string, cwd: string, reach: Reach): Promise<Command> {
+  async start(id: string, line: string, cwd: string, reach: SandboxLevel): Promise<Command> {
     const confined = reach !== 'machine';
     const forGit = confined && ((await this.#guard?.isForGit(line)) ?? false);
     const shell = await this.prepare(reach, forGit);
@@ -110,7 +111,7 @@ export class Commands {
     for (const command of this.#commands.values()) command.discardOutput();
   }
 
-  async #open(kind: ShellKind, reach: Reach): Promise<Shell> {
+  async #open(kind: ShellKind, reach: SandboxLevel): Promise<Shell> {
     const { temp } = this.confines;
     makePrivateFolder(temp);
     const env = { ...this.confines.env, ...UNATTENDED };

@@ -6,7 +6,7 @@ import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { eventually, put, scratch } from '../../../test/harness.js';
-import type { Approve } from '../../index.js';
+import type { Approve } from '../../agent/calls/approver.js';
 import { session } from '../../tools/session.fixture.js';
 import { sleeper } from '../process/processes.fixture.js';
 

@@ -1,17 +1,17 @@
 // Runs `longhaul analyze` and `longhaul ask`: from flags to a request, and from its events to the terminal.
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { DEFAULT_NAMESPACE, type RunResult } from '../../../agent/index.js';
 import { type AnalysisRequest, analyze, ask, readRecord } from '../../../analysis/pipeline/index.js';
 import { LonghaulError } from '../../../core/index.js';
-import { type Journal, Shelf } from '../../../journal/index.js';
-import { DEFAULT_NAMESPACE, type RunResult } from '../../../runtime/index.js';
+import { type Journal, StoredValue } from '../../../journal/index.js';
 import { folderOf, realPathOf } from '../../../workspace/index.js';
 import { openRuntime } from '../../settings/open-runtime.js';
 import { approver } from '../../terminal/approver.js';
 import { footer } from '../../terminal/footer.js';
 import { drawTree, watchTree } from '../../terminal/live-tree.js';
 import { showResult } from '../../terminal/output.js';
-import type { AnalyzeFlags, AskFlags } from './index.js';
+import type { AnalyzeFlags, AskFlags } from './flags.js';
 import { showAnalysis, showEvent } from './print.js';
 
 const USAGE = 'longhaul analyze DATA "question" --out DIR';
@@ -22,7 +22,7 @@ const habitsSchema = z
   .partial()
   .catch({});
 
-const shelfOf = (journal: Journal, name: string) => new Shelf(journal, DEFAULT_NAMESPACE, name);
+const shelfOf = (journal: Journal, name: string) => new StoredValue(journal, DEFAULT_NAMESPACE, name);
 const latestHere = (journal: Journal) => shelfOf(journal, `latest analysis from ${folderOf('.')}`);
 const habitsOf = (journal: Journal, out: string) => shelfOf(journal, `analysis in ${realPathOf(resolve(out))}`);
 
@@ -73,7 +73,7 @@ async function remember(journal: Journal, { out, data, model, environment, refs 
 }
 
 export async function runAnalysis(words: string[], flags: AnalyzeFlags, signal: AbortSignal): Promise<RunResult> {
-  const { runtime, options } = await openRuntime(flags);
+  const { close, options } = await openRuntime(flags);
   const { journal } = options;
   const approve = approver(flags.yes ?? false);
   const over = new AbortController();
@@ -101,12 +101,12 @@ export async function runAnalysis(words: string[], flags: AnalyzeFlags, signal: 
     showAnalysis(result, flags);
     return result;
   } finally {
-    await runtime.close();
+    await close();
   }
 }
 
 export async function runAsk(data: string, question: string, flags: AskFlags, signal: AbortSignal): Promise<RunResult> {
-  const { runtime, options, request } = await openRuntime(flags);
+  const { close, options, request } = await openRuntime(flags);
   const json = flags.json ?? false;
   try {
     const result = await ask(
@@ -116,6 +116,6 @@ export async function runAsk(data: string, question: string, flags: AskFlags, si
     showResult(result, '', json);
     return result;
   } finally {
-    await runtime.close();
+    await close();
   }
 }

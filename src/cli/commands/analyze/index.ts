@@ -1,20 +1,8 @@
 // `longhaul analyze` and `longhaul ask`: their flags. The work is loaded only when one of them is run.
 import type { Command } from 'commander';
-import { type AgentFlags, borrowing, type Exit, notAFlag } from '../../flags.js';
+import { borrowing, type Exit, notAFlag } from '../../flags.js';
 import { reporting } from '../../reporting.js';
-
-export interface AskFlags extends AgentFlags {
-  env?: string;
-  report?: string;
-  json?: boolean;
-}
-
-export interface AnalyzeFlags extends AskFlags {
-  out?: string;
-  plan?: string;
-  refs?: string;
-  offline?: boolean;
-}
+import type { AnalyzeFlags, AskFlags } from './flags.js';
 
 function withSharedFlags(command: Command, more: Record<string, string>): Command {
   return borrowing(command, {

@@ -4,7 +4,7 @@ import type { AnalysisEvent, AnalysisResult } from '../../../analysis/pipeline/i
 import { clip, shellWord } from '../../../core/index.js';
 import { billLine, printable, progressLine } from '../../../report/index.js';
 import { FLAG_TO_RAISE, jsonLine, print, say } from '../../terminal/output.js';
-import type { AnalyzeFlags } from './index.js';
+import type { AnalyzeFlags } from './flags.js';
 
 const MAX_REASON_CHARS = 600;
 

@@ -1,5 +1,5 @@
 // Puts the agent's requests to the user.
-import type { Approve, PendingApproval } from '../../../runtime/index.js';
+import type { Approve, PendingApproval } from '../../../agent/index.js';
 import { cleanText } from '../../../workspace/index.js';
 import { approver, questionOf } from '../../terminal/approver.js';
 import { no, yes } from '../../terminal/question.js';

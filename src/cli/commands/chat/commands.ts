@@ -1,7 +1,7 @@
 // The commands that start with a slash.
 
+import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
 import { LonghaulError } from '../../../core/index.js';
-import { DEFAULT_NAMESPACE } from '../../../runtime/index.js';
 import { Memory } from '../../../workspace/index.js';
 import { bold, dim, padded, plain, wrap } from '../../terminal/style.js';
 import { GO_ON } from './chat.prompt.js';

@@ -1,5 +1,5 @@
 // /diff and /undo.
-import { isAtWork } from '../../../runtime/index.js';
+import { isActive } from '../../../conversation/index.js';
 import type { FileDiff } from '../../../workspace/index.js';
 import { diffLines } from '../../terminal/diff.js';
 import { no, yes } from '../../terminal/question.js';
@@ -39,7 +39,7 @@ export async function undoTurn(session: Session, _: string, signal: AbortSignal)
     if ((await session.propose({ title, choices: [yes('Yes'), no('No')] }, signal))?.key !== 'y') return;
   }
   // A renewal of the cache holds the conversation's lease, and would pass for a turn at work.
-  if (await isAtWork(journal, conversation.id)) await session.stopWarming();
+  if (await isActive(journal, conversation.id)) await session.stopWarming();
   await requireNoTurnAtWork(journal, checkpoints.root);
   console.doing('Undoing');
   const result = await checkpoints.undo(last);

@@ -1,7 +1,8 @@
 // Going back to an earlier conversation.
 import { existsSync } from 'node:fs';
+import type { RunEvent } from '../../../conversation/index.js';
 import { LonghaulError, plural } from '../../../core/index.js';
-import type { Overview, RunEvent } from '../../../runtime/index.js';
+import type { Overview } from '../../../runtime/index.js';
 import { no, yes } from '../../terminal/question.js';
 import { recoverCrashed } from '../undo/checkpoint.js';
 import { withoutAttachments } from './chat.prompt.js';

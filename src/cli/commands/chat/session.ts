@@ -1,8 +1,9 @@
 // What a chat holds between turns.
 
+import type { RunRequest } from '../../../agent/index.js';
 import { canonical, type Env, systemClock } from '../../../core/index.js';
 import { defaultModelName, type Model, resolveModel } from '../../../model/index.js';
-import { type Overview, type Run, type RunRequest } from '../../../runtime/index.js';
+import type { Overview, Run } from '../../../runtime/index.js';
 import { Checkpoints, type Workspace } from '../../../workspace/index.js';
 import type { AgentFlags } from '../../flags.js';
 import type { Opened } from '../../settings/open-runtime.js';

@@ -1,7 +1,6 @@
 // `!command`: the user's own command, unconfined. Its output is shown, and goes with the next prompt.
 import { stripVTControlCharacters } from 'node:util';
-import { Ends, runOnHost } from '../../../tools/index.js';
-import { withoutProjectSecrets } from '../../../workspace/index.js';
+import { Ends, runOnHost, withoutProjectSecrets } from '../../../workspace/index.js';
 import { dim, plain } from '../../terminal/style.js';
 import { commandRun } from './chat.prompt.js';
 import type { Session } from './session.js';

@@ -1,7 +1,7 @@
 // `/NAME`, for each skill that the agent holds.
 
 import { clip } from '../../../core/index.js';
-import { layered, skillsOf } from '../../../runtime/index.js';
+import { layered, skillsOf } from '../../../profile/index.js';
 import { gatherSkills } from '../../../tools/index.js';
 import { useSkill } from './chat.prompt.js';
 import type { SlashCommand } from './commands.js';

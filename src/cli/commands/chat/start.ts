@@ -47,7 +47,7 @@ async function converse(prompt: string, flags: AgentFlags): Promise<number> {
     await chat.ended;
     return signalled ? EXIT.interrupted : EXIT.succeeded;
   } finally {
-    await opened.runtime.close();
+    await opened.close();
   }
 }
 

@@ -1,8 +1,8 @@
 // A run's events, as the lines of the conversation.
 
+import type { RunEvent } from '../../../conversation/index.js';
 import { plural, startOf } from '../../../core/index.js';
 import { progressLine } from '../../../report/index.js';
-import type { RunEvent } from '../../../runtime/index.js';
 import { describeCall } from '../../../tools/index.js';
 import type { Console } from '../../terminal/console.js';
 import { PROMPT } from '../../terminal/frame.js';

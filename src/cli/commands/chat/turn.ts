@@ -1,7 +1,8 @@
 // One turn, from its request to the warm cache after it.
 
+import type { PendingApproval, RunRequest, RunResult } from '../../../agent/index.js';
 import { systemClock } from '../../../core/index.js';
-import { internal, type PendingApproval, type Run, type RunRequest, type RunResult } from '../../../runtime/index.js';
+import type { Run } from '../../../runtime/index.js';
 import { fittedTree, watchTree } from '../../terminal/live-tree.js';
 import { no, yes } from '../../terminal/question.js';
 import { red, yellow } from '../../terminal/style.js';
@@ -67,10 +68,9 @@ async function watch(session: Session, request: RunRequest, signal: AbortSignal)
     },
   });
   // Its replies stream from this process, and its undo is of this machine's files.
-  const run = await opened.runtime.start(
-    internal({ ...request, local: true }),
-    checkpoint.runOptions(approvalsAt(session, caughtUp)),
-  );
+  const run = await opened.runtime
+    .scope()
+    .start({ ...request, local: true }, checkpoint.runOptions(approvalsAt(session, caughtUp)));
   const running: Session['running'] = { run, sent: [] };
   session.running = running;
   try {

@@ -2,19 +2,19 @@
 import { randomUUID } from 'node:crypto';
 import { basename, extname, resolve } from 'node:path';
 import picomatch from 'picomatch';
+import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
 import { LonghaulError, nearest } from '../../../core/index.js';
 import { type Axis, type Case, type Evaluation, evaluate, loadSuite, type Suite } from '../../../improve/eval/index.js';
 import { type Leaderboard, leaderboardOf } from '../../../improve/leaderboard/index.js';
-import { type Journal, Shelf } from '../../../journal/index.js';
+import { type Journal, StoredValue } from '../../../journal/index.js';
 import { baseAbove, snapshotOf } from '../../../knowledge/base/index.js';
 import { counted } from '../../../report/index.js';
-import { DEFAULT_NAMESPACE } from '../../../runtime/index.js';
 import { folderOf, realPathOf } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { interruption } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
 import { outputWasLost, say } from '../../terminal/output.js';
-import type { EvalFlags } from './index.js';
+import type { EvalFlags } from './flags.js';
 import { DENIED_ADVICE, progress, showLeaderboard, writeOutput } from './print.js';
 
 const open = ({ sandbox, settings, yes }: EvalFlags, profile?: string) =>
@@ -27,8 +27,8 @@ async function axesOf(flags: EvalFlags): Promise<Record<string, Axis>> {
   const names = new Set(stems).size === stems.length ? stems : paths;
   const profiles: [string, unknown][] = [];
   for (const [index, name] of names.entries()) {
-    const { runtime, request } = await open(flags, paths[index]);
-    await runtime.close();
+    const { close, request } = await open(flags, paths[index]);
+    await close();
     profiles.push([name, request.profile]);
   }
   return { ...(paths.length > 0 && { profile: Object.fromEntries(profiles) }), ...(model && { model }) };
@@ -83,7 +83,7 @@ async function suiteOf(path: string, flags: EvalFlags): Promise<Suite> {
 
 /** The key that `--fresh` last gave this suite, so that a fresh measurement can be resumed like any other. */
 async function keyOf(journal: Journal, suite: Suite, fresh = false): Promise<string | undefined> {
-  const shelf = new Shelf(journal, DEFAULT_NAMESPACE, `key of the suite ${suite.path}`);
+  const shelf = new StoredValue(journal, DEFAULT_NAMESPACE, `key of the suite ${suite.path}`);
   if (fresh) await shelf.update(() => randomUUID());
   const key = await shelf.get();
   return typeof key === 'string' ? key : undefined;
@@ -109,7 +109,7 @@ export async function runEval(path: string, flags: EvalFlags): Promise<number> {
   const suite = await suiteOf(path, flags);
   // Emptied first, so that a bad path is found before money is spent, and a killed run leaves no stale report.
   for (const file of [flags.junit, flags.html]) await writeOutput(file, () => '');
-  const { runtime, options, settingsFiles, passEnv } = await open(flags);
+  const { close, options, settingsFiles, passEnv } = await open(flags);
   const { sandbox, concurrency, allowNetwork, proof, keep, workspaces, judgeModel } = flags;
   try {
     const key = await keyOf(options.journal, suite, flags.fresh);
@@ -132,6 +132,6 @@ export async function runEval(path: string, flags: EvalFlags): Promise<number> {
     const lost = await outputWasLost();
     return verdict(evaluation, board, flags) || (lost ? EXIT.failed : EXIT.succeeded);
   } finally {
-    await runtime.close();
+    await close();
   }
 }

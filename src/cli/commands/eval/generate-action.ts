@@ -7,7 +7,7 @@ import { EXIT } from '../../flags.js';
 import { interruption } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
 import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';
-import type { GenerateFlags } from './generate.js';
+import type { GenerateFlags } from './flags.js';
 
 const ENDINGS: Record<Generated['outcome'], [code: number, verdict: string, next?: string]> = {
   certified: [EXIT.succeeded, 'Certified'],
@@ -25,11 +25,11 @@ function lineOf(event: GenerateEvent): string {
 export async function runGenerate(target: string, flags: GenerateFlags): Promise<number> {
   const { out, name, about, drafts, baselineModel, maxCost, settings, allowEffects } = flags;
   const signal = interruption();
-  const { runtime, options } = await openRuntime({ settings, sandbox: true });
+  const { close, options } = await openRuntime({ settings, sandbox: true });
   const result = await generateCase(
     { target, out, name, about, drafts, baselineModel, model: flags.model || undefined },
     { runtime: options, maxCostUsd: maxCost, allowEffects, signal, onEvent: (event) => say(`· ${lineOf(event)}`) },
-  ).finally(() => runtime.close());
+  ).finally(() => close());
 
   const [code, verdict, next] = ENDINGS[result.outcome];
   const path = result.path && relative('.', result.path);

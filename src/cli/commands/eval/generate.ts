@@ -1,17 +1,7 @@
 // `longhaul eval generate`: its flags. The work is loaded only when it is run.
 import type { Command } from 'commander';
-import { type AgentFlags, borrowing, type Exit, notAFlag, numberLike } from '../../flags.js';
-import { ALLOW_EFFECTS } from './flags.js';
-
-export interface GenerateFlags extends Pick<AgentFlags, 'model' | 'maxCost' | 'settings'> {
-  out: string;
-  name?: string;
-  about?: string;
-  baselineModel?: string;
-  drafts?: number;
-  allowEffects?: boolean;
-  json?: boolean;
-}
+import { borrowing, type Exit, notAFlag, numberLike } from '../../flags.js';
+import { ALLOW_EFFECTS, type GenerateFlags } from './flags.js';
 
 /** `parent` is `longhaul eval`. */
 export function addGenerateCommand(parent: Command, exit: Exit): void {

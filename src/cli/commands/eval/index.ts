@@ -1,31 +1,8 @@
 // `longhaul eval`: its flags. The work is loaded only when it is run.
 import { type Command, Help } from 'commander';
-import { type AgentFlags, count, type Exit, notAFlag, numberLike, usd } from '../../flags.js';
-import { ALLOW_EFFECTS } from './flags.js';
+import { count, type Exit, notAFlag, numberLike, usd } from '../../flags.js';
+import { ALLOW_EFFECTS, type EvalFlags } from './flags.js';
 import { addGenerateCommand } from './generate.js';
-
-export interface EvalFlags
-  extends Pick<
-    AgentFlags,
-    'maxCost' | 'maxRounds' | 'maxTokens' | 'maxSeconds' | 'yes' | 'allowNetwork' | 'sandbox' | 'settings'
-  > {
-  model?: string[];
-  profile?: string[];
-  case?: string[];
-  repetitions?: number;
-  concurrency?: number;
-  maxAttemptCost?: number;
-  minScore?: number;
-  judgeModel?: string;
-  fresh?: boolean;
-  keep?: boolean;
-  proof?: boolean;
-  allowEffects?: boolean;
-  workspaces?: string;
-  json?: boolean;
-  junit?: string;
-  html?: string;
-}
 
 const repeated = (value: string, earlier: string[] = []) => [...new Set([...earlier, notAFlag(value)])];
 

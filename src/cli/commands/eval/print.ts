@@ -13,7 +13,7 @@ import { asJUnit, asPage, asTable, type Leaderboard } from '../../../improve/lea
 import { counted, dollars } from '../../../report/index.js';
 import { footer } from '../../terminal/footer.js';
 import { jsonLine, print, say } from '../../terminal/output.js';
-import type { EvalFlags } from './index.js';
+import type { EvalFlags } from './flags.js';
 
 const BAR_CELLS = 24;
 

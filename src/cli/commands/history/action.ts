@@ -2,10 +2,11 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
 import { codeOf, LonghaulError, messageOf } from '../../../core/index.js';
 import type { ListedStream, StreamInfo } from '../../../journal/index.js';
 import { type Archive, loadHistory, printable } from '../../../report/index.js';
-import { createRuntime, DEFAULT_NAMESPACE } from '../../../runtime/index.js';
+import { createRuntime } from '../../../runtime/index.js';
 import { Checkpoints, folderOf, writeAtomically } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
@@ -25,6 +26,7 @@ async function withArchive(work: (archive: Archive) => Promise<number | void>): 
     return (await work({ runtime, journal })) ?? 0;
   } finally {
     await runtime.close();
+    await journal.close();
   }
 }
 

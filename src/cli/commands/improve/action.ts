@@ -2,12 +2,12 @@
 import { readFile } from 'node:fs/promises';
 import { codeOf, keysIn, LonghaulError, messageOf, plural, scrub, shellWord } from '../../../core/index.js';
 import { describeDenied, loadSuite } from '../../../improve/eval/index.js';
-import { knowledgeJob } from '../../../improve/knowledge-job/index.js';
 import {
   codeAgent,
   diffOf,
   gepa,
   improve,
+  knowledgeJob,
   type Method,
   type SearchEvent,
   type SearchResult,
@@ -16,8 +16,8 @@ import {
 } from '../../../improve/search/index.js';
 import type { Journal } from '../../../journal/index.js';
 import { baseAbove, snapshotOf } from '../../../knowledge/base/index.js';
+import { readText } from '../../../profile/index.js';
 import { dollars, printable } from '../../../report/index.js';
-import { readText } from '../../../runtime/index.js';
 import { decode, folderOf, projectFoldersOf } from '../../../workspace/index.js';
 import { EXIT, exitCodeOf } from '../../flags.js';
 import { interruption } from '../../reporting.js';
@@ -26,7 +26,7 @@ import { profileIn } from '../../settings/project.js';
 import { findProfile } from '../../settings/settings.js';
 import { holdsInFull, standingOf } from '../../settings/trust.js';
 import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';
-import type { ImproveFlags } from './index.js';
+import type { ImproveFlags } from './flags.js';
 
 const STOPS: Record<string, number | undefined> = {
   interrupted: EXIT.interrupted,
@@ -117,7 +117,7 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
   // Production has the project's knowledge base, so every attempt has it too.
   const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
-  const { runtime, options, settingsFiles, passEnv } = await openRuntime({ ...flags, resume: undefined });
+  const { close, options, settingsFiles, passEnv } = await openRuntime({ ...flags, resume: undefined });
   // An optimiser asks for many a measurement twice.
   const said = new Set<string>();
   try {
@@ -144,7 +144,7 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
       },
     );
   } finally {
-    await runtime.close();
+    await close();
   }
 }
 

@@ -1,23 +1,8 @@
 // `longhaul improve`: its flags. The work is loaded only when it is run.
 import { type Command, Option } from 'commander';
-import type { SearchRequest, Surface } from '../../../improve/search/index.js';
-import { type AgentFlags, borrowing, count, type Exit, notAFlag } from '../../flags.js';
+import { borrowing, count, type Exit, notAFlag } from '../../flags.js';
 import { ALLOW_EFFECTS } from '../eval/flags.js';
-
-const METHODS = ['sweep', 'gepa', 'skillopt', 'agent'] as const;
-
-export interface ImproveFlags
-  extends Omit<AgentFlags, 'resume'>,
-    Pick<SearchRequest, 'goal' | 'resume' | 'searchModel' | 'judgeModel'> {
-  surface: Surface;
-  method?: (typeof METHODS)[number];
-  candidate?: string[];
-  steps?: number;
-  about?: string;
-  concurrency?: number;
-  allowEffects?: boolean;
-  json?: boolean;
-}
+import { type ImproveFlags, METHODS } from './flags.js';
 
 const choice = (flags: string, description: string, choices: readonly string[]) =>
   new Option(flags, description).choices(choices);

@@ -26,7 +26,7 @@ const EXIT_BY_CODE: Record<string, number | undefined> = {
 
 export async function runProposal(search: string, flags: ProposeFlags): Promise<number> {
   const { from: runs, sandbox, yes, settings, maxCost: maxCostUsd, concurrency, allowEffects, json, ...terms } = flags;
-  const { runtime, options, settingsFiles, passEnv } = await openRuntime({ sandbox, yes, settings });
+  const { close, options, settingsFiles, passEnv } = await openRuntime({ sandbox, yes, settings });
   try {
     const proposal = await propose(
       { search, runs, ...terms },
@@ -54,6 +54,6 @@ export async function runProposal(search: string, flags: ProposeFlags): Promise<
     say(`longhaul: ${messageOf(error)}`);
     return code;
   } finally {
-    await runtime.close();
+    await close();
   }
 }

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { canonical } from '../../../core/index.js';
 import { type Activation, type Proposal, profileSaying } from '../../../improve/release/index.js';
 import type { Journal } from '../../../journal/index.js';
-import { hashOfProfile, type Profile } from '../../../runtime/index.js';
+import { hashOfProfile, type Profile } from '../../../profile/index.js';
 import { folderOf, projectFoldersOf, realPathOf } from '../../../workspace/index.js';
 import { partOf, profileFoldersOf, profileIn, profilesAt } from '../../settings/project.js';
 import { decide, holdsInFull, standingOf, TO_TRUST, withheldNotice } from '../../settings/trust.js';

@@ -2,9 +2,12 @@
 import { addAbortSignal } from 'node:stream';
 import { text as textOf } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import { DEFAULT_NAMESPACE, type RunResult } from '../../../agent/index.js';
+import { post } from '../../../conversation/index.js';
 import { LonghaulError, systemClock } from '../../../core/index.js';
 import type { Journal } from '../../../journal/index.js';
-import { DEFAULT_NAMESPACE, post, type RunResult, type Runtime, type WorkerNode } from '../../../runtime/index.js';
+import type { Runtime } from '../../../runtime/index.js';
+import type { WorkerNode } from '../../../workers/index.js';
 import { Checkpoints, folderOf } from '../../../workspace/index.js';
 import { type AgentFlags, type Exit, notAFlag, withAgentFlags } from '../../flags.js';
 import { reporting } from '../../reporting.js';
@@ -64,7 +67,7 @@ async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSi
   if (!task?.trim() && (task !== undefined || !continues)) {
     throw new LonghaulError('bad_usage', 'Say what to do, as in: longhaul run "make the failing test pass"');
   }
-  const { runtime, request, options } = await openRuntime(flags);
+  const { runtime, close, request, options } = await openRuntime(flags);
   const { journal } = options;
   const checkpoints = new Checkpoints(folderOf('.'), process.env);
   const warn = (text: string) => say(`longhaul: ${text}`);
@@ -98,7 +101,7 @@ async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSi
     if (changed) say(`To undo: longhaul undo ${started.conversation}`);
     return result;
   } finally {
-    await runtime.close();
+    await close();
   }
 }
 

@@ -2,7 +2,7 @@
 import { delimiter, join, resolve } from 'node:path';
 import { clip, configFolder, type Env, messageOf, plural, systemClock } from '../../../core/index.js';
 import { defaultModelName, type Model, PROVIDERS, resolveModel } from '../../../model/index.js';
-import { type Profile, skillsOf } from '../../../runtime/index.js';
+import { type Profile, skillsOf } from '../../../profile/index.js';
 import { gatherSkills, type McpServer, resolvedServer } from '../../../tools/index.js';
 import { isProgram, openWorkspace, removeTempFolder, variablesFor } from '../../../workspace/index.js';
 import type { Settings } from '../../settings/settings.js';

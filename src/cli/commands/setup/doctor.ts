@@ -1,9 +1,11 @@
 // `longhaul doctor`: what a run would find here, what is missing, and the remedy. It starts no hook or server.
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
 import { configFolder, type Env, keysIn, messageOf, plural, scrub } from '../../../core/index.js';
 import { AUXILIARY, type Journal, postgresNameOf, SqliteJournal } from '../../../journal/index.js';
-import { createRuntime, DEFAULT_NAMESPACE, layered, type Profile } from '../../../runtime/index.js';
+import { layered, type Profile } from '../../../profile/index.js';
+import { createRuntime } from '../../../runtime/index.js';
 import { secretsOfServers } from '../../../tools/index.js';
 import { folderOf } from '../../../workspace/index.js';
 import type { AgentFlags } from '../../flags.js';
@@ -94,7 +96,8 @@ async function rehearsal(flags: AgentFlags, settings: Settings, whole: Profile):
   const profile = { ...settings.profile, mcp: Object.fromEntries(servers) as Profile['mcp'] };
   const findings: Finding[] = [];
   // The skills have a finding of their own.
-  const runtime = createRuntime({ ...settings.options, skills: [], journal: new SqliteJournal() });
+  const inMemory = new SqliteJournal();
+  const runtime = createRuntime({ ...settings.options, skills: [], journal: inMemory });
   try {
     const run = await runtime.start(
       { ...requestOf(flags, settings), profile, task: '.' },
@@ -107,6 +110,7 @@ async function rehearsal(flags: AgentFlags, settings: Settings, whole: Profile):
     return [{ topic, status: 'fail', detail: messageOf(error) }];
   } finally {
     await runtime.close();
+    await inMemory.close();
   }
 }
 

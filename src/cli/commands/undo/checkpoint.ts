@@ -1,8 +1,10 @@
 // Keeps the checkpoint of one turn, for `longhaul run` and for the chat.
 
+import type { Approve } from '../../../agent/index.js';
+import { isActive } from '../../../conversation/index.js';
 import { clip, codeOf, LonghaulError, messageOf, queue } from '../../../core/index.js';
 import type { Journal } from '../../../journal/index.js';
-import { type Approve, isAtWork, type RunOptions } from '../../../runtime/index.js';
+import type { RunOptions } from '../../../runtime/index.js';
 import type { Checkpoint, Checkpoints, NotKept, TurnName } from '../../../workspace/index.js';
 import { undone, withoutAttachments } from '../chat/chat.prompt.js';
 
@@ -14,7 +16,7 @@ const MAX_TOLD = 50;
 export function recoverCrashed(checkpoints: Checkpoints, journal: Journal, own?: string): Promise<void> {
   return checkpoints.recover(async (conversation) => {
     if (conversation === own) return 0;
-    return (await isAtWork(journal, conversation)) ? undefined : ((await journal.last(conversation))?.at ?? 0);
+    return (await isActive(journal, conversation)) ? undefined : ((await journal.last(conversation))?.at ?? 0);
   });
 }
 

@@ -1,8 +1,9 @@
 // What `longhaul undo` and the chat's /undo have in common.
 
+import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
+import { isActive } from '../../../conversation/index.js';
 import { LonghaulError, plural } from '../../../core/index.js';
 import type { Journal } from '../../../journal/index.js';
-import { DEFAULT_NAMESPACE, isAtWork } from '../../../runtime/index.js';
 import { type Checkpoints, isInside, type TurnName, type Undone } from '../../../workspace/index.js';
 
 const MAX_NAMED = 50;
@@ -10,7 +11,7 @@ const MAX_NAMED = 50;
 /** A conversation that is at work in `root`, or in a folder above or below it. */
 export async function conversationAtWork(journal: Journal, root: string): Promise<string | undefined> {
   for (const { id, folder } of await journal.list(DEFAULT_NAMESPACE))
-    if (folder && (isInside(root, folder) || isInside(folder, root)) && (await isAtWork(journal, id))) return id;
+    if (folder && (isInside(root, folder) || isInside(folder, root)) && (await isActive(journal, id))) return id;
   return undefined;
 }
 

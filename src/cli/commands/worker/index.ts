@@ -10,7 +10,7 @@ interface Flags {
 }
 
 async function serve(module: string | undefined, { slots, grace }: Flags): Promise<number> {
-  const { startWorker } = await import('../../../cluster/index.js');
+  const { startWorker } = await import('../../../worker-process.js');
   const own = (await loadUserSettings(process.env.LONGHAUL_SETTINGS, process.env)).options;
   const named = module ? await importModule(module) : {};
   const worker = await startWorker({

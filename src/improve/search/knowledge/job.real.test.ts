@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { call, OPUS, put, world } from '../../../test/harness.js';
-import { knowledgeSearchTool, openKnowledge } from '../../knowledge/index.js';
-import { activate, improve, knowledgeJob, propose, restore, review, sweep } from '../index.js';
+import { call, OPUS, put, world } from '../../../../test/harness.js';
+import { knowledgeSearchTool, openKnowledge } from '../../../knowledge/index.js';
+import { activate, improve, propose, restore, review, sweep } from '../../index.js';
+import { knowledgeJob } from './job.js';
 
 const DOCS = { 'docs/refunds.md': 'Refunds take nine days.\n', 'docs/fax.md': 'Send a fax.\n' };
 const SPLITS = { train: 1, selection: 1, final: 8 };

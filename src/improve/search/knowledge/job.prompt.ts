@@ -1,5 +1,5 @@
-import { clip } from '../../core/index.js';
-import type { Trial } from '../search/index.js';
+import { clip } from '../../../core/index.js';
+import type { Trial } from '../types.js';
 
 const SHOWN_CASES = 20;
 

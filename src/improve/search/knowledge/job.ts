@@ -2,12 +2,12 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { attempt, LonghaulError, parseOrThrow } from '../../core/index.js';
-import { type Edits, revised, sourcesIn } from '../../knowledge/base/index.js';
-import { cleanText, realPathOf } from '../../workspace/index.js';
-import { layFiles } from '../eval/index.js';
-import { inScratch } from '../search/scratch.js';
-import type { Method, Search, Trial } from '../search/types.js';
+import { attempt, LonghaulError, parseOrThrow } from '../../../core/index.js';
+import { type Edits, revised, sourcesIn } from '../../../knowledge/base/index.js';
+import { cleanText, realPathOf } from '../../../workspace/index.js';
+import { layFiles } from '../../eval/index.js';
+import { inScratch } from '../scratch.js';
+import type { Method, Search, Trial } from '../types.js';
 import { jobTask } from './job.prompt.js';
 import { isNewName } from './surface.js';
 

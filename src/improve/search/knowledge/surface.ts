@@ -2,11 +2,11 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
-import { attempt, LonghaulError, parseOrThrow } from '../../core/index.js';
-import { baseAbove, MAX_SOURCE_BYTES, revised, snapshotOf, sourcesIn } from '../../knowledge/base/index.js';
-import { folderOf } from '../../workspace/index.js';
-import type { Subject } from '../eval/index.js';
-import type { Change, OpenSurface } from '../search/index.js';
+import { attempt, LonghaulError, parseOrThrow } from '../../../core/index.js';
+import { baseAbove, MAX_SOURCE_BYTES, revised, snapshotOf, sourcesIn } from '../../../knowledge/base/index.js';
+import { folderOf } from '../../../workspace/index.js';
+import type { Subject } from '../../eval/index.js';
+import type { Change, OpenSurface } from '../types.js';
 
 /** A relative path with nothing hidden on the way. */
 export const isNewName = (name: string): boolean =>

@@ -1,0 +1,40 @@
+// The ways in which a turn can end without succeeding.
+
+import { codeOf, messageOf } from '../core/index.js';
+import type { Ending } from '../journal/index.js';
+
+export const INTERRUPTED: Ending = { outcome: 'interrupted', checked: false, resumable: true };
+
+/** For work that is left open: on an interrupt, or on a question that has no answer yet. */
+export const stoppedFor = ({ signal }: { signal: AbortSignal }, question: unknown): Ending =>
+  signal.aborted ? INTERRUPTED : blocked('awaiting_approval', messageOf(question));
+
+export const exhausted = (code: string, message: string): Ending => ({
+  outcome: 'exhausted',
+  checked: false,
+  resumable: true,
+  error: { code, message },
+});
+
+export const cancelled = (message: string): Ending => ({ ...exhausted('cancelled', message), outcome: 'cancelled' });
+
+export const blocked = (code: string, message: string): Ending => ({ ...exhausted(code, message), outcome: 'blocked' });
+
+/** The work itself fell short, so running it again unchanged would not help. */
+export const failedInWork = (code: string, message: string): Ending => ({
+  outcome: 'failed',
+  failedIn: 'work',
+  checked: false,
+  resumable: false,
+  error: { code, message },
+});
+
+export const failedInService = (code: string, message: string): Ending => ({
+  ...failedInWork(code, message),
+  failedIn: 'service',
+  resumable: true,
+});
+
+/** For an error that nothing in the turn expected. */
+export const failedWith = (error: unknown): Ending =>
+  failedInService(codeOf(error) ?? 'internal_error', messageOf(error));

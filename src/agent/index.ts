@@ -1,0 +1,58 @@
+// One turn of one agent. Start reading at loop.ts.
+
+export { type Beginning, begin, type Opening } from './begin.js';
+export { decide, grantsOf } from './calls/approval.js';
+export {
+  type Approval,
+  type Approve,
+  type Approver,
+  approvalsIn,
+  decisionOf,
+  NOBODY,
+  neverWidening,
+  type PendingApproval,
+  settles,
+} from './calls/approver.js';
+export { scriptsNamedIn } from './calls/confined-hook.js';
+export { beforeTool } from './calls/hooks.js';
+export { permissionOf, Unfinished } from './calls/invoke.js';
+export { maxResultChars } from './calls/results.js';
+export { outputIn } from './checks/answer.js';
+export { checkFolderOf, clearCheckFolder } from './checks/store.js';
+export { Deadline } from './deadline.js';
+export { blocked, cancelled, exhausted, failedInService, failedWith, INTERRUPTED, stoppedFor } from './endings.js';
+export { conclude, runToEnd } from './finish.js';
+export type {
+  CheckFunction,
+  Dispatcher,
+  ExtensionFactory,
+  Services,
+  StartedTurn,
+  StartOptions,
+  StartTurn,
+  Verdict,
+} from './ports.js';
+export { setupOf } from './prompt/setup.js';
+export { CacheWarmupGate } from './request/cache-warmup.js';
+export { keepWarmBetweenTurns } from './request/keep-warm.js';
+export { settleLostRequest } from './request/spending.js';
+export {
+  type Caller,
+  DEFAULT_NAMESPACE,
+  digestOfRequest,
+  limitsSchema,
+  outputOf,
+  parseMessage,
+  parseRequest,
+  type RunRequest,
+  requestFields,
+  startsTurn,
+} from './run-request.js';
+export { type RunResult, runResultOf, summaryOf, withUnrecorded } from './run-result.js';
+export type { Capabilities, ParentScope, Relayed, RunScope, WorkspaceMode } from './scope.js';
+export { withSecretsIn, withSecretsOf } from './secrets/secrets.js';
+export { type Slot, WorkerSlot } from './slot.js';
+export { progressOf, type Turn, type Workers } from './turn.js';
+
+/** It is loaded on demand, because every `longhaul run` loads this index. */
+export const loadOriginalTests = () => import('./checks/grading.js');

@@ -1,0 +1,19 @@
+// The flags of `longhaul improve`, once they are parsed.
+
+import type { SearchRequest, Surface } from '../../../improve/search/index.js';
+import type { AgentFlags } from '../../flags.js';
+
+export const METHODS = ['sweep', 'gepa', 'skillopt', 'agent'] as const;
+
+export interface ImproveFlags
+  extends Omit<AgentFlags, 'resume'>,
+    Pick<SearchRequest, 'goal' | 'resume' | 'searchModel' | 'judgeModel'> {
+  surface: Surface;
+  method?: (typeof METHODS)[number];
+  candidate?: string[];
+  steps?: number;
+  about?: string;
+  concurrency?: number;
+  allowEffects?: boolean;
+  json?: boolean;
+}

@@ -1,3 +1,0 @@
-export { tieOf } from './job.js';
-export { receiveTurn } from './receive.js';
-export { sendTurn } from './send.js';

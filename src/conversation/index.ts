@@ -1,0 +1,25 @@
+// A conversation: its stream in the journal, the state that is folded from it, its budget and its inbox.
+
+export { isActive, jobStreamOf, openJobIn } from './activity.js';
+export { addBill, addCharge, amountsOf, costUsdOf, emptyBill } from './bill.js';
+export { asStored, Conversation, ownKeysOf, type Storage } from './conversation.js';
+export { Drafts } from './drafts.js';
+export { follow, type RunEvent } from './events.js';
+export { answerIn, inboxOf, post } from './inbox.js';
+export {
+  accountsOf,
+  byDimension,
+  capsOf,
+  type Dimension,
+  describeAmount,
+  type Headroom,
+  openAccounts,
+  readHeadroom,
+  waitForRefunds,
+} from './ledger.js';
+export { apply } from './reduce.js';
+export { gistOf, mustBeTold, mustStop } from './repeats.js';
+export { type Member, Roster, type Settlement, settlementAt } from './roster.js';
+export { emptyState, STATE_SHAPE, type State, type TurnState } from './state.js';
+export { flushTelemetry } from './telemetry/index.js';
+export { hasPendingWorkers, isOpen, type LiveWorker, type WorkerUpdate } from './worker-state.js';

@@ -1,2 +1,0 @@
-export { knowledgeJob } from './job.js';
-export { knowledgeSurface } from './surface.js';

@@ -1,0 +1,77 @@
+// What `createRuntime` accepts.
+import { z } from 'zod';
+import type { CheckFunction } from '../agent/index.js';
+import { type Clock, type Env, field, functionSchema, isFunction } from '../core/index.js';
+import type { Journal } from '../journal/index.js';
+import { defaultModelName, type ModelRegistry, type Price, priceSchema, type SdkModel } from '../model/index.js';
+import { type Profile, profileSchema } from '../profile/index.js';
+import type { CodeRunner, Tool } from '../tools/index.js';
+
+/** Longhaul's own callers may give a journal that is open, which they then close themselves. The published type is a string. */
+interface JournalForms {
+  place: string;
+  /** @internal */
+  open: Journal;
+}
+
+export interface RuntimeOptions {
+  /** A SQLite file or a Postgres URL. `LONGHAUL_DATABASE_URL` unless given; with neither, it lives in memory. */
+  journal?: JournalForms[keyof JournalForms];
+  /** The folder for what agents remember between conversations. Without one they remember nothing. */
+  memory?: string;
+  /** For new conversations that name none: `PROVIDER/ID`, or an AI SDK model. */
+  model?: string | SdkModel;
+  models?: ModelRegistry;
+  /** By model name, over the built-in price list. */
+  prices?: Record<string, Price>;
+  /** Lies under every run's profile. It is not stored, so a change reaches conversations that go on. */
+  defaults?: Profile;
+  /** Folders of skills. A relative one starts at the run's working directory. */
+  skills?: readonly string[];
+  tools?: readonly Tool[];
+  /** Runs the programs of `run_code`, in place of QuickJS. */
+  codeRunner?: CodeRunner;
+  checks?: Record<string, CheckFunction>;
+  /** Where keys and addresses are read, and what commands inherit, less its secrets. `process.env` unless given. */
+  env?: Env;
+  fetch?: typeof fetch;
+  clock?: Clock;
+  newId?: () => string;
+}
+
+const isModel = (value: unknown) => isFunction(field(value, 'doStream'));
+
+export const optionsSchema = z.strictObject({
+  journal: z
+    .custom((value) => (typeof value === 'string' && value) || isFunction(field(value, 'append')), 'must be a path')
+    .optional(),
+  memory: z.string().min(1).optional(),
+  model: z
+    .custom((value) => typeof value === 'string' || isModel(value), 'must be PROVIDER/ID or an AI SDK model')
+    .optional(),
+  models: z
+    .record(
+      z.string(),
+      z.custom((value) => isFunction(value) || isModel(value), 'must be an AI SDK model or provider'),
+    )
+    .optional(),
+  prices: z.record(z.string(), priceSchema).optional(),
+  defaults: profileSchema.optional(),
+  skills: z.array(z.string().min(1)).optional(),
+  tools: z.array(z.custom((value) => isFunction(field(value, 'prepare')), 'must be made by defineTool')).optional(),
+  codeRunner: z.unknown().optional(),
+  checks: z.record(z.string(), functionSchema).optional(),
+  env: z.unknown().optional(),
+  fetch: functionSchema.optional(),
+  clock: z.unknown().optional(),
+  newId: functionSchema.optional(),
+});
+
+/** An AI SDK model goes by the name `PROVIDER/ID` too. */
+export const modelNameOf = (model: RuntimeOptions['model']): string | undefined =>
+  typeof model === 'object' ? `${model.provider}/${model.modelId}` : model;
+
+/** The model that an agent gets: the one named, or else that of the defaults, the runtime or the environment. */
+export function modelOf(named: string | undefined, { defaults, model, env = process.env }: RuntimeOptions): string {
+  return named ?? defaults?.model?.default ?? modelNameOf(model) ?? (env.LONGHAUL_MODEL || defaultModelName(env));
+}

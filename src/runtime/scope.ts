@@ -1,0 +1,97 @@
+// The ways to start work on a set of services, and the record of the work that is still going.
+import { randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
+import {
+  type Approver,
+  type Caller,
+  parseRequest,
+  type RunRequest,
+  type RunResult,
+  type Services,
+  withSecretsIn,
+  withSecretsOf,
+} from '../agent/index.js';
+import { snapshot } from '../profile/index.js';
+import { leadByCode, type Team, type TeamRequest } from '../workers/index.js';
+import { type BeforeWrite, type Run, type RunStartOptions, startRun } from './run.js';
+
+export interface RunOptions {
+  /** Stops the request and the commands, and leaves a conversation that can be continued. */
+  signal?: AbortSignal;
+  /** Without it, whatever needs approval is denied. */
+  approve?: Approver;
+  /** @internal Awaited before every call, hook and check, of the agent or its workers, that can change the workspace. */
+  beforeWrite?: BeforeWrite;
+}
+
+export interface Scope {
+  start<Output = unknown>(request: RunRequest<Output>, options?: RunOptions): Promise<Run<Output>>;
+  run<Output = unknown>(request: RunRequest<Output>, options?: RunOptions): Promise<RunResult<Output>>;
+  /** Runs `lead` as the lead of a team. */
+  lead<T>(request: TeamRequest, lead: (team: Team) => T | Promise<T>, options?: RunOptions): Promise<T>;
+}
+
+type Launch = Omit<RunStartOptions, 'warnings'>;
+
+/** The runs of one runtime and all its scopes, so that closing the runtime can interrupt them and wait. */
+export class ActiveRuns {
+  readonly #running = new Map<AbortController, Promise<unknown>>();
+
+  constructor(private readonly newId = () => randomBytes(8).toString('hex')) {}
+
+  /** The work counts as active until it has resolved, and then until the promise that `endOf` returns has settled. */
+  track<T>(
+    { signal, approve, beforeWrite }: RunOptions,
+    work: (launch: Launch) => Promise<T>,
+    endOf?: (started: T) => unknown,
+  ): Promise<T> {
+    const controller = new AbortController();
+    const abort = () => controller.abort();
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+    const started = work({ newId: this.newId, signal: controller.signal, approve, beforeWrite });
+    const forget = () => {
+      signal?.removeEventListener('abort', abort);
+      this.#running.delete(controller);
+    };
+    this.#running.set(controller, started.then(endOf).then(forget, forget));
+    return started;
+  }
+
+  async interruptAll(): Promise<void> {
+    for (const controller of this.#running.keys()) controller.abort();
+    await Promise.all(this.#running.values());
+  }
+}
+
+/** Reads the files that the profiles name, so that from here on both are plain data. */
+async function startWithSnapshots(services: Services, request: RunRequest, options: Launch): Promise<Run> {
+  const folder = resolve(request.workspace?.root ?? '.');
+  const defaults = await snapshot(services.defaults, folder);
+  const own = request.profile && (await snapshot(request.profile, folder));
+  const withServers = withSecretsOf({ ...services, defaults: defaults.profile }, own?.profile);
+  // A cluster stores the request before any briefing, so it must wait until all secrets are known.
+  return startRun(
+    await withSecretsIn(withServers, request.workspace, services.dispatcher.distributed),
+    { ...request, profile: own?.profile },
+    { ...options, warnings: [...defaults.warnings, ...(own?.warnings ?? [])] },
+  );
+}
+
+export function createScope(services: Services, runs: ActiveRuns, caller: Caller): Scope {
+  async function start<Output>(request: RunRequest<Output>, options: RunOptions = {}): Promise<Run<Output>> {
+    const parsed = parseRequest(request, caller);
+    const run = await runs.track(
+      options,
+      (launch) => startWithSnapshots(services, parsed, launch),
+      ({ result }) => result,
+    );
+    return run as Run<Output>;
+  }
+  return {
+    start,
+    run: async (request, options) => (await start(request, options)).result,
+    lead: (request, lead, options = {}) =>
+      runs.track(options, (launch) => leadByCode(services, request, lead, { ...launch, caller })),
+  };
+}

@@ -1,0 +1,84 @@
+// Turns a runtime's options into the services that its turns use.
+import { tmpdir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import { CacheWarmupGate, type Services } from '../agent/index.js';
+import { Drafts } from '../conversation/index.js';
+import { crashPoints, type Env, keysIn, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../core/index.js';
+import { type Journal, journalAt } from '../journal/index.js';
+import { McpServers, type Tool } from '../tools/index.js';
+import { createDispatcher } from './dispatcher.js';
+import { modelNameOf, optionsSchema, type RuntimeOptions } from './options.js';
+
+/** Beside the journal, so that work outlives a restart of the machine as the journal does. */
+function copiesFolderFor({ files: [file], shared }: Journal, env: Env): string {
+  if (file) return dirname(file);
+  return shared ? stateFolder(env) : env.TMPDIR || tmpdir();
+}
+
+/** What a scope replaces. Whatever it leaves out stays as the runtime has it. */
+export type ScopeOptions = Pick<RuntimeOptions, 'tools' | 'checks' | 'defaults' | 'skills'> & {
+  /** `false` leaves the scope's agents without a memory. */
+  memory?: false;
+};
+
+function requireDistinctNames(tools: readonly Tool[]): void {
+  const twice = tools.find((tool, index) => tools.findIndex(({ name }) => name === tool.name) !== index);
+  if (twice) throw new LonghaulError('invalid_options', `Two tools are named ${twice.name}. Rename one.`);
+}
+
+/** `close` closes all that this has opened. A journal that was given open is left open. */
+export function openServices(options: RuntimeOptions): { services: Services; close: () => Promise<void> } {
+  parseOrThrow(optionsSchema, options, 'invalid_options', "The runtime's configuration");
+  const { env = process.env, model, tools = [], clock = systemClock } = options;
+  requireDistinctNames(tools);
+  const defaultModel = modelNameOf(model);
+  const memoryFolder = options.memory && resolve(options.memory);
+  const url = typeof options.journal === 'string' ? options.journal : undefined;
+  const journal = journalAt(options.journal, env);
+  const services: Services = {
+    journal,
+    env,
+    fetch: options.fetch,
+    clock,
+    keys: [...new Set([...keysIn(env), ...keysIn(process.env), ...keysIn({ LONGHAUL_DATABASE_URL: url })])],
+    defaultModel,
+    models: { ...options.models, ...(typeof model === 'object' && { [String(defaultModel)]: model }) },
+    prices: options.prices ?? {},
+    defaults: options.defaults ?? {},
+    tools,
+    skillFolders: options.skills ?? [],
+    mcp: new McpServers({ env, fetch: options.fetch, clock }),
+    codeRunner: options.codeRunner,
+    checks: new Map(Object.entries(options.checks ?? {})),
+    memoryFolder,
+    hidden: [...journal.files, ...(memoryFolder ? [memoryFolder] : [])],
+    copiesFolder: copiesFolderFor(journal, env),
+    dispatcher: createDispatcher(journal, env),
+    extensionFactories: {},
+    drafts: new Drafts(),
+    cacheWarmup: new CacheWarmupGate(clock, journal),
+    crashPoint: crashPoints(env),
+  };
+  return {
+    services,
+    async close() {
+      await Promise.all([services.mcp.close(), services.dispatcher.close()]);
+      if (journal !== options.journal) await journal.close();
+    },
+  };
+}
+
+export function scopedServices(services: Services, options: ScopeOptions): Services {
+  const { memory, ...replaced } = options;
+  parseOrThrow(optionsSchema, replaced, 'invalid_options', "The runtime's configuration");
+  const { tools = services.tools, defaults = services.defaults, skills = services.skillFolders, checks } = replaced;
+  requireDistinctNames(tools);
+  return {
+    ...services,
+    tools,
+    defaults,
+    skillFolders: skills,
+    checks: checks ? new Map(Object.entries(checks)) : services.checks,
+    memoryFolder: memory === false ? undefined : services.memoryFolder,
+  };
+}
