@@ -21,7 +21,7 @@ const anchorsOf = (page) =>
       .replaceAll(' ', '-'),
   );
 
-test('every link and anchor in the manual leads somewhere, and the README leads to every page', () => {
+test('every link and anchor in the manual leads somewhere', () => {
   const broken = PAGES.flatMap((page) =>
     tokensOf(page, 'link', 'image').flatMap(({ href }) => {
       if (/^https?:/.test(href)) return [];
@@ -31,8 +31,24 @@ test('every link and anchor in the manual leads somewhere, and the README leads 
     }),
   );
   expect(broken).toEqual([]);
-  const linked = tokensOf('README.md', 'link').map(({ href }) => href);
-  expect(PAGES.filter((page) => page.startsWith('docs/') && !linked.includes(page))).toEqual([]);
+});
+
+const PARTS = readdirSync('docs', { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? entry.name : []));
+
+/** Those of `pages` to which `from` has no link. */
+function notLinked(from, pages) {
+  const linked = tokensOf(from, 'link').map(({ href }) => join(dirname(from), href));
+  return pages.filter((page) => page !== from && !linked.includes(page));
+}
+
+test("the README leads to each part's guide, and to the pages that are in no part", () => {
+  const guides = PARTS.map((part) => `docs/${part}/README.md`);
+  expect(notLinked('README.md', [...guides, ...PAGES.filter((page) => dirname(page) === 'docs')])).toEqual([]);
+});
+
+test.each(PARTS)('the %s guide leads to every page of its part', (part) => {
+  const pages = PAGES.filter((page) => page.startsWith(`docs/${part}/`));
+  expect(notLinked(`docs/${part}/README.md`, pages)).toEqual([]);
 });
 
 test('each command line in the manual names a command, and only flags that it has', () => {
@@ -92,7 +108,7 @@ test('the manual and the source name the same variables', () => {
 });
 
 test('the sample profiles load', async () => {
-  const samples = ['embedding/profiles', 'coding/mcp', 'coding/code-mode'].flatMap((name) => [
+  const samples = ['embedding/profiles', 'embedding/context', 'coding/mcp', 'coding/code-mode'].flatMap((name) => [
     ...samplesOf(`docs/${name}.md`, 'yaml').map((text) => ['profile.yaml', text]),
     ...samplesOf(`docs/${name}.md`, 'md').map((text) => ['profile.md', text]),
   ]);
