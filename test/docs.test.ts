@@ -119,3 +119,12 @@ test('the sample profiles load', async () => {
     await loadProfile(join(folder, name), { onWarning: (message) => expect.fail(message) });
   }
 });
+
+test('every source file that the architecture page names exists', () => {
+  const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).map((name) => `/src/${name}`);
+  const named = tokensOf('docs/architecture.md', 'codespan').flatMap(({ text }) =>
+    /^[\w/-]+(\.ts|\/)$/.test(text) ? text.replace(/\/$/, '') : [],
+  );
+  expect(named.length).toBeGreaterThan(40);
+  expect(named.filter((name) => !files.some((file) => file.endsWith(`/${name}`)))).toEqual([]);
+});
