@@ -121,7 +121,7 @@ test('the sample profiles load', async () => {
 });
 
 test('every source file that the architecture page names exists', () => {
-  const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).map((name) => `/src/${name}`);
+  const files = ['/src', ...readdirSync('src', { recursive: true, encoding: 'utf8' }).map((name) => `/src/${name}`)];
   const named = tokensOf('docs/architecture.md', 'codespan').flatMap(({ text }) =>
     /^[\w/-]+(\.ts|\/)$/.test(text) ? text.replace(/\/$/, '') : [],
   );
