@@ -13,7 +13,7 @@ export {
   type PendingApproval,
   settles,
 } from './calls/approver.js';
-export { scriptsNamedIn } from './calls/confined-hook.js';
+export { isScript, scriptsNamedIn } from './calls/confined-hook.js';
 export { beforeTool } from './calls/hooks.js';
 export { permissionOf, Unfinished } from './calls/invoke.js';
 export { maxResultChars } from './calls/results.js';

@@ -4,6 +4,7 @@ import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { attempt, type Env, homeFolder, messageOf, shellWord } from '../../core/index.js';
+import { parseShellLine } from '../../profile/index.js';
 import { runCheck } from '../../tools/index.js';
 import { removeFolder } from '../../workspace/index.js';
 import type { Turn } from '../turn.js';
@@ -12,17 +13,19 @@ import type { HookEnd } from './hook-process.js';
 const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|sh|bash|jq|awk)$/;
 const WHERE = 'in the sandbox, where hooks run while measuring';
 
+/** Whether an absolute path leads to a program or a script. */
+export function isScript(path: string): boolean {
+  const stats = path.startsWith('/') ? attempt(() => statSync(path)) : undefined;
+  return stats?.isFile() === true && (SCRIPT.test(path) || (stats.mode & 0o111) !== 0);
+}
+
 /** The programs and scripts that a command names by an absolute path, or by one under the home folder. */
 export function scriptsNamedIn(command: string, env: Env): string[] {
-  const words = [...command.matchAll(/"([^"]*)"|'([^']*)'|[^\s"';&|<>()]+/g)].map(
-    ([word, double, single]) => double ?? single ?? word,
-  );
-  return words
+  const { commands = [], redirected } = parseShellLine(command) ?? {};
+  return commands
+    .flatMap((words) => [...words, ...(redirected?.get(words) ?? [])])
     .map((word) => word.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => homeFolder(env)))
-    .filter((path) => {
-      const stats = path.startsWith('/') ? attempt(() => statSync(path)) : undefined;
-      return stats?.isFile() && (SCRIPT.test(path) || (stats.mode & 0o111) !== 0);
-    });
+    .filter(isScript);
 }
 
 /**

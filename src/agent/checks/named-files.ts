@@ -10,9 +10,9 @@ import { hasTestName } from './file-names.js';
 /** These judge what an earlier command has printed or written. */
 const JUDGE = /^(test|\[\[?|e?grep|rg|jq|diff|cmp)$/;
 /** These pass on a verdict that an earlier command has reached. */
-const EPILOGUE = /^(exit|echo|printf|true|:|cat|tee|head|tail|fi|done|\})$/;
+const EPILOGUE = /^(exit|echo|printf|true|:|cat|tee|head|tail)$/;
 const HARMLESS = /^(ls|wc|sort|stat|sleep|false|cd|set)$/;
-const PREAMBLE = /^([A-Za-z_]\w*=.*|if|then|else|do|!|\{|env|time|exec|nice|timeout|npx|uv|poetry|run|-.*|\d+[smh]?)$/;
+const PREAMBLE = /^([A-Za-z_]\w*=.*|if|!|env|time|exec|nice|timeout|npx|uv|poetry|run|-.*|\d+[smh]?)$/;
 const SHELL = /^((ba|da|z|k)?sh|\.|source)$/;
 const INTERPRETER = /^((ba|da|z|k)?sh|\.|source|python[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|Rscript|lua)$/;
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
@@ -165,7 +165,7 @@ class Reader {
     if (!this.#isNew(path)) return;
     for (const [, target = '', recipe = ''] of textIn(path).matchAll(/^([^\s:]*)[^\n]*\n((?:\t.*\n?)+)/gm))
       this.read(
-        recipe.replace(/^\t[@+-]*/gm, ''),
+        recipe.replace(/^\t[@+-]*/gm, '').replaceAll('$$', '$'),
         folder,
         role !== 'none' && CHECK_LIKE.test(target) ? 'step' : 'none',
       );

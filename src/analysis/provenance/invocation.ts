@@ -1,5 +1,6 @@
 // Tells a command line that runs a saved script from one that merely names it, or carries its own code.
 import { basename } from 'node:path';
+import { parseShellLine } from '../../profile/index.js';
 
 /** Each kind of interpreter, and the flags that give it code on the command line. */
 const INTERPRETERS: [name: RegExp, inline: RegExp][] = [
@@ -30,17 +31,13 @@ export function scriptRunBy(program: string, args: readonly string[], scripts: r
   return undefined;
 }
 
-const HEREDOC = /<<-?\s*(['"]?)(\w+)\1(.*)\n[\s\S]*?^\s*\2$/gm;
-const WORD_OR_END = /"[^"]*"|'[^']*'|[;&|\n()]|[^\s;&|()]+/g;
-const PREFIX = /^(\w+=.*|-.*|\d+[smh]?|time|timeout|env|nice|nohup|exec|do|then|uv|conda|run)$/;
+const PREFIX = /^(\w+=.*|-.*|\d+[smh]?|time|timeout|env|nice|nohup|exec|uv|conda|run)$/;
 
 /** The simple commands of a line, as far as they can be told without a shell. It serves where nothing is traced. */
 export function commandsIn(line: string): string[][] {
-  const commands: string[][] = [[]];
-  for (const [word] of line.replace(HEREDOC, '$3').matchAll(WORD_OR_END)) {
-    const words = commands.at(-1) ?? [];
-    if (/^[;&|\n()]$/.test(word)) commands.push([]);
-    else if (words.length || !PREFIX.test(word)) words.push(word.replace(/^(['"])(.*)\1$/s, '$2'));
-  }
-  return commands.filter((words) => words.length > 0);
+  const { commands = [], redirected } = parseShellLine(line) ?? {};
+  return commands.flatMap((words) => {
+    const start = words.findIndex((word) => !PREFIX.test(word));
+    return start < 0 ? [] : [[...words.slice(start), ...(redirected?.get(words) ?? [])]];
+  });
 }

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { isAbsolute, join, resolve } from 'node:path';
-import { scriptsNamedIn } from '../../agent/index.js';
+import { isScript, scriptsNamedIn } from '../../agent/index.js';
 import { attempt, digestOf, type Env, field } from '../../core/index.js';
 import { type Profile, subagentsOf } from '../../profile/index.js';
 import type { RuntimeOptions } from '../../runtime/index.js';
@@ -45,7 +45,10 @@ export async function hookFilesFor(profiles: readonly Profile[]): Promise<Files>
 function serverScriptsOf(profiles: readonly Profile[], env: Env): string[] {
   return serversOf(profiles).flatMap((server) => {
     const { command, args = [], cwd = '/' } = attempt(() => resolvedServer(server, env)) ?? server;
-    return [command ?? [], args].flat().flatMap((word) => scriptsNamedIn(`"${resolve(cwd, word)}"`, env));
+    return [command ?? [], args]
+      .flat()
+      .map((word) => resolve(cwd, word))
+      .filter(isScript);
   });
 }
 

@@ -1,5 +1,7 @@
 // Splits a shell command line into its simple commands, for permissions to judge one by one.
 // It reads the text alone: what a variable, an alias or a script stands for is beyond it.
+import { createRequire } from 'node:module';
+import type * as Unbash from 'unbash';
 
 /** Where a command's output goes, if another command takes it. */
 export type OutputUse = 'pipe' | 'substitution';
@@ -9,18 +11,19 @@ export interface ShellLine {
   commands: string[][];
   /** By the command's own array of words. */
   outputs: Map<string[], OutputUse>;
+  /** The files that each command's redirections name, by its own array of words. */
+  redirected: Map<string[], string[]>;
   /** False if the line may do more than its words say: by substitution, a redirection, or syntax not followed here. */
   plain: boolean;
 }
 
-const MAX_NESTING = 16;
+/** This many levels of syntax hold some twenty nested substitutions. The parser itself stops reading at 256. */
+const MAX_NESTING = 128;
 
-const BLANK = /[ \t]+|\\\n|#[^\n]*/y;
-const REDIRECTION = /(?:\d{0,4}(?:<<<|<<-?|<>|[<>]&|>>|>\||[<>])|&>>?)(?!\()[ \t]*/y;
-const UNQUOTED = /[^ \t\n;&|()<>'"`$\\]+/y;
-const QUOTED = /[^"`$\\]+/y;
-const SINGLE_QUOTED = /'[^']*'?/y;
-const VARIABLE = /\$(?:\{\w+\}|[\w@*#?!-]|(?![({['"\\$]))/y;
+/** Any other syntax may do more than its words say. Variables and redirections are judged one by one. */
+const PLAIN_SYNTAX =
+  /^(Script|Statement|AndOr|Pipeline|Time|Negation|Command|Assignment|FileDescriptor|Word|Literal|Glob|BraceExpansion|(Single|Double)Quoted)$/;
+const PLAIN_VARIABLE = /^\$(\{\w+\}|\w+|[@*#?!-])$/;
 const HARMLESS_REDIRECTION = /^(\d*>&\d|(\d*|&)>>?\/dev\/null|<\/dev\/null)$/;
 
 const SHELL = /(^|\/)(sh|bash|dash|zsh|ksh|eval|watch|su)$/;
@@ -29,128 +32,124 @@ const WRAPPER =
 const PREFIX = /^([A-Za-z_]\w*\+?=|(if|then|elif|else|while|until|do|!|\{)$)/;
 const MAX_WRAPPED_WORDS = 32;
 
-class Scanner implements ShellLine {
+let loaded: typeof Unbash | undefined;
+/** The parser is loaded for the first line that is read, and at once, since permissions are decided in line. */
+const unbash = () => (loaded ??= createRequire(import.meta.url)('unbash') as typeof Unbash);
+
+function childrenOf(node: Unbash.SyntaxNode): Unbash.SyntaxNode[] {
+  const children: Unbash.SyntaxNode[] = [];
+  unbash().forEachChild(node, (child) => children.push(child));
+  return children;
+}
+
+/** A word without its quotes. A substitution counts as empty, so that `r$(true)m` reads as `rm`. */
+function textOf(node: Unbash.CommandArgument | Unbash.WordPart): string {
+  if (node.type === 'CommandExpansion' || node.type === 'ProcessSubstitution') return '';
+  if (node.type === 'Assignment')
+    return node.text.slice(0, node.value.pos - node.pos) + (node.value.type === 'Word' ? textOf(node.value) : '');
+  if (node.type === 'Word' || node.type === 'DoubleQuoted' || node.type === 'LocaleString') {
+    if (node.parts) return node.parts.map(textOf).join('');
+  }
+  return 'value' in node ? node.value : node.text;
+}
+
+/** The words of a command, or those that a construct such as `for` or `[[` holds outside its body. */
+function wordsOf(node: Unbash.SyntaxNode): string[] {
+  if (node.type === 'Word' || node.type === 'Assignment') return [textOf(node)];
+  const isApart = /^(CompoundList|Redirect|HereDoc|HereString)$/.test(node.type);
+  return isApart ? [] : childrenOf(node).flatMap(wordsOf);
+}
+
+function isPlain(node: Unbash.SyntaxNode): boolean {
+  if (node.type === 'SimpleExpansion' || node.type === 'ParameterExpansion') return PLAIN_VARIABLE.test(node.text);
+  if (node.type !== 'Redirect') return PLAIN_SYNTAX.test(node.type);
+  const descriptor = node.descriptor?.type === 'FileDescriptor' ? node.descriptor.value : '';
+  return HARMLESS_REDIRECTION.test(`${descriptor}${node.operator}${node.target?.value}`);
+}
+
+class Reader implements ShellLine {
   readonly commands: string[][] = [];
   readonly outputs = new Map<string[], OutputUse>();
+  readonly redirected = new Map<string[], string[]>();
   plain = true;
-  #at = 0;
-  #documents: { end: string; expands: boolean }[] = [];
+  #depth = 0;
+  /** A here-document is met both as text and as a script, which would double the work at each level. */
+  readonly #read = new Set<string>();
+  /** Keywords such as `time` and `while` are kept as the first words of the command that follows them. */
+  #keywords: string[] = [];
+  /** These are the here-documents of the current line, which a shell on that line may run. */
+  #documents: Unbash.HereDocBody[] = [];
 
-  constructor(
-    private readonly text: string,
-    private depth: number,
-  ) {}
-
-  /** Reads commands up to `closer`, or to the end. */
-  script(closer?: ')'): void {
-    if (++this.depth > MAX_NESTING) throw new RangeError('The command nests too deeply.');
-    let words: string[] = [];
-    const endCommand = () => {
-      if (words.length) this.commands.push(words);
-      const shell = words.findIndex((word) => SHELL.test(word));
-      if (shell >= 0 && startsOf(words).includes(shell)) this.#scriptsOf(words.slice(shell));
-      words = [];
-    };
-    while (this.#at < this.text.length) {
-      if (this.#take(BLANK) || this.#redirection()) continue;
-      const word = this.#word();
-      if (word !== undefined) {
-        words.push(word);
-        continue;
-      }
-      const separator = this.text[this.#at++];
-      if (separator === '|' && this.text[this.#at] !== '|') this.outputs.set(words, 'pipe');
-      const feedsShell = words.some((one) => SHELL.test(one));
-      endCommand();
-      if (separator === closer) break;
-      if (separator === '\n') this.#hereDocuments(feedsShell);
-      else if (!';&|'.includes(separator ?? '')) this.plain = false;
-      if (separator === '(') this.script(')');
-    }
-    endCommand();
-    this.depth--;
+  read(text: string): void {
+    if (this.#read.has(text)) return;
+    this.#read.add(text);
+    // The shell joins continued lines first, so this `$` may begin any expansion.
+    if (text.includes('$\\\n')) this.#unparsed(text);
+    this.#visit(unbash().parse(text), text);
   }
 
-  /** Reads text in double quotes, or a here-document, where only substitutions are live. */
-  quoted(closer?: '"'): string {
-    let text = '';
-    while (this.#at < this.text.length && this.text[this.#at] !== closer)
-      text += this.#take(QUOTED) ?? this.#special(true) ?? this.text[this.#at++];
-    if (this.#at++ >= this.text.length) this.plain = false;
-    return text;
+  #visit(node: Unbash.SyntaxNode, source: string, isPiped = false): void {
+    this.plain &&= isPlain(node);
+    if (++this.#depth > MAX_NESTING) throw new RangeError('The command nests too deeply.');
+    const text = (node.type === 'Script' && node.source) || source;
+    const first = this.commands.length;
+    this.#enter(node, text);
+    const keywords = node.type === 'Command' ? this.#keywords.splice(0) : [];
+    for (const child of childrenOf(node))
+      this.#visit(child, text, node.type === 'Pipeline' && child !== node.commands.at(-1));
+
+    if (node.type === 'Command') this.#command(node, [...keywords, ...wordsOf(node)], isPiped);
+    if (/CommandExpansion$|^ProcessSubstitution$/.test(node.type))
+      for (const command of this.commands.slice(first)) this.outputs.set(command, 'substitution');
+    this.#depth--;
   }
 
-  #take(pattern: RegExp): string | undefined {
-    pattern.lastIndex = this.#at;
-    const found = pattern.exec(this.text)?.[0];
-    this.#at += found?.length ?? 0;
-    return found;
+  /** Takes from each construct what a rule may speak of, besides the commands inside it. */
+  #enter(node: Unbash.SyntaxNode, source: string): void {
+    if (node.type === 'Script' && node.errors?.length) this.#unparsed(source.slice(node.pos, node.end));
+    else if (node.type === 'Time' || node.type === 'If') this.#keywords.push(node.type.toLowerCase());
+    else if (node.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation'))
+      this.#keywords.push('!');
+    else if (node.type === 'While') this.#keywords.push(node.kind);
+    else if (node.type === 'For' || node.type === 'Select' || node.type === 'Case')
+      this.#add([node.type.toLowerCase(), ...wordsOf(node).toSpliced(1, 0, 'in')]);
+    else if (node.type === 'TestCommand') this.#add(['[[', ...wordsOf(node), ']]']);
+    else if (node.type === 'ArrayValue') this.#run(wordsOf(node), node.pos);
+    else if (node.type === 'HereDoc') this.#documents.push(node.body);
+    // Where extended globs are off, as they are by default, `!(a)` runs `a`. In sh, so does `((a))`.
+    else if (node.type === 'ExtendedGlob') this.#unparsed(node.pattern);
+    else if (node.type === 'ArithmeticCommand') this.#unparsed(node.body);
   }
 
-  #within(text: string, read: (scanner: Scanner) => unknown = (scanner) => scanner.script()): void {
-    const inner = new Scanner(text, this.depth);
-    read(inner);
-    for (const command of inner.commands) this.commands.push(command);
-    for (const [command, use] of inner.outputs) this.outputs.set(command, use);
+  #add(words: string[]): void {
+    if (words.length) this.commands.push(words);
+  }
+
+  /** What does not parse is never plain, and whatever could be a command in it counts as one. */
+  #unparsed(text: string): void {
     this.plain = false;
+    for (const piece of text.replace(/\\\n|\$?["']|\\/g, '').split(/[\n;&|()`]/)) this.#add(piece.match(/\S+/g) ?? []);
   }
 
-  #scriptsOf([shell = '', ...args]: string[]): void {
+  #command(node: Unbash.Command, words: string[], isPiped: boolean): void {
+    if (isPiped) this.outputs.set(words, 'pipe');
+    const files = node.redirects.flatMap((one) => (one.type === 'Redirect' && one.target ? textOf(one.target) : []));
+    this.redirected.set(words, files);
+    this.#run(words, node.pos);
+  }
+
+  /** Adds the command that starts at `start`, and then the scripts that it hands to a shell. */
+  #run(words: string[], start: number): void {
+    this.#add(words);
+    const shell = words.findIndex((word) => SHELL.test(word));
+    if (shell < 0) return;
+    const scripts = this.#documents.splice(0).flatMap(({ pos, text }) => (pos > start ? text : []));
+    const [program = '', ...args] = startsOf(words).includes(shell) ? words.slice(shell) : [];
     const flag = args.findIndex((arg) => /^-[a-z]*c[a-z]*$/.test(arg));
-    if (/(eval|watch)$/.test(shell)) this.#within(args.join(' '));
-    else if (flag >= 0) this.#within(args.slice(flag + 1).join('\n'));
-  }
-
-  #redirection(): boolean {
-    const operator = this.#take(REDIRECTION)?.trim();
-    if (!operator) return false;
-    const start = this.#at;
-    const target = this.#word() ?? '';
-    if (/^\d*<<-?$/.test(operator)) this.#documents.push({ end: target, expands: this.#at - start === target.length });
-    if (!HARMLESS_REDIRECTION.test(operator + target)) this.plain = false;
-    return true;
-  }
-
-  #hereDocuments(feedShell: boolean): void {
-    for (const { end, expands } of this.#documents.splice(0)) {
-      let body = '';
-      for (let line = this.#take(/[^\n]*\n?/y); line && line.trim() !== end; line = this.#take(/[^\n]*\n?/y))
-        body += line;
-      if (feedShell) this.#within(body);
-      else if (expands) this.#within(body, (scanner) => scanner.quoted());
-    }
-  }
-
-  #word(): string | undefined {
-    let word: string | undefined;
-    for (;;) {
-      const piece = this.#take(UNQUOTED) ?? this.#quotation() ?? this.#special(false);
-      if (piece === undefined) return word;
-      word = (word ?? '') + piece;
-    }
-  }
-
-  #quotation(): string | undefined {
-    if (this.#take(/"/y)) return this.quoted('"');
-    const single = this.#take(SINGLE_QUOTED);
-    if (single && !single.slice(1).endsWith("'")) this.plain = false;
-    return single?.replaceAll("'", '');
-  }
-
-  /** An escape, a variable or a substitution. */
-  #special(inQuotes: boolean): string | undefined {
-    const escaped = this.#take(/\\[\s\S]?/y);
-    if (escaped) return inQuotes && !/[\n"`$\\]/.test(escaped.slice(1)) ? escaped : escaped.slice(1).replace('\n', '');
-    const variable = this.#take(VARIABLE) ?? (inQuotes ? this.#take(/\$(?=['"])/y) : undefined);
-    if (variable) return variable;
-    const opening = this.#take(inQuotes ? /`[^`]*`?|\$\(?/y : /`[^`]*`?|\$'(?:[^'\\]|\\.){0,9999}'|\$\(?/y);
-    if (!opening) return undefined;
-    this.plain = false;
-    const outer = this.commands.length;
-    if (opening === '$(') this.script(')');
-    else if (opening.startsWith('`')) this.#within(opening.replaceAll('`', ''));
-    for (const command of this.commands.slice(outer)) this.outputs.set(command, 'substitution');
-    return opening.startsWith("$'") ? opening.slice(2, -1) : '';
+    if (/(eval|watch)$/.test(program)) scripts.push(args.join(' '));
+    else if (flag >= 0) scripts.push(args.slice(flag + 1).join('\n'));
+    for (const script of scripts) this.read(script);
+    this.plain &&= scripts.length === 0;
   }
 }
 
@@ -173,12 +172,12 @@ export function readingsOf(words: readonly string[]): string[] {
 
 /** Undefined for a line that nests too deeply to be read. */
 export function parseShellLine(line: string): ShellLine | undefined {
-  const scanner = new Scanner(line, 0);
+  const reader = new Reader();
   try {
-    scanner.script();
+    reader.read(line);
   } catch (error) {
     if (error instanceof RangeError) return undefined;
     throw error;
   }
-  return scanner;
+  return reader;
 }
