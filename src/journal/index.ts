@@ -1,6 +1,6 @@
 export type * from './events.js';
 export * from './journal.js';
-export { ifFree, lock, whenFree } from './lock.js';
+export { ifFree, lock, lockIdOf, whenFree, withLock } from './lock.js';
 export * from './messages.js';
 export { journalAt } from './open.js';
 export { nameOf as postgresNameOf } from './postgres/faults.js';

@@ -1,6 +1,6 @@
 // Waiting for what another process holds.
-import { codeOf, hashOf } from '../core/index.js';
-import { AUXILIARY, type Journal, type StreamInfo } from './journal.js';
+import { codeOf, hashOf, LonghaulError } from '../core/index.js';
+import { AUXILIARY, type Journal, type Lease, type StreamInfo } from './journal.js';
 import { changesOf, watch } from './watch.js';
 
 /** Undefined while another has the lease. */
@@ -14,19 +14,40 @@ export const ifFree = <T>(acquiring: Promise<T>): Promise<{ got: T } | undefined
 export const whenFree = <T>(journal: Journal, stream: string, acquire: () => Promise<T>, signal?: AbortSignal) =>
   watch([changesOf(journal, stream)], signal, () => ifFree(acquire()));
 
-/** A lock across processes: the lease of a stream that holds nothing. */
+/** A lock across processes is the lease of a stream, which is created if need be. */
+type LockStream = Pick<StreamInfo, 'id' | 'namespace' | 'parent'>;
+
+/** The id of a stream that holds nothing, and serves only as the lock called `name`. */
+export const lockIdOf = (name: string): string => `${AUXILIARY}lock-${hashOf(name)}`;
+
+/** Waits for the lock. Undefined if `signal` aborts while another holds it. */
 export async function lock(
   journal: Journal,
-  name: string,
-  { namespace, parent }: Pick<StreamInfo, 'namespace' | 'parent'>,
+  stream: LockStream,
   signal?: AbortSignal,
-): Promise<{ waited: boolean; release(): Promise<void> }> {
-  const { id } = await journal.open({ id: `${AUXILIARY}lock-${hashOf(name)}`, namespace, parent });
+): Promise<{ lease: Lease; waited: boolean; release(): Promise<void> } | undefined> {
+  const { id } = await journal.open(stream);
   let tries = 0;
   const acquire = () => {
     tries++;
     return journal.acquire(id);
   };
   const lease = (await whenFree(journal, id, acquire, signal))?.got;
-  return { waited: tries > 1, release: async () => lease && journal.release(lease).catch(() => {}) };
+  // The journal goes on trying to give back a lease that it could not.
+  return lease && { lease, waited: tries > 1, release: () => journal.release(lease).catch(() => {}) };
+}
+
+/** Runs `work` under the lock. If `signal` ends the wait, it throws `busy` as `conversation_busy`, or else its reason. */
+export async function withLock<T>(
+  journal: Journal,
+  { signal, busy, ...stream }: LockStream & { signal?: AbortSignal; busy?: string },
+  work: (lease: Lease) => Promise<T>,
+): Promise<T> {
+  const held = await lock(journal, stream, signal);
+  if (!held) throw busy ? new LonghaulError('conversation_busy', busy) : signal?.reason;
+  try {
+    return await work(held.lease);
+  } finally {
+    await held.release();
+  }
 }

@@ -3,7 +3,7 @@
 import type { Approver, Capabilities, RunScope, Services, Slot } from '../agent/index.js';
 import type { Conversation } from '../conversation/index.js';
 import { LonghaulError, queue, Slots } from '../core/index.js';
-import { type Budget, lock, type StreamInfo } from '../journal/index.js';
+import { type Budget, lockIdOf, type StreamInfo, withLock } from '../journal/index.js';
 import type { Profile } from '../profile/index.js';
 import type { Assignment } from './team.js';
 
@@ -20,16 +20,13 @@ export function createRunScope(
   relay: RunScope['relay'],
 ): RunScope {
   const serially = queue();
-  async function locked<T>(work: () => Promise<T>): Promise<T> {
-    const held = await lock(journal, `files ${root.id}`, { namespace: root.namespace, parent: root.id });
-    return work().finally(() => held.release());
-  }
+  const files = { id: lockIdOf(`files ${root.id}`), namespace: root.namespace, parent: root.id };
   return {
     root,
     relay,
     limits,
     slots: new Slots(limits.maxConcurrency),
-    oneAtATime: (work) => serially(dispatcher.distributed ? () => locked(work) : work),
+    oneAtATime: (work) => serially(dispatcher.distributed ? () => withLock(journal, files, work) : work),
   };
 }
 

@@ -1,7 +1,7 @@
 // A cache entry can be read only once the response that writes it has begun. So of the conversations that start with
 // one prefix, the first goes ahead alone, and the others wait for that moment.
 import { type Clock, untilAborted } from '../../core/index.js';
-import { type Journal, lock } from '../../journal/index.js';
+import { type Journal, lock, lockIdOf } from '../../journal/index.js';
 
 /** Less than any provider keeps an entry. */
 const WARM_MS = 4 * 60_000;
@@ -48,7 +48,9 @@ export class CacheWarmupGate {
   async #amongProcesses(prefix: string, writing: Promise<void>, signal: AbortSignal): Promise<void> {
     if (!this.journal.shared) return;
     // It only saves money, and the request's own record meets any fault of the journal.
-    const held = await lock(this.journal, `prefix ${prefix}`, { namespace: '' }, signal).catch(() => undefined);
+    const held = await lock(this.journal, { id: lockIdOf(`prefix ${prefix}`), namespace: '' }, signal).catch(
+      () => undefined,
+    );
     void (held?.waited ? held.release() : writing.then(() => held?.release()));
   }
 }

@@ -1,8 +1,8 @@
 // What the journal keeps of an attempt, and who may work on it.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { codeOf, refuseNewer, systemClock, within } from '../../core/index.js';
-import { AUXILIARY, type Journal, type Lease, StoredValue } from '../../journal/index.js';
+import { refuseNewer } from '../../core/index.js';
+import { AUXILIARY, type Journal, StoredValue, withLock } from '../../journal/index.js';
 import type { AttemptResult } from './types.js';
 
 export type Measured = Omit<AttemptResult, 'variant' | 'case' | 'repetition'>;
@@ -34,7 +34,6 @@ interface Stored {
 }
 
 const FORMAT = 1;
-const LOOK_AGAIN_MS = 1000;
 
 /**
  * Counts how often an evaluation has been measured to its end. Until then, running it again is the same measurement,
@@ -85,26 +84,11 @@ export class AttemptRecord {
 
   /** Two evaluations may want the same attempt at once. The second waits, and then finds its result. */
   async holding<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    const lease = await this.#acquire(signal);
-    return work().finally(() => this.journal.release(lease));
-  }
-
-  async #acquire(signal: AbortSignal): Promise<Lease> {
-    const { id } = await this.journal.open({ id: `${AUXILIARY}attempt-${this.key}`, namespace: DEFAULT_NAMESPACE });
-    for (;;) {
-      signal.throwIfAborted();
-      let unsubscribe = () => {};
-      const changed = new Promise<void>((wake) => {
-        unsubscribe = this.journal.subscribe(id, wake);
-      });
-      try {
-        return await this.journal.acquire(id);
-      } catch (error) {
-        if (codeOf(error) !== 'conversation_busy') throw error;
-        await within(systemClock, LOOK_AGAIN_MS, changed, signal);
-      } finally {
-        unsubscribe();
-      }
-    }
+    signal.throwIfAborted();
+    return withLock(
+      this.journal,
+      { id: `${AUXILIARY}attempt-${this.key}`, namespace: DEFAULT_NAMESPACE, signal },
+      work,
+    );
   }
 }

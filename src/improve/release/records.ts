@@ -8,10 +8,9 @@ import {
   type Journal,
   type Json,
   journalAt,
-  type Lease,
   type Limits,
   StoredValue,
-  whenFree,
+  withLock,
 } from '../../journal/index.js';
 import type { RuntimeOptions } from '../../runtime/index.js';
 import type { Activation, CommitState, Measurement, Proposal, Refusal, Review } from './types.js';
@@ -82,10 +81,10 @@ export class Records {
   }
 
   /** Reviews and activations take turns, on whatever machines they run. */
-  async locked<T>(work: (ledger: Ledger) => Promise<T>): Promise<T> {
+  locked<T>(work: (ledger: Ledger) => Promise<T>): Promise<T> {
     const { journal, clock } = this;
-    const lease = await this.#lock();
-    try {
+    const busy = 'Another review or activation has not ended. Wait, and try again.';
+    return withLock(journal, { ...STREAM, signal: AbortSignal.timeout(LOCK_WAIT_MS), busy }, async (lease) => {
       const history = [...(await this.history())];
       const record = async (...decisions: Decision[]) => {
         const at = clock.now();
@@ -94,18 +93,8 @@ export class Records {
         history.push(...decisions.map((decision) => ({ ...decision, at })));
         await journal.flush();
       };
-      return await work({ history, record });
-    } finally {
-      await journal.release(lease);
-    }
-  }
-
-  async #lock(): Promise<Lease> {
-    const { journal } = this;
-    const { id } = await journal.open(STREAM);
-    const taken = await whenFree(journal, id, () => journal.acquire(id), AbortSignal.timeout(LOCK_WAIT_MS));
-    if (taken) return taken.got;
-    throw new LonghaulError('conversation_busy', 'Another review or activation has not ended. Wait, and try again.');
+      return work({ history, record });
+    });
   }
 
   async get<T>(name: string): Promise<T | undefined> {

@@ -1,8 +1,8 @@
 // A search goes on only as the same search: what was measured under another profile or grader says nothing of this one.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { codeOf, digestOf, field, LonghaulError } from '../../core/index.js';
-import { AUXILIARY, type Journal, StoredValue } from '../../journal/index.js';
+import { digestOf, field, LonghaulError } from '../../core/index.js';
+import { AUXILIARY, type Journal, StoredValue, withLock } from '../../journal/index.js';
 import { findSearch } from './store.js';
 import type { SearchRequest } from './types.js';
 
@@ -43,11 +43,8 @@ export async function claim(
 }
 
 /** Keeps any other process from running the same search meanwhile. A dead one's hold is taken over. */
-export async function holding<T>(journal: Journal, id: string, work: () => Promise<T>): Promise<T> {
-  const stream = await journal.open({ id: `${AUXILIARY}search-${id}`, namespace: DEFAULT_NAMESPACE });
-  const lease = await journal.acquire(stream.id).catch((error: unknown) => {
-    if (codeOf(error) !== 'conversation_busy') throw error;
-    throw new LonghaulError('conversation_busy', `The search ${id} is running elsewhere. Wait for it, or stop it.`);
-  });
-  return work().finally(() => journal.release(lease));
+export function holding<T>(journal: Journal, id: string, work: () => Promise<T>): Promise<T> {
+  const stream = { id: `${AUXILIARY}search-${id}`, namespace: DEFAULT_NAMESPACE };
+  const busy = `The search ${id} is running elsewhere. Wait for it, or stop it.`;
+  return withLock(journal, { ...stream, signal: AbortSignal.abort(), busy }, work);
 }
