@@ -11,6 +11,7 @@ import {
   type StreamInfo,
 } from '../journal/index.js';
 import type { SecretFiles } from '../workspace/index.js';
+import { catchUp, savedStateOf } from './catch-up.js';
 import { inboxAppends, unreadIn } from './inbox.js';
 import { charging, ledgerAppends } from './ledger.js';
 import { apply } from './reduce.js';
@@ -64,8 +65,7 @@ export class Conversation {
   }
 
   static async load(storage: Storage, info: StreamInfo): Promise<Conversation> {
-    const snapshot = await storage.journal.loadSnapshot(info.id, STATE_SHAPE);
-    const conversation = new Conversation(storage, info, (snapshot?.state as State | undefined) ?? emptyState());
+    const conversation = new Conversation(storage, info, await savedStateOf(storage.journal, info.id));
     await conversation.refresh();
     return conversation;
   }
@@ -91,7 +91,7 @@ export class Conversation {
   /** Takes in what other processes have written. */
   refresh(): Promise<void> {
     return this.#inOrder(async () => {
-      for await (const entry of entriesOf(this.storage.journal, this.info.id, this.state.seq)) apply(this.state, entry);
+      await catchUp(this.storage.journal, this.info.id, this.state);
     });
   }
 

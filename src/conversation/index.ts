@@ -2,6 +2,7 @@
 
 export { isActive, jobStreamOf, openJobIn } from './activity.js';
 export { addBill, addCharge, amountsOf, costUsdOf, emptyBill } from './bill.js';
+export { catchUp } from './catch-up.js';
 export { asStored, Conversation, ownKeysOf, type Storage } from './conversation.js';
 export { Drafts } from './drafts.js';
 export { follow, type RunEvent } from './events.js';

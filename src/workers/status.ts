@@ -2,18 +2,8 @@
 
 import { withUnrecorded } from '../agent/index.js';
 import { openCalls } from '../context/index.js';
-import {
-  addBill,
-  apply,
-  emptyBill,
-  emptyState,
-  isActive,
-  type Member,
-  Roster,
-  STATE_SHAPE,
-  type State,
-} from '../conversation/index.js';
-import { type Bill, entriesOf, type Journal, type StreamInfo } from '../journal/index.js';
+import { addBill, catchUp, emptyBill, isActive, type Member, Roster, type State } from '../conversation/index.js';
+import { type Bill, type Journal, type StreamInfo } from '../journal/index.js';
 import { describeCall } from '../tools/index.js';
 import { describeEnding } from './describe.js';
 
@@ -116,9 +106,7 @@ export class TreeReader {
   }
 
   async #catchUp(): Promise<State> {
-    this.#state ??=
-      ((await this.journal.loadSnapshot(this.info.id, STATE_SHAPE))?.state as State | undefined) ?? emptyState();
-    for await (const entry of entriesOf(this.journal, this.info.id, this.#state.seq)) apply(this.#state, entry);
+    this.#state = await catchUp(this.journal, this.info.id, this.#state);
     return this.#state;
   }
 }
