@@ -117,8 +117,8 @@ class Reader implements ShellLine {
     else if (node.type === 'ArrayValue') this.#run(wordsOf(node), node.pos);
     else if (node.type === 'HereDoc') this.#documents.push(node.body);
     // Where extended globs are off, as they are by default, `!(a)` runs `a`. In sh, so does `((a))`.
-    else if (node.type === 'ExtendedGlob') this.#unparsed(node.pattern);
-    else if (node.type === 'ArithmeticCommand') this.#unparsed(node.body);
+    else if (node.type === 'ExtendedGlob') this.read(node.pattern);
+    else if (node.type === 'ArithmeticCommand') this.read(node.body);
   }
 
   #add(words: string[]): void {
