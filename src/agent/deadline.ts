@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import type { Conversation } from '../conversation/index.js';
 import type { Clock } from '../core/index.js';
 import type { Ending } from '../journal/index.js';
-import { exhausted } from './endings.js';
+import { exhausted, RAISE_THE_LIMIT } from './endings.js';
 import { progressOf } from './turn.js';
 
 export class Deadline {
@@ -28,7 +28,7 @@ export class Deadline {
     void this.#abortAt(startedAt + maxSeconds * 1000, clock, done.signal);
     const ending = await work().finally(() => done.abort());
     const timedOut = ending.outcome === 'interrupted' && !this.outer.aborted;
-    return timedOut ? exhausted('max_time', `The limit of ${maxSeconds} s is reached. Raise it to go on.`) : ending;
+    return timedOut ? exhausted('max_time', `The limit of ${maxSeconds} s is reached.${RAISE_THE_LIMIT}`) : ending;
   }
 
   async #abortAt(due: number, clock: Clock, done: AbortSignal): Promise<void> {

@@ -16,6 +16,9 @@ export const exhausted = (code: string, message: string): Ending => ({
   error: { code, message },
 });
 
+/** The message of a turn that met a limit ends with these words. */
+export const RAISE_THE_LIMIT = ' Raise it to go on.';
+
 export const cancelled = (message: string): Ending => ({ ...exhausted('cancelled', message), outcome: 'cancelled' });
 
 export const blocked = (code: string, message: string): Ending => ({ ...exhausted(code, message), outcome: 'blocked' });

@@ -20,7 +20,16 @@ export { maxResultChars } from './calls/results.js';
 export { outputIn } from './checks/answer.js';
 export { checkFolderOf, clearCheckFolder } from './checks/store.js';
 export { Deadline } from './deadline.js';
-export { blocked, cancelled, exhausted, failedInService, failedWith, INTERRUPTED, stoppedFor } from './endings.js';
+export {
+  blocked,
+  cancelled,
+  exhausted,
+  failedInService,
+  failedWith,
+  INTERRUPTED,
+  RAISE_THE_LIMIT,
+  stoppedFor,
+} from './endings.js';
 export { conclude, runToEnd } from './finish.js';
 export type {
   CheckFunction,

@@ -17,6 +17,9 @@ export function clip(text: string, max: number): string {
   return (line.length > max ? `${startOf(line, max - 1)}…` : line).toWellFormed();
 }
 
+/** Ends the text with a full stop, unless it is already ended. */
+export const sentence = (text: string): string => (/[.!?…]$/.test(text) ? text : `${text}.`);
+
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 /** Orders by code unit, so that the order is the same in every locale. */

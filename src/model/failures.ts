@@ -1,5 +1,5 @@
 // What a provider's error means for the run.
-import { clip, codeOf, field, messageOf } from '../core/index.js';
+import { clip, codeOf, field, messageOf, sentence } from '../core/index.js';
 import type { Failure } from './model.js';
 
 const OVERFLOW =
@@ -10,6 +10,7 @@ const WINDOW =
 const OUT_OF_MONEY = /insufficient_quota|spend_limit|credit balance|billing_hard_limit/i;
 /** OpenAI's 429 for one request that is larger than a whole minute's allowance. */
 const OVER_ALLOWANCE = /request too large/i;
+const IMAGE = /image|vision|multimodal/i;
 const STATUS_TEXT = /^[\w' -]{0,40}$/;
 /** The request never reached an HTTP server: there was no such host, no connection, or no agreement on TLS. */
 const NOBODY_THERE =
@@ -95,8 +96,6 @@ function explanationOf(error: unknown, body: string): string {
   return upstream ? `${sentence(said)} ${messageOf(upstream)}` : said || body;
 }
 
-const sentence = (text: string): string => (/[.!?…]$/.test(text) ? text : `${text}.`);
-
 export function failureOf(error: unknown, now: number): Failure {
   const status = statusOf(error);
   const headers = field(error, 'responseHeaders');
@@ -110,6 +109,7 @@ export function failureOf(error: unknown, now: number): Failure {
     type: 'failure',
     kind,
     message,
+    ...(IMAGE.test(told) && { blamesImage: true }),
     ...more,
   });
 

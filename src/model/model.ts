@@ -63,6 +63,8 @@ export interface Failure {
   kind: 'transient' | 'unreachable' | 'incomplete' | 'endless' | 'overflow' | 'refused' | 'aborted';
   message: string;
   retryAfterMs?: number;
+  /** Set when the provider's words suggest that it cannot take the request's images. */
+  blamesImage?: boolean;
   /** The window's size, where an overflow error gives it. */
   windowTokens?: number;
   /** Present when the provider may have charged for the attempt. `streamedChars` is set unless its count is final. */

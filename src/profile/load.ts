@@ -18,7 +18,11 @@ export async function readText(path: string): Promise<string> {
     throw codeOf(error) === 'ENOENT' ? new Error('it does not exist') : error;
   });
   if (!stats.isFile()) throw new Error(`it is ${stats.isDirectory() ? 'a folder' : 'not a regular file'}`);
-  const text = stats.size <= MAX_BYTES ? cleanText(await readFile(path)) : undefined;
+  return textIn(stats.size <= MAX_BYTES ? await readFile(path) : undefined);
+}
+
+function textIn(bytes: Buffer | undefined): string {
+  const text = bytes && bytes.length <= MAX_BYTES ? cleanText(bytes) : undefined;
   if (text === undefined) throw new Error('it must be text, of at most 1 MB');
   return text;
 }
@@ -73,14 +77,16 @@ export interface DataFile<T> {
   warnings: string[];
 }
 
-/** Reads JSON, YAML, or Markdown with front matter. */
+/** Reads JSON, YAML, or Markdown with front matter. Given `content`, it reads as if the file held that. */
 export async function readDataFile<T>(
   path: string,
   schema: z.ZodType<T>,
   kind: 'profile' | 'settings' | 'plan' | 'suite',
+  content?: string,
 ): Promise<DataFile<T>> {
   const [code, name] = [`invalid_${kind}`, `${kind === 'settings' ? 'settings file' : kind} ${path}`];
-  const text = await readText(path).catch((error: unknown) => {
+  const load = async () => (content === undefined ? readText(path) : textIn(Buffer.from(content)));
+  const text = await load().catch((error: unknown) => {
     throw new LonghaulError(code, `Cannot read the ${name}: ${messageOf(error)}.`);
   });
   const { value = {}, lineOf } = await parserFor(path)(text).catch((error: unknown) => {

@@ -2,7 +2,7 @@
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
-import { codeOf, digestOf, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
+import { codeOf, digestOf, LonghaulError, messageOf, parseOrThrow, sentence } from '../core/index.js';
 import { readSkill, type Skill } from '../tools/index.js';
 import { type DataFile, readDataFile, readText } from './load.js';
 import type { Profile, Resource } from './profile.js';
@@ -88,7 +88,7 @@ class Reading {
         this.#chars += JSON.stringify(found).length;
         read.push({ kind: 'inline', ...found, name: name ?? found.name });
       } catch (error) {
-        const problem = `Cannot use ${file}: ${messageOf(error).replace(/\.$/, '')}.`;
+        const problem = `Cannot use ${file}: ${sentence(messageOf(error))}`;
         if (all.failOnError !== false)
           throw refusalAt(place, at, `${problem} To go on without it, set resources.failOnError to false.`);
         this.warnings.push(problemAt(place, at, `${problem} It is left out.`));

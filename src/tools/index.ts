@@ -20,6 +20,7 @@ export {
   secretsOfServers,
   sharedServersSchema,
 } from './mcp/index.js';
+export { skillNameIn } from './skills/folder.js';
 export { readSkill, SKILL_TOOL_NAMES, type Skill, skillTools } from './skills/index.js';
 export {
   builtIn,

@@ -181,7 +181,7 @@ export async function sendRequest(
     }
 
     const { kind, message, partial } = outcome;
-    const blamesImage = (kind === 'refused' || kind === 'transient') && /image|vision|multimodal/i.test(message);
+    const blamesImage = (kind === 'refused' || kind === 'transient') && outcome.blamesImage;
     const retry = retries.after(outcome);
     const isCounted = partial?.usage && partial.streamedChars === undefined;
     const uncounted = isCounted ? undefined : { outputTokens: tokensIn(partial?.streamedChars ?? 0) };

@@ -10,7 +10,7 @@ import {
 import { codeOf } from '../../core/index.js';
 import type { Amounts, Charge, Ending, Purpose } from '../../journal/index.js';
 import { costOf, type Metering } from '../../model/index.js';
-import { exhausted, INTERRUPTED } from '../endings.js';
+import { exhausted, INTERRUPTED, RAISE_THE_LIMIT } from '../endings.js';
 import { outputCeilingOf, progressOf, type Turn } from '../turn.js';
 
 /** With less room for output than this, a request would only buy a reply that is cut off. */
@@ -40,7 +40,7 @@ function overCap({ account, dimension, cap, free, held }: Headroom, needed: numb
   const whose = account.shared ? `The shared budget "${account.shared}"` : `The cap of ${amount(cap)}`;
   const aside = held > 0 ? ` beside ${amount(held)} set aside for workers` : '';
   const code = dimension === 'usd' ? 'max_cost' : 'max_tokens';
-  const message = `${whose} has ${amount(Math.max(0, free))} left${aside}, and the next request needs about ${amount(needed)}. Raise it to go on.`;
+  const message = `${whose} has ${amount(Math.max(0, free))} left${aside}, and the next request needs about ${amount(needed)}.${RAISE_THE_LIMIT}`;
   return {
     ...exhausted(code, message),
     ...(account.shared && { error: { code, message, sharedBudget: account.shared } }),
@@ -51,7 +51,7 @@ function overCap({ account, dimension, cap, free, held }: Headroom, needed: numb
 export function outOfRounds(turn: Pick<Turn, 'conversation'>): Ending {
   const { accounts, bill } = progressOf(turn);
   const cap = accounts.find(({ caps }) => caps.rounds !== undefined)?.caps.rounds ?? bill.rounds;
-  return exhausted('max_rounds', `The limit of ${describeAmount('rounds', cap)} is reached. Raise it to go on.`);
+  return exhausted('max_rounds', `The limit of ${describeAmount('rounds', cap)} is reached.${RAISE_THE_LIMIT}`);
 }
 
 const roomsOf = (turn: Pick<Turn, 'services' | 'conversation'>) =>

@@ -44,7 +44,7 @@ export function pinTo(dir: string, steps: readonly StepResult[]): Pin {
     try {
       cell = cells.get(address) ?? (await readCell(file, { row, column, sheet }));
     } catch (error) {
-      return { problem: messageOf(error).replaceAll(file, () => output.path) };
+      return { problem: messageOf(error) };
     }
     cells.set(address, cell);
     if (!holds(cell, value))

@@ -1,6 +1,7 @@
 // Which Temporal server, namespace and task queue the environment names.
 import { readFileSync } from 'node:fs';
-import { type Env, LonghaulError, messageOf } from '../../core/index.js';
+import { getSystemErrorMap } from 'node:util';
+import { codeOf, type Env, field, LonghaulError, messageOf } from '../../core/index.js';
 
 export interface QueueSettings {
   namespace: string;
@@ -31,8 +32,12 @@ export function queueSettings(env: Env): QueueSettings | undefined {
     try {
       return path === undefined ? undefined : readFileSync(path);
     } catch (error) {
-      // A value that is the key itself must not be shown.
-      throw invalid(`${PREFIX}${name} must be the path of a PEM file: ${messageOf(error).split(',')[0]}.`);
+      // A value that is the key itself must not be shown, and the error's message quotes it.
+      const cause =
+        getSystemErrorMap()
+          .get(Number(field(error, 'errno')))
+          ?.join(': ') ?? codeOf(error);
+      throw invalid(`${PREFIX}${name} must be the path of a PEM file: ${cause}.`);
     }
   });
   if (!crt !== !key) throw invalid(`Set both ${PREFIX}TLS_CERT and ${PREFIX}TLS_KEY, or neither.`);

@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { neverWidening, type RunResult } from '../../agent/index.js';
+import { neverWidening, RAISE_THE_LIMIT, type RunResult } from '../../agent/index.js';
 import { emptyBill } from '../../conversation/index.js';
 import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
 import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
@@ -153,7 +153,7 @@ class Attempt {
     );
     const ungraded = {
       ...run,
-      feedback: [error?.message.replace(/ Raise it to go on\.$/, '') ?? outcome, ...objections].join('\n'),
+      feedback: [error?.message.replace(RAISE_THE_LIMIT, '') ?? outcome, ...objections].join('\n'),
       gradingUsd: 0,
     };
     return isServiceFault(result, tail)

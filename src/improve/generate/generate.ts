@@ -109,10 +109,7 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
   const path = resolve(out, name);
   const key = digestOf({ target: target.label, name, about, model, baselineModel }).slice(0, 16);
   if (await isDone(path, key)) return { outcome: 'certified', path, objections: [], costUsd: 0 };
-  await requireSandbox(env).catch((error: unknown) => {
-    const message = messageOf(error).replace(/ Or pass --no-sandbox.*/, ' A case is certified only in a sandbox.');
-    throw new LonghaulError(codeOf(error) ?? 'sandbox_unavailable', message);
-  });
+  await requireSandbox(env, 'A case is certified only in a sandbox.');
 
   // The author's folder has the same path when it resumes, as its key demands.
   const scratch = realPathOf(join(stateFolder(env), 'generate', key));

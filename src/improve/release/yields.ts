@@ -1,23 +1,16 @@
 // Holds a search's changes against its winner, so that what goes live is what is measured.
 
 import { canonical, type Env } from '../../core/index.js';
-import {
-  type Profile,
-  profileFields,
-  readDataFile,
-  readProfile,
-  type Snapshot,
-  snapshotOfFile,
-} from '../../profile/index.js';
+import { type Profile, readProfile, type Snapshot, snapshotOfFile } from '../../profile/index.js';
 import { cleanText, isInside, realPathOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
-import { asIfAt, type Change, codeSurface, type SearchResult } from '../search/index.js';
+import { type Change, codeSurface, profileFileWith, type SearchResult } from '../search/index.js';
 
 const cleaned = (text: string | null) => cleanText(Buffer.from(text ?? ''));
 
 /** The profile at `path`, if that file held `text`. */
 export const profileSaying = async (path: string, text: string): Promise<Snapshot> =>
-  snapshotOfFile({ ...(await asIfAt(path, text, (standIn) => readDataFile(standIn, profileFields, 'profile'))), path });
+  snapshotOfFile(await profileFileWith(path, text));
 
 /** The profile at `path` as it would be read after the changes. Undefined if it would not read one of them. */
 async function profileAfter(path: string, changes: readonly Change[]): Promise<Profile | undefined> {

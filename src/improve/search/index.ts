@@ -6,7 +6,7 @@ export { diffOf } from './diff.js';
 export { improve } from './improve.js';
 export { knowledgeJob } from './knowledge/job.js';
 export { encoded } from './live-file.js';
-export { asIfAt } from './live-profile.js';
+export { profileFileWith } from './live-profile.js';
 export { readSearch } from './store.js';
 export { sweep } from './sweep.js';
 export type * from './types.js';

@@ -11,6 +11,7 @@ export interface LiveFile {
 }
 
 export const refusal = (reason: string): LonghaulError => new LonghaulError('invalid_candidate', reason);
+export const refuse = (error: unknown): Promise<never> => Promise.reject(refusal(messageOf(error)));
 
 /** A text as it would be read back from a file. */
 export const asRead = (text: string): string =>

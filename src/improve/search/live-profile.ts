@@ -1,7 +1,6 @@
 // The profile that a search starts from, and what it would be under another text.
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
-import { canonical, messageOf } from '../../core/index.js';
+import { resolve } from 'node:path';
+import { canonical } from '../../core/index.js';
 import {
   type Profile,
   profileFields,
@@ -10,9 +9,8 @@ import {
   snapshot as snapshotOf,
   snapshotOfFile,
 } from '../../profile/index.js';
-import { liveFile, refusal } from './live-file.js';
+import { liveFile, refusal, refuse } from './live-file.js';
 import { rewrite } from './profile-text.js';
-import { inTemp } from './scratch.js';
 import type { Change } from './types.js';
 
 export interface LiveProfile {
@@ -39,22 +37,14 @@ function meaningOf({ prompt, tools, ...rest }: Profile): string | undefined {
   return canonical({ ...rest, tools: tools ?? {}, prompt: { ...prompt, instructions } });
 }
 
-/** Runs `read` on a stand-in for `path` that holds `text`. The whole path is mirrored, since readers go by it. */
-export const asIfAt = <T>(path: string, text: string, read: (standIn: string) => Promise<T>): Promise<T> =>
-  inTemp(async (folder) => {
-    const standIn = join(folder, path);
-    await mkdir(dirname(standIn), { recursive: true });
-    await writeFile(standIn, text);
-    return read(standIn).catch((error: unknown) => {
-      throw refusal(messageOf(error).replaceAll(folder, ''));
-    });
-  });
+/** The profile's file as it would be read if it held `text`. */
+export const profileFileWith = (path: string, text: string) =>
+  readDataFile(path, profileFields, 'profile', text).catch(refuse);
 
 export async function openProfile(given: Profile | string): Promise<LiveProfile> {
   const path = typeof given === 'string' ? resolve(given) : undefined;
   const place = path ?? resolve('profile.json');
-  const parse = (text: string) =>
-    asIfAt(place, text, async (standIn) => (await readDataFile(standIn, profileFields, 'profile')).value);
+  const parse = async (text: string) => (await profileFileWith(place, text)).value;
   const json = JSON.stringify(given, null, 2);
   const data = path ? await readDataFile(path, profileFields, 'profile') : undefined;
   const file = path ? await liveFile(path) : undefined;

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { LonghaulError, messageOf } from '../../core/index.js';
 import type { Profile } from '../../profile/index.js';
-import { readSkill } from '../../tools/index.js';
+import { skillNameIn } from '../../tools/index.js';
 import { isInside } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
-import { asRead, liveFile, refusal } from './live-file.js';
-import { asIfAt, type LiveProfile } from './live-profile.js';
+import { asRead, liveFile, refusal, refuse } from './live-file.js';
+import { type LiveProfile } from './live-profile.js';
 import { requireNoWider } from './reach.js';
 import type { OpenSurface, Realized } from './types.js';
 
@@ -93,7 +93,7 @@ async function resourcePart(live: LiveProfile, kind: 'skills' | 'instructions', 
     ...profile,
     resources: { ...profile.resources, [kind]: profile.resources?.[kind]?.with(place, { ...resource, content }) },
   });
-  const nameIn = async (content: string) => (await asIfAt(path ?? '/skill/SKILL.md', content, readSkill)).name;
+  const nameIn = (content: string) => skillNameIn(path ?? '/skill/SKILL.md', content).catch(refuse);
   const ownName = kind === 'skills' ? await nameIn(resource.content).catch(() => undefined) : undefined;
   return {
     current: resource.content,

@@ -66,11 +66,14 @@ export function runCheck(
   });
 }
 
-export async function requireSandbox(env: Env): Promise<void> {
+/** The refusal ends with `remedy`, which says what the caller's user can do without a sandbox. */
+export async function requireSandbox(
+  env: Env,
+  remedy = "Or pass --no-sandbox, to run the model's code with all of your own rights.",
+): Promise<void> {
   const anywhere = { root: dirname(process.execPath), readOnly: ['.'] };
   await withWorkspace(anywhere, env, ({ commands }) => commands.prepare('sandbox')).catch((error: unknown) => {
     if (codeOf(error) !== 'sandbox_unavailable') throw error;
-    const remedy = "Or pass --no-sandbox, to run the model's code with all of your own rights.";
     throw new LonghaulError('sandbox_unavailable', `${messageOf(error)} ${remedy}`);
   });
 }

@@ -2,7 +2,7 @@
 //
 // A catalogue is shelved once, under its hash. A conversation's memo holds only that hash, and one more shelf for each
 // server holds the hash of the last that it gave.
-import { byCodeUnit, field, hashOf, keysIn, messageOf, scrub, within } from '../../core/index.js';
+import { byCodeUnit, field, hashOf, keysIn, messageOf, scrub, sentence, within } from '../../core/index.js';
 import type { JsonObject, StoredValue } from '../../journal/index.js';
 import type { Toolset } from '../tool.js';
 import type { Catalogue } from './catalogue.js';
@@ -121,7 +121,7 @@ export class Pool {
       return { list, warning: unfit.length ? warning : undefined };
     } catch (error) {
       const outcome = fallback ? 'The tools that it last listed are used.' : 'It is tried again at the next turn.';
-      return { list: fallback, warning: `${messageOf(error).replace(/\.?$/, '.')} ${outcome}` };
+      return { list: fallback, warning: `${sentence(messageOf(error))} ${outcome}` };
     }
   }
 }

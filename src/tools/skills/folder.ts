@@ -61,10 +61,19 @@ export async function openSkill(file: string): Promise<SkillText & { content: st
   const isLone = basename(file) !== SKILL_FILE;
   if (basename(real) !== basename(file) && !(await realPathIn(await realpath(dirname(file)), real)))
     throw new LonghaulError('invalid_skill', `${file} is a link to a file of another name. Link the skill's folder.`);
-  const content = await textAt(real);
+  return { ...(await skillIn(file, await textAt(real))), folder: isLone ? undefined : dirname(real) };
+}
+
+/** The name that the skill in `file` would have if that file held `text`. */
+export async function skillNameIn(file: string, text: string): Promise<string> {
+  const bytes = Buffer.from(text);
+  return (await skillIn(file, bytes.length <= MAX_FILE_BYTES ? cleanText(bytes) : undefined)).name;
+}
+
+async function skillIn(file: string, content: string | undefined): Promise<SkillText & { content: string }> {
   if (content === undefined) throw new LonghaulError('invalid_skill', `${file} must be text, of at most 1 MB.`);
-  const name = isLone ? basename(file).replace(/\.[^.]+$/, '') : basename(dirname(file));
-  return { ...(await parseSkill(content, file, name)), content, folder: isLone ? undefined : dirname(real) };
+  const name = basename(file) === SKILL_FILE ? basename(dirname(file)) : basename(file).replace(/\.[^.]+$/, '');
+  return { ...(await parseSkill(content, file, name)), content };
 }
 
 async function snapshotOf(folder: string): Promise<Record<string, string>> {
