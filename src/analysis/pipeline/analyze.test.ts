@@ -53,6 +53,19 @@ describe('an analysis', () => {
     expect(readFileSync(join(copy, 'analysis.json'), 'utf8')).not.toContain(out);
   });
 
+  test.each([true, false])('with offline %s, uses the embedding model only if it is online', async (offline) => {
+    const sent = [];
+    const doEmbed = async ({ values }) => {
+      sent.push(...values);
+      return { embeddings: values.map(() => [1, 0]) };
+    };
+    const { run, notices } = await lab({
+      a: [call('workspace_search', { query: 'value' }), copying('../../data/inputs/a.csv')],
+    });
+    await run({ plan: ONE, offline }, { embeddingModel: { modelId: 'own', maxEmbeddingsPerCall: 9, doEmbed } });
+    expect([sent.length > 0, notices.join().includes('embedding model')]).toEqual([!offline, !offline]);
+  });
+
   test('sends narration back, fails the step, skips only its descendants, and tries it again next time', async () => {
     const roles = { bad: ['It is 42.', call('execute_command', { command: 'node -p 42' })] };
     const plan = { steps: [step('bad'), step('child', 'bad'), step('grandchild', 'child'), step('other')] };

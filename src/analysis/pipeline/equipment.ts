@@ -42,7 +42,7 @@ export async function equip(
   { dir, environment, refs, offline }: { dir: string; environment: Environment; refs?: string; offline: boolean },
   { runtime: { env = process.env, fetch, clock } = {}, embeddingModel, urls }: AnalysisOptions,
 ): Promise<Equipment> {
-  const embedder = resolveEmbedder(embeddingModel, { env, fetch });
+  const embedder = offline ? undefined : resolveEmbedder(embeddingModel, { env, fetch });
   const literature = await openLiterature({ dir, offline, urls, env, fetch, clock });
   const synthesizer = createSynthesizer({ dir, literature });
   const contracts: Contracts = new Map();

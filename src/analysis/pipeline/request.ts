@@ -63,7 +63,7 @@ export interface AskOptions {
 }
 
 export interface AnalysisOptions extends AskOptions {
-  /** Makes `workspace_search` hybrid. `LONGHAUL_EMBEDDING_MODEL` unless given. */
+  /** Makes `workspace_search` hybrid, unless the analysis is offline. `LONGHAUL_EMBEDDING_MODEL` unless given. */
   embeddingModel?: string | SdkEmbeddingModel;
   /** Base URLs of the look-up services. */
   urls?: Partial<Record<'ncbi' | 'mygene' | 'reactome' | 'quickgo' | 'string' | 'bgee' | 'impc', string>>;
