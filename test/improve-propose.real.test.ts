@@ -23,6 +23,15 @@ describe('a proposal', () => {
     expect((await propose({ search: (await find(BETTER)).id })).measurement.earlierTrials).toBe(1);
   });
 
+  test('with too wide a margin is refused before its terms are fixed or anything is paid for', async () => {
+    const { provider, propose } = await searched({ candidate: BY_HEART });
+    provider.requests.length = 0;
+    const refusal = { code: 'invalid_request', message: expect.stringMatching(/margin.*0\.5/) };
+    await expect(propose({ goal: 'cost', margin: 0.6 })).rejects.toMatchObject(refusal);
+    expect(provider.requests).toEqual([]);
+    expect((await propose({ goal: 'cost', margin: 0.5 })).measurement).toMatchObject({ margin: 0.5, earlierTrials: 0 });
+  });
+
   test('gets no fresh throw, and no clean record, from a case that is added to the suite', async () => {
     const { provider, propose, find } = await searched({ candidate: BY_HEART });
     await propose();

@@ -13,6 +13,7 @@ import {
   type Suite,
 } from '../eval/index.js';
 import { conditionsOf, readSearch, type SearchResult } from '../search/index.js';
+import { DEFAULT_MARGIN, MAX_MARGIN } from '../stats/index.js';
 import { findingIn } from './findings.js';
 import { measurementOf } from './measure.js';
 import { type Ledger, proposalsIn, type Records, short, type Terms, withRecords } from './records.js';
@@ -33,14 +34,13 @@ export interface ProposalRequest {
   winner?: string;
   /** The search's, unless given. */
   goal?: Goal;
-  /** For the goal `cost`: the fall in quality that still counts as no worse. 0.05 unless given. */
+  /** For the goal `cost`: the fall in quality that still counts as no worse, up to 0.5. 0.05 unless given. */
   margin?: number;
   repetitions?: number;
 }
 
 export type ProposalOptions = Omit<EvalOptions, 'key' | 'proof' | 'allowNetwork'>;
 
-const DEFAULT_MARGIN = 0.05;
 const MAX_DEFAULT_FINDINGS = 5;
 
 const requestSchema = z.strictObject({
@@ -50,7 +50,7 @@ const requestSchema = z.strictObject({
   why: wordsSchema.optional(),
   winner: z.string().min(8).optional(),
   goal: z.enum(['quality', 'cost']).optional(),
-  margin: z.number().min(0).lt(1).optional(),
+  margin: z.number().min(0).max(MAX_MARGIN).optional(),
   repetitions: z.int().positive().optional(),
 });
 

@@ -9,6 +9,9 @@ import { allowingForUnseenLoss } from './unseen-loss.js';
 /** Higher is better. An array holds a case's repetitions, which are averaged. */
 export type CaseScore = number | boolean | readonly (number | boolean)[];
 
+export const DEFAULT_MARGIN = 0.05;
+export const MAX_MARGIN = 0.5;
+
 export interface CompareOptions {
   /** Of the two-sided interval, from 0.5 to below 1. By default 0.95. */
   confidence?: number;
@@ -92,8 +95,8 @@ export function comparePaired(
   const unbounded = [...before, ...after].find((score) => score < 0 || score > 1);
 
   if (cheaper) {
-    const { margin = 0.05 } = cheaper;
-    if (!(margin >= 0 && margin <= 0.5)) refuse('cheaper.margin', margin, 'a number from 0 to 0.5');
+    const { margin = DEFAULT_MARGIN } = cheaper;
+    if (!(margin >= 0 && margin <= MAX_MARGIN)) refuse('cheaper.margin', margin, `a number from 0 to ${MAX_MARGIN}`);
     if (unbounded !== undefined) refuse('A score', unbounded, 'scores scaled from 0 to 1 to decide "no worse"');
     // A permutation test knows only the losses that it saw. "No worse" must allow for a rare one that it did not.
     const interval = tangoInterval(differences, confidence, { corrected: true });
