@@ -18,9 +18,8 @@ export {
   readHeadroom,
   waitForRefunds,
 } from './ledger.js';
-export { apply } from './reduce.js';
 export { gistOf, mustBeTold, mustStop } from './repeats.js';
 export { type Member, Roster, type Settlement, settlementAt } from './roster.js';
-export { emptyState, STATE_SHAPE, type State, type TurnState } from './state.js';
+export { STATE_SHAPE, type State, type TurnState } from './state.js';
 export { flushTelemetry } from './telemetry/index.js';
 export { hasPendingWorkers, isOpen, type LiveWorker, type WorkerUpdate } from './worker-state.js';
