@@ -166,7 +166,7 @@ test('a run rides out a crash of the server, and one that is killed is replaced 
 test('without pg installed SQLite works, and a URL names the command that installs it', async () => {
   const { env, root, url } = await onPostgres();
   const install = scratch();
-  for (const name of ['dist/cli', 'package.json']) cpSync(name, join(install, name), { recursive: true });
+  for (const name of ['dist', 'package.json']) cpSync(name, join(install, name), { recursive: true });
   mkdirSync(join(install, 'node_modules'));
   for (const name of readdirSync('node_modules').filter((each) => each !== 'pg'))
     symlinkSync(resolve('node_modules', name), join(install, 'node_modules', name));
