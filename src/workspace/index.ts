@@ -1,4 +1,4 @@
-export { writeAtomically } from './files/atomic-write.js';
+export { replaceWithDraft, syncFolder, writeAtomically, writeDraft } from './files/atomic-write.js';
 export { deniedPathsIn } from './files/denied-paths.js';
 export { MAX_LOADED_BYTES, type OpenFile } from './files/files.js';
 export { isInside, isProgram } from './files/paths.js';

@@ -35,7 +35,7 @@ export async function swapIn(root: string, edits: readonly Edit[], store: Versio
     if (own) await store.save(own, true);
     swapped.push({ path, own: own?.id, standIn: original?.id, made: missingFolders(dirname(path)) });
   }
-  await writeAtomically(recordIn(store), JSON.stringify(swapped));
+  await writeAtomically(recordIn(store), JSON.stringify(swapped), { durable: true });
   for (const { path, original } of edits) await putVersion(join(root, path), original);
   return true;
 }

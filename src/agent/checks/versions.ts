@@ -1,8 +1,8 @@
 // One state of one file, and a folder that keeps such states under their ids.
-import { chmod, lstat, mkdir, readFile, readlink, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readFile, readlink, rm, utimes, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { hashOf } from '../../core/index.js';
-import { writeAtomically } from '../../workspace/index.js';
+import { replaceWithDraft, writeAtomically, writeDraft } from '../../workspace/index.js';
 
 const MAX_KEPT_BYTES = 16 * 1024 * 1024;
 const LINK = 'link';
@@ -32,19 +32,21 @@ export async function versionAt(path: string): Promise<Version | undefined> {
 /** Replaces the file in one step, or with no version removes it. */
 export async function putVersion(path: string, version: Version | undefined): Promise<void> {
   const draft = join(dirname(path), '.longhaul-check.tmp');
-  await rm(draft, { force: true });
-  if (!version?.bytes) return rm(path, { force: true });
+  if (!version?.bytes) {
+    await rm(draft, { force: true });
+    return rm(path, { force: true });
+  }
   const { id, bytes } = version;
   await mkdir(dirname(path), { recursive: true });
-  if (isLink(id)) await symlink(bytes, draft);
-  else await writeFile(draft, bytes, { flush: true }).then(() => chmod(draft, Number.parseInt(kindOf(id), 8)));
-  // Python takes a file of the same size, written in the same second, for the one that it has compiled.
-  const replaced = await lstat(path).catch(() => undefined);
-  if (!isLink(id) && replaced?.size === bytes.length) {
+  await replaceWithDraft(path, draft, async () => {
+    if (isLink(id)) return writeDraft(draft, { bytes, isLink: true });
+    await writeDraft(draft, { bytes, mode: Number.parseInt(kindOf(id), 8) });
+    // Python takes a file of the same size, written in the same second, for the one that it has compiled.
+    const replaced = await lstat(path).catch(() => undefined);
+    if (replaced?.size !== bytes.length) return;
     const later = Math.max(Date.now() / 1000, Math.floor(replaced.mtimeMs / 1000) + 1);
     await utimes(draft, later, later);
-  }
-  await rename(draft, path);
+  });
 }
 
 export class VersionStore {
@@ -62,7 +64,8 @@ export class VersionStore {
 
   /** `isOnlyCopy` waits until the bytes are on the disk. */
   async save({ id, bytes }: Version, isOnlyCopy = false): Promise<void> {
-    if (bytes) await (isOnlyCopy ? writeAtomically : writeFile)(this.pathOf(id), bytes);
+    if (!bytes) return;
+    await (isOnlyCopy ? writeAtomically(this.pathOf(id), bytes, { durable: true }) : writeFile(this.pathOf(id), bytes));
   }
 
   /** The result has no bytes if they were never kept, or have been lost. */

@@ -1,11 +1,11 @@
 // Keeps DIR/data/inputs a copy of the data, so that the folder stands alone and no step can reach the original.
 import { createHash } from 'node:crypto';
 import { constants, createReadStream, statSync } from 'node:fs';
-import { copyFile, mkdir, realpath, rename, rm, stat } from 'node:fs/promises';
+import { copyFile, mkdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
-import { isInside } from '../../workspace/index.js';
+import { isInside, replaceWithDraft } from '../../workspace/index.js';
 import { filesBeneath, INPUTS_PATH } from '../data/index.js';
 import { supersede, vacate } from './folder.js';
 
@@ -51,7 +51,6 @@ export async function copyInputs(dir: string, files: ReadonlyMap<string, string>
     const source = files.get(path);
     if (!source || !(await areEqual(source, copy, signal))) await supersede(dir, `${INPUTS_PATH}/${path}`);
   }
-  // One name, so that a crash leaves nothing that the next run does not replace.
   const draft = join(dirname(inputs), '.incoming');
   for (const [path, source] of files) {
     signal.throwIfAborted();
@@ -60,9 +59,7 @@ export async function copyInputs(dir: string, files: ReadonlyMap<string, string>
     try {
       await vacate(dir, `${INPUTS_PATH}/${path}`);
       await mkdir(dirname(copy), { recursive: true });
-      await rm(draft, { force: true });
-      await copyFile(source, draft, constants.COPYFILE_FICLONE);
-      await rename(draft, copy);
+      await replaceWithDraft(copy, draft, () => copyFile(source, draft, constants.COPYFILE_FICLONE));
     } catch (error) {
       throw new LonghaulError('unreadable_data', `Cannot copy ${source} into the analysis: ${messageOf(error)}`);
     }

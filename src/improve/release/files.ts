@@ -1,9 +1,9 @@
 // Files as targets. Each is replaced in one step; the journal, and `undo`, make several of them all or none.
-import { chmod, mkdir, open, readFile, rename, rm, rmdir, stat } from 'node:fs/promises';
-import { dirname, isAbsolute, join } from 'node:path';
+import { mkdir, readFile, rm, rmdir, stat } from 'node:fs/promises';
+import { dirname, isAbsolute } from 'node:path';
 import { codeOf, hashOf } from '../../core/index.js';
 import { hashOfProfile, readProfile } from '../../profile/index.js';
-import { isInside, realPathOf, writeAtomically } from '../../workspace/index.js';
+import { isInside, realPathOf, syncFolder, writeAtomically } from '../../workspace/index.js';
 import { encoded } from '../search/index.js';
 import { short } from './records.js';
 import type { Activation, CommitState, Proposal, Target, Version } from './types.js';
@@ -38,31 +38,16 @@ async function holds({ path }: Target, version: Version | null): Promise<boolean
   return (bytes && hashOf(bytes, 64)) === (version?.digest ?? null);
 }
 
-/** A rename outlasts a power cut only once its folder is on the disk. Not every system can sync one. */
-async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path, 'r').catch(() => undefined);
-  await folder?.sync().catch(() => {});
-  await folder?.close();
-}
-
-async function create(path: string, bytes: Buffer, mode: number): Promise<void> {
-  const draft = join(dirname(path), `.longhaul-${hashOf(path)}.tmp`);
-  await (await open(draft, 'w', 0o600)).close();
-  await writeAtomically(draft, bytes);
-  await chmod(draft, mode);
-  await rename(draft, path);
-}
-
 async function write(target: Target, from: Version | null, to: Version | null): Promise<void> {
   const { encoding, mode, newFolder } = target;
   const path = realPathOf(target.path);
   if (to) {
     await mkdir(dirname(path), { recursive: true });
-    const bytes = encoded(to.text, encoding);
-    await (from || mode === undefined ? writeAtomically(path, bytes) : create(path, bytes, mode));
-  } else await rm(path);
+    return writeAtomically(path, encoded(to.text, encoding), { mode: from ? undefined : mode, durable: true });
+  }
+  await rm(path);
   await syncFolder(dirname(path));
-  if (to || !newFolder) return;
+  if (!newFolder) return;
   // Fails, as it should, on a folder that holds anything.
   for (let folder = dirname(target.path); isInside(newFolder, folder); folder = dirname(folder))
     await rmdir(folder).catch(() => {});

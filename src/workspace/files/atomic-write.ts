@@ -1,41 +1,69 @@
+// Replaces a file in one step, by renaming a draft over it. A crash leaves the old file or the new one.
 import { randomUUID } from 'node:crypto';
-import { constants, fchmodSync, fchownSync, fstatSync, lstatSync, type Stats } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
+import { constants, fchmodSync, fchownSync, lstatSync, type PathLike, type Stats } from 'node:fs';
+import { open, rename, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { attempt } from '../../core/index.js';
 
-/** Writes `bytes` beside `path`, with the mode of the file there, and lets `finish` put them in place. */
-async function withDraft(
-  path: string,
-  bytes: Uint8Array | string,
-  finish: (draft: string, stats: Stats, before: Stats | undefined) => Promise<void>,
+export interface DraftContent {
+  /** A link's bytes are its target. */
+  bytes: Buffer | string;
+  isLink?: boolean;
+  mode?: number;
+  owner?: { uid: number; gid: number };
+}
+
+/**
+ * Renames `draft` to `path` once `prepare` has made it, unless that returns false. A draft that has the same name on
+ * every attempt lets a rerun take away what a crash left.
+ */
+export async function replaceWithDraft(
+  path: PathLike,
+  draft: PathLike,
+  prepare: () => Promise<boolean | void>,
 ): Promise<void> {
-  const before = lstatSync(path, { throwIfNoEntry: false });
-  const draft = join(dirname(path), `.longhaul-${randomUUID()}.tmp`);
+  await rm(draft, { force: true });
   try {
-    const file = await open(draft, 'wx', before && 0o600);
-    let stats: Stats;
-    try {
-      await file.writeFile(bytes);
-      if (before) {
-        attempt(() => fchownSync(file.fd, before.uid, before.gid)); // only root may give a file away
-        fchmodSync(file.fd, before.mode & 0o7777);
-      }
-      await file.datasync();
-      stats = fstatSync(file.fd);
-    } finally {
-      await file.close();
-    }
-    await finish(draft, stats, before);
-  } catch (error) {
+    if ((await prepare()) !== false) await rename(draft, path);
+  } finally {
     await rm(draft, { force: true });
-    throw error;
   }
 }
 
-/** Replaces `path` in one step, keeping its mode and, where allowed, its owner. A crash leaves the old or the new. */
-export const writeAtomically = (path: string, bytes: Uint8Array | string): Promise<void> =>
-  withDraft(path, bytes, (draft) => rename(draft, path));
+/** Makes a link, or a file that is on the disk when this returns. A file is private until it has its `mode`. */
+export async function writeDraft(draft: PathLike, { bytes, isLink, mode, owner }: DraftContent): Promise<void> {
+  if (isLink) return symlink(bytes, draft);
+  const file = await open(draft, 'wx', mode === undefined ? undefined : 0o600);
+  try {
+    await file.writeFile(bytes);
+    // Only root may give a file away.
+    if (owner) attempt(() => fchownSync(file.fd, owner.uid, owner.gid));
+    if (mode !== undefined) fchmodSync(file.fd, mode & 0o7777);
+    await file.datasync();
+  } finally {
+    await file.close();
+  }
+}
+
+/** A rename or a removal outlasts a power cut only once its folder is on the disk. Not every system can sync one. */
+export async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path, 'r').catch(() => undefined);
+  await folder?.sync().catch(() => {});
+  await folder?.close();
+}
+
+const draftBeside = (path: string) => join(dirname(path), `.longhaul-${randomUUID()}.tmp`);
+
+/** The file keeps its mode unless one is given, and its owner where allowed. A `durable` write outlasts a power cut. */
+export async function writeAtomically(
+  path: string,
+  bytes: Buffer | string,
+  { mode, durable }: { mode?: number; durable?: boolean } = {},
+): Promise<void> {
+  const [before, draft] = [lstatSync(path, { throwIfNoEntry: false }), draftBeside(path)];
+  await replaceWithDraft(path, draft, () => writeDraft(draft, { bytes, mode: mode ?? before?.mode, owner: before }));
+  if (durable) await syncFolder(dirname(path));
+}
 
 async function writeInPlace(path: string, bytes: Buffer, before: Stats): Promise<void> {
   const file = await open(path, constants.O_WRONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -60,10 +88,13 @@ async function writeInPlace(path: string, bytes: Buffer, before: Stats): Promise
  * As `writeAtomically`, unless a new file would lose the old one's owner or hard links. The old file is then written
  * in place, and a crash meanwhile leaves the whole new content in the draft beside it.
  */
-export const writeKeepingLinks = (path: string, bytes: Buffer): Promise<void> =>
-  withDraft(path, bytes, async (draft, { uid, gid }, before) => {
-    if (!before?.isFile() || (before.nlink === 1 && before.uid === uid && before.gid === gid))
-      return rename(draft, path);
+export async function writeKeepingLinks(path: string, bytes: Buffer): Promise<void> {
+  const [before, draft] = [lstatSync(path, { throwIfNoEntry: false }), draftBeside(path)];
+  await replaceWithDraft(path, draft, async () => {
+    await writeDraft(draft, { bytes, mode: before?.mode, owner: before });
+    const { uid, gid } = lstatSync(draft);
+    if (!before?.isFile() || (before.nlink === 1 && before.uid === uid && before.gid === gid)) return true;
     await writeInPlace(path, bytes, before);
-    await rm(draft);
+    return false;
   });
+}

@@ -1,16 +1,11 @@
 // Writes a merge's results into the working directory. Each file changes in one step, and a failure undoes the rest.
-import { mkdir, open, readdir, readFile, readlink, rename, rm, rmdir, symlink } from 'node:fs/promises';
+import { mkdir, readdir, readFile, readlink, rm, rmdir } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { hashOf, LonghaulError, messageOf } from '../../core/index.js';
+import { type DraftContent, replaceWithDraft, writeDraft } from '../files/atomic-write.js';
 import { filesAmong, parentsOf, pathOf, shown, statsOf } from './names.js';
 
-interface Content {
-  /** For a link, its target. */
-  bytes: Buffer;
-  isLink: boolean;
-  mode: number;
-  owner?: { uid: number; gid: number };
-}
+type Content = DraftContent & { mode: number };
 
 async function contentOf(top: string, name: string): Promise<Content | undefined> {
   const stats = (await filesAmong(top, [name])).get(name);
@@ -45,21 +40,6 @@ function inheriting(content: Content, old: Content | undefined): Content {
   return { ...content, owner: old.owner, mode: executable === (old.mode & 0o100) ? old.mode : changed };
 }
 
-async function writeDraft(draft: Buffer, { bytes, isLink, mode, owner }: Content): Promise<void> {
-  await rm(draft, { force: true });
-  if (isLink) return symlink(bytes, draft);
-  const file = await open(draft, 'wx', 0o600);
-  try {
-    await file.writeFile(bytes);
-    // Only root may give a file away.
-    if (owner) await file.chown(owner.uid, owner.gid).catch(() => {});
-    await file.chmod(mode);
-    await file.datasync();
-  } finally {
-    await file.close();
-  }
-}
-
 async function removeEmpty(root: string, folder: string): Promise<void> {
   const path = pathOf(root, folder);
   if (!(await statsOf(path))?.isDirectory()) return;
@@ -79,16 +59,11 @@ async function place(root: string, name: string, content: Content | undefined): 
     for (const parent of parentsOf(name).reverse()) await rmdir(pathOf(root, parent)).catch(() => {});
     return;
   }
-  // The same name on every attempt, so that a rerun takes away what a crash left.
   const draft = pathOf(root, posix.join(posix.dirname(name), `.longhaul-${hashOf(name, 16)}.tmp`));
-  try {
+  await replaceWithDraft(pathOf(root, name), draft, async () => {
     await writeDraft(draft, content);
     await removeEmpty(root, name);
-    await rename(draft, pathOf(root, name));
-  } catch (error) {
-    await rm(draft, { force: true });
-    throw error;
-  }
+  });
 }
 
 /** Makes each of `names` in `root` what it is in `results`, in order. One that is not there is removed. */

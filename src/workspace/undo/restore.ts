@@ -1,7 +1,8 @@
 // Carries out a plan. Every step is atomic, and planning again after a kill finds what is still to do.
-import { chmod, lchown, link, mkdir, rename, rm, rmdir, symlink, utimes } from 'node:fs/promises';
+import { chmod, lchown, link, mkdir, rm, rmdir, symlink, utimes } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { byCodeUnit, codeOf, messageOf } from '../../core/index.js';
+import { replaceWithDraft } from '../files/atomic-write.js';
 import { ancestorsOf } from '../files/paths.js';
 import { gitStoreOf, partOf } from './git-layout.js';
 import { type Item, modifiedMsOf, stampOf, statsOf } from './items.js';
@@ -95,10 +96,12 @@ class Restorer {
     await Promise.all(Array.from({ length: atOnce }, work));
   }
 
-  #skip(path: string, why: string): void {
+  /** Returns false, which tells `replaceWithDraft` to leave the path as it is. */
+  #skip(path: string, why: string): false {
     this.plan.steps.delete(path);
     this.plan.leave(path, why);
     this.#fellShort ||= this.#partOf(path) !== undefined;
+    return false;
   }
 
   #fail(path: string, error: unknown): void {
@@ -137,8 +140,7 @@ class Restorer {
   async #put(path: string, from: Item | undefined, to: Item | undefined): Promise<void> {
     const draft = draftOf(path);
     await mkdir(dirname(path), { recursive: true });
-    await rm(draft, { force: true });
-    try {
+    await replaceWithDraft(path, draft, async () => {
       if (to?.kind === 'link') await symlink(to.target, draft);
       if (to?.kind === 'file') {
         await cloneFile(this.plan.site.store.pathOf(to.hash), draft);
@@ -150,12 +152,9 @@ class Restorer {
       await this.#setAttributes(draft, to);
       // Beneath a folder that could not be read, a file may have been there all along.
       const isThere = !from && to?.kind === 'file' && statsOf(path)?.isFile() && (await hashOfFile(path)) === to.hash;
-      if (isThere) return void this.plan.steps.delete(path);
-      if (await this.#rescue(path, from)) await rename(draft, path);
-      else this.#skip(path, CHANGED_SINCE);
-    } finally {
-      await rm(draft, { force: true });
-    }
+      if (isThere) this.plan.steps.delete(path);
+      return !isThere && ((await this.#rescue(path, from)) || this.#skip(path, CHANGED_SINCE));
+    });
   }
 
   async #setAttributes(path: string, item: Item | undefined): Promise<void> {
