@@ -5,6 +5,7 @@ export { isInside, isProgram } from './files/paths.js';
 export { policyFor } from './files/policy.js';
 export { repositoryOf } from './files/repository.js';
 export { listFiles, listFolder, searchFiles } from './files/search.js';
+export { walk } from './files/walk.js';
 export { DEPENDENCY_FOLDERS, lendDependencies } from './isolation/dependencies.js';
 export * from './isolation/index.js';
 export { Git, gitEnv } from './isolation/run-git.js';

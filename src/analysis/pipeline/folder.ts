@@ -1,10 +1,10 @@
 // The analysis's folder. Nothing in it is ever deleted: what is replaced moves to superseded/.
 
-import { existsSync, lstatSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, statSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { LonghaulError, messageOf } from '../../core/index.js';
-import { isInside, realPathOf } from '../../workspace/index.js';
+import { isInside, realPathOf, walk } from '../../workspace/index.js';
 import { INPUTS_PATH } from '../data/index.js';
 import { SYNTHESIS_FILE } from '../synthesis/index.js';
 import { RECORD_FILE } from './record.js';
@@ -59,8 +59,8 @@ export async function makeFolder(dir: string): Promise<void> {
 }
 
 function holdsAnything(path: string): boolean {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
-  return stats?.isDirectory() ? readdirSync(path).some((name) => holdsAnything(join(path, name))) : stats !== undefined;
+  for (const { type } of walk(path, { followLinks: false, includeRoot: true })) if (!type.isDirectory()) return true;
+  return false;
 }
 
 /** Moves `path` of the folder out of the way, under the first number that is free. */

@@ -4,6 +4,7 @@ import { type BigIntStats, constants } from 'node:fs';
 import { type FileHandle, lstat, open, readdir, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { byCodeUnit, hashOf } from '../../core/index.js';
+import { walk } from '../../workspace/index.js';
 
 export interface Entry {
   sha256: string;
@@ -79,28 +80,23 @@ async function namesIn(folder: string): Promise<string[]> {
 }
 
 /** The folders beneath `folder`, as paths from it. */
-export async function foldersIn(folder: string, within = ''): Promise<string[]> {
-  const found = await readdir(join(folder, within), { withFileTypes: true }).catch(() => []);
-  const paths = found
-    .filter((entry) => entry.isDirectory() && !LITTER.test(entry.name))
-    .map(({ name }) => join(within, name));
-  const deeper = await Promise.all(paths.map((path) => foldersIn(folder, path)));
-  return [...paths, ...deeper.flat()].sort(byCodeUnit);
+export function foldersIn(folder: string): string[] {
+  const found = [...walk(folder, { followLinks: false, ignoreErrors: true, skip: ({ name }) => LITTER.test(name) })];
+  return found.flatMap(({ path, type }) => (type.isDirectory() ? path : [])).sort(byCodeUnit);
 }
 
 /** Everything beneath `folder` but folders themselves, in order. Both it and the keys are paths from `dir`. */
 export async function entriesIn(dir: string, folder = '', skip: readonly string[] = []): Promise<Entries> {
   const entries = new Map<string, Entry>();
-  const visit = async (path: string): Promise<void> => {
-    if (skip.includes(path)) return;
-    const absolute = join(dir, path);
-    if ((await lstat(absolute).catch(() => undefined))?.isDirectory()) {
-      for (const name of await namesIn(absolute)) await visit(join(path, name));
-      return;
-    }
-    const entry = await entryAt(absolute);
-    if (entry) entries.set(path, entry);
-  };
-  await visit(folder);
+  const found = walk(join(dir, folder), {
+    followLinks: false,
+    includeRoot: true,
+    ignoreErrors: true,
+    skip: ({ name, path }) => LITTER.test(name) || skip.includes(join(folder, path)),
+  });
+  for (const { path, type } of found) {
+    const entry = !type.isDirectory() && (await entryAt(join(dir, folder, path)));
+    if (entry) entries.set(path ? join(folder, path) : folder, entry);
+  }
   return entries;
 }

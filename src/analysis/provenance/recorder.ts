@@ -72,7 +72,7 @@ class Recorder {
     const root = join(dir, this.#folder);
     const before = await entriesIn(dir, this.#folder);
     const drafts = await this.#scriptsIn(before);
-    const folders = (await foldersIn(root)).filter((folder) => !/^(output|figures|scripts)$/.test(folder));
+    const folders = foldersIn(root).filter((folder) => !/^(output|figures|scripts)$/.test(folder));
     const start = {
       command: scrub(line, keysIn(env)),
       cwd: relative(root, cwd) || '.',

@@ -16,7 +16,7 @@ import {
   subagentsOf,
 } from '../../profile/index.js';
 import { isMcpToolName, secretsOfServers, sharedServersSchema } from '../../tools/index.js';
-import { passEnvSchema } from '../../workspace/index.js';
+import { passEnvSchema, walk } from '../../workspace/index.js';
 import { fileNamed } from './user.js';
 
 /** `passEnv` is no field of a profile, since a lead writes the profiles of its workers. */
@@ -89,17 +89,22 @@ function linesOf(profile: Profile, prefix = ''): string[] {
 
 /** A line for each file in .longhaul/hooks, so that a changed script counts as a changed hook. */
 function scriptsIn(folder: string): string[] {
-  const paths = [join(folder, '.longhaul/hooks')];
+  const hooks = join(folder, '.longhaul/hooks');
   const lines: string[] = [];
-  let bytes = 0;
-  for (const path of paths) {
+  let [entries, bytes] = [0, 0];
+  const found = walk(hooks, {
+    followLinks: true,
+    includeRoot: true,
+    shallowestFirst: true,
+    skip: ({ name }) => name === '__pycache__',
+  });
+  for (const entry of found) {
+    const path = join(hooks, entry.path);
     const stats = statSync(path, { throwIfNoEntry: false });
     bytes += stats?.size ?? 0;
-    if (paths.length > MAX_HOOK_FILES || bytes > MAX_HOOK_BYTES)
-      throw new LonghaulError('invalid_settings', `${paths[0]} may hold ${MAX_HOOK_FILES} files and 64 MB.`);
+    if (++entries > MAX_HOOK_FILES || bytes > MAX_HOOK_BYTES)
+      throw new LonghaulError('invalid_settings', `${hooks} may hold ${MAX_HOOK_FILES} files and 64 MB.`);
     if (stats?.isFile()) lines.push(`script ${JSON.stringify(relative(folder, path))}: ${hashOf(readFileSync(path))}`);
-    if (!stats?.isDirectory()) continue;
-    for (const name of readdirSync(path).sort()) if (name !== '__pycache__') paths.push(join(path, name));
   }
   return lines;
 }

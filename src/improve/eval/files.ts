@@ -1,9 +1,9 @@
 // A case's files: read from a folder, and laid into a workspace.
 import { isUtf8 } from 'node:buffer';
-import { chmod, lstat, mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
+import { chmod, lstat, mkdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { byCodeUnit, LonghaulError } from '../../core/index.js';
-import { removeFolder } from '../../workspace/index.js';
+import { LonghaulError } from '../../core/index.js';
+import { removeFolder, walk } from '../../workspace/index.js';
 import type { FileContent, Files } from './types.js';
 
 const MAX_FILES = 20_000;
@@ -27,21 +27,18 @@ function contentOf(bytes: Buffer, executable: boolean): FileContent {
 /** Links are followed, since their author is the suite's. `sources` gains the place where each really leads. */
 export async function readFiles(folder: string, sources: Set<string>): Promise<Files> {
   const files: [string, FileContent][] = [];
-  let [entries, bytes] = [0, 0];
-  async function read(inner: string, depth: number): Promise<void> {
+  let [entries, bytes] = [1, 0];
+  sources.add(await realpath(folder));
+  if (!(await stat(folder)).isDirectory()) throw new Error('it is not a folder');
+  for (const { path: inner, type } of walk(folder, { followLinks: true, skip: ({ name }) => LITTER.includes(name) })) {
     const path = join(folder, inner);
-    if (!inner || (await lstat(path)).isSymbolicLink()) sources.add(await realpath(path));
+    if (type.isSymbolicLink()) sources.add(await realpath(path));
     const stats = await stat(path);
     bytes += stats.isFile() ? stats.size : 0;
-    if (++entries > MAX_FILES || bytes > MAX_BYTES || depth > MAX_DEPTH)
+    if (++entries > MAX_FILES || bytes > MAX_BYTES || inner.split('/').length > MAX_DEPTH)
       throw new Error(`it holds more than ${MAX_FILES} files, 64 MB or ${MAX_DEPTH} levels`);
-    if (stats.isDirectory()) {
-      for (const name of (await readdir(path)).sort(byCodeUnit))
-        if (!LITTER.includes(name)) await read(posix.join(inner, name), depth + 1);
-    } else if (!inner) throw new Error('it is not a folder');
-    else if (stats.isFile()) files.push([inner, contentOf(await readFile(path), (stats.mode & 0o100) !== 0)]);
+    if (stats.isFile()) files.push([inner, contentOf(await readFile(path), (stats.mode & 0o100) !== 0)]);
   }
-  await read('', 0);
   return Object.fromEntries(files);
 }
 

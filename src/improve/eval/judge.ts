@@ -1,13 +1,13 @@
 // A model's verdict on work that it is shown as data.
 import { isUtf8 } from 'node:buffer';
-import { lstat, readdir, readFile } from 'node:fs/promises';
+import { lstat, readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
 import type { RunResult } from '../../agent/index.js';
-import { byCodeUnit, digestOf, scrub } from '../../core/index.js';
+import { digestOf, scrub } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import { createRuntime, modelOf, type RuntimeOptions } from '../../runtime/index.js';
-import { secretFilesOf } from '../../workspace/index.js';
+import { secretFilesOf, walk } from '../../workspace/index.js';
 import { bytesOf } from './files.js';
 import { JUDGE } from './judge.prompt.js';
 import type { Case, Files, Grader } from './types.js';
@@ -30,24 +30,19 @@ export async function changedFiles(root: string, one: Case, since = 0): Promise<
   for (const path of Object.keys(files))
     if (!(await lstat(join(root, path)).catch(() => undefined))?.isFile()) shown.push([path, '[deleted]']);
   let room = MAX_SHOWN_BYTES;
-  async function look(folder: string): Promise<void> {
-    const names = await readdir(join(root, folder)).catch(() => []);
-    for (const name of names.filter((one) => !UNSHOWN.includes(one)).sort(byCodeUnit)) {
-      const path = posix.join(folder, name);
-      const stats = await lstat(join(root, path)).catch(() => undefined);
-      if (stats?.isDirectory()) await look(path);
-      if (!stats?.isFile() || stats.ctimeMs < since || shown.length > MAX_SHOWN_FILES) continue;
-      const old = before.get(path);
-      const start = old === undefined ? undefined : bytesOf(old);
-      const wanted = stats.size <= room || stats.size === start?.length;
-      const bytes = wanted ? await readFile(join(root, path)).catch(() => undefined) : undefined;
-      if (bytes && start?.equals(bytes)) continue;
-      const text = bytes && bytes.length <= room && isUtf8(bytes) ? bytes.toString() : undefined;
-      if (text) room -= stats.size;
-      shown.push([path, text ?? `[${stats.size} bytes, not shown]`]);
-    }
+  const found = walk(root, { followLinks: false, ignoreErrors: true, skip: ({ name }) => UNSHOWN.includes(name) });
+  for (const { path } of found) {
+    const stats = await lstat(join(root, path)).catch(() => undefined);
+    if (!stats?.isFile() || stats.ctimeMs < since || shown.length > MAX_SHOWN_FILES) continue;
+    const old = before.get(path);
+    const start = old === undefined ? undefined : bytesOf(old);
+    const wanted = stats.size <= room || stats.size === start?.length;
+    const bytes = wanted ? await readFile(join(root, path)).catch(() => undefined) : undefined;
+    if (bytes && start?.equals(bytes)) continue;
+    const text = bytes && bytes.length <= room && isUtf8(bytes) ? bytes.toString() : undefined;
+    if (text) room -= stats.size;
+    shown.push([path, text ?? `[${stats.size} bytes, not shown]`]);
   }
-  await look('');
   if (shown.length > MAX_SHOWN_FILES) shown.splice(MAX_SHOWN_FILES, Infinity, ['…', '[further files, not shown]']);
   const secretFiles = await secretFilesOf(root, true);
   await secretFiles.walked;

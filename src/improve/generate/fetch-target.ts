@@ -1,9 +1,9 @@
 // Gets a target's files, and runs none of its code.
-import { mkdir, readdir, rm } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { clip, type Env, keysIn, LonghaulError, messageOf, scrub } from '../../core/index.js';
 import { runCheck } from '../../tools/index.js';
-import { Git, gitEnv } from '../../workspace/index.js';
+import { Git, gitEnv, walk } from '../../workspace/index.js';
 import { readFiles } from '../eval/files.js';
 import type { Files } from '../eval/index.js';
 import type { Target } from './target.js';
@@ -32,14 +32,6 @@ async function checkOut({ name, pin, folder }: Target, root: string, env: Env): 
   await git.run(['-c', 'core.autocrlf=false', 'checkout', '--quiet', '--detach', pin]);
 }
 
-/** A link could lead to any file of this machine, which would then be copied into the case. */
-async function removeLinks(folder: string): Promise<void> {
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    if (entry.isSymbolicLink()) await rm(join(folder, entry.name));
-    else if (entry.isDirectory()) await removeLinks(join(folder, entry.name));
-  }
-}
-
 /** With its dependencies, by their paths in a workspace. `root` is an empty folder to work in. */
 export async function fetchTarget(target: Target, root: string, env: Env, signal: AbortSignal): Promise<Files> {
   const { kind, label, folder } = target;
@@ -53,7 +45,9 @@ export async function fetchTarget(target: Target, root: string, env: Env, signal
     }
     // It records the registry's address.
     await rm(join(root, 'node_modules/.package-lock.json'), { force: true });
-    await removeLinks(root);
+    // A link could lead to any file of this machine, which would then be copied into the case.
+    for (const { path, type } of walk(root, { followLinks: false }))
+      if (type.isSymbolicLink()) await rm(join(root, path));
     const files = Object.entries(await readFiles(join(root, folder), new Set()));
     if (!files.length) throw new Error('it has no files.');
     return Object.fromEntries(files.map(([path, content]) => [`${folder}/${path}`, content]));

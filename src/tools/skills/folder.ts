@@ -1,9 +1,9 @@
 // A skill on disk. It is read from outside the sandbox, so nothing here may lead out of the skill's own folder.
 import { constants } from 'node:fs';
-import { open, readdir, realpath, stat } from 'node:fs/promises';
+import { open, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { byCodeUnit, codeOf, LonghaulError, messageOf } from '../../core/index.js';
-import { cleanText } from '../../workspace/index.js';
+import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
+import { cleanText, walk } from '../../workspace/index.js';
 import { parseSkill, type SkillText } from './front-matter.js';
 
 /** A skill as a profile holds it: `content` is its SKILL.md, and `files` the rest of its folder by relative path. */
@@ -41,16 +41,16 @@ export async function realPathIn(folder: string, path: string): Promise<string |
 /** The relative paths of the files beside SKILL.md, the shallowest first. `whole` is false if there are too many. */
 export async function filesIn(folder: string): Promise<{ paths: string[]; whole: boolean }> {
   const paths: string[] = [];
-  const folders = [''];
-  for (const parent of folders) {
-    const entries = await readdir(join(folder, parent), { withFileTypes: true });
-    for (const entry of entries.sort((a, b) => byCodeUnit(a.name, b.name))) {
-      const path = join(parent, entry.name);
-      if (isPassedOver(entry.name) || path === SKILL_FILE) continue;
-      if (paths.length + folders.length > MAX_ENTRIES) return { paths, whole: false };
-      if (entry.isDirectory()) folders.push(path);
-      else if (entry.isFile() || (await realPathIn(folder, path))) paths.push(path);
-    }
+  let folders = 1;
+  const found = walk(folder, {
+    followLinks: false,
+    shallowestFirst: true,
+    skip: ({ name, path }) => isPassedOver(name) || path === SKILL_FILE,
+  });
+  for (const { path, type } of found) {
+    if (paths.length + folders > MAX_ENTRIES) return { paths, whole: false };
+    if (type.isDirectory()) folders++;
+    else if (type.isFile() || (await realPathIn(folder, path))) paths.push(path);
   }
   return { paths, whole: true };
 }

@@ -1,10 +1,10 @@
 // Patterns of paths, as permissions write them. They read as in .gitignore, and what matches a folder matches all in it.
-import { type Dirent, existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import type picomatch from 'picomatch';
-import { LonghaulError } from '../../core/index.js';
+import { attempt, LonghaulError } from '../../core/index.js';
 import { isInside, realPathOf } from './paths.js';
 
 type Matcher = (path: string) => boolean;
@@ -25,14 +25,6 @@ function globOf(glob: string, nocase: boolean): Matcher {
     flags: nocase ? 'si' : 's',
   });
   return (path) => matches(path);
-}
-
-function entriesIn(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }
 
 export class PathPatterns {
@@ -82,7 +74,7 @@ export class PathPatterns {
     let walked = 0;
     for (const folder of queue) {
       if (walked > MAX_WALKED) break;
-      for (const entry of entriesIn(folder)) {
+      for (const entry of attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
         const path = join(folder, entry.name);
         if (++walked > MAX_WALKED || found.size >= MAX_FOUND) break;
         // A link is hidden only with its target, which the walk judges by its own name.
