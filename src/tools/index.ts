@@ -8,7 +8,6 @@ import type { Tool } from './tool.js';
 import { webFetch } from './web/fetch.js';
 
 export { jsonSchemaOf } from './arguments.js';
-export { reportOn } from './commands/commands.js';
 export { type Ask, SandboxGate } from './commands/sandbox-gate.js';
 export { DEFAULT_PATIENCE_SECS } from './commands/wait.js';
 export { DECISION } from './context/note.js';
@@ -40,7 +39,7 @@ export const CONTEXT_TOOLS: readonly Tool[] = [recall, note];
 /** Held only where a profile grants them. */
 export const OPTIONAL_TOOLS: readonly Tool[] = [...CODE_TOOLS, webFetch];
 export type { CodeRunner, Program } from './code/runner.js';
-export { requireSandbox, runCheck } from './commands/check.js';
+export { requireSandbox, runCheck, runCheckIn } from './commands/check.js';
 export { frontMatterOf, lineAt, quoteBareValues } from './front-matter.js';
 export { resolved as resolvedServer } from './mcp/settings.js';
 export { gatherSkills } from './skills/library.js';

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { dirname, join } from 'node:path';
 import {
+  type Clock,
   codeOf,
   type Env,
   field,
@@ -11,11 +12,32 @@ import {
   systemClock,
   untilAborted,
 } from '../../core/index.js';
-import { openWorkspace, removeTempFolder, type Workspace, type WorkspaceOptions } from '../../workspace/index.js';
+import {
+  type Commands,
+  openWorkspace,
+  removeTempFolder,
+  type SandboxLevel,
+  type Workspace,
+  type WorkspaceOptions,
+} from '../../workspace/index.js';
 import { reportOn } from './commands.js';
 
 const CHECK_TIMEOUT_SECS = 3600;
 const KEPT_STDERR_BYTES = 4000;
+
+/** Runs a check's script until it ends, times out or is interrupted. `text` is its output and how it ended. */
+export async function runCheckIn(
+  commands: Commands,
+  script: string,
+  options: { cwd: string; reach: SandboxLevel; clock: Clock; signal?: AbortSignal; timeoutSecs?: number },
+) {
+  const { cwd, reach, clock, signal, timeoutSecs = CHECK_TIMEOUT_SECS } = options;
+  const command = await commands.start('check', script, cwd, reach);
+  void command.stopAfter(timeoutSecs, clock);
+  if (!(await untilAborted(command.ended, signal))) await command.stop('interrupted');
+  const { text, isError, value } = reportOn('check', command, script);
+  return { command, passed: !isError, text, output: String(field(value, 'output')) };
+}
 
 async function withWorkspace<T>(
   options: WorkspaceOptions,
@@ -53,16 +75,14 @@ export function runCheck(
   line: string,
   options: { env: Env; signal?: AbortSignal; cwd?: string; timeoutSecs?: number; stdoutOnly?: boolean },
 ): Promise<{ passed: boolean; feedback: string; output: string }> {
-  const { env, signal, cwd = '.', timeoutSecs = CHECK_TIMEOUT_SECS, stdoutOnly } = options;
+  const { env, signal, cwd = '.', timeoutSecs, stdoutOnly } = options;
   const divider = randomUUID();
   const script = stdoutOnly ? withStderrLast(line, divider) : line;
   return withWorkspace(workspace, env, async ({ commands, root, reach }) => {
-    const command = await commands.start('check', script, join(root, cwd), reach);
-    void command.stopAfter(timeoutSecs, systemClock);
-    if (!(await untilAborted(command.ended, signal))) await command.stop('interrupted');
-    const { text, isError, value } = reportOn('check', command, line);
-    const [output = ''] = String(field(value, 'output')).split(divider);
-    return { passed: !isError, feedback: `$ ${line}\n${text.replace(divider, '[stderr]')}`, output };
+    const settings = { cwd: join(root, cwd), reach, clock: systemClock, signal, timeoutSecs };
+    const { passed, text, output: both } = await runCheckIn(commands, script, settings);
+    const [output = ''] = both.split(divider);
+    return { passed, feedback: `$ ${line}\n${text.replace(divider, '[stderr]')}`, output };
   });
 }
 
