@@ -1,10 +1,11 @@
-export { writeAtomically } from './files/atomic-write.js';
+export { replaceWithDraft, syncFolder, writeAtomically, writeDraft } from './files/atomic-write.js';
 export { deniedPathsIn } from './files/denied-paths.js';
 export { MAX_LOADED_BYTES, type OpenFile } from './files/files.js';
 export { isInside, isProgram } from './files/paths.js';
 export { policyFor } from './files/policy.js';
 export { repositoryOf } from './files/repository.js';
 export { listFiles, listFolder, searchFiles } from './files/search.js';
+export { walk } from './files/walk.js';
 export { DEPENDENCY_FOLDERS, lendDependencies } from './isolation/dependencies.js';
 export * from './isolation/index.js';
 export { Git, gitEnv } from './isolation/run-git.js';
