@@ -11,7 +11,6 @@ export {
   byDimension,
   capsOf,
   type Dimension,
-  describeAmount,
   type Headroom,
   openAccounts,
   readHeadroom,

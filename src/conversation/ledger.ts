@@ -236,9 +236,3 @@ export async function ledgerAppends(
   }
   return appends;
 }
-
-export function describeAmount(dimension: Dimension, amount: number): string {
-  return dimension === 'usd'
-    ? `$${Number(amount.toFixed(4))}`
-    : `${amount} ${dimension.slice(0, amount === 1 ? -1 : undefined)}`;
-}

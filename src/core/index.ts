@@ -2,6 +2,7 @@ export * from './clock.js';
 export { type CrashPoint, crashPoints } from './crash-points.js';
 export * from './env.js';
 export * from './errors.js';
+export * from './format.js';
 export * from './json.js';
 export * from './peer.js';
 export * from './problems.js';

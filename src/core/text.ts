@@ -17,8 +17,6 @@ export function clip(text: string, max: number): string {
   return (line.length > max ? `${startOf(line, max - 1)}…` : line).toWellFormed();
 }
 
-export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
 /** Orders by code unit, so that the order is the same in every locale. */
 export const byCodeUnit = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
@@ -39,4 +37,14 @@ export const startOf = (text: string, max: number): string => text.slice(0, max 
 export function endOf(text: string, max: number): string {
   const at = Math.max(0, text.length - max);
   return text.slice(at + Number(splitsCharacter(text, at)));
+}
+
+/** Text from models and tools must not drive the terminal: controls and direction overrides are shown, not obeyed. */
+export function printable(text: string): string {
+  return text
+    .replaceAll('\r\n', '\n')
+    .replace(
+      /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
 }

@@ -71,6 +71,12 @@ export const optionsSchema = z.strictObject({
 export const modelNameOf = (model: RuntimeOptions['model']): string | undefined =>
   typeof model === 'object' ? `${model.provider}/${model.modelId}` : model;
 
+/** A model that is given as an object is registered under its name, so that it is found like any other. */
+export const registeredModels = ({ models, model }: RuntimeOptions): ModelRegistry => ({
+  ...models,
+  ...(typeof model === 'object' && { [String(modelNameOf(model))]: model }),
+});
+
 /** The model that an agent gets: the one named, or else that of the defaults, the runtime or the environment. */
 export function modelOf(named: string | undefined, { defaults, model, env = process.env }: RuntimeOptions): string {
   return named ?? defaults?.model?.default ?? modelNameOf(model) ?? (env.LONGHAUL_MODEL || defaultModelName(env));

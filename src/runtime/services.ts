@@ -7,7 +7,7 @@ import { crashPoints, type Env, keysIn, LonghaulError, parseOrThrow, stateFolder
 import { type Journal, journalAt } from '../journal/index.js';
 import { McpServers, type Tool } from '../tools/index.js';
 import { createDispatcher } from './dispatcher.js';
-import { modelNameOf, optionsSchema, type RuntimeOptions } from './options.js';
+import { modelNameOf, optionsSchema, type RuntimeOptions, registeredModels } from './options.js';
 
 /** Beside the journal, so that work outlives a restart of the machine as the journal does. */
 function copiesFolderFor({ files: [file], shared }: Journal, env: Env): string {
@@ -42,7 +42,7 @@ export function openServices(options: RuntimeOptions): { services: Services; clo
     clock,
     keys: [...new Set([...keysIn(env), ...keysIn(process.env), ...keysIn({ LONGHAUL_DATABASE_URL: url })])],
     defaultModel,
-    models: { ...options.models, ...(typeof model === 'object' && { [String(defaultModel)]: model }) },
+    models: registeredModels(options),
     prices: options.prices ?? {},
     defaults: options.defaults ?? {},
     tools,

@@ -6,14 +6,13 @@ import {
   byDimension,
   capsOf,
   type Dimension,
-  describeAmount,
   emptyBill,
   type Member,
   type Roster,
   readHeadroom,
   waitForRefunds,
 } from '../conversation/index.js';
-import { codeOf, hashOf, LonghaulError } from '../core/index.js';
+import { codeOf, describeAmount, hashOf, LonghaulError } from '../core/index.js';
 import type { Amounts, JsonObject, Spawn } from '../journal/index.js';
 import { type Lead, requireHeld } from './inheritance.js';
 import type { ExtendedAssignment } from './team.js';

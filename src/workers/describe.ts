@@ -1,8 +1,8 @@
 // A worker's ending and its bill, in the words that its lead and the user read.
 
 import { bounded } from '../context/index.js';
-import { amountsOf, costUsdOf, describeAmount, type Settlement } from '../conversation/index.js';
-import { plural } from '../core/index.js';
+import { amountsOf, costUsdOf, type Settlement } from '../conversation/index.js';
+import { describeAmount, plural } from '../core/index.js';
 import type { Ending, KeptFiles, TurnSummary } from '../journal/index.js';
 
 export const MAX_ANSWER_CHARS = 8000;

@@ -1,13 +1,7 @@
 // What a request will cost, whether the budget allows it, and what it did cost.
 
-import {
-  type Conversation,
-  describeAmount,
-  type Headroom,
-  readHeadroom,
-  waitForRefunds,
-} from '../../conversation/index.js';
-import { codeOf } from '../../core/index.js';
+import { type Conversation, type Headroom, readHeadroom, waitForRefunds } from '../../conversation/index.js';
+import { codeOf, describeAmount } from '../../core/index.js';
 import type { Amounts, Charge, Ending, Purpose } from '../../journal/index.js';
 import { costOf, type Metering } from '../../model/index.js';
 import { exhausted, INTERRUPTED } from '../endings.js';

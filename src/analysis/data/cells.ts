@@ -1,6 +1,5 @@
 // Single cells and first rows, through the readers that the profile uses.
-import { LonghaulError, nearest } from '../../core/index.js';
-import { counted } from '../../report/index.js';
+import { counted, LonghaulError, nearest } from '../../core/index.js';
 import { openFile, whyUnreadable } from './open.js';
 import { cellOf, type Row, type Table, unreadable } from './table.js';
 import { isMissing, type Notation, PLAIN, spellingOf } from './values.js';

@@ -1,7 +1,6 @@
 // CSV, TSV and their kin: finding the delimiter, and splitting rows as a stream.
 import { parse } from 'csv-parse/sync';
-import { codeOf } from '../../core/index.js';
-import { whole } from '../../report/index.js';
+import { codeOf, whole } from '../../core/index.js';
 import { tableOfGrid } from './grid.js';
 import { isComment } from './header.js';
 import { MAX_ROW_CHARS, type Source, wholeLinesOf } from './source.js';

@@ -1,8 +1,7 @@
 // Profiles a file or a folder, with no model.
 import { stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { LonghaulError } from '../../core/index.js';
-import { counted } from '../../report/index.js';
+import { counted, LonghaulError } from '../../core/index.js';
 import { formatByName, openFile, whyUnreadable } from './open.js';
 import type { DataProfile, FileProfile } from './profile.js';
 import { compareSamples, MAX_SETS, type NameSet, nameSetsOf } from './samples.js';

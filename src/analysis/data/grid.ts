@@ -1,5 +1,5 @@
 // From the rows of a sheet or a text file, as they stand, to a table.
-import { counted, whole } from '../../report/index.js';
+import { counted, whole } from '../../core/index.js';
 import { findHeader, type Header, isComment, isCommentAmongData } from './header.js';
 import type { Layout } from './profile.js';
 import { MAX_COLUMNS, type Row, type Table, tooWide } from './table.js';

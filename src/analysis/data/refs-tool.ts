@@ -1,8 +1,7 @@
 // The optional folder of reference collections: COLLECTION/[ORGANISM/]FILE, and a README for each collection.
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { clip, codeOf } from '../../core/index.js';
-import { byteSize, counted } from '../../report/index.js';
+import { byteSize, clip, codeOf, counted } from '../../core/index.js';
 import { builtIn, type Tool } from '../../tools/index.js';
 import { readFirstRows } from './cells.js';
 import { extensionOf } from './formats.js';

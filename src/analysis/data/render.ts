@@ -1,6 +1,5 @@
 // A profile as text: for a terminal, for a briefing, and for the agents that page through it. Pure.
-import { clip, startOf } from '../../core/index.js';
-import { columns as aligned, byteSize, counted, whole } from '../../report/index.js';
+import { columns as aligned, byteSize, clip, counted, startOf, whole } from '../../core/index.js';
 import type { Assessment, ColumnProfile, DataProfile, FileProfile, Layout } from './profile.js';
 import { MAX_EXAMPLES, MAX_LEVELS } from './tally.js';
 import { MAX_VALUE_CHARS, titleOf } from './wording.js';

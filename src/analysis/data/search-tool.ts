@@ -3,10 +3,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { clip, startOf } from '../../core/index.js';
+import { byteSize, clip, startOf } from '../../core/index.js';
 import { type Document, SearchIndex } from '../../knowledge/search/index.js';
 import type { Embedder } from '../../model/index.js';
-import { byteSize } from '../../report/index.js';
 import { builtIn, type Tool } from '../../tools/index.js';
 import { readFirstRows } from './cells.js';
 import { formatByName } from './open.js';

@@ -1,6 +1,5 @@
 // What every reader gives, so that the profile, a pinned value and the report all see the same rows.
-import { LonghaulError } from '../../core/index.js';
-import { whole } from '../../report/index.js';
+import { LonghaulError, whole } from '../../core/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import type { Notation } from './values.js';
 

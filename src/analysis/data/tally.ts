@@ -1,6 +1,5 @@
 // What is kept of one column as its cells go by: a bounded amount, however many there are.
-import { clip, startOf } from '../../core/index.js';
-import { counted, whole } from '../../report/index.js';
+import { clip, counted, startOf, whole } from '../../core/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import {
   daysOf,

@@ -2,8 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { byCodeUnit, LonghaulError } from '../../core/index.js';
-import { whole } from '../../report/index.js';
+import { byCodeUnit, LonghaulError, whole } from '../../core/index.js';
 
 const MAX_FILES = 10_000;
 /** Hidden files, and what macOS, Office and Python leave about. */

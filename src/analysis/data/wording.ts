@@ -1,5 +1,4 @@
-import { clip } from '../../core/index.js';
-import { whole } from '../../report/index.js';
+import { clip, whole } from '../../core/index.js';
 
 /** No more of any one value than this is quoted, in a profile or a message. */
 export const MAX_VALUE_CHARS = 60;

@@ -1,5 +1,6 @@
 // What the results rest on: the data, the limits of the analysis, and how it was made and at what cost.
-import { byteSize, type Content, counted, dollars, markup, table, whole } from '../../report/index.js';
+import { atLeast, byteSize, counted, whole } from '../../core/index.js';
+import { type Content, markup, table } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
 import type { Material } from './gather.js';
 import { bullets, facts, joined, shortHash, stepLink } from './parts.js';
@@ -9,7 +10,7 @@ const MAX_FILES = 40;
 const MAX_WARNINGS = 20;
 
 export const costOf = ({ costUsd, knownCostUsd }: AnalysisRecord['cost']): string =>
-  costUsd === null && knownCostUsd > 0 ? `at least ${dollars(knownCostUsd)}` : dollars(costUsd);
+  atLeast(costUsd ?? knownCostUsd, costUsd !== null);
 
 /** Those that the model stated, and then those that the records show, whether or not it did. */
 export function limitationsOf({ synthesis, records, analysis }: Material): Content {

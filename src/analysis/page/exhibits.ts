@@ -1,7 +1,7 @@
 // Figures and tables, each with the script that made it.
 import { posix } from 'node:path';
-import { clip } from '../../core/index.js';
-import { byteSize, type Content, counted, type Html, markup } from '../../report/index.js';
+import { byteSize, clip, counted } from '../../core/index.js';
+import { type Content, type Html, markup } from '../../report/index.js';
 import type { Figure, Material, Table } from './gather.js';
 import { joined, shortHash, stepLink, withinStep } from './parts.js';
 

@@ -1,6 +1,6 @@
 // An analysis as one file that asks nothing of the network, and in which nothing runs.
-import { clip } from '../../core/index.js';
-import { allowed, type Content, counted, Html, markup, utc } from '../../report/index.js';
+import { clip, counted, utc } from '../../core/index.js';
+import { allowed, type Content, Html, markup } from '../../report/index.js';
 import { costOf, dataOf, limitationsOf, methodOf } from './background.js';
 import { figuresOf, tablesOf } from './exhibits.js';
 import { conclusions, findingsOf, referencesOf } from './findings.js';

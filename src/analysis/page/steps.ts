@@ -1,5 +1,6 @@
 // The plan, and for each step what it said, what it made and how.
-import { byteSize, type Content, counted, dollars, type Html, markup, table } from '../../report/index.js';
+import { byteSize, counted, dollars } from '../../core/index.js';
+import { type Content, type Html, markup, table } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
 import type { StepRecord } from '../provenance/index.js';
 import { pmidsIn } from '../synthesis/index.js';

@@ -1,9 +1,8 @@
 // Which of a project's settings the user has trusted. It is kept in the journal, which agents cannot reach.
 
 import { DEFAULT_NAMESPACE, grantsOf } from '../../agent/index.js';
-import { clip, field } from '../../core/index.js';
+import { clip, field, printable } from '../../core/index.js';
 import { type Journal, type JsonObject, StoredValue } from '../../journal/index.js';
-import { printable } from '../../report/index.js';
 import type { ProjectPart } from './project.js';
 
 /** `changed` was trusted or refused as it once stood. `harmless` needs no trust. */

@@ -1,7 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import type { Approval, Approve, PendingApproval } from '../../agent/index.js';
-import { queue } from '../../core/index.js';
-import { printable } from '../../report/index.js';
+import { printable, queue } from '../../core/index.js';
 import { footer } from './footer.js';
 
 const FLAG_FOR = {

@@ -1,5 +1,5 @@
 // Lines that stay at the bottom of stderr and are redrawn in place, while all else scrolls past above them.
-import { printable } from '../../report/index.js';
+import { printable } from '../../core/index.js';
 
 const [NO_WRAP, WRAP] = ['\x1b[?7l', '\x1b[?7h'];
 

@@ -2,8 +2,8 @@
 import { fstatSync } from 'node:fs';
 import type { RunResult } from '../../agent/index.js';
 import type { RunEvent } from '../../conversation/index.js';
-import { attempt, codeOf, messageOf } from '../../core/index.js';
-import { billLine, printable, progressLine } from '../../report/index.js';
+import { attempt, codeOf, messageOf, printable } from '../../core/index.js';
+import { billLine, progressLine } from '../../report/index.js';
 import { footer } from './footer.js';
 
 export const say = (text: string): void => footer.write(`${printable(text)}\n`);

@@ -1,7 +1,7 @@
 // Colours and widths. Text from outside passes through `plain` before it gets any style.
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import { printable } from '../../report/index.js';
+import { printable } from '../../core/index.js';
 
 export const hasColour = (): boolean => !process.env.NO_COLOR;
 

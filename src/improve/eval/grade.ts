@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { loadOriginalTests, type RunResult } from '../../agent/index.js';
 import {
+  abridged,
   clip,
   keysIn,
   LonghaulError,
@@ -14,7 +15,6 @@ import {
   untilAborted,
 } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
-import { abridged } from '../../report/index.js';
 import type { RuntimeOptions } from '../../runtime/index.js';
 import { runCheck } from '../../tools/index.js';
 import { removeFolder, secretFilesOf } from '../../workspace/index.js';

@@ -1,6 +1,6 @@
 // An evaluation for a CI server: a test suite for each variant, and a test for each attempt.
-import { clip } from '../../core/index.js';
-import { abridged, type Html, markup } from '../../report/index.js';
+import { abridged, clip } from '../../core/index.js';
+import { type Html, markup } from '../../report/index.js';
 import { type AttemptResult, deniedCounts, describeDenied, type Evaluation, groupedBy } from '../eval/index.js';
 import { sumOf } from '../stats/index.js';
 import { leaderboardOf, type Standing } from './board.js';

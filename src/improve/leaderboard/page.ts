@@ -1,5 +1,7 @@
 // The leaderboard as one file that asks nothing of the network, and runs no script.
-import { allowed, counted, Html, markup, table } from '../../report/index.js';
+
+import { counted } from '../../core/index.js';
+import { allowed, Html, markup, table } from '../../report/index.js';
 import type { Leaderboard, Standing } from './board.js';
 import { plotOf } from './plot.js';
 import { STYLE } from './style.js';

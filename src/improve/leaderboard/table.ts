@@ -1,7 +1,7 @@
 // The leaderboard for a terminal.
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import { columns } from '../../report/index.js';
+import { columns } from '../../core/index.js';
 import type { Leaderboard } from './board.js';
 import { denialsOf, differenceOf, errorsOf, FIGURES, factsOf, nameOf, stopOf, verdictOf } from './words.js';
 

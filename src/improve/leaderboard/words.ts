@@ -1,6 +1,5 @@
 // A leaderboard's figures as a person reads them, the same in the terminal and on the page.
-import { clip } from '../../core/index.js';
-import { counted, dollars, duration, printable, whole } from '../../report/index.js';
+import { clip, counted, dollars, duration, printable, whole } from '../../core/index.js';
 import { describeDenied } from '../eval/index.js';
 import { sumOf } from '../stats/index.js';
 import type { Leaderboard, Standing } from './board.js';

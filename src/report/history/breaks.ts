@@ -1,5 +1,5 @@
 // The rounds that could not read the cache that the round before had left, with the reason and the price.
-import { duration } from '../format.js';
+import { duration } from '../../core/index.js';
 import type { Request } from './read.js';
 import { cachedTokens, freshRate, missedCache } from './split.js';
 

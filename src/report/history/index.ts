@@ -1,6 +1,5 @@
 // What the commands that look back need. `longhaul run` never loads it.
 
-export { counted } from '../format.js';
 export { pageOf } from '../page/page.js';
 export { showLines } from '../text/show.js';
 export { findRun, latestRun } from './find-run.js';

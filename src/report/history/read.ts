@@ -1,6 +1,6 @@
 // A conversation's journal, read once from start to end: what was said and done, and every request with its charge.
 import { addRound, type Call, callsIn, callTokens, emptyContext, itemTokens } from '../../context/index.js';
-import { tokensIn } from '../../core/index.js';
+import { abridged, tokensIn } from '../../core/index.js';
 import {
   type Charge,
   type Entry,
@@ -18,7 +18,6 @@ import {
   textOf,
 } from '../../journal/index.js';
 import { describeCall } from '../../tools/index.js';
-import { abridged } from '../format.js';
 import { type Remark, remarksOn } from '../text/remarks.js';
 
 export interface Request {

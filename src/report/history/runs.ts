@@ -1,10 +1,9 @@
 // Runs as a list, each with what its workers spent.
 
 import { addBill, costUsdOf, emptyBill } from '../../conversation/index.js';
-import { clip } from '../../core/index.js';
+import { atLeast, clip, columns, duration } from '../../core/index.js';
 import type { Bill, StreamInfo } from '../../journal/index.js';
 import type { Overview } from '../../runtime/index.js';
-import { atLeast, columns, duration } from '../format.js';
 import { usageJson } from '../report.js';
 import { statusOf } from '../text/summary.js';
 import { treeOf } from '../text/tree.js';

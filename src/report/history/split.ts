@@ -1,6 +1,5 @@
 // A cost, divided by what it was paid for.
 import type { Rates, Usage } from '../../journal/index.js';
-import { plainTokens } from '../format.js';
 import type { Request } from './read.js';
 
 export const PARTS = ['read', 'written', 'plain', 'output', 'other'] as const;
@@ -15,6 +14,10 @@ export const totalOf = (split: Split): number => PARTS.reduce((total, part) => t
 export function addSplit(sum: Split, more: Split): void {
   for (const part of PARTS) sum[part] += more[part];
 }
+
+/** Plain tokens are those of a prompt that were neither read from the cache nor written to it. */
+export const plainTokens = ({ inputTokens, cacheReadTokens, cacheWriteTokens }: Usage): number =>
+  Math.max(0, inputTokens - cacheReadTokens - cacheWriteTokens);
 
 export const splitOf = (usage: Usage, rates: Rates): Split => ({
   read: usage.cacheReadTokens * rates.cacheRead,

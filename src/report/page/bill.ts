@@ -1,8 +1,8 @@
 // The bill, beside what the run would have cost otherwise.
 
-import { counted, dollars, plainTokens, SMALLEST_USD, whole } from '../format.js';
+import { counted, dollars, SMALLEST_USD, whole } from '../../core/index.js';
 import { SCENARIO_WORDS, SCENARIOS, type Totals } from '../history/costs.js';
-import { PARTS, type Split, totalOf } from '../history/split.js';
+import { PARTS, plainTokens, type Split, totalOf } from '../history/split.js';
 import { caveatsOf, comparisonOf } from '../text/summary.js';
 import { type Html, markup, table } from './html.js';
 

@@ -1,10 +1,10 @@
 // Each round's tokens and cost, as stacked steps. A series is one path however long the run is, and the axes are placed
 // in percent, so that the chart fills any width without stretching its text.
 
-import { plainTokens, whole } from '../format.js';
+import { whole } from '../../core/index.js';
 import type { Break } from '../history/breaks.js';
 import type { Costs } from '../history/costs.js';
-import { paidFor, type Split } from '../history/split.js';
+import { paidFor, plainTokens, type Split } from '../history/split.js';
 import { key } from './bill.js';
 import { type Html, markup } from './html.js';
 

@@ -1,6 +1,6 @@
 // Markup in which whatever is interpolated stays text, unless it is itself markup.
 import { hash } from 'node:crypto';
-import { printable } from '../text/progress.js';
+import { printable } from '../../core/index.js';
 
 export class Html {
   constructor(readonly source: string) {}

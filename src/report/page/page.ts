@@ -1,6 +1,5 @@
 // A run as one file that asks nothing of the network, and that lets nothing run but its own script.
-import { clip } from '../../core/index.js';
-import { atLeast, percent, whole } from '../format.js';
+import { atLeast, clip, percent, whole } from '../../core/index.js';
 import type { RunRecord } from '../history/run-record.js';
 import { headOf } from '../text/summary.js';
 import { billSection } from './bill.js';

@@ -1,6 +1,6 @@
 // The breaks of the cache, and the results that cost most.
 
-import { counted, dollars, whole } from '../format.js';
+import { counted, dollars, whole } from '../../core/index.js';
 import type { Break } from '../history/breaks.js';
 import type { Costs, ResultCost } from '../history/costs.js';
 import { breaksLine, costOfAll } from '../text/summary.js';

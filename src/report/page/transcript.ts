@@ -1,11 +1,10 @@
 // What was said and done. Long runs are cut into closed stretches, which a browser does not lay out until one is opened.
-import { clip } from '../../core/index.js';
-import { dollars, tokensLine, utc, whole } from '../format.js';
+import { clip, describeCost, dollars, utc, whole } from '../../core/index.js';
 import type { Break } from '../history/breaks.js';
 import type { Costs } from '../history/costs.js';
 import type { CallRecord, Step, Story } from '../history/read.js';
 import type { Remark } from '../text/remarks.js';
-import { costOfAll } from '../text/summary.js';
+import { costOfAll, tokensLine } from '../text/summary.js';
 import { type Html, markup } from './html.js';
 import { badge } from './tables.js';
 
@@ -34,7 +33,7 @@ function round(
 ): Html {
   const { usage, usd } = request.charge;
   return markup`<article id="${prefix}r${number}">
-    <header title="${utc(request.at)}"><a href="#${prefix}r${number}">Round ${whole(number)}</a> · ${request.purpose === 'summary' && 'a summary · '}${tokensLine(usage)} · ${usd === null ? 'cost unknown' : dollars(usd)}</header>
+    <header title="${utc(request.at)}"><a href="#${prefix}r${number}">Round ${whole(number)}</a> · ${request.purpose === 'summary' && 'a summary · '}${tokensLine(usage)} · ${describeCost({ costUsd: usd })}</header>
     ${broke && markup`<p class="broke">${badge(broke)} ${broke.reason}${broke.usd !== null && ` (${dollars(broke.usd)})`}</p>`}
     ${reasoning && markup`<details class="call"><summary>Reasoning</summary>${pre(reasoning, 'prose')}</details>`}
     ${pre(text, 'prose')}${calls.map((made) => call(made, prefix))}</article>`;

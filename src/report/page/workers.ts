@@ -1,8 +1,7 @@
 // The tree of workers, and a section for each of those that spent most.
 
-import { clip } from '../../core/index.js';
+import { atLeast, clip, counted, whole } from '../../core/index.js';
 import type { WorkerNode } from '../../workers/index.js';
-import { atLeast, counted, whole } from '../format.js';
 import type { Chapter, RunRecord } from '../history/run-record.js';
 import { sectionsOf } from './chapter.js';
 import { type Html, longTable, markup } from './html.js';

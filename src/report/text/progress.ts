@@ -1,23 +1,13 @@
 // A run's events as lines for a person to follow.
 
+import type { RunResult } from '../../agent/index.js';
 import type { RunEvent } from '../../conversation/index.js';
-import { clip, plural } from '../../core/index.js';
+import { atLeast, clip, describeCost, duration, percent, plural, whole } from '../../core/index.js';
 import { describeCall } from '../../tools/index.js';
-import { duration, whole } from '../format.js';
 
 const WIDTH = 200;
 const CHECK_TAIL_LINES = 5;
 const OBJECTIONS = { check: 'the check failed', output: 'the answer does not fit the schema', hook: 'a hook objected' };
-
-/** Text from models and tools must not drive the terminal: controls and direction overrides are shown, not obeyed. */
-export function printable(text: string): string {
-  return text
-    .replaceAll('\r\n', '\n')
-    .replace(
-      /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    );
-}
 
 /** Undefined for an event that needs no line of its own. */
 export function progressLine(event: RunEvent): string | undefined {
@@ -66,4 +56,17 @@ export function progressLine(event: RunEvent): string | undefined {
     default:
       return undefined;
   }
+}
+
+/** A run ends with this line, which gives its rounds, its tokens, the share read from the cache and its cost. */
+export function billLine({ rounds, usage, costUsd, knownCostUsd }: RunResult): string {
+  const { inputTokens, cacheReadTokens, outputTokens } = usage;
+  const tokens = inputTokens
+    ? `${whole(inputTokens)} tokens in (${percent(cacheReadTokens, inputTokens)} from cache), ${whole(outputTokens)} out`
+    : 'no tokens counted';
+  const cost =
+    costUsd === null && knownCostUsd > 0
+      ? `${atLeast(knownCostUsd, false)} (a request went uncounted)`
+      : describeCost({ costUsd });
+  return [plural(rounds, 'round'), tokens, cost].join(' · ');
 }

@@ -1,7 +1,6 @@
 // The entries of a journal that are neither a message nor a call, in words.
-import { clip, plural } from '../../core/index.js';
+import { clip, dollars, plural } from '../../core/index.js';
 import type { Ending, JournalEvent, Rebase } from '../../journal/index.js';
-import { dollars } from '../format.js';
 
 export interface Remark {
   tone: 'plain' | 'good' | 'bad';

@@ -1,12 +1,11 @@
 // A run for the terminal. The bill comes last, where it stays on the screen.
-import { clip } from '../../core/index.js';
-import { columns, counted, dollars, percent, tokensLine, whole } from '../format.js';
+import { clip, columns, counted, describeCost, dollars, percent, whole } from '../../core/index.js';
 import type { Break } from '../history/breaks.js';
 import { type Costs, SCENARIO_WORDS, SCENARIOS } from '../history/costs.js';
 import type { CallRecord, Step } from '../history/read.js';
 import type { RunRecord } from '../history/run-record.js';
 import type { Remark } from './remarks.js';
-import { breaksLine, caveatsOf, comparisonOf, headOf } from './summary.js';
+import { breaksLine, caveatsOf, comparisonOf, headOf, tokensLine } from './summary.js';
 import { treeLines } from './tree.js';
 
 const WIDTH = 160;
@@ -45,7 +44,7 @@ function stepLines(step: Step, breaks: ReadonlyMap<number, Break>, full: boolean
   const broke = breaks.get(step.round);
   const purpose = step.request.purpose === 'summary' ? ', a summary' : '';
   return [
-    `Round ${step.round}${purpose} · ${tokensLine(usage)} · ${usd === null ? 'cost unknown' : dollars(usd)}`,
+    `Round ${step.round}${purpose} · ${tokensLine(usage)} · ${describeCost({ costUsd: usd })}`,
     ...(broke
       ? [`  ${broke.kind === 'planned' ? '·' : '!'} Cache: ${clip(broke.reason, 2 * WIDTH)} (${dollars(broke.usd)})`]
       : []),

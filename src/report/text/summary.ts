@@ -1,10 +1,12 @@
 // The sentences that the terminal and the page have in common.
+
+import { atLeast, counted, dollars, duration, utc, whole } from '../../core/index.js';
+import type { Usage } from '../../journal/index.js';
 import type { Overview } from '../../runtime/index.js';
-import { atLeast, counted, dollars, duration, utc, whole } from '../format.js';
 import type { Break } from '../history/breaks.js';
 import type { Scenario, Totals } from '../history/costs.js';
 import type { RunRecord } from '../history/run-record.js';
-import { totalOf } from '../history/split.js';
+import { plainTokens, totalOf } from '../history/split.js';
 import { STATUS_WORDS } from './remarks.js';
 
 export const statusOf = ({ status, approvals }: Overview): string =>
@@ -27,6 +29,12 @@ export function headOf({ overview, lead, root: { story }, workers }: RunRecord):
     status: statusOf(overview) + (status === 'succeeded' ? verdict : ''),
     facts: facts.filter(Boolean).join(' · '),
   };
+}
+
+export function tokensLine(usage: Usage | null): string {
+  if (!usage) return 'tokens not reported';
+  const { cacheReadTokens: read, cacheWriteTokens: written, outputTokens: out } = usage;
+  return `${whole(read)} read, ${whole(written)} written, ${whole(plainTokens(usage))} plain, ${whole(out)} out`;
 }
 
 export const costOfAll = (items: readonly { usd: number | null }[]): string =>

@@ -1,8 +1,8 @@
 // What a lead can see of its workers, all from the journal.
 import { z } from 'zod';
 import { progressOf } from '../../agent/index.js';
-import { describeAmount, inboxOf, type Member, readHeadroom, settlementAt } from '../../conversation/index.js';
-import { clip, LonghaulError } from '../../core/index.js';
+import { inboxOf, type Member, readHeadroom, settlementAt } from '../../conversation/index.js';
+import { clip, describeAmount, LonghaulError } from '../../core/index.js';
 import { entriesOf, type Journal } from '../../journal/index.js';
 import { builtIn } from '../../tools/index.js';
 import { describeSettlement, describeSpend } from '../describe.js';

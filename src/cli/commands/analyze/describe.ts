@@ -1,7 +1,6 @@
 // `longhaul describe`. The readers are loaded when it is run.
 import type { Command } from 'commander';
-import { codeOf, LonghaulError, messageOf } from '../../../core/index.js';
-import { printable } from '../../../report/index.js';
+import { codeOf, LonghaulError, messageOf, printable } from '../../../core/index.js';
 import { EXIT, type Exit } from '../../flags.js';
 
 const WIDTH_WITHOUT_TERMINAL = 120;

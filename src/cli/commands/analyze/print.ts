@@ -1,8 +1,8 @@
 // What `longhaul analyze` prints: the conclusions or the events on stdout, progress and the bill on stderr.
 import { join } from 'node:path';
 import type { AnalysisEvent, AnalysisResult } from '../../../analysis/pipeline/index.js';
-import { clip, shellWord } from '../../../core/index.js';
-import { billLine, printable, progressLine } from '../../../report/index.js';
+import { clip, printable, shellWord } from '../../../core/index.js';
+import { billLine, progressLine } from '../../../report/index.js';
 import { FLAG_TO_RAISE, jsonLine, print, say } from '../../terminal/output.js';
 import type { AnalyzeFlags } from './flags.js';
 

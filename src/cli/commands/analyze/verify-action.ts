@@ -1,7 +1,6 @@
 // What `longhaul verify` and `longhaul rerun` print.
 import { type Rerun, rerun, verify } from '../../../analysis/provenance/index.js';
-import { clip, codeOf, plural } from '../../../core/index.js';
-import { printable } from '../../../report/index.js';
+import { clip, codeOf, plural, printable } from '../../../core/index.js';
 import { EXIT } from '../../flags.js';
 import { say } from '../../terminal/output.js';
 

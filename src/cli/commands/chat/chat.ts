@@ -1,6 +1,14 @@
 // The conversation at a terminal: takes what the user sends, and does one thing at a time.
 
-import { homeFolder, keysIn, LonghaulError, messageOf, scrub, untilAborted } from '../../../core/index.js';
+import {
+  describeCost,
+  homeFolder,
+  keysIn,
+  LonghaulError,
+  messageOf,
+  scrub,
+  untilAborted,
+} from '../../../core/index.js';
 import type { Overview } from '../../../runtime/index.js';
 import { Console, type Controller } from '../../terminal/console.js';
 import type { Entry } from '../../terminal/editor.js';
@@ -10,7 +18,6 @@ import { conversationOf } from '../run/continuing.js';
 import { pathsIn, workspaceFor } from './attachments.js';
 import { withoutAttachments } from './chat.prompt.js';
 import { COMMANDS, commandIn } from './commands.js';
-import { costOf } from './figures.js';
 import { openHistory } from './history.js';
 import { promptFor, sendQueued } from './messages.js';
 import { requireFree, resume } from './resume.js';
@@ -118,7 +125,7 @@ export class Chat implements Controller {
     }
     await session.stopWarming();
     const { conversation } = session;
-    if (conversation) console.say(`${costOf(conversation)} · To go on: longhaul --resume ${conversation.id}`);
+    if (conversation) console.say(`${describeCost(conversation)} · To go on: longhaul --resume ${conversation.id}`);
   }
 
   #greet(): void {

@@ -1,12 +1,11 @@
 // The commands that start with a slash.
 
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
-import { LonghaulError } from '../../../core/index.js';
+import { LonghaulError, shortCount } from '../../../core/index.js';
 import { Memory } from '../../../workspace/index.js';
 import { bold, dim, padded, plain, wrap } from '../../terminal/style.js';
 import { GO_ON } from './chat.prompt.js';
 import { showCost, switchModel } from './cost-commands.js';
-import { tokens } from './figures.js';
 import { showDiff, undoTurn } from './file-commands.js';
 import { promptFor, SLASH_COMMAND } from './messages.js';
 import { resumeCommand } from './resume.js';
@@ -80,7 +79,9 @@ async function compact(session: Session, _: string, signal: AbortSignal): Promis
     return console.say('The conversation will be compacted with your next message.');
   }
   await takeTurn(session, { compact: true }, signal);
-  console.say(`Context: ${tokens(before.contextTokens)} → ${tokens(session.conversation?.contextTokens ?? 0)} tokens.`);
+  console.say(
+    `Context: ${shortCount(before.contextTokens)} → ${shortCount(session.conversation?.contextTokens ?? 0)} tokens.`,
+  );
 }
 
 function goal({ next, conversation, console }: Session, text: string): void {

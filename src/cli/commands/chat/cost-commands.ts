@@ -1,12 +1,10 @@
 // /cost and /model.
 
-import { plural, systemClock } from '../../../core/index.js';
+import { describeCost, dollars, percent, plural, shortCount, systemClock } from '../../../core/index.js';
 import type { Model } from '../../../model/index.js';
-import { dollars } from '../../../report/index.js';
 import type { Overview } from '../../../runtime/index.js';
 import { no, yes } from '../../terminal/question.js';
 import { bold, plain, wrap } from '../../terminal/style.js';
-import { cacheShare, costOf, tokens } from './figures.js';
 import type { Session } from './session.js';
 
 export async function showCost(session: Session): Promise<void> {
@@ -17,10 +15,10 @@ export async function showCost(session: Session): Promise<void> {
   const { inputTokens, cacheReadTokens: read, cacheWriteTokens: written, outputTokens } = usage;
   const window = (await session.resolve(model).catch(() => undefined))?.contextWindow;
   const rows = {
-    Cost: `${costOf(conversation)} in ${plural(turns, 'turn')}${costUsd === null ? ' (a request had no price or no count)' : ''}`,
-    Input: `${tokens(inputTokens)} tokens: ${tokens(read)} read from the cache (${cacheShare(usage)}), ${tokens(written)} written to it, ${tokens(inputTokens - read - written)} plain`,
-    Output: `${tokens(outputTokens)} tokens`,
-    Context: `about ${tokens(contextTokens)} tokens${window ? ` of ${tokens(window)}` : ''}`,
+    Cost: `${describeCost(conversation)} in ${plural(turns, 'turn')}${costUsd === null ? ' (a request had no price or no count)' : ''}`,
+    Input: `${shortCount(inputTokens)} tokens: ${shortCount(read)} read from the cache (${percent(read, inputTokens)}), ${shortCount(written)} written to it, ${shortCount(inputTokens - read - written)} plain`,
+    Output: `${shortCount(outputTokens)} tokens`,
+    Context: `about ${shortCount(contextTokens)} tokens${window ? ` of ${shortCount(window)}` : ''}`,
     Details: `longhaul report ${conversation.id} --html bill.html`,
   };
   const lines = Object.entries(rows).flatMap(([name, text]) => wrap(plain(text), console.width, bold(name.padEnd(9))));
@@ -37,7 +35,7 @@ function pricesOf(model: Model): string {
 /** An upper bound, since a switch also folds whatever can be folded. */
 function costOfSwitch({ contextTokens, updatedAt }: Overview, from: Model | undefined, to: Model, now: number): string {
   const [old, rates] = [from?.rates(contextTokens), to.rates(contextTokens)];
-  const sending = `The cache does not carry over, so the next message sends all ${tokens(contextTokens)} tokens afresh`;
+  const sending = `The cache does not carry over, so the next message sends all ${shortCount(contextTokens)} tokens afresh`;
   if (!rates) return `${sending}, at a price that is not known.`;
   const switching = `${sending}: up to about ${dollars(contextTokens * rates.cacheWrite)}`;
   if (!from || !old) return `${switching}.`;

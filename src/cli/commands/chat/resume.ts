@@ -1,12 +1,11 @@
 // Going back to an earlier conversation.
 import { existsSync } from 'node:fs';
 import type { RunEvent } from '../../../conversation/index.js';
-import { LonghaulError, plural } from '../../../core/index.js';
+import { ago, describeCost, LonghaulError, plural } from '../../../core/index.js';
 import type { Overview } from '../../../runtime/index.js';
 import { no, yes } from '../../terminal/question.js';
 import { recoverCrashed } from '../undo/checkpoint.js';
 import { withoutAttachments } from './chat.prompt.js';
-import { ago, costOf } from './figures.js';
 import type { Session } from './session.js';
 import { promptLines, Transcript } from './transcript.js';
 import { takeTurn } from './turn.js';
@@ -60,7 +59,11 @@ async function pick(session: Session, signal: AbortSignal): Promise<string | und
   const others = all.filter(({ id, turns }) => turns && id !== conversation?.id).slice(0, MAX_LISTED);
   if (!others.length) throw new LonghaulError('no_conversation', 'This folder has no other conversation.');
   const choices = others.map((one, index) => {
-    const facts = [ago(Date.now() - one.updatedAt), costOf(one), ...(one.status === 'succeeded' ? [] : [one.status])];
+    const facts = [
+      ago(Date.now() - one.updatedAt),
+      describeCost(one),
+      ...(one.status === 'succeeded' ? [] : [one.status]),
+    ];
     const title = withoutAttachments(one.title.replace(' <attached ', '\n\n<attached '));
     return { key: String(index + 1), label: `${facts.join(' · ')} · ${title}` };
   });

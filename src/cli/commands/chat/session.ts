@@ -1,9 +1,9 @@
 // What a chat holds between turns.
 
 import type { RunRequest } from '../../../agent/index.js';
-import { canonical, type Env, systemClock } from '../../../core/index.js';
-import { defaultModelName, type Model, resolveModel } from '../../../model/index.js';
-import type { Overview, Run } from '../../../runtime/index.js';
+import { canonical, describeCost, type Env, percent, shortCount, systemClock } from '../../../core/index.js';
+import { type Model, resolveModel } from '../../../model/index.js';
+import { modelOf, type Overview, type Run, registeredModels } from '../../../runtime/index.js';
 import { Checkpoints, type Workspace } from '../../../workspace/index.js';
 import type { AgentFlags } from '../../flags.js';
 import type { Opened } from '../../settings/open-runtime.js';
@@ -13,7 +13,6 @@ import { holdsInFull, standingOf, TO_TRUST, withheldNotice } from '../../setting
 import type { Console } from '../../terminal/console.js';
 import type { Entry } from '../../terminal/editor.js';
 import type { Answer, Question } from '../../terminal/question.js';
-import { cacheShare, costOf, tokens } from './figures.js';
 
 export interface Setting {
   opened: Opened;
@@ -101,22 +100,15 @@ export class Session {
   /** The model of the next turn. Throws if none is configured. */
   get modelName(): string {
     const { model, profile } = this.request;
-    const { defaults, model: own } = this.opened.options;
-    return (
-      model ??
-      profile?.model?.default ??
-      this.conversation?.model ??
-      defaults?.model?.default ??
-      (typeof own === 'object' ? `${own.provider}/${own.modelId}` : own) ??
-      (this.env.LONGHAUL_MODEL || defaultModelName(this.env))
-    );
+    const named = model ?? profile?.model?.default ?? this.conversation?.model;
+    return modelOf(named, { ...this.opened.options, env: this.env });
   }
 
   async resolve(name: string): Promise<Model> {
-    const { models = {}, prices = {}, defaults, fetch, clock = systemClock, model } = this.opened.options;
+    const { prices = {}, defaults, fetch, clock = systemClock } = this.opened.options;
     const cache = this.asked.profile?.model?.cache ?? defaults?.model?.cache ?? '5m';
-    const all = typeof model === 'object' ? { ...models, [`${model.provider}/${model.modelId}`]: model } : models;
-    return (await resolveModel(name, { cache }, { models: all, prices, env: this.env, clock, fetch })).model;
+    const models = registeredModels(this.opened.options);
+    return (await resolveModel(name, { cache }, { models, prices, env: this.env, clock, fetch })).model;
   }
 
   /** The most important part comes last. */
@@ -126,9 +118,9 @@ export class Session {
     if (!conversation) return ['/help for commands', ...mode];
     return [
       (this.model ?? conversation.model).replace(/^.*\//, ''),
-      `${tokens(conversation.contextTokens)} context`,
-      `${cacheShare(conversation.usage)} cached`,
-      costOf(conversation),
+      `${shortCount(conversation.contextTokens)} context`,
+      `${percent(conversation.usage.cacheReadTokens, conversation.usage.inputTokens)} cached`,
+      describeCost(conversation),
       ...mode,
     ];
   }

@@ -1,8 +1,7 @@
 // What `longhaul eval generate` prints.
 import { relative } from 'node:path';
-import { clip } from '../../../core/index.js';
+import { clip, counted, dollars, printable } from '../../../core/index.js';
 import { type Generated, type GenerateEvent, generateCase } from '../../../improve/generate/index.js';
-import { counted, dollars, printable } from '../../../report/index.js';
 import { EXIT } from '../../flags.js';
 import { interruption } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';

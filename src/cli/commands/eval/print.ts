@@ -1,7 +1,7 @@
 // What `longhaul eval` shows: progress on stderr, the leaderboard on stdout and in files.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { clip, LonghaulError, messageOf } from '../../../core/index.js';
+import { clip, counted, dollars, LonghaulError, messageOf } from '../../../core/index.js';
 import {
   type AttemptResult,
   deniedCounts,
@@ -10,7 +10,6 @@ import {
   type Evaluation,
 } from '../../../improve/eval/index.js';
 import { asJUnit, asPage, asTable, type Leaderboard } from '../../../improve/leaderboard/index.js';
-import { counted, dollars } from '../../../report/index.js';
 import { footer } from '../../terminal/footer.js';
 import { jsonLine, print, say } from '../../terminal/output.js';
 import type { EvalFlags } from './flags.js';

@@ -3,9 +3,9 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
-import { codeOf, LonghaulError, messageOf } from '../../../core/index.js';
+import { codeOf, counted, LonghaulError, messageOf, printable } from '../../../core/index.js';
 import type { ListedStream, StreamInfo } from '../../../journal/index.js';
-import { type Archive, loadHistory, printable } from '../../../report/index.js';
+import { type Archive, loadHistory } from '../../../report/index.js';
 import { createRuntime } from '../../../runtime/index.js';
 import { Checkpoints, folderOf, writeAtomically } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
@@ -14,7 +14,6 @@ import { say } from '../../terminal/output.js';
 import { conversationAtWork } from '../undo/shared.js';
 
 const history = await loadHistory();
-const { counted } = history;
 
 const DEFAULT_LIMIT = 20;
 

@@ -1,6 +1,16 @@
 // Runs `longhaul improve`: from flags to a search, and from its result to the terminal.
 import { readFile } from 'node:fs/promises';
-import { codeOf, keysIn, LonghaulError, messageOf, plural, scrub, shellWord } from '../../../core/index.js';
+import {
+  codeOf,
+  dollars,
+  keysIn,
+  LonghaulError,
+  messageOf,
+  plural,
+  printable,
+  scrub,
+  shellWord,
+} from '../../../core/index.js';
 import { describeDenied, loadSuite } from '../../../improve/eval/index.js';
 import {
   codeAgent,
@@ -17,7 +27,6 @@ import {
 import type { Journal } from '../../../journal/index.js';
 import { baseAbove, snapshotOf } from '../../../knowledge/base/index.js';
 import { readText } from '../../../profile/index.js';
-import { dollars, printable } from '../../../report/index.js';
 import { decode, folderOf, projectFoldersOf } from '../../../workspace/index.js';
 import { EXIT, exitCodeOf } from '../../flags.js';
 import { interruption } from '../../reporting.js';

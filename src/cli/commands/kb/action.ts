@@ -1,7 +1,6 @@
 // What `longhaul kb` prints.
-import { keysIn, LonghaulError, scrub } from '../../../core/index.js';
+import { columns, counted, keysIn, LonghaulError, printable, scrub } from '../../../core/index.js';
 import { baseAbove, citationLine, openKnowledge } from '../../../knowledge/base/index.js';
-import { columns, counted, printable } from '../../../report/index.js';
 import { folderOf } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';

@@ -1,5 +1,5 @@
 // Proposals and outcomes as a person reads them.
-import { clip } from '../../../core/index.js';
+import { clip, columns, counted, dollars, printable, utc } from '../../../core/index.js';
 import { describeDenied } from '../../../improve/eval/index.js';
 import {
   type ActivationOutcome,
@@ -9,7 +9,6 @@ import {
   short,
 } from '../../../improve/release/index.js';
 import { diffOf } from '../../../improve/search/index.js';
-import { columns, counted, dollars, printable, utc } from '../../../report/index.js';
 import { jsonLine, print } from '../../terminal/output.js';
 
 const MAX_NAMED_CASES = 10;

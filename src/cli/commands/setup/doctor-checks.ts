@@ -1,8 +1,9 @@
 // The checks of `longhaul doctor` that stand alone. None of them uses the network.
 import { delimiter, join, resolve } from 'node:path';
 import { clip, configFolder, type Env, messageOf, plural, systemClock } from '../../../core/index.js';
-import { defaultModelName, type Model, PROVIDERS, resolveModel } from '../../../model/index.js';
+import { type Model, PROVIDERS, resolveModel } from '../../../model/index.js';
 import { type Profile, skillsOf } from '../../../profile/index.js';
+import { modelOf, registeredModels } from '../../../runtime/index.js';
 import { gatherSkills, type McpServer, resolvedServer } from '../../../tools/index.js';
 import { isProgram, openWorkspace, removeTempFolder, variablesFor } from '../../../workspace/index.js';
 import type { Settings } from '../../settings/settings.js';
@@ -55,11 +56,10 @@ export async function modelFound(
   options: Settings['options'],
   env: Env,
 ): Promise<Finding[]> {
-  const { model: own, prices = {} } = options;
+  const { prices = {} } = options;
   try {
-    const ownName = typeof own === 'object' ? `${own.provider}/${own.modelId}` : own;
-    const models = { ...options.models, ...(typeof own === 'object' && { [String(ownName)]: own }) };
-    const name = named ?? ownName ?? defaultModelName(env);
+    const models = registeredModels(options);
+    const name = modelOf(named, { ...options, env });
     const { model } = await resolveModel(name, { cache: '5m' }, { models, prices, env, clock: systemClock });
     const window = model.contextWindow ? `a window of ${model.contextWindow} tokens` : 'a window of unknown size';
     return [{ topic: 'model', status: 'ok', detail: `${name}, with ${window}` }, priceFound(model, env)];

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { printable } from '../../../report/index.js';
+import { printable } from '../../../core/index.js';
 import { folderOf } from '../../../workspace/index.js';
 import { type AgentFlags, EXIT, type Exit, filled } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';

@@ -1,9 +1,9 @@
 // `longhaul undo`: shows what it will do, asks, and does it. It loads no settings, so it runs none of the project's code.
 import { createInterface } from 'node:readline/promises';
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
-import { attempt, LonghaulError } from '../../../core/index.js';
+import { attempt, LonghaulError, printable } from '../../../core/index.js';
 import type { Journal } from '../../../journal/index.js';
-import { loadHistory, printable } from '../../../report/index.js';
+import { loadHistory } from '../../../report/index.js';
 import { Checkpoints, folderOf, type TurnName } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';

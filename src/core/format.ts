@@ -1,13 +1,21 @@
-// Figures and texts as a person reads them. Null is unknown, and is never shown as zero.
-import type { Usage } from '../journal/index.js';
+// Counts, money, time and tables as text. Null means unknown, and is never shown as zero.
+// Models read some of these formats, so a change to one can change a prompt.
 
 const withCommas = (count: number) => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 
 export const whole = (count: number): string => withCommas(Math.round(count));
 
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+/** Unlike `plural`, this rounds the count and separates its thousands. */
 export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
 
-/** Less than this rounds to nothing. */
+export function shortCount(count: number): string {
+  if (count < 1000) return String(count);
+  return count < 999_950 ? `${(count / 1000).toFixed(1)}k` : `${(count / 1e6).toFixed(2)}M`;
+}
+
+/** An amount below this one would round to zero dollars. */
 export const SMALLEST_USD = 0.00005;
 
 export function dollars(usd: number | null): string {
@@ -21,23 +29,25 @@ export function dollars(usd: number | null): string {
   return `$${withCommas(Number(units))}.${fraction}`;
 }
 
-/** A cost of which a part may be unknown. */
+/** A cost that is not complete is shown as a lower bound, so that nobody takes it for the whole. */
 export function atLeast(knownUsd: number, complete: boolean): string {
   if (complete) return dollars(knownUsd);
   return knownUsd > 0 ? `at least ${dollars(knownUsd)}` : 'unknown';
 }
 
-/** Rounded down, so that 100% means all. */
-export const percent = (part: number, all: number): string => `${all ? Math.floor((100 * part) / all) : 0}%`;
-
-export const plainTokens = ({ inputTokens, cacheReadTokens, cacheWriteTokens }: Usage): number =>
-  Math.max(0, inputTokens - cacheReadTokens - cacheWriteTokens);
-
-export function tokensLine(usage: Usage | null): string {
-  if (!usage) return 'tokens not reported';
-  const { cacheReadTokens: read, cacheWriteTokens: written, outputTokens: out } = usage;
-  return `${whole(read)} read, ${whole(written)} written, ${whole(plainTokens(usage))} plain, ${whole(out)} out`;
+/** `costUsd` is null when a request went uncounted. The known part is then shown as a lower bound. */
+export function describeCost(cost: { costUsd: number | null; knownCostUsd?: number }): string {
+  if (cost.costUsd !== null) return dollars(cost.costUsd);
+  return cost.knownCostUsd ? `≥ ${dollars(cost.knownCostUsd)}` : 'cost unknown';
 }
+
+/** An amount of a budget is not padded or grouped, so that it reads as the user or the model wrote it. */
+export function describeAmount(unit: 'usd' | 'tokens' | 'rounds', amount: number): string {
+  return unit === 'usd' ? `$${Number(amount.toFixed(4))}` : plural(amount, unit.slice(0, -1));
+}
+
+/** The share is rounded down, so that 100% means all. */
+export const percent = (part: number, all: number): string => `${all ? Math.floor((100 * part) / all) : 0}%`;
 
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
@@ -47,6 +57,12 @@ export function duration(ms: number): string {
   return minutes ? `${minutes} min` : `${seconds} s`;
 }
 
+export function ago(ms: number): string {
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 60) return minutes < 1 ? 'just now' : `${minutes} min ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
+}
+
 export function byteSize(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
   return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
@@ -54,7 +70,7 @@ export function byteSize(bytes: number): string {
 
 export const utc = (at: number): string => `${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 
-/** Keeps the head and the tail. */
+/** A long text keeps its start and its end, and says how much was left out between them. */
 export function abridged(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
   const half = Math.floor(maxChars / 2);
@@ -63,7 +79,7 @@ export function abridged(text: string, maxChars: number): string {
   return Buffer.from(text.slice(0, half) + gap + text.slice(text.length - half)).toString();
 }
 
-/** Rows padded so that their columns line up. */
+/** The cells are padded so that the columns line up. */
 export function columns(rows: readonly string[][], rightAligned: readonly number[] = []): string[] {
   const widths: number[] = [];
   for (const row of rows)
