@@ -3,6 +3,7 @@
 export { isActive, jobStreamOf, openJobIn } from './activity.js';
 export { addBill, addCharge, amountsOf, costUsdOf, emptyBill } from './bill.js';
 export { asStored, Conversation, ownKeysOf, type Storage } from './conversation.js';
+export { describeRebase, describeResult, describeVerdict, failureGist, isRefusal } from './describe.js';
 export { Drafts } from './drafts.js';
 export { follow, type RunEvent } from './events.js';
 export { answerIn, inboxOf, post } from './inbox.js';

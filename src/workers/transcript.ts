@@ -1,5 +1,6 @@
 // A conversation's stream as text, for another agent to read.
 import { bounded } from '../context/index.js';
+import { describeResult } from '../conversation/index.js';
 import { type Entry, entriesOf, type Journal, type JournalEvent, textOf } from '../journal/index.js';
 import { describeEnding } from './describe.js';
 
@@ -16,7 +17,7 @@ function lineOf(event: JournalEvent): string | undefined {
     case 'call_started':
       return `Called ${event.name} ${short(JSON.stringify(event.input))}`;
     case 'call_finished':
-      return `${event.name} ${event.result.isError ? 'failed' : 'gave'}: ${short(event.result.text)}`;
+      return describeResult(event, short(event.result.text));
     case 'delivered':
       return event.messages.map(({ text }) => `Was told: ${text}`).join('\n') || undefined;
     case 'approval_requested':

@@ -1,6 +1,7 @@
 // What went wrong in runs that have ended, in the journal's words.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
+import { describeResult } from '../../conversation/index.js';
 import { clip, LonghaulError } from '../../core/index.js';
 import { type Ending, entriesOf, type Journal } from '../../journal/index.js';
 import { loadHistory } from '../../report/index.js';
@@ -19,8 +20,7 @@ export async function findingIn(journal: Journal, typed: string, graded?: string
   for await (const { event } of entriesOf(journal, id)) {
     if (event.type === 'turn_started') task = event.task;
     if (event.type === 'turn_started' || event.type === 'turn_resumed') ending = undefined;
-    if (event.type === 'call_finished' && event.result.isError)
-      problems.push(clip(`${event.name} failed: ${event.result.text}`, MAX_CHARS));
+    if (event.type === 'call_finished' && event.result.isError) problems.push(clip(describeResult(event), MAX_CHARS));
     if (event.type === 'checked' && !event.passed)
       problems.push(clip(`The ${event.subject} did not pass: ${event.text}`, MAX_CHARS));
     if (event.type !== 'turn_finished') continue;

@@ -1,13 +1,12 @@
 // A run's events as lines for a person to follow.
 
 import type { RunResult } from '../../agent/index.js';
-import type { RunEvent } from '../../conversation/index.js';
+import { describeRebase, describeVerdict, failureGist, type RunEvent } from '../../conversation/index.js';
 import { atLeast, clip, describeCost, duration, percent, plural, whole } from '../../core/index.js';
 import { describeCall } from '../../tools/index.js';
 
 const WIDTH = 200;
 const CHECK_TAIL_LINES = 5;
-const OBJECTIONS = { check: 'the check failed', output: 'the answer does not fit the schema', hook: 'a hook objected' };
 
 /** Undefined for an event that needs no line of its own. */
 export function progressLine(event: RunEvent): string | undefined {
@@ -16,12 +15,8 @@ export function progressLine(event: RunEvent): string | undefined {
       return `· resuming ${event.conversation}`;
     case 'tool_started':
       return `${event.parent ? '  ' : ''}> ${describeCall(event.name, event.input)}`;
-    case 'tool_finished': {
-      const lines = event.text.split('\n');
-      return event.isError
-        ? `  ! ${event.name}: ${clip(/^[a-z_]+: /.test(event.text) ? event.text : (lines.at(-1) ?? ''), WIDTH)}`
-        : undefined;
-    }
+    case 'tool_finished':
+      return event.isError ? `  ! ${event.name}: ${clip(failureGist(event.text), WIDTH)}` : undefined;
     case 'request_failed': {
       if (event.retryInMs === null) return undefined;
       const patience = event.waitLeftMs
@@ -30,15 +25,15 @@ export function progressLine(event: RunEvent): string | undefined {
       return `! ${clip(event.message, WIDTH)} Trying again in ${Math.ceil(event.retryInMs / 1000)} s.${patience}`;
     }
     case 'check_finished': {
-      if (event.passed) return '· the check passed';
+      if (event.passed) return `· ${describeVerdict(event)}`;
       if (event.edited) return `! the check passes only with changes to ${clip(event.edited.join(', '), WIDTH)}`;
       const tail = event.text.split('\n').slice(1).slice(-CHECK_TAIL_LINES);
-      return [`! ${OBJECTIONS[event.subject]}`, ...tail.map((line) => `    ${clip(line, WIDTH)}`)].join('\n');
+      return [`! ${describeVerdict(event)}`, ...tail.map((line) => `    ${clip(line, WIDTH)}`)].join('\n');
     }
     case 'rebased':
-      if (event.reason === 'summary') return '· compacted the conversation';
-      if (event.reason === 'model') return '· switched the model, which starts the cache afresh';
-      return event.foldedCalls ? `· folded ${plural(event.foldedCalls, 'old call')}` : undefined;
+      return event.foldedCalls || event.reason === 'summary' || event.reason === 'model'
+        ? `· ${describeRebase(event.reason, event.foldedCalls)}`
+        : undefined;
     case 'round_finished': {
       const broke = event.prefixBreak;
       return broke && !broke.planned

@@ -1,6 +1,8 @@
 // The entries of a journal that are neither a message nor a call, in words.
-import { clip, dollars, plural } from '../../core/index.js';
-import type { Ending, JournalEvent, Rebase } from '../../journal/index.js';
+
+import { describeRebase, describeVerdict } from '../../conversation/index.js';
+import { clip, dollars } from '../../core/index.js';
+import type { Ending, JournalEvent } from '../../journal/index.js';
 
 export interface Remark {
   tone: 'plain' | 'good' | 'bad';
@@ -9,7 +11,8 @@ export interface Remark {
 }
 
 const KEY_CHARS = 60;
-const SUBJECTS = { check: 'The check', output: "The answer's schema", hook: 'A hook' };
+
+const capitalized = (phrase: string) => phrase.charAt(0).toUpperCase() + phrase.slice(1);
 
 export const STATUS_WORDS = {
   running: 'Running',
@@ -26,13 +29,6 @@ function remarkOnEnding({ outcome, checked, error }: Ending): Remark {
   return checked ? { tone: 'good', title: 'Done, and the check passed' } : { tone: 'plain', title: 'Done, unchecked' };
 }
 
-function titleOf({ reason, fold, evict }: Rebase): string {
-  if (evict) return 'Replaced the earlier messages by a summary';
-  const folded = fold.length ? `folded ${plural(fold.length, 'call')}` : 'no calls to fold';
-  const changed = { model: 'Switched the model', profile: 'Changed the profile', upgrade: 'Upgraded the tools' };
-  return `${reason in changed ? changed[reason as keyof typeof changed] : 'Rebased'}: ${folded}`;
-}
-
 export function remarksOn(event: JournalEvent): Remark | Remark[] {
   switch (event.type) {
     case 'turn_resumed':
@@ -47,14 +43,12 @@ export function remarksOn(event: JournalEvent): Remark | Remark[] {
       return { tone: 'bad', title: 'A request failed', text: event.message };
     case 'renewed':
       return { tone: 'plain', title: `Kept the cache warm (${dollars(event.charge.usd)})` };
-    case 'rebased':
-      return { tone: 'plain', title: titleOf(event.rebase) };
+    case 'rebased': {
+      const { reason, fold, evict } = event.rebase;
+      return { tone: 'plain', title: capitalized(describeRebase(evict ? 'summary' : reason, fold.length)) };
+    }
     case 'checked':
-      return {
-        tone: event.passed ? 'good' : 'bad',
-        title: `${SUBJECTS[event.subject]} ${event.passed ? 'accepted' : 'rejected'} the answer`,
-        text: event.text,
-      };
+      return { tone: event.passed ? 'good' : 'bad', title: capitalized(describeVerdict(event)), text: event.text };
     case 'turn_finished':
       return remarkOnEnding(event.ending);
     case 'forked':

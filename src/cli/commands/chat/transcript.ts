@@ -1,6 +1,6 @@
 // A run's events, as the lines of the conversation.
 
-import type { RunEvent } from '../../../conversation/index.js';
+import { isRefusal, type RunEvent } from '../../../conversation/index.js';
 import { plural, startOf } from '../../../core/index.js';
 import { progressLine } from '../../../report/index.js';
 import { describeCall } from '../../../tools/index.js';
@@ -26,7 +26,7 @@ export function promptLines(text: string, width: number): string[] {
 
 function resultLines(name: string, text: string, isError: boolean, width: number): string[] {
   const lines = plain(text).trimEnd().split('\n');
-  if (isError && /^[a-z_]+: /.test(text)) return atMost(wrap(fit(lines.join(' '), 4 * width), width).map(red), 4);
+  if (isError && isRefusal(text)) return atMost(wrap(fit(lines.join(' '), 4 * width), width).map(red), 4);
   if (COUNTED.has(name) && lines.length > 1) return [dim(plural(lines.length, 'line'))];
   // The end of an output usually says how it went.
   const hidden = lines.length > MAX_OUTPUT_LINES + 1 ? lines.length - MAX_OUTPUT_LINES : 0;
