@@ -73,7 +73,8 @@ test('what a model or a file says is shown as it was said, and nothing in it run
 test('the page of 5,000 rounds is no more than ten times that of 500, and its last round is a click away', async () => {
   const pageFor = async (rounds) => {
     let round = 0;
-    const script = () => (++round < rounds ? call('run_tests', { module: 'lexer', cases: 20 }) : 'Done.');
+    // Each call differs from the last, or the run would be stopped for repeating itself.
+    const script = () => (++round < rounds ? call('run_tests', { module: `m${10_000 + round}`, cases: 20 }) : 'Done.');
     const { run, record } = await archived({
       runtime: {
         model: scriptedModel(
