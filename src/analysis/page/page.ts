@@ -1,6 +1,6 @@
 // An analysis as one file that asks nothing of the network, and in which nothing runs.
 import { clip, counted, utc } from '../../core/index.js';
-import { allowed, type Content, Html, markup } from '../../report/index.js';
+import { type Content, type Html, markup, renderPage } from '../../report/index.js';
 import { costOf, dataOf, limitationsOf, methodOf } from './background.js';
 import { figuresOf, tablesOf } from './exhibits.js';
 import { conclusions, findingsOf, referencesOf } from './findings.js';
@@ -8,8 +8,6 @@ import type { Material } from './gather.js';
 import { joined, STATES, stepLink } from './parts.js';
 import { stepsOf } from './steps.js';
 import { STYLE } from './style.js';
-
-const POLICY = `default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src ${allowed(STYLE)}`;
 
 /** Said before any result, so that nobody takes a part for the whole. */
 function caveats({ analysis, synthesis, altered, replaced }: Material): Content {
@@ -60,12 +58,12 @@ export function pageOf(material: Material): string {
     ['References', synthesis && referencesOf(synthesis)],
     ['Provenance', methodOf(material)],
   ];
-  const sections = all.filter(([, body]) => body);
-  const page = markup`<html lang="en"><head><meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="${POLICY}">
-    <meta name="viewport" content="width=device-width, initial-scale=1"><meta name="generator" content="Longhaul">
-    <title>${clip(analysis.plan?.title || analysis.question, 100)}</title><style>${new Html(STYLE)}</style></head>
-    <body>${heading(material)}<nav aria-label="Contents">${sections.map(([title]) => markup`<a href="#${title.toLowerCase()}">${title}</a>`)}</nav>
-    <main>${sections.map(([title, body]) => markup`<section id="${title.toLowerCase()}"><h2>${title}</h2>${body}</section>`)}</main></body></html>`;
-  return `<!doctype html>\n${page.source}\n`;
+  const sections = all.flatMap(([title, body]) => (body ? { id: title.toLowerCase(), title, body } : []));
+  return renderPage({
+    title: clip(analysis.plan?.title || analysis.question, 100),
+    style: STYLE,
+    embedsImages: true,
+    header: markup`${heading(material)}<nav aria-label="Contents">${sections.map(({ id, title }) => markup`<a href="#${id}">${title}</a>`)}</nav>`,
+    sections,
+  });
 }

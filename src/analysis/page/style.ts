@@ -1,20 +1,13 @@
-// Paper is always light, so the dark colours are for screens alone. Figures keep a white ground, as they were drawn on.
+// Figures keep a white ground in the dark colours too, because they were drawn on one.
 export const STYLE = `
 :root {
-  color-scheme: light dark;
-  --page: #fff; --panel: #f5f6f8; --line: #dfe2e7; --ink: #1a1e25; --quiet: #5b6472; --link: #1c5cb8;
-  --good: #17703c; --bad: #b8232b; --warn: #8a5a00; --mark: #fdf1c2; --tone: var(--quiet);
-  --sans: -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', system-ui, sans-serif;
+  --bad: #b8232b; --mark: #fdf1c2; --tone: var(--quiet);
   --serif: Charter, 'Bitstream Charter', 'Sitka Text', Cambria, Georgia, 'Liberation Serif', serif;
 }
 @media screen and (prefers-color-scheme: dark) {
-  :root {
-    --page: #12151a; --panel: #1b1f27; --line: #2f3641; --ink: #e4e7ec; --quiet: #9aa3b1; --link: #82b4f5;
-    --good: #5fcf8b; --bad: #ff8585; --warn: #e8c05a; --mark: #4a3e14;
-  }
+  :root { --line: #2f3641; --bad: #ff8585; --mark: #4a3e14; }
 }
-* { box-sizing: border-box; }
-body { max-width: 888px; margin: 0 auto; padding: 56px 24px 96px; background: var(--page); color: var(--ink); font: 16px/1.55 var(--sans); overflow-wrap: break-word; }
+body { max-width: 888px; padding: 56px 24px 96px; font: 16px/1.55 var(--sans); overflow-wrap: break-word; }
 h1, h2, .question, .answer { font-family: var(--serif); }
 h1 { margin: 4px 0 12px; font-size: 36px; line-height: 1.15; }
 h2 { margin: 52px 0 16px; padding-bottom: 6px; border-bottom: 1px solid var(--line); font-size: 25px; line-height: 1.2; }
@@ -23,12 +16,10 @@ p, ul, ol, blockquote { margin: 8px 0; }
 ul, ol { padding-left: 22px; }
 li { margin: 4px 0; }
 li p { margin: 0; }
-a { color: var(--link); text-decoration: none; }
-a:hover { text-decoration: underline; }
-code, pre { font: 13px/1.5 ui-monospace, SFMono-Regular, Menlo, Consolas, 'Liberation Mono', monospace; }
+code, pre { font: 13px/1.5 var(--mono); }
 .prose code { font-size: 0.86em; }
-pre { margin: 8px 0; padding: 12px 14px; border-radius: 6px; background: var(--panel); tab-size: 4; }
-pre, .command, .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; }
+pre { margin: 8px 0; padding: 12px 14px; border-radius: 6px; background: var(--panel); }
+.command, .verbatim { white-space: pre-wrap; overflow-wrap: anywhere; }
 blockquote { padding-left: 14px; border-left: 3px solid var(--line); }
 [id] { scroll-margin-top: 24px; }
 td[id] { scroll-margin: 40vh 80px; }
@@ -38,8 +29,7 @@ td[id] { scroll-margin: 40vh 80px; }
 .answer { font-size: 19px; }
 .run-in { margin-top: 14px; font-weight: 600; }
 .hash { color: var(--quiet); font-size: 12px; }
-.scroll { overflow-x: auto; }
-nav { display: flex; flex-wrap: wrap; gap: 4px 18px; margin-top: 20px; }
+nav { gap: 4px 18px; margin-top: 20px; }
 .good { --tone: var(--good); } .bad { --tone: var(--bad); } .warn { --tone: var(--warn); }
 .badge { padding: 2px 9px; border-radius: 11px; background: color-mix(in srgb, var(--tone) 12%, transparent); color: var(--tone); font-size: 12.5px; font-weight: 500; white-space: nowrap; }
 .notice { margin: 16px 0; padding: 10px 16px; border-left: 3px solid var(--tone); background: color-mix(in srgb, var(--tone) 8%, transparent); font-size: 15px; }
@@ -54,11 +44,9 @@ nav { display: flex; flex-wrap: wrap; gap: 4px 18px; margin-top: 20px; }
 .finding:target { border-color: var(--link); box-shadow: 0 0 0 1px var(--link); }
 .step:target h3, figure:target b, li:target { background: color-mix(in srgb, var(--link) 12%, transparent); }
 
-table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
-th, td { padding: 5px 10px; border-bottom: 1px solid var(--line); text-align: left; vertical-align: baseline; }
-th { color: var(--quiet); font-size: 13px; font-weight: 500; }
+th, td { padding: 5px 10px; }
+th { font-weight: 500; }
 tr > :first-child { padding-left: 0; }
-.number { text-align: right; white-space: nowrap; }
 .prose table { width: auto; margin: 8px 0; }
 .files { margin: 12px 0; }
 .files .number { width: 1%; }
@@ -104,7 +92,7 @@ dd ul { padding-left: 18px; }
 details { margin: 4px 0; }
 details > :not(summary) { margin-left: 16px; }
 details dl, .step details dl { grid-template-columns: 80px minmax(0, 1fr); font-size: 13.5px; }
-summary { font-size: 14px; cursor: pointer; }
+summary { font-size: 14px; }
 .references a, .package { white-space: nowrap; }
 .references li { margin: 10px 0; font-size: 15px; }
 

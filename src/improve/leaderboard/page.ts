@@ -1,13 +1,12 @@
 // The leaderboard as one file that asks nothing of the network, and runs no script.
 
 import { counted } from '../../core/index.js';
-import { allowed, Html, markup, table } from '../../report/index.js';
+import { definitionList, type Html, markup, renderPage, table } from '../../report/index.js';
 import type { Leaderboard, Standing } from './board.js';
 import { plotOf } from './plot.js';
 import { STYLE } from './style.js';
 import { denialsOf, differenceOf, errorsOf, FIGURES, factsOf, nameOf, points, stopOf, verdictOf } from './words.js';
 
-const POLICY = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${allowed(STYLE)}`;
 const MAX_CASES = 300;
 const TONES = { promote: 'good', hold: '', reject: 'bad' };
 
@@ -51,7 +50,7 @@ function byCase({ cases, rows }: Leaderboard): Html {
 
 function method({ margin, rows }: Leaderboard): Html {
   const together = rows.length > 2 ? ` The ${rows.length - 1} intervals are widened to hold together at 95%.` : '';
-  const terms = {
+  return definitionList({
     Quality: 'The mean score of a case, with its 95% interval. Repetitions are averaged, and do not count as cases.',
     'Cost and latency': "The mean cost and the median time of one attempt. Judges' costs are in the total alone.",
     Cache: 'The share of prompt tokens that were read from the cache.',
@@ -62,21 +61,21 @@ function method({ margin, rows }: Leaderboard): Html {
       'These were tried and not made. In the comparison and the ranking, a variant gets no credit on a case where they may have flattered it.',
     Errors:
       'An attempt that a service or a grader broke off is left out of the means. The work may be what crashed a grader, so the intervals allow for any score there, and the ranking for none.',
-  };
-  return markup`<dl>${Object.entries(terms).map(([term, text]) => markup`<dt>${term}</dt><dd>${text}</dd>`)}</dl>`;
+  });
 }
 
 export function asPage(board: Leaderboard): string {
   const [title, stop] = [nameOf(board.suite), stopOf(board)];
-  const page = markup`<html lang="en"><head><meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="${POLICY}">
-    <meta name="viewport" content="width=device-width, initial-scale=1">
-    <title>${title} · Longhaul</title><style>${new Html(STYLE)}</style></head>
-    <body><header><nav><span>Longhaul evaluation</span></nav><h1>${title}</h1>
-      <p class="quiet">${factsOf(board)}</p>${stop && markup`<p class="warning">${stop}</p>`}</header>
-    <main><section id="ranking"><h2>Leaderboard</h2>${ranking(board)}</section>
-      <section id="plot"><h2>Cost against quality</h2>${plotOf(board.rows)}</section>
-      <section id="cases"><h2>Case by case</h2>${byCase(board)}</section>
-      <section id="method"><h2>How to read this</h2>${method(board)}</section></main></body></html>`;
-  return `<!doctype html>\n${page.source}\n`;
+  return renderPage({
+    title: `${title} · Longhaul`,
+    style: STYLE,
+    header: markup`<header><nav><span>Longhaul evaluation</span></nav><h1>${title}</h1>
+      <p class="quiet">${factsOf(board)}</p>${stop && markup`<p class="warning">${stop}</p>`}</header>`,
+    sections: [
+      { id: 'ranking', title: 'Leaderboard', body: ranking(board) },
+      { id: 'plot', title: 'Cost against quality', body: plotOf(board.rows) },
+      { id: 'cases', title: 'Case by case', body: byCase(board) },
+      { id: 'method', title: 'How to read this', body: method(board) },
+    ],
+  });
 }

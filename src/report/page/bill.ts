@@ -4,7 +4,7 @@ import { counted, dollars, SMALLEST_USD, whole } from '../../core/index.js';
 import { SCENARIO_WORDS, SCENARIOS, type Totals } from '../history/costs.js';
 import { PARTS, plainTokens, type Split, totalOf } from '../history/split.js';
 import { caveatsOf, comparisonOf } from '../text/summary.js';
-import { type Html, markup, table } from './html.js';
+import { definitionList, type Html, markup, table } from './html.js';
 
 const PART_WORDS = {
   read: 'Read from cache',
@@ -78,3 +78,22 @@ export function billSection(totals: Totals): Html {
       <p class="quiet">${peak}${caveatsOf(totals).join(' ')} <a href="#method">How this is worked out</a></p></div>
     ${breakdown(totals)}</div>`;
 }
+
+const METHOD = {
+  'This run':
+    "The provider's own token counts, at the rates that applied to each request, and what tools reported spending.",
+  'Without caching':
+    'The same requests, with every prompt token at the plain rate and no renewals. Such a run would also fold sooner, which is left out.',
+  'Without folding':
+    'An estimate. The same replies and results, with repeated reads sent whole and nothing taken out of the prompt. ' +
+    'The extra text is read from the cache in the rounds where the cache held, and paid for as new in the others. ' +
+    'Summaries stay. A prompt that would fill a known window is cut back to its real size, at no charge for the summary. ' +
+    'The model is assumed to act the same, and it might not.',
+  'A break':
+    'The older text that the round could not read from the cache, times what it paid for that above the price of a read.',
+  'A result':
+    'Its size with its call, paid once as new text, and then in each round at what that round paid for older text. ' +
+    "Sizes are estimated from characters, and scaled to the provider's counts in this conversation.",
+};
+
+export const METHOD_SECTION = { id: 'method', title: 'How this is worked out', body: definitionList(METHOD) };

@@ -1,19 +1,13 @@
 // What the page says of one conversation, whether it is the run's root or a worker.
 import type { Chapter } from '../history/run-record.js';
 import { chart } from './chart.js';
-import { type Html, markup } from './html.js';
+import { markup } from './html.js';
+import type { PageSection } from './shell.js';
 import { breaksTable, resultsTable } from './tables.js';
 import { transcript } from './transcript.js';
 
-interface Section {
-  id: string;
-  link: string;
-  title: string;
-  body: Html;
-}
-
 /** `prefix` keeps its rounds and calls apart from those of the page's other conversations. */
-export function sectionsOf({ id, story, costs }: Chapter, prefix: string): Section[] {
+export function sectionsOf({ id, story, costs }: Chapter, prefix: string): (PageSection & { link: string })[] {
   const said = markup`<p class="quiet">Long texts are abridged. <code>longhaul show ${id} --call ID</code> prints a call whole.</p>
     ${transcript(story, costs, prefix)}`;
   const last = { id: 'transcript', link: 'Transcript', title: 'Transcript', body: said };

@@ -1,5 +1,4 @@
 // Markup in which whatever is interpolated stays text, unless it is itself markup.
-import { hash } from 'node:crypto';
 import { printable } from '../../core/index.js';
 
 export class Html {
@@ -37,5 +36,5 @@ export function longTable(headings: readonly string[], rows: readonly Content[][
   }`;
 }
 
-/** What lets this inline style or script, and no other, past a content security policy. */
-export const allowed = (source: string): string => `'sha256-${hash('sha256', source, 'base64')}'`;
+export const definitionList = (terms: Record<string, string>): Html =>
+  markup`<dl>${Object.entries(terms).map(([term, text]) => markup`<dt>${term}</dt><dd>${text}</dd>`)}</dl>`;

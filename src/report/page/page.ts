@@ -2,15 +2,13 @@
 import { atLeast, clip, percent, whole } from '../../core/index.js';
 import type { RunRecord } from '../history/run-record.js';
 import { headOf } from '../text/summary.js';
-import { billSection } from './bill.js';
+import { billSection, METHOD_SECTION } from './bill.js';
 import { sectionsOf } from './chapter.js';
-import { allowed, Html, markup } from './html.js';
-import { METHOD_SECTION } from './method.js';
+import { type Html, markup } from './html.js';
 import { SCRIPT } from './script.js';
+import { renderPage } from './shell.js';
 import { STYLE } from './style.js';
 import { workersSection } from './workers.js';
-
-const POLICY = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${allowed(STYLE)}; script-src ${allowed(SCRIPT)}`;
 
 const MAX_ERROR_CHARS = 400;
 
@@ -61,12 +59,12 @@ export function pageOf(run: RunRecord): string {
     ...(tree.length ? [{ id: 'workers', link: 'Workers', title: 'Workers', body: workersSection(run) }] : []),
     ...sectionsOf(root, '').map((section) => ({ ...section, title: section.title + whose })),
   ];
-  const page = markup`<html lang="en"><head><meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="${POLICY}">
-    <meta name="viewport" content="width=device-width, initial-scale=1">
-    <title>${clip(overview.title, 60)} · Longhaul</title><style>${new Html(STYLE)}</style></head>
-    <body><header>${heading(run, markup`${sections.map(({ id, link }) => markup`<a href="#${id}">${link}</a>`)}`)}${figures(run)}</header>
-    <main>${sections.map(({ id, title, body }) => markup`<section id="${id}"><h2>${title}</h2>${body}</section>`)}${METHOD_SECTION}</main>`;
-  // The bundler would rewrite a tagged template that closes a script, and import a helper that is not installed.
-  return `<!doctype html>\n${page.source}<script>${SCRIPT}</script></body></html>\n`;
+  const links = markup`${sections.map(({ id, link }) => markup`<a href="#${id}">${link}</a>`)}`;
+  return renderPage({
+    title: `${clip(overview.title, 60)} · Longhaul`,
+    style: STYLE,
+    script: SCRIPT,
+    header: markup`<header>${heading(run, links)}${figures(run)}</header>`,
+    sections: [...sections, METHOD_SECTION],
+  });
 }

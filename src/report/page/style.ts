@@ -1,37 +1,24 @@
 // The four colours of the bill differ in lightness as well as in hue, so that they can be told apart without colour.
 export const STYLE = `
 :root {
-  color-scheme: light dark;
-  --page: #fff; --panel: #f5f6f8; --line: #dfe2e7; --ink: #1a1e25; --quiet: #5b6472; --link: #1c5cb8;
-  --good: #17703c; --bad: #c2262e; --warn: #8a5a00;
   --read: #7fb2e5; --written: #e8801a; --plain: #6b4fb3; --output: #1d8a6c; --other: #98a0ab; --uncounted: #e3e5e9;
 }
-@media (prefers-color-scheme: dark) {
+@media screen and (prefers-color-scheme: dark) {
   :root {
-    --page: #12151a; --panel: #1b1f27; --line: #2d333d; --ink: #e4e7ec; --quiet: #9aa3b1; --link: #82b4f5;
-    --good: #5fcf8b; --bad: #ff7b7b; --warn: #e8c05a;
     --read: #3a6ea8; --written: #f59d42; --plain: #a68cec; --output: #45c4a0; --other: #737c89; --uncounted: #2a2f38;
   }
 }
-* { box-sizing: border-box; }
-body {
-  max-width: 1120px; margin: 0 auto; padding: 32px 24px 80px; background: var(--page); color: var(--ink);
-  font: 15px/1.5 -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', system-ui, sans-serif; font-variant-numeric: tabular-nums;
-}
+body { max-width: 1120px; padding: 32px 24px 80px; font: 15px/1.5 var(--sans); font-variant-numeric: tabular-nums; }
 h1 { margin: 4px 0 6px; font-size: 24px; line-height: 1.25; overflow-wrap: anywhere; }
 h2, h3 { margin: 36px 0 10px; font-size: 18px; }
 h3 { margin-top: 24px; font-size: 15px; }
 p { margin: 6px 0; overflow-wrap: anywhere; }
-a { color: var(--link); text-decoration: none; }
-a:hover { text-decoration: underline; }
-code, pre, .id { font: 13px/1.45 ui-monospace, SFMono-Regular, Menlo, Consolas, 'Liberation Mono', monospace; }
-pre { margin: 4px 0; white-space: pre-wrap; overflow-wrap: anywhere; tab-size: 4; }
+code, pre, .id { font: 13px/1.45 var(--mono); }
+pre { margin: 4px 0; }
 pre.prose { font: inherit; }
-summary { cursor: pointer; }
-.quiet, .id, article > header, th, figcaption, nav { color: var(--quiet); font-size: 13px; }
-nav { display: flex; flex-wrap: wrap; gap: 2px 16px; }
+.quiet, .id, article > header, figcaption, nav { color: var(--quiet); font-size: 13px; }
+nav { gap: 2px 16px; }
 nav span { margin-right: auto; }
-.scroll { overflow-x: auto; }
 
 .figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); gap: 12px; margin: 20px 0 0; }
 .figures div { padding: 12px 16px; border-radius: 8px; background: var(--panel); }
@@ -71,12 +58,11 @@ figcaption input { width: 110px; vertical-align: middle; accent-color: var(--lin
 .plot:hover .cursor { opacity: 0.3; }
 .readout { min-height: 20px; margin-left: 58px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
 
-table { width: 100%; border-collapse: collapse; font-size: 14px; }
-th, td { padding: 5px 16px 5px 0; border-bottom: 1px solid var(--line); text-align: left; vertical-align: baseline; }
+th, td { padding: 5px 16px 5px 0; }
 th { font-weight: 400; white-space: nowrap; }
 tr > :last-child { padding-right: 0; }
 td a code { overflow-wrap: anywhere; }
-.number { width: 1%; text-align: right; white-space: nowrap; }
+.number { width: 1%; }
 .more > summary { padding: 6px 0; color: var(--link); font-size: 13px; }
 .badge { padding: 0 7px; border: 1px solid; border-radius: 9px; color: var(--quiet); font-size: 12px; white-space: nowrap; }
 .badge.good, .good > b { color: var(--good); }
