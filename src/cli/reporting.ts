@@ -3,14 +3,14 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { RunResult } from '../agent/index.js';
 import { codeOf, keysIn, LonghaulError, messageOf, scrub } from '../core/index.js';
-import { notStarted, reportOf } from '../report/index.js';
+import { notStarted, reportJson } from '../report/index.js';
 import { EXIT, exitCodeOf } from './flags.js';
 import { outputWasLost, say } from './terminal/output.js';
 
 function writeReport(path: string, result: RunResult): void {
   try {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, `${JSON.stringify(reportOf(result), null, 2)}\n`);
+    writeFileSync(path, `${JSON.stringify(reportJson(result), null, 2)}\n`);
   } catch (error) {
     throw new LonghaulError('invalid_report', `Cannot write the report ${path}: ${messageOf(error)}`);
   }

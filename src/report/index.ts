@@ -1,9 +1,9 @@
 export type { Archive } from './history/run-record.js';
 export { definitionList } from './page/html.js';
-export { notStarted, reportOf } from './report.js';
+export { notStarted, reportJson } from './report.js';
 export { billLine, progressLine } from './text/progress.js';
 
-/** Loaded on demand, because every `longhaul run` loads this index. */
+/** The history is loaded on demand, because every `longhaul run` loads this index. */
 export const loadHistory = () => import('./history/index.js');
 export { type Content, type Html, markup, table } from './page/html.js';
 export { renderPage } from './page/shell.js';

@@ -1,4 +1,4 @@
-// A scripted coding job of any length, with the mix of reads, searches, edits and test runs that real ones have.
+// This scripted coding job of any length mixes reads, searches, edits and test runs as real jobs do.
 import { z } from 'zod';
 import { defineTool } from '../index.js';
 

@@ -1,9 +1,9 @@
-// The JSON that `--report` writes.
+// `--report` writes this JSON. Scripts read it, so its keys must not change.
 
 import type { RunResult } from '../agent/index.js';
 import type { Usage } from '../journal/index.js';
 
-/** What is known of a run that could not start: that it did nothing. */
+/** A run that could not start still gets a report, which says that it did nothing. */
 export const notStarted = (error: RunResult['error']): RunResult => ({
   conversation: '',
   model: '',
@@ -27,7 +27,7 @@ export const usageJson = (usage: Usage) => ({
   output_tokens: usage.outputTokens,
 });
 
-export function reportOf(result: RunResult): Record<string, unknown> {
+export function reportJson(result: RunResult): Record<string, unknown> {
   const breaks = result.prefixBreaks.map(({ tokensLost, ...rest }) => ({ ...rest, tokens_lost: tokensLost }));
   return {
     outcome: result.outcome,

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { call, linesOf } from '../../test/harness.js';
 import { defineTool } from '../index.js';
 import { archived } from './archive.fixture.js';
-import { findRun, pageOf, showLines, wholeCall } from './history/index.js';
+import { findRun, readWholeCall, renderRunPage, showLines } from './history/index.js';
 
 test('the transcript has approvals, messages and checks where they happened', async () => {
   const ship = defineTool({
@@ -34,7 +34,7 @@ test('the transcript has approvals, messages and checks where they happened', as
     'truly',
     'the check passed',
   ];
-  for (const text of [showLines(found, false).join('\n'), pageOf(found)])
+  for (const text of [showLines(found, false).join('\n'), renderRunPage(found)])
     expect(text).toMatch(new RegExp(inOrder.join('.*'), 's'));
 });
 
@@ -42,7 +42,7 @@ test('every link in the page leads to a place in it', async () => {
   const { run, record } = await archived({ script: [call('list_files'), 'One.', 'Two.'] });
   const { conversation } = await run();
   await run({ conversation, profile: { prompt: { instructions: 'Be brief.' } } });
-  const page = pageOf(await record(conversation));
+  const page = renderRunPage(await record(conversation));
 
   const links = [...page.matchAll(/ (?:href|src)="([^"]*)"/g)].map(([, link]) => link);
   expect(links).toContain('#r3');
@@ -56,12 +56,12 @@ test('a call is printed as the tool gave it, not as the model was told', async (
     files: { a: linesOf('a') },
   });
   const { conversation } = await run();
-  const again = (await record(conversation)).root.story.calls[2];
+  const again = (await record(conversation)).root.history.calls[2];
 
   expect(again.result.text).toContain('Unchanged');
-  expect(await wholeCall(archive.journal, conversation, again.id)).toMatch(/^read_file\npath: a\n\n.*a line 150 /s);
+  expect(await readWholeCall(archive.journal, conversation, again.id)).toMatch(/^read_file\npath: a\n\n.*a line 150 /s);
   for (const id of ['c1', 'c9999', `${again.id}.2`, `${again.id}/1`, 'nonsense'])
-    await expect(wholeCall(archive.journal, conversation, id)).rejects.toMatchObject({ code: 'no_call' });
+    await expect(readWholeCall(archive.journal, conversation, id)).rejects.toMatchObject({ code: 'no_call' });
 });
 
 test('the start of an id finds a run, unless it fits several', async () => {
@@ -83,7 +83,7 @@ test("a program's calls are nested under it, and cost nothing of their own in th
   });
   const { conversation } = await run({ profile: { tools: { run_code: true } } });
   const found = await record(conversation);
-  const [program] = found.root.story.calls;
+  const [program] = found.root.history.calls;
 
   expect(program.nested.map(({ title, result }) => [title, result.isError])).toEqual([
     ['read_file a', false],
@@ -91,8 +91,8 @@ test("a program's calls are nested under it, and cost nothing of their own in th
   ]);
   expect(found.root.costs.results.map(({ call }) => call.name)).toEqual(['run_code']);
   expect(showLines(found, false).join('\n')).toMatch(/\n {2}> run_code .*\n {6}> read_file a /);
-  expect(pageOf(found)).toContain('calls: 2, 1 failed');
-  expect(await wholeCall(archive.journal, conversation, program.nested[0].id)).toMatch(
+  expect(renderRunPage(found)).toContain('calls: 2, 1 failed');
+  expect(await readWholeCall(archive.journal, conversation, program.nested[0].id)).toMatch(
     /^read_file\npath: a\n\n.*inside/s,
   );
 });
@@ -102,7 +102,7 @@ test("a page's head says why a run failed, and tells no tokens from uncounted on
   const { run, record } = await archived({ script });
   const headOf = async (request) => {
     const { conversation } = await run(request);
-    const page = pageOf(await record(conversation));
+    const page = renderRunPage(await record(conversation));
     return page.slice(page.indexOf('<h1>'), page.indexOf('<h2>Transcript')).replace(/<[^>]*>/g, ' ');
   };
   expect(await headOf({})).toMatch(/Check the API key.*Prompt tokens +0 .*No request was charged for/);

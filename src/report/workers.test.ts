@@ -3,7 +3,7 @@ import { ALL, calls, casting, gate, spawn } from '../../test/cast.js';
 import { call, eventually } from '../../test/harness.js';
 import { scriptedModel } from '../testing/index.js';
 import { archived } from './archive.fixture.js';
-import { findRun, listedRun, pageOf, pruneRun, showLines, wholeCall } from './history/index.js';
+import { findRun, pruneRun, readListedRun, readWholeCall, renderRunPage, showLines } from './history/index.js';
 
 const LEADS = { name: 'middle', tools: { spawn_worker: true, await_event: true } };
 
@@ -20,20 +20,20 @@ test("a run's bill counts each worker once, at any depth, and a worker has a rec
   const info = await findRun(archive.journal, conversation);
 
   expect(found.workers).toHaveLength(3);
-  for (const { knownUsd, usage } of [found.totals.bill, (await listedRun(archive, info)).bill]) {
+  for (const { knownUsd, usage } of [found.totals.bill, (await readListedRun(archive, info)).bill]) {
     expect(knownUsd).toBeCloseTo(costUsd, 9);
     expect(usage.inputTokens).toBe(provider.bill.inputTokens);
   }
   expect(showLines(found, false).join('\n')).toMatch(/├ middle .*succeeded.*\$.*\n {2}│ └ leaf .*\n {2}└ fork twin /);
-  const page = pageOf(found);
+  const page = renderRunPage(found);
   for (const [, link] of page.matchAll(/ href="#([^"]*)"/g)) expect(page.split(` id="${link}"`)).toHaveLength(2);
   expect(page).toContain('leaf is done.');
 
   const twin = await record(found.tree[1].id.slice(0, 8));
-  const [read] = twin.root.story.calls;
+  const [read] = twin.root.history.calls;
   expect([twin.lead, twin.totals.bill.knownUsd]).toEqual([conversation, found.tree[1].bill.knownUsd]);
   expect(twin.root.costs.results).toMatchObject([{ call: read, rounds: 1 }]);
-  expect(await wholeCall(archive.journal, twin.root.id, read.id)).toMatch(/^read_file\npath: a\n\n.*inside/s);
+  expect(await readWholeCall(archive.journal, twin.root.id, read.id)).toMatch(/^read_file\npath: a\n\n.*inside/s);
 
   expect((await pruneRun(archive, await findRun(archive.journal, twin.root.id), false)).kept).toContain('worker');
   await pruneRun(archive, info, false);
@@ -47,7 +47,7 @@ test('what a worker has spent is in the list while it is still at work', async (
   const run = await start({ task: 'lead', team: true });
   await eventually(() => expect(provider.requests).toHaveLength(3));
 
-  const { bill, root } = await listedRun(archive, await findRun(archive.journal, run.conversation));
+  const { bill, root } = await readListedRun(archive, await findRun(archive.journal, run.conversation));
   expect(bill.usage.outputTokens).toBe(provider.bill.outputTokens);
   expect(bill.knownUsd).toBeGreaterThan(root.knownCostUsd);
   open('Done.');
@@ -59,7 +59,7 @@ test('of many workers, the page lists all and tells of the dearest', async () =>
   const model = scriptedModel(casting({ lead: [calls(...spawns, ALL)], hand: [] }));
   const { runtime, record } = await archived({ runtime: { model } });
   const found = await record((await runtime.run({ task: 'lead', team: true })).conversation);
-  const page = pageOf(found);
+  const page = renderRunPage(found);
 
   for (const { id } of found.workers) expect(page).toContain(`<code>${id}</code>`);
   expect([found.workers.length, page.match(/class="stretch worker"/g).length]).toEqual([45, 40]);

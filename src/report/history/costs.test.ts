@@ -4,8 +4,8 @@ import { call, linesOf, playing, whileTimePasses } from '../../../test/harness.j
 import { defineTool } from '../../index.js';
 import { fakeClock, scriptedModel } from '../../testing/index.js';
 import { archived } from '../archive.fixture.js';
-import { pageOf, showLines } from './index.js';
-import { totalOf } from './split.js';
+import { renderRunPage, showLines } from './index.js';
+import { totalUsd } from './split.js';
 
 test("a result's cost is what the same run saves without it", async () => {
   const runWith = async (lines) => {
@@ -70,8 +70,8 @@ test('renewals, summaries and what tools spent are all in the bill', async () =>
   await run({ conversation, task: 'Go on.', compact: true });
 
   const { root, totals } = await record(conversation);
-  expect(new Set(root.story.requests.map(({ purpose }) => purpose))).toEqual(new Set(['work', 'renewal', 'summary']));
-  expect(totalOf(totals.scenarios.paid)).toBeCloseTo((await runtime.conversation(conversation)).costUsd, 9);
+  expect(new Set(root.history.requests.map(({ purpose }) => purpose))).toEqual(new Set(['work', 'renewal', 'summary']));
+  expect(totalUsd(totals.scenarios.paid)).toBeCloseTo((await runtime.conversation(conversation)).costUsd, 9);
   expect(totals.scenarios.noCaching.other).toBeCloseTo(0.25, 9);
 });
 
@@ -79,7 +79,7 @@ test('a model with no price has no figure in dollars', async () => {
   const model = scriptedModel([call('list_files'), 'Done.']);
   const { run, record } = await archived({ runtime: { model } });
   const found = await record((await run()).conversation);
-  for (const text of [showLines(found, false).join('\n'), pageOf(found)]) {
+  for (const text of [showLines(found, false).join('\n'), renderRunPage(found)]) {
     expect(text).not.toMatch(/\$\d|NaN|Infinity/);
     expect(text).toContain('2 of 2 requests had no price');
   }
@@ -95,5 +95,5 @@ test('a round with no count makes the bill a lower bound, and the results that i
   const text = showLines(found, false).join('\n');
   expect(text).toContain('Round 2 · tokens not reported · cost unknown');
   expect(text).toMatch(/This run +at least \$0\.0/);
-  expect(pageOf(found)).toContain('Not reported');
+  expect(renderRunPage(found)).toContain('Not reported');
 });

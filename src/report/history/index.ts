@@ -1,9 +1,8 @@
-// What the commands that look back need. `longhaul run` never loads it.
+// The commands that read past runs import from here, so that `longhaul run` never loads this code.
 
-export { pageOf } from '../page/page.js';
+export { renderRunPage } from '../page/page.js';
 export { showLines } from '../text/show.js';
-export { findRun, latestRun } from './find-run.js';
-export { pruneRun } from './prune.js';
-export { recordOf } from './run-record.js';
-export { listedRun, runJson, runLines } from './runs.js';
-export { wholeCall } from './whole-call.js';
+export { findLatestRun, findRun } from './find-run.js';
+export { readRunRecord } from './run-record.js';
+export { pruneRun, readListedRun, runJson, runLines } from './runs.js';
+export { readWholeCall } from './whole-call.js';

@@ -1,4 +1,4 @@
-// A conversation's journal, read once from start to end: what was said and done, and every request with its charge.
+// A conversation's journal is read once from start to end, into what was said and done and what each request cost.
 import { addRound, type Call, callsIn, callTokens, emptyContext, itemTokens } from '../../context/index.js';
 import { abridged, tokensIn } from '../../core/index.js';
 import {
@@ -20,20 +20,20 @@ import {
 import { describeCall } from '../../tools/index.js';
 import { type Remark, remarksOn } from '../text/remarks.js';
 
-export interface Request {
+export interface RequestRecord {
   purpose: Purpose;
-  /** From 1, across all turns. Renewals and failed requests are not rounds. */
+  /** Rounds are numbered from 1 across all turns. Renewals and failed requests are not rounds. */
   round?: number;
   at: number;
   charge: Charge;
   rates?: Rates;
   prices?: PriceList;
   windowTokens?: number;
-  /** In estimated tokens: the prompt, what it gained since the last round, and what short answers kept out of that. */
-  size: { prompt: number; added: number; spared: number };
-  /** The rebase since the last round. */
+  /** These estimate the tokens of the prompt, of what this round added, and of the repeated reads it left out. */
+  size: { prompt: number; added: number; omitted: number };
+  /** All rebases since the last round are merged into this one. */
   rebase?: { reason: RebaseReason; calls: number };
-  broke?: PrefixBreak;
+  prefixBreak?: PrefixBreak;
 }
 
 export interface CallRecord {
@@ -42,28 +42,28 @@ export interface CallRecord {
   title: string;
   input: string;
   result?: { text: string; isError: boolean };
-  /** Approvals and spend. */
+  /** These remarks tell of the call's approvals and of what it spent. */
   remarks: Remark[];
-  /** The calls that its program made. */
+  /** A call that runs a program holds the calls that the program made. */
   nested: CallRecord[];
-  /** The estimated tokens of the call with its result, the round that made it, and the last round that carried it. */
-  life?: { tokens: number; madeIn: number; foldedAfter?: number };
+  /** The call and its result add about `tokens` to each prompt after round `madeIn`, until they are folded. */
+  inPrompt?: { tokens: number; madeIn: number; foldedAfter?: number };
 }
 
-export type Step =
+export type HistoryItem =
   | { kind: 'user'; label: 'Task' | 'Message'; text: string }
-  | { kind: 'round'; round: number; request: Request; text: string; reasoning: string; calls: CallRecord[] }
+  | { kind: 'round'; round: number; request: RequestRecord; text: string; reasoning: string; calls: CallRecord[] }
   | ({ kind: 'remark' } & Remark);
 
-export interface Story {
-  steps: Step[];
-  requests: Request[];
+export interface ConversationHistory {
+  items: HistoryItem[];
+  requests: RequestRecord[];
   calls: CallRecord[];
-  /** What tools reported as their own cost. */
+  /** Tools report this cost themselves, so it belongs to no request. */
   toolUsd: number;
-  /** Whether a check accepted the newest turn that has ended. */
+  /** This is true if a check accepted the last turn that ended. */
   checked?: boolean;
-  /** Why that turn failed, or which limit it reached. */
+  /** This says why the last turn that ended failed, or which limit it reached. */
   error?: string;
   startedAt: number;
   endedAt: number;
@@ -73,8 +73,8 @@ type EventOf<Type> = Extract<JournalEvent, { type: Type }>;
 
 const UNCOUNTED: Charge = { usage: null, usd: null };
 
-/** A field a line, so that code and file contents read as they were written. */
-export const inputText = (input: JsonObject): string =>
+/** Each field starts a line and is not quoted, so that code and file contents read as they were written. */
+export const describeInput = (input: JsonObject): string =>
   Object.entries(input)
     .map(([name, value]) => {
       const text = typeof value === 'string' ? value : JSON.stringify(value);
@@ -82,18 +82,18 @@ export const inputText = (input: JsonObject): string =>
     })
     .join('\n');
 
-class Reader {
-  readonly story: Story = { steps: [], requests: [], calls: [], toolUsd: 0, startedAt: 0, endedAt: 0 };
+class HistoryReader {
+  readonly history: ConversationHistory = { items: [], requests: [], calls: [], toolUsd: 0, startedAt: 0, endedAt: 0 };
   readonly #calls = new Map<string, CallRecord>();
-  /** The calls that the model can still see. */
-  readonly #inSight = new Map<string, { seq: number; call: Call }>();
+  /** A call stays here until it is folded or summarised out of the prompt. */
+  readonly #visibleCalls = new Map<string, { seq: number; call: Call }>();
   readonly #approvals = new Map<string, Remark>();
-  /** Holds only the newest reply, whose size is known once its results are in. */
-  #newest = emptyContext();
-  #since = { said: 0, spared: 0 };
-  #rebase: Request['rebase'];
-  #model: Pick<Request, 'prices' | 'windowTokens'> & { name?: string } = {};
-  #pending: Request | undefined;
+  /** This context holds only the last reply, whose size is known once its results are in. */
+  #lastReply = emptyContext();
+  #sinceLastRound = { added: 0, omitted: 0 };
+  #rebase: RequestRecord['rebase'];
+  #model: Pick<RequestRecord, 'prices' | 'windowTokens'> & { name?: string } = {};
+  #pending: RequestRecord | undefined;
   #rounds = 0;
   /** A fork's entries are numbered on from its lead's. */
   #base = 0;
@@ -101,27 +101,27 @@ class Reader {
   constructor(private readonly maxChars: number) {}
 
   read({ seq, at, event }: Entry): void {
-    this.story.startedAt ||= at;
-    this.story.endedAt = at;
-    this.#follow(this.#base + seq, at, event);
+    this.history.startedAt ||= at;
+    this.history.endedAt = at;
+    this.#apply(this.#base + seq, at, event);
     for (const remark of [remarksOn(event)].flat())
-      this.story.steps.push({ kind: 'remark', ...remark, text: this.#cut(remark.text ?? '') });
+      this.history.items.push({ kind: 'remark', ...remark, text: this.#abridge(remark.text ?? '') });
   }
 
   /** With folding off, a repeated read would have been sent whole. */
-  spare(chars: number): void {
-    this.#since.spared += tokensIn(Math.max(0, chars));
+  countOmitted(chars: number): void {
+    this.#sinceLastRound.omitted += tokensIn(Math.max(0, chars));
   }
 
-  end(): Story {
+  end(): ConversationHistory {
     if (this.#pending) {
-      this.#settle(UNCOUNTED);
-      this.story.steps.push({ kind: 'remark', tone: 'plain', title: 'A request was sent, and no reply is recorded' });
+      this.#endRequest(UNCOUNTED);
+      this.history.items.push({ kind: 'remark', tone: 'plain', title: 'A request was sent, and no reply is recorded' });
     }
-    return this.story;
+    return this.history;
   }
 
-  #follow(seq: number, at: number, event: JournalEvent): void {
+  #apply(seq: number, at: number, event: JournalEvent): void {
     switch (event.type) {
       case 'forked':
         return this.#inherit(event);
@@ -131,43 +131,43 @@ class Reader {
         this.#model.prices = event.listed ?? undefined;
         return;
       case 'turn_started':
-        this.#count(...Object.values(event.note));
-        return this.#say('Task', event.task);
+        this.#countTokens(...Object.values(event.note));
+        return this.#addUserText('Task', event.task);
       case 'delivered':
-        for (const { text } of event.messages) this.#say('Message', text);
+        for (const { text } of event.messages) this.#addUserText('Message', text);
         return;
       case 'noted':
-        return this.#count(...Object.values(event.sections));
+        return this.#countTokens(...Object.values(event.sections));
       case 'noticed':
-        return this.#count(event.text);
+        return this.#countTokens(event.text);
       case 'checked':
-        return this.#count(event.passed ? '' : event.text);
+        return this.#countTokens(event.passed ? '' : event.text);
       case 'request_started':
-        return this.#start(at, event);
+        return this.#startRequest(at, event);
       case 'request_failed':
       case 'renewed':
-        return this.#settle(event.charge);
+        return this.#endRequest(event.charge);
       case 'replied':
-        return this.#reply(seq, event);
+        return this.#addReply(seq, event);
       case 'summarised':
-        return this.#round(event.charge, event.broke, { text: event.text, reasoning: '', calls: [] });
+        return this.#addRound(event.charge, event.broke, { text: event.text, reasoning: '', calls: [] });
       case 'rebased':
-        return this.#fold(event.rebase);
+        return this.#applyRebase(event.rebase);
       case 'call_started':
-        this.#callOf(event.id, event.name, event.input, event.parent);
+        this.#findOrAddCall(event.id, event.name, event.input, event.parent);
         return;
       case 'call_finished':
-        return this.#finish(event);
+        return this.#finishCall(event);
       case 'approval_requested':
-        return this.#ask(event);
+        return this.#addApproval(event);
       case 'approval_decided':
-        return this.#decide(event);
+        return this.#decideApproval(event);
       case 'turn_finished':
-        this.story.checked = event.ending.checked;
-        this.story.error = event.ending.error?.message;
+        this.history.checked = event.ending.checked;
+        this.history.error = event.ending.error?.message;
         return;
       case 'spent':
-        this.story.toolUsd += event.usd;
+        this.history.toolUsd += event.usd;
         this.#calls.get(event.id)?.remarks.push({ tone: 'plain', title: `It spent $${event.usd}` });
         return;
       default:
@@ -175,17 +175,17 @@ class Reader {
     }
   }
 
-  #cut(text: string): string {
+  #abridge(text: string): string {
     return abridged(text, this.maxChars);
   }
 
-  #count(...texts: string[]): void {
-    for (const text of texts) this.#since.said += tokensIn(text.length);
+  #countTokens(...texts: string[]): void {
+    for (const text of texts) this.#sinceLastRound.added += tokensIn(text.length);
   }
 
-  #say(label: 'Task' | 'Message', text: string): void {
-    this.#count(text);
-    this.story.steps.push({ kind: 'user', label, text: this.#cut(text) });
+  #addUserText(label: 'Task' | 'Message', text: string): void {
+    this.#countTokens(text);
+    this.history.items.push({ kind: 'user', label, text: this.#abridge(text) });
   }
 
   #inherit({ base, inherited }: EventOf<'forked'>): void {
@@ -201,109 +201,118 @@ class Reader {
     this.#model = { name: setup.model, prices, windowTokens: context?.windowTokens };
   }
 
-  #start(at: number, { purpose, rates, estimateTokens }: EventOf<'request_started'>): void {
+  #startRequest(at: number, { purpose, rates, estimateTokens }: EventOf<'request_started'>): void {
     const { prices, windowTokens = prices?.contextWindow } = this.#model;
-    const added = this.#newest.items.reduce((tokens, item) => tokens + itemTokens(item), this.#since.said);
-    const size = { prompt: estimateTokens, added, spared: this.#since.spared };
+    const added = this.#lastReply.items.reduce((tokens, item) => tokens + itemTokens(item), this.#sinceLastRound.added);
+    const size = { prompt: estimateTokens, added, omitted: this.#sinceLastRound.omitted };
     this.#pending = { purpose, at, charge: UNCOUNTED, rates, prices, windowTokens, size };
   }
 
   /** A request that was refused outright has no charge. */
-  #settle(charge: Charge | undefined): void {
-    if (this.#pending && charge) this.story.requests.push(Object.assign(this.#pending, { charge }));
+  #endRequest(charge: Charge | undefined): void {
+    if (this.#pending && charge) this.history.requests.push(Object.assign(this.#pending, { charge }));
     this.#pending = undefined;
   }
 
-  #round(
+  #addRound(
     charge: Charge,
-    broke: PrefixBreak | undefined,
-    said: { text: string; reasoning: string; calls: CallRecord[] },
+    prefixBreak: PrefixBreak | undefined,
+    reply: { text: string; reasoning: string; calls: CallRecord[] },
   ): void {
     if (!this.#pending) return;
     const round = ++this.#rounds;
-    const request = Object.assign(this.#pending, { round, broke, rebase: this.#rebase });
-    this.#settle(charge);
-    const [text, reasoning] = [this.#cut(said.text), this.#cut(said.reasoning)];
-    this.story.steps.push({ kind: 'round', round, request, text, reasoning, calls: said.calls });
-    this.#newest = emptyContext();
-    this.#since = { said: 0, spared: 0 };
+    const request = Object.assign(this.#pending, { round, prefixBreak, rebase: this.#rebase });
+    this.#endRequest(charge);
+    const [text, reasoning] = [this.#abridge(reply.text), this.#abridge(reply.reasoning)];
+    this.history.items.push({ kind: 'round', round, request, text, reasoning, calls: reply.calls });
+    this.#lastReply = emptyContext();
+    this.#sinceLastRound = { added: 0, omitted: 0 };
     this.#rebase = undefined;
   }
 
-  #reply(seq: number, { parts, reasoningTokens, charge, prefix }: EventOf<'replied'>): void {
+  #addReply(seq: number, { parts, reasoningTokens, charge, prefix }: EventOf<'replied'>): void {
     const reasoning = parts.map((part) => (part.type === 'reasoning' ? part.text : '')).join('');
     const calls: CallRecord[] = [];
-    this.#round(charge, prefix.broke, { text: textOf(parts), reasoning, calls });
-    addRound(this.#newest, seq, parts, reasoningTokens);
-    for (const call of this.#newest.items.flatMap(callsIn)) {
-      this.#inSight.set(call.id, { seq, call });
-      calls.push(this.#callOf(call.id, call.name, call.input));
+    this.#addRound(charge, prefix.broke, { text: textOf(parts), reasoning, calls });
+    addRound(this.#lastReply, seq, parts, reasoningTokens);
+    for (const call of this.#lastReply.items.flatMap(callsIn)) {
+      this.#visibleCalls.set(call.id, { seq, call });
+      calls.push(this.#findOrAddCall(call.id, call.name, call.input));
     }
   }
 
-  #callOf(id: string, name: string, input: JsonObject, parent?: string): CallRecord {
+  #findOrAddCall(id: string, name: string, input: JsonObject, parent?: string): CallRecord {
     const known = this.#calls.get(id);
     if (known) return known;
     const call = {
       id,
       name,
       title: describeCall(name, input),
-      input: this.#cut(inputText(input)),
+      input: this.#abridge(describeInput(input)),
       remarks: [],
       nested: [],
     };
     this.#calls.set(id, call);
     if (parent) this.#calls.get(parent)?.nested.push(call);
-    else this.story.calls.push(call);
+    else this.history.calls.push(call);
     return call;
   }
 
-  #finish({ id, name, result, parent }: EventOf<'call_finished'>): void {
+  #finishCall({ id, name, result, parent }: EventOf<'call_finished'>): void {
     // A program's call that was refused never started, so its arguments are not on record.
-    const record = this.#callOf(id, name, {}, parent);
+    const record = this.#findOrAddCall(id, name, {}, parent);
     const image = result.image ? `\n[an image, ${result.image.mediaType}]` : '';
-    record.result = { text: this.#cut(result.text) + image, isError: result.isError };
-    const call = this.#inSight.get(id)?.call;
+    record.result = { text: this.#abridge(result.text) + image, isError: result.isError };
+    const call = this.#visibleCalls.get(id)?.call;
     if (!call) return;
     call.result = result;
-    record.life = { tokens: callTokens(call), madeIn: this.#rounds };
+    record.inPrompt = { tokens: callTokens(call), madeIn: this.#rounds };
   }
 
-  #fold({ reason, fold, evict }: Rebase): void {
-    const evicted = evict ? [...this.#inSight].flatMap(([id, { seq }]) => (seq < evict.before ? id : [])) : [];
-    const gone = [...fold, ...evicted].filter((id) => this.#inSight.delete(id));
+  #applyRebase({ reason, fold, evict }: Rebase): void {
+    const evicted = evict ? [...this.#visibleCalls].flatMap(([id, { seq }]) => (seq < evict.before ? id : [])) : [];
+    const gone = [...fold, ...evicted].filter((id) => this.#visibleCalls.delete(id));
     for (const id of gone) {
-      const life = this.#calls.get(id)?.life;
-      if (life) life.foldedAfter = this.#rounds;
+      const inPrompt = this.#calls.get(id)?.inPrompt;
+      if (inPrompt) inPrompt.foldedAfter = this.#rounds;
     }
     const earlier = this.#rebase ?? { reason, calls: 0 };
     this.#rebase = { reason: evict ? reason : earlier.reason, calls: earlier.calls + gone.length };
   }
 
-  #ask({ id, call, request }: EventOf<'approval_requested'>): void {
-    const remark = { kind: 'remark', tone: 'plain', title: 'Not answered', text: this.#cut(request.question) } as const;
+  #addApproval({ id, call, request }: EventOf<'approval_requested'>): void {
+    const remark = {
+      kind: 'remark',
+      tone: 'plain',
+      title: 'Not answered',
+      text: this.#abridge(request.question),
+    } as const;
     this.#approvals.set(id, remark);
-    (this.#calls.get(call)?.remarks ?? this.story.steps).push(remark);
+    (this.#calls.get(call)?.remarks ?? this.history.items).push(remark);
   }
 
-  #decide({ id, approved, always, reason, answer }: EventOf<'approval_decided'>): void {
+  #decideApproval({ id, approved, always, reason, answer }: EventOf<'approval_decided'>): void {
     const remark = this.#approvals.get(id);
     if (!remark) return;
     remark.tone = approved ? 'good' : 'bad';
     remark.title = approved ? `Approved${always ? ' for good' : ''}` : 'Denied';
-    if (answer) Object.assign(remark, { title: 'Answered', text: `${remark.text}\nAnswer: ${this.#cut(answer)}` });
-    if (reason) remark.text += `\nReason: ${this.#cut(reason)}`;
+    if (answer) Object.assign(remark, { title: 'Answered', text: `${remark.text}\nAnswer: ${this.#abridge(answer)}` });
+    if (reason) remark.text += `\nReason: ${this.#abridge(reason)}`;
   }
 }
 
-/** Each text is abridged to `maxChars`, so that the story of a long run fits in memory. */
-export async function storyOf(journal: Journal, conversation: string, maxChars: number): Promise<Story> {
-  const reader = new Reader(maxChars);
+/** Each text is abridged to `maxChars`, so that the history of a long run fits in memory. */
+export async function readHistory(
+  journal: Journal,
+  conversation: string,
+  maxChars: number,
+): Promise<ConversationHistory> {
+  const reader = new HistoryReader(maxChars);
   for await (const entry of entriesOf(journal, conversation)) {
     reader.read(entry);
     const result = entry.event.type === 'call_finished' ? entry.event.result : undefined;
     if (result?.basedOn && result.blob)
-      reader.spare((await journal.getBlob(conversation, result.blob)).length - result.text.length);
+      reader.countOmitted((await journal.getBlob(conversation, result.blob)).length - result.text.length);
   }
   return reader.end();
 }

@@ -1,60 +1,59 @@
-// All that the journal knows of a run.
+// A run's record gathers all that the journal knows of it, so that the terminal and the page show the same facts.
 
 import type { Journal, StreamInfo } from '../../journal/index.js';
 import type { Overview, Runtime } from '../../runtime/index.js';
 import type { WorkerNode } from '../../workers/index.js';
-import { treeOf } from '../text/tree.js';
-import type { Break } from './breaks.js';
-import { addTotals, type Costs, costsOf, emptyTotals, type Totals } from './costs.js';
-import { descendantsOf } from './find-run.js';
-import { type Story, storyOf } from './read.js';
+import type { CacheBreak } from './breaks.js';
+import { addTotals, type Costs, computeCosts, emptyTotals, type Totals } from './costs.js';
+import { listDescendants, readWorkerTree } from './find-run.js';
+import { type ConversationHistory, readHistory } from './read.js';
 
 export interface Archive {
   runtime: Runtime;
   journal: Journal;
 }
 
-/** One conversation, with only its own requests. */
-export interface Chapter {
+/** A conversation's record counts only its own requests, so that no worker is counted twice. */
+export interface ConversationRecord {
   id: string;
-  story: Story;
+  history: ConversationHistory;
   costs: Costs;
 }
 
 export interface RunRecord {
   overview: Overview;
-  /** Set when the root is itself a worker. */
+  /** The lead is set when the root is itself a worker. */
   lead?: string;
-  root: Chapter;
-  /** At every depth. */
-  workers: Chapter[];
+  root: ConversationRecord;
+  /** The workers at every depth are in this one list. */
+  workers: ConversationRecord[];
   tree: WorkerNode[];
-  /** Of the root and its workers, like `breaks`. */
+  /** The totals and the breaks cover the root and its workers. */
   totals: Totals;
-  breaks: Break[];
+  breaks: CacheBreak[];
 }
 
-/** Shared among the run's entries, so that a page of any run opens. */
+/** The run's entries share this budget, so that a browser can open the page of any run. */
 const TEXT_BUDGET_CHARS = 30_000_000;
 const MIN_TEXT_CHARS = 600;
 const MAX_TEXT_CHARS = 60_000;
 
-export async function recordOf({ runtime, journal }: Archive, info: StreamInfo): Promise<RunRecord> {
-  const descendants = await descendantsOf(journal, info);
+export async function readRunRecord({ runtime, journal }: Archive, info: StreamInfo): Promise<RunRecord> {
+  const descendants = await listDescendants(journal, info);
   const entries = descendants.reduce((sum, { length }) => sum + length, (await journal.last(info.id))?.seq ?? 1);
   const maxChars = Math.min(MAX_TEXT_CHARS, Math.max(MIN_TEXT_CHARS, Math.floor(TEXT_BUDGET_CHARS / entries)));
   const totals = emptyTotals();
-  async function chapterOf({ id }: StreamInfo): Promise<Chapter> {
-    const story = await storyOf(journal, id, maxChars);
-    const costs = costsOf(story);
+  async function readConversation({ id }: StreamInfo): Promise<ConversationRecord> {
+    const history = await readHistory(journal, id, maxChars);
+    const costs = computeCosts(history);
     addTotals(totals, costs.totals);
-    return { id, story, costs };
+    return { id, history, costs };
   }
 
-  const root = await chapterOf(info);
-  const workers: Chapter[] = [];
-  for (const worker of descendants) workers.push(await chapterOf(worker));
+  const root = await readConversation(info);
+  const workers: ConversationRecord[] = [];
+  for (const worker of descendants) workers.push(await readConversation(worker));
   const breaks = [root, ...workers].flatMap(({ costs }) => costs.breaks);
-  const [overview, tree] = [await runtime.conversation(info.id), await treeOf(journal, info)];
+  const [overview, tree] = [await runtime.conversation(info.id), await readWorkerTree(journal, info)];
   return { overview, lead: info.parent, root, workers, tree, totals, breaks };
 }

@@ -1,33 +1,32 @@
-// Runs as a list, each with what its workers spent.
+// Runs are listed and pruned whole, so a run's bill and its fate include its workers.
 
-import { addBill, costUsdOf, emptyBill } from '../../conversation/index.js';
-import { atLeast, clip, columns, duration } from '../../core/index.js';
-import type { Bill, StreamInfo } from '../../journal/index.js';
+import { addBill, costUsdOf, emptyBill, isActive } from '../../conversation/index.js';
+import { atLeast, clip, codeOf, columns, duration } from '../../core/index.js';
+import type { Bill, Journal, StreamInfo } from '../../journal/index.js';
 import type { Overview } from '../../runtime/index.js';
 import { usageJson } from '../report.js';
-import { statusOf } from '../text/summary.js';
-import { treeOf } from '../text/tree.js';
-import { descendantsOf } from './find-run.js';
+import { describeStatus } from '../text/summary.js';
+import { listDescendants, readWorkerTree } from './find-run.js';
 import type { Archive } from './run-record.js';
 
 export interface ListedRun {
   root: Overview;
-  /** Their ids, at every depth. */
+  /** These are the ids of the run's workers at every depth. */
   workers: string[];
-  /** The root's overview has only what its workers had spent when they last settled or paused. */
+  /** This bill is up to date. The root's overview counts a worker only as of when it last settled or paused. */
   bill: Bill;
 }
 
-export async function listedRun({ runtime, journal }: Archive, info: StreamInfo): Promise<ListedRun> {
+export async function readListedRun({ runtime, journal }: Archive, info: StreamInfo): Promise<ListedRun> {
   const root = await runtime.conversation(info.id);
-  const workers = (await descendantsOf(journal, info)).map(({ id }) => id);
+  const workers = (await listDescendants(journal, info)).map(({ id }) => id);
   const bill = {
     ...emptyBill(),
     usage: { ...root.usage },
     knownUsd: root.knownCostUsd,
     unknownRequests: Number(root.costUsd === null),
   };
-  for (const { uncounted } of workers.length ? await treeOf(journal, info) : []) addBill(bill, uncounted);
+  for (const { uncounted } of workers.length ? await readWorkerTree(journal, info) : []) addBill(bill, uncounted);
   return { root, workers, bill };
 }
 
@@ -54,14 +53,14 @@ export function runLines(runs: readonly ListedRun[], now: number, withFolders: b
   const rows = runs.map((run) => {
     const { id, updatedAt, turns, folder = '', title } = run.root;
     const { knownUsd, unknownRequests } = run.bill;
-    const place = withFolders ? [clip(folder, 200)] : [];
+    const folderCell = withFolders ? [clip(folder, 200)] : [];
     return [
       id,
       `${duration(now - updatedAt)} ago`,
-      statusOf(run.root),
+      describeStatus(run.root),
       String(turns),
       atLeast(knownUsd, !unknownRequests),
-      ...place,
+      ...folderCell,
       clip(title, 60),
     ];
   });
@@ -69,4 +68,32 @@ export function runLines(runs: readonly ListedRun[], now: number, withFolders: b
     [['ID', 'USED', 'STATUS', 'TURNS', 'COST', ...(withFolders ? ['FOLDER'] : []), 'TASK'], ...rows],
     [3, 4],
   );
+}
+
+/** A run is kept while anybody could still want to finish it. */
+async function reasonToKeep(journal: Journal, { root, workers }: ListedRun): Promise<string | undefined> {
+  if (root.approvals.length) return 'it is waiting for an approval';
+  // A finished conversation is leased too, while its next turn is being set up or its cache renewed.
+  for (const id of [root.id, ...workers]) if (await isActive(journal, id)) return 'it is running';
+  return root.resumable ? `it is unfinished (longhaul run --resume ${root.id})` : undefined;
+}
+
+interface PruneResult {
+  run: ListedRun;
+  /** This gives the reason if the run was not erased. */
+  kept?: string;
+}
+
+export async function pruneRun(archive: Archive, info: StreamInfo, dryRun: boolean): Promise<PruneResult> {
+  const run = await readListedRun(archive, info);
+  if (info.parent) return { run, kept: 'it is a worker, and goes only with its whole run' };
+  const kept = await reasonToKeep(archive.journal, run);
+  if (kept || dryRun) return { run, kept };
+  try {
+    await archive.runtime.deleteConversation(info.id);
+    return { run };
+  } catch (error) {
+    if (codeOf(error) === 'conversation_busy') return { run, kept: 'it is running' };
+    throw error;
+  }
 }

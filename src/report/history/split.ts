@@ -1,25 +1,25 @@
-// A cost, divided by what it was paid for.
+// A cost is split by what it paid for, so that scenarios can be compared part by part.
 import type { Rates, Usage } from '../../journal/index.js';
-import type { Request } from './read.js';
+import type { RequestRecord } from './read.js';
 
-export const PARTS = ['read', 'written', 'plain', 'output', 'other'] as const;
+export const COST_PARTS = ['read', 'written', 'plain', 'output', 'other'] as const;
 
-/** Dollars. `other` is what tools spent, and what a provider charged beyond its listed rates. */
-export type Split = Record<(typeof PARTS)[number], number>;
+/** Each part is in dollars. `other` is what tools spent, and what a provider charged beyond its listed rates. */
+export type CostSplit = Record<(typeof COST_PARTS)[number], number>;
 
-export const noCost = (): Split => ({ read: 0, written: 0, plain: 0, output: 0, other: 0 });
+export const emptySplit = (): CostSplit => ({ read: 0, written: 0, plain: 0, output: 0, other: 0 });
 
-export const totalOf = (split: Split): number => PARTS.reduce((total, part) => total + split[part], 0);
+export const totalUsd = (split: CostSplit): number => COST_PARTS.reduce((total, part) => total + split[part], 0);
 
-export function addSplit(sum: Split, more: Split): void {
-  for (const part of PARTS) sum[part] += more[part];
+export function addSplit(sum: CostSplit, more: CostSplit): void {
+  for (const part of COST_PARTS) sum[part] += more[part];
 }
 
 /** Plain tokens are those of a prompt that were neither read from the cache nor written to it. */
 export const plainTokens = ({ inputTokens, cacheReadTokens, cacheWriteTokens }: Usage): number =>
   Math.max(0, inputTokens - cacheReadTokens - cacheWriteTokens);
 
-export const splitOf = (usage: Usage, rates: Rates): Split => ({
+export const priceUsage = (usage: Usage, rates: Rates): CostSplit => ({
   read: usage.cacheReadTokens * rates.cacheRead,
   written: usage.cacheWriteTokens * rates.cacheWrite,
   plain: plainTokens(usage) * rates.input,
@@ -27,22 +27,22 @@ export const splitOf = (usage: Usage, rates: Rates): Split => ({
   other: 0,
 });
 
-/** Adds up to the known part of the request's charge. */
-export function paidFor({ charge: { usage, usd }, rates }: Request): Split {
-  const split = usage && rates && usd !== null ? splitOf(usage, rates) : noCost();
-  return { ...split, other: (usd ?? 0) - totalOf(split) };
+/** The parts add up to the known part of the request's charge. */
+export function splitCharge({ charge: { usage, usd }, rates }: RequestRecord): CostSplit {
+  const split = usage && rates && usd !== null ? priceUsage(usage, rates) : emptySplit();
+  return { ...split, other: (usd ?? 0) - totalUsd(split) };
 }
 
 export const cachedTokens = (usage: Usage | null | undefined): number =>
   usage ? usage.cacheReadTokens + usage.cacheWriteTokens : 0;
 
-/** What this request paid for a token that it could not read from the cache. */
-export function freshRate(usage: Usage, rates: Rates): number {
-  const { written, plain } = splitOf(usage, rates);
+/** A token that was not read from the cache costs the request's own mix of the write rate and the plain rate. */
+export function uncachedRate(usage: Usage, rates: Rates): number {
+  const { written, plain } = priceUsage(usage, rates);
   const tokens = usage.inputTokens - usage.cacheReadTokens;
   return tokens > 0 ? (written + plain) / tokens : rates.input;
 }
 
-/** Whether a request found less than half of what the one before it had left in the cache. */
+/** A request missed the cache if it found less than half of what the one before it had left there. */
 export const missedCache = (usage: Usage, before: Usage | null | undefined): boolean =>
   usage.cacheReadTokens < cachedTokens(before) / 2;

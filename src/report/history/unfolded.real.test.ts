@@ -4,7 +4,7 @@ import { OPUS, playing } from '../../../test/harness.js';
 import { fakeClock } from '../../testing/index.js';
 import { archived } from '../archive.fixture.js';
 import { FILES, longJob, runTests } from '../long-run.fixture.js';
-import { totalOf } from './split.js';
+import { totalUsd } from './split.js';
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
@@ -13,7 +13,7 @@ async function job(rounds, profile, model = OPUS) {
   const { run, record, provider } = await archived({ script, files: FILES, runtime: { model, tools: [runTests] } });
   const result = await run({ profile });
   const { root, totals } = await record(result.conversation);
-  const usd = (scenario) => totalOf(totals.scenarios[scenario]);
+  const usd = (scenario) => totalUsd(totals.scenarios[scenario]);
   return { result, provider, totals, usd, costs: root.costs };
 }
 
@@ -59,5 +59,5 @@ test('the estimate holds when the cache expires between turns', async () => {
     return (await record(conversation)).totals.scenarios;
   };
   const [folded, unfolded] = [await twoTurns('all'), await twoTurns('off')];
-  expect(Math.abs(totalOf(folded.noFolding) / totalOf(unfolded.paid) - 1)).toBeLessThan(0.01);
+  expect(Math.abs(totalUsd(folded.noFolding) / totalUsd(unfolded.paid) - 1)).toBeLessThan(0.01);
 });

@@ -1,12 +1,12 @@
-// The bill, beside what the run would have cost otherwise.
+// The bill is shown beside what the run would have cost otherwise, with the method behind those estimates.
 
 import { counted, dollars, SMALLEST_USD, whole } from '../../core/index.js';
-import { SCENARIO_WORDS, SCENARIOS, type Totals } from '../history/costs.js';
-import { PARTS, plainTokens, type Split, totalOf } from '../history/split.js';
-import { caveatsOf, comparisonOf } from '../text/summary.js';
+import { SCENARIO_LABELS, SCENARIOS, type Totals } from '../history/costs.js';
+import { COST_PARTS, type CostSplit, plainTokens, totalUsd } from '../history/split.js';
+import { compareScenario, costCaveats } from '../text/summary.js';
 import { definitionList, type Html, markup, table } from './html.js';
 
-const PART_WORDS = {
+const PART_LABELS = {
   read: 'Read from cache',
   written: 'Written to cache',
   plain: 'Plain input',
@@ -14,30 +14,30 @@ const PART_WORDS = {
   other: 'Tools and other',
 };
 
-export const key = (part: keyof Split): Html => markup`<span class="key ${part}">${PART_WORDS[part]}</span>`;
+export const legendKey = (part: keyof CostSplit): Html => markup`<span class="key ${part}">${PART_LABELS[part]}</span>`;
 
 /** A bar that is too long for the scale is drawn cut. */
-function bar(split: Split, scaleUsd: number): Html {
-  const fullUsd = Math.max(scaleUsd, totalOf(split));
+function bar(split: CostSplit, scaleUsd: number): Html {
+  const fullUsd = Math.max(scaleUsd, totalUsd(split));
   const cut =
     fullUsd > scaleUsd && markup`<svg x="90%" overflow="visible"><path class="cut" d="M0 24l8-26m-1 26l8-26"/></svg>`;
   let x = 0;
-  const parts = PARTS.filter((part) => split[part] > 0).map((part) => {
+  const parts = COST_PARTS.filter((part) => split[part] > 0).map((part) => {
     const width = (100 * split[part]) / fullUsd;
     x += width;
-    return markup`<rect class="${part}" x="${(x - width).toFixed(3)}%" width="${width.toFixed(3)}%" height="100%"><title>${PART_WORDS[part]}: ${dollars(split[part])}</title></rect>`;
+    return markup`<rect class="${part}" x="${(x - width).toFixed(3)}%" width="${width.toFixed(3)}%" height="100%"><title>${PART_LABELS[part]}: ${dollars(split[part])}</title></rect>`;
   });
   return markup`<svg class="bar" aria-hidden="true">${parts}${cut}</svg>`;
 }
 
 function comparison(totals: Totals): Html {
   const { paid, noFolding, noCaching, neither } = totals.scenarios;
-  // The last can be a hundred times the bill, which would leave nothing of the others to see.
-  const longest = Math.max(...[paid, noFolding, noCaching].map(totalOf));
-  const scaleUsd = Math.min(Math.max(longest, totalOf(neither)), 1.5 * longest);
+  // The cost with neither can be a hundred times the bill, which would leave nothing of the others to see.
+  const longest = Math.max(...[paid, noFolding, noCaching].map(totalUsd));
+  const scaleUsd = Math.min(Math.max(longest, totalUsd(neither)), 1.5 * longest);
   const rows = SCENARIOS.map((scenario) => {
-    const { cost, times } = comparisonOf(totals, scenario);
-    return markup`<div class="scenario ${scenario}"><span>${SCENARIO_WORDS[scenario]}</span>${bar(totals.scenarios[scenario], scaleUsd)}<b>${cost}</b><span class="quiet">${times}</span></div>`;
+    const { cost, times } = compareScenario(totals, scenario);
+    return markup`<div class="scenario ${scenario}"><span>${SCENARIO_LABELS[scenario]}</span>${bar(totals.scenarios[scenario], scaleUsd)}<b>${cost}</b><span class="quiet">${times}</span></div>`;
   });
   return markup`<div class="scenarios">${rows}</div>`;
 }
@@ -54,13 +54,13 @@ function breakdown({ bill, scenarios: { paid }, compared, requests }: Totals): H
     const part = name as keyof typeof tokens;
     const share = compared && bill.knownUsd ? `${Math.round((100 * paid[part]) / bill.knownUsd)}%` : '';
     return [
-      key(part),
+      legendKey(part),
       usage.inputTokens ? whole(count) : 'unknown',
       dollars(compared || !requests ? paid[part] : null),
       share,
     ];
   });
-  const other = Math.abs(paid.other) >= SMALLEST_USD ? [[key('other'), '', dollars(paid.other), '']] : [];
+  const other = Math.abs(paid.other) >= SMALLEST_USD ? [[legendKey('other'), '', dollars(paid.other), '']] : [];
   return table(
     ['This run paid for', '#Tokens', compared && compared < requests ? '#Known cost' : '#Cost', '#Share'],
     [...rows, ...other],
@@ -72,10 +72,10 @@ export function billSection(totals: Totals): Html {
   const peak =
     totals.compared > 0 &&
     totals.overflows === 0 &&
-    Math.abs(totalOf(totals.scenarios.noFolding) - totalOf(totals.scenarios.paid)) >= SMALLEST_USD &&
+    Math.abs(totalUsd(totals.scenarios.noFolding) - totalUsd(totals.scenarios.paid)) >= SMALLEST_USD &&
     `Without folding the prompt would have reached about ${counted(totals.peakTokens, 'token')}. `;
   return markup`<div class="pair"><div>${totals.compared > 0 && comparison(totals)}
-      <p class="quiet">${peak}${caveatsOf(totals).join(' ')} <a href="#method">How this is worked out</a></p></div>
+      <p class="quiet">${peak}${costCaveats(totals).join(' ')} <a href="#method">How this is worked out</a></p></div>
     ${breakdown(totals)}</div>`;
 }
 

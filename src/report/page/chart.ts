@@ -1,30 +1,30 @@
-// Each round's tokens and cost, as stacked steps. A series is one path however long the run is, and the axes are placed
+// The chart stacks each round's tokens and cost. A series is one path however long the run is, and the axes are placed
 // in percent, so that the chart fills any width without stretching its text.
 
 import { whole } from '../../core/index.js';
-import type { Break } from '../history/breaks.js';
+import type { CacheBreak } from '../history/breaks.js';
 import type { Costs } from '../history/costs.js';
-import { paidFor, plainTokens, type Split } from '../history/split.js';
-import { key } from './bill.js';
+import { type CostSplit, plainTokens, splitCharge } from '../history/split.js';
+import { legendKey } from './bill.js';
 import { type Html, markup } from './html.js';
 
 interface Plot {
   top: number;
   height: number;
-  /** Bottom to top. */
-  series: [part: keyof Split, values: number[]][];
+  /** The series are stacked from the bottom up. */
+  series: [part: keyof CostSplit, values: number[]][];
   label: (value: number) => string;
 }
 
 const HEIGHT = 392;
-const UNITS = 1000;
+const VIEW_HEIGHT = 1000;
 /** More rebases than this would overlap, so they become ticks in one path. */
 const MAX_MARKS = 300;
 /** Up to this many rounds, there is room to set them apart. */
 const MAX_COLUMNS = 80;
-const MARKS = { planned: 'Rebase', unplanned: 'Unplanned break', miss: 'Cache miss' };
+const MARK_LABELS = { planned: 'Rebase', unplanned: 'Unplanned break', miss: 'Cache miss' };
 
-/** About `count` round values, from zero to `max` or just above. */
+/** The axis gets about `count` ticks at round values, from zero to `max` or just above. */
 function ticksTo(max: number, count: number): number[] {
   if (max <= 0) return [0];
   const magnitude = 10 ** Math.floor(Math.log10(max / count));
@@ -32,8 +32,8 @@ function ticksTo(max: number, count: number): number[] {
   return Array.from({ length: Math.ceil(max / step) + 1 }, (_, index) => Number((index * step).toPrecision(6)));
 }
 
-const cents = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD', maximumFractionDigits: 6 });
-const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 2 });
+const dollarTicks = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD', maximumFractionDigits: 6 });
+const tokenTicks = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 2 });
 
 function draw({ top, height, series, label }: Plot, rounds: number): { axis: Html; areas: Html } {
   let heights: number[] = [];
@@ -49,17 +49,17 @@ function draw({ top, height, series, label }: Plot, rounds: number): { axis: Htm
   const yOf = (value: number) => Math.round(top + height * (1 - value / full));
   // Each area reaches down to the axis, and the lower ones are painted over it, which leaves no seams between them.
   const paths = stacked.reverse().map(({ part, heights: values }) => {
-    const steps = values.map((value) => `V${Math.round(UNITS * (1 - value / full))}h1`).join('');
-    return markup`<path class="${part}" d="M0 ${UNITS}${steps}V${UNITS}z"/>`;
+    const steps = values.map((value) => `V${Math.round(VIEW_HEIGHT * (1 - value / full))}h1`).join('');
+    return markup`<path class="${part}" d="M0 ${VIEW_HEIGHT}${steps}V${VIEW_HEIGHT}z"/>`;
   });
   return {
     axis: markup`${ticks.map((tick) => markup`<text x="100%" dx="-8" y="${yOf(tick) + 4}" text-anchor="end">${label(tick)}</text>`)}`,
     areas: markup`${ticks.map((tick) => markup`<line class="grid" x2="100%" y1="${yOf(tick) + 0.5}" y2="${yOf(tick) + 0.5}"/>`)}
-      <svg y="${top}" height="${height}" viewBox="0 0 ${rounds} ${UNITS}" preserveAspectRatio="none">${paths}</svg>`,
+      <svg y="${top}" height="${height}" viewBox="0 0 ${rounds} ${VIEW_HEIGHT}" preserveAspectRatio="none">${paths}</svg>`,
   };
 }
 
-const SHAPES: Record<Break['kind'], string> = {
+const SHAPES: Record<CacheBreak['kind'], string> = {
   planned: 'M-3.5 8h7L0 15z',
   unplanned: 'M0 2l6 7-6 7-6-7z',
   miss: 'M0 5a5 5 0 1 0 .01 0z',
@@ -69,7 +69,7 @@ export function chart({ rounds, breaks }: Costs, prefix: string): Html {
   const count = rounds.length;
   const at = (round: number) => `${((100 * (round - 0.5)) / count).toFixed(3)}%`;
   const usages = rounds.map(({ charge }) => charge.usage);
-  const paid = rounds.map(paidFor);
+  const paid = rounds.map(splitCharge);
   const priced = paid.some(({ read, written, plain, output }) => read + written + plain + output > 0);
 
   const tokens: Plot = {
@@ -80,13 +80,13 @@ export function chart({ rounds, breaks }: Costs, prefix: string): Html {
       ['written', usages.map((usage) => usage?.cacheWriteTokens ?? 0)],
       ['plain', usages.map((usage) => (usage ? plainTokens(usage) : 0))],
     ],
-    label: (value) => compact.format(value),
+    label: (value) => tokenTicks.format(value),
   };
   const cost: Plot = {
     top: 270,
     height: 100,
     series: (['read', 'written', 'plain', 'output'] as const).map((part) => [part, paid.map((split) => split[part])]),
-    label: (value) => (value ? cents.format(value) : '0'),
+    label: (value) => (value ? dollarTicks.format(value) : '0'),
   };
   const plots = (priced ? [tokens, cost] : [tokens]).map((plot) => draw(plot, count));
 
@@ -108,14 +108,14 @@ export function chart({ rounds, breaks }: Costs, prefix: string): Html {
       ({ round, kind, reason }) =>
         markup`<a href="#${prefix}r${round}" tabindex="-1"><title>Round ${round}: ${reason}</title><svg x="${at(round)}" overflow="visible"><path class="${kind}" d="${SHAPES[kind]}"/></svg></a>`,
     );
-  const legend = Object.entries(MARKS).map(
+  const legend = Object.entries(MARK_LABELS).map(
     ([kind, words]) =>
-      breaks.some((broke) => broke.kind === kind) &&
-      markup`<span><svg class="mark" viewBox="-7 2 14 14"><path class="${kind}" d="${SHAPES[kind as Break['kind']]}"/></svg>${words}</span>`,
+      breaks.some((cacheBreak) => cacheBreak.kind === kind) &&
+      markup`<span><svg class="mark" viewBox="-7 2 14 14"><path class="${kind}" d="${SHAPES[kind as CacheBreak['kind']]}"/></svg>${words}</span>`,
   );
 
   return markup`<figure class="chart" data-rounds="${count}" data-prefix="${prefix}">
-    <figcaption>${key('read')}${key('written')}${key('plain')}${priced && key('output')}
+    <figcaption>${legendKey('read')}${legendKey('written')}${legendKey('plain')}${priced && legendKey('output')}
       ${uncounted && markup`<span class="key uncounted">Not reported</span>`}${legend}
       ${count > 100 && markup`<label hidden>Zoom <input type="range" min="0" max="1" step="any" value="0"></label>`}</figcaption>
     <div class="frame">

@@ -1,4 +1,4 @@
-// Markup in which whatever is interpolated stays text, unless it is itself markup.
+// Whatever is interpolated into markup stays text, unless it is itself markup.
 import { printable } from '../../core/index.js';
 
 export class Html {
@@ -7,18 +7,18 @@ export class Html {
 
 export type Content = Html | string | number | false | undefined | readonly Content[];
 
-function sourceOf(content: Content): string {
+function toSource(content: Content): string {
   if (content instanceof Html) return content.source;
-  if (typeof content === 'object') return content.map(sourceOf).join('');
+  if (typeof content === 'object') return content.map(toSource).join('');
   if (content === false || content === undefined) return '';
   return printable(String(content)).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
 }
 
 /** The template's own line breaks and indentation become one space. */
 export const markup = (parts: TemplateStringsArray, ...contents: Content[]): Html =>
-  new Html(parts.map((part, index) => part.replace(/\n\s*/g, ' ') + sourceOf(contents[index])).join(''));
+  new Html(parts.map((part, index) => part.replace(/\n\s*/g, ' ') + toSource(contents[index])).join(''));
 
-/** A heading that starts with `#` is that of a column of numbers. */
+/** A heading that starts with `#` marks a column of numbers, which is aligned to the right. */
 export function table(headings: readonly string[], rows: readonly Content[][]): Html {
   const align = (index: number) => headings[index]?.startsWith('#') && markup` class="number"`;
   return markup`<div class="scroll"><table>
@@ -27,7 +27,7 @@ export function table(headings: readonly string[], rows: readonly Content[][]): 
   </table></div>`;
 }
 
-/** The first `shown` rows, and the rest on request. */
+/** The rows after the first `shown` are collapsed until the reader asks for them. */
 export function longTable(headings: readonly string[], rows: readonly Content[][], shown: number): Html {
   const rest = rows.slice(shown);
   return markup`${table(headings, rows.slice(0, shown))}${

@@ -6,7 +6,7 @@ import { browse } from '../../../test/browser.js';
 import { call, playing, scratch } from '../../../test/harness.js';
 import { scriptedModel } from '../../testing/index.js';
 import { archived } from '../archive.fixture.js';
-import { pageOf } from '../history/index.js';
+import { renderRunPage } from '../history/index.js';
 import { FILES, longJob, runTests } from '../long-run.fixture.js';
 
 async function opened(html, options) {
@@ -32,7 +32,7 @@ test('a run of 500 rounds can be read in light and dark, wide and narrow, and th
   });
   const found = await record((await run()).conversation);
   const { breaks, results } = found.root.costs;
-  const { page, faults, requests } = await opened(pageOf(found));
+  const { page, faults, requests } = await opened(renderRunPage(found));
 
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   expect(await background()).toBe('rgb(255, 255, 255)');
@@ -61,7 +61,9 @@ test('what a model or a file says is shown as it was said, and nothing in it run
   const nasty = `</script></pre></title><script>document.body.remove()</script><img src=x onerror=alert(1)><!-- &amp; "'`;
   const script = [{ text: `\n${nasty}\u001b[31m`, ...call('read_file', { path: nasty }) }, 'Done.'];
   const { run, record } = await archived({ script });
-  const { page, faults, requests } = await opened(pageOf(await record((await run({ task: nasty })).conversation)));
+  const { page, faults, requests } = await opened(
+    renderRunPage(await record((await run({ task: nasty })).conversation)),
+  );
 
   expect(await page.locator('h1').textContent()).toBe(nasty);
   expect(await page.locator('#r1 > pre').textContent()).toBe(`\n${nasty}\\u001b[31m`);
@@ -85,7 +87,7 @@ test('the page of 5,000 rounds is no more than ten times that of 500, and its la
         tools: [runTests],
       },
     });
-    return pageOf(await record((await run({ profile: { context: { windowTokens: 16_000 } } })).conversation));
+    return renderRunPage(await record((await run({ profile: { context: { windowTokens: 16_000 } } })).conversation));
   };
   const [short, long] = [await pageFor(500), await pageFor(5000)];
   expect(long.length / short.length).toBeLessThan(10.5);

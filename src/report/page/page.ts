@@ -1,9 +1,9 @@
-// A run as one file that asks nothing of the network, and that lets nothing run but its own script.
+// `longhaul report` writes this page. Its headline figures say so when a request went uncounted.
 import { atLeast, clip, percent, whole } from '../../core/index.js';
 import type { RunRecord } from '../history/run-record.js';
-import { headOf } from '../text/summary.js';
+import { runHeading } from '../text/summary.js';
 import { billSection, METHOD_SECTION } from './bill.js';
-import { sectionsOf } from './chapter.js';
+import { conversationSections } from './conversation.js';
 import { type Html, markup } from './html.js';
 import { SCRIPT } from './script.js';
 import { renderPage } from './shell.js';
@@ -13,7 +13,7 @@ import { workersSection } from './workers.js';
 const MAX_ERROR_CHARS = 400;
 
 function figures({ totals: { bill, rounds }, breaks, root, workers }: RunRecord): Html {
-  const uncounted = [root, ...workers].some(({ story }) => story.requests.some(({ charge }) => !charge.usage));
+  const uncounted = [root, ...workers].some(({ history }) => history.requests.some(({ charge }) => !charge.usage));
   const { inputTokens, cacheReadTokens } = bill.usage;
   const unplanned = breaks.filter(({ kind }) => kind !== 'planned').length;
   const tiles = [
@@ -37,18 +37,18 @@ function figures({ totals: { bill, rounds }, breaks, root, workers }: RunRecord)
 
 function heading(run: RunRecord, links: Html): Html {
   const { id, title, status } = run.overview;
-  const head = headOf(run);
-  const tone = status === 'succeeded' ? run.root.story.checked && 'good' : status !== 'running' && 'bad';
-  const error = tone === 'bad' && run.root.story.error;
+  const head = runHeading(run);
+  const tone = status === 'succeeded' ? run.root.history.checked && 'good' : status !== 'running' && 'bad';
+  const error = tone === 'bad' && run.root.history.error;
   return markup`<nav><span>Longhaul ${run.lead ? 'worker' : 'run'} ${id}</span>${links}</nav>
     <h1>${title}</h1>
     <p class="quiet"><span class="badge ${tone}">${head.status}</span> ${head.facts}</p>
     ${error && markup`<p class="bad"><b>${clip(error, MAX_ERROR_CHARS)}</b></p>`}`;
 }
 
-export function pageOf(run: RunRecord): string {
+export function renderRunPage(run: RunRecord): string {
   const { overview, root, tree, totals } = run;
-  const whose = tree.length ? ' · the lead' : '';
+  const titleSuffix = tree.length ? ' · the lead' : '';
   const sections = [
     {
       id: 'bill',
@@ -57,7 +57,7 @@ export function pageOf(run: RunRecord): string {
       body: billSection(totals),
     },
     ...(tree.length ? [{ id: 'workers', link: 'Workers', title: 'Workers', body: workersSection(run) }] : []),
-    ...sectionsOf(root, '').map((section) => ({ ...section, title: section.title + whose })),
+    ...conversationSections(root, '').map((section) => ({ ...section, title: section.title + titleSuffix })),
   ];
   const links = markup`${sections.map(({ id, link }) => markup`<a href="#${id}">${link}</a>`)}`;
   return renderPage({

@@ -1,4 +1,4 @@
-// The page is whole without this. It adds the chart's readout and zoom, and opens the transcript where a link leads.
+// The page can be read without this script, which adds the chart's readout and zoom and opens what a link leads to.
 export const SCRIPT = `
 function reveal() {
   const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
@@ -16,17 +16,17 @@ for (const chart of document.querySelectorAll('.chart')) {
     const { left, width } = plot.getBoundingClientRect();
     return Math.min(rounds, Math.max(1, Math.ceil(((clientX - left) / width) * rounds)));
   };
-  const idOf = (event) => event.target.closest('a')?.getAttribute('href').slice(1) ?? chart.dataset.prefix + 'r' + roundAt(event);
+  const targetId = (event) => event.target.closest('a')?.getAttribute('href').slice(1) ?? chart.dataset.prefix + 'r' + roundAt(event);
 
   plot.addEventListener('pointermove', (event) => {
-    const lines = document.getElementById(idOf(event)).querySelectorAll(':scope > header, :scope > .broke');
+    const lines = document.getElementById(targetId(event)).querySelectorAll(':scope > header, :scope > .broke');
     readout.textContent = [...lines].map((line) => line.textContent).join(' · ');
     cursor.setAttribute('x', (100 * (roundAt(event) - 1)) / rounds + '%');
     cursor.setAttribute('width', 100 / rounds + '%');
   });
   plot.addEventListener('click', (event) => {
     event.preventDefault();
-    location.hash = idOf(event);
+    location.hash = targetId(event);
     reveal();
   });
 

@@ -1,18 +1,19 @@
-// The breaks of the cache, and the results that cost most.
+// These tables rank cache breaks and tool results by cost, so that a reader sees first what to fix.
 
 import { counted, dollars, whole } from '../../core/index.js';
-import type { Break } from '../history/breaks.js';
+import type { CacheBreak } from '../history/breaks.js';
 import type { Costs, ResultCost } from '../history/costs.js';
-import { breaksLine, costOfAll } from '../text/summary.js';
+import { breaksLine, describeTotalCost } from '../text/summary.js';
 import { type Html, longTable, markup } from './html.js';
 
-const SHOWN = 8;
+const SHOWN_ROWS = 8;
 const MAX_RESULTS = 100;
 const MAX_BREAKS = 300;
 
-const KIND_WORDS = { planned: 'Planned', unplanned: 'Unplanned', miss: 'Miss' };
+const BREAK_LABELS = { planned: 'Planned', unplanned: 'Unplanned', miss: 'Miss' };
 
-export const badge = ({ kind }: Break): Html => markup`<span class="badge ${kind}">${KIND_WORDS[kind]}</span>`;
+export const breakBadge = ({ kind }: CacheBreak): Html =>
+  markup`<span class="badge ${kind}">${BREAK_LABELS[kind]}</span>`;
 
 const roundLink = (prefix: string, round: number) => markup`<a href="#${prefix}r${round}">${whole(round)}</a>`;
 
@@ -21,17 +22,17 @@ export function breaksTable({ breaks }: Costs, prefix: string): Html {
   const rows = breaks
     .toSorted((a, b) => Number(a.kind === 'planned') - Number(b.kind === 'planned') || (b.usd ?? 0) - (a.usd ?? 0))
     .slice(0, MAX_BREAKS)
-    .map((broke) => [
-      roundLink(prefix, broke.round),
-      markup`${badge(broke)} ${broke.reason}`,
-      markup`<code>${broke.where}</code>`,
-      broke.removedTokens ? whole(broke.removedTokens) : '',
-      broke.repaidTokens === null ? 'unknown' : whole(broke.repaidTokens),
-      dollars(broke.usd),
+    .map((cacheBreak) => [
+      roundLink(prefix, cacheBreak.round),
+      markup`${breakBadge(cacheBreak)} ${cacheBreak.reason}`,
+      markup`<code>${cacheBreak.where}</code>`,
+      cacheBreak.removedTokens ? whole(cacheBreak.removedTokens) : '',
+      cacheBreak.repaidTokens === null ? 'unknown' : whole(cacheBreak.repaidTokens),
+      dollars(cacheBreak.usd),
     ]);
   return markup`<p class="quiet">${breaksLine(breaks)}. Those that were not planned come first, then the dearest.
     ${breaks.length > MAX_BREAKS && `The table stops at ${MAX_BREAKS}; the transcript has them all.`}</p>
-    ${longTable(['#Round', 'Reason', 'Where', '#Tokens removed', '#Tokens paid again', '#Cost'], rows, SHOWN)}`;
+    ${longTable(['#Round', 'Reason', 'Where', '#Tokens removed', '#Tokens paid again', '#Cost'], rows, SHOWN_ROWS)}`;
 }
 
 function byTool(results: readonly ResultCost[]): Html {
@@ -43,8 +44,8 @@ function byTool(results: readonly ResultCost[]): Html {
   const rows = [...tools]
     .map(([name, all]) => ({ name, all, usd: all.reduce((sum, { usd }) => sum + (usd ?? 0), 0) }))
     .sort((a, b) => b.usd - a.usd)
-    .map(({ name, all }) => [markup`<code>${name}</code>`, whole(all.length), costOfAll(all)]);
-  return longTable(['Tool', '#Calls', '#Cost'], rows, SHOWN);
+    .map(({ name, all }) => [markup`<code>${name}</code>`, whole(all.length), describeTotalCost(all)]);
+  return longTable(['Tool', '#Calls', '#Cost'], rows, SHOWN_ROWS);
 }
 
 export function resultsTable({ results }: Costs, prefix: string): Html {
@@ -59,6 +60,6 @@ export function resultsTable({ results }: Costs, prefix: string): Html {
       dollars(usd),
     ]);
   return markup`<p class="quiet">A call and its result are paid for again in every round, until they are folded.</p>
-    <div class="pair wide"><div>${longTable(['#Round', 'Call', '#Tokens', '#Sent in', '#Cost'], rows, SHOWN)}</div>
+    <div class="pair wide"><div>${longTable(['#Round', 'Call', '#Tokens', '#Sent in', '#Cost'], rows, SHOWN_ROWS)}</div>
     <div>${byTool(results)}</div></div>`;
 }

@@ -1,14 +1,14 @@
-// What was said and done. Long runs are cut into closed stretches, which a browser does not lay out until one is opened.
+// A long transcript is cut into collapsed groups of rounds, which a browser does not lay out until one is opened.
 import { clip, describeCost, dollars, utc, whole } from '../../core/index.js';
-import type { Break } from '../history/breaks.js';
+import type { CacheBreak } from '../history/breaks.js';
 import type { Costs } from '../history/costs.js';
-import type { CallRecord, Step, Story } from '../history/read.js';
+import type { CallRecord, ConversationHistory, HistoryItem } from '../history/read.js';
 import type { Remark } from '../text/remarks.js';
-import { costOfAll, tokensLine } from '../text/summary.js';
+import { describeTotalCost, tokensLine } from '../text/summary.js';
 import { type Html, markup } from './html.js';
-import { badge } from './tables.js';
+import { breakBadge } from './tables.js';
 
-type Round = Extract<Step, { kind: 'round' }>;
+type Round = Extract<HistoryItem, { kind: 'round' }>;
 
 /** A browser drops a line break that directly follows the tag, so it is given one to drop. */
 const pre = (text: string | undefined, kind = '') => text && markup`<pre class="${kind}">${'\n'}${text}</pre>`;
@@ -28,44 +28,44 @@ function call({ id, title, input, result, remarks, nested }: CallRecord, prefix:
 
 function round(
   { round: number, request, text, reasoning, calls }: Round,
-  broke: Break | undefined,
+  broke: CacheBreak | undefined,
   prefix: string,
 ): Html {
   const { usage, usd } = request.charge;
   return markup`<article id="${prefix}r${number}">
     <header title="${utc(request.at)}"><a href="#${prefix}r${number}">Round ${whole(number)}</a> · ${request.purpose === 'summary' && 'a summary · '}${tokensLine(usage)} · ${describeCost({ costUsd: usd })}</header>
-    ${broke && markup`<p class="broke">${badge(broke)} ${broke.reason}${broke.usd !== null && ` (${dollars(broke.usd)})`}</p>`}
+    ${broke && markup`<p class="broke">${breakBadge(broke)} ${broke.reason}${broke.usd !== null && ` (${dollars(broke.usd)})`}</p>`}
     ${reasoning && markup`<details class="call"><summary>Reasoning</summary>${pre(reasoning, 'prose')}</details>`}
-    ${pre(text, 'prose')}${calls.map((made) => call(made, prefix))}</article>`;
+    ${pre(text, 'prose')}${calls.map((one) => call(one, prefix))}</article>`;
 }
 
-/** What follows the last round stays with it. */
-function stretchesOf(steps: readonly Step[], size: number): Step[][] {
-  const stretches: Step[][] = [[]];
+/** The items after the last round stay in its group, so that no group is without a round. */
+function groupByRounds(steps: readonly HistoryItem[], size: number): HistoryItem[][] {
+  const groups: HistoryItem[][] = [[]];
   const last = steps.findLastIndex(({ kind }) => kind === 'round');
   for (const [index, step] of steps.entries()) {
-    stretches.at(-1)?.push(step);
-    if (step.kind === 'round' && step.round % size === 0 && index < last) stretches.push([]);
+    groups.at(-1)?.push(step);
+    if (step.kind === 'round' && step.round % size === 0 && index < last) groups.push([]);
   }
-  return stretches;
+  return groups;
 }
 
-export function transcript({ steps }: Story, costs: Costs, prefix: string): Html {
+export function transcript({ items: steps }: ConversationHistory, costs: Costs, prefix: string): Html {
   const breaks = new Map(costs.breaks.map((broke) => [broke.round, broke]));
-  const shown = (step: Step) => {
+  const renderItem = (step: HistoryItem) => {
     if (step.kind === 'round') return round(step, breaks.get(step.round), prefix);
     return step.kind === 'remark'
       ? remark(step)
       : markup`<div class="user"><b>${step.label}</b>${pre(step.text, 'prose')}</div>`;
   };
-  const stretches = stretchesOf(steps, costs.rounds.length > 1000 ? 200 : 50);
-  if (stretches.length === 1) return markup`${steps.map(shown)}`;
+  const groups = groupByRounds(steps, costs.rounds.length > 1000 ? 200 : 50);
+  if (groups.length === 1) return markup`${steps.map(renderItem)}`;
 
-  return markup`${stretches.map((stretch) => {
-    const rounds = stretch.filter((step) => step.kind === 'round');
-    const opening = stretch.find((step) => step.kind !== 'remark' && step.text)?.text ?? '';
+  return markup`${groups.map((group) => {
+    const rounds = group.filter((step) => step.kind === 'round');
+    const opening = group.find((step) => step.kind !== 'remark' && step.text)?.text ?? '';
     return markup`<details class="stretch"><summary><b>Rounds ${whole(rounds[0]?.round ?? 0)}–${whole(rounds.at(-1)?.round ?? 0)}</b>
-      <span class="quiet">${clip(opening, 160)}</span><span>${costOfAll(rounds.map(({ request }) => request.charge))}</span></summary>
-      ${stretch.map(shown)}</details>`;
+      <span class="quiet">${clip(opening, 160)}</span><span>${describeTotalCost(rounds.map(({ request }) => request.charge))}</span></summary>
+      ${group.map(renderItem)}</details>`;
   })}`;
 }

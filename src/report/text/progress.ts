@@ -1,4 +1,4 @@
-// A run's events as lines for a person to follow.
+// These lines let a person follow a run. No model reads them.
 
 import type { RunResult } from '../../agent/index.js';
 import { describeRebase, describeVerdict, failureGist, type RunEvent } from '../../conversation/index.js';
@@ -8,7 +8,7 @@ import { describeCall } from '../../tools/index.js';
 const WIDTH = 200;
 const CHECK_TAIL_LINES = 5;
 
-/** Undefined for an event that needs no line of its own. */
+/** An event that needs no line of its own gives undefined. */
 export function progressLine(event: RunEvent): string | undefined {
   switch (event.type) {
     case 'turn_resumed':
@@ -19,10 +19,8 @@ export function progressLine(event: RunEvent): string | undefined {
       return event.isError ? `  ! ${event.name}: ${clip(failureGist(event.text), WIDTH)}` : undefined;
     case 'request_failed': {
       if (event.retryInMs === null) return undefined;
-      const patience = event.waitLeftMs
-        ? ` Waiting for the provider for up to ${duration(event.waitLeftMs)} more.`
-        : '';
-      return `! ${clip(event.message, WIDTH)} Trying again in ${Math.ceil(event.retryInMs / 1000)} s.${patience}`;
+      const waiting = event.waitLeftMs ? ` Waiting for the provider for up to ${duration(event.waitLeftMs)} more.` : '';
+      return `! ${clip(event.message, WIDTH)} Trying again in ${Math.ceil(event.retryInMs / 1000)} s.${waiting}`;
     }
     case 'check_finished': {
       if (event.passed) return `· ${describeVerdict(event)}`;
@@ -35,9 +33,9 @@ export function progressLine(event: RunEvent): string | undefined {
         ? `· ${describeRebase(event.reason, event.foldedCalls)}`
         : undefined;
     case 'round_finished': {
-      const broke = event.prefixBreak;
-      return broke && !broke.planned
-        ? `! cache prefix broke at ${broke.where}, losing ${whole(broke.tokensLost)} tokens: ${broke.reason}`
+      const prefixBreak = event.prefixBreak;
+      return prefixBreak && !prefixBreak.planned
+        ? `! cache prefix broke at ${prefixBreak.where}, losing ${whole(prefixBreak.tokensLost)} tokens: ${prefixBreak.reason}`
         : undefined;
     }
     case 'worker_started':

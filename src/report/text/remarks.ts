@@ -1,4 +1,4 @@
-// The entries of a journal that are neither a message nor a call, in words.
+// A remark tells a person about a journal entry that is neither a message nor a call.
 
 import { describeRebase, describeVerdict } from '../../conversation/index.js';
 import { clip, dollars } from '../../core/index.js';
@@ -14,7 +14,7 @@ const KEY_CHARS = 60;
 
 const capitalized = (phrase: string) => phrase.charAt(0).toUpperCase() + phrase.slice(1);
 
-export const STATUS_WORDS = {
+export const STATUS_LABELS = {
   running: 'Running',
   succeeded: 'Done',
   failed: 'Failed',
@@ -25,7 +25,7 @@ export const STATUS_WORDS = {
 };
 
 function remarkOnEnding({ outcome, checked, error }: Ending): Remark {
-  if (outcome !== 'succeeded') return { tone: 'bad', title: STATUS_WORDS[outcome], text: error?.message };
+  if (outcome !== 'succeeded') return { tone: 'bad', title: STATUS_LABELS[outcome], text: error?.message };
   return checked ? { tone: 'good', title: 'Done, and the check passed' } : { tone: 'plain', title: 'Done, unchecked' };
 }
 

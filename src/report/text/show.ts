@@ -1,16 +1,16 @@
-// A run for the terminal. The bill comes last, where it stays on the screen.
+// `longhaul show` prints these lines. The bill comes last, where it stays on the screen.
 import { clip, columns, counted, describeCost, dollars, percent, whole } from '../../core/index.js';
-import type { Break } from '../history/breaks.js';
-import { type Costs, SCENARIO_WORDS, SCENARIOS } from '../history/costs.js';
-import type { CallRecord, Step } from '../history/read.js';
+import type { CacheBreak } from '../history/breaks.js';
+import { type Costs, SCENARIO_LABELS, SCENARIOS } from '../history/costs.js';
+import type { CallRecord, HistoryItem } from '../history/read.js';
 import type { RunRecord } from '../history/run-record.js';
 import type { Remark } from './remarks.js';
-import { breaksLine, caveatsOf, comparisonOf, headOf, tokensLine } from './summary.js';
+import { breaksLine, compareScenario, costCaveats, runHeading, tokensLine } from './summary.js';
 import { treeLines } from './tree.js';
 
 const WIDTH = 160;
-const DEAREST = 5;
-const SIBLINGS = 20;
+const MAX_RESULTS = 5;
+const MAX_SIBLINGS = 20;
 
 /** Every line of a text is indented, so that none of them can pass for one of ours. */
 const indented = (text: string | undefined, by = '  ') =>
@@ -37,26 +37,28 @@ function callLines({ id, title, input, result, remarks, nested }: CallRecord, fu
   return [`> ${title}  [${id}${result ? '' : ', no result'}]`, ...details.map((line) => `    ${line}`)];
 }
 
-function stepLines(step: Step, breaks: ReadonlyMap<number, Break>, full: boolean): string[] {
-  if (step.kind === 'remark') return remarkLines(step, full);
-  if (step.kind === 'user') return ['', step.label, ...indented(step.text), ''];
-  const { usage, usd } = step.request.charge;
-  const broke = breaks.get(step.round);
-  const purpose = step.request.purpose === 'summary' ? ', a summary' : '';
+function itemLines(item: HistoryItem, breaks: ReadonlyMap<number, CacheBreak>, full: boolean): string[] {
+  if (item.kind === 'remark') return remarkLines(item, full);
+  if (item.kind === 'user') return ['', item.label, ...indented(item.text), ''];
+  const { usage, usd } = item.request.charge;
+  const cacheBreak = breaks.get(item.round);
+  const purpose = item.request.purpose === 'summary' ? ', a summary' : '';
   return [
-    `Round ${step.round}${purpose} · ${tokensLine(usage)} · ${describeCost({ costUsd: usd })}`,
-    ...(broke
-      ? [`  ${broke.kind === 'planned' ? '·' : '!'} Cache: ${clip(broke.reason, 2 * WIDTH)} (${dollars(broke.usd)})`]
+    `Round ${item.round}${purpose} · ${tokensLine(usage)} · ${describeCost({ costUsd: usd })}`,
+    ...(cacheBreak
+      ? [
+          `  ${cacheBreak.kind === 'planned' ? '·' : '!'} Cache: ${clip(cacheBreak.reason, 2 * WIDTH)} (${dollars(cacheBreak.usd)})`,
+        ]
       : []),
-    ...indented(full ? step.reasoning : '', '  ~ '),
-    ...indented(step.text),
-    ...step.calls.flatMap((call) => callLines(call, full)).map((line) => `  ${line}`),
+    ...indented(full ? item.reasoning : '', '  ~ '),
+    ...indented(item.text),
+    ...item.calls.flatMap((call) => callLines(call, full)).map((line) => `  ${line}`),
   ];
 }
 
-function dearestLines({ results }: Costs): string[] {
+function costliestResultLines({ results }: Costs): string[] {
   const rows = results
-    .slice(0, DEAREST)
+    .slice(0, MAX_RESULTS)
     .map(({ call, tokens, rounds, usd }) => [
       '',
       dollars(usd),
@@ -69,8 +71,8 @@ function dearestLines({ results }: Costs): string[] {
 function billLines({ totals, breaks, workers }: RunRecord): string[] {
   const { usage } = totals.bill;
   const rows = (totals.compared ? SCENARIOS : (['paid'] as const)).map((scenario) => {
-    const { cost, times } = comparisonOf(totals, scenario);
-    return [SCENARIO_WORDS[scenario], cost, times];
+    const { cost, times } = compareScenario(totals, scenario);
+    return [SCENARIO_LABELS[scenario], cost, times];
   });
   const tokens = usage.inputTokens
     ? `${tokensLine(usage)} (${percent(usage.cacheReadTokens, usage.inputTokens)} from cache)`
@@ -79,7 +81,7 @@ function billLines({ totals, breaks, workers }: RunRecord): string[] {
     `${counted(totals.rounds, 'round')} · ${tokens}`,
     breaksLine(breaks),
     ...columns(rows, [1, 2]),
-    ...caveatsOf(totals),
+    ...costCaveats(totals),
   ];
   return ['', workers.length ? 'The bill, workers included' : 'The bill', ...lines.flatMap((line) => indented(line))];
 }
@@ -87,15 +89,15 @@ function billLines({ totals, breaks, workers }: RunRecord): string[] {
 /** `full` adds arguments, results, reasoning and every worker. The lines still have to be made printable. */
 export function showLines(run: RunRecord, full: boolean): string[] {
   const { root, tree } = run;
-  const { status, facts } = headOf(run);
-  const breaks = new Map(root.costs.breaks.map((broke) => [broke.round, broke]));
+  const { status, facts } = runHeading(run);
+  const breaks = new Map(root.costs.breaks.map((cacheBreak) => [cacheBreak.round, cacheBreak]));
   return [
     `${root.id} · ${status}`,
     facts,
-    ...root.story.steps.flatMap((step) => stepLines(step, breaks, full)),
-    ...dearestLines(root.costs),
+    ...root.history.items.flatMap((item) => itemLines(item, breaks, full)),
+    ...costliestResultLines(root.costs),
     ...(tree.length
-      ? ['', 'Workers (longhaul show ID for each)', ...treeLines(tree, full ? Infinity : SIBLINGS, '  ')]
+      ? ['', 'Workers (longhaul show ID for each)', ...treeLines(tree, full ? Infinity : MAX_SIBLINGS, '  ')]
       : []),
     ...billLines(run),
   ];

@@ -1,32 +1,35 @@
-// The sentences that the terminal and the page have in common.
+// The terminal and the page share these sentences, so that they never disagree.
 
 import { atLeast, counted, dollars, duration, utc, whole } from '../../core/index.js';
 import type { Usage } from '../../journal/index.js';
 import type { Overview } from '../../runtime/index.js';
-import type { Break } from '../history/breaks.js';
+import type { CacheBreak } from '../history/breaks.js';
 import type { Scenario, Totals } from '../history/costs.js';
 import type { RunRecord } from '../history/run-record.js';
-import { plainTokens, totalOf } from '../history/split.js';
-import { STATUS_WORDS } from './remarks.js';
+import { plainTokens, totalUsd } from '../history/split.js';
+import { STATUS_LABELS } from './remarks.js';
 
-export const statusOf = ({ status, approvals }: Overview): string =>
-  approvals.length ? 'Waiting for approval' : STATUS_WORDS[status];
+export const describeStatus = ({ status, approvals }: Overview): string =>
+  approvals.length ? 'Waiting for approval' : STATUS_LABELS[status];
 
-/** The status with the verdict of the check, and what ran where and when. */
-export function headOf({ overview, lead, root: { story }, workers }: RunRecord): { status: string; facts: string } {
+/** A run that succeeded is always said to be checked or unchecked, so that nobody assumes a check. */
+export function runHeading({ overview, lead, root: { history }, workers }: RunRecord): {
+  status: string;
+  facts: string;
+} {
   const { model, folder, turns, status } = overview;
-  const verdict = story.checked ? ', and the check passed' : ', unchecked';
+  const verdict = history.checked ? ', and the check passed' : ', unchecked';
   const facts = [
     model,
     folder,
     lead && `a worker of ${lead}`,
     counted(turns, 'turn'),
     workers.length && counted(workers.length, 'worker'),
-    utc(story.startedAt),
-    duration(story.endedAt - story.startedAt),
+    utc(history.startedAt),
+    duration(history.endedAt - history.startedAt),
   ];
   return {
-    status: statusOf(overview) + (status === 'succeeded' ? verdict : ''),
+    status: describeStatus(overview) + (status === 'succeeded' ? verdict : ''),
     facts: facts.filter(Boolean).join(' · '),
   };
 }
@@ -37,18 +40,18 @@ export function tokensLine(usage: Usage | null): string {
   return `${whole(read)} read, ${whole(written)} written, ${whole(plainTokens(usage))} plain, ${whole(out)} out`;
 }
 
-export const costOfAll = (items: readonly { usd: number | null }[]): string =>
+export const describeTotalCost = (items: readonly { usd: number | null }[]): string =>
   atLeast(
     items.reduce((sum, { usd }) => sum + (usd ?? 0), 0),
     items.every(({ usd }) => usd !== null),
   );
 
-/** A scenario's cost, and how many times the bill that is. */
-export function comparisonOf(
+/** `times` is the scenario's cost as a multiple of the real bill. */
+export function compareScenario(
   { bill, scenarios, compared, requests }: Totals,
   scenario: Scenario,
 ): { cost: string; times: string } {
-  const usd = totalOf(scenarios[scenario]);
+  const usd = totalUsd(scenarios[scenario]);
   if (scenario === 'paid') return { cost: atLeast(bill.knownUsd, !bill.unknownRequests), times: '' };
   if (compared === 0) return { cost: dollars(null), times: '' };
   const complete = compared === requests && !bill.unknownRequests;
@@ -59,7 +62,7 @@ export function comparisonOf(
   };
 }
 
-export function caveatsOf({ bill, compared, requests, overflows }: Totals): string[] {
+export function costCaveats({ bill, compared, requests, overflows }: Totals): string[] {
   const left = Math.max(requests - compared, bill.unknownRequests);
   const lacking = `${whole(left)} of ${counted(requests, 'request')} had no price or no full count of tokens`;
   return [
@@ -68,12 +71,12 @@ export function caveatsOf({ bill, compared, requests, overflows }: Totals): stri
   ];
 }
 
-export function breaksLine(breaks: readonly Break[]): string {
+export function breaksLine(breaks: readonly CacheBreak[]): string {
   const kinds = { planned: 'planned break', unplanned: 'unplanned break', miss: 'missed read' };
   return Object.entries(kinds)
     .flatMap(([kind, noun]) => {
-      const some = breaks.filter((broke) => broke.kind === kind);
-      return some.length ? `${counted(some.length, noun)} (${costOfAll(some)})` : [];
+      const some = breaks.filter((cacheBreak) => cacheBreak.kind === kind);
+      return some.length ? `${counted(some.length, noun)} (${describeTotalCost(some)})` : [];
     })
     .join(', ');
 }

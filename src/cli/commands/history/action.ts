@@ -42,14 +42,14 @@ const streamsOf = ({ journal }: Archive, all: boolean | undefined): Promise<List
   journal.list(DEFAULT_NAMESPACE, { folder: all ? undefined : folderOf('.') });
 
 const runNamed = ({ journal }: Archive, id: string | undefined): Promise<StreamInfo> =>
-  id === undefined ? history.latestRun(journal, folderOf('.')) : history.findRun(journal, id);
+  id === undefined ? history.findLatestRun(journal, folderOf('.')) : history.findRun(journal, id);
 
 export const runs = (flags: { all?: boolean; limit?: number; json?: boolean }): Promise<number> =>
   withArchive(async (archive) => {
     const { all = false, json, limit = json ? Infinity : DEFAULT_LIMIT } = flags;
     const streams = await streamsOf(archive, all);
     const listed = [];
-    for (const info of streams.slice(0, limit)) listed.push(await history.listedRun(archive, info));
+    for (const info of streams.slice(0, limit)) listed.push(await history.readListedRun(archive, info));
 
     if (json) return print([JSON.stringify(listed.map(history.runJson), null, 2)]);
     if (listed.length === 0)
@@ -62,8 +62,8 @@ export const runs = (flags: { all?: boolean; limit?: number; json?: boolean }): 
 export const show = (id: string | undefined, flags: { full?: boolean; call?: string }): Promise<number> =>
   withArchive(async (archive) => {
     const info = await runNamed(archive, id);
-    if (flags.call) return print([await history.wholeCall(archive.journal, info.id, flags.call)]);
-    return print(history.showLines(await history.recordOf(archive, info), flags.full ?? false));
+    if (flags.call) return print([await history.readWholeCall(archive.journal, info.id, flags.call)]);
+    return print(history.showLines(await history.readRunRecord(archive, info), flags.full ?? false));
   });
 
 async function save(file: string, page: string, ownFiles: readonly string[]): Promise<void> {
@@ -81,7 +81,7 @@ async function save(file: string, page: string, ownFiles: readonly string[]): Pr
 
 export const report = (id: string | undefined, { html }: { html: string }): Promise<number> =>
   withArchive(async (archive) => {
-    const page = history.pageOf(await history.recordOf(archive, await runNamed(archive, id)));
+    const page = history.renderRunPage(await history.readRunRecord(archive, await runNamed(archive, id)));
     if (html === '-') return write(page);
     await save(html, page, archive.journal.files);
     say(`Wrote ${html}. It holds the transcript, with what the tools read: look before you share it.`);
