@@ -29,7 +29,7 @@ test('the transcript has approvals, messages and checks where they happened', as
     'lamp',
     'Approved',
     'Also send a card',
-    'rejected',
+    'The check failed',
     'Are you sure',
     'truly',
     'the check passed',
