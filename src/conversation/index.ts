@@ -4,6 +4,7 @@ export { isActive, jobStreamOf, openJobIn } from './activity.js';
 export { addBill, addCharge, amountsOf, costUsdOf, emptyBill } from './bill.js';
 export { catchUp } from './catch-up.js';
 export { asStored, Conversation, ownKeysOf, type Storage } from './conversation.js';
+export { describeRebase, describeResult, describeVerdict, failureGist, isRefusal } from './describe.js';
 export { Drafts } from './drafts.js';
 export { follow, type RunEvent } from './events.js';
 export { answerIn, inboxOf, post } from './inbox.js';
@@ -12,7 +13,6 @@ export {
   byDimension,
   capsOf,
   type Dimension,
-  describeAmount,
   type Headroom,
   openAccounts,
   readHeadroom,

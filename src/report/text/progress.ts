@@ -1,58 +1,41 @@
-// A run's events as lines for a person to follow.
+// These lines let a person follow a run. No model reads them.
 
-import type { RunEvent } from '../../conversation/index.js';
-import { clip, plural } from '../../core/index.js';
+import type { RunResult } from '../../agent/index.js';
+import { describeRebase, describeVerdict, failureGist, type RunEvent } from '../../conversation/index.js';
+import { atLeast, clip, describeCost, duration, percent, plural, whole } from '../../core/index.js';
 import { describeCall } from '../../tools/index.js';
-import { duration, whole } from '../format.js';
 
 const WIDTH = 200;
 const CHECK_TAIL_LINES = 5;
-const OBJECTIONS = { check: 'the check failed', output: 'the answer does not fit the schema', hook: 'a hook objected' };
 
-/** Text from models and tools must not drive the terminal: controls and direction overrides are shown, not obeyed. */
-export function printable(text: string): string {
-  return text
-    .replaceAll('\r\n', '\n')
-    .replace(
-      /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    );
-}
-
-/** Undefined for an event that needs no line of its own. */
+/** An event that needs no line of its own gives undefined. */
 export function progressLine(event: RunEvent): string | undefined {
   switch (event.type) {
     case 'turn_resumed':
       return `· resuming ${event.conversation}`;
     case 'tool_started':
       return `${event.parent ? '  ' : ''}> ${describeCall(event.name, event.input)}`;
-    case 'tool_finished': {
-      const lines = event.text.split('\n');
-      return event.isError
-        ? `  ! ${event.name}: ${clip(/^[a-z_]+: /.test(event.text) ? event.text : (lines.at(-1) ?? ''), WIDTH)}`
-        : undefined;
-    }
+    case 'tool_finished':
+      return event.isError ? `  ! ${event.name}: ${clip(failureGist(event.text), WIDTH)}` : undefined;
     case 'request_failed': {
       if (event.retryInMs === null) return undefined;
-      const patience = event.waitLeftMs
-        ? ` Waiting for the provider for up to ${duration(event.waitLeftMs)} more.`
-        : '';
-      return `! ${clip(event.message, WIDTH)} Trying again in ${Math.ceil(event.retryInMs / 1000)} s.${patience}`;
+      const waiting = event.waitLeftMs ? ` Waiting for the provider for up to ${duration(event.waitLeftMs)} more.` : '';
+      return `! ${clip(event.message, WIDTH)} Trying again in ${Math.ceil(event.retryInMs / 1000)} s.${waiting}`;
     }
     case 'check_finished': {
-      if (event.passed) return '· the check passed';
+      if (event.passed) return `· ${describeVerdict(event)}`;
       if (event.edited) return `! the check passes only with changes to ${clip(event.edited.join(', '), WIDTH)}`;
       const tail = event.text.split('\n').slice(1).slice(-CHECK_TAIL_LINES);
-      return [`! ${OBJECTIONS[event.subject]}`, ...tail.map((line) => `    ${clip(line, WIDTH)}`)].join('\n');
+      return [`! ${describeVerdict(event)}`, ...tail.map((line) => `    ${clip(line, WIDTH)}`)].join('\n');
     }
     case 'rebased':
-      if (event.reason === 'summary') return '· compacted the conversation';
-      if (event.reason === 'model') return '· switched the model, which starts the cache afresh';
-      return event.foldedCalls ? `· folded ${plural(event.foldedCalls, 'old call')}` : undefined;
+      return event.foldedCalls || event.reason === 'summary' || event.reason === 'model'
+        ? `· ${describeRebase(event.reason, event.foldedCalls)}`
+        : undefined;
     case 'round_finished': {
-      const broke = event.prefixBreak;
-      return broke && !broke.planned
-        ? `! cache prefix broke at ${broke.where}, losing ${whole(broke.tokensLost)} tokens: ${broke.reason}`
+      const prefixBreak = event.prefixBreak;
+      return prefixBreak && !prefixBreak.planned
+        ? `! cache prefix broke at ${prefixBreak.where}, losing ${whole(prefixBreak.tokensLost)} tokens: ${prefixBreak.reason}`
         : undefined;
     }
     case 'worker_started':
@@ -66,4 +49,17 @@ export function progressLine(event: RunEvent): string | undefined {
     default:
       return undefined;
   }
+}
+
+/** A run ends with this line, which gives its rounds, its tokens, the share read from the cache and its cost. */
+export function billLine({ rounds, usage, costUsd, knownCostUsd }: RunResult): string {
+  const { inputTokens, cacheReadTokens, outputTokens } = usage;
+  const tokens = inputTokens
+    ? `${whole(inputTokens)} tokens in (${percent(cacheReadTokens, inputTokens)} from cache), ${whole(outputTokens)} out`
+    : 'no tokens counted';
+  const cost =
+    costUsd === null && knownCostUsd > 0
+      ? `${atLeast(knownCostUsd, false)} (a request went uncounted)`
+      : describeCost({ costUsd });
+  return [plural(rounds, 'round'), tokens, cost].join(' · ');
 }
