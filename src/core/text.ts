@@ -20,7 +20,6 @@ export function clip(text: string, max: number): string {
 /** Ends the text with a full stop, unless it is already ended. */
 export const sentence = (text: string): string => (/[.!?…]$/.test(text) ? text : `${text}.`);
 
-
 /** Orders by code unit, so that the order is the same in every locale. */
 export const byCodeUnit = (a: string, b: string): number => Number(a > b) - Number(a < b);
 

@@ -36,6 +36,8 @@ export {
 } from './tool.js';
 
 export const WORKSPACE_TOOLS: readonly Tool[] = [...READING_TOOLS, ...WRITING_TOOLS, ...COMMAND_TOOLS];
+/** The names of the tools that change files. Each can do the work of another, so a rule about one covers all. */
+export const FILE_WRITERS: readonly string[] = WRITING_TOOLS.map(({ name }) => name);
 export const CONTEXT_TOOLS: readonly Tool[] = [recall, note];
 /** Held only where a profile grants them. */
 export const OPTIONAL_TOOLS: readonly Tool[] = [...CODE_TOOLS, webFetch];

@@ -1,4 +1,6 @@
 // The calls that a model's program makes. They are journalled, but never enter the context.
+
+import { failureGist } from '../../conversation/index.js';
 import {
   clip,
   isRecord,
@@ -97,9 +99,7 @@ export function programApiFor(turn: Turn, parent: string): ProgramApi {
 function fateOf(result: ToolResult | undefined): string {
   if (!result || result.text.startsWith('interrupted: ')) return 'outcome unknown';
   if (!result.isError) return 'finished';
-  // An error starts with its reason, and a command's output ends with it.
-  const { text } = result;
-  return `failed: ${clip(/^[a-z_]+: /.test(text) ? text : text.slice(text.lastIndexOf('\n') + 1), 60)}`;
+  return `failed: ${clip(failureGist(result.text), 60)}`;
 }
 
 /** What the journal knows of the calls that a call's program started. Empty if it started none. */

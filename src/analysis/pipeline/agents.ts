@@ -1,10 +1,10 @@
 // The profiles of an analysis's agents. Each is the same for every step and folder, and so shares one cache entry.
 import { layered, type Profile } from '../../profile/index.js';
+import { FILE_WRITERS } from '../../tools/index.js';
 import { DEFAULT_SPECIALIST, SPECIALISTS } from '../specialists/index.js';
 import { ANALYST, ANSWERER, PLANNER, PROFILER } from './pipeline.prompt.js';
 import type { Step } from './plan.js';
 
-const WRITING = ['write_file', 'edit_file'];
 const RUNNING = ['execute_command', 'command_output', 'stop_command'];
 const INVENTORY = ['inspect_data_profile', 'list_available_packages'];
 const FINDING = [...INVENTORY, 'list_available_refs', 'workspace_search'];
@@ -27,16 +27,16 @@ function agent(
 }
 
 export const profiler = (ours: readonly string[]): Profile =>
-  agent('profiler', PROFILER, { ours, granted: INVENTORY, withheld: [...WRITING, 'note'] });
+  agent('profiler', PROFILER, { ours, granted: INVENTORY, withheld: [...FILE_WRITERS, 'note'] });
 
 export const answerer = (ours: readonly string[]): Profile =>
-  agent('answerer', ANSWERER, { ours, granted: INVENTORY, withheld: [...WRITING, 'note'] });
+  agent('answerer', ANSWERER, { ours, granted: INVENTORY, withheld: [...FILE_WRITERS, 'note'] });
 
 export const planner = (ours: readonly string[]): Profile =>
   agent('planner', PLANNER, {
     ours,
     granted: [...FINDING, 'submit_plan', 'request_clarification', 'report_blocker'],
-    withheld: [...WRITING, ...RUNNING, 'note'],
+    withheld: [...FILE_WRITERS, ...RUNNING, 'note'],
   });
 
 export function analyst(

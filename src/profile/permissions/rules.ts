@@ -1,6 +1,7 @@
 // Whether a profile allows a call, denies it, or wants the user asked.
 import { alternativesIn, fits, namesTool, nearest } from '../../core/index.js';
 import type { ApprovalRequest, JsonObject } from '../../journal/index.js';
+import { FILE_WRITERS } from '../../tools/index.js';
 import type { Workspace } from '../../workspace/index.js';
 import type { Profile, Ruling } from '../profile.js';
 import { type Subject, subjectsOf } from './subjects.js';
@@ -23,8 +24,6 @@ interface Call {
 }
 
 const ANYTHING = '*';
-/** Either can do the other's work, so they share their rules. */
-const WRITERS = ['write_file', 'edit_file'];
 /** They show what a file holds, or that it is there. */
 const READERS = ['grep', 'list_files', 'file_stat', 'edit_file'];
 
@@ -61,7 +60,7 @@ const guardsReading = ({ tool, pattern, verdict }: Rule) =>
 function rulesFor(profile: Profile, { name, input }: Call): Rule[] {
   // An MCP server runs outside the sandbox, so nothing else would keep it from a file that the agent must not read.
   const mayRead = READERS.includes(name) || (name.includes('__') && typeof input.path === 'string');
-  const names = WRITERS.includes(name) ? WRITERS : [name];
+  const names = FILE_WRITERS.includes(name) ? FILE_WRITERS : [name];
   return rulesOf(profile).filter(
     (rule) => names.some((one) => namesTool(rule.tool, one)) || (mayRead && guardsReading(rule)),
   );
@@ -70,7 +69,7 @@ function rulesFor(profile: Profile, { name, input }: Call): Rule[] {
 /** An allow beats an ask only as an exception to it: by a narrower pattern, or by the same one for fewer tools. */
 function isException(allow: Rule, ask: Rule, name: string): boolean {
   if (allow.pattern !== ask.pattern) return coversPattern(ask, allow);
-  const isOwn = allow.tool === name && WRITERS.includes(ask.tool);
+  const isOwn = allow.tool === name && FILE_WRITERS.includes(ask.tool);
   return allow.tool !== ask.tool && (isOwn || coversTool(ask, allow));
 }
 
@@ -96,7 +95,7 @@ function requestFor({ name, input }: Call, subject: Subject | undefined, asks: r
   const byRule = patterns.length ? `${name} on ${patterns.sort().join(' and ')}` : name;
   const scopes = { command: `${name}: ${subject?.text}`, host: `${name} from ${subject?.text}`, path: byRule };
   const scope = scopes[subject?.kind ?? 'path'];
-  const isSimple = subject && (name === 'read_file' || WRITERS.includes(name));
+  const isSimple = subject && (name === 'read_file' || FILE_WRITERS.includes(name));
   const question = isSimple ? `Run ${name} on ${subject.text}?` : `Run ${name} with ${JSON.stringify(input)}?`;
   if (name !== 'execute_command' || !subject) return { kind: 'tool', question, scope };
   const where = typeof input.cwd === 'string' ? ` in ${input.cwd}` : '';

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { permissionOf } from '../../agent/index.js';
 import { LonghaulError, plural, withoutSecrets } from '../../core/index.js';
-import { builtIn } from '../../tools/index.js';
+import { builtIn, FILE_WRITERS } from '../../tools/index.js';
 import { applyPatch } from '../../workspace/index.js';
 import { describeEnding } from '../describe.js';
 import { wholePatch } from '../stored-patches.js';
@@ -102,7 +102,7 @@ const applyWorkerPatch = builtIn({
     const { worker, patch: blob, settled } = await memberNamed(turn, id);
     if (!workspace || !blob || !settled)
       throw new LonghaulError('no_patch', `${id} has no patch. Only an isolated worker has one, once it has settled.`);
-    if (!tools.has('write_file') && !tools.has('edit_file'))
+    if (!FILE_WRITERS.some((name) => tools.has(name)))
       throw new LonghaulError('not_held', 'You cannot change files, so you cannot apply a patch.');
     const stored = await journal.getBlob(context.conversation, blob);
     const [patch, env] = [

@@ -2,11 +2,11 @@
 import { z } from 'zod';
 import { Unfinished } from '../../agent/index.js';
 import type { Profile } from '../../profile/index.js';
-import { builtIn, type Tool } from '../../tools/index.js';
+import { builtIn, FILE_WRITERS, type Tool } from '../../tools/index.js';
 import { describeEnding, describeSettlement } from '../describe.js';
 import { turnOf } from './shared.js';
 
-const CHANGING_TOOLS = ['write_file', 'edit_file', 'execute_command'];
+const CHANGING_TOOLS = [...FILE_WRITERS, 'execute_command'];
 
 export function subagentTool(name: string, profile: Profile): Tool {
   const onlyReads = CHANGING_TOOLS.every((tool) => profile.tools?.[tool] === false) && !profile.mcp;
