@@ -1,4 +1,4 @@
-// A turn's time limit. It stops the turn as an interrupt would, and then gives the true reason.
+// A turn's time limit. It stops the turn as an interrupt would, and then reports the limit as the reason.
 import { setMaxListeners } from 'node:events';
 import type { Conversation } from '../conversation/index.js';
 import type { Clock } from '../core/index.js';
@@ -21,9 +21,9 @@ export class Deadline {
   }
 
   async over(clock: Clock, work: () => Promise<Ending>): Promise<Ending> {
-    const { startedAt, budget, ending: kept } = progressOf({ conversation: this.conversation });
+    const { startedAt, budget, ending: earlierEnding } = progressOf({ conversation: this.conversation });
     const { maxSeconds } = budget;
-    if (maxSeconds === undefined || kept) return work();
+    if (maxSeconds === undefined || earlierEnding) return work();
     const done = new AbortController();
     void this.#abortAt(startedAt + maxSeconds * 1000, clock, done.signal);
     const ending = await work().finally(() => done.abort());

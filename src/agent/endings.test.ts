@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { agent, call, linesOf, playing } from '../../test/harness.js';
 import { defineTool } from '../index.js';
-import { nonAnswerIn } from './checks/non-answers.js';
+import { detectNonAnswer } from './checks/non-answers.js';
 
 const resumed = (run, { conversation }) => run({ conversation, task: undefined });
 const CALL = '{"name": "read_file", "arguments": {"path": "a"}}';
@@ -48,7 +48,7 @@ describe('a reply that is no answer', () => {
     `Now:\n\`\`\`xml\n<tool_call>${CALL}</tool_call>\n\`\`\`\nI will wait for the result.`,
     'Next:\nread_file(path="a")',
     '<read_file><path>a</path></read_file>',
-  ])('is %j', (text) => expect(nonAnswerIn(text, ['read_file'], false)).toBeDefined());
+  ])('is %j', (text) => expect(detectNonAnswer(text, ['read_file'], false)).toBeDefined());
 
   test.each([
     'Qwen wraps calls in <tool_call> tags.',
@@ -57,7 +57,7 @@ describe('a reply that is no answer', () => {
     '{"name": "Ada", "arguments": []}',
     'read_file(path) returns the text.',
     '<think>Hm.</think>It is 3.',
-  ])('is not %j', (text) => expect(nonAnswerIn(text, ['read_file'], false)).toBeUndefined());
+  ])('is not %j', (text) => expect(detectNonAnswer(text, ['read_file'], false)).toBeUndefined());
 });
 
 describe('a turn that goes nowhere', () => {

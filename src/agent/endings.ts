@@ -5,7 +5,7 @@ import type { Ending } from '../journal/index.js';
 
 export const INTERRUPTED: Ending = { outcome: 'interrupted', checked: false, resumable: true };
 
-/** For work that is left open: on an interrupt, or on a question that has no answer yet. */
+/** The ending of a turn that leaves work open, because it was interrupted or a question has no answer yet. */
 export const stoppedFor = ({ signal }: { signal: AbortSignal }, question: unknown): Ending =>
   signal.aborted ? INTERRUPTED : blocked('awaiting_approval', messageOf(question));
 
@@ -38,6 +38,6 @@ export const failedInService = (code: string, message: string): Ending => ({
   resumable: true,
 });
 
-/** For an error that nothing in the turn expected. */
+/** The ending for an error that nothing in the turn expected. */
 export const failedWith = (error: unknown): Ending =>
   failedInService(codeOf(error) ?? 'internal_error', messageOf(error));

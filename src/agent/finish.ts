@@ -11,17 +11,17 @@ import { runTurn } from './loop.js';
 import { compact } from './prompt/compact.js';
 import { progressOf, type Turn } from './turn.js';
 
-async function work(turn: Turn, compacts: boolean, settled: Ending | undefined): Promise<Ending> {
-  if (!settled) await prepareCheck(turn);
+async function work(turn: Turn, compacts: boolean, earlierEnding: Ending | undefined): Promise<Ending> {
+  if (!earlierEnding) await prepareCheck(turn);
   await turn.workers.resume();
   // No request may go out while a call lacks its result.
   const stopped = compacts ? ((await callTools(turn)) ?? (await compact(turn))) : undefined;
-  return stopped ?? settled ?? runTurn(turn);
+  return stopped ?? earlierEnding ?? runTurn(turn);
 }
 
 /**
- * Stops the workers, records the ending and releases the lease. It never rejects: a failure here becomes the ending.
- * `kept` is recorded in place of `ending`, and `cleanUp` runs once the record is safe.
+ * Stops the workers, records the ending and releases the lease. It never rejects: a failure here becomes the ending. If
+ * `kept` is given, it is recorded in place of `ending`. `cleanUp` runs once the ending is on the disk.
  */
 export async function conclude(
   { services, conversation, workers }: Pick<Turn, 'services' | 'conversation' | 'workers'>,

@@ -63,5 +63,5 @@ export { withSecretsIn, withSecretsOf } from './secrets/secrets.js';
 export { type Slot, WorkerSlot } from './slot.js';
 export { progressOf, type Turn, type Workers } from './turn.js';
 
-/** It is loaded on demand, because every `longhaul run` loads this index. */
+/** Grading is loaded on demand, because every `longhaul run` loads this index. */
 export const loadOriginalTests = () => import('./checks/grading.js');

@@ -1,27 +1,26 @@
 // The loop. Each step is chosen from the journalled state alone, so a resumed turn is no special case.
 import { checkPrefix, openCalls } from '../context/index.js';
-import { hasPendingWorkers, mustBeTold, mustStop } from '../conversation/index.js';
+import { hasPendingWorkers, mustStop, mustWarn } from '../conversation/index.js';
 import type { Ending } from '../journal/index.js';
 import { callTools } from './calls/call-tools.js';
 import { reviewAnswer } from './checks/answer.js';
 import { failedInService, failedInWork, INTERRUPTED } from './endings.js';
-import { remedyForRoom } from './prompt/compact.js';
+import { chooseShrinkStep } from './prompt/compact.js';
 import { REPEATING, WRAP_UP } from './prompt/notices.prompt.js';
 import { foldIfItPays } from './prompt/rebasing.js';
-import { keepingWarm } from './request/keep-warm.js';
-import { sendRequest } from './request/send.js';
+import { withWarmCache } from './request/keep-warm.js';
+import { sendRequest, withUniqueWireIds } from './request/send.js';
 import { hasRoundLeft, outOfRounds } from './request/spending.js';
-import { withUniqueWireIds } from './request/wire-ids.js';
 import { progressOf, type Turn } from './turn.js';
 
-/** So that a model which cannot pass the check does not spend without end. */
+/** This limit keeps a model that cannot pass the check from spending without end. */
 const MAX_REJECTIONS = 5;
-/** Nor one whose calls keep being cut off, or whose results keep not fitting. */
+/** This limit does the same for a model whose calls keep being cut off, or whose results keep not fitting. */
 const MAX_SETBACKS = 5;
 
 const NO_PROGRESS = `${MAX_SETBACKS} rounds in a row were lost to the output limit or the window. Raise them in the profile.`;
 
-const GOING_NOWHERE: Ending = {
+const STUCK_REPEATING: Ending = {
   ...failedInWork('no_progress', 'The model kept repeating calls that got it nowhere, though it was told so.'),
   resumable: true,
 };
@@ -43,25 +42,25 @@ async function step(turn: Turn): Promise<Ending | void> {
   const { conversation, signal } = turn;
   const { wrapUp, answered, concluded, rejections, setbacks, repeats } = progressOf(turn);
 
-  if (openCalls(conversation.state.context).length) return keepingWarm(turn, callTools);
+  if (openCalls(conversation.state.context).length) return withWarmCache(turn, callTools);
   turn.slot.atRest?.();
   if (signal.aborted) return INTERRUPTED;
   if (concluded?.ending) return concluded.ending;
   if (wrapUp === 'given') return outOfRounds(turn);
   if (!wrapUp && (await conversation.readInbox())) return;
   if (answered && !concluded && hasPendingWorkers(conversation.state))
-    return keepingWarm(turn, () => turn.workers.waitForUpdates(turn));
-  if (answered) return keepingWarm(turn, reviewAnswer);
+    return withWarmCache(turn, () => turn.workers.waitForUpdates(turn));
+  if (answered) return withWarmCache(turn, reviewAnswer);
   if (rejections >= MAX_REJECTIONS) return failedInWork('not_accepted', `The answer was rejected ${rejections} times.`);
   if (setbacks.count >= MAX_SETBACKS) return failedInService('no_progress', NO_PROGRESS);
-  if (!wrapUp && mustStop(repeats)) return GOING_NOWHERE;
-  if (!wrapUp && mustBeTold(repeats))
+  if (!wrapUp && mustStop(repeats)) return STUCK_REPEATING;
+  if (!wrapUp && mustWarn(repeats))
     return conversation.record({ type: 'noticed', about: 'repeating', text: REPEATING });
   if (!wrapUp && !(await hasRoundLeft(turn)))
     return signal.aborted ? INTERRUPTED : conversation.record({ type: 'noticed', about: 'wrap-up', text: WRAP_UP });
 
-  const makeRoom = remedyForRoom(turn);
-  if (makeRoom) return makeRoom();
+  const shrink = chooseShrinkStep(turn);
+  if (shrink) return shrink();
   await foldIfItPays(turn);
   return askModel(turn);
 }

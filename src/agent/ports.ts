@@ -40,7 +40,7 @@ export interface Services extends Storage, ModelSources {
   drafts: Drafts;
   cacheWarmup: CacheWarmupGate;
   crashPoint: CrashPoint;
-  /** It is awaited before every call, hook and check that can change the workspace. Each run sets its own. */
+  /** The turn awaits this before every call, hook and check that can change the workspace. Each run sets its own. */
   beforeWrite?: () => Promise<void>;
 }
 
@@ -57,7 +57,7 @@ export interface StartOptions {
   approve: Approver | undefined;
   warnings?: string[];
   slot?: Slot;
-  /** It is unset for the root of a run. */
+  /** The root of a run has no parent scope. */
   parentScope?: ParentScope;
   /** The lead's conversation, if the lead runs in this process. */
   lead?: Conversation;
@@ -65,7 +65,7 @@ export interface StartOptions {
 
 export interface StartedTurn {
   ended: Promise<Ending>;
-  /** Renews the cache after the turn has ended. Only a turn that ran in this process can. */
+  /** Renews the cache after the turn has ended. Only a turn that ran in this process has this function. */
   keepWarm?: (signal: AbortSignal) => Promise<void>;
 }
 

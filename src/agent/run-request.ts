@@ -1,4 +1,4 @@
-// The one way to run an agent.
+// The request that starts or continues a run, and its validation.
 import { z } from 'zod';
 import { digestOf, filledSchema, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 import type { Budget, Check, JsonObject } from '../journal/index.js';
@@ -12,11 +12,11 @@ export interface RunRequest<Output = unknown> {
   /** `PROVIDER/ID`, or a name in the runtime's `models`. */
   model?: string;
   profile?: Profile;
-  /** Without one, the agent has no files, no commands and no built-in tools. */
+  /** Without a workspace, the agent has no files, no commands and no built-in tools. */
   workspace?: WorkspaceOptions;
   budget?: Budget;
   check?: Check;
-  /** Accepts a pass that rests on changes to the check's own files, such as its tests. It holds for workers too. */
+  /** Accepts a pass that depends on changes to the check's own files, such as its tests. It applies to workers too. */
   allowCheckEdits?: boolean;
   /** The answer must be JSON that fits this zod schema or JSON Schema. */
   output?: z.ZodType<Output> | JsonObject;
@@ -28,15 +28,17 @@ export interface RunRequest<Output = unknown> {
   namespace?: string;
   /** Replaces the conversation so far by a summary before going on. */
   compact?: boolean;
-  /** For this turn, refuses every call that would change anything. The tools stay, and so does the cache. */
+  /** Refuses every call of this turn that would change anything. The tool list stays the same, so the cache is kept. */
   readOnly?: boolean;
-  /** Sets the conversation's goal, which outlasts compaction. Empty clears it. */
+  /** Sets the conversation's goal, which survives compaction. An empty string clears it. */
   goal?: string;
-  /** Grants the tools to lead workers, under whatever the profile says of them. */
+  /** Grants the tools for leading workers. The profile's own `tools` can still withhold them. */
   team?: boolean;
-  /** @internal Refuses every call with outside effects, and so do its workers. The tools stay as production has them. */
+  /**
+   * @internal Refuses every call with outside effects, in workers too. The tool list stays the same as in production.
+   */
   denyExternalEffects?: boolean;
-  /** @internal It needs tools or checks that only this process has, so in a cluster it stays here. */
+  /** @internal The run needs tools or checks that only this process has, so a cluster does not send it elsewhere. */
   local?: boolean;
 }
 
@@ -104,7 +106,7 @@ export const parseRequest = (request: RunRequest, caller: Caller): RunRequest =>
 export const parseMessage = (message: string): string =>
   parseOrThrow(filledSchema.max(MAX_TASK_CHARS), message, 'invalid_request', 'The message');
 
-/** An output schema in both forms: one to store and show to the model, one to check with. */
+/** Returns an output schema in both forms: JSON Schema to store and show to the model, and zod to validate with. */
 export function outputOf(output: RunRequest['output']): { json: JsonObject; schema: z.ZodType } | undefined {
   try {
     if (output instanceof z.ZodType) return { json: jsonSchemaOf(output), schema: output };
@@ -114,7 +116,7 @@ export function outputOf(output: RunRequest['output']): { json: JsonObject; sche
   }
 }
 
-/** What a key is bound to. The model and the budget may differ between attempts. */
+/** Hashes the parts of a request that a key is bound to. The model and the budget may differ between attempts. */
 export function digestOfRequest(
   {
     task,

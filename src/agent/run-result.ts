@@ -7,32 +7,32 @@ export interface RunResult<Output = unknown> {
   conversation: string;
   model: string;
   outcome: Outcome;
-  /** Why it failed, or which limit it reached. */
+  /** Why the turn failed, or which limit it reached. */
   error?: { code: string; message: string; sharedBudget?: string };
-  /** For a failure: before any work, in the work, in its check, or in what the work depends on. */
+  /** Where a failure happened: before any work, in the work, in its check, or in a service that the work depends on. */
   failedIn?: 'start' | 'work' | 'check' | 'service';
-  /** Whether running it again would pick it up where it stopped. */
+  /** Whether running the turn again would continue where it stopped. */
   resumable: boolean;
-  /** The model's last words. */
+  /** The text of the model's last reply. */
   text: string;
-  /** The answer as the `output` schema parsed it. Set only on success. */
+  /** The answer as the `output` schema parsed it. It is set only on success. */
   output?: Output;
   /** Whether a check accepted the work. */
   checked: boolean;
-  /** Its own, whereas the usage and the cost include its workers'. */
+  /** The agent's own rounds. The usage and the cost also include its workers. */
   rounds: number;
   usage: Usage;
-  /** Null when a request had no price or no full count. `knownCostUsd` is then the least that it cost. */
+  /** The cost is null if a request had no price or no full count. `knownCostUsd` is then a lower bound. */
   costUsd: number | null;
   knownCostUsd: number;
   prefixBreaks: PrefixBreak[];
-  /** How commands were confined. Unset if none ran. */
+  /** How commands were confined. It is unset if no command ran. */
   sandbox?: Confinement;
 }
 
 /**
- * Counts as unknown what may have been charged but could not be journalled, as when the disk is full: a request that is
- * still out, and the work of workers whose lead could not record its own ending.
+ * Adds an unknown cost for what may have been charged but could not be journalled, as when the disk is full: a request
+ * that is still in flight, and the workers of a lead that could not record its own ending.
  */
 export function withUnrecorded(bill: Bill, { pending, turn, workers = {} }: Partial<State>): Bill {
   const unrecorded = Number(pending !== undefined) + (turn?.ending ? 0 : Object.keys(workers).length);
@@ -52,7 +52,7 @@ export async function runResultOf(
 ): Promise<RunResult> {
   const { model, text, rounds, bill, breaks, confinement, ending } = summary;
   const { output, ...verdict } = ending;
-  // The answer has been accepted, so a schema that now thinks otherwise leaves it as it was given.
+  // The answer has already been accepted, so if the schema now rejects it, it is returned unparsed.
   const parsed = output === undefined ? undefined : await schema?.safeParseAsync(output).catch(() => undefined);
   return {
     conversation,

@@ -20,13 +20,15 @@ export interface RunScope {
   oneAtATime<T>(work: () => Promise<T>): Promise<T>;
 }
 
-/** Code that leads a team holds every tool and model of its runtime. */
+/**
+ * What an agent has, and so can give to its workers. Code that leads a team has every tool and model of its runtime.
+ */
 export interface Capabilities {
   tools?: ReadonlySet<string>;
   models?: ReadonlySet<string>;
-  /** For workers that name none. */
+  /** The model for workers that name none. */
   model: string | undefined;
-  /** The profiles of the lead and of all above it, whose permissions all apply. */
+  /** The profiles of the lead and of every lead above it. The permissions of all of them apply. */
   rules: readonly Profile[];
   /** The profiles that can be spawned by name. */
   named: Record<string, Profile>;
@@ -36,20 +38,23 @@ export interface Capabilities {
   readOnly: boolean;
   /** Whether the user has allowed changes to the files of checks. */
   allowCheckEdits?: boolean;
-  /** Whether it refuses those outside the workspace. */
+  /** Whether the turn refuses effects outside the workspace. */
   denyExternalEffects?: boolean;
-  /** Whether its workers need code that only this process has. */
+  /** Whether the agent's workers need code that only this process has. */
   local?: boolean;
 }
 
-/** A worker's view of what is above it. */
+/** What a worker inherits from its lead. */
 export interface ParentScope {
   runScope: RunScope;
   depth: number;
   capabilities: Capabilities;
   accounts: readonly Account[];
   workspace: WorkspaceMode;
-  /** Whether its lead is a model that is free to hear it, and to answer. If not, its questions go to the user. */
+  /**
+   * Whether the lead is a model that can read the worker's messages, and whether it can answer the worker's questions.
+   * If it cannot answer, the questions go to the user.
+   */
   leadHears: boolean;
   leadAnswers: boolean;
 }

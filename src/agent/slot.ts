@@ -1,12 +1,12 @@
 import type { Slots } from '../core/index.js';
 
-/** What a turn tells the place that it occupies. */
+/** A turn tells its slot when it is waiting or idle. */
 export interface Slot {
-  /** Gives the place up for as long as the agent only waits for its workers, its lead or the user. */
+  /** Gives up the slot for as long as the agent only waits for its workers, its lead or the user. */
   parked<T>(wait: () => Promise<T>): Promise<T>;
-  /** The agent waits for money that others' requests have reserved. */
+  /** Wraps a wait for budget that other agents' requests have reserved. */
   stalled?<T>(wait: () => Promise<T>): Promise<T>;
-  /** No request or call is under way, so the turn could move to another process and lose nothing. */
+  /** Reports that no request or call is under way, so the turn could move to another process and lose nothing. */
   atRest?(): void;
 }
 

@@ -68,7 +68,7 @@ export interface Turn {
   outputSchema: z.ZodType | undefined;
 
   runScope: RunScope;
-  /** It is unset for the root of a run. */
+  /** The root of a run has no parent scope. */
   parentScope: ParentScope | undefined;
   /** What this agent may do, which is also the most that it can give to a worker. */
   capabilities: Capabilities;
@@ -85,11 +85,11 @@ export function progressOf({ conversation }: Pick<Turn, 'conversation'>): TurnSt
   throw new Error('The turn has not been recorded.');
 }
 
-/** arXiv 2508.21433 found that hiding results older than this kept the solve rate. */
+/** This many rounds stay unfolded. arXiv 2508.21433 found that hiding older results kept the solve rate. */
 const RECENT_ROUNDS = 10;
 
-/** Without `recall`, only what the model has a newer copy of may leave its sight. */
-export function foldTermsOf({ profile, model, tools }: Pick<Turn, 'profile' | 'model' | 'tools'>): FoldTerms {
+/** Without the `recall` tool, a result may be folded only if the model has a newer copy of it. */
+export function foldOptionsOf({ profile, model, tools }: Pick<Turn, 'profile' | 'model' | 'tools'>): FoldTerms {
   const { folding = tools.has('recall') ? 'all' : 'superseded', recentRounds = RECENT_ROUNDS } = profile.context ?? {};
   return { folding, recentRounds, bindsReasoning: model.bindsReasoning };
 }
@@ -104,6 +104,6 @@ export function windowOf({ conversation, profile, model }: Pick<Turn, 'conversat
 export const outputCeilingOf = (turn: Pick<Turn, 'model' | 'conversation' | 'profile'>): number =>
   Math.min(turn.model.maxOutputTokens, Math.floor(windowOf(turn) / 4));
 
-/** `most` characters, or in a small window this share of it. */
+/** Returns a limit in characters: `most`, or `share` of the window if that is less. */
 export const charsFor = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>, most: number, share: number): number =>
   Math.floor(Math.min(most, windowOf(turn) * share * CHARS_PER_TOKEN));

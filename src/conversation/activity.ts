@@ -4,7 +4,7 @@ import { AUXILIARY, type Journal } from '../journal/index.js';
 /** The stream in which a cluster records the conversation's turns that were sent to other processes. */
 export const jobStreamOf = (conversation: string): string => `${AUXILIARY}tickets-${conversation}`;
 
-/** The number of the job in that stream that is not yet closed. Only a shared journal has any. */
+/** Returns the number of the conversation's open job, if it has one. Only a shared journal has jobs. */
 export async function openJobIn(journal: Journal, conversation: string): Promise<number | undefined> {
   const last = journal.shared ? await journal.last(jobStreamOf(conversation)) : undefined;
   if (last?.event.type !== 'shelved') return undefined;

@@ -11,12 +11,12 @@ import {
   type StreamInfo,
 } from '../journal/index.js';
 import type { SecretFiles } from '../workspace/index.js';
-import { catchUp, savedStateOf } from './catch-up.js';
-import { inboxAppends, unreadIn } from './inbox.js';
-import { charging, ledgerAppends } from './ledger.js';
+import { catchUp, loadSavedState } from './catch-up.js';
+import { inboxAppends, readUnread } from './inbox.js';
+import { ledgerAppends, queueByAccount } from './ledger.js';
 import { apply } from './reduce.js';
 import { emptyState, STATE_SHAPE, type State } from './state.js';
-import { type Observer, observerFor } from './telemetry/index.js';
+import { createObserver, type Observer } from './telemetry/index.js';
 
 /** A resume replays at most this many entries, however long the journal is. */
 const SNAPSHOT_EVERY = 200;
@@ -26,22 +26,24 @@ export interface Storage {
   clock: Clock;
   /** Values that must never be stored. */
   keys: Keys;
-  /** Adds the project's secrets to `keys` as it finds them. Unset for a run with no workspace. */
+  /** Adds the project's secrets to `keys` as it finds them. It is unset for a run with no workspace. */
   secretFiles?: SecretFiles;
   crashPoint?: CrashPoint;
 }
 
-/** The value as a resume would read it back: plain JSON, with no key in it. */
+/** Returns the value as a resume would read it back: plain JSON, with every secret redacted. */
 export function asStored<T>(value: T, keys: Keys): T {
   return JSON.parse(JSON.stringify(value, (_, inner) => (typeof inner === 'string' ? scrub(inner, keys) : inner))) as T;
 }
 
-const ownKeys = new WeakMap<Keys, Keys>();
+const runtimeKeys = new WeakMap<Keys, Keys>();
 
-/** The keys of the environment and of the MCP servers, without the project's secrets, which commands may use. */
-export function ownKeysOf(keys: Keys): Keys {
-  const own = ownKeys.get(keys) ?? keys.filter((key) => typeof key === 'string');
-  ownKeys.set(keys, own);
+/**
+ * Returns the keys of the environment and the MCP servers. It leaves out the project's secrets, which commands may use.
+ */
+export function runtimeKeysOf(keys: Keys): Keys {
+  const own = runtimeKeys.get(keys) ?? keys.filter((key) => typeof key === 'string');
+  runtimeKeys.set(keys, own);
   return own;
 }
 
@@ -50,9 +52,11 @@ export class Conversation {
   #observer: Observer | undefined;
   #snapshotSeq: number;
   readonly #written = new WeakMap<JsonObject, JsonObject>();
-  readonly #inOrder = queue();
+  readonly #serially = queue();
   readonly #abandon = new AbortController();
-  /** Once a write has failed or the lease is gone, nothing more may be written or done. The reason is the error. */
+  /**
+   * This aborts, with the error as its reason, once a write has failed or the lease is lost. All work must then stop.
+   */
   readonly abandoned: AbortSignal = this.#abandon.signal;
   #stopWatchingLease = () => {};
 
@@ -65,19 +69,19 @@ export class Conversation {
   }
 
   static async load(storage: Storage, info: StreamInfo): Promise<Conversation> {
-    const conversation = new Conversation(storage, info, await savedStateOf(storage.journal, info.id));
+    const conversation = new Conversation(storage, info, await loadSavedState(storage.journal, info.id));
     await conversation.refresh();
     return conversation;
   }
 
-  /** The conversation of one of its workers, which may not have been written yet. */
+  /** Loads the conversation of one of this agent's workers, which may not have been written yet. */
   async worker(id: string, storage = this.storage): Promise<Conversation> {
     const { namespace, id: parent } = this.info;
     const info = await storage.journal.find(namespace, { id });
     return Conversation.load(storage, info ?? { id, namespace, parent });
   }
 
-  /** The state as it was before any second turn: what the conversation's key stands for. */
+  /** Returns the state as it was before any second turn. A conversation's key refers only to its first turn. */
   async firstTurn(): Promise<State> {
     if (this.state.turns <= 1) return this.state;
     const state = emptyState();
@@ -88,27 +92,27 @@ export class Conversation {
     return state;
   }
 
-  /** Takes in what other processes have written. */
+  /** Applies the entries that other processes have written. */
   refresh(): Promise<void> {
-    return this.#inOrder(async () => {
+    return this.#serially(async () => {
       await catchUp(this.storage.journal, this.info.id, this.state);
     });
   }
 
-  /** Becomes the one writer. */
+  /** Takes the lease, which makes this process the conversation's only writer. */
   async acquire(): Promise<void> {
     if (this.#lease) return;
     this.#lease = await this.storage.journal.acquire(this.info.id);
     this.#stopWatchingLease = this.storage.journal.onLost(this.#lease, () =>
       this.abandon(new LonghaulError('lease_lost', `Another process has taken over conversation ${this.info.id}.`)),
     );
-    this.#observer ??= await observerFor(this.info);
+    this.#observer ??= await createObserver(this.info);
     await this.refresh();
   }
 
   async release(): Promise<void> {
     this.#stopWatchingLease();
-    // The journal goes on trying to give back a lease that it could not.
+    // If the release fails, the journal keeps retrying it.
     if (this.#lease) await this.storage.journal.release(this.#lease).catch(() => {});
     this.#lease = undefined;
   }
@@ -120,24 +124,28 @@ export class Conversation {
 
   /** Stores the events, all or none, after any that are already waiting. */
   record(...events: ConversationEvent[]): Promise<void> {
-    return this.#inOrder(() => this.#write(events.map((event) => this.#storable(event))));
+    return this.#serially(() => this.#write(events.map((event) => this.#redact(event))));
   }
 
-  /** Records what has arrived in the inbox, which adds it to the model's context. Tells whether there was a message. */
+  /**
+   * Records what has arrived in the inbox, which adds it to the model's context. Returns whether there was a message.
+   */
   async readInbox(): Promise<boolean> {
-    const unread = await unreadIn(this.storage.journal, this.info.id, this.state);
+    const unread = await readUnread(this.storage.journal, this.info.id, this.state);
     if (unread.through > this.state.inboxSeq) await this.record({ type: 'delivered', ...unread });
     return unread.messages.length > 0;
   }
 
-  /** A call's arguments as the model wrote them, if that was in this process. Otherwise they are as journalled. */
+  /**
+   * Returns a call's arguments before redaction, if the model wrote them in this process, and otherwise as journalled.
+   */
   asWritten(input: JsonObject): JsonObject {
     return this.#written.get(input) ?? input;
   }
 
-  /** Writes to another stream, but only for as long as this process is the one writer of this one. */
+  /** Writes to another stream, but only while this process holds this conversation's lease. */
   appendElsewhere(append: Append): Promise<void> {
-    return this.#inOrder(() =>
+    return this.#serially(() =>
       this.storage.journal.append([this.#fenced([], append.at), append]).catch((error: unknown) => {
         if (codeOf(error) === 'lease_lost') this.abandon(error);
         throw error;
@@ -145,7 +153,7 @@ export class Conversation {
     );
   }
 
-  /** Makes all that is recorded safe from a power cut too. */
+  /** Flushes everything recorded so far to the disk, so that it survives a power cut. */
   async flush(): Promise<void> {
     await this.storage.journal.flush().catch((error: unknown) => {
       this.abandon(error);
@@ -153,13 +161,15 @@ export class Conversation {
     });
   }
 
-  /** The model may know a secret of the project: it may have made it up, or been given it before a file held it. */
-  #storable(event: ConversationEvent): ConversationEvent {
+  /**
+   * Redacts an event, even a reply: the model may have made up a project's secret, or seen it before a file held it.
+   */
+  #redact(event: ConversationEvent): ConversationEvent {
     const { keys } = this.storage;
     // A fork must send the same bytes as its lead, whose history is in the journal already.
-    if (event.type === 'forked') return asStored(event, ownKeysOf(keys));
+    if (event.type === 'forked') return asStored(event, runtimeKeysOf(keys));
     if (event.type !== 'replied') return asStored(event, keys);
-    const parts = asStored(event.parts, ownKeysOf(keys)).map((written) => {
+    const parts = asStored(event.parts, runtimeKeysOf(keys)).map((written) => {
       // A provider refuses reasoning that it has signed and that has changed since.
       if (written.type === 'reasoning' && written.vendor) return written;
       const stored = asStored(written, keys);
@@ -188,7 +198,7 @@ export class Conversation {
       try {
         return await journal.append([own, ...others]);
       } catch (error) {
-        // Under the lease, only the other streams can have moved.
+        // The lease protects this stream, so a conflict can come only from the other streams, and is retried.
         if (codeOf(error) !== 'journal_conflict' || others.length === 0) this.abandon(error);
       }
     }
@@ -198,7 +208,7 @@ export class Conversation {
     const { state, info } = this;
     const { journal, clock } = this.storage;
     const at = clock.now();
-    await charging(state, events, () => this.#append(events, at));
+    await queueByAccount(state, events, () => this.#append(events, at));
     this.storage.crashPoint?.('written');
     for (const event of events) {
       const entry = { seq: state.seq + 1, at, event };

@@ -1,4 +1,4 @@
-// The phrases that more than one account of a conversation uses, so that one event reads the same everywhere.
+// The phrases that several views of a conversation share, so that one event reads the same everywhere.
 import { plural } from '../core/index.js';
 import type { JournalEvent, RebaseReason } from '../journal/index.js';
 

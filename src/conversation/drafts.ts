@@ -11,14 +11,17 @@ export class Drafts {
     if (draft?.seq !== seq) this.#texts.set(conversation, (draft = { seq, deltas: [], length: 0 }));
     draft.deltas.push(delta);
     draft.length += delta.length;
-    // Each look costs a reader a query, so the deltas that arrived together wake it once.
+    // Each wake-up costs a reader a query, so deltas that arrive together wake it only once.
     draft.waking ??= setImmediate(() => {
       draft.waking = undefined;
       this.wake(conversation);
     });
   }
 
-  /** What is new to a reader who has had the entries up to `seq` and `chars` of the draft. It touches no older text. */
+  /**
+   * Returns the text that is new to a reader who has the entries up to `seq` and the first `chars` characters of the
+   * draft. It does not scan the older text.
+   */
   textAfter(conversation: string, seq: number, chars: number): string {
     const draft = this.#texts.get(conversation);
     if (!draft || draft.seq > seq) return '';
@@ -30,12 +33,12 @@ export class Drafts {
       .slice(chars - start);
   }
 
-  /** Call it before the request's end is journalled. */
+  /** Call this before the request's end is journalled. */
   discard(conversation: string): void {
     this.#texts.delete(conversation);
   }
 
-  /** Has this conversation's readers look again. */
+  /** Wakes this conversation's readers. */
   wake(conversation: string): void {
     this.#changes.emit(`draft ${conversation}`);
   }

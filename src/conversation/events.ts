@@ -21,12 +21,14 @@ import type { Drafts } from './drafts.js';
 
 type Spend = { usage: Usage | null; costUsd: number | null };
 
-type Happening =
+type EventBody =
   | { type: 'turn_started'; task: string }
   | { type: 'turn_resumed' }
   | { type: 'text_delta'; text: string }
   | ({ type: 'round_finished'; text: string; prefixBreak: PrefixBreak | null } & Spend)
-  /** The text deltas of the failed request are void. `waitLeftMs` is how much longer an outage will be waited out. */
+  /**
+   * Discard the text deltas of the failed request. `waitLeftMs` is how much longer the turn will wait out an outage.
+   */
   | { type: 'request_failed'; message: string; retryInMs: number | null; waitLeftMs?: number }
   /** `parent` is set on the calls that a `run_code` program makes. */
   | { type: 'tool_started'; id: string; name: string; input: JsonObject; parent?: string }
@@ -37,7 +39,7 @@ type Happening =
   | { type: 'worker_started'; worker: string; key: string; name: string }
   | { type: 'worker_finished'; worker: string; key: string; outcome: Outcome; checked: boolean; costUsd: number | null }
   | { type: 'messages_delivered'; messages: { id: number; text: string }[] }
-  /** `edited` names the check's own files, where it passed only with the turn's changes to them. */
+  /** `edited` names the check's own files if the check passed only with the turn's changes to them. */
   | { type: 'check_finished'; subject: 'check' | 'output' | 'hook'; passed: boolean; text: string; edited?: string[] }
   | { type: 'rebased'; reason: RebaseReason; foldedCalls: number }
   | ({ type: 'cache_renewed' } & Spend)
@@ -45,9 +47,9 @@ type Happening =
   | { type: 'turn_finished'; outcome: Outcome; checked: boolean; error?: { code: string; message: string } };
 
 /** Pass an event's `cursor` as `after` to get exactly what follows it. More types may be added. */
-export type RunEvent = Happening & { conversation: string; cursor: string };
+export type RunEvent = EventBody & { conversation: string; cursor: string };
 
-function happeningOf(event: JournalEvent): Happening | undefined {
+function toEventBody(event: JournalEvent): EventBody | undefined {
   const spend =
     'charge' in event
       ? { usage: event.charge?.usage ?? null, costUsd: event.charge?.usd ?? null }
@@ -89,7 +91,7 @@ function happeningOf(event: JournalEvent): Happening | undefined {
     case 'approval_decided':
       return { type: 'approval_decided', id: event.id, approved: event.approved };
     case 'relayed':
-      return { ...happeningOf(event.event), worker: event.worker } as Happening;
+      return { ...toEventBody(event.event), worker: event.worker } as EventBody;
     case 'worker_spawned':
       return { type: 'worker_started', worker: event.worker, key: event.key, name: event.name };
     case 'worker_settled': {
@@ -137,16 +139,18 @@ export interface Source {
   journal: Journal;
   drafts: Drafts;
   conversation: string;
-  /** The last entry to deliver, once that is known. */
+  /** Returns the `seq` of the last entry to deliver, once that is known. */
   end(): Promise<number | undefined>;
 }
 
 const PAGE = 100;
-/** Other entries, such as a warning or a worker's end, may be written in the middle of a reply. */
+/**
+ * Only these events end a draft. Others, such as a warning or a worker's end, may be written in the middle of a reply.
+ */
 const ENDS_DRAFT = ['request_started', 'request_failed', 'replied'];
 
-/** Waits until there is something after `seq` and `chars`. Undefined when nothing more will come. */
-async function next(
+/** Waits for entries or draft text after `seq` and `chars`. Returns undefined when nothing more will come. */
+async function waitForBatch(
   source: Source,
   seq: number,
   chars: number,
@@ -164,7 +168,7 @@ async function next(
   return found ?? undefined;
 }
 
-/** A cursor is an entry's `seq`, and how much of the next reply's text has been delivered since. */
+/** Yields the events after a cursor. A cursor is an entry's `seq`, plus how much of the next reply was delivered. */
 export async function* follow(source: Source, after: string, signal?: AbortSignal): AsyncGenerator<RunEvent> {
   const parsed = /^(\d{1,15})(?:\.(\d{1,15}))?$/.exec(after);
   if (!parsed) throw new LonghaulError('invalid_cursor', `"${after}" is not the cursor of an event.`);
@@ -178,14 +182,14 @@ export async function* follow(source: Source, after: string, signal?: AbortSigna
     if (text) yield { type: 'text_delta', text, conversation, cursor: cursor() };
   }
 
-  for (let batch; (batch = await next(source, seq, chars, signal)); ) {
+  for (let batch; (batch = await waitForBatch(source, seq, chars, signal)); ) {
     if (batch.entries.length === 0) yield* delta(batch.draft);
     for (const { seq: place, event } of batch.entries) {
       if (event.type === 'replied') yield* delta(shownTextOf(event.parts).slice(chars));
       seq = place;
       if (ENDS_DRAFT.includes(event.type)) chars = 0;
-      const happening = happeningOf(event);
-      if (happening) yield { ...happening, conversation, cursor: cursor() };
+      const body = toEventBody(event);
+      if (body) yield { ...body, conversation, cursor: cursor() };
     }
   }
 }

@@ -1,4 +1,4 @@
-// What others say to a conversation while it is being worked on. They hold no lease, so it has a stream of its own.
+// Messages that others send to a conversation. The senders hold no lease, so the inbox is a stream of its own.
 
 import type { Clock } from '../core/index.js';
 import {
@@ -18,18 +18,18 @@ import type { State } from './state.js';
 
 export const inboxOf = (conversation: string): string => `${AUXILIARY}inbox-${conversation}`;
 
-const streamOf = ({ id, namespace }: StreamInfo): StreamInfo => ({ id: inboxOf(id), namespace, parent: id });
+const inboxStream = ({ id, namespace }: StreamInfo): StreamInfo => ({ id: inboxOf(id), namespace, parent: id });
 
-/** Returns the entry's place in the inbox. */
+/** Appends the event to the inbox, and returns the entry's `seq`. */
 export function post(
   { journal, clock }: { journal: Journal; clock: Clock },
   to: StreamInfo,
   event: InboxEvent,
 ): Promise<number> {
-  return appendTo(journal, streamOf(to), clock.now(), () => event);
+  return appendTo(journal, inboxStream(to), clock.now(), () => event);
 }
 
-/** What must be appended together with `events`, so that what is sent arrives exactly once. */
+/** Returns the inbox writes that must share a transaction with `events`, so that each message arrives exactly once. */
 export async function inboxAppends(
   journal: Journal,
   { namespace }: StreamInfo,
@@ -39,7 +39,7 @@ export async function inboxAppends(
   const appends: Append[] = [];
   for (const sent of events) {
     if (sent.type !== 'sent') continue;
-    const { id } = await journal.open(streamOf({ id: sent.to, namespace }));
+    const { id } = await journal.open(inboxStream({ id: sent.to, namespace }));
     const after = appends.findLast(({ stream }) => stream === id)?.after;
     appends.push({
       stream: id,
@@ -51,7 +51,7 @@ export async function inboxAppends(
   return appends;
 }
 
-/** The answer to the question or approval `id`, once there is one. Undefined if `signal` aborts before then. */
+/** Waits for the answer to the question or approval `id`. Returns undefined if `signal` aborts first. */
 export function answerIn(journal: Journal, conversation: string, id: string, signal: AbortSignal) {
   let cursor = 0;
   return watch([changesOf(journal, inboxOf(conversation))], signal, async () => {
@@ -63,8 +63,8 @@ export function answerIn(journal: Journal, conversation: string, id: string, sig
   });
 }
 
-/** The workers' reports and the messages that have arrived since `inboxSeq`. A message for an earlier turn is dropped. */
-export async function unreadIn(journal: Journal, conversation: string, { inboxSeq, turns }: State) {
+/** Reads the workers' reports and the messages that came after `inboxSeq`. A message for an earlier turn is dropped. */
+export async function readUnread(journal: Journal, conversation: string, { inboxSeq, turns }: State) {
   const messages: { id: number; text: string }[] = [];
   const reports: Report[] = [];
   let through = inboxSeq;

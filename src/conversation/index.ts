@@ -1,9 +1,9 @@
-// A conversation: its stream in the journal, the state that is folded from it, its budget and its inbox.
+// A conversation: its stream in the journal, the state that is computed from it, its budget and its inbox.
 
 export { isActive, jobStreamOf, openJobIn } from './activity.js';
 export { addBill, addCharge, amountsOf, costUsdOf, emptyBill } from './bill.js';
 export { catchUp } from './catch-up.js';
-export { asStored, Conversation, ownKeysOf, type Storage } from './conversation.js';
+export { asStored, Conversation, runtimeKeysOf, type Storage } from './conversation.js';
 export { describeRebase, describeResult, describeVerdict, failureGist, isRefusal } from './describe.js';
 export { Drafts } from './drafts.js';
 export { follow, type RunEvent } from './events.js';
@@ -18,7 +18,7 @@ export {
   readHeadroom,
   waitForRefunds,
 } from './ledger.js';
-export { gistOf, mustBeTold, mustStop } from './repeats.js';
+export { hashGist, mustStop, mustWarn } from './repeats.js';
 export { type Member, Roster, type Settlement, settlementAt } from './roster.js';
 export { STATE_SHAPE, type State, type TurnState } from './state.js';
 export { flushTelemetry } from './telemetry/index.js';

@@ -1,4 +1,4 @@
-// Budgets. Each is an account: a stream of its own, written in the same append as every reservation and spend.
+// Each budget is an account: a stream of its own, written in the same append as every reservation and spend.
 //
 // In each dimension an agent draws on the nearest cap at or above it, since that cap was itself reserved from the next
 // one up. So for every account and dimension, cap = free + held + inFlight + spent.
@@ -32,20 +32,21 @@ type Change = { [Part in keyof AccountTotals]?: Partial<Amounts> };
 export interface Headroom extends Record<keyof AccountTotals | 'cap' | 'free', number> {
   account: Account;
   dimension: Dimension;
-  /** The account's last entry. */
+  /** The `seq` and the time of the account's last entry. */
   seq: number;
   at: number;
 }
 
 /**
- * A reservation that has stood this long in a quiet account will probably never be settled. In a shared account it may
- * be a dead process's. In a run's own, a resume has settled those, so it is nearly always a long request.
+ * If an account has not changed for this long, its reservations will probably never be settled. In a shared account
+ * they may belong to a dead process. A run's own account waits longer: a resume settles what a dead process left there,
+ * so an old reservation is nearly always a long request.
  */
 const SETTLING_MS = { shared: 5 * 60_000, own: 60 * 60_000 };
 const DIMENSIONS = ['usd', 'tokens', 'rounds'] as const;
 
-/** To a billionth, so that what was reserved and given back leaves exactly nothing. */
-const exact = (amount: number) => Math.round(amount * 1e9) / 1e9;
+/** Rounds to a billionth, so that reserving an amount and returning it leaves exactly zero. */
+const roundAmount = (amount: number) => Math.round(amount * 1e9) / 1e9;
 
 export function byDimension(amountOf: (dimension: Dimension) => number | undefined): Partial<Amounts> {
   return Object.fromEntries(
@@ -54,14 +55,15 @@ export function byDimension(amountOf: (dimension: Dimension) => number | undefin
 }
 
 const dimensionsOf = (amounts: Partial<Amounts>) => DIMENSIONS.filter((name) => amounts[name] !== undefined);
-const whole = (amountOf: (dimension: Dimension) => number) => byDimension((name) => exact(amountOf(name))) as Amounts;
+const allDimensions = (amountOf: (dimension: Dimension) => number) =>
+  byDimension((name) => roundAmount(amountOf(name))) as Amounts;
 
 export const capsOf = ({ maxCostUsd, maxTokens, maxRounds }: Limits): Partial<Amounts> =>
   byDimension((name) => ({ usd: maxCostUsd, tokens: maxTokens, rounds: maxRounds })[name]);
 
 const ownAccountId = (conversation: string, turn: number) => `${AUXILIARY}budget-${conversation}-${turn}`;
 
-/** The accounts of a conversation's `turn`th turn. `above` are those of its lead. */
+/** Returns the accounts that turn number `turn` draws on. `above` holds the accounts of its lead. */
 export function accountsOf(info: StreamInfo, turn: number, budget: Budget, above: readonly Account[] = []): Account[] {
   const caps = capsOf(budget);
   const { shared } = budget;
@@ -78,11 +80,13 @@ export function accountsOf(info: StreamInfo, turn: number, budget: Budget, above
 }
 
 function totalsAfter(last: Entry | undefined): AccountTotals {
-  const nothing = whole(() => 0);
+  const nothing = allDimensions(() => 0);
   return last?.event.type === 'charged' ? last.event : { spent: nothing, held: nothing, inFlight: nothing };
 }
 
-/** Makes sure that the accounts exist. A cap that a resumed turn lacked until now starts from what `used` says. */
+/**
+ * Makes sure that the accounts exist. If a resumed turn has gained a cap, its totals for that cap start from `used`.
+ */
 export async function openAccounts(
   { journal, clock }: { journal: Journal; clock: Clock },
   { info, state }: { info: StreamInfo; state: State },
@@ -98,7 +102,7 @@ export async function openAccounts(
     if (!used || id !== ownAccountId(info.id, state.turns) || added.length === 0) continue;
     await appendTo(journal, stream, clock.now(), (last) => {
       const part = (name: keyof AccountTotals) =>
-        whole((each) => (added.includes(each) ? used[name] : totalsAfter(last)[name])?.[each] ?? 0);
+        allDimensions((each) => (added.includes(each) ? used[name] : totalsAfter(last)[name])?.[each] ?? 0);
       return {
         type: 'charged',
         conversation: info.id,
@@ -111,42 +115,42 @@ export async function openAccounts(
 }
 
 export async function readHeadroom(journal: Journal, accounts: readonly Account[]): Promise<Headroom[]> {
-  const rooms: Headroom[] = [];
+  const headroom: Headroom[] = [];
   for (const account of accounts) {
     const last = await journal.last(account.id);
     const { seq = 0, at = 0 } = last ?? {};
-    const standing = totalsAfter(last);
+    const totals = totalsAfter(last);
     for (const dimension of dimensionsOf(account.caps)) {
       const [cap = 0, spent, held, inFlight] = [
         account.caps[dimension],
-        standing.spent[dimension],
-        standing.held[dimension],
-        standing.inFlight[dimension],
+        totals.spent[dimension],
+        totals.held[dimension],
+        totals.inFlight[dimension],
       ];
-      rooms.push({
+      headroom.push({
         account,
         dimension,
         cap,
         spent,
         held,
         inFlight,
-        free: exact(cap - spent - held - inFlight),
+        free: roundAmount(cap - spent - held - inFlight),
         seq,
         at,
       });
     }
   }
-  return rooms;
+  return headroom;
 }
 
-/** Waits for others' requests to give back what they did not use. Tells whether the account has moved. */
+/** Waits for other agents' requests to return what they did not use. Returns whether the account has changed. */
 export async function waitForRefunds(
   { journal, clock }: { journal: Journal; clock: Clock },
-  room: Headroom,
+  headroom: Headroom,
   { signal, slot }: { signal: AbortSignal; slot?: { stalled?<T>(wait: () => Promise<T>): Promise<T> } },
 ): Promise<boolean> {
-  const { id, shared } = room.account;
-  const due = room.at + SETTLING_MS[shared ? 'shared' : 'own'];
+  const { id, shared } = headroom.account;
+  const due = headroom.at + SETTLING_MS[shared ? 'shared' : 'own'];
   const whenDue: Subscribe = (wake) => {
     const timer = new AbortController();
     void clock.sleep(due - clock.now(), timer.signal).then(wake);
@@ -154,11 +158,11 @@ export async function waitForRefunds(
   };
   const wait = () =>
     watch([changesOf(journal, id), whenDue], signal, async () => {
-      if (((await journal.last(id))?.seq ?? 0) !== room.seq) return true;
-      return room.inFlight <= 0 || clock.now() >= due ? false : undefined;
+      if (((await journal.last(id))?.seq ?? 0) !== headroom.seq) return true;
+      return headroom.inFlight <= 0 || clock.now() >= due ? false : undefined;
     });
-  // Such a request may be a dead process's, which only a process with a free slot can settle.
-  const hasMoved = await ((room.inFlight > 0 && slot?.stalled?.(wait)) || wait());
+  // A request in flight may belong to a dead process, and only a process with a free slot can settle it.
+  const hasMoved = await ((headroom.inFlight > 0 && slot?.stalled?.(wait)) || wait());
   return hasMoved === true && !signal.aborted;
 }
 
@@ -196,15 +200,22 @@ function changeBy({ pending, workers }: State, event: ConversationEvent, account
   }
 }
 
-const inTurn = queueByKey();
+const serially = queueByKey();
 
-/** Writers of one account take turns within a process, since n that raced for it would need n² tries. */
-export function charging<T>(state: State, events: readonly ConversationEvent[], write: () => Promise<T>): Promise<T> {
+/** Within a process, the writes to one account are queued, since n writers that raced would need n² tries. */
+export function queueByAccount<T>(
+  state: State,
+  events: readonly ConversationEvent[],
+  write: () => Promise<T>,
+): Promise<T> {
   const widest = state.turn?.accounts.findLast((account) => events.some((event) => changeBy(state, event, account)));
-  return widest ? inTurn(widest.id, write) : write();
+  return widest ? serially(widest.id, write) : write();
 }
 
-/** What must be appended together with `events`. Throws `overdrawn` if another has just taken what they reserve. */
+/**
+ * Returns the account writes that must share a transaction with `events`. Throws `overdrawn` if another agent has just
+ * taken what the events reserve.
+ */
 export async function ledgerAppends(
   journal: Journal,
   info: StreamInfo,
@@ -220,10 +231,11 @@ export async function ledgerAppends(
     if (!DIMENSIONS.some((name) => sum('spent', name) || sum('held', name) || sum('inFlight', name))) continue;
 
     const last = await journal.last(account.id);
-    const after = (part: keyof AccountTotals) => whole((name) => totalsAfter(last)[part][name] + sum(part, name));
+    const after = (part: keyof AccountTotals) =>
+      allDimensions((name) => totalsAfter(last)[part][name] + sum(part, name));
     const [spent, held, inFlight] = [after('spent'), after('held'), after('inFlight')];
     for (const name of DIMENSIONS) {
-      const over = exact(spent[name] + held[name] + inFlight[name] - (account.caps[name] ?? Infinity)) > 1e-9;
+      const over = roundAmount(spent[name] + held[name] + inFlight[name] - (account.caps[name] ?? Infinity)) > 1e-9;
       if (over && sum('held', name) + sum('inFlight', name) > 0)
         throw new LonghaulError('overdrawn', 'The budget has moved.');
     }

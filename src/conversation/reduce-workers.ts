@@ -1,11 +1,11 @@
-// Folds the entries about workers into their lead's state.
+// Applies the entries about workers to their lead's state.
 
 import type { Bill, ConversationEvent, Report } from '../journal/index.js';
 import { addBill } from './bill.js';
 import type { State, TurnState } from './state.js';
 import { isOpen, type LiveWorker } from './worker-state.js';
 
-function count(state: State, turn: TurnState, worker: LiveWorker, now: Bill): void {
+function updateWorkerBill(state: State, turn: TurnState, worker: LiveWorker, now: Bill): void {
   for (const { bill } of [state, turn]) {
     addBill(bill, now);
     addBill(bill, worker.counted, -1);
@@ -13,7 +13,7 @@ function count(state: State, turn: TurnState, worker: LiveWorker, now: Bill): vo
   worker.counted = now;
 }
 
-export function takeReports(state: State, reports: readonly Report[]): void {
+export function applyReports(state: State, reports: readonly Report[]): void {
   for (const report of reports) {
     if (report.type === 'question') {
       if (!(report.worker in state.workers) || isOpen(state, report)) continue;
@@ -41,11 +41,11 @@ export function applyToWorkers(state: State, turn: TurnState, event: Conversatio
       if (worker) worker.cancelled = event.reason;
       break;
     case 'worker_paused':
-      if (worker) count(state, turn, worker, event.bill);
+      if (worker) updateWorkerBill(state, turn, worker, event.bill);
       break;
     case 'worker_settled':
       if (!worker) break;
-      count(state, turn, worker, event.summary.bill);
+      updateWorkerBill(state, turn, worker, event.summary.bill);
       delete state.workers[event.worker];
       state.questions = state.questions.filter((question) => question.worker !== event.worker);
       if (worker.detached) state.news.push({ type: 'settled', worker: event.worker, seq: state.seq });

@@ -1,4 +1,4 @@
-// How each journal entry changes a conversation's state. A change here changes `STATE_SHAPE`.
+// How each journal entry changes a conversation's state. After any change in behaviour here, change `STATE_SHAPE`.
 import { addRound, addUserMessage, callsIn, describeChange, noteOf, openCalls, rebased } from '../context/index.js';
 import { clip } from '../core/index.js';
 import {
@@ -10,8 +10,8 @@ import {
   type PrefixBreak,
 } from '../journal/index.js';
 import { addBill, billOf, emptyBill } from './bill.js';
-import { applyToWorkers, takeReports } from './reduce-workers.js';
-import { afterRound, gistOf, noRepeats } from './repeats.js';
+import { applyReports, applyToWorkers } from './reduce-workers.js';
+import { afterRound, hashGist, noRepeats } from './repeats.js';
 import type { State, TurnState } from './state.js';
 
 const TITLE_CHARS = 200;
@@ -21,7 +21,7 @@ const SURELY_WARM_MS = 4 * 60_000;
 
 type EventOf<Type> = Extract<Entry['event'], { type: Type }>;
 
-const placeOf = ({ base, seq }: State) => base + seq;
+const contextPosition = ({ base, seq }: State) => base + seq;
 
 function settle(state: State, turn: TurnState, charge: Charge | undefined, rounds = 0): void {
   for (const { bill } of [state, turn]) if (charge) addBill(bill, billOf(charge, rounds));
@@ -38,7 +38,7 @@ function configure(state: State, { setup, guides }: EventOf<'configured'>): void
   state.context.guides = guides ?? state.context.guides;
 }
 
-/** A server may have been restarted with a larger window, and to learn it again costs only a refused request. */
+/** A learned window expires, since a server may restart with a larger one. Relearning it costs one refused request. */
 const WINDOW_HOLDS_MS = 60 * 60_000;
 
 function forgetOverflows(state: State, at: number): void {
@@ -47,22 +47,22 @@ function forgetOverflows(state: State, at: number): void {
   state.window = state.measure = undefined;
 }
 
-function setBack({ context }: State, turn: TurnState): void {
+function countSetback({ context }: State, turn: TurnState): void {
   const { count, round } = turn.setbacks;
   turn.setbacks = { count: context.rounds - round > 1 ? 1 : count + 1, round: context.rounds };
 }
 
 function startTurn(state: State, event: EventOf<'turn_started'>, startedAt: number): void {
   const { seq } = state;
-  const { type: _, note, recorded, ...terms } = event;
-  const { task } = terms;
+  const { type: _, note, recorded, ...fields } = event;
+  const { task } = fields;
   state.turns++;
   state.title ||= clip(task, TITLE_CHARS);
   Object.assign(state.recorded, recorded);
   state.turn = {
     seq,
     startedAt,
-    ...terms,
+    ...fields,
     approvals: [],
     rounds: 0,
     setbacks: { count: 0, round: 0 },
@@ -75,10 +75,10 @@ function startTurn(state: State, event: EventOf<'turn_started'>, startedAt: numb
     cutOffs: 0,
     checkPassed: false,
   };
-  addUserMessage(state.context, placeOf(state), [...noteOf(note), { type: 'task', text: task }]);
+  addUserMessage(state.context, contextPosition(state), [...noteOf(note), { type: 'task', text: task }]);
 }
 
-function takeReply(
+function applyReply(
   state: State,
   turn: TurnState,
   { parts, finish, reasoningTokens, charge, prefix }: EventOf<'replied'>,
@@ -88,7 +88,7 @@ function takeReply(
   const shouldHit =
     !prefix.broke && state.lastRequest.inputTokens >= CACHEABLE_TOKENS && at - (state.cache?.at ?? 0) < SURELY_WARM_MS;
   if (usage && shouldHit) state.missedRounds = usage.cacheReadTokens ? 0 : state.missedRounds + 1;
-  addRound(state.context, placeOf(state), parts, reasoningTokens);
+  addRound(state.context, contextPosition(state), parts, reasoningTokens);
   state.lastRequest = {
     blocks: [...state.lastRequest.blocks.slice(0, prefix.kept), ...prefix.added],
     inputTokens: usage?.inputTokens ?? estimateTokens,
@@ -107,7 +107,7 @@ function takeReply(
   if (!continues) turn.cutOffs = 0;
   if (turn.wrapUp) turn.wrapUp = 'given';
   countRound(state, turn, charge, prefix.broke, state.pending?.reserved.rounds);
-  if (finish === 'length' && callsOf(parts).length) setBack(state, turn);
+  if (finish === 'length' && callsOf(parts).length) countSetback(state, turn);
 }
 
 function countRound(state: State, turn: TurnState, charge: Charge, broke: PrefixBreak | undefined, counted = 1): void {
@@ -128,8 +128,8 @@ function finishCall(state: State, turn: TurnState, event: EventOf<'call_finished
   Object.assign(state.recorded, sections);
 }
 
-function tell(state: State, turn: TurnState, text: string): void {
-  addUserMessage(state.context, placeOf(state), [{ type: 'notice', text }]);
+function addNotice(state: State, turn: TurnState, text: string): void {
+  addUserMessage(state.context, contextPosition(state), [{ type: 'notice', text }]);
   turn.answered = turn.concluded = undefined;
 }
 
@@ -143,25 +143,27 @@ function resume(state: State, turn: TurnState, { budget, accounts }: EventOf<'tu
   if (code === 'no_progress') turn.repeats = { ...noRepeats(), recent: turn.repeats.recent };
   if (code === 'no_answer') turn.nonAnswers = 0;
   if (code === 'check_blocked') [turn.rejections, turn.rejected, turn.checkBroken] = [0, undefined, undefined];
-  // An agent's turn that has ended for good is resumed only to be compacted. Code, which has no setup, runs again.
+  // An agent's turn that has ended for good is resumed only to be compacted, so it keeps its ending. A lead that is
+  // code has no setup, and runs again.
   if (ending?.resumable || !state.setup) turn.ending = undefined;
 }
 
-function takeVerdict(state: State, turn: TurnState, event: EventOf<'checked'>): void {
+function applyVerdict(state: State, turn: TurnState, event: EventOf<'checked'>): void {
   const { subject, passed, text, broken, files, edited } = event;
   turn.checkPassed = passed;
   turn.checkBroken = broken;
   if (passed) return;
   if (edited) turn.toldOfCheckEdits = true;
   else turn.rejections++;
-  if (subject === 'check') turn.rejected = { gist: gistOf(text), files };
+  if (subject === 'check') turn.rejected = { gist: hashGist(text), files };
   turn.cutOffs = turn.nonAnswers = 0;
-  tell(state, turn, text);
+  addNotice(state, turn, text);
 }
 
-/** Folds one entry into `state`, in place. */
+/** Applies one entry to `state`, in place. */
 export function apply(state: State, { seq, at, event: stored }: Entry): void {
-  const event = stored as ConversationEvent; // a conversation's stream holds no other kind
+  // A conversation's stream holds no other kind of event.
+  const event = stored as ConversationEvent;
   state.seq = seq;
   if (event.type === 'forked') return void Object.assign(state, structuredClone(event.inherited), { base: event.base });
   if (event.type === 'configured') return configure(state, event);
@@ -178,25 +180,25 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       state.priced = { model: event.model, listed: event.listed, at };
       break;
     case 'noted':
-      addUserMessage(context, placeOf(state), noteOf(event.sections));
+      addUserMessage(context, contextPosition(state), noteOf(event.sections));
       break;
     case 'noticed':
-      tell(state, turn, event.text);
+      addNotice(state, turn, event.text);
       if (event.about === 'repeating') turn.repeats.told = true;
       if (event.about === 'no-answer') turn.nonAnswers++;
-      // An empty reply leaves the start of an answer that was cut off standing.
+      // After an empty reply, the start of an answer that was cut off is still kept.
       if (event.about === 'no-answer' && turn.saidNothing) break;
       turn.cutOffs = event.about === 'cut-off' ? turn.cutOffs + 1 : 0;
-      if (event.about === 'setback') setBack(state, turn);
+      if (event.about === 'setback') countSetback(state, turn);
       else turn.wrapUp = event.about === 'wrap-up' ? 'asked' : undefined;
       break;
     case 'delivered':
       state.inboxSeq = event.through;
-      takeReports(state, event.reports ?? []);
+      applyReports(state, event.reports ?? []);
       if (event.messages.length === 0) break;
       addUserMessage(
         context,
-        placeOf(state),
+        contextPosition(state),
         event.messages.map(({ text }) => ({ type: 'message', text })),
       );
       turn.answered = turn.concluded = undefined;
@@ -227,7 +229,7 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       settle(state, turn, event.charge);
       break;
     case 'replied':
-      takeReply(state, turn, event);
+      applyReply(state, turn, event);
       turn.repliedAt = at;
       break;
     case 'summarised':
@@ -239,7 +241,7 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       break;
     case 'rebased':
       state.context = rebased(context, event.rebase);
-      // A change of setup explains more of a break than any fold that follows it.
+      // A change of setup explains a cache break better than any fold that follows it, so its reason is kept.
       if (!['model', 'profile', 'upgrade'].includes(state.lastRequest.rebase ?? ''))
         state.lastRequest.rebase = event.rebase.reason;
       state.overflows = 0;
@@ -261,14 +263,15 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       turn.baseline = event.blob;
       break;
     case 'checked':
-      takeVerdict(state, turn, event);
+      applyVerdict(state, turn, event);
       break;
     case 'turn_finished':
       turn.ending = event.ending;
       turn.endedAt = seq;
       if (event.ending.outcome === 'interrupted') break;
       if (turn.concluded?.ending) turn.concluded = undefined;
-      turn.asked = undefined; // its lead forgets the questions of a worker that has settled
+      // A lead forgets the questions of a worker that has settled.
+      turn.asked = undefined;
       break;
     default:
       applyToWorkers(state, turn, event);

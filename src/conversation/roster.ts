@@ -3,16 +3,16 @@ import { type Entry, entriesOf, type Journal, type Spawn, type TurnSummary } fro
 
 export interface Member
   extends Pick<Spawn, 'worker' | 'key' | 'name' | 'digest' | 'turn' | 'budget' | 'workspace' | 'call'> {
-  /** Of its newest attempt. `seq` is the entry with the whole summary. */
+  /** The outcome of the worker's newest attempt. `seq` is the entry that holds the whole summary. */
   settled?: Pick<TurnSummary, 'ending' | 'bill'> & { seq: number };
-  /** The blob with the newest patch that it made. */
+  /** The blob that holds the worker's newest patch. */
   patch?: string;
 }
 
 export class Roster {
-  /** By key, in the order of their first spawn. */
+  /** The members by key, in the order of their first spawn. */
   readonly members = new Map<string, Member>();
-  /** By conversation: the member that took its newest turn. */
+  /** Maps each worker's conversation to the member that took its newest turn. */
   readonly #newest = new Map<string, Member>();
   #seq = 0;
 
@@ -27,7 +27,7 @@ export class Roster {
     return this;
   }
 
-  /** By conversation or by key. */
+  /** Finds a member by its conversation or by its key. */
   find(name: string): Member | undefined {
     return this.#newest.get(name) ?? this.members.get(name);
   }

@@ -1,4 +1,4 @@
-// A conversation's state is a fold over its journal entries, and nothing else. It is plain JSON, so it can be snapshotted.
+// A conversation's state is computed from its journal entries alone. It is plain JSON, so it can be snapshotted.
 import { type Context, emptyContext, type LastRequest, type Measure } from '../context/index.js';
 import type {
   Account,
@@ -22,14 +22,14 @@ import { emptyBill } from './bill.js';
 import type { Repeats } from './repeats.js';
 import { noWorkers, type WorkerState } from './worker-state.js';
 
-/** Change it whenever `State`, or the way that entries fold into it, changes. Old snapshots are then ignored. */
+/** Change this whenever `State`, or the way that entries apply to it, changes. Old snapshots are then ignored. */
 export const STATE_SHAPE = '6';
 
 export interface TurnState {
   seq: number;
   startedAt: number;
   task: string;
-  /** Of the profile, task, check and inputs: what a key is bound to. */
+  /** The hash of the profile, task, check and inputs. A key is bound to it. */
   digest: string;
   budget: Budget;
   accounts: Account[];
@@ -41,28 +41,30 @@ export interface TurnState {
   /** The blob that lists the check's files as the turn found them. */
   baseline?: string;
   toldOfCheckEdits?: boolean;
-  /** Questions about calls that have no result yet: those that stand, and those that were approved. */
+  /** The pending and the approved requests of the calls that have no result yet. */
   approvals: (ApprovalRequest & { id: string; call: string; tool?: ToolInUse; approved?: boolean; answer?: string })[];
-  /** The scopes that a yes has allowed for the rest of the turn. */
+  /** The scopes that the user has approved for the rest of the turn. */
   allowed?: string[];
-  /** The newest question that it put to its lead in this attempt. */
+  /** The id of the newest question that this worker asked its lead in this attempt. */
   asked?: string;
-  /** Set once a call has ended the turn, or handed in its answer. */
+  /** This is set once a call has ended the turn or handed in its answer. */
   concluded?: { ending?: Ending };
   rounds: number;
-  /** Rounds in a row whose work was lost to the output limit or could not be shown, and the last of them. */
+  /** How many rounds in a row lost their work to the output limit or could not be shown, and the last such round. */
   setbacks: { count: number; round: number };
   bill: Bill;
   breaks: PrefixBreak[];
   /** The newest reply's prose. */
   text: string;
-  /** How the newest reply ended, while it stands as an answer that is yet to be judged. */
+  /** How the newest reply ended. It is set only while that reply counts as the turn's answer. */
   answered?: Finish;
   /** When the newest reply was recorded. */
   repliedAt?: number;
-  /** Whether that reply had no prose of its own, though `text` may hold the start of an answer that was cut off. */
+  /**
+   * Whether the newest reply had no prose of its own. `text` may still hold the start of an answer that was cut off.
+   */
   saidNothing?: boolean;
-  /** Replies in a row that were sent back for being no answer. */
+  /** How many replies in a row were sent back because they held no answer. */
   nonAnswers: number;
   repeats: Repeats;
   rejections: number;
@@ -75,13 +77,13 @@ export interface TurnState {
   wrapUp?: 'asked' | 'given';
   confinement?: Confinement;
   ending?: Ending;
-  /** The entry that last ended it. */
+  /** The `seq` of the entry that last ended the turn. */
   endedAt?: number;
 }
 
 export interface State extends WorkerState {
   seq: number;
-  /** A fork's context goes on from its lead's, so the place of an entry there is its `seq` plus this. */
+  /** A fork's context continues its lead's, so an entry's position in the context is its `seq` plus this. */
   base: number;
   setup?: Setup;
   priced?: { model: string; listed: PriceList | null; at: number };
@@ -89,7 +91,7 @@ export interface State extends WorkerState {
   turns: number;
   /** The start of the first task. */
   title: string;
-  /** Of all turns. */
+  /** The bill for all turns together. */
   bill: Bill;
   /** How far the inbox has been read. */
   inboxSeq: number;
@@ -104,12 +106,12 @@ export interface State extends WorkerState {
   /** When the provider's cache last held the prompt, and how much of it. */
   cache?: { at: number; tokens: number };
   measure?: Measure;
-  /** Learned from the provider's overflow errors. */
+  /** The window's size, as learned from the provider's overflow errors. */
   window?: { tokens: number; reported: boolean; at: number };
-  /** Overflows since the context last changed. */
+  /** How many overflows there have been since the context last changed. */
   overflows: number;
   runsCommands?: boolean;
-  /** Rounds in a row that should have been read from the cache, and were not. */
+  /** How many rounds in a row should have been read from the cache, and were not. */
   missedRounds: number;
 }
 

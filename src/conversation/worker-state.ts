@@ -2,21 +2,21 @@
 import type { Bill, Report, Spawn } from '../journal/index.js';
 
 export interface LiveWorker extends Omit<Spawn, 'assignment'> {
-  /** The entry that spawned it. */
+  /** The `seq` of the entry that spawned the worker. */
   seq: number;
-  /** Whether the model is to hear how it ends. Otherwise a caller waits for it. */
+  /** Whether the lead's model is told how the worker ends. Otherwise a caller waits for the worker. */
   detached: boolean;
-  /** How much of its bill is already in its lead's. */
+  /** How much of the worker's bill has already been added to its lead's. */
   counted: Bill;
-  /** Why it is to be cancelled. */
+  /** The reason for cancelling the worker, once that has been requested. */
   cancelled?: string;
 }
 
-/** What the model has yet to hear. A settlement is the entry `seq`. */
+/** An update that the lead's model has not been given yet. `seq` is the entry that settled the worker. */
 export type WorkerUpdate = Report | { type: 'settled'; worker: string; seq: number };
 
 export interface WorkerState {
-  /** By conversation: those that are spawned and not yet settled. */
+  /** The workers that are spawned and not yet settled, by conversation. */
   workers: Record<string, LiveWorker>;
   spawns: number;
   news: WorkerUpdate[];
@@ -28,6 +28,6 @@ export const noWorkers = (): WorkerState => ({ workers: {}, spawns: 0, news: [],
 
 export const isOpen = ({ questions }: WorkerState, { id }: Report): boolean => questions.some((open) => open.id === id);
 
-/** Whether the agent has updates to read, or workers whose ending it has yet to hear. */
+/** Whether the agent has updates to read, or workers whose ending it has not been told yet. */
 export const hasPendingWorkers = ({ news, workers }: WorkerState): boolean =>
   news.length > 0 || Object.values(workers).some(({ detached }) => detached);

@@ -1,4 +1,4 @@
-// Reads an agent file of Claude Code's as a profile.
+// Reads a Claude Code agent file as a profile.
 import { isRecord } from '../core/index.js';
 import { WORKSPACE_TOOLS } from '../tools/index.js';
 
@@ -15,15 +15,15 @@ const COUNTERPARTS = new Map(
     WebFetch: ['web_fetch'],
   }),
 );
-const HELD_BY_DEFAULT = [...WORKSPACE_TOOLS.map(({ name }) => name), '*__*'];
+const DEFAULT_TOOLS = [...WORKSPACE_TOOLS.map(({ name }) => name), '*__*'];
 const MODEL_ALIASES = ['inherit', 'haiku', 'sonnet', 'opus', 'fable'];
 const WITHOUT_COUNTERPART = ['permissionMode', 'maxTurns', 'skills', 'memory', 'background', 'isolation'];
-/** The others hold an agent back, so to pass over them would widen it. */
+/** These modes can be ignored. The other modes restrict an agent, so ignoring them would give it more rights. */
 const LOOSE_MODES = ['default', 'acceptEdits', 'bypassPermissions'];
 
 type Fields = Record<string, unknown>;
 
-export interface Doubt {
+export interface FieldWarning {
   field: string;
   problem: string;
 }
@@ -37,7 +37,7 @@ const isClaudeForm = (path: string, { tools, model, disallowedTools, color }: Fi
   (disallowedTools ?? color) !== undefined;
 
 /** Entries look like `Read`, `Bash(git diff:*)`, `mcp__github` and `mcp__github__get_issue`. */
-function entriesIn(list: unknown): { entry: string; tools: string[] }[] {
+function parseToolList(list: unknown): { entry: string; tools: string[] }[] {
   const entries = isList(list)
     ? ([list]
         .flat()
@@ -48,33 +48,38 @@ function entriesIn(list: unknown): { entry: string; tools: string[] }[] {
     const name = entry.replace(/\(.*/s, '');
     const served = /^mcp__(.+)/.exec(name)?.[1];
     const tools = served ? [served.includes('__') ? served : `${served}__*`] : COUNTERPARTS.get(name);
-    return { entry, tools: tools ?? (HELD_BY_DEFAULT.includes(name) || name === 'web_fetch' ? [name] : []) };
+    return { entry, tools: tools ?? (DEFAULT_TOOLS.includes(name) || name === 'web_fetch' ? [name] : []) };
   });
 }
 
-function toolsOf({ tools: allowed, disallowedTools }: Fields): Fields {
-  const entries = entriesIn(allowed);
+function convertTools({ tools: allowed, disallowedTools }: Fields): Fields {
+  const entries = parseToolList(allowed);
   const named = entries.flatMap(({ tools }) => tools);
   const limits = isList(allowed) && !entries.some(({ entry }) => entry === '*');
-  // What is held anyway goes unsaid, since a project needs trust for each tool that it grants.
+  // Default tools are not listed, since a project needs the user's trust for each tool that it grants.
   const all = [
-    ...(limits ? HELD_BY_DEFAULT : []).filter((name) => !named.includes(name)).map((name) => [name, false]),
-    ...named.filter((name) => !HELD_BY_DEFAULT.includes(name)).map((name) => [name, true]),
-    ...entriesIn(disallowedTools).flatMap(({ tools }) => tools.map((name) => [name, false])),
+    ...(limits ? DEFAULT_TOOLS : []).filter((name) => !named.includes(name)).map((name) => [name, false]),
+    ...named.filter((name) => !DEFAULT_TOOLS.includes(name)).map((name) => [name, true]),
+    ...parseToolList(disallowedTools).flatMap(({ tools }) => tools.map((name) => [name, false])),
   ];
   return Object.fromEntries(all) as Fields;
 }
 
-/** Any other profile comes back as it is. So does a field that is not understood, for the schema to refuse. */
-export function fromClaudeForm(path: string, given: Fields): { value: Fields; doubts: Doubt[] } {
+/**
+ * Converts an agent file. Any other profile is returned unchanged, and an unknown field is left for the schema to
+ * refuse.
+ */
+export function convertClaudeAgent(path: string, given: Fields): { value: Fields; doubts: FieldWarning[] } {
   if (!isClaudeForm(path, given)) return { value: given, doubts: [] };
   const { color: _, ...value } = given;
   const { tools = {}, disallowedTools, permissions = {}, model = 'inherit', effort, permissionMode } = given;
-  const doubts: Doubt[] = [];
+  const doubts: FieldWarning[] = [];
 
-  if (isList(tools) || isRecord(tools)) value.tools = { ...(isList(tools) ? {} : tools), ...toolsOf(given) };
+  if (isList(tools) || isRecord(tools)) value.tools = { ...(isList(tools) ? {} : tools), ...convertTools(given) };
   if (isList(disallowedTools)) delete value.disallowedTools;
-  const limited = entriesIn(tools).flatMap(({ entry, tools: [first] }) => (first && entry.includes('(') ? first : []));
+  const limited = parseToolList(tools).flatMap(({ entry, tools: [first] }) =>
+    first && entry.includes('(') ? first : [],
+  );
   if (limited.length && isRecord(permissions)) {
     value.permissions = { ...Object.fromEntries(limited.map((name) => [name, 'ask'])), ...permissions };
     const problem = 'Patterns are not read here, so each call of such a tool asks. Write them under "permissions".';

@@ -1,10 +1,10 @@
-// JSON with comments, and YAML, each with a way back from a field to its line.
+// Parses JSON with comments, and YAML. Each parser can also find the line of a field.
 import type { Node as JsonNode, ParseError } from 'jsonc-parser';
 import type { Locate } from '../core/index.js';
 import { lineAt } from '../tools/index.js';
 
 export interface Parsed {
-  /** Undefined for a file of nothing but comments. */
+  /** The value is undefined if the file holds nothing but comments. */
   value: unknown;
   lineOf: Locate;
 }
@@ -14,8 +14,8 @@ const MAX_OPEN_NODES = 128;
 const faultAt = (text: string, offset: number, problem: string) =>
   new SyntaxError(`line ${lineAt(text, offset)}: ${problem}`);
 
-/** Taking the last of two would silently drop the first, which may be a denial. */
-function refuseRepeats(text: string, keys: readonly [name: unknown, offset: number][]): void {
+/** Throws on a duplicate key. Taking the last would silently drop the first, which may be a denial. */
+function refuseDuplicateKeys(text: string, keys: readonly [name: unknown, offset: number][]): void {
   const seen = new Set<string>();
   for (const [name, offset] of keys) {
     if (seen.has(String(name))) throw faultAt(text, offset, `"${String(name)}" is given twice`);
@@ -23,7 +23,7 @@ function refuseRepeats(text: string, keys: readonly [name: unknown, offset: numb
   }
 }
 
-/** The line of the deepest part of `path` that is in the file. */
+/** Returns a function that finds the line of the deepest part of a path that is in the file. */
 function locator<Node>(
   text: string,
   top: Node | undefined,
@@ -49,7 +49,7 @@ export async function parseJson(text: string): Promise<Parsed> {
   const keyOf = (property: JsonNode): unknown => property.children?.[0]?.value;
   const check = ({ type, children = [] }: JsonNode): void => {
     if (type === 'object')
-      refuseRepeats(
+      refuseDuplicateKeys(
         text,
         children.map((property) => [keyOf(property), property.offset]),
       );
@@ -90,7 +90,7 @@ export async function parseYaml(text: string): Promise<Parsed> {
     Value(_, node) {
       anchors.add(node.anchor);
       if (isMap(node))
-        refuseRepeats(
+        refuseDuplicateKeys(
           text,
           node.items.map(({ key }) => [key, startOf(key)]),
         );

@@ -4,7 +4,7 @@ import type { z } from 'zod';
 import { codeOf, field, isRecord, type Locate, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
 import { frontMatterOf, quoteBareValues } from '../tools/index.js';
 import { cleanText } from '../workspace/index.js';
-import { fromClaudeForm } from './claude-code.js';
+import { convertClaudeAgent } from './claude-code.js';
 import { type Parsed, parseJson, parseYaml } from './data-syntax.js';
 import { nestsDeeper, profileFields, TOO_DEEP } from './schema.js';
 
@@ -12,16 +12,16 @@ const MAX_BYTES = 1024 * 1024;
 const MARKDOWN = /\.(md|markdown)$/i;
 const SECTIONS = ['prompt', 'model', 'hooks', 'resources', 'context'];
 
-/** Throws the cause alone, for the caller to say what the file was for. */
+/** Its errors give only the cause, so that the caller can say what the file was for. */
 export async function readText(path: string): Promise<string> {
   const stats = await stat(path).catch((error: unknown) => {
     throw codeOf(error) === 'ENOENT' ? new Error('it does not exist') : error;
   });
   if (!stats.isFile()) throw new Error(`it is ${stats.isDirectory() ? 'a folder' : 'not a regular file'}`);
-  return textIn(stats.size <= MAX_BYTES ? await readFile(path) : undefined);
+  return decodeText(stats.size <= MAX_BYTES ? await readFile(path) : undefined);
 }
 
-function textIn(bytes: Buffer | undefined): string {
+function decodeText(bytes: Buffer | undefined): string {
   const text = bytes && bytes.length <= MAX_BYTES ? cleanText(bytes) : undefined;
   if (text === undefined) throw new Error('it must be text, of at most 1 MB');
   return text;
@@ -40,7 +40,7 @@ function hasStrayFrontMatter(text: string): boolean {
     .some((block) => key.test(block));
 }
 
-/** The body follows any instructions in the front matter. */
+/** The Markdown body is appended to any instructions in the front matter. */
 async function parseMarkdown(text: string): Promise<Parsed> {
   const { line, head, body } = frontMatterOf(text) ?? { line: 0, head: '', body: text.trim() };
   if (head === undefined) throw new SyntaxError(`line ${line}: the front matter has no closing --- line`);
@@ -77,7 +77,7 @@ export interface DataFile<T> {
   warnings: string[];
 }
 
-/** Reads JSON, YAML, or Markdown with front matter. Given `content`, it reads as if the file held that. */
+/** Reads JSON, YAML, or Markdown with front matter. If `content` is given, it is used in place of the file's text. */
 export async function readDataFile<T>(
   path: string,
   schema: z.ZodType<T>,
@@ -85,7 +85,7 @@ export async function readDataFile<T>(
   content?: string,
 ): Promise<DataFile<T>> {
   const [code, name] = [`invalid_${kind}`, `${kind === 'settings' ? 'settings file' : kind} ${path}`];
-  const load = async () => (content === undefined ? readText(path) : textIn(Buffer.from(content)));
+  const load = async () => (content === undefined ? readText(path) : decodeText(Buffer.from(content)));
   const text = await load().catch((error: unknown) => {
     throw new LonghaulError(code, `Cannot read the ${name}: ${messageOf(error)}.`);
   });
@@ -95,7 +95,7 @@ export async function readDataFile<T>(
   });
   if (nestsDeeper(value)) throw new LonghaulError(code, `The ${name} ${TOO_DEEP}.`);
   const given = withoutBlanks(value, SECTIONS);
-  const read = MARKDOWN.test(path) && isRecord(given) ? fromClaudeForm(path, given) : { value: given, doubts: [] };
+  const read = MARKDOWN.test(path) && isRecord(given) ? convertClaudeAgent(path, given) : { value: given, doubts: [] };
   return {
     path,
     value: parseOrThrow(schema, read.value, code, `The ${name}`, lineOf),

@@ -8,14 +8,16 @@ function merged<T extends object>(...parts: (T | undefined)[]): T | undefined {
   return entries.length ? (Object.fromEntries(entries) as T) : undefined;
 }
 
-/** Both lists, with what they share said once. */
+/** Joins two lists, leaving out the items of the second that are also in the first. */
 function joined<T>(first: readonly T[] = [], second: readonly T[] = []): T[] | undefined {
   const inFirst = new Set(first.length && second.length ? first.map(canonical) : []);
   const all = [...first, ...second.filter((item) => inFirst.size === 0 || !inFirst.has(canonical(item)))];
   return all.length ? all : undefined;
 }
 
-/** The rules are pooled. A denial is never lifted, and what the upper layer asks about, the lower cannot allow. */
+/**
+ * Combines the rules of both layers. A denial is never lifted, and the lower cannot allow what the upper asks about.
+ */
 function pooledPermissions(under: Profile, over: Profile): Profile['permissions'] {
   const upper = rulesOf(over);
   const asks = upper.filter(({ verdict }) => verdict === 'ask');
@@ -25,7 +27,7 @@ function pooledPermissions(under: Profile, over: Profile): Profile['permissions'
 
 const instructionsIn = ({ prompt }: Profile) => [prompt?.instructions ?? []].flat();
 
-/** `over` on top of `under`: single values are replaced, maps are merged by name, and lists add up. */
+/** Merges `over` on top of `under`: single values are replaced, maps are merged by name, and lists are joined. */
 export function layered(under: Profile, over: Profile): Profile {
   const combined: Profile = {
     prompt: merged(under.prompt, over.prompt, { instructions: joined(instructionsIn(under), instructionsIn(over)) }),
@@ -40,7 +42,7 @@ export function layered(under: Profile, over: Profile): Profile {
     }),
     subagents: merged(under.subagents, over.subagents),
     resources: merged(under.resources, over.resources, {
-      // Of two skills with one name, the first counts.
+      // If two skills have the same name, the first wins.
       skills: joined(over.resources?.skills, under.resources?.skills),
       instructions: joined(under.resources?.instructions, over.resources?.instructions),
     }),

@@ -7,7 +7,7 @@ export type Ruling = 'allow' | 'ask' | 'deny';
 /** A shell command that gets JSON on stdin, and objects by exiting with anything but 0. */
 export interface Hook {
   command: string;
-  /** The tools that it is for, such as `write_file|edit_file` or `github__*`. All of them unless given. */
+  /** The tools that the hook applies to, such as `write_file|edit_file` or `github__*`. The default is all tools. */
   tools?: string;
   timeoutMs?: number;
 }
@@ -17,7 +17,7 @@ export type Resource = string | { kind: 'file'; path: string; name?: string } | 
 
 /** What an agent is, as plain JSON. Budget, key and check belong to a run, not here. */
 export interface Profile {
-  /** For editors. It is no part of the hash. */
+  /** Only editors read this field. It is not part of the hash. */
   $schema?: string;
   name?: string;
   description?: string;
@@ -30,16 +30,16 @@ export interface Profile {
   model?: { default?: string; reasoningEffort?: ReasoningEffort; cache?: CachePolicy; maxOutputTokens?: number };
   /** Grants or withholds tools by name, over the default set. */
   tools?: Record<string, boolean>;
-  /** By tool, and within a tool by path, command or host. `*` matches anything, and deny wins. */
+  /** Rules by tool, and within a tool by path, command or host. `*` matches anything, and deny wins. */
   permissions?: Record<string, Ruling | Record<string, Ruling>>;
   mcp?: Record<string, McpServer>;
   hooks?: { beforeTool?: Hook[]; afterTool?: Hook[]; turnEnd?: Omit<Hook, 'tools'>[] };
-  /** By the name of the tool that runs each. A string is the path of a profile. */
+  /** Subagents, by the name of the tool that runs each one. A string is the path of a profile. */
   subagents?: Record<string, Profile | string>;
   resources?: {
     skills?: Resource[];
     instructions?: Resource[];
-    /** `false` goes on, with a warning, without a file that cannot be read. */
+    /** If this is `false`, a file that cannot be read is left out with a warning. */
     failOnError?: boolean;
   };
   context?: {
@@ -50,6 +50,6 @@ export interface Profile {
     guides?: boolean;
     taskIndex?: boolean;
   };
-  /** Yours to use. It grants nothing, and is never sent to the model. */
+  /** This field is yours to use. It grants nothing, and is never sent to the model. */
   metadata?: Record<string, Json>;
 }

@@ -17,12 +17,12 @@ export interface Snapshot {
   warnings: string[];
   /** The real paths that were read. */
   sources: { resources: string[]; subagents: string[] };
-  /** The names under `tools`, at any depth. `placed` puts the file, line and field before a message. */
+  /** The names under `tools`, at any depth. `placed` prefixes a message with the name's file, line and field. */
   namedTools: { name: string; placed: (message: string) => string }[];
 }
 
-/** Where in the tree of profiles and files the reading stands. */
-interface Place {
+/** The reader's position in the tree of profiles and files. */
+interface Position {
   folder: string;
   file: Omit<DataFile<unknown>, 'value'> | undefined;
   /** The fields that lead here from the top of `file`. */
@@ -32,7 +32,7 @@ interface Place {
   depth: number;
 }
 
-function problemAt({ file, within }: Place, fields: PropertyKey[], problem: string): string {
+function problemAt({ file, within }: Position, fields: PropertyKey[], problem: string): string {
   const path = [...within, ...fields];
   const where = file ? `${file.path}, line ${file.lineOf(path)}` : 'The profile';
   return `${where}, ${path.join('.')}: ${problem}`;
@@ -40,38 +40,38 @@ function problemAt({ file, within }: Place, fields: PropertyKey[], problem: stri
 
 const refusalAt = (...args: Parameters<typeof problemAt>) => new LonghaulError('invalid_profile', problemAt(...args));
 
-const pathFrom = ({ folder }: Place, path: string) => resolve(folder, path.replace(/^~(?=\/)/, homedir));
+const pathFrom = ({ folder }: Position, path: string) => resolve(folder, path.replace(/^~(?=\/)/, homedir));
 
 const inline = (resource: Resource) => (typeof resource === 'object' && resource.kind === 'inline' ? [resource] : []);
 
-class Reading {
+class SnapshotReader {
   readonly warnings: string[] = [];
   readonly sources: Snapshot['sources'] = { resources: [], subagents: [] };
   readonly namedTools: Snapshot['namedTools'] = [];
   #subagents = 0;
   #chars = 0;
 
-  async profile(given: Profile, place: Place): Promise<Profile> {
+  async profile(given: Profile, position: Position): Promise<Profile> {
     const profile = { ...given };
     delete profile.$schema;
-    if (place.within.length === 0) this.warnings.push(...(place.file?.warnings ?? []));
+    if (position.within.length === 0) this.warnings.push(...(position.file?.warnings ?? []));
     const { resources, subagents, tools = {} } = given;
     for (const name of Object.keys(tools))
-      this.namedTools.push({ name, placed: (message) => problemAt(place, ['tools', name], message) });
+      this.namedTools.push({ name, placed: (message) => problemAt(position, ['tools', name], message) });
     if (resources) {
       profile.resources = { ...resources };
       for (const kind of ['skills', 'instructions'] as const)
-        if (resources[kind]) profile.resources[kind] = await this.#resources(resources, kind, place);
+        if (resources[kind]) profile.resources[kind] = await this.#readResources(resources, kind, position);
     }
     if (subagents) {
       profile.subagents = {};
       for (const [name, subagent] of Object.entries(subagents))
-        profile.subagents[name] = await this.#subagent(name, subagent, place);
+        profile.subagents[name] = await this.#readSubagent(name, subagent, position);
     }
     return profile;
   }
 
-  async #resources(all: NonNullable<Profile['resources']>, kind: 'skills' | 'instructions', place: Place) {
+  async #readResources(all: NonNullable<Profile['resources']>, kind: 'skills' | 'instructions', position: Position) {
     const read: Resource[] = [];
     for (const [index, resource] of (all[kind] ?? []).entries()) {
       const { path, name } = typeof resource === 'string' ? { path: resource } : { path: undefined, ...resource };
@@ -80,7 +80,7 @@ class Reading {
         continue;
       }
       const at = ['resources', kind, index];
-      const file = pathFrom(place, path);
+      const file = pathFrom(position, path);
       try {
         const found =
           kind === 'skills' ? await readSkill(file) : { name: basename(file), content: await readText(file) };
@@ -90,51 +90,65 @@ class Reading {
       } catch (error) {
         const problem = `Cannot use ${file}: ${sentence(messageOf(error))}`;
         if (all.failOnError !== false)
-          throw refusalAt(place, at, `${problem} To go on without it, set resources.failOnError to false.`);
-        this.warnings.push(problemAt(place, at, `${problem} It is left out.`));
+          throw refusalAt(position, at, `${problem} To go on without it, set resources.failOnError to false.`);
+        this.warnings.push(problemAt(position, at, `${problem} It is left out.`));
       }
-      if (this.#chars > MAX_CHARS) throw refusalAt(place, at, 'The resources come to more than 32 MB. Name fewer.');
+      if (this.#chars > MAX_CHARS) throw refusalAt(position, at, 'The resources come to more than 32 MB. Name fewer.');
     }
     return read;
   }
 
-  async #subagent(name: string, subagent: Profile | string, place: Place): Promise<Profile> {
+  async #readSubagent(name: string, subagent: Profile | string, position: Position): Promise<Profile> {
     const at = ['subagents', name];
-    const depth = place.depth + 1;
-    const path = typeof subagent === 'string' ? pathFrom(place, subagent) : '';
+    const depth = position.depth + 1;
+    const path = typeof subagent === 'string' ? pathFrom(position, subagent) : '';
     const real = path && (await realpath(path).catch(() => path));
-    if (place.trail.includes(real))
-      throw refusalAt(place, at, `Subagents form a cycle: ${[...place.trail, real].join(' → ')}.`);
-    if (depth > MAX_SUBAGENT_DEPTH) throw refusalAt(place, at, `Subagents may nest ${MAX_SUBAGENT_DEPTH} deep.`);
+    if (position.trail.includes(real))
+      throw refusalAt(position, at, `Subagents form a cycle: ${[...position.trail, real].join(' → ')}.`);
+    if (depth > MAX_SUBAGENT_DEPTH) throw refusalAt(position, at, `Subagents may nest ${MAX_SUBAGENT_DEPTH} deep.`);
     if (++this.#subagents > MAX_SUBAGENTS)
-      throw refusalAt(place, at, `There may be ${MAX_SUBAGENTS} subagents in all.`);
+      throw refusalAt(position, at, `There may be ${MAX_SUBAGENTS} subagents in all.`);
     if (typeof subagent !== 'string')
-      return this.profile(subagent, { ...place, within: [...place.within, ...at], depth });
+      return this.profile(subagent, { ...position, within: [...position.within, ...at], depth });
 
     const file = await readDataFile(path, profileSchema, 'profile').catch((error: unknown) => {
-      throw codeOf(error) === 'invalid_profile' ? refusalAt(place, at, messageOf(error)) : error;
+      throw codeOf(error) === 'invalid_profile' ? refusalAt(position, at, messageOf(error)) : error;
     });
     this.sources.subagents.push(real);
-    return this.profile(file.value, { folder: dirname(path), file, within: [], trail: [...place.trail, real], depth });
+    return this.profile(file.value, {
+      folder: dirname(path),
+      file,
+      within: [],
+      trail: [...position.trail, real],
+      depth,
+    });
   }
 }
 
-async function take(profile: Profile, place: Pick<Place, 'folder' | 'file' | 'trail'>): Promise<Snapshot> {
-  const reading = new Reading();
-  const { warnings, sources, namedTools } = reading;
-  return { profile: await reading.profile(profile, { ...place, within: [], depth: 0 }), warnings, sources, namedTools };
+async function takeSnapshot(
+  profile: Profile,
+  position: Pick<Position, 'folder' | 'file' | 'trail'>,
+): Promise<Snapshot> {
+  const reader = new SnapshotReader();
+  const { warnings, sources, namedTools } = reader;
+  return {
+    profile: await reader.profile(profile, { ...position, within: [], depth: 0 }),
+    warnings,
+    sources,
+    namedTools,
+  };
 }
 
 /** Relative paths start at `folder`. */
 export function snapshot(profile: Profile, folder: string): Promise<Snapshot> {
   const parsed = parseOrThrow(profileSchema, profile, 'invalid_profile', 'The profile');
-  return take(parsed, { folder, file: undefined, trail: [] });
+  return takeSnapshot(parsed, { folder, file: undefined, trail: [] });
 }
 
 /** Relative paths start at the file's folder. */
 export async function snapshotOfFile(file: DataFile<Profile>): Promise<Snapshot> {
   const real = await realpath(file.path);
-  return take(file.value, { folder: dirname(resolve(file.path)), file, trail: [real] });
+  return takeSnapshot(file.value, { folder: dirname(resolve(file.path)), file, trail: [real] });
 }
 
 export const readProfile = async (path: string): Promise<Snapshot> =>
@@ -156,16 +170,16 @@ export async function hashOfProfile(profile: Profile, folder = '.'): Promise<str
   return digestOf((await snapshot(profile, folder)).profile);
 }
 
-/** Of a snapshot. */
+/** Returns the skills of a snapshot. */
 export const skillsOf = ({ resources }: Profile): Skill[] => (resources?.skills ?? []).flatMap(inline);
 
-/** Of a snapshot: all that follows the system prompt. */
+/** Returns all the instructions of a snapshot, which follow the system prompt. */
 export const instructionsOf = ({ prompt, resources }: Profile): string[] => [
   ...[prompt?.instructions ?? []].flat(),
   ...(resources?.instructions ?? []).flatMap(inline).map(({ content }) => content.trim()),
 ];
 
-/** Of a snapshot. */
+/** Returns the subagents of a snapshot. */
 export const subagentsOf = ({ subagents = {} }: Profile): Record<string, Profile> =>
   Object.fromEntries(
     Object.entries(subagents).flatMap(([name, one]) => (typeof one === 'string' ? [] : [[name, one]])),

@@ -8,17 +8,17 @@ import type { Profile, Resource } from './profile.js';
 
 const MAX_NESTING = 64;
 
-const ofARun = (what: string, flag: string, field: string) =>
+const belongsToRun = (what: string, flag: string, field: string) =>
   `${what} belongs to a run, not to a profile: give it as ${flag}\`${field}\` in the request.`;
-const BUDGET = ofARun('A budget', '--max-cost or --max-rounds, or as ', 'budget');
+const BUDGET = belongsToRun('A budget', '--max-cost or --max-rounds, or as ', 'budget');
 const under = (section: string, ...names: string[]) =>
   Object.fromEntries(names.map((name) => [name, `It belongs under "${section}".`]));
 const writeAs = (name: string) => `Write it as "${name}".`;
 
 const MISPLACED = {
   ...Object.fromEntries(['budget', 'maxCost', 'maxCostUsd', 'maxRounds', 'maxSteps'].map((name) => [name, BUDGET])),
-  key: ofARun('A key', '', 'key'),
-  check: ofARun('A check', '--check, or as ', 'check'),
+  key: belongsToRun('A key', '', 'key'),
+  check: belongsToRun('A check', '--check, or as ', 'check'),
   apiKey: "A provider's key is read from its usual variable, such as ANTHROPIC_API_KEY.",
   passEnv: 'It belongs in the settings, or under `workspace` in the request.',
   prices: "Prices belong in the user's settings.",
@@ -145,7 +145,7 @@ export const profileFields = fields(
   MISPLACED,
 );
 
-/** The user's settings alone hold prices, since a project that set its own could defeat a cost cap. */
+/** Only the user's settings hold prices, since a project that set its own could defeat a cost cap. */
 export const userSettingsFields = profileFields.extend({
   passEnv: passEnvSchema.optional(),
   prices: z

@@ -1,4 +1,4 @@
-// Asks the user. The question is journalled before it is put, and the answer before it has any effect.
+// Asks the user for approval. The question is journalled before it is asked, and the answer before it has any effect.
 
 import { answerIn } from '../../conversation/index.js';
 import { LonghaulError } from '../../core/index.js';
@@ -16,46 +16,46 @@ import type { Ask } from '../../tools/index.js';
 import { progressOf, type Turn } from '../turn.js';
 import { approvalsIn, decisionOf, NOBODY, type PendingApproval, settles } from './approver.js';
 
-/** What the user has allowed for good: in a folder, or for a conversation that has none. */
+/** The scopes that the user has always allowed. They are kept per folder, or per conversation if it has no folder. */
 export const grantsOf = (journal: Journal, { id, namespace, folder }: StreamInfo): StoredValue =>
   new StoredValue(journal, namespace, `grants ${folder ?? id}`, folder ? undefined : id);
 
-const scopesIn = (grants: unknown): string[] => (Array.isArray(grants) ? grants.map(String) : []);
+const parseScopes = (grants: unknown): string[] => (Array.isArray(grants) ? grants.map(String) : []);
 
 const grantsFor = ({ runScope, services: { journal } }: Pick<Turn, 'runScope' | 'services'>) =>
   grantsOf(journal, runScope.root);
 
 const isGranted = async (turn: Pick<Turn, 'runScope' | 'services'>, { scope }: ApprovalRequest) =>
-  scope !== undefined && scopesIn(await grantsFor(turn).get()).includes(scope);
+  scope !== undefined && parseScopes(await grantsFor(turn).get()).includes(scope);
 
-/** Undefined if there is no answer yet, and the turn must stop for now. */
-async function answerTo(turn: Turn, pending: PendingApproval): Promise<Decision | undefined> {
+/** Returns undefined if there is no answer yet and the turn must stop until there is one. */
+async function waitForDecision(turn: Turn, pending: PendingApproval): Promise<Decision | undefined> {
   const {
     approve,
     services: { journal },
   } = turn;
-  const posting = async (signal: AbortSignal) => {
+  const waitForPosted = async (signal: AbortSignal) => {
     const event = await answerIn(journal, pending.conversation, pending.id, signal);
     return event?.type === 'approval_answered' ? decisionOf(event) : undefined;
   };
-  // Another agent of the run may be told "always", and every decision reaches the root's stream.
-  const granting = (signal: AbortSignal) =>
+  // The user may answer "always" to another agent of the run. Every decision reaches the root's stream, so watch that.
+  const waitForGrant = (signal: AbortSignal) =>
     watch([changesOf(journal, turn.runScope.root.id)], signal, async () =>
       (await isGranted(turn, pending)) ? { approved: true } : undefined,
     );
-  const posted = (await posting(AbortSignal.abort())) ?? (await granting(AbortSignal.abort()));
+  const posted = (await waitForPosted(AbortSignal.abort())) ?? (await waitForGrant(AbortSignal.abort()));
   if (posted || approve === 'park') return posted;
   if (!approve) return NOBODY;
   const answered = new AbortController();
   const signal = AbortSignal.any([turn.signal, answered.signal]);
   const asked = approve === 'wait' ? [] : [(async () => decisionOf(await approve(pending, { signal })))()];
   return turn.slot.parked(() =>
-    Promise.race([...asked, posting(signal), granting(signal)]).finally(() => answered.abort()),
+    Promise.race([...asked, waitForPosted(signal), waitForGrant(signal)]).finally(() => answered.abort()),
   );
 }
 
-/** A worker's questions show in the events of the run's root, which is what its user follows. */
-async function announce(
+/** Records the event. A worker also relays it to the run's root, because the user follows only the root's events. */
+async function recordAndRelay(
   { conversation, runScope }: Pick<Turn, 'conversation' | 'runScope'>,
   event: Extract<ConversationEvent, { type: `approval_${string}` }>,
 ): Promise<void> {
@@ -63,7 +63,7 @@ async function announce(
   if (conversation.info.parent) await runScope.relay({ type: 'relayed', worker: conversation.info.id, event });
 }
 
-/** Throws `awaiting_approval` if the request is left standing, as a question is until it has an answer. */
+/** Asks the user and records the decision. Throws `awaiting_approval` if the request is still unanswered. */
 export async function decide(
   turn: Turn,
   call: string,
@@ -77,8 +77,8 @@ export async function decide(
   if (earlier?.approved) return { approved: true, answer: earlier.answer };
 
   const id = earlier?.id ?? `${info.parent ? `${info.id}-` : ''}${call}-${state.seq + 1}`;
-  if (!earlier) await announce(turn, { type: 'approval_requested', id, call, request, tool });
-  const decision = await answerTo(turn, {
+  if (!earlier) await recordAndRelay(turn, { type: 'approval_requested', id, call, request, tool });
+  const decision = await waitForDecision(turn, {
     ...request,
     id,
     call,
@@ -90,34 +90,37 @@ export async function decide(
     throw new LonghaulError('awaiting_approval', `Waiting for an answer: ${request.question}`);
   const { scope } = request;
   if (decision.approved && decision.always && scope)
-    await grantsFor(turn).update((scopes) => [...new Set([...scopesIn(scopes), scope])]);
-  await announce(turn, { type: 'approval_decided', id, ...decision });
+    await grantsFor(turn).update((scopes) => [...new Set([...parseScopes(scopes), scope])]);
+  await recordAndRelay(turn, { type: 'approval_decided', id, ...decision });
   return decision;
 }
 
-/** A new task denies what the last one still waits for, its workers' requests included. Returns its own calls' ids. */
+/**
+ * Denies every pending request, including the workers', because a new task has replaced them. Returns the ids of this
+ * conversation's calls that were waiting.
+ */
 export async function withdrawApprovals(turn: Pick<Turn, 'services' | 'conversation' | 'runScope'>): Promise<string[]> {
   const pending = await approvalsIn(turn.services, turn.conversation);
   for (const { id, conversation: asker } of pending) {
     const event = { type: 'approval_decided', id, approved: false, reason: 'A new message replaced it.' } as const;
-    if (asker === turn.conversation.info.id) await announce(turn, event);
+    if (asker === turn.conversation.info.id) await recordAndRelay(turn, event);
     else await turn.runScope.relay({ type: 'relayed', worker: asker, event });
   }
   return pending.flatMap(({ call, conversation }) => (conversation === turn.conversation.info.id ? call : []));
 }
 
-const standingFor = new WeakMap<Turn, Map<string, Promise<Decision>>>();
+const pendingByTurn = new WeakMap<Turn, Map<string, Promise<Decision>>>();
 
-/** Calls that run side by side share one question, where its answer would hold for them all. */
-function shared(turn: Turn, { scope, forTurn }: ApprovalRequest, ask: () => Promise<Decision>): Promise<Decision> {
+/** Parallel calls share one question if its answer would apply to all of them. */
+function askOnce(turn: Turn, { scope, forTurn }: ApprovalRequest, ask: () => Promise<Decision>): Promise<Decision> {
   if (!scope || !forTurn) return ask();
-  const standing = standingFor.get(turn) ?? new Map<string, Promise<Decision>>();
-  const decision = standing.get(scope) ?? ask().finally(() => standing.delete(scope));
-  standingFor.set(turn, standing.set(scope, decision));
+  const byScope = pendingByTurn.get(turn) ?? new Map<string, Promise<Decision>>();
+  const decision = byScope.get(scope) ?? ask().finally(() => byScope.delete(scope));
+  pendingByTurn.set(turn, byScope.set(scope, decision));
   return decision;
 }
 
-/** Asks on behalf of `call`. Throws `denied` unless the user agrees. */
+/** Returns a function that asks for approval on behalf of `call`, and throws `denied` unless the user agrees. */
 export function askFor(
   turn: Turn,
   call: string,
@@ -132,16 +135,16 @@ export function askFor(
       );
     const { allowed = [], approvals } = progressOf(turn);
     if (scope && allowed.includes(scope)) return;
-    // A request that stands gets its decision, so that whoever shows it can take it down.
-    const stands = approvals.some((asked) => asked.call === call && asked.question === question);
-    if (!stands && (await isGranted(turn, request))) return;
+    // A request that was already asked must get a recorded decision, so that whatever displays it can remove it.
+    const wasAsked = approvals.some((asked) => asked.call === call && asked.question === question);
+    if (!wasAsked && (await isGranted(turn, request))) return;
     if (options.canWait === false)
       throw new LonghaulError(
         'needs_approval',
         'This call needs approval, which a program cannot wait for. Make it directly.',
       );
 
-    const decision = await shared(turn, request, () => decide(turn, call, request, options.tool));
+    const decision = await askOnce(turn, request, () => decide(turn, call, request, options.tool));
     const { approved, reason = 'The user said no.' } = decision;
     if (!approved)
       throw new LonghaulError(

@@ -3,24 +3,26 @@
 import { Conversation, type Storage } from '../../conversation/index.js';
 import type { ApprovalRequest, Decision, ToolInUse } from '../../journal/index.js';
 
-/** A denial's reason goes to the model. `always` also allows all else in the request's `scope`. */
+/** A denial's reason goes to the model. `always` also allows every later request with the same `scope`. */
 export type Approval = boolean | Decision;
 
 export interface PendingApproval extends ApprovalRequest {
   id: string;
   conversation: string;
-  /** Set, to its conversation, when it is a worker that asks. */
+  /** The id of the worker's conversation, if a worker is asking. */
   worker?: string;
-  /** The id of the call that waits, or `check`. */
+  /** The id of the call that is waiting, or `check` if the turn's check is. */
   call: string;
-  /** That call. */
+  /** The tool and the arguments of the waiting call. */
   tool?: ToolInUse;
 }
 
 /** `signal` aborts once the answer is no longer needed. */
 export type Approve = (request: PendingApproval, options: { signal: AbortSignal }) => Approval | Promise<Approval>;
 
-/** `wait` and `park` leave the answer to `runtime.answer`: the first with the run going, the second with it ended. */
+/**
+ * With `wait` and `park`, `runtime.answer` gives the answer. `wait` keeps the run alive meanwhile, and `park` ends it.
+ */
 export type Approver = Approve | 'wait' | 'park';
 
 export const NOBODY: Decision = { approved: false, reason: 'It needs approval, and nobody is there to give it.' };
@@ -31,7 +33,7 @@ export function decisionOf(approval: Approval): Decision {
   return { approved: approved === true, always, reason, answer };
 }
 
-/** Only an answer settles a question. */
+/** Whether the decision closes the request. A question stays open until it gets an answer that is not blank. */
 export const settles = ({ approved, answer }: Decision, { kind }: ApprovalRequest): boolean =>
   kind !== 'question' || (approved && Boolean(answer?.trim()));
 
@@ -45,7 +47,7 @@ export async function approvalsIn(storage: Storage, { info, state }: Conversatio
   return pending;
 }
 
-/** Whatever the user would answer, an agent's commands reach no further than they did at the start. */
+/** Wraps `approve` so that it refuses every request to widen the sandbox, whatever the user would answer. */
 export const neverWidening =
   (approve: Approve | undefined): Approve =>
   (request, options) => {

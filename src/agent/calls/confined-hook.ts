@@ -8,7 +8,7 @@ import { parseShellLine } from '../../profile/index.js';
 import { runCheck } from '../../tools/index.js';
 import { removeFolder } from '../../workspace/index.js';
 import type { Turn } from '../turn.js';
-import type { HookEnd } from './hook-process.js';
+import type { HookResult } from './hook-process.js';
 
 const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|sh|bash|jq|awk)$/;
 const WHERE = 'in the sandbox, where hooks run while measuring';
@@ -29,19 +29,20 @@ export function scriptsNamedIn(command: string, env: Env): string[] {
 }
 
 /**
- * Every failure is an objection, as in production, since nothing tells a refusal from a hook that the sandbox stopped.
- * A hook that only acts outside, such as one that sends a notice, can look at `LONGHAUL_MEASURING` and do nothing.
+ * Runs a hook in the sandbox. Every failure is an objection, as in production, because a hook that refuses looks the
+ * same as one that the sandbox stopped. A hook that acts only outside the workspace, such as one that sends a
+ * notification, can test `LONGHAUL_MEASURING` and do nothing.
  */
 export async function runConfinedHook(
   turn: Pick<Turn, 'capabilities' | 'signal'>,
   command: string,
   { stdin, env, timeoutMs }: { stdin: string; env: Env; timeoutMs: number },
-): Promise<HookEnd> {
-  const notStarted = (why: string): HookEnd => ({ failure: `could not start ${WHERE}`, output: why });
+): Promise<HookResult> {
+  const notStarted = (why: string): HookResult => ({ failure: `could not start ${WHERE}`, output: why });
   const { workspace } = turn.capabilities;
   if (!workspace) return notStarted('There is no workspace to confine it to.');
 
-  // A sandboxed command has no stdin, so the hook reads its line from a file.
+  // A sandboxed command has no stdin, so the hook reads its input from a file.
   const folder = await mkdtemp(join(tmpdir(), 'longhaul-hook-'));
   try {
     const input = join(folder, 'stdin');

@@ -1,4 +1,4 @@
-// What stands between a user's tool and its being run unasked.
+// The guards that keep a user's tool from running without approval.
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { agent, call, collect } from '../../../test/harness.js';

@@ -6,13 +6,13 @@ import { Ends, runOnHost } from '../../workspace/index.js';
 
 const KEPT_CHARS = 200_000;
 
-export interface HookEnd {
-  /** How it failed, as in "exited with 1". Undefined if it did not. */
+export interface HookResult {
+  /** How the hook failed, such as "exited with 1". It is undefined if the hook succeeded. */
   failure: string | undefined;
   output: string;
 }
 
-interface Terms {
+interface HookOptions {
   stdin: string;
   cwd: string | undefined;
   env: Record<string, string>;
@@ -21,25 +21,25 @@ interface Terms {
   signal: AbortSignal;
 }
 
-async function failureOf(command: string, { timeoutMs, clock, ...terms }: Terms, output: Ends) {
-  if (terms.signal.aborted) return 'was interrupted';
+async function spawnHook(command: string, { timeoutMs, clock, ...options }: HookOptions, output: Ends) {
+  if (options.signal.aborted) return 'was interrupted';
   const shell = ['/bin/bash', '/usr/bin/bash'].find(existsSync) ?? '/bin/sh';
-  // Given a socket for stdin, which is what Node's pipes are, bash would take itself for a remote shell and read .bashrc.
+  // Node's pipes are sockets. With a socket as stdin, bash assumes that it is a remote shell and reads .bashrc.
   const args = [...(shell.endsWith('bash') ? ['--norc'] : []), '-c', command];
   const { code, killedBy, stopped } = await runOnHost(shell, args, {
-    ...terms,
+    ...options,
     timeout: { ms: timeoutMs, clock },
     onOutput: (text) => output.add(text),
   });
-  if (stopped) return terms.signal.aborted ? 'was interrupted' : `timed out after ${timeoutMs / 1000} s`;
+  if (stopped) return options.signal.aborted ? 'was interrupted' : `timed out after ${timeoutMs / 1000} s`;
   if (code === 0) return undefined;
   return killedBy ? `was killed by ${killedBy}` : `exited with ${code}`;
 }
 
 /** Never rejects. At the timeout or an interrupt, the hook is killed with its process group. */
-export async function runHookProcess(command: string, terms: Terms): Promise<HookEnd> {
+export async function runHookProcess(command: string, options: HookOptions): Promise<HookResult> {
   const output = new Ends(KEPT_CHARS, KEPT_CHARS);
-  const failure = await failureOf(command, terms, output).catch(
+  const failure = await spawnHook(command, options, output).catch(
     (error: unknown) => `could not start (${messageOf(error)})`,
   );
   return { failure, output: stripVTControlCharacters(output.text).trim() };

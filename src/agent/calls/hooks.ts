@@ -1,6 +1,6 @@
-// The profile's own commands around a call and at a turn's end. A hook that does not exit with 0 has objected.
+// Runs the profile's hooks around a call and at the end of a turn. A hook objects by exiting with anything but 0.
 import { bounded } from '../../context/index.js';
-import { asStored, ownKeysOf } from '../../conversation/index.js';
+import { asStored, runtimeKeysOf } from '../../conversation/index.js';
 import { clip, LonghaulError, namesTool, REDACTED, scrub, withoutSecrets } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
 import type { Hook, Profile } from '../../profile/index.js';
@@ -22,17 +22,17 @@ type HookEvent = keyof NonNullable<Profile['hooks']>;
 const DEFAULT_TIMEOUT_MS = 60_000;
 const MAX_REASON_CHARS = 8000;
 
-/** Hooks get the variables that commands get, less any that hold the secret of an MCP server. */
-function envOf({ workspace, services: { env, keys } }: Pick<Turn, 'workspace' | 'services'>): Record<string, string> {
+/** Hooks get the same variables as commands, except for any that hold the secret of an MCP server. */
+function hookEnv({ workspace, services: { env, keys } }: Pick<Turn, 'workspace' | 'services'>): Record<string, string> {
   const plain = withoutSecrets(env);
   const clean = Object.entries(workspace?.variables.given ?? plain).filter(
-    ([name, value]) => !(name in plain) || scrub(value, ownKeysOf(keys)) === value,
+    ([name, value]) => !(name in plain) || scrub(value, runtimeKeysOf(keys)) === value,
   );
   return { ...Object.fromEntries(clean), ...(workspace && { LONGHAUL_PROJECT_DIR: workspace.project }) };
 }
 
 /** Runs the hooks in order, and gives the reason of the first that objects. */
-async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | undefined, more = {}) {
+async function runHooks(turn: Turn, event: HookEvent, call: HookedCall | undefined, more = {}) {
   const {
     profile,
     conversation,
@@ -44,7 +44,7 @@ async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | unde
   for (const { command, tools = '*', timeoutMs = DEFAULT_TIMEOUT_MS } of hooks) {
     if (call && !namesTool(tools, call.name)) continue;
     await turn.services.beforeWrite?.();
-    // The settings' hooks are never stored, so only one from a stored profile can have lost a secret.
+    // Hooks from the settings are never stored, so only a hook from a stored profile can have had a secret redacted.
     if (command.includes(REDACTED) && !turn.services.defaults.hooks?.[event]?.some((own) => own.command === command))
       return `The hook \`${clip(command, 80)}\` did not run, because it held a secret, which is not stored. The user must give the profile again.`;
     const cwd = workspace?.root;
@@ -57,43 +57,43 @@ async function objectionTo(turn: Turn, event: HookEvent, call: HookedCall | unde
       input: call?.input,
     };
     const stdin = `${JSON.stringify(asStored({ ...facts, ...more }, keys))}\n`;
-    const terms = { stdin, cwd, env: envOf(turn), timeoutMs, clock, signal };
+    const options = { stdin, cwd, env: hookEnv(turn), timeoutMs, clock, signal };
     const { failure, output } = await (turn.capabilities.denyExternalEffects
-      ? runConfinedHook(turn, command, terms)
-      : runHookProcess(command, terms));
+      ? runConfinedHook(turn, command, options)
+      : runHookProcess(command, options));
     if (!failure) continue;
-    const said = bounded(await scrubOutput(turn, output), charsFor(turn, MAX_REASON_CHARS, 0.1), undefined);
-    return `The hook \`${clip(scrub(command, keys), 80)}\` ${failure}${said ? `:\n${said}` : '.'}`;
+    const shownOutput = bounded(await scrubOutput(turn, output), charsFor(turn, MAX_REASON_CHARS, 0.1), undefined);
+    return `The hook \`${clip(scrub(command, keys), 80)}\` ${failure}${shownOutput ? `:\n${shownOutput}` : '.'}`;
   }
   return undefined;
 }
 
 /** Throws `denied` if a hook objects. */
 export async function beforeTool(turn: Turn, call: HookedCall): Promise<void> {
-  const objection = await objectionTo(turn, 'beforeTool', call);
+  const objection = await runHooks(turn, 'beforeTool', call);
   if (!objection) return;
   throw turn.signal.aborted
     ? new LonghaulError('interrupted', NOT_RUN)
     : new LonghaulError('denied', `The call did not run. ${objection}`);
 }
 
-/** The output as the model should see it. An objection cannot undo the call, but it keeps the result back. */
+/** Returns the output that the model should see. An objection cannot undo the call, but it withholds the result. */
 export async function afterTool(turn: Turn, call: HookedCall, output: ToolOutput): Promise<ToolOutput> {
   const { text, isError = false, file, sections } = output;
-  const objection = await objectionTo(turn, 'afterTool', call, { result: { text, isError } });
+  const objection = await runHooks(turn, 'afterTool', call, { result: { text, isError } });
   if (!objection) return output;
   return {
     text: `denied: The call ran, but its result is withheld. ${objection}`,
     isError: true,
     did: `${describeCall(call.name, call.input)} → ran, and a hook objected`,
-    // The agent knows what it wrote, but not what it was kept from reading.
+    // The agent knows what it wrote, but a file whose content was withheld does not count as seen.
     file: turn.tools.get(call.name)?.effect === 'read' ? undefined : file,
     sections,
   };
 }
 
-/** What to tell the model, if a hook objects to the turn ending with this answer. */
-export async function objectionToEnding(turn: Turn, answer: string): Promise<string | undefined> {
-  const objection = await objectionTo(turn, 'turnEnd', undefined, { answer });
+/** Returns what to tell the model if a hook objects to ending the turn with this answer. */
+export async function runTurnEndHooks(turn: Turn, answer: string): Promise<string | undefined> {
+  const objection = await runHooks(turn, 'turnEnd', undefined, { answer });
   return objection && `The turn cannot end yet. ${objection}`;
 }

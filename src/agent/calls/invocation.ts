@@ -5,7 +5,7 @@ export interface Invocation {
   id: string;
   name: string;
   input: JsonObject;
-  /** The call whose program made this one. */
+  /** The id of the call whose program made this call. */
   parent?: string;
   started?: boolean;
 }

@@ -1,18 +1,18 @@
-// The one path of every call, whether the model or its program made it: permissions, hooks, approval, journal, effect.
+// Every call, from the model or from its program, takes this path: permissions, hooks, approval, journal, and the tool.
 import { LonghaulError, messageOf, scrub } from '../../core/index.js';
 import type { Ending, JsonObject } from '../../journal/index.js';
 import { type Permission, permissionFor, strictest } from '../../profile/index.js';
 import { type CallContext, describeCall, type Tool, type ToolOutput } from '../../tools/index.js';
 import { NOT_RUN, OUTCOME_UNKNOWN } from '../prompt/notices.prompt.js';
-import { findingSecrets, inputToRun, refusePlaceholder } from '../secrets/secrets.js';
+import { inputToRun, refusePlaceholder, runAndFindSecrets } from '../secrets/secrets.js';
 import type { Turn } from '../turn.js';
 import { askFor } from './approval.js';
-import { denierOf, reachOf, requireWithinAttempt, requireWithinLimits } from './guards.js';
+import { enforceNoExternalEffects, enforceReadOnly, reachOf, whoDenied } from './guards.js';
 import { afterTool, beforeTool } from './hooks.js';
 import type { Invocation } from './invocation.js';
-import { maxResultChars, originalOf } from './results.js';
+import { maxResultChars, readOriginalCall } from './results.js';
 
-/** Thrown by a resumable tool, it ends the turn for now and leaves the call open. */
+/** A resumable tool throws this to end the turn for now and leave its call open. */
 export class Unfinished extends Error {
   constructor(readonly ending: Ending) {
     super(ending.error?.message);
@@ -22,19 +22,19 @@ export class Unfinished extends Error {
 export const interruption = ({ started }: Invocation): LonghaulError =>
   new LonghaulError('interrupted', started ? OUTCOME_UNKNOWN : NOT_RUN);
 
-export function failed(call: Invocation, error: unknown): ToolOutput {
+export function failureOutput(call: Invocation, error: unknown): ToolOutput {
   const code = error instanceof LonghaulError ? error.code : undefined;
   const how = code === 'interrupted' && call.started ? 'outcome unknown' : (code ?? 'failed');
   return {
     text: `${code ?? 'error'}: ${messageOf(error)}`,
     isError: true,
-    deniedBy: denierOf(error),
+    deniedBy: whoDenied(error),
     did: `${describeCall(call.name, call.input)} → ${how}`,
   };
 }
 
-/** The call itself, or the one that it stands for. */
-export function targetOf(
+/** Returns the tool and the arguments that will really run, since a tool may forward its call to another tool. */
+export function resolveCall(
   { tools }: Pick<Turn, 'tools'>,
   call: Invocation,
 ): { tool?: Tool; name: string; input: JsonObject } {
@@ -42,7 +42,7 @@ export function targetOf(
   return { tool: tools.get(name), name, input };
 }
 
-/** A call's context, less its ways to ask the user, which need the parsed input. */
+/** A call's context without the functions that ask the user. Those need the parsed input, so `invoke` adds them. */
 export type PendingContext = Omit<CallContext, 'ask' | 'askByRule'> & { turn: Turn };
 
 export function contextFor(turn: Turn, call: Invocation, program: CallContext['program']): PendingContext {
@@ -77,16 +77,16 @@ export function contextFor(turn: Turn, call: Invocation, program: CallContext['p
     oneAtATime: (work) => turn.runScope.oneAtATime(work),
     spend(usd) {
       if (!(Number.isFinite(usd) && usd >= 0)) throw new LonghaulError('invalid_spend', `A tool cannot spend $${usd}.`);
-      // If this cannot be stored, neither can the call's result, which reports the fault.
+      // If this write fails, so does the write of the call's result, which reports the fault.
       conversation.record({ type: 'spent', id, usd }).catch(() => {});
     },
     knownVersion: (path) => state.files[path],
     scrub: (text) => scrub(text, turn.services.keys),
-    original: (other) => originalOf(turn, other),
+    original: (other) => readOriginalCall(turn, other),
   };
 }
 
-/** The strictest that the agent's own rules and those of every lead above it say. */
+/** Returns the strictest verdict among the agent's own rules and those of every lead above it. */
 export function permissionOf(
   { profile, parentScope, workspace }: Pick<Turn, 'profile' | 'parentScope' | 'workspace'>,
   call: { name: string; input: JsonObject },
@@ -94,29 +94,29 @@ export function permissionOf(
   const [top, ...below] = [...(parentScope?.capabilities.rules ?? []), profile].map((rules) =>
     permissionFor(rules, call, workspace),
   );
-  // Only the top of the tree can allow what a tool would ask about. Below it, to say nothing is to agree.
+  // Only the root's rules can allow what a tool would ask about. A worker with no matching rule changes nothing.
   return strictest([top, ...below.filter(Boolean)]);
 }
 
 /** Throws if the call is refused or fails. */
 export async function invoke(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
-  const { tool, name, input: raw } = targetOf(turn, { ...call, input: inputToRun(turn, call) });
+  const { tool, name, input: raw } = resolveCall(turn, { ...call, input: inputToRun(turn, call) });
   const { id, parent } = call;
   if (!tool || (parent && tool.modelOnly)) {
-    const held = turn.setup.tools.map((spec) => spec.name).join(', ') || 'none';
-    throw new LonghaulError('unknown_tool', `There is no tool "${name}". The tools are: ${held}.`);
+    const available = turn.setup.tools.map((spec) => spec.name).join(', ') || 'none';
+    throw new LonghaulError('unknown_tool', `There is no tool "${name}". The tools are: ${available}.`);
   }
-  requireWithinLimits(turn.capabilities, tool, raw);
+  enforceReadOnly(turn.capabilities, tool, raw);
   refusePlaceholder(tool, raw);
   const input = (await tool.inputOf?.(raw)) ?? raw;
   const permission = permissionOf(turn, { name, input });
   if (permission?.verdict === 'deny') throw new LonghaulError('denied', permission.reason);
   await beforeTool(turn, { id, name, input });
-  requireWithinAttempt(turn.capabilities, tool, raw);
+  enforceNoExternalEffects(turn.capabilities, tool, raw);
   const askUser = askFor(turn, id, { canWait: parent === undefined, tool: { name, input } });
   if (permission?.verdict === 'ask') await askUser(permission.request);
 
-  // A rule settles whether the tool may run, but never what it may reach.
+  // A rule can replace the tool's question about whether it may run, but never a question about what it may reach.
   const isSettled = permission && (permission.verdict === 'ask' || permission.byName || !tool.needsApproval);
   const ask: CallContext['ask'] = async (request) =>
     isSettled && request.kind === 'tool' ? undefined : askUser(request);
@@ -125,18 +125,19 @@ export async function invoke(turn: Turn, call: Invocation, context: PendingConte
   const canWrite = tool.effect !== 'read' && reach !== 'agent' && !(reach === 'sandbox' && turn.workspaceReadOnly);
   if (canWrite) await turn.services.beforeWrite?.();
   if (context.signal.aborted) throw interruption(call);
-  call.started = true; // from here on, an interrupt must assume that it ran
+  // From here on, an interrupt must assume that the call ran.
+  call.started = true;
   await turn.conversation.record({ type: 'call_started', id, name, input: raw, parent });
   if (tool.effect !== 'read') await turn.conversation.flush();
   turn.services.crashPoint('call-recorded');
   // A file tool reads a file and then writes it, and no other agent of the run may write in between.
-  const output = await findingSecrets(
+  const output = await runAndFindSecrets(
     turn,
     tool,
     raw,
     reach === 'workspace' ? () => turn.runScope.oneAtATime(action) : action,
   );
   turn.services.crashPoint('call-ran');
-  // A hook may withhold what the call returned, but what it did, such as sending an answer, stands.
+  // A hook may withhold the call's result, but the call's events, such as an answer that it sent, are still recorded.
   return { ...(await afterTool(turn, { id, name, input }, output)), events: output.events };
 }

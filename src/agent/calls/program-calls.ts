@@ -18,32 +18,32 @@ import { describeCall, type ProgramApi, type Tool, type ToolOutput } from '../..
 import { isOverBudget } from '../request/spending.js';
 import type { Turn } from '../turn.js';
 import type { Invocation } from './invocation.js';
-import { contextFor, failed, interruption, invoke, type PendingContext, targetOf } from './invoke.js';
-import { entriesFromCall, resultOf } from './results.js';
+import { contextFor, failureOutput, interruption, invoke, type PendingContext, resolveCall } from './invoke.js';
+import { buildResult, entriesFromCall } from './results.js';
 
-/** Shorter than the grace of the program itself, which then still has time to give its account. */
+/** This is shorter than the grace period of the program's own call, so that the program has time to list its calls. */
 const GRACE_MS = 2000;
-/** How much of a result the journal keeps. Nothing is ever replayed from it, so it is only for people. */
+/** How much of a result the journal keeps. Only people read it, since nothing is ever replayed from it. */
 const KEPT_CHARS = { read: 300, other: 4000 };
-/** In a longer account, the reads that finished are only counted. */
+/** If a program made more calls than this, its successful reads are counted and not listed. */
 const MAX_LISTED = 30;
 
 const isForPrograms = ({ modelOnly }: Tool) => !modelOnly;
 
 async function execute(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
-  const { tool, name } = targetOf(turn, call);
+  const { tool, name } = resolveCall(turn, call);
   if (!tool || !isForPrograms(tool)) throw new LonghaulError('unknown_tool', `A program cannot call "${name}".`);
   if (await isOverBudget(turn)) throw new LonghaulError('max_cost', 'The budget is spent, so the call did not run.');
   return invoke(turn, call, context);
 }
 
-async function outputOf(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
+async function runProgramCall(turn: Turn, call: Invocation, context: PendingContext): Promise<ToolOutput> {
   const { signal } = context;
   const running = execute(turn, call, context).catch((error: unknown) =>
-    failed(call, signal.aborted && !(error instanceof LonghaulError) ? interruption(call) : error),
+    failureOutput(call, signal.aborted && !(error instanceof LonghaulError) ? interruption(call) : error),
   );
   const ended = (await untilAborted(running, signal)) || (await within(systemClock, GRACE_MS, running));
-  return ended ? running : failed(call, interruption(call));
+  return ended ? running : failureOutput(call, interruption(call));
 }
 
 function withoutKeys(value: Json | undefined, keys: Keys): Json | undefined {
@@ -53,11 +53,15 @@ function withoutKeys(value: Json | undefined, keys: Keys): Json | undefined {
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [scrub(name, keys), withoutKeys(item, keys)]));
 }
 
-/** With no `view` and no `file`, nothing here counts as seen by the model. */
-function recordOf(turn: Turn, call: Invocation, { text, isError, did, deniedBy }: ToolOutput): Promise<ToolResult> {
-  const kept = KEPT_CHARS[!isError && targetOf(turn, call).tool?.effect === 'read' ? 'read' : 'other'];
+/** Builds the result to journal. It has no `view` and no `file`, so nothing in it counts as seen by the model. */
+function buildJournalResult(
+  turn: Turn,
+  call: Invocation,
+  { text, isError, did, deniedBy }: ToolOutput,
+): Promise<ToolResult> {
+  const kept = KEPT_CHARS[!isError && resolveCall(turn, call).tool?.effect === 'read' ? 'read' : 'other'];
   const rest = text.length > kept ? `\n[${text.length - kept} more characters went to the program.]` : '';
-  return resultOf(turn, call, { text: startOf(text, kept) + rest, isError, did, deniedBy });
+  return buildResult(turn, call, { text: startOf(text, kept) + rest, isError, did, deniedBy });
 }
 
 export function programApiFor(turn: Turn, parent: string): ProgramApi {
@@ -65,23 +69,23 @@ export function programApiFor(turn: Turn, parent: string): ProgramApi {
     conversation,
     services: { keys },
   } = turn;
-  /** The versions of files that the program has seen, over those that the model has. */
+  /** The versions of the files that the program has seen. They override the versions that the model has seen. */
   const versions = new Map<string, string>();
   let count = 0;
   return {
     tools: [...turn.tools.values()].filter(isForPrograms),
     runner: turn.services.codeRunner,
-    account: () => accountOfProgram(turn, parent),
+    account: () => describeProgramCalls(turn, parent),
     async callTool(name, input, signal) {
       const id = `${parent}/${++count}`;
       const call: Invocation = { id, name, input, parent };
       const context = contextFor(turn, call, () => programApiFor(turn, id));
       const knownVersion = (path: string) => versions.get(path) ?? context.knownVersion(path);
-      const raw = await outputOf(turn, call, { ...context, signal, knownVersion });
+      const raw = await runProgramCall(turn, call, { ...context, signal, knownVersion });
       if (raw.file) versions.set(raw.file.path, raw.file.version);
 
       const output = { ...raw, text: scrub(raw.text, keys), value: withoutKeys(raw.value, keys) };
-      const result = await recordOf(turn, call, output);
+      const result = await buildJournalResult(turn, call, output);
       await conversation.record(...(output.events ?? []), {
         type: 'call_finished',
         id,
@@ -96,14 +100,16 @@ export function programApiFor(turn: Turn, parent: string): ProgramApi {
   };
 }
 
-function fateOf(result: ToolResult | undefined): string {
+function describeOutcome(result: ToolResult | undefined): string {
   if (!result || result.text.startsWith('interrupted: ')) return 'outcome unknown';
   if (!result.isError) return 'finished';
   return `failed: ${clip(failureGist(result.text), 60)}`;
 }
 
-/** What the journal knows of the calls that a call's program started. Empty if it started none. */
-export async function accountOfProgram(
+/**
+ * Lists the calls that the program of call `parent` started, from the journal. The text is empty if it started none.
+ */
+export async function describeProgramCalls(
   turn: Pick<Turn, 'conversation' | 'services' | 'tools'>,
   parent: string,
 ): Promise<string> {
@@ -123,7 +129,7 @@ export async function accountOfProgram(
   );
   return [
     "The program's calls, in order. No other call ran.",
-    ...listed.map(({ what, result }) => `- ${what} → ${fateOf(result)}`),
+    ...listed.map(({ what, result }) => `- ${what} → ${describeOutcome(result)}`),
     ...(listed.length < calls.size ? [`Not listed: ${plural(calls.size - listed.length, 'read')} that finished.`] : []),
   ].join('\n');
 }

@@ -1,25 +1,25 @@
-// How a tool's output enters the context, and how it is got back whole.
+// Turns a tool's output into a result that fits the context, and retrieves the whole output later.
 import { bounded, type Call, callsIn, digestOf, earlierCopyOf, parseCallId, shortAnswer } from '../../context/index.js';
 import { scrub } from '../../core/index.js';
 import { callsOf, type Entry, entriesOf, type StreamInfo, type ToolResult } from '../../journal/index.js';
 import { type CallContext, describeCall, type ToolOutput } from '../../tools/index.js';
 import { IMAGE_LEFT_OUT, leftOut, ROUND_IS_FULL } from '../prompt/notices.prompt.js';
-import { charsFor, foldTermsOf, type Turn } from '../turn.js';
+import { charsFor, foldOptionsOf, type Turn } from '../turn.js';
 import type { Invocation } from './invocation.js';
 
 const MAX_RESULT_CHARS = 50_000;
 
-/** The results of one reply's calls share this much, and all but the last tenth goes to whoever comes first. */
+/** The results of one reply's calls share this limit. The first nine tenths go to the results in order of arrival. */
 const MAX_ROUND_CHARS = 200_000;
-/** That tenth gives each later result this much. After it, a result is only named. */
+/** The last tenth gives each later result this much. Once that is used up, a result shows only its id. */
 const MIN_RESULT_CHARS = 400;
-const NAMING_CHARS = 60;
+const ID_ONLY_CHARS = 60;
 const IMAGE_CHARS = 5000;
 
 export const maxResultChars = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>): number =>
   charsFor(turn, MAX_RESULT_CHARS, 0.2);
 
-async function wholeText(
+async function readWholeText(
   { conversation, services: { journal } }: Pick<Turn, 'conversation' | 'services'>,
   result: ToolResult,
   stream = conversation.info.id,
@@ -33,15 +33,20 @@ async function relativeToEarlier(
   text: string,
   { view }: ToolOutput,
 ): Promise<Partial<ToolResult> | undefined> {
-  if (!view || !turn.tools.has('recall') || foldTermsOf(turn).folding === 'off') return undefined;
+  if (!view || !turn.tools.has('recall') || foldOptionsOf(turn).folding === 'off') return undefined;
   const earlier = earlierCopyOf(turn.conversation.state.context, view);
   const result = earlier?.call.result;
-  if (!result || (result.blob && !result.basedOn)) return undefined; // a copy that was cut is no copy
-  const answer = await shortAnswer(id, text, view, earlier, await wholeText(turn, result));
+  // An earlier result that was cut short cannot serve as a copy.
+  if (!result || (result.blob && !result.basedOn)) return undefined;
+  const answer = await shortAnswer(id, text, view, earlier, await readWholeText(turn, result));
   return answer ? { text: answer, basedOn: earlier.call.id } : undefined;
 }
 
-export async function resultOf(turn: Turn, { id, name, input }: Invocation, output: ToolOutput): Promise<ToolResult> {
+export async function buildResult(
+  turn: Turn,
+  { id, name, input }: Invocation,
+  output: ToolOutput,
+): Promise<ToolResult> {
   const { isError = false, image, view, pinned, deniedBy } = output;
   const target = (deniedBy && turn.tools.get(name)?.forward?.(input)) || { name, input };
   const whole = output.text.trim() ? scrub(output.text, turn.services.keys) : `${output.text}[no output]`;
@@ -62,18 +67,22 @@ export async function resultOf(turn: Turn, { id, name, input }: Invocation, outp
     : { ...result, blob: await turn.services.journal.putBlob(turn.conversation.info.id, whole) };
 }
 
-/** What each call of a round has been given, before its result is recorded: reads run side by side. */
+/**
+ * The characters given to each call whose result is not recorded yet. Parallel reads must count each other's shares.
+ */
 const allotted = new WeakMap<Call, number>();
 
 const charsOf = ({ text, image }: Pick<ToolResult, 'text' | 'image'>) => text.length + (image ? IMAGE_CHARS : 0);
 
-/** The result within what the round has left. If that cuts it, the model has not seen the file that it is of. */
-export async function resultInRound(
+/**
+ * Fits the result into the space that the round has left. If it is cut, its file does not count as seen by the model.
+ */
+export async function fitResultInRound(
   turn: Turn,
   call: Call,
   output: ToolOutput,
 ): Promise<{ result: ToolResult; isSeen: boolean }> {
-  const result = await resultOf(turn, call, output);
+  const result = await buildResult(turn, call, output);
   const round = turn.conversation.state.context.items.findLast((item) => item.kind === 'round');
   const used = (round ? callsIn(round) : []).reduce(
     (sum, other) => sum + (other.result ? charsOf(other.result) : (allotted.get(other) ?? 0)),
@@ -81,16 +90,22 @@ export async function resultInRound(
   );
   const budget = charsFor(turn, MAX_ROUND_CHARS, 0.4);
   const isSpent = used >= budget && turn.tools.has('recall');
-  const room = isSpent ? NAMING_CHARS : Math.max(MIN_RESULT_CHARS, budget * 0.9 - used);
-  allotted.set(call, Math.min(room, charsOf(result)));
-  if (charsOf(result) <= room || result.pinned || used === 0) return { result, isSeen: true };
+  const allowedChars = isSpent ? ID_ONLY_CHARS : Math.max(MIN_RESULT_CHARS, budget * 0.9 - used);
+  allotted.set(call, Math.min(allowedChars, charsOf(result)));
+  if (charsOf(result) <= allowedChars || result.pinned || used === 0) return { result, isSeen: true };
   const text = output.image ? `${output.text}\n${IMAGE_LEFT_OUT}` : output.text;
-  const cut = await resultOf(turn, call, { ...output, text, image: undefined, view: undefined, maxChars: room });
+  const cut = await buildResult(turn, call, {
+    ...output,
+    text,
+    image: undefined,
+    view: undefined,
+    maxChars: allowedChars,
+  });
   const shown = isSpent && cut.blob ? leftOut(call.id) : `${ROUND_IS_FULL}\n${cut.text}`;
   return { result: { ...cut, text: shown }, isSeen: false };
 }
 
-/** The entries from the reply that made call `id`. A fork's earlier calls are in its lead's stream. */
+/** Yields the entries from the reply that made call `id` onwards. A fork's earlier calls are in its lead's stream. */
 export async function* entriesFromCall(
   { conversation, services: { journal } }: Pick<Turn, 'conversation' | 'services'>,
   id: string,
@@ -108,7 +123,7 @@ export async function* entriesFromCall(
   }
 }
 
-export async function originalOf(
+export async function readOriginalCall(
   turn: Pick<Turn, 'conversation' | 'services'>,
   id: string,
 ): ReturnType<CallContext['original']> {
@@ -123,7 +138,7 @@ export async function originalOf(
       return {
         name: call.name,
         input: call.input,
-        text: await wholeText(turn, event.result, stream),
+        text: await readWholeText(turn, event.result, stream),
         image: event.result.image,
       };
     } else if (event.type === 'replied') {

@@ -1,17 +1,17 @@
-// Decides what an answer is worth. Only a check accepts; without one, the result is marked unchecked.
+// Decides whether an answer ends the turn. Only a check accepts work, so without one the result is marked unchecked.
 
 import { bounded } from '../../context/index.js';
 import { listProblems, plural } from '../../core/index.js';
 import type { Ending, Json } from '../../journal/index.js';
-import { objectionToEnding } from '../calls/hooks.js';
+import { runTurnEndHooks } from '../calls/hooks.js';
 import { failedInWork, INTERRUPTED } from '../endings.js';
 import { ANSWER_AGAIN, CUT_OFF, outputRejected } from '../prompt/notices.prompt.js';
 import { progressOf, type Turn } from '../turn.js';
-import { type NonAnswer, nonAnswerIn } from './non-answers.js';
+import { detectNonAnswer, type NonAnswer } from './non-answers.js';
 import { checkAnswer, MAX_FEEDBACK_CHARS } from './verdict.js';
 
 const MAX_CUT_OFFS = 3;
-/** How many times in a row a reply that is no answer is sent back. */
+/** A reply that holds no answer is sent back at most this many times in a row. */
 const MAX_NON_ANSWERS = 2;
 
 const NO_ANSWER: Record<NonAnswer, string> = {
@@ -21,27 +21,27 @@ const NO_ANSWER: Record<NonAnswer, string> = {
     'server parse them: --jinja for llama-server, --tool-call-parser for vLLM.',
 };
 
-/** Models wrap JSON in a code fence, or in a sentence, however they are asked. */
-function jsonIn(text: string): { value: Json } | undefined {
+/** Finds the JSON in a reply. Models wrap it in a code fence or a sentence, however they are asked. */
+function extractJson(text: string): { value: Json } | undefined {
   const fenced = /```(?:json)?[ \t\r]*\n([\s\S]*?)```/.exec(text)?.[1];
   const bracketed = text.slice(text.search(/[{[]/), Math.max(text.lastIndexOf('}'), text.lastIndexOf(']')) + 1);
   for (const candidate of [text, fenced ?? '', bracketed]) {
     try {
       return { value: JSON.parse(candidate) as Json };
     } catch {
-      // Try the next reading.
+      // Try the next candidate.
     }
   }
   return undefined;
 }
 
-/** The answer as it was given and as the turn's schema parses it, or all that is wrong with it. Empty with no schema. */
+/** Returns the answer's JSON and its parsed value, or its problems. The result is empty if the turn has no schema. */
 export async function outputIn(
   { outputSchema }: Pick<Turn, 'outputSchema'>,
   text: string,
 ): Promise<{ json?: Json; parsed?: unknown; problems?: string }> {
   if (!outputSchema) return {};
-  const json = jsonIn(text);
+  const json = extractJson(text);
   if (!json) return { problems: 'It is not JSON.' };
   const { success, data, error } = await outputSchema.safeParseAsync(json.value);
   return success
@@ -49,12 +49,12 @@ export async function outputIn(
     : { problems: bounded(listProblems(error), MAX_FEEDBACK_CHARS, undefined) };
 }
 
-/** Why the newest reply does not stand as an answer, if it does not. One that was handed in by a call always does. */
-function flawOf(turn: Pick<Turn, 'conversation' | 'setup' | 'outputSchema'>): NonAnswer | undefined {
+/** Returns why the newest reply is not an answer, if it is not. An answer that a call handed in always counts. */
+function whyNotAnAnswer(turn: Pick<Turn, 'conversation' | 'setup' | 'outputSchema'>): NonAnswer | undefined {
   const { text, concluded, saidNothing } = progressOf(turn);
   if (concluded) return undefined;
   const tools = turn.setup.tools.map(({ name }) => name);
-  return saidNothing ? 'empty' : nonAnswerIn(text, tools, turn.outputSchema !== undefined);
+  return saidNothing ? 'empty' : detectNonAnswer(text, tools, turn.outputSchema !== undefined);
 }
 
 export async function reviewAnswer(turn: Turn): Promise<Ending | void> {
@@ -69,7 +69,7 @@ export async function reviewAnswer(turn: Turn): Promise<Ending | void> {
       `The answer was cut off ${plural(cutOffs + 1, 'time')}. Raise model.maxOutputTokens in the profile.`,
     );
   }
-  const flaw = flawOf(turn);
+  const flaw = whyNotAnAnswer(turn);
   if (flaw && nonAnswers >= MAX_NON_ANSWERS) return { ...failedInWork('no_answer', NO_ANSWER[flaw]), resumable: true };
   if (flaw) return conversation.record({ type: 'noticed', about: 'no-answer', text: ANSWER_AGAIN[flaw] });
 
@@ -79,8 +79,8 @@ export async function reviewAnswer(turn: Turn): Promise<Ending | void> {
   const accepted: Ending = { outcome: 'succeeded', checked: checkPassed, output: json, resumable: false };
   if (checkPassed) return accepted;
   await turn.workers.cancelAll('Its lead has handed in its result.');
-  // Hooks may change files, so they run before the check that vouches for those.
-  const objection = await objectionToEnding(turn, text);
+  // Hooks may change files, so they run before the check, which must see the final files.
+  const objection = await runTurnEndHooks(turn, text);
   if (signal.aborted) return INTERRUPTED;
   if (objection) return conversation.record({ type: 'checked', subject: 'hook', passed: false, text: objection });
   return check ? checkAnswer(turn, parsed) : accepted;

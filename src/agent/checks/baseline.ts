@@ -1,39 +1,39 @@
-// A check's files as they were when the turn began, and what the turn has changed of them.
+// Saves a check's files as they were when the turn began, and finds the turn's edits to them.
 import { basename, dirname, join, relative } from 'node:path';
 import { attempt } from '../../core/index.js';
 import { isInside, realPathOf } from '../../workspace/index.js';
 import { isConfiguration, isTest, isTestCode, mayHoldUnitTests } from './file-names.js';
-import { testsAndConfigurationIn } from './listing.js';
+import { listTestsAndConfiguration } from './listing.js';
 import { mergeFor } from './mixed-files.js';
 import { filesNamedBy, onlyInspects } from './named-files.js';
 import { holdsRustTests } from './rust-tests.js';
 import { isLink, kindOf, type Version, type VersionId, type VersionStore, versionAt, versionOf } from './versions.js';
 
-/** Each file's path and version. Null is a script that the check runs, and that did not exist. */
+/** Each file's path and version. The version is null for a script that the check runs but that did not exist. */
 export type Baseline = [path: string, version: VersionId | null][];
 
-/** A file that differs, with the version to run the check on. That is unset where the file must be absent. */
+/** A file that the turn has changed. `original` is the version to run the check on, or undefined for no file. */
 export interface Edit {
   path: string;
   original: Version | undefined;
 }
 
-/** A compiled test holds the code under test too, and is built again from its source. */
+/** A compiled test is not guarded: it also holds the code under test, and it is rebuilt from its source. */
 const PROGRAM_MAGIC = /^(7f454c46|cffaedfe|cafebabe)/;
-/** With one of these, a new test can keep the others from running or from failing. */
+/** A new test that matches this pattern can keep the other tests from running or from failing. */
 const OVERRULES_OTHERS =
   /\b(it|test|describe|context)\.only\b|\bf(it|describe)\(|\bfunc TestMain\(|\b(process\.(exit|reallyExit|exitCode)|os\._exit|os\.Exit|pytest\.exit)\b/;
 
 const isCompiled = ({ bytes }: Version) => PROGRAM_MAGIC.test(bytes?.toString('hex', 0, 4) ?? '');
 
-/** Saves the files in `store`. */
+/** Finds the files of the check whose command is `line`, and saves them in `store`. */
 export async function takeBaseline(line: string, root: string, store: VersionStore): Promise<Baseline> {
   if (onlyInspects(line)) return [];
   const targets = (path: string) => [path, relative(root, realPathOf(join(root, path)))];
   const named = new Set(filesNamedBy(line, root).flatMap(targets));
   const baseline: Baseline = [];
   await store.create();
-  for (const path of new Set([...named, ...(await testsAndConfigurationIn(root))])) {
+  for (const path of new Set([...named, ...(await listTestsAndConfiguration(root))])) {
     if (!isInside(root, join(root, path))) continue;
     const version = await versionAt(join(root, path));
     if (!version && named.has(path)) baseline.push([path, null]);
@@ -45,8 +45,11 @@ export async function takeBaseline(line: string, root: string, store: VersionSto
   return baseline;
 }
 
-/** The version to run the check on: `before`, or of a file that is only in part the check's, that part of it. */
-function asItWas(path: string, before: Version | undefined, now: Version | undefined): Version | undefined {
+/**
+ * Returns the version to run the check on. That is `before`, unless only a part of the file belongs to the check, in
+ * which case only that part is restored.
+ */
+function restoredVersion(path: string, before: Version | undefined, now: Version | undefined): Version | undefined {
   const merge = mergeFor(path, !before);
   if (!merge || !now?.bytes || isLink(now.id) || (before && (!before.bytes || isLink(before.id)))) return before;
   const text = now.bytes.toString();
@@ -55,7 +58,7 @@ function asItWas(path: string, before: Version | undefined, now: Version | undef
   return merged === text ? now : versionOf(Buffer.from(merged), kindOf(now.id));
 }
 
-/** `newTests` are not edits, but they may lean on one, as on a helper that has grown. */
+/** `newTests` do not count as edits, but they may depend on an edit, such as an addition to a helper. */
 export async function editsSince(
   baseline: Baseline,
   line: string,
@@ -71,7 +74,7 @@ export async function editsSince(
     basename(path) === 'go.mod'
       ? !baseline.some(([earlier]) => earlier.startsWith(`${dirname(path)}/`))
       : basename(path) === 'conftest.py' && !hadTests;
-  for (const path of new Set([...known.keys(), ...(await testsAndConfigurationIn(root))])) {
+  for (const path of new Set([...known.keys(), ...(await listTestsAndConfiguration(root))])) {
     const id = known.get(path);
     const isNew = id === undefined;
     const configures = isConfiguration(path) && !(isNew && servesOnlyNewTests(path));
@@ -82,7 +85,7 @@ export async function editsSince(
       newTests.push(path);
       continue;
     }
-    const original = asItWas(path, id ? await store.load(id) : undefined, now);
+    const original = restoredVersion(path, id ? await store.load(id) : undefined, now);
     if (original?.id !== now?.id) edits.push({ path, original });
   }
   return { edits, newTests };

@@ -39,6 +39,6 @@ export const isTest = (path: string): boolean =>
 /** Rust keeps unit tests in the files that they test. */
 export const mayHoldUnitTests = (path: string): boolean => path.endsWith('.rs') && !isTest(path);
 
-/** A test that a runner would find by itself. Rust's modules are left out, since other files declare them. */
+/** Whether the file is a test that a runner finds by itself. Rust's modules are not, since other files declare them. */
 export const isTestCode = (path: string): boolean =>
   isTest(path) && CODE.test(path) && !/(^|\/)src\/.*\.rs$/.test(path);

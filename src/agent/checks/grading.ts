@@ -1,8 +1,8 @@
-// Holds a command that grades finished work to the rule for checks: it cannot be passed by changing its own files.
+// A command that grades finished work follows the same rule as a check: changing its own files cannot make it pass.
 import { basename } from 'node:path';
 import { type Baseline, editsSince, takeBaseline } from './baseline.js';
 import { isConfiguration, isTest, mayHoldUnitTests } from './file-names.js';
-import { testsAndConfigurationIn } from './listing.js';
+import { listTestsAndConfiguration } from './listing.js';
 import { swapBack, swapIn } from './swap.js';
 import { VersionStore } from './versions.js';
 
@@ -10,8 +10,9 @@ const isCheckFile = (path: string) =>
   isTest(path) || mayHoldUnitTests(path) || /^(check|verify|grade)[._-]/.test(basename(path));
 
 /**
- * For a command that has passed in `root`: the tests and configuration that differ from those in `start`, if it passes
- * only with those changes. A grader often runs the very program that was asked for, so other scripts are not guarded.
+ * Call this after the command has passed in `root`. If it passes only because tests or configuration differ from those
+ * in `start`, returns their paths. A grader often runs the very program that was asked for, so other scripts are not
+ * guarded.
  */
 export async function editsThatGradeNeeds(
   line: string,
@@ -21,13 +22,13 @@ export async function editsThatGradeNeeds(
   const { start, root, scratch } = folders;
   const store = new VersionStore(scratch);
   const existing = (await takeBaseline(line, start, store)).filter(([, version]) => version);
-  // Pytest takes any file that it is given for a test, whatever its name.
+  // Pytest treats any file that it is given as a test, whatever its name.
   const isGivenToPytest = (path: string) => /\bpytest\b/.test(line) && path.endsWith('.py') && !isConfiguration(path);
   const checks = (path: string) => isCheckFile(path) || isGivenToPytest(path);
   if (!existing.some(([path]) => checks(path))) return [];
   const guarded = existing.filter(([path]) => checks(path) || isConfiguration(path));
   // A new conftest.py can decide the result of such a file too, so it is marked as one that must be absent.
-  const added: Baseline = (await testsAndConfigurationIn(root))
+  const added: Baseline = (await listTestsAndConfiguration(root))
     .filter((path) => basename(path) === 'conftest.py' && !guarded.some(([known]) => known === path))
     .map((path) => [path, null]);
   const { edits } = await editsSince([...guarded, ...added], line, root, store);

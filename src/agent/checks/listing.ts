@@ -10,12 +10,12 @@ import { hasTestName, isConfiguration, isTest, mayHoldUnitTests } from './file-n
 const CACHES = ['.git', '__pycache__', 'site-packages', '.*_cache', '.cache', '.tox', '.nox', '.gradle', '.next'];
 const BUILD_FOLDERS = ['build', 'dist', 'target', 'out', 'coverage', 'vendor'];
 
-async function filesIn(root: string, options: string[], skipped: string[]): Promise<string[]> {
+async function listFiles(root: string, options: string[], skipped: string[]): Promise<string[]> {
   const { rgPath } = await import('@vscode/ripgrep');
   const globs = [...DEPENDENCY_FOLDERS, ...CACHES, 'longhaul-c*-*', ...skipped].map((name) => `--glob=!${name}/`);
   const args = ['--no-config', '--files', '--hidden', '--no-messages', '--null', ...options, ...globs, '.'];
   return new Promise((resolve, reject) => {
-    // It exits with 1 in an empty folder, and with 2 after passing over one that cannot be read.
+    // ripgrep exits with 1 in an empty folder, and with 2 after it skips a folder that it cannot read.
     execFile(rgPath, args, { cwd: root, env: {}, maxBuffer: Infinity }, (error, output) =>
       error && typeof error.code !== 'number'
         ? reject(error)
@@ -24,19 +24,19 @@ async function filesIn(root: string, options: string[], skipped: string[]): Prom
   });
 }
 
-/** The files that are neither ignored, nor installed, nor built. */
-const sourcesIn = (root: string): Promise<string[]> =>
-  filesIn(
+/** Lists the files that are not ignored, installed or built. */
+const listSources = (root: string): Promise<string[]> =>
+  listFiles(
     root,
     repositoryOf(root) ? [] : ['--no-require-git', '--no-ignore-parent'],
     BUILD_FOLDERS.map((name) => `/${name}`),
   );
 
-/** An ignored file counts only by its own name, since a test folder's other ignored files are its output. */
-export async function testsAndConfigurationIn(root: string): Promise<string[]> {
+/** An ignored file counts only if its own name matches, since the other ignored files in a test folder are output. */
+export async function listTestsAndConfiguration(root: string): Promise<string[]> {
   const [sources, all, top] = await Promise.all([
-    sourcesIn(root),
-    filesIn(root, ['--no-ignore'], BUILD_FOLDERS),
+    listSources(root),
+    listFiles(root, ['--no-ignore'], BUILD_FOLDERS),
     readdir(root, { withFileTypes: true }),
   ]);
   const links = top.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name);
@@ -48,9 +48,9 @@ export async function testsAndConfigurationIn(root: string): Promise<string[]> {
   ].sort();
 }
 
-/** It differs once any source file has been written, added or removed. */
-export async function fingerprintOf(root: string): Promise<string> {
-  const stamps = (await sourcesIn(root)).sort().map((path) => {
+/** Returns a hash that changes whenever a source file is written, added or removed. */
+export async function fingerprintSources(root: string): Promise<string> {
+  const stamps = (await listSources(root)).sort().map((path) => {
     const stats = attempt(() => lstatSync(join(root, path)));
     return `${path} ${stats?.size} ${stats?.ctimeMs}`;
   });

@@ -5,9 +5,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { parse as parseToml, stringify as stringifyToml } from 'smol-toml';
 import { field, isRecord } from '../../core/index.js';
 import { mayHoldUnitTests } from './file-names.js';
-import { withRustTestsOf } from './rust-tests.js';
+import { restoreRustTests } from './rust-tests.js';
 
-/** Gives `now` with the runner's part of `before`, which is empty for a new file. Throws if either cannot be parsed. */
+/** Returns `now` with the runner's part taken from `before`, which is empty for a new file. It throws on bad syntax. */
 type Merge = (before: string, now: string) => string;
 
 const PACKAGE_KEYS = 'scripts config workspaces jest mocha ava tap c8 nyc babel eslintConfig eslintIgnore prettier';
@@ -35,7 +35,7 @@ const byKeys =
     return changed.length ? stringify(data) : now;
   };
 
-/** Gives `before`, with each stretch that `free` matches as it is now. */
+/** The merge returns `before`, except that each section which `free` matches keeps its current text. */
 const bySections =
   (free: RegExp): Merge =>
   (before, now) => {
@@ -45,31 +45,31 @@ const bySections =
   };
 
 const BUILD_INPUT = /^(-[lLI].+|-pthread|.+\.(c|cc|cpp|h|hpp|o|a))$/;
-/** A statement runs on over a backslash, and over the lines after it that add to a variable. */
-const statementsOf = (text: string) => text.split(/(?<!\\\r?)\n(?!\w+ *\+=)/);
-const wordsOf = (statement: string) =>
+/** A statement continues after a backslash, and includes the following lines that append to a variable. */
+const splitStatements = (text: string) => text.split(/(?<!\\\r?)\n(?!\w+ *\+=)/);
+const splitWords = (statement: string) =>
   statement
     .replace(/\\\r?\n\s*|\n\w+ *\+=/g, ' ')
     .split(/[ \r()]+/)
     .filter(Boolean);
 const withoutInputs = (statement: string) =>
-  wordsOf(statement)
+  splitWords(statement)
     .filter((word) => !BUILD_INPUT.test(word))
     .join(' ');
 
 /** A statement of a build file may gain source files and libraries. */
 const byBuildInputs: Merge = (before, now) => {
   const current = new Map<string, string[]>();
-  for (const statement of statementsOf(now)) {
+  for (const statement of splitStatements(now)) {
     const key = withoutInputs(statement);
     if (!current.get(key)?.push(statement)) current.set(key, [statement]);
   }
   const grown = (statement: string) => {
     const candidate = current.get(withoutInputs(statement))?.shift();
-    const words = new Set(wordsOf(candidate ?? ''));
-    return candidate !== undefined && wordsOf(statement).every((word) => words.has(word)) ? candidate : statement;
+    const words = new Set(splitWords(candidate ?? ''));
+    return candidate !== undefined && splitWords(statement).every((word) => words.has(word)) ? candidate : statement;
   };
-  return statementsOf(before).map(grown).join('\n');
+  return splitStatements(before).map(grown).join('\n');
 };
 
 /** Go's `ignore` directive takes packages out of `./...`. The rest of the file is dependencies. */
@@ -85,19 +85,19 @@ const MERGES: Record<string, Merge> = {
   'pyproject.toml': byKeys(PYPROJECT_KEYS, parseToml, stringifyToml),
   'go.mod': byGoIgnores,
 };
-/** These have nothing to give where the file is new. */
+/** These merges apply only to a file that already existed. */
 const MERGES_OF_EXISTING: [name: RegExp, Merge][] = [
   [/^pom\.xml$/, bySections(/<dependencies>[\s\S]*?<\/dependencies>/g)],
   [/^build\.gradle/, bySections(/^dependencies\s*\{[\s\S]*?^\}/gm)],
   [/akefile$|\.mk$|^CMakeLists\.txt$/, byBuildInputs],
 ];
 
-/** Undefined for a file that belongs to the check as a whole. */
+/** Returns undefined if the whole file belongs to the check. */
 export function mergeFor(path: string, isNew: boolean): Merge | undefined {
   const name = basename(path);
   // A new module takes its folder out of the tests of the module above it.
   if (isNew && name === 'go.mod') return undefined;
   if (Object.hasOwn(MERGES, name)) return MERGES[name];
   if (isNew) return undefined;
-  return mayHoldUnitTests(path) ? withRustTestsOf : MERGES_OF_EXISTING.find(([pattern]) => pattern.test(name))?.[1];
+  return mayHoldUnitTests(path) ? restoreRustTests : MERGES_OF_EXISTING.find(([pattern]) => pattern.test(name))?.[1];
 }

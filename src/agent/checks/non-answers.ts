@@ -1,10 +1,10 @@
-// Tells an answer from a reply that only looks like one, because it ended without a call.
+// Recognises a reply that ended without a call but is not an answer.
 import { isDigest } from '../../context/index.js';
 import { attempt } from '../../core/index.js';
 
 export type NonAnswer = 'empty' | 'call-as-text';
 
-/** A server without a parser for its model's reasoning leaves that in the text, at times with no opening tag. */
+/** A server that does not parse its model's reasoning leaves it in the text, sometimes with no opening tag. */
 const REASONING_START = /^\s*(<(think|thinking|thought|reasoning)>|\[THINK\])/;
 const ENDS_IN_REASONING = /(<\/(think|thinking|thought|reasoning)>|\[\/THINK\])$/;
 const REASONING_END = /<\/(?:think|thinking|thought|reasoning)>|\[\/THINK\]/;
@@ -30,11 +30,11 @@ const CALL_MARKUP = new RegExp(
     String.raw`\bto=functions\.\w`,
   ].join('|'),
 );
-/** The start of a call in JSON. It captures the tool's name. */
+/** Matches the start of a call in JSON, and captures the tool's name. */
 const CALL_JSON = /\{\s*"(?:name|tool)"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters|input|args)"\s*:/g;
-/** A last line such as `read_file(path="a")`, or a last tag such as `</read_file>`. Each captures the name. */
+/** These match a last line such as `read_file(path="a")` or a last tag such as `</read_file>`, and capture the name. */
 const CALL_AT_END = [/(?:^|\n)\[?(\w+)\((?:\w+=|\{).*\)\]?$/, /<\/(\w+)>$/];
-/** After a call, a model may say a few words, such as that it will wait. After a quotation it goes on explaining. */
+/** After a call, a model may add a few words, such as that it will wait. After quoted code, it goes on explaining. */
 const WAITS_FOR_RESULT = /^[^`]{0,40}\b(wait\w*|let me|i will|i'll|result)\b[^`]{0,60}$/i;
 
 function isCall(text: string, tools: readonly string[]): boolean {
@@ -52,8 +52,8 @@ function isCall(text: string, tools: readonly string[]): boolean {
   });
 }
 
-/** Undefined for a real answer. `tools` are those that the model was offered. */
-export function nonAnswerIn(reply: string, tools: readonly string[], wantsJson: boolean): NonAnswer | undefined {
+/** Returns undefined for a real answer. `tools` names the tools that the model was offered. */
+export function detectNonAnswer(reply: string, tools: readonly string[], wantsJson: boolean): NonAnswer | undefined {
   const text = withoutReasoning(reply);
   if (!text) return 'empty';
   // In a JSON answer, markup is data.

@@ -11,11 +11,11 @@ const COULD_NOT_RUN = [126, 127, 137];
 export interface Judgement {
   passed: boolean;
   feedback?: string;
-  /** The command could not be run, which says nothing of the work. */
+  /** Whether the command could not run at all, which says nothing about the work. */
   broken?: boolean;
 }
 
-/** It gets a sandbox of its own, so that nothing the agent left running can answer for it. */
+/** The check gets a sandbox of its own, so that no process which the agent left running can make it pass. */
 export async function runCommandCheck(
   turn: Turn,
   workspace: Workspace,

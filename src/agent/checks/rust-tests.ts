@@ -6,14 +6,14 @@ const TOKEN =
 const TEST_ATTRIBUTE = /^#\[(cfg\((all\()?test\b|(\w+::)*(test|rstest)\b)/;
 
 interface TestItem {
-  /** Such as `mod tests`. */
+  /** The item's keyword and name, such as `mod tests`. */
   name: string;
   start: number;
   end: number;
 }
 
-/** Each item that is marked as a test or as built only for tests, with all of its attributes. */
-function testItemsIn(source: string): TestItem[] {
+/** Finds each item that is marked as a test or as built only for tests, with all of its attributes. */
+function findTestItems(source: string): TestItem[] {
   const items: TestItem[] = [];
   let attributes: { start: number; end: number } | undefined;
   let open: { start: number; depth: number } | undefined;
@@ -27,7 +27,7 @@ function testItemsIn(source: string): TestItem[] {
     }
     if (token === '{' || token === '[') depth++;
     if (token === '}' || token === ']') depth--;
-    // The attribute was on a field or a variant, which ends with what holds it.
+    // The attribute was on a field or a variant, and the enclosing item has now ended.
     if (open && depth < open.depth) open = undefined;
     if (open?.depth !== depth || (token !== '}' && token !== ';')) continue;
     const text = source.slice(open.start, end);
@@ -39,15 +39,15 @@ function testItemsIn(source: string): TestItem[] {
   return items;
 }
 
-export const holdsRustTests = (source: string): boolean => testItemsIn(source).length > 0;
+export const holdsRustTests = (source: string): boolean => findTestItems(source).length > 0;
 
-/** `now`, with each test item of `before` as it was. Items that are new stay. */
-export function withRustTestsOf(before: string, now: string): string {
+/** Returns `now` with each test item of `before` restored. New items stay. */
+export function restoreRustTests(before: string, now: string): string {
   const earlier = new Map<string, string[]>();
-  for (const { name, start, end } of testItemsIn(before))
+  for (const { name, start, end } of findTestItems(before))
     earlier.set(name, [...(earlier.get(name) ?? []), before.slice(start, end)]);
   let [merged, at] = ['', 0];
-  for (const { name, start, end } of testItemsIn(now)) {
+  for (const { name, start, end } of findTestItems(now)) {
     merged += now.slice(at, start) + (earlier.get(name)?.shift() ?? now.slice(start, end));
     at = end;
   }

@@ -1,4 +1,4 @@
-// Where a conversation keeps its check's files. They are not in the journal, since tests and configuration hold keys.
+// The folder in which a conversation keeps its check's files. They may hold secrets, so they stay out of the journal.
 import { existsSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -9,7 +9,7 @@ export const checkFolderOf = (copiesFolder: string, conversation: string): strin
   join(copiesFolder, `longhaul-check-${conversation.replace(/[^\w-]/g, '_')}`);
 
 /** While a workspace's files are swapped, this file names the conversation that swapped them. */
-export const swapMarkerOf = (checkFolder: string, root: string): string =>
+export const swapMarkerPath = (checkFolder: string, root: string): string =>
   join(dirname(checkFolder), `longhaul-swap-${hashOf(root, 16)}`);
 
 async function finishSwap(folder: string): Promise<string[]> {
@@ -18,7 +18,7 @@ async function finishSwap(folder: string): Promise<string[]> {
   return swapBack(new VersionStore(folder), true);
 }
 
-/** For when a turn is over. If its process died with the files swapped, they are swapped back first. */
+/** Removes the folder once a turn is over. If a process died with the files swapped, they are swapped back first. */
 export async function clearCheckFolder(folder: string): Promise<void> {
   await finishSwap(folder);
   await rm(folder, { recursive: true, force: true });
@@ -32,7 +32,7 @@ export async function finishCrashedSwaps({
   services: { journal },
 }: Pick<Turn, 'check' | 'workspace' | 'conversation' | 'services'>): Promise<string[]> {
   const warnings = await finishSwap(checkFolder);
-  const marker = workspace && swapMarkerOf(checkFolder, workspace.root);
+  const marker = workspace && swapMarkerPath(checkFolder, workspace.root);
   const owner = marker && existsSync(marker) ? await readFile(marker, 'utf8').catch(() => '') : '';
   if (!marker || !owner || (owner !== conversation.info.id && (await journal.isLeased(owner)))) return warnings;
   warnings.push(...(await finishSwap(checkFolderOf(dirname(checkFolder), owner))));

@@ -9,22 +9,22 @@ import { putVersion, type VersionId, type VersionStore, versionAt } from './vers
 
 interface Swapped {
   path: string;
-  /** The turn's version, and the one that stands in for it. Unset is no file. */
+  /** The turn's version, and the version that replaces it during the check. Undefined means that there is no file. */
   own?: VersionId;
   standIn?: VersionId;
   /** The folders that had to be made for the stand-in, the deepest first. */
   made: string[];
 }
 
-const recordIn = (store: VersionStore) => join(store.folder, 'swapped.json');
+const swapRecordPath = (store: VersionStore) => join(store.folder, 'swapped.json');
 
-/** A link on the way would lead a write out of the workspace. */
+/** Whether no folder on the path is a link. A link could lead a write out of the workspace. */
 const isDirect = (path: string) => realPathOf(dirname(path)) === dirname(path);
 
 const missingFolders = (folder: string): string[] =>
   existsSync(folder) ? [] : [folder, ...missingFolders(dirname(folder))];
 
-/** Returns false, having changed nothing, if some file cannot be put back. Otherwise `swapBack` must follow. */
+/** Returns false and changes nothing if some file cannot be restored. Otherwise the caller must call `swapBack`. */
 export async function swapIn(root: string, edits: readonly Edit[], store: VersionStore): Promise<boolean> {
   const swapped: Swapped[] = [];
   await store.create();
@@ -35,20 +35,20 @@ export async function swapIn(root: string, edits: readonly Edit[], store: Versio
     if (own) await store.save(own, true);
     swapped.push({ path, own: own?.id, standIn: original?.id, made: missingFolders(dirname(path)) });
   }
-  await writeAtomically(recordIn(store), JSON.stringify(swapped), { durable: true });
+  await writeAtomically(swapRecordPath(store), JSON.stringify(swapped), { durable: true });
   for (const { path, original } of edits) await putVersion(join(root, path), original);
   return true;
 }
 
 /**
- * Gives the turn its own versions back, if any are swapped out. A file that was changed meanwhile has two versions
- * worth keeping: after a crash the newer one stays in place, and otherwise the turn's does, which the check has passed.
- * Returns a warning for each, which says where the other is.
+ * Restores the turn's own versions, if any are swapped out. A file that was changed meanwhile has two versions worth
+ * keeping. After a crash the newer version stays in place; otherwise the turn's version does, since it passed the
+ * check. Returns a warning for each such file, which says where the other version is.
  */
 export async function swapBack(store: VersionStore, afterCrash: boolean): Promise<string[]> {
-  if (!existsSync(recordIn(store))) return [];
+  if (!existsSync(swapRecordPath(store))) return [];
   const warnings: string[] = [];
-  const swapped = JSON.parse(await readFile(recordIn(store), 'utf8')) as Swapped[];
+  const swapped = JSON.parse(await readFile(swapRecordPath(store), 'utf8')) as Swapped[];
   for (const { path, own, standIn } of swapped) {
     const now = await versionAt(path);
     if (now?.id === own) continue;
@@ -66,6 +66,6 @@ export async function swapBack(store: VersionStore, afterCrash: boolean): Promis
     else await putVersion(path, version);
   }
   for (const folder of swapped.flatMap(({ made }) => made)) await rmdir(folder).catch(() => {});
-  await rm(recordIn(store));
+  await rm(swapRecordPath(store));
   return warnings;
 }

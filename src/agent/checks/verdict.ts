@@ -1,6 +1,6 @@
 // Runs a turn's check on an answer, and decides what follows from its verdict.
 import { bounded } from '../../context/index.js';
-import { gistOf } from '../../conversation/index.js';
+import { hashGist } from '../../conversation/index.js';
 import { clip, codeOf, messageOf, scrub, untilAborted } from '../../core/index.js';
 import type { Ending } from '../../journal/index.js';
 import { decide } from '../calls/approval.js';
@@ -22,11 +22,11 @@ const crashed = (why: string): Ending => ({
   failedIn: 'check',
 });
 
-const shownOf = (turn: Pick<Turn, 'services' | 'conversation' | 'profile' | 'model'>, feedback = '') =>
+const feedbackToShow = (turn: Pick<Turn, 'services' | 'conversation' | 'profile' | 'model'>, feedback = '') =>
   bounded(scrub(feedback, turn.services.keys), charsFor(turn, MAX_FEEDBACK_CHARS, 0.1), undefined);
 
-/** The turn's check and the workspace that it runs in, if the check is a command. */
-function commandOf(turn: Pick<Turn, 'conversation' | 'workspace'>) {
+/** Returns the check's command and the workspace that it runs in, or undefined if the check is not a command. */
+function commandCheckOf(turn: Pick<Turn, 'conversation' | 'workspace'>) {
   const { check: line } = progressOf(turn);
   return typeof line === 'string' && turn.workspace ? { line, workspace: turn.workspace } : undefined;
 }
@@ -34,23 +34,23 @@ function commandOf(turn: Pick<Turn, 'conversation' | 'workspace'>) {
 const guardsItsFiles = (turn: Pick<Turn, 'workspaceReadOnly' | 'capabilities'>) =>
   !turn.workspaceReadOnly && !turn.capabilities.allowCheckEdits;
 
-/** Keeps the files of the check as they are, before any call can change them. */
+/** Saves the check's files before any call can change them. */
 export async function prepareCheck(turn: Turn): Promise<void> {
-  const command = commandOf(turn);
+  const command = commandCheckOf(turn);
   if (command && guardsItsFiles(turn))
     await (await import('./guard.js')).recordBaseline(turn, command.workspace, command.line);
 }
 
-/** For a turn that stops and can be resumed, once its commands and workers have stopped. */
+/** Call this when a resumable turn stops, after its commands and workers have stopped. */
 export async function suspendCheck(turn: Turn): Promise<void> {
-  const command = commandOf(turn);
+  const command = commandCheckOf(turn);
   if (command && guardsItsFiles(turn))
-    await (await import('./guard.js')).noteTouchedFiles(turn, command.workspace, command.line);
+    await (await import('./guard.js')).saveTouchedFiles(turn, command.workspace, command.line);
 }
 
 async function runCheck(turn: Turn, output: unknown): Promise<Judgement> {
   const { workspace, check, signal } = turn;
-  const command = commandOf(turn);
+  const command = commandCheckOf(turn);
   await turn.services.beforeWrite?.();
   if (command) return runCommandCheck(turn, command.workspace, command.line);
   const { text } = progressOf(turn);
@@ -59,9 +59,9 @@ async function runCheck(turn: Turn, output: unknown): Promise<Judgement> {
   return typeof verdict === 'object' ? { ...verdict, passed: verdict.passed === true } : { passed: verdict === true };
 }
 
-async function filesNow(turn: Pick<Turn, 'conversation' | 'workspace'>): Promise<string | undefined> {
-  const command = commandOf(turn);
-  return command && (await import('./guard.js')).fingerprintOf(command.workspace.root);
+async function fingerprintWorkspace(turn: Pick<Turn, 'conversation' | 'workspace'>): Promise<string | undefined> {
+  const command = commandCheckOf(turn);
+  return command && (await import('./guard.js')).fingerprintSources(command.workspace.root);
 }
 
 /** A model that was shown a command's failure, and answers with nothing changed, has nothing more to try. */
@@ -69,39 +69,41 @@ function isBlocked(turn: Pick<Turn, 'conversation'>, failure: string, files: str
   const { text, rejected } = progressOf(turn);
   if (!rejected) return false;
   if (SAYS_BLOCKED.test(text)) return true;
-  // A bare claim of success gives no reason, so it is sent back like any wrong answer.
+  // A claim of success that names no obstacle is sent back like any wrong answer.
   if (SAYS_DONE.test(text) && !SAYS_WHY_NOT.test(text)) return false;
-  return files !== undefined && files === rejected.files && (!rejected.actedSince || gistOf(failure) === rejected.gist);
+  return (
+    files !== undefined && files === rejected.files && (!rejected.actedSince || hashGist(failure) === rejected.gist)
+  );
 }
 
 async function reject(turn: Turn, { feedback, broken }: Judgement, filesBefore?: string): Promise<Ending | void> {
   const { text: answer, checkBroken } = progressOf(turn);
-  const shown = shownOf(turn, feedback);
+  const shown = feedbackToShow(turn, feedback);
   const text = checkFailed(shown);
   if (isBlocked(turn, text, filesBefore))
     return blocked(
       'check_blocked',
       `The check still fails, and the model has stopped: ${clip(answer, MAX_REASON_CHARS)}`,
     );
-  // The first time, what is missing may be the agent's to provide.
+  // A check that cannot run goes back to the model once, since the agent may be meant to provide what is missing.
   if (broken && checkBroken) return crashed(shown);
-  const files = await filesNow(turn);
+  const files = await fingerprintWorkspace(turn);
   return turn.conversation.record({ type: 'checked', subject: 'check', passed: false, broken, text, files });
 }
 
-/** A pass that rests on edits to the check goes back to the model once, and then to the user. */
+/** A pass that depends on edits to the check goes back to the model once, and after that to the user. */
 async function accept(turn: Turn, { feedback }: Judgement): Promise<Ending | void> {
   const { conversation } = turn;
-  const command = guardsItsFiles(turn) ? commandOf(turn) : undefined;
+  const command = guardsItsFiles(turn) ? commandCheckOf(turn) : undefined;
   const edits =
-    command && (await (await import('./guard.js')).editsThatThePassNeeds(turn, command.workspace, command.line));
+    command && (await (await import('./guard.js')).findEditsNeededToPass(turn, command.workspace, command.line));
   if (turn.signal.aborted) return INTERRUPTED;
   if (edits) {
     const { paths } = edits;
     const others = paths.length > MAX_NAMED_FILES ? ` and ${paths.length - MAX_NAMED_FILES} more` : '';
     const names = paths.slice(0, MAX_NAMED_FILES).join(', ') + others;
     if (!progressOf(turn).toldOfCheckEdits) {
-      const text = checkEdited(names, shownOf(turn, edits.feedback));
+      const text = checkEdited(names, feedbackToShow(turn, edits.feedback));
       return conversation.record({ type: 'checked', subject: 'check', passed: false, text, edited: paths });
     }
     const problem = `The check passes only with the turn's changes to its own files: ${names}.`;
@@ -109,14 +111,14 @@ async function accept(turn: Turn, { feedback }: Judgement): Promise<Ending | voi
     const remedy = 'The work is not accepted. If the job is meant to change them, allow check edits.';
     if (!approved) return { ...failedInWork('check_edited', `${problem} ${remedy}`), resumable: true };
   }
-  return conversation.record({ type: 'checked', subject: 'check', passed: true, text: shownOf(turn, feedback) });
+  return conversation.record({ type: 'checked', subject: 'check', passed: true, text: feedbackToShow(turn, feedback) });
 }
 
 /** `output` is the answer as the turn's schema parsed it. */
 export async function checkAnswer(turn: Turn, output: unknown): Promise<Ending | void> {
   const { signal, conversation } = turn;
   try {
-    const filesBefore = progressOf(turn).rejected && (await filesNow(turn));
+    const filesBefore = progressOf(turn).rejected && (await fingerprintWorkspace(turn));
     const verdict = await runCheck(turn, output);
     if (signal.aborted) return INTERRUPTED;
     turn.services.crashPoint('check-ran');

@@ -1,4 +1,4 @@
-// One state of one file, and a folder that keeps such states under their ids.
+// A version is one state of one file. A store is a folder that keeps versions under their ids.
 import { lstat, mkdir, readFile, readlink, rm, utimes, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { hashOf } from '../../core/index.js';
@@ -7,12 +7,15 @@ import { replaceWithDraft, writeAtomically, writeDraft } from '../../workspace/i
 const MAX_KEPT_BYTES = 16 * 1024 * 1024;
 const LINK = 'link';
 
-/** Its kind (a file's mode, or `link`) and the hash of its bytes. A file that is too large to keep has its times there. */
+/**
+ * An id holds the kind (a file's mode, or `link`) and the hash of the bytes. If the bytes cannot be kept, it holds the
+ * size and the modification time.
+ */
 export type VersionId = string;
 
 export interface Version {
   id: VersionId;
-  /** A link's bytes are its target. Unset for a folder, a device or a file that is too large. */
+  /** A link's bytes are its target. A folder, a device and a file that is too large have no bytes. */
   bytes?: Buffer;
 }
 
@@ -20,7 +23,7 @@ export const versionOf = (bytes: Buffer, kind: string): Version => ({ id: `${kin
 export const kindOf = (id: VersionId): string => id.slice(0, id.indexOf('-'));
 export const isLink = (id: VersionId): boolean => kindOf(id) === LINK;
 
-/** Undefined where there is no file. */
+/** Returns undefined if there is no file. */
 export async function versionAt(path: string): Promise<Version | undefined> {
   const stats = await lstat(path).catch(() => undefined);
   if (!stats) return undefined;
@@ -29,7 +32,7 @@ export async function versionAt(path: string): Promise<Version | undefined> {
   return bytes ? versionOf(bytes, (stats.mode & 0o777).toString(8)) : { id: `unkept-${stats.size}-${stats.mtimeMs}` };
 }
 
-/** Replaces the file in one step, or with no version removes it. */
+/** Replaces the file atomically, or removes it if there is no version. */
 export async function putVersion(path: string, version: Version | undefined): Promise<void> {
   const draft = join(dirname(path), '.longhaul-check.tmp');
   if (!version?.bytes) {
@@ -41,7 +44,7 @@ export async function putVersion(path: string, version: Version | undefined): Pr
   await replaceWithDraft(path, draft, async () => {
     if (isLink(id)) return writeDraft(draft, { bytes, isLink: true });
     await writeDraft(draft, { bytes, mode: Number.parseInt(kindOf(id), 8) });
-    // Python takes a file of the same size, written in the same second, for the one that it has compiled.
+    // Python reuses its compiled copy if the file has the same size and was written in the same second.
     const replaced = await lstat(path).catch(() => undefined);
     if (replaced?.size !== bytes.length) return;
     const later = Math.max(Date.now() / 1000, Math.floor(replaced.mtimeMs / 1000) + 1);
@@ -62,7 +65,7 @@ export class VersionStore {
     return join(this.folder, id);
   }
 
-  /** `isOnlyCopy` waits until the bytes are on the disk. */
+  /** With `isOnlyCopy`, this waits until the bytes are on the disk. */
   async save({ id, bytes }: Version, isOnlyCopy = false): Promise<void> {
     if (!bytes) return;
     await (isOnlyCopy ? writeAtomically(this.pathOf(id), bytes, { durable: true }) : writeFile(this.pathOf(id), bytes));

@@ -1,10 +1,10 @@
-// What a turn tells the model besides its task. On the first turn that is all of it, and later only what changed.
+// What a turn tells the model besides its task. The first turn sends all of it, and later turns only what has changed.
 import { GUIDES } from '../../context/index.js';
 import { scrub } from '../../core/index.js';
 import type { Check, JsonObject, Sections } from '../../journal/index.js';
 import { DECISION } from '../../tools/index.js';
 import { readGuides, taskIndex } from '../../workspace/index.js';
-import { knowSecrets } from '../secrets/secrets.js';
+import { waitForSecrets } from '../secrets/secrets.js';
 import { charsFor, type Turn } from '../turn.js';
 import {
   checkSection,
@@ -26,7 +26,7 @@ const NETWORK = {
   machine: 'Commands run unconfined.',
 };
 
-/** Every name is billed in every request. */
+/** The list is short because every name is billed in every request. */
 const MAX_WITHHELD_NAMES = 20;
 
 function withheldSection(names: readonly string[]): string {
@@ -35,48 +35,48 @@ function withheldSection(names: readonly string[]): string {
   return `Secrets unset in commands (the user's passEnv setting passes them): ${names.slice(0, MAX_WITHHELD_NAMES).join(', ')}${more}`;
 }
 
-function fitting(lines: readonly string[], maxChars: number): string[] {
-  let room = maxChars;
-  return lines.filter((line) => (room -= line.length) >= 0);
+function linesThatFit(lines: readonly string[], maxChars: number): string[] {
+  let charsLeft = maxChars;
+  return lines.filter((line) => (charsLeft -= line.length) >= 0);
 }
 
 function localDate(now: number): string {
   return new Date(now - new Date(now).getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-/** The goal, the progress, and the newest decisions that fit. */
+/** Returns the goal, the progress, and the newest decisions that fit. */
 export function recordedSections(turn: Pick<Turn, 'conversation' | 'profile' | 'model'>): Sections {
-  let room = charsFor(turn, MAX_DECISION_CHARS, 0.05);
+  let charsLeft = charsFor(turn, MAX_DECISION_CHARS, 0.05);
   const newestFirst = Object.entries(turn.conversation.state.recorded).reverse();
   return Object.fromEntries(
-    newestFirst.filter(([name, text]) => !name.startsWith(DECISION) || (room -= text.length) >= 0).reverse(),
+    newestFirst.filter(([name, text]) => !name.startsWith(DECISION) || (charsLeft -= text.length) >= 0).reverse(),
   );
 }
 
 export const maxGuideChars = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>): number =>
   charsFor(turn, MAX_GUIDE_CHARS, 0.15);
 
-export async function guidesOf(turn: Turn): Promise<string> {
+export async function loadGuidesText(turn: Turn): Promise<string> {
   const {
     workspace,
     services: { keys },
   } = turn;
   const guides =
     workspace && turn.profile.context?.guides !== false ? await readGuides(workspace.files, workspace.project) : [];
-  // Scrubbed here, so that it compares equal to the stored copy and stays within its bound.
+  // The text is scrubbed here so that it compares equal to the stored copy and stays within its bound.
   return guidesText(
     guides.map(({ name, text }) => ({ name, text: scrub(text, keys) })),
     maxGuideChars(turn),
   ).toWellFormed();
 }
 
-/** What holds whatever the task is. A resumed turn is told again only if it has changed. */
+/** Returns the sections that do not depend on the task. A resumed turn gets a section again only if it has changed. */
 export async function environmentSections(turn: Turn, task = ''): Promise<Sections> {
   const { workspace } = turn;
   const date = `Date: ${localDate(turn.services.clock.now())}`;
   if (!workspace) return { date, ...turn.toolSections };
   // The guides, and the task that is recorded next, may hold a secret of any file in the project.
-  await knowSecrets(turn, task);
+  await waitForSecrets(turn, task);
   const runsCommands = turn.tools.has('execute_command');
   return {
     folder: `Working directory: ${workspace.root}`,
@@ -85,29 +85,29 @@ export async function environmentSections(turn: Turn, task = ''): Promise<Sectio
     system: runsCommands ? `${process.platform}. ${NETWORK[workspace.reach]}` : '',
     withheld: runsCommands ? withheldSection(workspace.variables.withheld) : '',
     ...turn.toolSections,
-    [GUIDES]: await guidesOf(turn),
+    [GUIDES]: await loadGuidesText(turn),
   };
 }
 
 async function indexSection(turn: Turn, task: string): Promise<Sections> {
   const { workspace, profile, conversation } = turn;
-  // A worker's task was written by one who knows the files, and hundreds of workers must not each search them all.
+  // Workers get no index by default: their lead knows the files, and hundreds of workers must not each search them all.
   if (!workspace || !(profile.context?.taskIndex ?? !turn.parentScope)) return {};
   const lines = await taskIndex(
     workspace.files,
     task,
     (path) => workspace.files.absolute(path) in conversation.state.files,
   );
-  // An index that has nothing new to say leaves the last one standing.
+  // If the index finds nothing new, the previous index stays.
   return lines.length
-    ? { index: listSection('Files that may matter', fitting(lines, charsFor(turn, MAX_INDEX_CHARS, 0.02))) }
+    ? { index: listSection('Files that may matter', linesThatFit(lines, charsFor(turn, MAX_INDEX_CHARS, 0.02))) }
     : {};
 }
 
-export async function briefing(
+export async function buildBriefing(
   turn: Turn,
   task: string,
-  terms: { check?: Check; output?: JsonObject; readOnly?: boolean; recorded?: Sections },
+  opening: { check?: Check; output?: JsonObject; readOnly?: boolean; recorded?: Sections },
 ): Promise<Sections> {
   const remembered = async (scope: 'user' | 'project') =>
     (await turn.memory?.ranked(scope, task, charsFor(turn, MAX_MEMORY_CHARS, 0.03))) ?? [];
@@ -122,10 +122,10 @@ export async function briefing(
     'user memory': listSection('Remembered about the user', user),
     'project memory': listSection('Remembered about this project', project),
     ...recordedSections(turn),
-    ...terms.recorded,
+    ...opening.recorded,
     ...index,
-    'read-only': terms.readOnly ? READ_ONLY_TURN : '',
-    check: typeof terms.check === 'string' ? checkSection(terms.check) : '',
-    output: terms.output ? outputSection(JSON.stringify(terms.output)) : '',
+    'read-only': opening.readOnly ? READ_ONLY_TURN : '',
+    check: typeof opening.check === 'string' ? checkSection(opening.check) : '',
+    output: opening.output ? outputSection(JSON.stringify(opening.output)) : '',
   };
 }

@@ -1,4 +1,4 @@
-// Keeps the prompt inside the window: by folding if that is enough, then by a summary, and last by force.
+// Keeps the prompt inside the window: by folding if that is enough, then by a summary, and last by dropping content.
 import {
   type Compaction,
   type Context,
@@ -17,56 +17,62 @@ import {
 import { tokensIn } from '../../core/index.js';
 import { answerOf, type ConversationEvent, callsOf, type Ending } from '../../journal/index.js';
 import { sendRequest } from '../request/send.js';
-import { foldTermsOf, outputCeilingOf, progressOf, type Turn, windowOf } from '../turn.js';
-import { guidesOf, maxGuideChars } from './briefing.js';
+import { foldOptionsOf, outputCeilingOf, progressOf, type Turn, windowOf } from '../turn.js';
+import { loadGuidesText, maxGuideChars } from './briefing.js';
 import { SUMMARISE, summaryMessage, TOO_LARGE } from './notices.prompt.js';
 import { recordRebase } from './rebasing.js';
 
-/** The share of a prompt's room at which compaction starts, so that its own request still fits. */
-const FULL = 0.9;
-/** The share that folding must get under to be enough, so that it is not needed again at once. */
-const ENOUGH = 0.7;
-/** The shares of the messages' room that a summary leaves to the newest work, and to the task. */
-const KEPT = 0.2;
-const TASK = 0.5;
+/** Compaction starts when the prompt fills this share of its limit, so that the request for the summary still fits. */
+const COMPACT_AT_SHARE = 0.9;
+/** Folding is enough if it gets the prompt under this share of its limit, so that it is not needed again at once. */
+const FOLD_TARGET_SHARE = 0.7;
+/** After a summary, the newest work and the task may fill these shares of the space for messages. */
+const KEPT_SHARE = 0.2;
+const TASK_SHARE = 0.5;
 const MAX_KEPT_TOKENS = 20_000;
-/** A task of this size outlives a summary in any window. If it does not fit, the turn fails. */
+/** A task of up to this size is kept beside a summary in any window. If it does not fit, the turn fails. */
 const SHORT_TASK_TOKENS = 2000;
 
 const TASK_SUMMARISED =
   'The task is too long to be kept beside the work, so the model now has only a summary of it. Use a larger window, or put the long part in a file.';
 
-const roomOf = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>) => windowOf(turn) - outputCeilingOf(turn);
-const sizeOf = ({ setup, conversation }: Pick<Turn, 'setup' | 'conversation'>, context: Context) =>
+const maxPromptTokens = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>) =>
+  windowOf(turn) - outputCeilingOf(turn);
+const promptTokens = ({ setup, conversation }: Pick<Turn, 'setup' | 'conversation'>, context: Context) =>
   corrected(estimateTokens(setup, context), conversation.state.measure);
 
-/** In estimated tokens, which is what plans are made in. */
-function messageRoomOf(turn: Pick<Turn, 'conversation' | 'setup' | 'profile' | 'model'>): {
-  room: number;
+/**
+ * Returns the space for messages and the part of it kept for the newest work, in estimated tokens as plans count them.
+ */
+function messageLimits(turn: Pick<Turn, 'conversation' | 'setup' | 'profile' | 'model'>): {
+  maxTokens: number;
   kept: number;
 } {
   const { context } = turn.conversation.state;
-  const scale = Math.min(1, estimateTokens(turn.setup, context) / sizeOf(turn, context));
-  const room = Math.max(0, roomOf(turn) * scale - headTokens(turn.setup, context));
-  return { room, kept: Math.min(MAX_KEPT_TOKENS, room * KEPT) };
+  const scale = Math.min(1, estimateTokens(turn.setup, context) / promptTokens(turn, context));
+  const maxTokens = Math.max(0, maxPromptTokens(turn) * scale - headTokens(turn.setup, context));
+  return { maxTokens, kept: Math.min(MAX_KEPT_TOKENS, maxTokens * KEPT_SHARE) };
 }
 
 const showsTask = ({ items }: Context) =>
   items.some((item) => item.kind === 'user' && item.parts.some(({ type }) => type === 'task'));
 
-function evict(turn: Turn, plan: Compaction, account: string, ...alongside: ConversationEvent[]): Promise<void> {
+function evict(turn: Turn, plan: Compaction, summary: string, ...alongside: ConversationEvent[]): Promise<void> {
   const { context } = turn.conversation.state;
   const { task, ending } = progressOf(turn);
   const taskTokens = tokensIn(task.length);
-  const room = Math.max(messageRoomOf(turn).room * TASK, taskTokens <= SHORT_TASK_TOKENS ? taskTokens : 0);
-  // A finished task must not read as a new one.
-  const rebase = compactionRebase(context, plan, summaryMessage(account), foldTermsOf(turn), ending ? 0 : room);
+  const maxTokens = Math.max(
+    messageLimits(turn).maxTokens * TASK_SHARE,
+    taskTokens <= SHORT_TASK_TOKENS ? taskTokens : 0,
+  );
+  // A finished task is not kept, because it would read as a new task.
+  const rebase = compactionRebase(context, plan, summaryMessage(summary), foldOptionsOf(turn), ending ? 0 : maxTokens);
   const losesTask = !ending && showsTask(context) && !showsTask(rebased(context, rebase));
   const warning: ConversationEvent[] = losesTask ? [{ type: 'warned', message: TASK_SUMMARISED }] : [];
   return recordRebase(turn, rebase, ...alongside, ...warning);
 }
 
-/** The request is the previous one plus one instruction. */
+/** Asks the model for a summary. The request is the previous one plus one instruction, so the cache serves it. */
 async function summarise(turn: Turn, plan: Compaction): Promise<Ending | void> {
   const { context, lastRequest } = turn.conversation.state;
   const response = await sendRequest(turn, 'summary', plan.shown, SUMMARISE);
@@ -75,22 +81,22 @@ async function summarise(turn: Turn, plan: Compaction): Promise<Ending | void> {
 
   const { parts, finish, sent } = response.reply;
   const text = answerOf(parts).trim();
-  // Words that lead up to a call, or that were cut off, are no account of the conversation.
+  // Text that leads up to a call, or that was cut off, is not a whole summary, so an outline is added to it.
   const isWhole = text !== '' && finish === 'stop' && callsOf(parts).length === 0;
-  const account = isWhole ? text : `${text}\n${outlineOf(plan, messageRoomOf(turn).kept)}`.trim();
+  const summary = isWhole ? text : `${text}\n${outlineOf(plan, messageLimits(turn).kept)}`.trim();
   const isPrefix = plan.shown.items.length < context.items.length;
   const last = { ...lastRequest, rebase: lastRequest.rebase ?? (isPrefix ? 'summary' : undefined) } as const;
   const { broke } = checkPrefix(last, sent, progressOf(turn).rounds + 1);
-  await evict(turn, plan, account, { type: 'summarised', text, charge: response.charge, broke });
+  await evict(turn, plan, summary, { type: 'summarised', text, charge: response.charge, broke });
 }
 
-/** Compaction on request: summarises all that has been acted on. */
+/** Compacts on request, by summarising everything that the model has acted on. */
 export async function compact(turn: Turn): Promise<Ending | void> {
   const { state } = turn.conversation;
-  // An overflow leaves the context as it was and the window better known, so the next plan shows less.
+  // An overflow leaves the context unchanged but corrects the window's size, so the next plan sends less.
   for (const { context } = state; state.context === context; ) {
-    const { room, kept } = messageRoomOf(turn);
-    const plan = planCompaction(context, room, 0);
+    const { maxTokens, kept } = messageLimits(turn);
+    const plan = planCompaction(context, maxTokens, 0);
     const tooLarge = plan ? undefined : planCompaction(context, Infinity, 0);
     if (!plan) return tooLarge && evict(turn, tooLarge, outlineOf(tooLarge, kept));
     const ending = await summarise(turn, plan);
@@ -98,27 +104,29 @@ export async function compact(turn: Turn): Promise<Ending | void> {
   }
 }
 
-/** The cheapest thing that would make room, if room is needed and anything can. */
-export function remedyForRoom(turn: Turn): (() => Promise<Ending | void>) | undefined {
+/** Returns the cheapest action that shrinks the prompt, or undefined if none is needed or possible. */
+export function chooseShrinkStep(turn: Turn): (() => Promise<Ending | void>) | undefined {
   const { context } = turn.conversation.state;
-  const [room, size, terms] = [roomOf(turn), sizeOf(turn, context), foldTermsOf(turn)];
-  if (size <= room * FULL) return undefined;
+  const [maxTokens, size, foldOptions] = [maxPromptTokens(turn), promptTokens(turn, context), foldOptionsOf(turn)];
+  if (size <= maxTokens * COMPACT_AT_SHARE) return undefined;
 
-  const fold = foldEverything('window', context, terms);
-  if (sizeOf(turn, rebased(context, fold)) <= room * ENOUGH) return () => recordRebase(turn, fold);
+  const fold = foldEverything('window', context, foldOptions);
+  if (promptTokens(turn, rebased(context, fold)) <= maxTokens * FOLD_TARGET_SHARE)
+    return () => recordRebase(turn, fold);
   // The guides were measured against a window that has turned out smaller.
   if (context.guides.length > maxGuideChars(turn))
-    return async () => recordRebase(turn, { ...fold, guides: await guidesOf(turn) });
+    return async () => recordRebase(turn, { ...fold, guides: await loadGuidesText(turn) });
 
-  const messages = messageRoomOf(turn);
-  const plan = planCompaction(context, messages.room, messages.kept);
+  const messages = messageLimits(turn);
+  const plan = planCompaction(context, messages.maxTokens, messages.kept);
   // While the prompt still fits, a summary must free enough to be worth its round.
-  if (plan && (size > room || plan.tokens > messages.room * ENOUGH)) return () => summarise(turn, plan);
-  if (size <= room) return undefined;
+  if (plan && (size > maxTokens || plan.tokens > messages.maxTokens * FOLD_TARGET_SHARE))
+    return () => summarise(turn, plan);
+  if (size <= maxTokens) return undefined;
 
   // What is left is too large even to be summarised.
   const earlier = earlierTurns(context);
   if (earlier && earlier.tokens > messages.kept) return () => evict(turn, earlier, outlineOf(earlier, messages.kept));
-  const largest = foldLargest(context, terms, size - room * FULL);
+  const largest = foldLargest(context, foldOptions, size - maxTokens * COMPACT_AT_SHARE);
   return largest && (() => recordRebase(turn, largest, { type: 'noticed', about: 'setback', text: TOO_LARGE }));
 }

@@ -71,7 +71,7 @@ export const outputSection = (schema: string): string =>
 export const listSection = (title: string, lines: readonly string[]): string =>
   lines.length ? `${title}:\n- ${lines.join('\n- ')}` : '';
 
-/** What is written around a guide, its name aside. */
+/** The size of the text around a guide, not counting the guide's name. */
 const GUIDE_FRAME_CHARS = 150;
 
 export function guidesText(guides: readonly Guide[], maxChars: number): string {
@@ -84,11 +84,11 @@ export function guidesText(guides: readonly Guide[], maxChars: number): string {
     const body = text.length > share ? `${startOf(text, share)}\n[Cut. Read ${name} for the rest.]` : text;
     return `<guide file=${JSON.stringify(name)}>\n${body}\n</guide>`;
   });
-  const lead = "Follow the project's guides. These replace any that you were given before.";
-  return startOf([lead, ...bodies].join('\n'), maxChars);
+  const heading = "Follow the project's guides. These replace any that you were given before.";
+  return startOf([heading, ...bodies].join('\n'), maxChars);
 }
 
-export const PROOF_REFUSAL =
+export const MEASUREMENT_REFUSAL =
   'This is a trial run, so the call was recorded and not made. Do not retry it or work around it; finish the rest.';
 
 export const READ_ONLY_WORKSPACE = 'The working directory is read-only to you. /tmp is yours.';

@@ -2,11 +2,11 @@
 import { callsIn, changedSections, foldEverything, rebased, rebaseIfItPays } from '../../context/index.js';
 import type { ConversationEvent, Rebase } from '../../journal/index.js';
 import { isCacheCold } from '../request/spending.js';
-import { foldTermsOf, type Turn } from '../turn.js';
+import { foldOptionsOf, type Turn } from '../turn.js';
 import { recordedSections } from './briefing.js';
 import { imagesRefused } from './notices.prompt.js';
 
-/** Goals and decisions whose calls are leaving the context are noted in the same append. */
+/** Records a rebase. If it removes the calls that recorded goals or decisions, the same append notes those again. */
 export async function recordRebase(
   turn: Pick<Turn, 'conversation' | 'profile' | 'model' | 'services'>,
   rebase: Rebase,
@@ -22,16 +22,16 @@ export async function recordRebase(
 export async function foldIfItPays(turn: Turn): Promise<void> {
   const { context, lastRequest } = turn.conversation.state;
   const rates = turn.model.relativeRates(lastRequest.inputTokens);
-  const rebase = rebaseIfItPays(context, foldTermsOf(turn), rates, isCacheCold(turn));
+  const rebase = rebaseIfItPays(context, foldOptionsOf(turn), rates, isCacheCold(turn));
   if (rebase) await recordRebase(turn, rebase);
 }
 
-/** An image that the provider refuses would fail every later request too. Tells whether there was any to remove. */
+/** Folds all images, since a refused image would fail every later request too. Returns whether there were any. */
 export async function foldImages(turn: Turn, refusal: string): Promise<boolean> {
   const { context } = turn.conversation.state;
   const images = context.items.flatMap(callsIn).flatMap(({ id, result }) => (result?.image ? id : []));
   if (images.length === 0) return false;
-  const rebase = foldEverything('image', context, foldTermsOf(turn));
+  const rebase = foldEverything('image', context, foldOptionsOf(turn));
   const notice = { type: 'noticed', about: 'setback', text: imagesRefused(refusal) } as const;
   await recordRebase(turn, { ...rebase, fold: [...new Set([...rebase.fold, ...images])] }, notice);
   return true;

@@ -1,10 +1,10 @@
-// The static zone: a pure function of the profile and the tools, with no path, date or id in it.
+// Builds the setup. It depends only on the profile and the tools, and holds no path, date or id.
 import type { JsonObject, Setup } from '../../journal/index.js';
 import { instructionsOf, type Profile } from '../../profile/index.js';
 import type { Tool } from '../../tools/index.js';
 import { GENERAL, WORKSPACE } from './system.prompt.js';
 
-/** Only the conversation's `own` profile is stored, so that defaults which were withdrawn do not live on in it. */
+/** Only the conversation's `own` profile is stored, so that a default which is later removed does not live on in it. */
 export function setupOf(
   model: string,
   profiles: { own: Profile; whole: Profile },

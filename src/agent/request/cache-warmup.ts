@@ -1,14 +1,14 @@
-// A cache entry can be read only once the response that writes it has begun. So of the conversations that start with
-// one prefix, the first goes ahead alone, and the others wait for that moment.
+// A cache entry can be read only once the response that writes it has begun. So when several conversations start with
+// the same prefix, the first sends its request alone, and the others wait until its response begins.
 import { type Clock, untilAborted } from '../../core/index.js';
 import { type Journal, lock, lockIdOf } from '../../journal/index.js';
 
-/** Less than any provider keeps an entry. */
+/** Every provider keeps a cache entry for longer than this. */
 const WARM_MS = 4 * 60_000;
 
 export class CacheWarmupGate {
   readonly #writing = new Map<string, Promise<void>>();
-  /** The least recently used first. */
+  /** When each prefix was last used, with the least recently used first. */
   readonly #warmSince = new Map<string, number>();
 
   constructor(
@@ -16,7 +16,10 @@ export class CacheWarmupGate {
     private readonly journal: Journal,
   ) {}
 
-  /** Resolves when the request may go out. The caller then says whether its response began; only the first word counts. */
+  /**
+   * Resolves when the request may be sent. The caller must then call the returned function to say whether its response
+   * began. The first such call releases the waiting requests.
+   */
   async acquire(prefix: string, signal: AbortSignal): Promise<(began: boolean) => void> {
     for (let writing; (writing = this.#writing.get(prefix)); )
       if (!(await untilAborted(writing, signal))) return () => {};
@@ -33,7 +36,7 @@ export class CacheWarmupGate {
         };
       });
       this.#writing.set(prefix, writing);
-      await this.#amongProcesses(prefix, writing, signal);
+      await this.#lockAcrossProcesses(prefix, writing, signal);
     }
     return (began) => {
       if (began) {
@@ -44,10 +47,13 @@ export class CacheWarmupGate {
     };
   }
 
-  /** The first of each process takes a lock until its response begins. One that had to wait for it finds the cache warm. */
-  async #amongProcesses(prefix: string, writing: Promise<void>, signal: AbortSignal): Promise<void> {
+  /**
+   * The first request of each process holds a lock until its response begins. A request that had to wait for the lock
+   * finds the cache warm, so it releases the lock at once.
+   */
+  async #lockAcrossProcesses(prefix: string, writing: Promise<void>, signal: AbortSignal): Promise<void> {
     if (!this.journal.shared) return;
-    // It only saves money, and the request's own record meets any fault of the journal.
+    // A failure is ignored: the lock only saves money, and recording the request will report any fault of the journal.
     const held = await lock(this.journal, { id: lockIdOf(`prefix ${prefix}`), namespace: '' }, signal).catch(
       () => undefined,
     );

@@ -1,4 +1,4 @@
-// While a tool outlasts the cache, renewing the cache is cheaper than writing it again, up to a point.
+// When a tool runs for longer than the cache lives, renewing the cache is cheaper than writing it again, up to a point.
 
 import type { Turn } from '../turn.js';
 import { chargeOf, isCacheCold, reserve } from './spending.js';
@@ -51,7 +51,8 @@ export async function keepWarmBetweenTurns(ended: Turn, signal: AbortSignal): Pr
       await conversation.acquire();
       return conversation.state.seq === seq && (await renew(turn));
     } catch {
-      return false; // another process has the conversation, or the next turn will meet the same fault
+      // Either another process has the conversation, or the next turn will meet the same fault.
+      return false;
     } finally {
       await conversation.release();
     }
@@ -59,9 +60,9 @@ export async function keepWarmBetweenTurns(ended: Turn, signal: AbortSignal): Pr
 }
 
 /** Runs `work`, renewing the cache meanwhile until the renewals have cost as much as one rewrite would. */
-export async function keepingWarm<T>(turn: Turn, work: (turn: Turn) => Promise<T>): Promise<T> {
+export async function withWarmCache<T>(turn: Turn, work: (turn: Turn) => Promise<T>): Promise<T> {
   const done = new AbortController();
-  // Only the journal can fail a renewal, and then it fails the work's next record too.
+  // A renewal throws only if the journal fails, and then the work's next record fails too.
   const renewals = renewUntil(turn, done.signal).catch(() => {});
   try {
     return await work(turn);

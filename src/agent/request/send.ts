@@ -1,33 +1,34 @@
 // One request to the model, with its retries. Every attempt is checked against the budget and journalled.
-import { type Context, corrected, estimateTokens, render } from '../../context/index.js';
+import { type Context, callsIn, corrected, estimateTokens, render } from '../../context/index.js';
+import type { State } from '../../conversation/index.js';
 import { hashOf, redact, tokensIn } from '../../core/index.js';
-import type { Charge, Ending, Overflow, Purpose } from '../../journal/index.js';
+import type { Charge, Ending, Overflow, Purpose, ReplyPart } from '../../journal/index.js';
 import { type Failure, type ModelRequest, type Reply, Retries } from '../../model/index.js';
 import { failedInService, INTERRUPTED } from '../endings.js';
 import { foldImages } from '../prompt/rebasing.js';
 import { type Turn, windowOf } from '../turn.js';
 import { chargeOf, reserve } from './spending.js';
-import { truncationOf } from './truncation.js';
+import { detectTruncation } from './truncation.js';
 
-/** With no ending, something has been learned or removed, and the caller should look at the state again. */
+/** `none` without an ending means that the state has changed, and the caller should choose its next step again. */
 export type Response =
   { type: 'reply'; reply: Reply; charge: Charge; request: ModelRequest } | { type: 'none'; ending?: Ending };
 
-/** Overflows in a row, with nothing left to remove in between. */
+/** The turn fails after this many overflows in a row with nothing removed in between. */
 const MAX_OVERFLOWS = 3;
-/** A worker's outage is reported to the user once its pauses pass this. */
+/** A worker reports a provider's outage to the user once it has waited this long in all. */
 const LONG_WAIT_MS = 10_000;
 /** In a window smaller than this, the tools and the instructions leave little room for work. */
-const CRAMPED_WINDOW_TOKENS = 8192;
+const SMALL_WINDOW_TOKENS = 8192;
 
-function overflowOf(
+function inferOverflow(
   turn: Pick<Turn, 'conversation' | 'profile' | 'model'>,
   failure: Failure,
   tokens: number,
 ): Overflow {
   const known = windowOf(turn);
   const reported = failure.windowTokens;
-  // A smaller window than was thought explains the error. Otherwise the prompt was larger than was thought.
+  // If the window is smaller than we assumed, that explains the error. Otherwise we underestimated the prompt.
   if (reported && reported < known) return { windowTokens: reported, promptTokens: tokens, reported: true };
   const windowTokens = reported ? known : Math.min(known, tokens);
   return { windowTokens, promptTokens: Math.max(tokens, windowTokens), reported: reported !== undefined };
@@ -35,7 +36,7 @@ function overflowOf(
 
 /** An agent that has run commands will likely run more, so its sandbox starts while the model writes. */
 function warmShell({ workspace, conversation, answered }: Pick<Turn, 'workspace' | 'conversation' | 'answered'>): void {
-  // If it does not start, the first command finds that out again, and has someone to tell.
+  // If the sandbox does not start, the first command fails in the same way and reports it.
   if (!answered && conversation.state.runsCommands) workspace?.commands.prepare(workspace.reach).catch(() => {});
 }
 
@@ -54,8 +55,10 @@ async function waitForWarmCache({
   return cacheWarmup.acquire(hashOf(JSON.stringify(prefix)), signal);
 }
 
-/** A user follows the events of the run's root, and would not otherwise see why a worker is stuck. */
-async function tellRoot(
+/**
+ * Relays a worker's warning to the run's root. The user follows the root, and would not see why the worker is stuck.
+ */
+async function relayWarning(
   { parentScope, runScope, conversation }: Pick<Turn, 'parentScope' | 'runScope' | 'conversation'>,
   message: string,
 ): Promise<void> {
@@ -65,7 +68,7 @@ async function tellRoot(
 
 async function warn(turn: Pick<Turn, 'conversation' | 'parentScope' | 'runScope'>, message: string): Promise<void> {
   await turn.conversation.record({ type: 'warned', message });
-  await tellRoot(turn, message);
+  await relayWarning(turn, message);
 }
 
 /** Sends the request that has just been recorded, and shows its text as it arrives. */
@@ -87,7 +90,7 @@ async function send(
     if (purpose === 'work') drafts.extend(id, startedAt, redact(delta, turn.services.keys));
     turn.services.crashPoint('reply-streaming');
   };
-  // The disk catches up while the provider works. Should that or the warning fail, so does the next record.
+  // The journal is flushed while the provider works. If the flush or a warning fails, so does the next record.
   const flushed = conversation.flush().catch(() => {});
   const onQuiet = (message: string) => void warn(turn, message).catch(() => {});
   const onBegin = () => {
@@ -105,15 +108,15 @@ async function send(
 
 const warnedOfWindow = new WeakSet<Turn>();
 
-async function warnOfCrampedWindow(turn: Turn): Promise<void> {
+async function warnOfSmallWindow(turn: Turn): Promise<void> {
   const { name, servedWindow } = turn.model;
-  if (!servedWindow || servedWindow.tokens >= CRAMPED_WINDOW_TOKENS || warnedOfWindow.has(turn)) return;
+  if (!servedWindow || servedWindow.tokens >= SMALL_WINDOW_TOKENS || warnedOfWindow.has(turn)) return;
   warnedOfWindow.add(turn);
   const message = `${name} has a window of only ${servedWindow.tokens} tokens, which leaves little room for work. ${servedWindow.remedy}`;
   await turn.conversation.record({ type: 'warned', message });
 }
 
-/** After an overflow the caller makes room, until there is nothing left to remove. */
+/** After an overflow the caller shrinks the prompt and tries again, until there is nothing left to remove. */
 function afterOverflow({ conversation, model }: Pick<Turn, 'conversation' | 'model'>, message: string): Response {
   if (conversation.state.overflows < MAX_OVERFLOWS) return { type: 'none' };
   const remedy = model.servedWindow?.remedy ?? 'Shorten the task, the guides or the tools, or use a larger window.';
@@ -121,7 +124,7 @@ function afterOverflow({ conversation, model }: Pick<Turn, 'conversation' | 'mod
   return { type: 'none', ending };
 }
 
-function givenUp(
+function endingForFailure(
   { model }: Pick<Turn, 'model'>,
   { kind, message, retryAfterMs }: Failure,
   { waitedMs }: Retries,
@@ -151,7 +154,7 @@ export async function sendRequest(
   let repeated = false;
 
   while (!signal.aborted) {
-    await warnOfCrampedWindow(turn);
+    await warnOfSmallWindow(turn);
     const report = await waitForWarmCache(turn);
     const reserved = await reserve(turn, purpose, { estimate, tokens }).catch((error: unknown) => {
       report(false);
@@ -167,7 +170,7 @@ export async function sendRequest(
     if (outcome.type === 'reply') {
       const uncounted = outcome.usage ? undefined : { outputTokens: tokensIn(JSON.stringify(outcome.parts).length) };
       const charge = chargeOf(turn, outcome, uncounted);
-      const truncation = truncationOf(turn, { context, tokens, plannedWindow }, outcome.usage);
+      const truncation = detectTruncation(turn, { context, tokens, plannedWindow }, outcome.usage);
       if (!truncation) return { type: 'reply', reply: outcome, charge, request: sent };
       const { message, overflow, doubtful } = truncation;
       if (doubtful && !repeated) {
@@ -190,18 +193,29 @@ export async function sendRequest(
       message,
       ...retry,
       charge: partial && chargeOf(turn, partial, uncounted),
-      overflow: kind === 'overflow' ? overflowOf(turn, outcome, tokens) : undefined,
+      overflow: kind === 'overflow' ? inferOverflow(turn, outcome, tokens) : undefined,
     });
     if (kind === 'aborted') break;
     if (blamesImage && (await foldImages(turn, message))) return { type: 'none' };
     if (kind === 'overflow') return afterOverflow(turn, message);
-    if (!retry) return { type: 'none', ending: givenUp(turn, outcome, retries) };
+    if (!retry) return { type: 'none', ending: endingForFailure(turn, outcome, retries) };
     if (retry.waitLeftMs && retries.waitedMs > LONG_WAIT_MS && retries.waitedMs - retry.retryInMs <= LONG_WAIT_MS)
-      await tellRoot(
+      await relayWarning(
         turn,
         `${message} Waiting for the provider for up to ${Math.ceil(retry.waitLeftMs / 60_000)} min.`,
       );
     await turn.services.clock.sleep(retry.retryInMs, signal);
   }
   return { type: 'none', ending: INTERRUPTED };
+}
+
+/** Some servers give calls no id, or number them from zero in each reply, and then refuse the duplicates. */
+export function withUniqueWireIds(parts: readonly ReplyPart[], { context, seq }: State): ReplyPart[] {
+  const taken = new Set(['', ...context.items.flatMap(callsIn).map(({ wireId }) => wireId)]);
+  return parts.map((part, index) => {
+    if (part.type !== 'call') return part;
+    const wireId = taken.has(part.wireId) ? `call_${seq}_${index}` : part.wireId;
+    taken.add(wireId);
+    return { ...part, wireId };
+  });
 }

@@ -7,10 +7,10 @@ import { costOf, type Metering } from '../../model/index.js';
 import { exhausted, INTERRUPTED, RAISE_THE_LIMIT } from '../endings.js';
 import { outputCeilingOf, progressOf, type Turn } from '../turn.js';
 
-/** With less room for output than this, a request would only buy a reply that is cut off. */
+/** If the budget allows fewer output tokens than this, a request would only buy a reply that is cut off. */
 const MIN_OUTPUT_TOKENS = 256;
-/** With less than this, it is worth waiting for others' requests to give back what they reserved. */
-const ROOMY_OUTPUT_TOKENS = 8192;
+/** If it allows fewer than this, it is worth waiting for other agents' requests to return what they reserved. */
+const AMPLE_OUTPUT_TOKENS = 8192;
 
 export function isCacheCold({
   conversation,
@@ -21,7 +21,7 @@ export function isCacheCold({
   return cache !== undefined && clock.now() - cache.at >= (model.cacheLifetimeMs ?? Infinity);
 }
 
-function inputCostOf(turn: Pick<Turn, 'model' | 'conversation' | 'services'>, tokens: number): number {
+function estimateInputCost(turn: Pick<Turn, 'model' | 'conversation' | 'services'>, tokens: number): number {
   const rates = turn.model.rates(tokens);
   const { lastRequest, cache } = turn.conversation.state;
   const read =
@@ -41,40 +41,40 @@ function overCap({ account, dimension, cap, free, held }: Headroom, needed: numb
   };
 }
 
-/** A worker with no limit of its own has met that of a lead. */
+/** Returns the ending for a round limit. A worker with no limit of its own has reached the limit of a lead. */
 export function outOfRounds(turn: Pick<Turn, 'conversation'>): Ending {
   const { accounts, bill } = progressOf(turn);
   const cap = accounts.find(({ caps }) => caps.rounds !== undefined)?.caps.rounds ?? bill.rounds;
   return exhausted('max_rounds', `The limit of ${describeAmount('rounds', cap)} is reached.${RAISE_THE_LIMIT}`);
 }
 
-const roomsOf = (turn: Pick<Turn, 'services' | 'conversation'>) =>
+const readTurnHeadroom = (turn: Pick<Turn, 'services' | 'conversation'>) =>
   readHeadroom(turn.services.journal, progressOf(turn).accounts);
 
-const othersSettle = (turn: Pick<Turn, 'services' | 'signal' | 'slot'>, room: Headroom) =>
-  waitForRefunds(turn.services, room, turn);
+const waitForOtherRequests = (turn: Pick<Turn, 'services' | 'signal' | 'slot'>, headroom: Headroom) =>
+  waitForRefunds(turn.services, headroom, turn);
 
-/** Waits for what the agent's own workers hold, if they will give it back without its help. */
-const refundByWorkers = (turn: Pick<Turn, 'workers' | 'slot'>, { dimension }: Headroom) =>
+/** Waits for the agent's own workers to return what they reserved, unless they need an answer from it first. */
+const waitForWorkerRefund = (turn: Pick<Turn, 'workers' | 'slot'>, { dimension }: Headroom) =>
   turn.workers.reserving(dimension) && turn.slot.parked(() => turn.workers.refund(dimension));
 
 /** Whether the agent may start another round, once it has waited for all that could still be given back. */
 export async function hasRoundLeft(turn: Turn): Promise<boolean> {
   for (;;) {
-    const short = (await roomsOf(turn)).find(({ dimension, free }) => dimension === 'rounds' && free < 1);
+    const short = (await readTurnHeadroom(turn)).find(({ dimension, free }) => dimension === 'rounds' && free < 1);
     if (!short) return true;
-    if (!((await othersSettle(turn, short)) || (await refundByWorkers(turn, short)))) return false;
+    if (!((await waitForOtherRequests(turn, short)) || (await waitForWorkerRefund(turn, short)))) return false;
   }
 }
 
 export async function isOverBudget(turn: Pick<Turn, 'services' | 'conversation'>): Promise<boolean> {
-  return (await roomsOf(turn)).some(({ dimension, cap, spent }) => dimension === 'usd' && spent >= cap);
+  return (await readTurnHeadroom(turn)).some(({ dimension, cap, spent }) => dimension === 'usd' && spent >= cap);
 }
 
 /**
  * Records that a request is about to be sent, unless the budget forbids it. The output ceiling shrinks to what is left,
- * so a cap can be passed only by the error in the estimate of the prompt's cost. With no ending, other agents have
- * changed things meanwhile, and the caller should look at the state again.
+ * so only an error in the estimate of the prompt's cost can exceed a cap. An undefined `ending` means that other agents
+ * have changed the state meanwhile, and the caller should choose its next step again.
  */
 export async function reserve(
   turn: Turn,
@@ -83,25 +83,25 @@ export async function reserve(
 ): Promise<{ maxOutputTokens: number } | { ending: Ending | undefined }> {
   const { conversation, signal } = turn;
   const rates = turn.model.rates(size.tokens);
-  const counts = purpose === 'work' && !progressOf(turn).wrapUp;
-  const estimateUsd = inputCostOf(turn, size.tokens);
+  const countsAsRound = purpose === 'work' && !progressOf(turn).wrapUp;
+  const estimateUsd = estimateInputCost(turn, size.tokens);
   const costWith = (output: number): Amounts => ({
     usd: estimateUsd + output * (rates?.output ?? 0),
     tokens: size.tokens + output,
-    rounds: Number(counts),
+    rounds: Number(countsAsRound),
   });
   const ceiling = purpose === 'renewal' ? 0 : outputCeilingOf(turn);
 
   for (;;) {
-    const rooms = (await roomsOf(turn)).filter(({ dimension }) => counts || dimension !== 'rounds');
+    const headroom = (await readTurnHeadroom(turn)).filter(({ dimension }) => countsAsRound || dimension !== 'rounds');
     const shortOf = (output: number) =>
-      rooms.find(({ dimension, free }) => free < costWith(Math.min(output, ceiling))[dimension]);
-    const [cramped, short] = [shortOf(ROOMY_OUTPUT_TOKENS), shortOf(MIN_OUTPUT_TOKENS)];
+      headroom.find(({ dimension, free }) => free < costWith(Math.min(output, ceiling))[dimension]);
+    const [tight, short] = [shortOf(AMPLE_OUTPUT_TOKENS), shortOf(MIN_OUTPUT_TOKENS)];
     if (purpose !== 'renewal') {
-      if (cramped && (await othersSettle(turn, short ?? cramped))) continue;
+      if (tight && (await waitForOtherRequests(turn, short ?? tight))) continue;
       const read = conversation.state.inboxSeq;
-      const refunded = short && (await refundByWorkers(turn, short));
-      // That wait reads the inbox, so the prompt may now lack a message.
+      const refunded = short && (await waitForWorkerRefund(turn, short));
+      // Waiting for workers reads the inbox, so the rendered prompt may now lack a message.
       if (conversation.state.inboxSeq > read) return { ending: undefined };
       if (refunded) continue;
     }
@@ -110,7 +110,7 @@ export async function reserve(
       const needed = costWith(Math.min(MIN_OUTPUT_TOKENS, ceiling))[short.dimension];
       return { ending: short.dimension === 'rounds' ? undefined : overCap(short, needed) };
     }
-    const affordable = rooms.map(({ dimension, free }) => {
+    const affordable = headroom.map(({ dimension, free }) => {
       const perToken = { usd: rates?.output ?? 0, tokens: 1, rounds: 0 }[dimension];
       return perToken ? Math.floor((free - costWith(0)[dimension]) / perToken) : Infinity;
     });
@@ -132,7 +132,7 @@ export async function reserve(
   }
 }
 
-/** Counts the request that a dead process left in flight at its estimate. */
+/** If a dead process left a request in flight, charges that request at its estimated cost. */
 export async function settleLostRequest(conversation: Conversation): Promise<void> {
   const { pending } = conversation.state;
   if (!pending) return;
@@ -140,7 +140,7 @@ export async function settleLostRequest(conversation: Conversation): Promise<voi
   await conversation.record({ type: 'request_failed', message: 'The process ended during a request.', charge });
 }
 
-/** `uncounted` is the output that arrived without a count: set when the stream broke, or the provider gave no usage. */
+/** `uncounted` is output that arrived without a count, because the stream broke or the provider gave no usage. */
 export function chargeOf(
   { model, conversation }: Pick<Turn, 'model' | 'conversation'>,
   { usage, usd }: Metering,

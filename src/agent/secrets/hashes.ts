@@ -1,19 +1,19 @@
-// No secret is stored, so a conversation that goes on in another process would forget those whose file has gone.
-// It keeps salted hashes of the long random ones, which cannot be guessed from a hash, and knows them again by those.
+// No secret is stored, so a conversation that resumes in another process would forget a secret whose file is gone. To
+// recognise such secrets again, it stores salted hashes of the long random ones, which a hash does not give away.
 import { hashOf } from '../../core/index.js';
 import { type Journal, StoredValue, type StreamInfo } from '../../journal/index.js';
 import type { SecretFiles } from '../../workspace/index.js';
 
-/** By a secret's hash, its length. */
+/** Maps the hash of each secret to the secret's length. */
 type Hashes = Record<string, number>;
 
 const TOKEN = /[\w+/=.~-]{20,}/g;
 const WORD_START = /(?<![a-z\d])./gi;
 
 export class SecretHashes {
-  readonly #shelf: StoredValue;
+  readonly #storedValue: StoredValue;
   #stored: Promise<Hashes> | undefined;
-  /** Of the secrets that an earlier process knew, those that this one does not. */
+  /** The hashes and lengths of the secrets that an earlier process knew and this process does not. */
   #forgotten = new Map<string, number>();
   #keptCount = -1;
 
@@ -22,12 +22,12 @@ export class SecretHashes {
     private readonly root: StreamInfo,
     private readonly files: SecretFiles,
   ) {
-    this.#shelf = new StoredValue(journal, root.namespace, `secret hashes ${root.id}`, root.id);
+    this.#storedValue = new StoredValue(journal, root.namespace, `secret hashes ${root.id}`, root.id);
   }
 
   /** Stores the hashes of the secrets that have been found since the last call. */
-  async keep(): Promise<void> {
-    this.#stored ??= this.#shelf.get().then((value) => ({ ...(value as Hashes | undefined) }));
+  async save(): Promise<void> {
+    this.#stored ??= this.#storedValue.get().then((value) => ({ ...(value as Hashes | undefined) }));
     const stored = await this.#stored;
     const { generated } = this.files.secrets;
     if (generated.size === this.#keptCount) return;
@@ -36,10 +36,10 @@ export class SecretHashes {
     this.#forgotten = new Map(Object.entries(stored).filter(([hash]) => !(hash in known)));
     if (Object.keys(known).every((hash) => hash in stored)) return;
     Object.assign(stored, known);
-    await this.#shelf.update((value) => ({ ...(value as Hashes | undefined), ...known }));
+    await this.#storedValue.update((value) => ({ ...(value as Hashes | undefined), ...known }));
   }
 
-  /** Takes in the forgotten secrets that show in this text. */
+  /** Adds each forgotten secret that appears in `text` to the known secrets. */
   recognise(text: string): void {
     if (this.#forgotten.size === 0) return;
     const lengths = new Set(this.#forgotten.values());

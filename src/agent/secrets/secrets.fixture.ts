@@ -1,4 +1,4 @@
-// Made-up secrets, and a way to look for them in all that left a run.
+// Made-up secrets, and a way to look for them in everything that a run sent or stored.
 import { generateKeyPairSync } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -19,7 +19,7 @@ export function keyPair() {
   return { privateKey, publicKey, lines };
 }
 
-/** Those of `values` that reached the provider, the journal or its blobs. */
+/** Returns the `values` that reached the provider, the journal or its blobs. */
 export function leaked({ provider, base }, values = [KEY, OTHER, 'hunter2']) {
   const folder = join(base, 'state');
   const stored = readdirSync(folder)

@@ -1,6 +1,6 @@
-// Keeps a run's secrets out of all that is stored or sent, and keeps their placeholder out of the world.
+// Keeps a run's secrets out of all that is stored or sent, and keeps calls from using the placeholder as a value.
 import { resolve } from 'node:path';
-import { ownKeysOf } from '../../conversation/index.js';
+import { runtimeKeysOf } from '../../conversation/index.js';
 import { LonghaulError, messageOf, REDACTED, Secrets, scrub, secretsInVariable } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
 import { type Profile, subagentsOf } from '../../profile/index.js';
@@ -20,25 +20,25 @@ import type { RunScope } from '../scope.js';
 import type { Turn } from '../turn.js';
 import { SecretHashes } from './hashes.js';
 
-/** These show no file but the one that they name, so a large project need not be searched after each of their calls. */
+/** These tools show only the path that they name, so a large project need not be searched after each of their calls. */
 const ONE_FILE_TOOLS = ['read_file', 'write_file', 'edit_file', 'file_stat', 'list_files'];
 /** A search that writes nothing may look for the placeholder. */
 const LONE_SEARCH = /^(git )?(grep|rg) [^\n;&|<>`$]*$/;
 
-/** The host, with whatever credentials its defaults and this snapshot hold added to the keys that are never stored. */
+/** Returns the services with the MCP credentials of the defaults and of this profile added to the secrets to redact. */
 export function withSecretsOf(services: Services, profile: Profile = {}): Services {
   const secretsOf = (each: Profile): string[] => [
     ...secretsOfServers(each.mcp ?? {}, services.env),
     ...Object.values(subagentsOf(each)).flatMap(secretsOf),
   ];
   const keys = [...new Set([...services.keys, ...secretsOf(services.defaults), ...secretsOf(profile)])];
-  // The same list keeps its search index, which hundreds of workers then share.
+  // If nothing was added, the old list is kept, so that hundreds of workers share its search index.
   return keys.length === services.keys.length ? services : { ...services, keys };
 }
 
 /**
- * The host, with the secrets of the workspace's files, and of the variables that it passes, added to its keys.
- * Unless told to `wait`, it lets the walk of a large project go on beside the turn's start, whose briefing waits for it.
+ * Returns the services with the secrets of the workspace's files and passed variables added to the secrets to redact.
+ * If `wait` is false, the search of the project continues while the turn starts, and the briefing waits for it.
  */
 export async function withSecretsIn(
   services: Services,
@@ -52,39 +52,40 @@ export async function withSecretsIn(
   return { ...services, secretFiles, keys: [...services.keys, new Secrets(passed), secretFiles.secrets] };
 }
 
-const ofCopies = new WeakMap<Workspace, SecretFiles>();
+const filesByCopy = new WeakMap<Workspace, SecretFiles>();
 
-/** An isolated worker has files of its own, and can read those of its run too. */
-function filesOf({ workspace, services, runScope }: Pick<Turn, 'workspace' | 'services' | 'runScope'>): SecretFiles[] {
+/** Returns the files to watch for secrets. An isolated worker has its own copy, and can read the run's files too. */
+function watchedFiles({
+  workspace,
+  services,
+  runScope,
+}: Pick<Turn, 'workspace' | 'services' | 'runScope'>): SecretFiles[] {
   const { secretFiles } = services;
   if (!secretFiles || !workspace) return [];
   if (isInside(runScope.root.folder ?? workspace.root, workspace.root)) return [secretFiles];
-  const own = ofCopies.get(workspace) ?? new SecretFiles(secretFiles.secrets);
-  ofCopies.set(workspace, own);
+  const own = filesByCopy.get(workspace) ?? new SecretFiles(secretFiles.secrets);
+  filesByCopy.set(workspace, own);
   own.include(workspace.root);
   return [own, secretFiles];
 }
 
 const hashesByRun = new WeakMap<RunScope, SecretHashes>();
 
-/** Stores the hashes of the secrets that are new, and takes in those of earlier processes that show in `text`. */
-async function exchangeHashes(
-  { runScope, services }: Pick<Turn, 'runScope' | 'services'>,
-  text: string,
-): Promise<void> {
+/** Stores the hashes of new secrets, and recognises any secrets of earlier processes that appear in `text`. */
+async function syncHashes({ runScope, services }: Pick<Turn, 'runScope' | 'services'>, text: string): Promise<void> {
   const { secretFiles } = services;
   if (!secretFiles) return;
   const hashes = hashesByRun.get(runScope) ?? new SecretHashes(services.journal, runScope.root, secretFiles);
   hashesByRun.set(runScope, hashes);
   // A journal that fails here also fails the next record, which reports it. The call itself has not failed.
-  await hashes.keep().catch(() => {});
+  await hashes.save().catch(() => {});
   hashes.recognise(text);
 }
 
-/** Waits until `turn.services.keys` holds every secret of the project, and any that it once had and that `text` shows. */
-export async function knowSecrets(turn: Pick<Turn, 'services' | 'runScope'>, text: string): Promise<void> {
+/** Waits until `turn.services.keys` holds every secret of the project, and any former secret that appears in `text`. */
+export async function waitForSecrets(turn: Pick<Turn, 'services' | 'runScope'>, text: string): Promise<void> {
   await turn.services.secretFiles?.walked;
-  await exchangeHashes(turn, text);
+  await syncHashes(turn, text);
 }
 
 /** Scrubs the output of a check or a hook, which may have made new secrets. */
@@ -92,28 +93,28 @@ export async function scrubOutput(
   turn: Pick<Turn, 'workspace' | 'services' | 'runScope'>,
   output: string,
 ): Promise<string> {
-  const all = filesOf(turn);
+  const all = watchedFiles(turn);
   await Promise.all(all.map((files) => files.refresh()));
   all[0]?.readOutput(output, turn.workspace?.root ?? '.');
-  await exchangeHashes(turn, output);
+  await syncHashes(turn, output);
   return scrub(output, turn.services.keys);
 }
 
-/** Runs a call's action, and sees to it that `turn.services.keys` holds every secret that its output could show. */
-export async function findingSecrets(
+/** Runs a call's action, and makes sure that `turn.services.keys` holds every secret that its output could show. */
+export async function runAndFindSecrets(
   turn: Pick<Turn, 'workspace' | 'services' | 'runScope'>,
   tool: Tool,
   input: JsonObject,
   action: () => Promise<ToolOutput>,
 ): Promise<ToolOutput> {
-  const all = filesOf(turn);
+  const all = watchedFiles(turn);
   const [own] = all;
   if (!own || !turn.workspace) return action();
   const [cwd = '', path = '', command = ''] = [input.cwd, input.path, input.command].map((argument) =>
     typeof argument === 'string' ? argument : '',
   );
   const folder = resolve(turn.workspace.root, cwd);
-  // Before the call too, since a command may print a file and then delete it.
+  // The files are read before the call too, since a command may print a file and then delete it.
   own.readNamedIn(command || path, folder);
   let text = '';
   try {
@@ -128,11 +129,13 @@ export async function findingSecrets(
     own.readOutput(text, folder, command);
     const searched = all.filter((files) => !(files.isResting && ONE_FILE_TOOLS.includes(tool.name)));
     await Promise.all(searched.map((files) => files.refresh()));
-    await exchangeHashes(turn, text);
+    await syncHashes(turn, text);
   }
 }
 
-/** The arguments to run a call with. Notes and messages to other agents are stored, so they stay as journalled. */
+/**
+ * Returns the arguments as the model wrote them. Notes and messages to other agents are stored, so they stay redacted.
+ */
 export function inputToRun(
   { conversation, tools }: Pick<Turn, 'conversation' | 'tools'>,
   { name, input }: Invocation,
@@ -142,13 +145,13 @@ export function inputToRun(
   return isStored && !tool.forward ? input : conversation.asWritten(input);
 }
 
-/** The check's command as it was given. The journal holds it with the placeholder for any secret. */
+/** Returns the check's command as it was given, since the journal's copy has the placeholder in place of any secret. */
 export function checkToRun(
   { check: { given: givenCheck }, parentScope, services: { keys } }: Pick<Turn, 'check' | 'parentScope' | 'services'>,
   stored: string,
 ): string {
   if (!stored.includes(REDACTED)) return stored;
-  const given = typeof givenCheck === 'string' ? scrub(givenCheck, ownKeysOf(keys)) : undefined;
+  const given = typeof givenCheck === 'string' ? scrub(givenCheck, runtimeKeysOf(keys)) : undefined;
   // A user may mean the placeholder itself, to check that no file holds it.
   if (given && (!given.includes(REDACTED) || (given === givenCheck && !parentScope))) return given;
   throw new LonghaulError(
@@ -157,7 +160,10 @@ export function checkToRun(
   );
 }
 
-/** The file tools have a guard of their own, since they can tell whether the placeholder was in the file before. */
+/**
+ * Throws if a call would use the placeholder as a value. The file tools have a guard of their own, since they can tell
+ * whether the placeholder was in the file before.
+ */
 export function refusePlaceholder(tool: Tool, input: JsonObject): void {
   const reach = reachOf(tool, input);
   if (tool.effect === 'read' || reach === 'agent' || reach === 'workspace') return;

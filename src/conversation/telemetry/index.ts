@@ -2,14 +2,16 @@ import { field, systemClock, within } from '../../core/index.js';
 import type { Entry, StreamInfo } from '../../journal/index.js';
 import type { State } from '../state.js';
 
-/** Told of each entry that this process writes to a conversation, before the entry is folded into `state`. */
+/** An observer is called with each entry that this process writes, before the entry is applied to `state`. */
 export type Observer = (entry: Entry, state: State) => void;
 
 /** Where every copy of `@opentelemetry/api` 1.x keeps what the program has registered. */
 const REGISTRY = Symbol.for('opentelemetry.js.api.1');
 
-/** Undefined, at no cost, unless the program has set up OpenTelemetry. No fault of telemetry reaches the run. */
-export async function observerFor(info: StreamInfo): Promise<Observer | undefined> {
+/**
+ * Returns undefined, at no cost, unless the program has set up OpenTelemetry. No fault of telemetry reaches the run.
+ */
+export async function createObserver(info: StreamInfo): Promise<Observer | undefined> {
   if (!field(globalThis, REGISTRY, 'trace') && !field(globalThis, REGISTRY, 'metrics')) return undefined;
   try {
     const { Spans, reportFault } = await import('./spans.js');
@@ -28,7 +30,7 @@ export async function observerFor(info: StreamInfo): Promise<Observer | undefine
 
 const FLUSH_MS = 5000;
 
-/** For a process that is about to exit: lets the registered providers send what they still hold. It never rejects. */
+/** Lets the registered providers send what they still hold before the process exits. It never rejects. */
 export async function flushTelemetry(): Promise<void> {
   const call = (target: unknown, method: string): unknown => {
     const found = field(target, method);

@@ -8,7 +8,7 @@ const series = (first: number, factor: number, length: number) => ({
   explicitBucketBoundaries: Array.from({ length }, (_, index) => first * factor ** index),
 });
 
-/** Made for each run, because a meter that is taken before its provider is registered stays mute. */
+/** Each run creates its own instruments, because a meter obtained before its provider is registered records nothing. */
 export function createInstruments() {
   const meter = metrics.getMeter(SCOPE);
   const seconds = (name: string, advice = series(0.01, 2, 14)) => meter.createHistogram(name, { unit: 's', advice });

@@ -1,5 +1,5 @@
-// A conversation's entries as spans, by the GenAI semantic conventions. Names, counts and codes only: no message,
-// argument, result or error text, any of which may hold a user's data.
+// Turns a conversation's entries into spans, by the GenAI semantic conventions. Spans hold only names, counts and
+// codes, because a message, an argument, a result or an error's text may hold a user's data.
 
 import {
   type Attributes,
@@ -28,14 +28,14 @@ type EventOf<Type> = Extract<JournalEvent, { type: Type }>;
 interface Operation {
   name: 'invoke_agent' | 'chat' | 'execute_tool';
   span: Span;
-  /** For the spans beneath it. */
+  /** The context in which child spans start. */
   inside: Context;
-  /** Few enough in kind to label a metric with. */
+  /** The attributes that have few enough values to label a metric with. */
   labels: Attributes;
   startedAt: number;
 }
 
-/** The turns that this process is working on, by conversation, for their workers to nest under. */
+/** The turns that this process is working on, by conversation, so that their workers' spans can nest under them. */
 const turns = new Map<string, Context>();
 
 export const reportFault = (error: unknown): void => diag.error('Longhaul could not record telemetry.', error);
@@ -45,7 +45,7 @@ function modelOf(setup: Setup | undefined): { id: string; labels: Attributes } {
   return { id, labels: { 'gen_ai.provider.name': provider, 'gen_ai.request.model': id } };
 }
 
-/** What is unknown is left out. */
+/** An unknown value is left out. */
 const attributesOf = ({ usage, usd, assumedUsd }: Charge): Attributes => ({
   'gen_ai.usage.input_tokens': usage?.inputTokens,
   'gen_ai.usage.output_tokens': usage?.outputTokens,
@@ -168,7 +168,8 @@ export class Spans {
 
   #failRequest({ charge, retryInMs, overflow }: EventOf<'request_failed'>): void {
     const request = this.#request;
-    if (!request) return; // another process sent it
+    // If there is no span, another process sent the request.
+    if (!request) return;
     if (retryInMs === undefined)
       return this.#endRequest(charge, undefined, overflow ? 'context_overflow' : 'request_failed');
     request.span.addEvent('longhaul.retry', { delay_ms: retryInMs });
@@ -197,12 +198,12 @@ export class Spans {
     return this.#start('execute_tool', name, outer?.inside ?? this.#caller, labels, { 'gen_ai.tool.call.id': id });
   }
 
-  /** A call that was refused has no start. One that another process left open is closed before the turn begins. */
+  /** A refused call has no start event. A call that another process left open is closed before the turn begins. */
   #endCall(event: EventOf<'call_finished'>, setup: Setup | undefined): void {
     if (!this.#turn) return;
     const started = this.#calls.get(event.id);
     this.#calls.delete(event.id);
-    // A name that the model made up is its output, and each one would be a new series of every metric.
+    // A tool name that the model made up is model output, and would also add a new series to every metric.
     const name = setup?.tools.some((tool) => tool.name === event.name) ? event.name : '_OTHER';
     this.#end(
       started ?? this.#startCall({ ...event, name }),

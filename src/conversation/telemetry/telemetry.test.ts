@@ -15,7 +15,7 @@ import { afterEach, expect, onTestFinished, test } from 'vitest';
 import { ALL, calls, spawn, team } from '../../../test/cast.js';
 import { agent, call, eventually, linesOf } from '../../../test/harness.js';
 import { scriptedModel } from '../../testing/index.js';
-import { flushTelemetry, observerFor } from './index.js';
+import { createObserver, flushTelemetry } from './index.js';
 
 afterEach(() => [trace, metrics, context, propagation].forEach((api) => api.disable()));
 
@@ -44,7 +44,7 @@ const idOf = (span) => span.spanContext().spanId;
 const parentOf = (span) => span.parentSpanContext?.spanId;
 
 test('nothing observes a run unless a provider is registered', async () => {
-  expect(await observerFor({ id: 'a', namespace: 'default' })).toBeUndefined();
+  expect(await createObserver({ id: 'a', namespace: 'default' })).toBeUndefined();
 });
 
 test("a turn is a span under the caller's, with its requests and calls beneath it, and none of their content", async () => {

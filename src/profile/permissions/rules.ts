@@ -24,7 +24,7 @@ interface Call {
 }
 
 const ANYTHING = '*';
-/** They show what a file holds, or that it is there. */
+/** These tools show what a file holds or that it exists, so the path rules of `read_file` apply to them too. */
 const READERS = ['grep', 'list_files', 'file_stat', 'edit_file'];
 
 export const rulesOf = ({ permissions = {} }: Profile): Rule[] =>
@@ -51,7 +51,7 @@ const coversPattern = (wide: Rule, narrow: Rule) =>
   fits(wide.pattern, narrow.pattern) || narrow.pattern.startsWith(`${wide.pattern.replace(/\/$/, '')}/`);
 const coversTool = (wide: Rule, narrow: Rule) => alternativesIn(narrow.tool).every((one) => namesTool(wide.tool, one));
 
-/** Whether `wide` speaks of every call that `narrow` does. */
+/** Whether `wide` matches every call that `narrow` does. */
 export const covers = (wide: Rule, narrow: Rule): boolean => coversTool(wide, narrow) && coversPattern(wide, narrow);
 
 const guardsReading = ({ tool, pattern, verdict }: Rule) =>
@@ -73,8 +73,8 @@ function isException(allow: Rule, ask: Rule, name: string): boolean {
   return allow.tool !== ask.tool && (isOwn || coversTool(ask, allow));
 }
 
-/** The rules that decide on one subject, all of one verdict. */
-function deciding(rules: readonly Rule[], name: string, subject: Subject | undefined): Rule[] {
+/** Returns the rules that decide for one subject. They all have the same verdict. */
+function decidingRules(rules: readonly Rule[], name: string, subject: Subject | undefined): Rule[] {
   const matching = (verdict: Ruling) =>
     rules.filter(
       (rule) =>
@@ -89,7 +89,9 @@ function deciding(rules: readonly Rule[], name: string, subject: Subject | undef
 const describeRule = ({ tool, pattern }: Rule) =>
   pattern === ANYTHING ? tool : `${tool} for ${JSON.stringify(pattern)}`;
 
-/** "Always" means this very command, this host, or whatever the same rules ask about. */
+/**
+ * Builds the request. An answer of "always" covers this exact command, this host, or whatever the same rules ask about.
+ */
 function requestFor({ name, input }: Call, subject: Subject | undefined, asks: readonly Rule[]): ApprovalRequest {
   const patterns = [...new Set(asks.map(({ pattern }) => pattern))].filter((pattern) => pattern !== ANYTHING);
   const byRule = patterns.length ? `${name} on ${patterns.sort().join(' and ')}` : name;
@@ -102,12 +104,12 @@ function requestFor({ name, input }: Call, subject: Subject | undefined, asks: r
   return { kind: 'tool', question: `Run this command${where}?\n${subject.text}`, scope };
 }
 
-/** Undefined where no rule speaks of the call, which leaves it to the tool whether to ask. */
+/** Returns undefined if no rule covers the call. The tool then decides whether to ask. */
 export function permissionFor(profile: Profile, call: Call, workspace: Workspace | undefined): Permission | undefined {
   const rules = rulesFor(profile, call);
   if (rules.length === 0) return undefined;
   const subjects = subjectsOf(call.name, call.input, workspace);
-  const decided = (subjects.length ? subjects : [undefined]).map((subject) => deciding(rules, call.name, subject));
+  const decided = (subjects.length ? subjects : [undefined]).map((subject) => decidingRules(rules, call.name, subject));
   const denial = decided.flat().find(({ verdict }) => verdict === 'deny');
   if (denial)
     return { verdict: 'deny', reason: `The permissions deny ${describeRule(denial)}. Do not try another way to it.` };
@@ -117,13 +119,15 @@ export function permissionFor(profile: Profile, call: Call, workspace: Workspace
   return decided.every((found) => found.length) ? { verdict: 'allow', byName } : undefined;
 }
 
-/** What several profiles, such as a worker's and its leads', say together. One's silence is not another's allow. */
+/**
+ * Combines the verdicts of several profiles, such as a worker's and its leads'. A call is allowed only if all allow it.
+ */
 export function strictest(permissions: readonly (Permission | undefined)[]): Permission | undefined {
   const denial = permissions.find((permission) => permission?.verdict === 'deny');
   if (denial) return denial;
   const requests = permissions.flatMap((permission) => (permission?.verdict === 'ask' ? permission.request : []));
   const [request] = requests;
-  // A grant that one profile's question earned must not answer another's.
+  // The scopes are joined, so that an "always" for one profile's question does not answer another profile's.
   const scope = [...new Set(requests.map((one) => one.scope))].join(', and ');
   if (request) return { verdict: 'ask', request: { ...request, scope } };
   return permissions.includes(undefined) ? undefined : permissions[0];
@@ -133,7 +137,7 @@ export function strictest(permissions: readonly (Permission | undefined)[]): Per
 export const deniedReadsOf = (profile: Profile): string[] =>
   rulesOf(profile).flatMap((rule) => (guardsReading(rule) && rule.verdict === 'deny' ? rule.pattern : []));
 
-/** Rules and hooks that can have no effect, which their author would otherwise rely on. */
+/** Returns warnings about rules and hooks that can have no effect, which their author would otherwise rely on. */
 export function doubtsAbout(profile: Profile, toolNames: readonly string[]): string[] {
   const { beforeTool = [], afterTool = [] } = profile.hooks ?? {};
   const rules = rulesOf(profile);
@@ -141,14 +145,16 @@ export function doubtsAbout(profile: Profile, toolNames: readonly string[]): str
     ...rules.map(({ tool }) => tool),
     ...[...beforeTool, ...afterTool].flatMap(({ tools }) => tools ?? []),
   ];
-  const strays = [...new Set(named.flatMap(alternativesIn))].filter(
+  const unknownTools = [...new Set(named.flatMap(alternativesIn))].filter(
     (pattern) => !pattern.includes('__') && !toolNames.some((name) => fits(pattern, name)),
   );
   const meant = (name: string) => (/^(bash|sh|shell)\b/i.test(name) ? 'execute_command' : nearest(name, toolNames));
-  const blankets = rules.filter(({ verdict, pattern }) => verdict === 'deny' && pattern === ANYTHING);
-  const overruled = rules.filter((rule) => rule.verdict === 'allow' && blankets.some((deny) => covers(deny, rule)));
+  const blanketDenials = rules.filter(({ verdict, pattern }) => verdict === 'deny' && pattern === ANYTHING);
+  const overruled = rules.filter(
+    (rule) => rule.verdict === 'allow' && blanketDenials.some((deny) => covers(deny, rule)),
+  );
   return [
-    ...strays.map(
+    ...unknownTools.map(
       (name) => `A permission or a hook is for "${name}", which is no tool. The nearest is ${meant(name)}.`,
     ),
     ...overruled.map(

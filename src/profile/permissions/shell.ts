@@ -1,5 +1,5 @@
 // Splits a shell command line into its simple commands, for permissions to judge one by one.
-// It reads the text alone: what a variable, an alias or a script stands for is beyond it.
+// It reads only the text, and cannot know what a variable, an alias or a script stands for.
 import { createRequire } from 'node:module';
 import type * as Unbash from 'unbash';
 
@@ -7,13 +7,15 @@ import type * as Unbash from 'unbash';
 export type OutputUse = 'pipe' | 'substitution';
 
 export interface ShellLine {
-  /** The words of each, unquoted, and without redirections. */
+  /** The words of each command, unquoted and without redirections. */
   commands: string[][];
-  /** By the command's own array of words. */
+  /** Where each command's output goes. The key is the command's own array in `commands`. */
   outputs: Map<string[], OutputUse>;
-  /** The files that each command's redirections name, by its own array of words. */
+  /** The files that each command's redirections name, with the same keys. */
   redirected: Map<string[], string[]>;
-  /** False if the line may do more than its words say: by substitution, a redirection, or syntax not followed here. */
+  /**
+   * This is false if the line may do more than its words say, by a substitution, a redirection or unsupported syntax.
+   */
   plain: boolean;
 }
 
@@ -33,7 +35,7 @@ const PREFIX = /^([A-Za-z_]\w*\+?=|(if|then|elif|else|while|until|do|!|\{)$)/;
 const MAX_WRAPPED_WORDS = 32;
 
 let loaded: typeof Unbash | undefined;
-/** The parser is loaded for the first line that is read, and at once, since permissions are decided in line. */
+/** The parser is loaded on first use. It is loaded synchronously, because permissions are decided synchronously. */
 const unbash = () => (loaded ??= createRequire(import.meta.url)('unbash') as typeof Unbash);
 
 function childrenOf(node: Unbash.SyntaxNode): Unbash.SyntaxNode[] {
@@ -42,7 +44,7 @@ function childrenOf(node: Unbash.SyntaxNode): Unbash.SyntaxNode[] {
   return children;
 }
 
-/** A word without its quotes. A substitution counts as empty, so that `r$(true)m` reads as `rm`. */
+/** Returns a word without its quotes. A substitution counts as empty, so that `r$(true)m` reads as `rm`. */
 function textOf(node: Unbash.CommandArgument | Unbash.WordPart): string {
   if (node.type === 'CommandExpansion' || node.type === 'ProcessSubstitution') return '';
   if (node.type === 'Assignment')
@@ -73,7 +75,10 @@ class Reader implements ShellLine {
   readonly redirected = new Map<string[], string[]>();
   plain = true;
   #depth = 0;
-  /** A here-document is met both as text and as a script, which would double the work at each level. */
+  /**
+   * Each text is parsed once. A here-document is visited as text and as a script, which would double the work per
+   * level.
+   */
   readonly #read = new Set<string>();
   /** Keywords such as `time` and `while` are kept as the first words of the command that follows them. */
   #keywords: string[] = [];
@@ -84,7 +89,7 @@ class Reader implements ShellLine {
     if (this.#read.has(text)) return;
     this.#read.add(text);
     // The shell joins continued lines first, so this `$` may begin any expansion.
-    if (text.includes('$\\\n')) this.#unparsed(text);
+    if (text.includes('$\\\n')) this.#addUnparsed(text);
     this.#visit(unbash().parse(text), text);
   }
 
@@ -98,15 +103,15 @@ class Reader implements ShellLine {
     for (const child of childrenOf(node))
       this.#visit(child, text, node.type === 'Pipeline' && child !== node.commands.at(-1));
 
-    if (node.type === 'Command') this.#command(node, [...keywords, ...wordsOf(node)], isPiped);
+    if (node.type === 'Command') this.#addCommand(node, [...keywords, ...wordsOf(node)], isPiped);
     if (/CommandExpansion$|^ProcessSubstitution$/.test(node.type))
       for (const command of this.commands.slice(first)) this.outputs.set(command, 'substitution');
     this.#depth--;
   }
 
-  /** Takes from each construct what a rule may speak of, besides the commands inside it. */
+  /** Collects the parts of a construct that a rule may match, besides the commands inside it. */
   #enter(node: Unbash.SyntaxNode, source: string): void {
-    if (node.type === 'Script' && node.errors?.length) this.#unparsed(source.slice(node.pos, node.end));
+    if (node.type === 'Script' && node.errors?.length) this.#addUnparsed(source.slice(node.pos, node.end));
     else if (node.type === 'Time' || node.type === 'If') this.#keywords.push(node.type.toLowerCase());
     else if (node.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation'))
       this.#keywords.push('!');
@@ -114,7 +119,7 @@ class Reader implements ShellLine {
     else if (node.type === 'For' || node.type === 'Select' || node.type === 'Case')
       this.#add([node.type.toLowerCase(), ...wordsOf(node).toSpliced(1, 0, 'in')]);
     else if (node.type === 'TestCommand') this.#add(['[[', ...wordsOf(node), ']]']);
-    else if (node.type === 'ArrayValue') this.#run(wordsOf(node), node.pos);
+    else if (node.type === 'ArrayValue') this.#addWithScripts(wordsOf(node), node.pos);
     else if (node.type === 'HereDoc') this.#documents.push(node.body);
     // Where extended globs are off, as they are by default, `!(a)` runs `a`. In sh, so does `((a))`.
     else if (node.type === 'ExtendedGlob') this.read(node.pattern);
@@ -125,26 +130,26 @@ class Reader implements ShellLine {
     if (words.length) this.commands.push(words);
   }
 
-  /** What does not parse is never plain, and whatever could be a command in it counts as one. */
-  #unparsed(text: string): void {
+  /** Text that does not parse is never plain, and anything in it that could be a command counts as one. */
+  #addUnparsed(text: string): void {
     this.plain = false;
     for (const piece of text.replace(/\\\n|\$?["']|\\/g, '').split(/[\n;&|()`]/)) this.#add(piece.match(/\S+/g) ?? []);
   }
 
-  #command(node: Unbash.Command, words: string[], isPiped: boolean): void {
+  #addCommand(node: Unbash.Command, words: string[], isPiped: boolean): void {
     if (isPiped) this.outputs.set(words, 'pipe');
     const files = node.redirects.flatMap((one) => (one.type === 'Redirect' && one.target ? textOf(one.target) : []));
     this.redirected.set(words, files);
-    this.#run(words, node.pos);
+    this.#addWithScripts(words, node.pos);
   }
 
   /** Adds the command that starts at `start`, and then the scripts that it hands to a shell. */
-  #run(words: string[], start: number): void {
+  #addWithScripts(words: string[], start: number): void {
     this.#add(words);
     const shell = words.findIndex((word) => SHELL.test(word));
     if (shell < 0) return;
     const scripts = this.#documents.splice(0).flatMap(({ pos, text }) => (pos > start ? text : []));
-    const [program = '', ...args] = startsOf(words).includes(shell) ? words.slice(shell) : [];
+    const [program = '', ...args] = programPositions(words).includes(shell) ? words.slice(shell) : [];
     const flag = args.findIndex((arg) => /^-[a-z]*c[a-z]*$/.test(arg));
     if (/(eval|watch)$/.test(program)) scripts.push(args.join(' '));
     else if (flag >= 0) scripts.push(args.slice(flag + 1).join('\n'));
@@ -153,24 +158,26 @@ class Reader implements ShellLine {
   }
 }
 
-/** Where the program's name may stand: past assignments and keywords, and anywhere after a program that runs another. */
-function startsOf(words: readonly string[]): number[] {
+/**
+ * Returns where the program's name may be: after assignments and keywords, or anywhere after a wrapper such as `sudo`.
+ */
+function programPositions(words: readonly string[]): number[] {
   const first = words.findIndex((word) => !PREFIX.test(word));
   if (first < 0) return [];
   const count = WRAPPER.test(words[first] ?? '') ? Math.min(words.length - first, MAX_WRAPPED_WORDS) : 1;
   return Array.from({ length: count }, (_, index) => first + index);
 }
 
-/** Every way to read a command that a denial should see, such as `rm x` in `A=1 sudo /bin/rm x`. */
+/** Returns every form of a command that a denial should match, such as `rm x` for `A=1 sudo /bin/rm x`. */
 export function readingsOf(words: readonly string[]): string[] {
   const from = (start: number) => {
     const text = words.slice(start).join(' ');
     return [text, text.slice((words[start] ?? '').lastIndexOf('/') + 1)];
   };
-  return [...new Set([words.join(' '), ...startsOf(words).flatMap(from)])];
+  return [...new Set([words.join(' '), ...programPositions(words).flatMap(from)])];
 }
 
-/** Undefined for a line that nests too deeply to be read. */
+/** Returns undefined for a line that nests too deeply to be read. */
 export function parseShellLine(line: string): ShellLine | undefined {
   const reader = new Reader();
   try {

@@ -7,19 +7,19 @@ import { parseShellLine, readingsOf } from './shell.js';
 export interface Subject {
   kind: 'command' | 'path' | 'host';
   text: string;
-  /** Whether it surely fits, which an allow needs. */
+  /** Whether the subject certainly matches the pattern, which an allow requires. */
   is(pattern: string): boolean;
-  /** Whether it fits on any reading, which is enough to deny or to ask. */
+  /** Whether any reading of the subject matches the pattern, which is enough to deny or to ask. */
   mayBe(pattern: string): boolean;
 }
 
 const SEARCHES_BY_DEFAULT = ['grep', 'list_files'];
 
-/** `git push *` is also `git push` with nothing after it. */
+/** The pattern `git push *` also matches `git push` with nothing after it. */
 const fitsCommand = (pattern: string, text: string) =>
   fits(pattern, text) || (pattern.endsWith(' *') && fits(pattern.slice(0, -2), text));
 
-function commandsIn(given: string): Subject[] {
+function commandSubjects(given: string): Subject[] {
   const line = given.trim();
   const parsed = parseShellLine(line);
   if (!parsed) throw new LonghaulError('denied', 'The command nests too deeply to be checked against the permissions.');
@@ -30,13 +30,13 @@ function commandsIn(given: string): Subject[] {
   };
   return (parsed.commands.length ? parsed.commands : [[]]).map((words) => {
     const [text, readings] = [words.join(' '), readingsOf(words)];
-    // Joined up, the path of a program in a folder called "npm test" would read as npm with an argument.
+    // Once the words are joined, a program in a folder called "npm test" would read as npm with an argument.
     const isPlain = parsed.plain && !/\s/.test(words[0] ?? '');
     return {
       kind: 'command',
       text: line,
       is: (pattern) => (pattern === line && !line.includes('*')) || (isPlain && fitsCommand(pattern, text)),
-      // Only a pattern that spans commands is held against the whole line, or `git *` would claim all of `git a && b`.
+      // Only a pattern that spans commands is tried on the whole line, or `git *` would match all of `git a && b`.
       mayBe: (pattern) =>
         readings.some((reading) => fitsCommand(pattern, reading)) ||
         (/[|&;<>"'`$]/.test(pattern) && lineMayBe(pattern)),
@@ -44,8 +44,8 @@ function commandsIn(given: string): Subject[] {
   });
 }
 
-/** The path as it was written, and where it really leads. */
-function pathsIn(text: string, workspace: Workspace | undefined): Subject[] {
+/** Returns subjects for the path as it was written, and for where it really leads. */
+function pathSubjects(text: string, workspace: Workspace | undefined): Subject[] {
   const patterns = workspace?.files.patterns ?? new PathPatterns([process.cwd()]);
   return patterns.formsOf(text).map((path) => ({
     kind: 'path',
@@ -55,7 +55,7 @@ function pathsIn(text: string, workspace: Workspace | undefined): Subject[] {
   }));
 }
 
-function hostIn(address: string): Subject {
+function hostSubject(address: string): Subject {
   const whole = address.includes('://') ? address : `https://${address.trim()}`;
   if (!URL.canParse(whole)) throw new LonghaulError('invalid_arguments', `${clip(address, 200)} is not a URL.`);
   const { hostname, port, pathname } = new URL(whole);
@@ -69,13 +69,15 @@ function hostIn(address: string): Subject {
   return { kind: 'host', text, is, mayBe: is };
 }
 
-/** The arguments are not yet checked. One that is no string has no subject here, and the tool will refuse it. */
+/**
+ * The arguments are not validated yet. An argument that is not a string gets no subject, and the tool will refuse it.
+ */
 export function subjectsOf(name: string, input: JsonObject, workspace: Workspace | undefined): Subject[] {
   const { command, url } = input;
   const path = input.path ?? (SEARCHES_BY_DEFAULT.includes(name) ? '.' : undefined);
   return [
-    ...(typeof command === 'string' ? commandsIn(command) : []),
-    ...(typeof path === 'string' ? pathsIn(path, workspace) : []),
-    ...(typeof url === 'string' && (name === 'web_fetch' || URL.canParse(url)) ? [hostIn(url)] : []),
+    ...(typeof command === 'string' ? commandSubjects(command) : []),
+    ...(typeof path === 'string' ? pathSubjects(path, workspace) : []),
+    ...(typeof url === 'string' && (name === 'web_fetch' || URL.canParse(url)) ? [hostSubject(url)] : []),
   ];
 }
