@@ -9,11 +9,14 @@ import { openServices, type RuntimeOptions } from './runtime/index.js';
 export type { Worker } from './cluster/index.js';
 
 export interface WorkerOptions {
-  /** The tools, checks and models that turns name, and the environment with the keys and the cluster's addresses. */
+  /**
+   * The tools, checks and models that turns may name, and the environment with the API keys and the cluster's
+   * addresses.
+   */
   runtime?: RuntimeOptions;
-  /** How many agents may be at work here at once. 16 unless given. */
+  /** How many agents may work in this process at once. The default is 16. */
   slots?: number;
-  /** Gets a line for each turn that ends or moves on, and for each fault. */
+  /** Receives a line for each turn that ends or moves to another process, and for each fault. */
   log?: (line: string) => void;
 }
 
@@ -24,14 +27,14 @@ const optionsSchema = z.strictObject({
 });
 
 const EXTENSION_FACTORIES: Record<string, ExtensionFactory> = {
-  'analysis-step': async (...terms) => (await import('./analysis/pipeline/index.js')).stepKit(...terms),
+  'analysis-step': async (...args) => (await import('./analysis/pipeline/index.js')).stepKit(...args),
 };
 
-/** Resolves once it is taking work. */
+/** Starts a worker process, and resolves once it is taking work. */
 export async function startWorker(options: WorkerOptions = {}): Promise<Worker> {
   const { slots } = parseOrThrow(optionsSchema, options, 'invalid_options', "The worker's options");
   const { services: own, close } = openServices(options.runtime ?? {});
-  // A turn gets only the tools that its sender had, so one more here changes no request.
+  // A turn gets only the tools that its sender had, so registering one more tool here changes no request.
   const services = { ...own, tools: [...own.tools, knowledgeSearchTool()], extensionFactories: EXTENSION_FACTORIES };
   try {
     const { serveTurns } = await loadServer();

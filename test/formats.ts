@@ -96,8 +96,8 @@ export function formatTests(folder, restore) {
       await addUnfinished(journal);
       const { services, close } = openServices({ journal, env });
       const { signal } = new AbortController();
-      const job = { id: '4cdce5ea5036774e#1', cancelled: signal, draining: signal, aside: (wait) => wait() };
-      const closing = await receiveTurn(services, startHere, job, signal).finally(close);
+      const task = { id: '4cdce5ea5036774e#1', cancelled: signal, draining: signal, withoutSlot: (wait) => wait() };
+      const closing = await receiveTurn(services, startHere, task, signal).finally(close);
       expect(closing.ending.outcome).toBe('succeeded');
       const again = (team) => team.run({ key: 'a', task: 'Work afar.' });
       expect((await withTeam(runtime, { key: 'far' }, again)).text).toBe('Done afar.');

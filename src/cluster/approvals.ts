@@ -1,27 +1,30 @@
-// A turn's questions go up its ticket to the process that has the approver, and the replies come down it.
+// Carries a remote turn's requests for approval to the sender, which has the approver, and carries the replies back.
+// Both travel through the job stream.
 
 import { type Approve, decisionOf, NOBODY, type PendingApproval, type StartOptions } from '../agent/index.js';
 import { codeOf, LonghaulError, messageOf } from '../core/index.js';
 import type { JobEvent, JobEvents, JobStream } from './job-stream.js';
 
-/** The sender's approver, as the worker process has it. */
-export const askingThrough =
-  (ticket: JobStream): Approve =>
+/** Returns the approver for the worker process. It forwards each request to the sender's approver. */
+export const remoteApprover =
+  (stream: JobStream): Approve =>
   async (pending, { signal }) => {
-    const to = await ticket.add({ type: 'ask', pending });
+    const to = await stream.add({ type: 'ask', pending });
     if (to === undefined) return false;
-    const reply = await ticket.follow(
+    const reply = await stream.follow(
       signal,
-      (notes) => notes.flatMap(([, note]) => (note.type === 'reply' && note.to === to ? note : []))[0],
+      (events) => events.flatMap(([, event]) => (event.type === 'reply' && event.to === to ? event : []))[0],
       to,
     );
-    if (!reply) await ticket.add({ type: 'reply', to });
+    if (!reply) await stream.add({ type: 'reply', to });
     if (reply?.failure) throw new LonghaulError(reply.failure.code, reply.failure.message);
     return reply?.decision ?? false;
   };
 
-/** At the sender's end: answers what comes up, as if the turn ran here. */
-export function answerRemoteRequests(ticket: JobStream, { approve, parentScope }: StartOptions, over: AbortSignal) {
+/**
+ * Returns the sender's handler of job events. It answers approvals and records relayed events, as if the turn ran here.
+ */
+export function answerRemoteRequests(stream: JobStream, { approve, parentScope }: StartOptions, done: AbortSignal) {
   const asked = new Map<number, { id: string; withdraw: AbortController }>();
 
   async function answer(to: number, pending: PendingApproval): Promise<void> {
@@ -29,7 +32,7 @@ export function answerRemoteRequests(ticket: JobStream, { approve, parentScope }
     for (const earlier of asked.values()) if (earlier.id === pending.id) earlier.withdraw.abort();
     const withdraw = new AbortController();
     asked.set(to, { id: pending.id, withdraw });
-    const signal = AbortSignal.any([over, withdraw.signal]);
+    const signal = AbortSignal.any([done, withdraw.signal]);
     const reply: JobEvent = { type: 'reply', to };
     try {
       reply.decision = typeof approve === 'function' ? decisionOf(await approve(pending, { signal })) : NOBODY;
@@ -37,19 +40,19 @@ export function answerRemoteRequests(ticket: JobStream, { approve, parentScope }
       reply.failure = { code: codeOf(error) ?? 'approver_failed', message: messageOf(error) };
     }
     asked.delete(to);
-    if (!signal.aborted) await ticket.add(reply);
+    if (!signal.aborted) await stream.add(reply);
   }
 
-  return async (notes: JobEvents) => {
-    const replied = new Set(notes.flatMap(([, note]) => (note.type === 'reply' ? note.to : [])));
+  return async (events: JobEvents) => {
+    const replied = new Set(events.flatMap(([, event]) => (event.type === 'reply' ? event.to : [])));
     for (const number of replied) asked.get(number)?.withdraw.abort();
-    for (const [number, note] of notes) {
+    for (const [number, event] of events) {
       if (replied.has(number)) continue;
-      // If the reply cannot be stored, following the ticket meets the same fault.
-      if (note.type === 'ask') answer(number, note.pending).catch(() => {});
-      if (note.type !== 'relay') continue;
-      await parentScope?.runScope.relay(note.relayed);
-      await ticket.add({ type: 'reply', to: number });
+      // If the reply cannot be stored, the code that follows the job stream meets the same fault and reports it.
+      if (event.type === 'ask') answer(number, event.pending).catch(() => {});
+      if (event.type !== 'relay') continue;
+      await parentScope?.runScope.relay(event.relayed);
+      await stream.add({ type: 'reply', to: number });
     }
   };
 }

@@ -1,4 +1,4 @@
-// A runtime's way into a cluster. What it takes to use it is loaded with the first turn that is sent.
+// A runtime's connection to a cluster. The Temporal client is loaded only when the first turn is sent.
 import { type Env, LonghaulError } from '../core/index.js';
 import type { Journal } from '../journal/index.js';
 import { queueSettings } from './temporal/settings.js';
@@ -11,8 +11,8 @@ export class ClusterConnection {
 
   private constructor(readonly settings: NonNullable<ReturnType<typeof queueSettings>>) {}
 
-  /** Undefined unless the environment names one. */
-  static in(env: Env, journal: Journal): ClusterConnection | undefined {
+  /** Returns undefined unless the environment names a cluster. */
+  static fromEnv(env: Env, journal: Journal): ClusterConnection | undefined {
     const settings = queueSettings(env);
     if (!settings) return undefined;
     if (journal.shared) return new ClusterConnection(settings);
@@ -30,7 +30,7 @@ export class ClusterConnection {
     return queue;
   }
 
-  /** In the background, and only if the server can be reached. */
+  /** Cancels the job's workflow in the background. A failure to reach the server is ignored. */
   cancel(id: string): void {
     const cancelling = this.queue()
       .then((queue) => queue.cancel(id))
@@ -39,7 +39,7 @@ export class ClusterConnection {
     this.#cancelling.add(cancelling);
   }
 
-  /** A queue that nobody serves would otherwise look like a slow model. It looks once. */
+  /** Warns if no worker process serves the queue, which would otherwise look like a slow model. It checks only once. */
   async warnIfUnserved(): Promise<void> {
     if (this.#warned) return;
     this.#warned = true;

@@ -36,7 +36,7 @@ export class ClusterDispatcher implements Dispatcher {
       }
       warnings.push(`This turn runs outside the cluster, because ${reason}.`);
     }
-    const waiting = options.parentScope ? undefined : await JobStream.openIn(services, conversation.info.id);
+    const waiting = options.parentScope ? undefined : await JobStream.findOpen(services, conversation.info.id);
     if (waiting) {
       await conversation.acquire(); // This is refused while a process is working on the conversation.
       await cancelJob(services, this.connection, waiting, conversation);
@@ -50,7 +50,7 @@ export class ClusterDispatcher implements Dispatcher {
   }
 
   async stopSent(services: Services, lead: Conversation, worker: string): Promise<void> {
-    const stream = await JobStream.openIn(services, worker, lead);
+    const stream = await JobStream.findOpen(services, worker, lead);
     if (stream) await cancelJob(services, this.connection, stream, await lead.worker(worker));
   }
 

@@ -3,5 +3,5 @@ export { ClusterConnection } from './connection.js';
 export { ClusterDispatcher } from './dispatcher.js';
 export type { Worker } from './server.js';
 
-/** It is loaded on demand, because every `longhaul run` loads this index. */
+/** The server is loaded on demand, because every `longhaul run` loads this index. */
 export const loadServer = () => import('./server.js');

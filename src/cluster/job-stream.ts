@@ -1,4 +1,5 @@
-// A turn that is to run in another process, and all that its two ends say to each other. Only its id goes to Temporal.
+// The stream that holds a job, and all the messages between its sender and the worker process. Only the job's id goes
+// to Temporal.
 
 import type { PendingApproval, Relayed } from '../agent/index.js';
 import { asStored, type Conversation, jobStreamOf, openJobIn, type Storage } from '../conversation/index.js';
@@ -21,32 +22,34 @@ type Failure = { code: string; message: string };
 
 export type JobEvent =
   | { type: 'issued'; terms: Record<string, unknown> }
-  /** Only for the root of a run, whose caller waits to hear it. */
+  /** This is written only for the root of a run, whose caller waits for the turn to start. */
   | { type: 'started' }
   | { type: 'halted' }
-  /** These two go up to the sender, which owes each a `reply`. */
+  /** `relay` and `ask` go to the sender, which must answer each with a `reply`. */
   | { type: 'relay'; relayed: Relayed }
   | { type: 'ask'; pending: PendingApproval }
-  /** One with neither a decision nor a failure, to an `ask`, withdraws it. */
+  /** A reply to an `ask` that has neither a decision nor a failure withdraws the question. */
   | { type: 'reply'; to: number; decision?: Decision; failure?: Failure }
   | { type: 'closed'; ending: Ending }
   | { type: 'closed'; refusal: Failure };
 
 export type Closing = Extract<JobEvent, { type: 'closed' }>;
-/** Each with its number. */
+/** Job events, each with the `seq` of its entry. */
 export type JobEvents = readonly [number, JobEvent][];
-type Stored = JobEvent & { ticket: number };
+/** `ticket` is the stored format's name for the number of the job that the event belongs to. */
+type StoredEvent = JobEvent & { ticket: number };
 
-const noteIn = (entry: Entry | undefined) =>
-  entry?.event.type === 'shelved' ? (entry.event.value as unknown as Stored) : undefined;
-const isOpen = (last: Stored | undefined): last is Stored => last !== undefined && last.type !== 'closed';
+const storedEvent = (entry: Entry | undefined) =>
+  entry?.event.type === 'shelved' ? (entry.event.value as unknown as StoredEvent) : undefined;
+const isOpen = (last: StoredEvent | undefined): last is StoredEvent => last !== undefined && last.type !== 'closed';
 
 /**
- * A conversation has at most one that is open. `number` is the entry that issued it. At a `lead`'s end every note is
- * fenced by that lead's lease, so a process that has been replaced can neither start nor stop its successor's workers.
+ * One job's events. A conversation has at most one open job, and `number` is the `seq` of the entry that issued it.
+ * When `lead` is given, every write is fenced by the lead's lease, so a process that has been replaced can neither
+ * start nor stop its successor's workers.
  */
 export class JobStream {
-  readonly #stream: string;
+  readonly #streamId: string;
 
   private constructor(
     private readonly storage: Storage,
@@ -54,29 +57,32 @@ export class JobStream {
     readonly number: number,
     private readonly lead?: Conversation,
   ) {
-    this.#stream = jobStreamOf(conversation);
+    this.#streamId = jobStreamOf(conversation);
   }
 
-  static named(storage: Storage, id: string): JobStream {
+  static fromId(storage: Storage, id: string): JobStream {
     const at = id.lastIndexOf('#');
     return new JobStream(storage, id.slice(0, at), Number(id.slice(at + 1)));
   }
 
-  static async openIn(storage: Storage, conversation: string, lead?: Conversation): Promise<JobStream | undefined> {
+  static async findOpen(storage: Storage, conversation: string, lead?: Conversation): Promise<JobStream | undefined> {
     const open = await openJobIn(storage.journal, conversation);
     return open === undefined ? undefined : new JobStream(storage, conversation, open, lead);
   }
 
-  /** The ticket that is open, and whether it is this call's. */
-  static async issue(storage: Storage, terms: TurnJob, lead?: Conversation): Promise<[JobStream, isNew: boolean]> {
-    const { id, namespace } = terms.info;
+  /**
+   * Issues the job, unless the conversation already has an open one. Returns the open job's stream, and whether it is
+   * new.
+   */
+  static async issue(storage: Storage, job: TurnJob, lead?: Conversation): Promise<[JobStream, isNew: boolean]> {
+    const { id, namespace } = job.info;
     await storage.journal.open({ id: jobStreamOf(id), namespace, parent: id });
     for (;;) {
       const last = await storage.journal.last(jobStreamOf(id));
-      const note = noteIn(last);
-      if (isOpen(note)) return [new JobStream(storage, id, note.ticket, lead), false];
-      const ticket = new JobStream(storage, id, (last?.seq ?? 0) + 1, lead);
-      if (await ticket.#append(ticket.number - 1, { type: 'issued', terms: toStoredJob(terms) })) return [ticket, true];
+      const event = storedEvent(last);
+      if (isOpen(event)) return [new JobStream(storage, id, event.ticket, lead), false];
+      const stream = new JobStream(storage, id, (last?.seq ?? 0) + 1, lead);
+      if (await stream.#append(stream.number - 1, { type: 'issued', terms: toStoredJob(job) })) return [stream, true];
     }
   }
 
@@ -84,71 +90,71 @@ export class JobStream {
     return `${this.conversation}#${this.number}`;
   }
 
-  async terms(): Promise<TurnJob> {
-    const [entry] = await this.storage.journal.read(this.#stream, this.number - 1, 1);
-    const note = noteIn(entry);
-    if (note?.type === 'issued') return fromStoredJob(note.terms) as TurnJob;
+  async readJob(): Promise<TurnJob> {
+    const [entry] = await this.storage.journal.read(this.#streamId, this.number - 1, 1);
+    const event = storedEvent(entry);
+    if (event?.type === 'issued') return fromStoredJob(event.terms) as TurnJob;
     throw new LonghaulError(
       'unknown_job',
       `The journal has no turn ${this.id}. It was deleted, or the processes of this task queue differ in LONGHAUL_DATABASE_URL.`,
     );
   }
 
-  /** Returns the note's number, or nothing if the ticket has been closed. */
-  async add(note: JobEvent): Promise<number | undefined> {
+  /** Returns the `seq` of the new entry, or undefined if the job has been closed. */
+  async add(event: JobEvent): Promise<number | undefined> {
     for (;;) {
       const length = await this.#lengthIfOpen();
       if (length === undefined) return undefined;
-      if (await this.#append(length, note)) return length + 1;
+      if (await this.#append(length, event)) return length + 1;
     }
   }
 
-  async notes(after = this.number): Promise<JobEvents> {
-    const notes: [number, JobEvent][] = [];
-    for await (const entry of entriesOf(this.storage.journal, this.#stream, after)) {
-      const note = noteIn(entry);
-      if (note?.ticket !== this.number) break;
-      notes.push([entry.seq, note]);
+  async readEvents(after = this.number): Promise<JobEvents> {
+    const events: [number, JobEvent][] = [];
+    for await (const entry of entriesOf(this.storage.journal, this.#streamId, after)) {
+      const event = storedEvent(entry);
+      if (event?.ticket !== this.number) break;
+      events.push([entry.seq, event]);
     }
-    return notes;
+    return events;
   }
 
-  /** Shows `look` each new batch of notes, until it finds something or `signal` aborts. */
+  /** Passes each new batch of events to `look`, until it returns a value or `signal` aborts. */
   follow<T>(
     signal: AbortSignal,
-    look: (notes: JobEvents) => Promise<T | undefined> | T | undefined,
+    look: (events: JobEvents) => Promise<T | undefined> | T | undefined,
     after = this.number,
   ): Promise<T | undefined> {
     let cursor = after;
-    return watch([changesOf(this.storage.journal, this.#stream)], signal, async () => {
-      const notes = await this.notes(cursor);
-      cursor = notes.at(-1)?.[0] ?? cursor;
-      return look(notes);
+    return watch([changesOf(this.storage.journal, this.#streamId)], signal, async () => {
+      const events = await this.readEvents(cursor);
+      cursor = events.at(-1)?.[0] ?? cursor;
+      return look(events);
     });
   }
 
   /**
-   * Waits for the conversation's lease, whose holder may be dead, paused or at work. False once the ticket is
-   * closed, and undefined if `signal` aborts. The caller releases the conversation in any case.
+   * Waits for the conversation's lease, whose holder may be dead, paused or working. Returns false once the job is
+   * closed, and undefined if `signal` aborts. The caller must release the conversation in every case.
    */
   async acquire(conversation: Conversation, signal?: AbortSignal): Promise<boolean | undefined> {
     const { journal } = this.storage;
-    return watch([changesOf(journal, this.conversation), changesOf(journal, this.#stream)], signal, async () => {
+    return watch([changesOf(journal, this.conversation), changesOf(journal, this.#streamId)], signal, async () => {
       if ((await this.#lengthIfOpen()) === undefined) return false;
       return (await ifFree(conversation.acquire())) && true;
     });
   }
 
   async #lengthIfOpen(): Promise<number | undefined> {
-    const last = await this.storage.journal.last(this.#stream);
-    const note = noteIn(last);
-    return isOpen(note) && note.ticket === this.number ? last?.seq : undefined;
+    const last = await this.storage.journal.last(this.#streamId);
+    const event = storedEvent(last);
+    return isOpen(event) && event.ticket === this.number ? last?.seq : undefined;
   }
 
-  async #append(after: number, note: JobEvent): Promise<boolean> {
+  async #append(after: number, event: JobEvent): Promise<boolean> {
     const { journal, clock, keys } = this.storage;
-    const value = asStored({ ...note, ticket: this.number }, keys) as unknown as Json;
-    const append: Append = { stream: this.#stream, after, at: clock.now(), events: [{ type: 'shelved', value }] };
+    const value = asStored({ ...event, ticket: this.number }, keys) as unknown as Json;
+    const append: Append = { stream: this.#streamId, after, at: clock.now(), events: [{ type: 'shelved', value }] };
     return (this.lead?.appendElsewhere(append) ?? journal.append([append])).then(
       () => true,
       (error: unknown) => (codeOf(error) === 'journal_conflict' ? false : Promise.reject(error)),
@@ -156,7 +162,8 @@ export class JobStream {
   }
 }
 
-export const closingIn = (notes: JobEvents): Closing | undefined =>
-  notes.map(([, note]) => note).find((note) => note.type === 'closed');
+export const findClosing = (events: JobEvents): Closing | undefined =>
+  events.map(([, event]) => event).find((event) => event.type === 'closed');
 
-export const has = (notes: JobEvents, type: JobEvent['type']): boolean => notes.some(([, note]) => note.type === type);
+export const hasEvent = (events: JobEvents, type: JobEvent['type']): boolean =>
+  events.some(([, event]) => event.type === type);

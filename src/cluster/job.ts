@@ -1,4 +1,4 @@
-// A turn as plain JSON: all that another process needs in order to send the very same bytes to the model.
+// A job is a turn as plain JSON. It holds all that another process needs to send exactly the same bytes to the model.
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { z } from 'zod';
@@ -22,7 +22,7 @@ import { folderOf } from '../workspace/index.js';
 
 const FORMAT = 1;
 
-type Shared = 'defaults' | 'defaultModel' | 'prices' | 'skillFolders' | 'memoryFolder' | 'copiesFolder' | 'hidden';
+type SentField = 'defaults' | 'defaultModel' | 'prices' | 'skillFolders' | 'memoryFolder' | 'copiesFolder' | 'hidden';
 
 interface SerializedScope extends Omit<ParentScope, 'runScope' | 'capabilities'> {
   root: StreamInfo;
@@ -35,13 +35,13 @@ export interface TurnJob {
   info: StreamInfo;
   request: RunRequest;
   digest: string;
-  /** Which of the conversation's turns this is, and how long its stream was when the turn was sent. */
+  /** `turn` is the number of the turn. `from` is the length of the conversation's stream when the turn was sent. */
   turn: number;
   from: number;
-  /** `ask` is a function in the sender's process. */
+  /** `ask` means that the approver is a function in the sender's process. */
   approve?: 'ask' | 'wait' | 'park';
   warnings: string[];
-  services: Pick<Services, Shared> & { tools: string[] };
+  services: Pick<Services, SentField> & { tools: string[] };
   parentScope?: SerializedScope;
 }
 
@@ -60,7 +60,7 @@ function runsCode(schema: z.ZodType): boolean {
   return found;
 }
 
-/** Why the turn can run only in this process, if it can. */
+/** Returns the reason why the turn must run in this process, or undefined if it can be sent. */
 export function whyNotRemote(
   services: Services,
   { output, profile, check }: RunRequest,
@@ -83,7 +83,7 @@ export function serializeTurn(
 ): TurnJob {
   const { digest, approve, parentScope, warnings = [] } = given;
   const { env, defaults, prices, skillFolders, memoryFolder, copiesFolder } = services;
-  const { runScope, capabilities, ...descent } = parentScope ?? {};
+  const { runScope, capabilities, ...rest } = parentScope ?? {};
   return {
     format: FORMAT,
     info,
@@ -111,7 +111,7 @@ export function serializeTurn(
       runScope &&
       capabilities &&
       ({
-        ...descent,
+        ...rest,
         root: runScope.root,
         limits: runScope.limits,
         capabilities: {
@@ -123,23 +123,26 @@ export function serializeTurn(
   };
 }
 
-/** The host with the turn's secrets among its keys. A worker in a copy has those of its run's folder too. */
+/**
+ * Returns the services with the turn's secrets added for redaction. A worker in a copy uses the secrets of its run's
+ * folder.
+ */
 export async function withSecretsOfTurn(own: Services, { request, services, parentScope }: TurnJob): Promise<Services> {
   const { workspace, profile } = request;
   const root = parentScope?.root.folder ?? workspace?.root;
   const { keys } = withSecretsOf({ ...own, defaults: services.defaults }, profile);
-  // A folder that is missing here is reported when the turn is unpacked.
+  // If the folder is missing on this machine, `deserializeTurn` reports it.
   return withSecretsIn({ ...own, keys }, root && existsSync(root) ? { ...workspace, root } : undefined);
 }
 
 /** Throws unless this process can run the turn as its sender would have. */
 export async function deserializeTurn(
   own: Services,
-  terms: TurnJob,
+  job: TurnJob,
 ): Promise<{ services: Services; request: RunRequest }> {
   const here = `The worker process on ${hostname()}`;
-  if (terms.format > FORMAT) throw new LonghaulError('newer_format', `${here} is an older Longhaul. Upgrade it.`);
-  const { workspace } = terms.request;
+  if (job.format > FORMAT) throw new LonghaulError('newer_format', `${here} is an older Longhaul. Upgrade it.`);
+  const { workspace } = job.request;
   if (workspace && !existsSync(workspace.root))
     throw new LonghaulError(
       'workspace_not_shared',
@@ -147,26 +150,30 @@ export async function deserializeTurn(
     );
 
   const { name = '', config } = workspace?.extensions?.factory ?? {};
-  const { tools: fitted = [], checks = {}, observer } = (await own.extensionFactories[name]?.(config, own)) ?? {};
-  const tools = terms.services.tools.map((wanted) => {
-    const tool = [...fitted, ...own.tools].find((each) => each.name === wanted);
+  const {
+    tools: extensionTools = [],
+    checks = {},
+    observer,
+  } = (await own.extensionFactories[name]?.(config, own)) ?? {};
+  const tools = job.services.tools.map((wanted) => {
+    const tool = [...extensionTools, ...own.tools].find((each) => each.name === wanted);
     if (tool) return tool;
     throw new LonghaulError('unknown_tool', `${here} has no tool ${wanted}. Start it with a module that exports it.`);
   });
   const services: Services = {
     ...own,
-    ...terms.services,
-    memoryFolder: terms.services.memoryFolder,
-    defaultModel: terms.services.defaultModel ?? own.defaultModel,
-    prices: { ...own.prices, ...terms.services.prices },
-    hidden: [...own.hidden, ...terms.services.hidden],
+    ...job.services,
+    memoryFolder: job.services.memoryFolder,
+    defaultModel: job.services.defaultModel ?? own.defaultModel,
+    prices: { ...own.prices, ...job.services.prices },
+    hidden: [...own.hidden, ...job.services.hidden],
     tools,
     checks: new Map([...own.checks, ...Object.entries(checks)]),
   };
   const extensions = workspace?.extensions && { ...workspace.extensions, observer };
   return {
     services,
-    request: { ...terms.request, workspace: workspace && { ...workspace, extensions } },
+    request: { ...job.request, workspace: workspace && { ...workspace, extensions } },
   };
 }
 
@@ -176,10 +183,10 @@ export function deserializeScope(
   relay: RunScope['relay'],
 ): ParentScope | undefined {
   if (!parentScope) return undefined;
-  const { root, limits, capabilities, ...descent } = parentScope;
+  const { root, limits, capabilities, ...rest } = parentScope;
   const { tools, models } = capabilities;
   return {
-    ...descent,
+    ...rest,
     runScope: createRunScope(services, root, limits, relay),
     capabilities: { ...capabilities, tools: tools && new Set(tools), models: models && new Set(models) },
   };

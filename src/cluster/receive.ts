@@ -1,48 +1,48 @@
-// The worker process's end of a ticket: takes the turn's lease, runs it, and closes the ticket or hands it on.
+// The worker process's side of a job: takes the conversation's lease, runs the turn, and closes the job or hands it on.
 
 import type { Services, Slot, StartedTurn, StartTurn } from '../agent/index.js';
 import { Conversation } from '../conversation/index.js';
 import { codeOf, LonghaulError, messageOf, untilAborted } from '../core/index.js';
 import { stopWorkers } from '../workers/index.js';
-import { askingThrough } from './approvals.js';
+import { remoteApprover } from './approvals.js';
 import { closingWithoutWork } from './cancel.js';
 import { deserializeScope, deserializeTurn, type TurnJob, withSecretsOfTurn } from './job.js';
-import { type Closing, has, JobStream } from './job-stream.js';
+import { type Closing, hasEvent, JobStream } from './job-stream.js';
 import type { QueueTask } from './temporal/serve.js';
 
-/** While the process drains, the turn leaves at the first moment at which that costs nothing. */
-function placeIn(job: QueueTask, leave: () => void): Slot {
-  const aside = <T>(wait: () => Promise<T>) => {
-    const waiting = job.aside(wait);
-    void untilAborted(waiting, job.draining).then(
+/** Returns the turn's slot. While the process drains, the slot hands the turn on as soon as that would lose no work. */
+function slotForTask(task: QueueTask, leave: () => void): Slot {
+  const withoutSlot = <T>(wait: () => Promise<T>) => {
+    const waiting = task.withoutSlot(wait);
+    void untilAborted(waiting, task.draining).then(
       (ended) => ended || leave(),
       () => {},
     );
     return waiting;
   };
-  return { parked: aside, stalled: aside, atRest: () => job.draining.aborted && leave() };
+  return { parked: withoutSlot, stalled: withoutSlot, atRest: () => task.draining.aborted && leave() };
 }
 
 async function run(
   own: Services,
   startHere: StartTurn,
-  ticket: JobStream,
-  terms: TurnJob,
+  stream: JobStream,
+  job: TurnJob,
   conversation: Conversation,
   { signal, slot }: { signal: AbortSignal; slot: Slot },
 ): Promise<Closing> {
-  const { digest, approve, turn } = terms;
+  const { digest, approve, turn } = job;
   const begun = conversation.state.turns === turn;
   let started: StartedTurn;
   try {
-    const { services, request } = await deserializeTurn(own, terms);
+    const { services, request } = await deserializeTurn(own, job);
     started = await startHere(services, conversation, begun ? { ...request, task: undefined } : request, {
       digest,
       signal,
       slot,
-      approve: approve === 'ask' ? askingThrough(ticket) : approve,
-      parentScope: deserializeScope(services, terms, (relayed) => ticket.add({ type: 'relay', relayed })),
-      warnings: conversation.state.seq === terms.from ? terms.warnings : [],
+      approve: approve === 'ask' ? remoteApprover(stream) : approve,
+      parentScope: deserializeScope(services, job, (relayed) => stream.add({ type: 'relay', relayed })),
+      warnings: conversation.state.seq === job.from ? job.warnings : [],
     });
   } catch (error) {
     const code = codeOf(error) ?? 'internal_error';
@@ -52,55 +52,58 @@ async function run(
     await stopWorkers(own, conversation);
     return { type: 'closed', refusal: { code, message: messageOf(error) } };
   }
-  // If this cannot be stored, neither can the turn's next step.
-  if (!terms.parentScope) await ticket.add({ type: 'started' }).catch(() => {});
+  // A failure here is ignored, because the turn's next write will meet the same fault.
+  if (!job.parentScope) await stream.add({ type: 'started' }).catch(() => {});
   return { type: 'closed', ending: await started.ended };
 }
 
 /**
- * `overdue` aborts when a drain has lasted too long. Returns how the ticket was closed, `again` if it is left to
- * another process, or nothing if it had been closed already.
+ * `overdue` aborts when a drain has lasted too long. Returns the event that closed the job, `again` if the job is left
+ * to another process, or undefined if it was already closed.
  */
 export async function receiveTurn(
   own: Services,
   startHere: StartTurn,
-  job: QueueTask,
+  task: QueueTask,
   overdue: AbortSignal,
 ): Promise<Closing | 'again' | undefined> {
-  const terms = await JobStream.named(own, job.id).terms();
-  const services = await withSecretsOfTurn(own, terms);
-  const ticket = JobStream.named(services, job.id);
-  const conversation = await Conversation.load(services, terms.info);
-  const [stop, over] = [new AbortController(), new AbortController()];
+  const job = await JobStream.fromId(own, task.id).readJob();
+  const services = await withSecretsOfTurn(own, job);
+  const stream = JobStream.fromId(services, task.id);
+  const conversation = await Conversation.load(services, job.info);
+  const [stop, done] = [new AbortController(), new AbortController()];
   const leave = () => conversation.abandon(new LonghaulError('handed_on', 'The turn moves to another process.'));
-  const whileAtWork = { signal: over.signal };
-  conversation.abandoned.addEventListener('abort', () => stop.abort(), whileAtWork);
-  overdue.addEventListener('abort', leave, whileAtWork);
-  job.cancelled.addEventListener('abort', () => void ticket.add({ type: 'halted' }).catch(leave), whileAtWork);
-  ticket
-    .follow(over.signal, (notes) => has(notes, 'halted') || has(notes, 'closed') || undefined)
+  const untilDone = { signal: done.signal };
+  conversation.abandoned.addEventListener('abort', () => stop.abort(), untilDone);
+  overdue.addEventListener('abort', leave, untilDone);
+  task.cancelled.addEventListener('abort', () => void stream.add({ type: 'halted' }).catch(leave), untilDone);
+  stream
+    .follow(done.signal, (events) => hasEvent(events, 'halted') || hasEvent(events, 'closed') || undefined)
     .then(() => stop.abort(), leave);
 
   try {
-    if (job.draining.aborted) return 'again';
-    // Only a wait for the lease gives up the slot.
+    if (task.draining.aborted) return 'again';
+    // The first try does not wait, so the slot is given up only if another process holds the lease.
     const isHeld =
-      (await ticket.acquire(conversation, AbortSignal.abort())) ??
-      (await job.aside(() => ticket.acquire(conversation, job.draining)));
+      (await stream.acquire(conversation, AbortSignal.abort())) ??
+      (await task.withoutSlot(() => stream.acquire(conversation, task.draining)));
     if (!isHeld) return isHeld === undefined ? 'again' : undefined;
 
     const closing =
-      (await closingWithoutWork(services, ticket, terms, conversation)) ??
-      (await run(services, startHere, ticket, terms, conversation, { signal: stop.signal, slot: placeIn(job, leave) }));
+      (await closingWithoutWork(services, stream, job, conversation)) ??
+      (await run(services, startHere, stream, job, conversation, {
+        signal: stop.signal,
+        slot: slotForTask(task, leave),
+      }));
     conversation.abandoned.throwIfAborted();
     await conversation.release();
-    await ticket.add(closing);
+    await stream.add(closing);
     return closing;
   } catch (error) {
     if (codeOf(conversation.abandoned.reason) === 'handed_on') return 'again';
     throw error;
   } finally {
-    over.abort();
+    done.abort();
     await conversation.release();
   }
 }

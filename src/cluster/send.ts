@@ -1,4 +1,4 @@
-// The sender's end of a ticket: has a turn run by whichever process takes it from the queue, and waits for its ending.
+// The sender's side of a job: queues a turn for any worker process to run, and waits for its ending.
 
 import {
   cancelled,
@@ -16,14 +16,17 @@ import { answerRemoteRequests } from './approvals.js';
 import { cancelJob } from './cancel.js';
 import type { ClusterConnection } from './connection.js';
 import { serializeTurn, type TurnJob } from './job.js';
-import { type Closing, closingIn, has, JobStream } from './job-stream.js';
+import { type Closing, findClosing, hasEvent, JobStream } from './job-stream.js';
 
-/** The journal says when a turn ends. Temporal is asked, ever more rarely, only whether it has given the turn up. */
-const FIRST_LOOK_MS = 3000;
-const RAREST_LOOK_MS = 60_000;
+/**
+ * The journal says when a turn ends. Temporal is polled, at growing intervals, only to learn whether it has given the
+ * turn up.
+ */
+const FIRST_POLL_MS = 3000;
+const MAX_POLL_MS = 60_000;
 
-/** The turn of a ticket that is still open, with whatever this call says of it. Throws if the call is for another. */
-function goingOn(earlier: TurnJob, now: TurnJob): TurnJob {
+/** Merges a new request into the job that is still open. Throws if the request is for another task. */
+function mergeRequest(earlier: TurnJob, now: TurnJob): TurnJob {
   const { key, task, budget } = now.request;
   if (now.parentScope && earlier.turn !== now.turn) return now;
   if (!now.parentScope && task !== undefined && !(key && earlier.digest === now.digest))
@@ -35,7 +38,9 @@ function goingOn(earlier: TurnJob, now: TurnJob): TurnJob {
   return { ...now, request, digest: earlier.digest, turn: earlier.turn, from: earlier.from };
 }
 
-/** What cannot change under a turn without restarting it. A worker's key binds the rest of its terms. */
+/**
+ * The settings that cannot change without restarting the turn. A worker's other settings are already fixed by its key.
+ */
 function restartKey({ turn, approve, services, parentScope, request }: TurnJob): string | undefined {
   const { model, budget = {}, compact = false, profile, workspace, check } = request;
   return canonical([
@@ -48,71 +53,78 @@ function restartKey({ turn, approve, services, parentScope, request }: TurnJob):
   ]);
 }
 
-/** A process that goes on where another died finds the turn still running, and waits for that. */
-async function ticketFor(
+/**
+ * Issues the job, or joins the job that a dead sender left open. An open job that was halted, or whose settings differ,
+ * is cancelled and issued again.
+ */
+async function issueOrJoin(
   services: Services,
   connection: ClusterConnection,
   conversation: Conversation,
   asked: TurnJob,
   lead?: Conversation,
 ): Promise<JobStream> {
-  for (let terms = asked; ; ) {
-    const [ticket, isNew] = await JobStream.issue(services, terms, lead);
+  for (let job = asked; ; ) {
+    const [stream, isNew] = await JobStream.issue(services, job, lead);
     await conversation.release();
-    if (isNew) return ticket;
-    const earlier = await ticket.terms();
-    terms = goingOn(earlier, asked);
-    if (restartKey(earlier) === restartKey(terms) && !has(await ticket.notes(), 'halted')) return ticket;
-    await cancelJob(services, connection, ticket, conversation);
-    if (conversation.state.turn?.ending?.resumable) terms.from = conversation.state.seq;
+    if (isNew) return stream;
+    const earlier = await stream.readJob();
+    job = mergeRequest(earlier, asked);
+    if (restartKey(earlier) === restartKey(job) && !hasEvent(await stream.readEvents(), 'halted')) return stream;
+    await cancelJob(services, connection, stream, conversation);
+    if (conversation.state.turn?.ending?.resumable) job.from = conversation.state.seq;
   }
 }
 
-/** Returns an ending if Temporal will not have the turn finished. */
+/**
+ * Submits the job to Temporal, and again if Temporal loses it. Returns an ending if Temporal stops the job or gives it
+ * up.
+ */
 async function keepQueued(
   services: Services,
   connection: ClusterConnection,
-  ticket: JobStream,
-  over: AbortSignal,
+  stream: JobStream,
+  done: AbortSignal,
 ): Promise<Ending | undefined> {
   const queue = await connection.queue();
-  await queue.submit(ticket.id, over);
-  for (let ms = FIRST_LOOK_MS; ; ms = Math.min(2 * ms, RAREST_LOOK_MS)) {
-    await systemClock.sleep(ms, over);
-    if (over.aborted) return undefined;
+  await queue.submit(stream.id, done);
+  for (let ms = FIRST_POLL_MS; ; ms = Math.min(2 * ms, MAX_POLL_MS)) {
+    await systemClock.sleep(ms, done);
+    if (done.aborted) return undefined;
     void connection.warnIfUnserved();
-    const standing = await queue.standingOf(ticket.id);
-    if (standing.is === 'stopped') return INTERRUPTED;
-    // An overloaded server also gives up on turns whose heartbeats it was too slow to hear. The lease knows better.
-    if (standing.is === 'failed' && !(await services.journal.isLeased(ticket.conversation)))
-      return failedInService('worker_lost', `No worker process finished it: ${standing.reason}.`);
-    if (standing.is === 'lost') await queue.submit(ticket.id, over);
+    const status = await queue.fetchStatus(stream.id);
+    if (status.is === 'stopped') return INTERRUPTED;
+    // An overloaded server also gives up on turns whose heartbeats it was too slow to receive. If the lease is held,
+    // the turn is still running.
+    if (status.is === 'failed' && !(await services.journal.isLeased(stream.conversation)))
+      return failedInService('worker_lost', `No worker process finished it: ${status.reason}.`);
+    if (status.is === 'lost') await queue.submit(stream.id, done);
   }
 }
 
-/** Waits for the ticket to be closed, and halts it if the sender is interrupted or Temporal gives it up. */
-async function closingOf(
+/** Waits for the job to be closed. It halts the job if the sender is interrupted or Temporal gives the job up. */
+async function waitForClosing(
   services: Services,
   connection: ClusterConnection,
-  ticket: JobStream,
+  stream: JobStream,
   conversation: Conversation,
   given: StartOptions & { onStart(): void },
 ): Promise<Closing> {
-  const over = new AbortController();
-  const waiting = AbortSignal.any([given.signal, over.signal]);
-  const attend = answerRemoteRequests(ticket, given, waiting);
+  const done = new AbortController();
+  const waiting = AbortSignal.any([given.signal, done.signal]);
+  const answerRequests = answerRemoteRequests(stream, given, waiting);
   const first = await Promise.race([
-    ticket.follow(waiting, async (notes) => {
-      await attend(notes);
-      if (has(notes, 'started')) given.onStart();
-      return closingIn(notes);
+    stream.follow(waiting, async (events) => {
+      await answerRequests(events);
+      if (hasEvent(events, 'started')) given.onStart();
+      return findClosing(events);
     }),
-    keepQueued(services, connection, ticket, waiting).catch(failedWith),
-  ]).finally(() => over.abort());
+    keepQueued(services, connection, stream, waiting).catch(failedWith),
+  ]).finally(() => done.abort());
   if (first && 'type' in first) return first;
 
-  await cancelJob(services, connection, ticket, conversation);
-  const own = closingIn(await ticket.notes());
+  await cancelJob(services, connection, stream, conversation);
+  const own = findClosing(await stream.readEvents());
   const endedByItself = own && !('ending' in own && own.ending.outcome === 'interrupted');
   return endedByItself ? own : { type: 'closed', ending: first ?? INTERRUPTED };
 }
@@ -127,18 +139,20 @@ export async function sendTurn(
   const { signal, parentScope, lead } = given;
   // Nothing is recorded unless the task queue can be reached.
   await connection.queue();
-  const terms = asStored(serializeTurn(services, conversation, request, given), services.keys);
-  const ticket = await ticketFor(services, connection, conversation, terms, lead);
+  const job = asStored(serializeTurn(services, conversation, request, given), services.keys);
+  const stream = await issueOrJoin(services, connection, conversation, job, lead);
   let onStart = () => {};
   const started = new Promise<void>((resolve) => {
     onStart = resolve;
   });
-  const ended = closingOf(services, connection, ticket, conversation, { ...given, onStart }).then(async (closing) => {
-    if ('refusal' in closing) throw new LonghaulError(closing.refusal.code, closing.refusal.message);
-    await conversation.refresh();
-    const byAnother = parentScope && closing.ending.outcome === 'interrupted' && !signal.aborted;
-    return byAnother ? cancelled('It was cancelled in Temporal.') : closing.ending;
-  });
+  const ended = waitForClosing(services, connection, stream, conversation, { ...given, onStart }).then(
+    async (closing) => {
+      if ('refusal' in closing) throw new LonghaulError(closing.refusal.code, closing.refusal.message);
+      await conversation.refresh();
+      const byAnother = parentScope && closing.ending.outcome === 'interrupted' && !signal.aborted;
+      return byAnother ? cancelled('It was cancelled in Temporal.') : closing.ending;
+    },
+  );
   if (!parentScope) await Promise.race([started.then(() => conversation.refresh()), ended]);
   return { ended };
 }

@@ -9,16 +9,16 @@ import { type QueueTask, serve } from './temporal/serve.js';
 
 export interface Worker {
   taskQueue: string;
-  /** Settles once it has stopped. Rejects if Temporal refuses to go on serving it. */
+  /** Settles once the worker process has stopped. Rejects if Temporal refuses to go on serving it. */
   ended: Promise<void>;
   /**
-   * Takes no more work, and hands each turn on once its request or call has ended. What is still running after
-   * `graceSecs`, 25 unless given, is stopped as by a crash. It may be called again with less.
+   * Takes no more work, and hands each turn to another process once its request or call has ended. Whatever still runs
+   * after `graceSecs` (25 by default) is stopped as if by a crash. It may be called again with a shorter time.
    */
   drain(options?: { graceSecs?: number }): Promise<void>;
 }
 
-/** Under the 30 s that Kubernetes gives. */
+/** This is less than the 30 s that Kubernetes gives a pod to stop. */
 const GRACE_SECS = 25;
 
 /** Resolves once the process is taking work. `onEnd` runs when it has stopped. */

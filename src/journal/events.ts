@@ -11,7 +11,7 @@ import type {
   UserPart,
 } from './messages.js';
 
-/** All that precedes the first message, as rendered, and what it was rendered from. */
+/** The part of every request that comes before the first message, as rendered, and what it was rendered from. */
 export interface Setup {
   model: string;
   profile: JsonObject;
@@ -23,13 +23,13 @@ export interface Setup {
   mcp?: JsonObject;
 }
 
-/** Dollars a million tokens. Of the tiers, the last whose `above` the prompt exceeds applies, or else the first. */
+/** Prices in dollars per million tokens. The last tier whose `above` the prompt exceeds applies, or else the first. */
 export interface PriceList {
   contextWindow?: number;
   tiers: { above: number; input: number; output: number; cacheRead?: number; cacheWrite?: number }[];
 }
 
-/** Dollars a token, under the model's cache policy. */
+/** Prices in dollars per token, under the model's cache policy. */
 export interface Rates {
   input: number;
   cacheRead: number;
@@ -37,14 +37,14 @@ export interface Rates {
   output: number;
 }
 
-/** For one turn and all its workers, across every process that works on it. */
+/** The limits of one turn and all its workers, across every process that works on it. */
 export interface Limits {
   maxCostUsd?: number;
-  /** Input and output, cached tokens included. */
+  /** Input and output tokens both count, including cached tokens. */
   maxTokens?: number;
-  /** One wrap-up follows an agent's last. */
+  /** After its last round, an agent gets one more request to wrap up. */
   maxRounds?: number;
-  /** By the clock, from the turn's first start. */
+  /** Wall-clock time, counted from when the turn first started. */
   maxSeconds?: number;
 }
 
@@ -59,10 +59,10 @@ export interface Budget extends Limits {
   shared?: { name: string; maxCostUsd: number };
 }
 
-/** A ledger that an agent draws on, with the caps that it holds that agent to. */
+/** A budget that an agent draws on, with the caps that apply to that agent. */
 export interface Account {
   id: string;
-  /** Unset for the budget of a turn. */
+  /** The name of a shared budget. It is unset for a turn's own budget. */
   shared?: string;
   caps: Partial<Amounts>;
 }
@@ -72,11 +72,11 @@ export interface Bill {
   usage: Usage;
   /** The part of the cost that is known. */
   knownUsd: number;
-  /** What budgets add for requests whose cost is not known. */
+  /** The cost that budgets assume for requests whose real cost is not known. */
   assumedUsd: number;
-  /** Requests that may have been charged for, with no full count or no price. */
+  /** The number of requests that may have been charged for, but have no full token count or no price. */
   unknownRequests: number;
-  /** Those that count against a limit, which wrap-ups do not. */
+  /** The rounds that count against a limit. Wrap-up requests do not count. */
   rounds: number;
 }
 
@@ -87,7 +87,7 @@ export type Check = string | { name: string };
 export interface Charge {
   usage: Usage | null;
   usd: number | null;
-  /** Set when the provider's count is missing or partial: what budgets assume on top of `usd`. */
+  /** The cost that budgets assume on top of `usd`, when the provider's count is missing or partial. */
   assumedUsd?: number;
 }
 
@@ -115,7 +115,7 @@ export type RebaseReason = 'rent' | 'cold' | 'window' | 'summary' | 'image' | 'm
 /** The only way in which sent history changes. Messages are named by the `seq` of the entry that added them. */
 export interface Rebase {
   reason: RebaseReason;
-  /** Calls that become their digests. */
+  /** The ids of the calls to fold. Each is replaced by the one line in its result's `digest`. */
   fold: string[];
   dropSections: [seq: number, name: string][];
   dropReasoning: boolean;
@@ -123,7 +123,9 @@ export interface Rebase {
   guides?: string;
   /** Messages before `before` are replaced by `parts`. */
   evict?: { before: number; parts: UserPart[] };
-  /** Messages before this one form the settled zone. */
+  /**
+   * Messages before this one form the settled zone: the older part of the prompt, which this rebase has already folded.
+   */
   settledBefore: number;
 }
 
@@ -134,15 +136,17 @@ export interface Ending {
   /** Whether a check accepted the work. */
   checked: boolean;
   output?: Json;
-  /** `sharedBudget` is set, to its name, when the limit was a shared budget's and not the turn's own. */
+  /** If the limit that was reached belongs to a shared budget, `sharedBudget` is that budget's name. */
   error?: { code: string; message: string; sharedBudget?: string };
-  /** For a failure: before any work, in the work, or in what the work depends on. */
+  /** Where a failure happened: before any work, in the work, in the check, or in a service that the work depends on. */
   failedIn?: 'start' | 'work' | 'check' | 'service';
   /** Whether running the turn again picks it up, rather than returning this ending. */
   resumable: boolean;
 }
 
-/** What a provider's overflow error taught: the window's size, and a size to assume for the refused prompt. */
+/**
+ * What was learned from a provider's overflow error: the window's size, and a size to assume for the refused prompt.
+ */
 export interface Overflow {
   windowTokens: number;
   promptTokens: number;
@@ -176,16 +180,16 @@ export interface Decision {
   answer?: string;
 }
 
-/** Ignored files that an isolated worker made and its patch does not hold. */
+/** The git-ignored files that an isolated worker made, which its patch leaves out. */
 export interface KeptFiles {
-  /** It lasts until the lead's conversation is deleted. */
+  /** The folder that holds the files. It lasts until the lead's conversation is deleted. */
   folder: string;
-  /** The first hundred, from `folder`. */
+  /** The first hundred paths, relative to `folder`. */
   files: string[];
   count: number;
 }
 
-/** How a turn stands, or ended. `bill` covers its workers too. */
+/** The state of a turn, whether or not it has ended. `bill` covers its workers too. */
 export interface TurnSummary {
   model: string;
   text: string;
@@ -203,17 +207,23 @@ export interface Spawn {
   key: string;
   name: string;
   digest: string;
-  /** Which of the worker's turns this is, and how long its stream and how large its bill were before this attempt. */
+  /**
+   * `turn` is the number of the worker's turn. `from` and `before` are the length of the worker's stream and its bill
+   * before this attempt.
+   */
   turn: number;
   from: number;
   before: Bill;
   budget: Limits;
-  /** What is reserved for it. In all else it draws on its lead's accounts. */
+  /** The amounts reserved for the worker. In any other dimension, it draws on its lead's accounts. */
   held: Partial<Amounts>;
   workspace: 'read-only' | 'isolated' | 'shared';
-  /** The call that spawned it. */
+  /** The id of the tool call that spawned the worker. */
   call?: string;
-  /** What to start it with again after a crash. Unset when its caller waits for it, and so asks again. */
+  /**
+   * What is needed to restart a detached worker after a crash. It is unset if the caller waits for the worker, because
+   * that caller will give the assignment again.
+   */
   assignment?: { task: string; profile?: JsonObject; check?: Check; forked?: boolean };
 }
 
@@ -224,19 +234,24 @@ type ApprovalEvent =
 type WorkerEvent =
   | ({ type: 'worker_spawned' } & Spawn)
   | { type: 'worker_cancelled'; worker: string; reason: string }
-  /** It stopped with its lead, and goes on with it. */
+  /** The worker stopped with its lead, and resumes when the lead does. */
   | { type: 'worker_paused'; worker: string; bill: Bill }
   /** `patch` is the blob with an isolated worker's changes. */
   | { type: 'worker_settled'; worker: string; key: string; summary: TurnSummary; patch?: string; kept?: KeptFiles }
-  /** Written in one append with the entry of the other's inbox. */
+  /** `event` was sent to the inbox of conversation `to`. Both entries are written in one append. */
   | { type: 'sent'; to: string; event: InboxEvent }
   /** The model has been shown this many of the settlements, findings and questions that were waiting, oldest first. */
   | { type: 'heard'; count: number }
   /** A call ended the turn, or handed in its answer. */
   | { type: 'concluded'; ending?: Ending; answer?: string }
-  /** In the root of a run: what a worker beneath it has asked the user, or been told. */
+  /**
+   * The root of a run records this for a worker beneath it that asks for approval, gets a decision or gives a warning.
+   */
   | { type: 'relayed'; worker: string; event: ApprovalEvent | { type: 'warned'; message: string } }
-  /** The first entry of a fork. `inherited` is its lead's context, as `State` of that `shape` held it. Its places count up to `base`. */
+  /**
+   * The first entry of a fork. `inherited` is the lead's context, in the version of `State` that `shape` names. The
+   * inherited messages are numbered up to `base`, and the fork's own follow them.
+   */
   | { type: 'forked'; base: number; shape: string; inherited: JsonObject };
 
 export type ConversationEvent =
@@ -251,7 +266,7 @@ export type ConversationEvent =
       accounts: Account[];
       check?: Check;
       output?: JsonObject;
-      /** The schema was zod's, and may check more than `output` says. */
+      /** The output schema was a zod schema, which may check more than the JSON Schema in `output` does. */
       outputIsCode?: boolean;
       readOnly?: boolean;
       allowCheckEdits?: boolean;
@@ -259,7 +274,7 @@ export type ConversationEvent =
       recorded?: Sections;
       digest: string;
     }
-  /** What the public price list said of a model. `null` is that it had no entry. */
+  /** The model's entry in the public price list, or `null` if it had none. */
   | { type: 'priced'; model: string; listed: PriceList | null }
   | { type: 'turn_resumed'; budget: Budget; accounts: Account[] }
   | { type: 'noted'; sections: Sections }
@@ -323,25 +338,25 @@ export type ConversationEvent =
       passed: boolean;
       text: string;
       broken?: boolean;
-      /** After a command's failure: a fingerprint of the workspace. */
+      /** A fingerprint of the workspace, taken when a check command fails. */
       files?: string;
-      /** The check's own files, where it failed only once the turn's changes to them were taken away. */
+      /** The check's own files that the turn edited. It is set if the check passes only with those edits. */
       edited?: string[];
     }
   | { type: 'turn_finished'; ending: Ending };
 
-/** An entry of an account's stream: its balance, once `conversation` had changed it. */
+/** An entry of an account's stream. It holds the account's balance after `conversation` changed it. */
 export interface LedgerEvent {
   type: 'charged';
   conversation: string;
   spent: Amounts;
-  /** Reserved for workers. */
+  /** The amounts reserved for workers. */
   held: Amounts;
-  /** Reserved for requests. */
+  /** The amounts reserved for requests that are under way. */
   inFlight: Amounts;
 }
 
-/** From a worker to its lead. */
+/** A message from a worker to its lead. */
 export interface Report {
   type: 'finding' | 'question';
   id: string;
@@ -357,10 +372,10 @@ export type InboxEvent =
   | { type: 'question_answered'; id: string; answer?: string }
   | ({ type: 'approval_answered'; id: string } & Decision);
 
-/** The newest entry of a shelf's stream is its value. */
-export interface ShelfEvent {
+/** An entry of the stream of a `StoredValue`, where the newest entry is the value, or of a job stream. */
+export interface StoredValueEvent {
   type: 'shelved';
   value: Json;
 }
 
-export type JournalEvent = ConversationEvent | LedgerEvent | InboxEvent | ShelfEvent;
+export type JournalEvent = ConversationEvent | LedgerEvent | InboxEvent | StoredValueEvent;

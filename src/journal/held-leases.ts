@@ -2,7 +2,7 @@ import type { Lease } from './journal.js';
 
 const nameOf = ({ stream, fence }: Lease) => `${fence} ${stream}`;
 
-/** The leases that one journal has to renew, and who must hear if one of them is taken. */
+/** The leases that one journal has to renew, with the listeners to call if another process takes one. */
 export class HeldLeases {
   readonly #held = new Map<string, { lease: Lease; listeners: Set<() => void> }>();
 
@@ -15,7 +15,7 @@ export class HeldLeases {
     return lease;
   }
 
-  /** Its holder has given it up. */
+  /** Stops tracking a lease that its holder has given up. No listener is called. */
   forget(lease: Lease): void {
     this.#held.delete(nameOf(lease));
   }

@@ -3,7 +3,7 @@ export * from './journal.js';
 export { ifFree, lock, lockIdOf, whenFree, withLock } from './lock.js';
 export * from './messages.js';
 export { journalAt } from './open.js';
-export { nameOf as postgresNameOf } from './postgres/faults.js';
+export { postgresNameOf } from './postgres/faults.js';
 export { SqliteJournal } from './sqlite/journal.js';
 export { StoredValue } from './stored-value.js';
 export { changesOf, type Subscribe, watch } from './watch.js';

@@ -11,10 +11,10 @@ export interface Entry {
 export interface StreamInfo {
   id: string;
   namespace: string;
-  /** Unique within the namespace. */
+  /** A key is unique within its namespace. */
   key?: string;
   folder?: string;
-  /** The stream that this one serves, and is deleted with: a worker's lead, or an inbox's conversation. */
+  /** The stream that this one belongs to and is deleted with, such as a worker's lead or an inbox's conversation. */
   parent?: string;
 }
 
@@ -34,9 +34,9 @@ export interface Lease {
 
 export interface Append {
   stream: string;
-  /** The stream's last `seq`. If it is another, nothing is written. */
+  /** The `seq` that the writer expects to be the stream's last. If it is not, nothing is written. */
   after: number;
-  /** Required while the stream is leased. */
+  /** The fence of the writer's lease. It is required while the stream is leased. */
   fence?: number;
   at: number;
   events: readonly JournalEvent[];
@@ -59,7 +59,10 @@ export interface Journal {
   /** Whether processes on other machines can use it too. */
   readonly shared: boolean;
 
-  /** Creates the stream, or returns the one that already has its id or key. A worker's takes any folder given. */
+  /**
+   * Creates the stream, or returns the stream that already has its id or key. An existing worker's stream moves to the
+   * given folder.
+   */
   open(stream: StreamInfo): Promise<StreamInfo>;
   /** The stream with this id, or the one with no parent that was most recently written in this folder. */
   find(namespace: string, where: { id: string } | { folder: string }): Promise<StreamInfo | undefined>;

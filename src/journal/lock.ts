@@ -1,16 +1,16 @@
-// Waiting for what another process holds.
+// Waits for leases and locks that another process holds.
 import { codeOf, hashOf, LonghaulError } from '../core/index.js';
 import { AUXILIARY, type Journal, type Lease, type StreamInfo } from './journal.js';
 import { changesOf, watch } from './watch.js';
 
-/** Undefined while another has the lease. */
+/** Resolves to undefined, instead of rejecting, if another writer has the lease. */
 export const ifFree = <T>(acquiring: Promise<T>): Promise<{ got: T } | undefined> =>
   acquiring.then(
     (got) => ({ got }),
     (error: unknown) => (codeOf(error) === 'conversation_busy' ? undefined : Promise.reject(error)),
   );
 
-/** Tries `acquire` until the stream's lease is free. Undefined if `signal` aborts before then. */
+/** Tries `acquire` until the stream's lease is free. Returns undefined if `signal` aborts first. */
 export const whenFree = <T>(journal: Journal, stream: string, acquire: () => Promise<T>, signal?: AbortSignal) =>
   watch([changesOf(journal, stream)], signal, () => ifFree(acquire()));
 
@@ -20,7 +20,7 @@ type LockStream = Pick<StreamInfo, 'id' | 'namespace' | 'parent'>;
 /** The id of a stream that holds nothing, and serves only as the lock called `name`. */
 export const lockIdOf = (name: string): string => `${AUXILIARY}lock-${hashOf(name)}`;
 
-/** Waits for the lock. Undefined if `signal` aborts while another holds it. */
+/** Waits for the lock. Returns undefined if `signal` aborts while someone else holds it. */
 export async function lock(
   journal: Journal,
   stream: LockStream,
@@ -33,11 +33,14 @@ export async function lock(
     return journal.acquire(id);
   };
   const lease = (await whenFree(journal, id, acquire, signal))?.got;
-  // The journal goes on trying to give back a lease that it could not.
+  // A failed release can be ignored: the journal retries it, or else the lease expires.
   return lease && { lease, waited: tries > 1, release: () => journal.release(lease).catch(() => {}) };
 }
 
-/** Runs `work` under the lock. If `signal` ends the wait, it throws `busy` as `conversation_busy`, or else its reason. */
+/**
+ * Runs `work` under the lock. If `signal` ends the wait, it throws a `conversation_busy` error with the message `busy`.
+ * Without `busy`, it throws the signal's reason.
+ */
 export async function withLock<T>(
   journal: Journal,
   { signal, busy, ...stream }: LockStream & { signal?: AbortSignal; busy?: string },

@@ -1,4 +1,4 @@
-// What a conversation is made of, in no vendor's terms.
+// The parts of a conversation, in a form that is the same for every vendor.
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json | undefined };
@@ -35,31 +35,31 @@ export interface Image {
   data: string;
 }
 
-/** The stretch of a file, or of a command's output, that a result puts in front of the model. */
+/** The range of a file, or of a command's output, that a result shows to the model. */
 export interface View {
   subject: string;
-  /** Equal for two calls that asked for the same stretch. */
+  /** Two calls that asked for the same range have the same `request`. */
   request: string;
   version: string;
-  /** Lines or characters, from 1. The stretch is empty when `to` is less than `from`. */
+  /** `from` and `to` count lines or characters, from 1. The range is empty when `to` is less than `from`. */
   from: number;
   to: number;
   whole: boolean;
 }
 
 export interface ToolResult {
-  /** As the model sees it: bounded, or relative to `basedOn`. */
+  /** The result as the model sees it. It may be cut short, or be relative to the result of the call `basedOn`. */
   text: string;
   isError: boolean;
   image?: Image;
   /** The line that stands for the call and its result once they are folded. */
   digest: string;
-  /** The blob with the complete text, where `text` is not that. */
+  /** The blob with the complete text, if `text` is not complete. */
   blob?: string;
   view?: View;
   /** The earlier call that must stay in sight for `text` to make sense. */
   basedOn?: string;
-  /** It never folds. */
+  /** A pinned result is never folded. */
   pinned?: boolean;
   denied?: DeniedCall;
 }
@@ -69,8 +69,9 @@ export interface DeniedCall {
   tool: string;
   input: JsonObject;
   /**
-   * `measurement` denies what would reach outside an attempt that is being measured, and production might have run it.
-   * `rules` are the permissions, the hooks and approvals. `program` means that a program could not wait for approval.
+   * `measurement` means that the call would reach outside an attempt that is being measured, though it might have run
+   * in production. `rules` means permissions, hooks or approvals. `program` means that a code-mode program could not
+   * wait for approval.
    */
   by: 'measurement' | 'rules' | 'program';
 }
@@ -86,7 +87,7 @@ export interface Usage {
   inputTokens: number;
   cacheReadTokens: number;
   cacheWriteTokens: number;
-  /** Reasoning included. */
+  /** The whole reply, reasoning included. */
   outputTokens: number;
 }
 

@@ -3,7 +3,9 @@ import type { Journal } from './journal.js';
 import { PostgresJournal } from './postgres/journal.js';
 import { SqliteJournal } from './sqlite/journal.js';
 
-/** The journal at a path or a Postgres URL. With neither, that of `LONGHAUL_DATABASE_URL`, or one in memory. */
+/**
+ * Opens the journal at a path or a Postgres URL. The default is `LONGHAUL_DATABASE_URL`, or else a journal in memory.
+ */
 export function journalAt(where: string | Journal | undefined, env: Env): Journal {
   if (typeof where === 'object') return where;
   const configured = env.LONGHAUL_DATABASE_URL || undefined;

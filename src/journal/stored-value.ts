@@ -2,7 +2,7 @@ import { hashOf } from '../core/index.js';
 import { AUXILIARY, appendTo, type Entry, type Journal, type StreamInfo } from './journal.js';
 import type { Json } from './messages.js';
 
-const shelved = (entry: Entry | undefined) => (entry?.event.type === 'shelved' ? entry.event.value : undefined);
+const storedValue = (entry: Entry | undefined) => (entry?.event.type === 'shelved' ? entry.event.value : undefined);
 
 /** One small value that outlives conversations. */
 export class StoredValue {
@@ -18,13 +18,13 @@ export class StoredValue {
   }
 
   async get(): Promise<Json | undefined> {
-    return shelved(await this.journal.last(this.#stream.id));
+    return storedValue(await this.journal.last(this.#stream.id));
   }
 
   async update(change: (value: Json | undefined) => Json): Promise<void> {
     await appendTo(this.journal, this.#stream, Date.now(), (last) => ({
       type: 'shelved',
-      value: change(shelved(last)),
+      value: change(storedValue(last)),
     }));
   }
 }

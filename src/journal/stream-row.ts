@@ -25,6 +25,9 @@ export const listingOf = (row: StreamRow): ListedStream => ({
   writtenAt: row.written_at,
 });
 
-/** A stream that was never written, because its request was refused, binds its key to no folder. Nor does a worker's. */
+/**
+ * Whether opening the stream in `folder` moves it there. A stream that is still empty, because its request was refused,
+ * can move. So can a worker's stream.
+ */
 export const movesTo = (row: StreamRow, folder: string | undefined): boolean =>
   row.folder !== (folder ?? null) && (row.length === 0 || (row.parent !== null && folder !== undefined));

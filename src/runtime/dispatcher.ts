@@ -35,6 +35,6 @@ const LOCAL: Dispatcher = {
 
 /** A shared journal may hold turns that other processes sent, even if this one has no task queue to send to. */
 export function createDispatcher(journal: Journal, env: Env): Dispatcher {
-  const connection = ClusterConnection.in(env, journal);
+  const connection = ClusterConnection.fromEnv(env, journal);
   return journal.shared ? new ClusterDispatcher(journal, connection, startHere) : LOCAL;
 }

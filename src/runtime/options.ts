@@ -7,7 +7,10 @@ import { defaultModelName, type ModelRegistry, type Price, priceSchema, type Sdk
 import { type Profile, profileSchema } from '../profile/index.js';
 import type { CodeRunner, Tool } from '../tools/index.js';
 
-/** Longhaul's own callers may give a journal that is open, which they then close themselves. The published type is a string. */
+/**
+ * Longhaul's own code may pass a journal that is already open, and must then close it. The published type is only a
+ * string.
+ */
 interface JournalForms {
   place: string;
   /** @internal */
@@ -15,24 +18,32 @@ interface JournalForms {
 }
 
 export interface RuntimeOptions {
-  /** A SQLite file or a Postgres URL. `LONGHAUL_DATABASE_URL` unless given; with neither, it lives in memory. */
+  /**
+   * A SQLite file or a Postgres URL. The default is `LONGHAUL_DATABASE_URL`. With neither, the journal lives in memory.
+   */
   journal?: JournalForms[keyof JournalForms];
   /** The folder for what agents remember between conversations. Without one they remember nothing. */
   memory?: string;
-  /** For new conversations that name none: `PROVIDER/ID`, or an AI SDK model. */
+  /** The model for new conversations that name none: `PROVIDER/ID`, or an AI SDK model. */
   model?: string | SdkModel;
   models?: ModelRegistry;
-  /** By model name, over the built-in price list. */
+  /** Prices by model name. They override the built-in price list. */
   prices?: Record<string, Price>;
-  /** Lies under every run's profile. It is not stored, so a change reaches conversations that go on. */
+  /**
+   * Every run's profile is layered on this one. It is not stored, so a change also applies to conversations that
+   * continue.
+   */
   defaults?: Profile;
-  /** Folders of skills. A relative one starts at the run's working directory. */
+  /** Folders of skills. A relative path starts at the run's working directory. */
   skills?: readonly string[];
   tools?: readonly Tool[];
   /** Runs the programs of `run_code`, in place of QuickJS. */
   codeRunner?: CodeRunner;
   checks?: Record<string, CheckFunction>;
-  /** Where keys and addresses are read, and what commands inherit, less its secrets. `process.env` unless given. */
+  /**
+   * The environment that API keys and addresses are read from. Commands inherit it without its secrets. The default is
+   * `process.env`.
+   */
   env?: Env;
   fetch?: typeof fetch;
   clock?: Clock;

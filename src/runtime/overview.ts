@@ -1,4 +1,4 @@
-// Where a conversation stands, for lists and status lines.
+// Summarises a conversation's status, for lists and status lines.
 
 import { approvalsIn, type PendingApproval, withUnrecorded } from '../agent/index.js';
 import { corrected, estimateTokens } from '../context/index.js';
@@ -11,11 +11,11 @@ export interface Overview {
   /** The start of its first task. */
   title: string;
   model: string;
-  /** Of its newest turn. One whose process died is `interrupted`. */
+  /** The status of the newest turn. A turn whose process died is `interrupted`. */
   status: Outcome | 'running';
-  /** Whether that turn can be picked up where it stopped. */
+  /** Whether the newest turn can be resumed where it stopped. */
   resumable: boolean;
-  /** Whether that turn may only read. */
+  /** Whether the newest turn may only read. */
   readOnly: boolean;
   turns: number;
   /** Milliseconds since the epoch. */
@@ -24,15 +24,15 @@ export interface Overview {
   contextTokens: number;
   /** The goal, the progress and the decisions that have been recorded. */
   notes: string[];
-  /** Those of its workers included. */
+  /** The approvals that the conversation and its workers are waiting for. */
   approvals: PendingApproval[];
-  /** Of all its turns. */
+  /** The usage of all the conversation's turns. */
   usage: Usage;
   costUsd: number | null;
   knownCostUsd: number;
 }
 
-export async function overviewOf(storage: Storage, info: StreamInfo): Promise<Overview> {
+export async function loadOverview(storage: Storage, info: StreamInfo): Promise<Overview> {
   const { journal } = storage;
   const { id, folder } = info;
   const running = await isActive(journal, id);

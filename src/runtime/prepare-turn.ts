@@ -1,4 +1,5 @@
-// Turns a request's names into the things that a turn works with. Every configuration error surfaces here, before any record.
+// Resolves a request into the model, workspace and tools of a turn. Every configuration error surfaces here, before any
+// event is recorded.
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import {
@@ -20,16 +21,16 @@ import type { Budget } from '../journal/index.js';
 import { resolveModel } from '../model/index.js';
 import { deniedReadsOf, layered, type Profile, profileSchema } from '../profile/index.js';
 import { DEFAULT_PATIENCE_SECS, SandboxGate } from '../tools/index.js';
-import { createRootScope, leadOf, WorkerPool, withCoordination, withoutPrefix } from '../workers/index.js';
+import { createLead, createRootScope, WorkerPool, withCoordination, withoutPrefix } from '../workers/index.js';
 import { deniedPathsIn, Memory, openWorkspace, type WorkspaceOptions } from '../workspace/index.js';
 import { modelOf } from './options.js';
 import { openToolbox } from './toolbox.js';
 
-/** Some listed prices depend on the date or the hour. */
-const PRICES_HOLD_MS = 30 * 60_000;
+/** A stored price is looked up again after this long, because some listed prices depend on the date or the hour. */
+const PRICE_TTL_MS = 30 * 60_000;
 
 /** A conversation stays on its model unless told otherwise, since a switch forfeits its cache. */
-async function modelFor(
+async function resolveTurnModel(
   services: Services,
   request: RunRequest,
   profile: Profile,
@@ -37,7 +38,7 @@ async function modelFor(
 ): ReturnType<typeof resolveModel> {
   const { cache = '5m', reasoningEffort, maxOutputTokens } = profile.model ?? {};
   const stored = setup?.model;
-  const fresh = priced && services.clock.now() - priced.at < PRICES_HOLD_MS ? priced : undefined;
+  const fresh = priced && services.clock.now() - priced.at < PRICE_TTL_MS ? priced : undefined;
   const resolve = (name: string) =>
     resolveModel(
       name,
@@ -53,7 +54,8 @@ async function modelFor(
   );
 }
 
-function openingOf(
+/** Returns the event that starts a new turn or resumes the current one. */
+function openingEvent(
   services: Services,
   request: RunRequest,
   { info, state }: Conversation,
@@ -98,8 +100,8 @@ function openingOf(
   };
 }
 
-/** Only a sandbox can hold commands to reading, so one is used even where the user has turned it off. */
-const frozenWorkspace = ({ readOnly = [], allowNetwork, sandbox, ...rest }: WorkspaceOptions): WorkspaceOptions => ({
+/** Only a sandbox can stop commands from writing, so a read-only turn uses one even if the user has turned it off. */
+const readOnlyWorkspace = ({ readOnly = [], allowNetwork, sandbox, ...rest }: WorkspaceOptions): WorkspaceOptions => ({
   ...rest,
   readOnly: [...readOnly, '.'],
   allowNetwork: allowNetwork || sandbox === false,
@@ -112,10 +114,10 @@ export async function prepareTurn(
   run: StartOptions,
 ): Promise<{ turn: Turn; beginning: Beginning }> {
   const { state, info } = conversation;
-  const opening = openingOf(services, request, conversation, run);
+  const opening = openingEvent(services, request, conversation, run);
   const { parentScope, signal, approve } = run;
-  const terms: Partial<TurnState> = (opening.type === 'turn_started' ? opening : state.turn) ?? {};
-  const { check, output, readOnly, task = '' } = terms;
+  const turnState: Partial<TurnState> = (opening.type === 'turn_started' ? opening : state.turn) ?? {};
+  const { check, output, readOnly, task = '' } = turnState;
   const own = withCoordination(
     request.profile ?? profileSchema.parse(state.setup?.profile ?? {}),
     services.defaults,
@@ -125,20 +127,20 @@ export async function prepareTurn(
 
   const workspaceReadOnly = readOnly === true || parentScope?.workspace === 'read-only';
   const deniedReads = [...(parentScope?.capabilities.rules ?? []), profile].flatMap(deniedReadsOf);
-  // A worker in a folder of its own can still see the run's, where the patterns were meant to apply.
+  // A worker in a folder of its own can still see the run's folder, so the denied patterns must apply there too.
   const top = parentScope?.runScope.root.folder;
   const deniedAbove =
     top && top !== request.workspace?.root && deniedReads.length ? deniedPathsIn(top, deniedReads, services.env) : [];
   const checkFolder = checkFolderOf(services.copiesFolder, info.id);
   const workspace =
     request.workspace &&
-    openWorkspace(workspaceReadOnly ? frozenWorkspace(request.workspace) : request.workspace, {
+    openWorkspace(workspaceReadOnly ? readOnlyWorkspace(request.workspace) : request.workspace, {
       conversation: info.id,
       hidden: [...services.hidden, ...deniedAbove, ...(typeof check === 'string' ? [checkFolder] : [])],
       env: services.env,
       deniedReads,
     });
-  // A folder that is gone may simply have been moved.
+  // If the conversation's folder no longer exists, it may have been moved, so another folder is accepted.
   if (info.folder && info.folder !== workspace?.root && (!workspace || existsSync(info.folder))) {
     throw new LonghaulError('wrong_folder', `Conversation ${info.id} works in ${info.folder}. Continue it there.`);
   }
@@ -150,7 +152,7 @@ export async function prepareTurn(
 
   const [toolbox, { model, listed }] = await Promise.all([
     openToolbox(services, conversation, profile, { root: workspace?.root, task, signal, parentScope }),
-    modelFor(services, request, profile, state),
+    resolveTurnModel(services, request, profile, state),
   ]);
   if (opening.accounts.some(({ caps }) => caps.usd !== undefined) && !model.rates(0)) {
     throw new LonghaulError(
@@ -162,7 +164,7 @@ export async function prepareTurn(
   const runScope = parentScope?.runScope ?? createRootScope(services, conversation, opening.budget);
   const given = request.workspace && workspace && { ...request.workspace, root: workspace.root };
   const { denyExternalEffects, local } = request;
-  const held = {
+  const granted = {
     profile,
     model: model.name,
     tools: toolbox.callable,
@@ -171,9 +173,9 @@ export async function prepareTurn(
     readOnly,
     denyExternalEffects,
     local,
-    allowCheckEdits: request.allowCheckEdits || terms.allowCheckEdits,
+    allowCheckEdits: request.allowCheckEdits || turnState.allowCheckEdits,
   };
-  const lead = leadOf({ services, conversation, signal, approve, runScope, slot: run.slot }, held, parentScope);
+  const lead = createLead({ services, conversation, signal, approve, runScope, slot: run.slot }, granted, parentScope);
   const { memoryFolder, keys, env } = services;
   const turn: Turn = {
     services,

@@ -13,16 +13,18 @@ import { COORDINATION_TOOL_NAMES, withoutPrefix } from '../workers/index.js';
 const subagentNamesIn = (profile: Profile): string[] =>
   Object.entries(subagentsOf(profile)).flatMap(([name, subagent]) => [name, ...subagentNamesIn(subagent)]);
 
-/** Of every tool that exists, whether an agent holds it or not. */
-export const toolNamesWith = (registered: readonly Tool[]): string[] => [
+/** The names of all the tools that exist, whether or not an agent has them. */
+export const allToolNames = (registered: readonly Tool[]): string[] => [
   ...[...WORKSPACE_TOOLS, ...CONTEXT_TOOLS, ...OPTIONAL_TOOLS, ...registered].map(({ name }) => name),
   ...SKILL_TOOL_NAMES,
   ...COORDINATION_TOOL_NAMES,
 ];
 
-/** A run refuses a misspelt tool too, but by then its file and line are no longer known. */
+/**
+ * Throws if a profile names an unknown tool. A run refuses it too, but by then the file and line are no longer known.
+ */
 export function requireKnownTools(layers: readonly Snapshot[], registered: readonly Tool[]): void {
-  const known = [...toolNamesWith(registered), ...layers.flatMap(({ profile }) => subagentNamesIn(profile))];
+  const known = [...allToolNames(registered), ...layers.flatMap(({ profile }) => subagentNamesIn(profile))];
   for (const { name, placed } of layers.flatMap(({ namedTools }) => namedTools)) {
     const [bare = name] = Object.keys(withoutPrefix({ tools: { [name]: true } }).tools ?? {});
     if (known.includes(bare) || name.includes('__') || isMcpToolName(name, [])) continue;

@@ -23,16 +23,19 @@ import { folderOf } from '../workspace/index.js';
 
 export interface Run<Output = unknown> {
   conversation: string;
-  /** Never rejects: whatever goes wrong after the start is an outcome. */
+  /** This never rejects. Whatever goes wrong after the start is reported as an outcome. */
   result: Promise<RunResult<Output>>;
   /** This run's events, from its start or from a cursor, until it ends. Any number of readers may follow them. */
   events(options?: { after?: string; signal?: AbortSignal }): AsyncIterable<RunEvent>;
   /**
-   * Gives the model a message before its next round, and returns the id that `messages_delivered` will name.
-   * One that comes too late for the turn is never delivered.
+   * Gives the model a message before its next round, and returns the id that `messages_delivered` will name. A message
+   * that comes too late for the turn is never delivered.
    */
   send(text: string): Promise<number>;
-  /** Once the turn is over, renews the cache for the next one: until break-even, `signal`, or another turn. */
+  /**
+   * Once the turn is over, keeps the prompt cache warm for the next turn. It stops when renewing would cost more than
+   * it saves, when `signal` aborts, or when another turn starts.
+   */
   keepWarm(signal: AbortSignal): Promise<void>;
 }
 
@@ -46,8 +49,8 @@ export async function findConversation(
   throw new LonghaulError('no_conversation', `There is no conversation ${id}. Check the id, or start a new one.`);
 }
 
-/** The state whose ending answers the request without any work, if there is one. */
-async function alreadyAnswered(
+/** If the request has a stored result, returns the state that holds it. */
+async function findStoredResult(
   conversation: Conversation,
   request: RunRequest,
   digest: string,
@@ -64,7 +67,9 @@ async function alreadyAnswered(
   return state.turn?.ending?.resumable === false && !wantsWork ? state : undefined;
 }
 
-/** It is given the run's root conversation and that one's turn, counted from 1. If it rejects, nothing is written. */
+/**
+ * Receives the run's root conversation and the number of its turn, counted from 1. If it rejects, nothing is written.
+ */
 export type BeforeWrite = (run: { conversation: string; turn: number }) => Promise<void>;
 
 export interface RunStartOptions {
@@ -93,16 +98,17 @@ export async function startRun(
     throw new LonghaulError('not_an_agent', `${info.id} is part of a team, and cannot go on by itself. ${remedy}`);
   }
 
-  // A turn that is stopped while it waits in a cluster's queue has never begun.
-  let wanted = 0;
-  const runOf = (from: number, state: State, { ended, keepWarm }: StartedTurn): Run => {
+  // The number of the requested turn. The state may never reach it, since a turn can be stopped while it is still in a
+  // cluster's queue.
+  let wantedTurn = 0;
+  const createRun = (from: number, state: State, { ended, keepWarm }: StartedTurn): Run => {
     let end: number | undefined;
     const result = ended.then((ending) => {
       end = state.seq;
       drafts.wake(info.id);
       return runResultOf(
         info.id,
-        summaryOf(state.turns < wanted ? {} : state, ending),
+        summaryOf(state.turns < wantedTurn ? {} : state, ending),
         outputOf(request.output)?.schema,
       );
     });
@@ -122,28 +128,32 @@ export async function startRun(
   };
 
   try {
-    // A turn that was sent to a cluster may not have begun, and is then newer than any answer but a key's.
+    // A turn that was sent to a cluster may not have begun, so the state's last ending may belong to an older turn.
+    // Only a key's stored result can be trusted then.
     const isSent = await services.dispatcher.isSent(info.id);
-    // Looked for before the lease too, so that any number of callers can fetch a finished key at once.
-    let answered = isSent && !key ? undefined : await alreadyAnswered(conversation, request, digest);
+    // The result is also looked for before the lease is taken, so that any number of callers can fetch a finished key
+    // at once.
+    let answered = isSent && !key ? undefined : await findStoredResult(conversation, request, digest);
     if (!answered && !isSent) {
       await conversation.acquire();
-      answered = await alreadyAnswered(conversation, request, digest);
+      answered = await findStoredResult(conversation, request, digest);
     }
     if (answered?.turn) {
       await conversation.release();
-      return runOf(answered.turn.seq - 1, answered, { ended: Promise.resolve(answered.turn.ending ?? INTERRUPTED) });
+      return createRun(answered.turn.seq - 1, answered, {
+        ended: Promise.resolve(answered.turn.ending ?? INTERRUPTED),
+      });
     }
 
     const { state } = conversation;
     const from = state.seq;
-    wanted = state.turns + Number(startsTurn(request, state));
+    wantedTurn = state.turns + Number(startsTurn(request, state));
     const servicesOfRun = {
       ...services,
-      beforeWrite: async () => beforeWrite?.({ conversation: info.id, turn: wanted }),
+      beforeWrite: async () => beforeWrite?.({ conversation: info.id, turn: wantedTurn }),
     };
     const started = await services.dispatcher.start(servicesOfRun, conversation, request, { digest, ...options });
-    return runOf(from, state, { ...started, ended: started.ended.catch(failedWith) });
+    return createRun(from, state, { ...started, ended: started.ended.catch(failedWith) });
   } catch (error) {
     await conversation.release();
     throw error;

@@ -18,7 +18,7 @@ import type { Journal, StreamInfo } from '../journal/index.js';
 import { removeKeptFiles, removePatches, sweepCopies } from '../workers/index.js';
 import { folderOf, removeTempFolder } from '../workspace/index.js';
 import type { RuntimeOptions } from './options.js';
-import { type Overview, overviewOf } from './overview.js';
+import { loadOverview, type Overview } from './overview.js';
 import { findConversation, type Run } from './run.js';
 import { ActiveRuns, createScope, type RunOptions, type Scope } from './scope.js';
 import { openServices, type ScopeOptions, scopedServices } from './services.js';
@@ -44,9 +44,12 @@ export interface Runtime {
   ): AsyncIterable<RunEvent>;
   /** Where a conversation stands, with the approvals that it waits for. */
   conversation(id: string, options?: { namespace?: string }): Promise<Overview>;
-  /** The most recently used first. */
+  /** Lists conversations, with the most recently used first. */
   conversations(options?: { namespace?: string; folder?: string; limit?: number }): Promise<Overview[]>;
-  /** Answers a pending approval, from any process. A run that waits goes on; one that has ended, when it is resumed. */
+  /**
+   * Answers a pending approval, from any process. A run that is waiting continues at once. A run that has ended gets
+   * the answer when it is resumed.
+   */
   answer(conversation: string, approval: string, answer: Approval, options?: { namespace?: string }): Promise<void>;
   /** The id of the conversation that most recently worked in `folder`. */
   latestConversation(folder: string, options?: { namespace?: string }): Promise<string | undefined>;
@@ -56,7 +59,7 @@ export interface Runtime {
   close(): Promise<void>;
 }
 
-/** What a conversation and its workers keep outside the journal. */
+/** Removes the files that a conversation and its workers keep outside the journal. */
 async function removeFolders(services: Services, info: StreamInfo): Promise<void> {
   for (const worker of await services.journal.list(info.namespace, { parent: info.id }))
     await removeFolders(services, worker);
@@ -82,16 +85,16 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
       yield* follow({ journal, drafts, conversation: id, end }, after, signal);
     },
     conversation: async (id, { namespace } = {}) =>
-      overviewOf(services, await findConversation(services, id, namespace)),
+      loadOverview(services, await findConversation(services, id, namespace)),
     async conversations({ namespace = DEFAULT_NAMESPACE, folder, limit } = {}) {
       const overviews: Overview[] = [];
       for (const info of await journal.list(namespace, { folder: folder && folderOf(folder), limit }))
-        overviews.push(await overviewOf(services, info));
+        overviews.push(await loadOverview(services, info));
       return overviews;
     },
     async answer(conversation, id, answer, { namespace } = {}) {
       const info = await findConversation(services, conversation, namespace);
-      const pending = (await overviewOf(services, info)).approvals.find((asked) => asked.id === id);
+      const pending = (await loadOverview(services, info)).approvals.find((asked) => asked.id === id);
       if (!pending)
         throw new LonghaulError(
           'no_approval',

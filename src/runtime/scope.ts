@@ -1,4 +1,4 @@
-// The ways to start work on a set of services, and the record of the work that is still going.
+// Starts runs and teams on a set of services, and tracks those that are still going.
 import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
 import {
@@ -16,11 +16,14 @@ import { leadByCode, type Team, type TeamRequest } from '../workers/index.js';
 import { type BeforeWrite, type Run, type RunStartOptions, startRun } from './run.js';
 
 export interface RunOptions {
-  /** Stops the request and the commands, and leaves a conversation that can be continued. */
+  /** Aborting it stops the model request and the commands, and leaves a conversation that can be continued. */
   signal?: AbortSignal;
-  /** Without it, whatever needs approval is denied. */
+  /** Answers requests for approval. Without it, whatever needs approval is denied. */
   approve?: Approver;
-  /** @internal Awaited before every call, hook and check, of the agent or its workers, that can change the workspace. */
+  /**
+   * @internal This is awaited before every call, hook and check that can change the workspace, in the agent or its
+   * workers.
+   */
   beforeWrite?: BeforeWrite;
 }
 
@@ -70,7 +73,7 @@ async function startWithSnapshots(services: Services, request: RunRequest, optio
   const defaults = await snapshot(services.defaults, folder);
   const own = request.profile && (await snapshot(request.profile, folder));
   const withServers = withSecretsOf({ ...services, defaults: defaults.profile }, own?.profile);
-  // A cluster stores the request before any briefing, so it must wait until all secrets are known.
+  // A cluster stores the request before the turn begins, so all the workspace's secrets must be found first.
   return startRun(
     await withSecretsIn(withServers, request.workspace, services.dispatcher.distributed),
     { ...request, profile: own?.profile },

@@ -9,13 +9,13 @@ import { McpServers, type Tool } from '../tools/index.js';
 import { createDispatcher } from './dispatcher.js';
 import { modelNameOf, optionsSchema, type RuntimeOptions, registeredModels } from './options.js';
 
-/** Beside the journal, so that work outlives a restart of the machine as the journal does. */
+/** Isolated copies are kept beside the journal, so that they survive a restart of the machine as the journal does. */
 function copiesFolderFor({ files: [file], shared }: Journal, env: Env): string {
   if (file) return dirname(file);
   return shared ? stateFolder(env) : env.TMPDIR || tmpdir();
 }
 
-/** What a scope replaces. Whatever it leaves out stays as the runtime has it. */
+/** The options that a scope replaces. For any that it leaves out, the runtime's value applies. */
 export type ScopeOptions = Pick<RuntimeOptions, 'tools' | 'checks' | 'defaults' | 'skills'> & {
   /** `false` leaves the scope's agents without a memory. */
   memory?: false;
@@ -26,7 +26,7 @@ function requireDistinctNames(tools: readonly Tool[]): void {
   if (twice) throw new LonghaulError('invalid_options', `Two tools are named ${twice.name}. Rename one.`);
 }
 
-/** `close` closes all that this has opened. A journal that was given open is left open. */
+/** `close` closes everything that this function opened. A journal that was passed in already open is left open. */
 export function openServices(options: RuntimeOptions): { services: Services; close: () => Promise<void> } {
   parseOrThrow(optionsSchema, options, 'invalid_options', "The runtime's configuration");
   const { env = process.env, model, tools = [], clock = systemClock } = options;

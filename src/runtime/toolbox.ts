@@ -1,4 +1,5 @@
-// Which tools an agent holds: the built-in and registered ones as its profile amends them, its skills and its MCP servers.
+// Chooses an agent's tools: the built-in and registered tools that its profile allows, its skills and its MCP servers'
+// tools.
 import { resolve } from 'node:path';
 import type { ParentScope, Services } from '../agent/index.js';
 import type { Conversation } from '../conversation/index.js';
@@ -16,10 +17,10 @@ import {
   WORKSPACE_TOOLS,
 } from '../tools/index.js';
 import { ALWAYS_GRANTABLE, COORDINATION_TOOL_NAMES, loadCoordinationTools, subagentTool } from '../workers/index.js';
-import { toolNamesWith } from './profile-tools.js';
+import { allToolNames } from './profile-tools.js';
 
 export interface Toolbox {
-  /** In the order in which requests list them. */
+  /** The tools that requests list, in order. */
   listed: Tool[];
   callable: Map<string, Tool>;
   sections: Sections;
@@ -63,12 +64,15 @@ async function fixedTools(profile: Profile, own: readonly Tool[], hasWorkspace: 
   return [...known.values()].filter((tool) => granted.get(tool.name) ?? isDefault(tool));
 }
 
-/** On an MCP tool that is not named, the pattern that spells out most of its name decides. */
-function servedBy({ tools = {} }: Profile): (name: string) => boolean {
-  const spelled = (pattern: string) => pattern.replaceAll('*', '').length;
+/**
+ * Returns a test of whether the profile allows an MCP tool. If the profile does not name the tool, the matching pattern
+ * with the most literal characters decides.
+ */
+function mcpToolFilter({ tools = {} }: Profile): (name: string) => boolean {
+  const literalLength = (pattern: string) => pattern.replaceAll('*', '').length;
   const patterns = Object.keys(tools)
     .filter((name) => name.includes('__') && name.includes('*'))
-    .sort((a, b) => spelled(b) - spelled(a) || byCodeUnit(a, b));
+    .sort((a, b) => literalLength(b) - literalLength(a) || byCodeUnit(a, b));
   return (name) => tools[name] ?? tools[patterns.find((pattern) => fits(pattern, name)) ?? name] ?? true;
 }
 
@@ -79,10 +83,10 @@ export async function openToolbox(
   turn: { root: string | undefined; task: string; signal: AbortSignal; parentScope: ParentScope | undefined },
 ): Promise<Toolbox> {
   const { root, task, signal, parentScope } = turn;
-  const heldAbove = (name: string) => parentScope?.capabilities.tools?.has(name) ?? true;
+  const leadHas = (name: string) => parentScope?.capabilities.tools?.has(name) ?? true;
   const wanted = (name: string) =>
-    profile.tools?.[name] !== false && (heldAbove(name) || ALWAYS_GRANTABLE.includes(name));
-  const isServed = servedBy(profile);
+    profile.tools?.[name] !== false && (leadHas(name) || ALWAYS_GRANTABLE.includes(name));
+  const allowsMcpTool = mcpToolFilter(profile);
   // A subagent can do no more than the worker that calls it, so that worker's lead need not hold it.
   const fixed = (await fixedTools(profile, services.tools, root !== undefined)).filter(
     ({ name }) => wanted(name) || name in subagentsOf(profile),
@@ -91,7 +95,7 @@ export async function openToolbox(
     SKILL_TOOL_NAMES.every(wanted)
       ? skillTools({
           inline: skillsOf(profile),
-          folders: (heldAbove('load_skill') ? services.skillFolders : []).map((folder) => resolve(root ?? '.', folder)),
+          folders: (leadHas('load_skill') ? services.skillFolders : []).map((folder) => resolve(root ?? '.', folder)),
           held: state.setup?.tools.some(({ name }) => SKILL_TOOL_NAMES.includes(name)) ?? false,
           task,
         })
@@ -101,7 +105,7 @@ export async function openToolbox(
       namespace: info.namespace,
       memo: state.setup?.mcp,
       shelf: (name) => new StoredValue(services.journal, info.namespace, name),
-      wanted: (name) => wanted(name) && isServed(name),
+      wanted: (name) => wanted(name) && allowsMcpTool(name),
       signal,
     }),
   ]);
@@ -115,7 +119,7 @@ export async function openToolbox(
     sections: Object.assign({}, ...sets.map(({ sections }) => sections)),
     warnings: [
       ...sets.flatMap(({ warnings = [] }) => warnings),
-      ...(parentScope ? [] : doubtsAbout(profile, toolNamesWith([...services.tools, ...listed]))),
+      ...(parentScope ? [] : doubtsAbout(profile, allToolNames([...services.tools, ...listed]))),
     ],
     mcp: mcp.memo,
   };

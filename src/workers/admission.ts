@@ -14,48 +14,55 @@ import {
 } from '../conversation/index.js';
 import { codeOf, describeAmount, hashOf, LonghaulError } from '../core/index.js';
 import type { Amounts, JsonObject, Spawn } from '../journal/index.js';
-import { type Lead, requireHeld } from './inheritance.js';
+import { type Lead, requireWithinCapabilities } from './inheritance.js';
 import type { ExtendedAssignment } from './team.js';
 
-export interface Order<Output = unknown> extends ExtendedAssignment<Output> {
-  /** The call that gives it. Given again by the same call, it is the same attempt. */
+/** An assignment, with the fields that only a model's spawn adds. */
+export interface SpawnRequest<Output = unknown> extends ExtendedAssignment<Output> {
+  /** The id of the tool call that spawns the worker. If that call runs again, it is still the same attempt. */
   call?: string;
-  /** The lead's context, for a worker that starts from it. */
+  /** Returns the lead's context, for a worker that starts as a fork of it. */
   fork?: () => { base: number; shape: string; inherited: JsonObject };
   forked?: boolean;
 }
 
-const digestOf = (order: Order) =>
-  hashOf(JSON.stringify([digestOfRequest(order, order.folder), order.workspace, order.continues, order.forked]));
+const digestOfSpawn = (request: SpawnRequest) =>
+  hashOf(
+    JSON.stringify([digestOfRequest(request, request.folder), request.workspace, request.continues, request.forked]),
+  );
 
-export const workerIdOf = ({ conversation }: Lead, { key, continues }: Order): string =>
+export const workerIdOf = ({ conversation }: Lead, { key, continues }: SpawnRequest): string =>
   continues ?? hashOf(JSON.stringify([conversation.info.id, key]), 16);
 
-/** The member that already has the order's key. Throws if it had it for something else. */
-export function memberFor(roster: Roster, order: Order): Member | undefined {
-  const member = roster.members.get(order.key);
-  if (!member || member.digest === digestOf(order)) return member;
+/** Finds the worker that already has the request's key. Throws if the key was used for different work. */
+export function findMember(roster: Roster, request: SpawnRequest): Member | undefined {
+  const member = roster.members.get(request.key);
+  if (!member || member.digest === digestOfSpawn(request)) return member;
   throw new LonghaulError(
     'key_mismatch',
-    `The key "${order.key}" was used with another task, profile, check, workspace or folder. Give the same again to resume it, or use a new key.`,
+    `The key "${request.key}" was used with another task, profile, check, workspace or folder. Give the same again to resume it, or use a new key.`,
   );
 }
 
-/** Whether the member's stored result answers the order. One whose conversation has moved on cannot be resumed. */
-export const isAnswered = (roster: Roster, member: Member, { call }: Order): boolean =>
+/**
+ * Whether to return the worker's stored result instead of running it again. That is so if it cannot be resumed, if this
+ * same call spawned it, or if its conversation has since gone on under another key.
+ */
+export const usesStoredResult = (roster: Roster, member: Member, { call }: SpawnRequest): boolean =>
   member.settled !== undefined &&
   (!member.settled.ending.resumable ||
     (call !== undefined && member.call === call) ||
     roster.newestIn(member.worker) !== member);
 
+/** Returns once the lead's budget has `held` free. It waits for refunds while any may come, and otherwise throws. */
 async function requireFunds(
   lead: Lead,
   held: Partial<Amounts>,
   refund: (dimension: Dimension) => Promise<boolean>,
 ): Promise<void> {
   for (;;) {
-    const rooms = await readHeadroom(lead.services.journal, progressOf(lead).accounts);
-    const short = rooms.find(
+    const headrooms = await readHeadroom(lead.services.journal, progressOf(lead).accounts);
+    const short = headrooms.find(
       ({ account, dimension, free }) => !account.shared && (held[dimension] ?? 0) > Math.max(0, free),
     );
     if (!short) return;
@@ -70,41 +77,44 @@ async function requireFunds(
   }
 }
 
-/** `refund` may wait for other workers to give something back, and tells whether they have. */
+/**
+ * Reserves the worker's budget and journals its spawn. If the budget is short, `refund` may wait for other workers to
+ * give some back, and returns whether they did.
+ */
 export async function admit(
   lead: Lead,
   roster: Roster,
-  order: Order,
+  request: SpawnRequest,
   options: { detached: boolean; refund: (dimension: Dimension) => Promise<boolean> },
 ): Promise<void> {
   const { services, conversation } = lead;
-  const { key, call, fork, continues, task, profile, check, forked } = order;
-  const worker = workerIdOf(lead, order);
+  const { key, call, fork, continues, task, profile, check, forked } = request;
+  const worker = workerIdOf(lead, request);
   const [member, earlier] = [roster.members.get(key), roster.newestIn(worker)];
   if (continues && !earlier?.settled)
     throw new LonghaulError(
       'no_worker',
       `${continues} is not a settled worker of this team, so it cannot be continued.`,
     );
-  const workspace = order.workspace ?? earlier?.workspace ?? 'read-only';
-  requireHeld(lead, { ...order, workspace });
+  const workspace = request.workspace ?? earlier?.workspace ?? 'read-only';
+  requireWithinCapabilities(lead, { ...request, workspace });
 
   const child = await conversation.worker(worker);
   await services.journal.open(child.info);
   const turn = member?.turn ?? child.state.turns + 1;
   const before = (child.state.turns === turn && child.state.turn?.bill) || emptyBill();
-  // A budget is for the key, not for the attempt, so to run it again adds nothing.
-  const budget = { ...member?.budget, ...JSON.parse(JSON.stringify(order.budget ?? {})) };
+  // A budget covers all the attempts under one key, so running the key again does not add to it.
+  const budget = { ...member?.budget, ...JSON.parse(JSON.stringify(request.budget ?? {})) };
   const caps = capsOf(budget);
   const held = byDimension((name) =>
     caps[name] === undefined ? undefined : Math.max(0, caps[name] - amountsOf(before)[name]),
   );
-  const name = order.profile?.name ?? earlier?.name ?? (order.forked ? 'fork' : 'worker');
+  const name = request.profile?.name ?? earlier?.name ?? (request.forked ? 'fork' : 'worker');
   const spawn: Spawn = {
     worker,
     key,
     name,
-    digest: digestOf(order),
+    digest: digestOfSpawn(request),
     turn,
     from: child.state.seq,
     before,

@@ -47,9 +47,9 @@ test('a cap is passed by no more than the error in the estimates of the prompts 
   const { usd } = await withTeam(
     runtime,
     { key: 't', workspace: { root }, budget: { maxCostUsd: 0.5 } },
-    async (crew) => {
-      await Promise.all(jobs(workers).map(([, job]) => crew.run({ ...job, profile })));
-      return crew.balance();
+    async (team) => {
+      await Promise.all(jobs(workers).map(([, job]) => team.run({ ...job, profile })));
+      return team.balance();
     },
   );
   expect(usd.spent).toBeGreaterThan(0.5);
@@ -68,24 +68,24 @@ test("a worker's budget is reserved at its spawn, settled once, and the rest ref
     usd: { total: 1, free: 0.9, reserved: 0, spent: 0.1 },
     rounds: { total: 10, free: 9, reserved: 0, spent: 1 },
   };
-  await withTeam(runtime, request, async (crew) => {
-    const running = crew.run(job);
+  await withTeam(runtime, request, async (team) => {
+    const running = team.run(job);
     await eventually(() => expect(requestsOf('job')).toHaveLength(1));
-    expect(await crew.balance()).toEqual({
+    expect(await team.balance()).toEqual({
       usd: { total: 1, free: 0.4, reserved: 0.6, spent: 0 },
       rounds: { total: 10, free: 6, reserved: 4, spent: 0 },
     });
     done.open();
     await running;
-    expect(await crew.balance()).toEqual(settled);
+    expect(await team.balance()).toEqual(settled);
   });
-  expect(await withTeam(runtime, request, (crew) => crew.run(job).then(() => crew.balance()))).toEqual(settled);
+  expect(await withTeam(runtime, request, (team) => team.run(job).then(() => team.balance()))).toEqual(settled);
 });
 
 test('code waits for a refund, and gets an exhausted result if none can come', async () => {
   const { runtime } = await team({ job: [] });
-  const results = await withTeam(runtime, { key: 't', budget: { maxRounds: 5 } }, (crew) =>
-    Promise.all([4, 4, 6].map((maxRounds, n) => crew.run({ key: `${n}`, task: 'job', budget: { maxRounds } }))),
+  const results = await withTeam(runtime, { key: 't', budget: { maxRounds: 5 } }, (team) =>
+    Promise.all([4, 4, 6].map((maxRounds, n) => team.run({ key: `${n}`, task: 'job', budget: { maxRounds } }))),
   );
   expect(results.map(({ outcome }) => outcome)).toEqual(['succeeded', 'succeeded', 'exhausted']);
 });
@@ -171,8 +171,8 @@ test('no more workers are at work than there are slots', async () => {
   };
   const { runtime } = await team({ job: [work] });
   const profile = { model: { cache: 'off' } };
-  await withTeam(runtime, { key: 't', budget: { maxConcurrency: 3 } }, (crew) =>
-    Promise.all(jobs(12).map(([, job]) => crew.run({ ...job, profile }))),
+  await withTeam(runtime, { key: 't', budget: { maxConcurrency: 3 } }, (team) =>
+    Promise.all(jobs(12).map(([, job]) => team.run({ ...job, profile }))),
   );
   expect(most).toBe(3);
 });
@@ -180,11 +180,11 @@ test('no more workers are at work than there are slots', async () => {
 test('a team whose code throws leaves its workers to be resumed, and one that returns cancels them', async () => {
   const { runtime, requestsOf } = await team({ job: [never] });
   const leave = (attempt, then) =>
-    withTeam(runtime, { key: 't' }, async (crew) => {
-      void crew.run({ key: 'a', task: 'job' });
+    withTeam(runtime, { key: 't' }, async (team) => {
+      void team.run({ key: 'a', task: 'job' });
       await eventually(() => expect(requestsOf('job')).toHaveLength(attempt));
-      await expect(crew.run({ key: 'a', task: 'job' })).rejects.toMatchObject({ code: 'duplicate_key' });
-      return then(crew);
+      await expect(team.run({ key: 'a', task: 'job' })).rejects.toMatchObject({ code: 'duplicate_key' });
+      return then(team);
     });
   await expect(leave(1, () => Promise.reject(new Error('A bug.')))).rejects.toThrow('A bug.');
   const id = await leave(2, ({ conversation }) => conversation);

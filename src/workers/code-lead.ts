@@ -31,19 +31,22 @@ import { recountBudgets } from './finish.js';
 import { createRootScope } from './inheritance.js';
 import { defaultsForWorkers, withAbsolutePaths } from './lead.js';
 import { WorkerPool } from './pool.js';
-import { wholePatch } from './stored-patches.js';
-import { heldFolder, rulesWithin } from './subfolder.js';
+import { readOriginalPatch } from './stored-patches.js';
+import { resolveSubfolder, rulesWithin } from './subfolder.js';
 import type { Assignment, Balance, Team, WorkerResult } from './team.js';
-import { transcriptOf } from './transcript.js';
-import { failureTogether } from './trial.js';
+import { readTranscript } from './transcript.js';
+import { checkTogether } from './trial.js';
 
 export interface TeamRequest
   extends Pick<RunRequest, 'workspace' | 'budget' | 'model' | 'namespace' | 'allowCheckEdits'> {
-  /** Names the team. Run again under the same key, it pays only for what is unfinished. */
+  /** Names the team. When the team runs again under the same key, it pays only for unfinished work. */
   key: string;
-  /** @internal Its workers need code that only this process has, unless they are given a kit. */
+  /**
+   * @internal The workers need code that only this process has, so they run here. A worker with an extension factory
+   * can still run elsewhere.
+   */
   local?: boolean;
-  /** @internal Its workers are refused every call that reaches outside the workspace. */
+  /** @internal The workers are denied every call that reaches outside the workspace. */
   denyExternalEffects?: boolean;
 }
 
@@ -85,7 +88,7 @@ async function runWorker(pool: WorkerPool, given: Assignment, caller: Caller): P
   const assignment = parseOrThrow(assignmentSchemas[caller], given, 'invalid_request', 'The assignment');
   const profile = assignment.profile && (await snapshot(assignment.profile, conversation.info.folder ?? '.')).profile;
   const key = scrub(assignment.key, services.keys);
-  const folder = (assignment.folder && heldFolder(pool.lead, assignment)) || undefined;
+  const folder = (assignment.folder && resolveSubfolder(pool.lead, assignment)) || undefined;
   const { worker, summary, patch, kept } = await pool
     .run({ ...assignment, key, profile, folder })
     .catch((error: unknown) => {
@@ -96,12 +99,12 @@ async function runWorker(pool: WorkerPool, given: Assignment, caller: Caller): P
   return {
     ...(await runResultOf(worker, asStored(summary, services.keys), outputOf(assignment.output)?.schema)),
     key,
-    patch: patch && (await wholePatch(services, conversation.info, patch)),
+    patch: patch && (await readOriginalPatch(services, conversation.info, patch)),
     kept,
   };
 }
 
-function teamOf(pool: WorkerPool, caller: Caller): Team {
+function createTeam(pool: WorkerPool, caller: Caller): Team {
   const { services, conversation, signal } = pool.lead;
   const { id, namespace, folder } = conversation.info;
   return {
@@ -110,23 +113,23 @@ function teamOf(pool: WorkerPool, caller: Caller): Team {
     signal,
     run<Output>(assignment: Assignment<Output>) {
       const result = runWorker(pool, assignment, caller) as Promise<WorkerResult<Output>>;
-      result.catch(() => {}); // a worker that the code has left behind is cancelled, which is no fault
+      result.catch(() => {}); // A worker that the lead never awaits is cancelled, and that is not an error.
       return result;
     },
     async once<T extends Json>(key: string, work: () => T | Promise<T>) {
-      const shelf = new StoredValue(services.journal, namespace, JSON.stringify([id, key]), id);
-      if (!(await shelf.get())) {
+      const stored = new StoredValue(services.journal, namespace, JSON.stringify([id, key]), id);
+      if (!(await stored.get())) {
         const boxed = asStored({ value: await work() }, services.keys);
-        await shelf.update((first) => first ?? boxed);
+        await stored.update((first) => first ?? boxed);
         await services.journal.flush();
       }
-      return ((await shelf.get()) as { value: T }).value;
+      return ((await stored.get()) as { value: T }).value;
     },
     async transcript(worker, maxChars = MAX_TRANSCRIPT_CHARS) {
       if (!(await pool.roster()).newestIn(worker))
         throw new LonghaulError('no_worker', `${worker} is not a worker of this team.`);
       const lines: string[] = [];
-      for await (const { line } of transcriptOf(services.journal, worker)) lines.push(line);
+      for await (const { line } of readTranscript(services.journal, worker)) lines.push(line);
       return bounded(lines.join('\n'), maxChars, undefined);
     },
     async apply(patch) {
@@ -138,16 +141,16 @@ function teamOf(pool: WorkerPool, caller: Caller): Team {
         env: services.env,
       });
       const allow = (paths: string[]) => void paths.map((path) => files.writable(path));
-      const whole = await wholePatch(services, conversation.info, patch);
+      const whole = await readOriginalPatch(services, conversation.info, patch);
       return pool.lead.runScope.oneAtATime(() => applyPatch(root, whole, { env: withoutSecrets(services.env), allow }));
     },
-    failureTogether: (results, check) => failureTogether(pool.lead, results, check),
+    checkTogether: (results, check) => checkTogether(pool.lead, results, check),
     async balance() {
-      const rooms = await readHeadroom(
+      const headrooms = await readHeadroom(
         services.journal,
         progressOf(pool.lead).accounts.filter(({ shared }) => !shared),
       );
-      const entries = rooms.map(({ dimension, cap, free, held, inFlight, spent }) => [
+      const entries = headrooms.map(({ dimension, cap, free, held, inFlight, spent }) => [
         dimension,
         { total: cap, free, reserved: held + inFlight, spent },
       ]);
@@ -156,7 +159,7 @@ function teamOf(pool: WorkerPool, caller: Caller): Team {
   };
 }
 
-async function open(
+async function beginTeamTurn(
   services: Services,
   conversation: Conversation,
   key: string,
@@ -187,13 +190,13 @@ async function open(
 }
 
 export async function leadByCode<T>(
-  ofRuntime: Services,
+  runtimeServices: Services,
   given: TeamRequest,
   lead: (team: Team) => T | Promise<T>,
   options: { newId(): string; signal: AbortSignal; approve: Approver | undefined; caller: Caller },
 ): Promise<T> {
   const request = parseOrThrow(teamSchemas[options.caller], given, 'invalid_request', 'The team');
-  const services = await withSecretsIn(ofRuntime, request.workspace);
+  const services = await withSecretsIn(runtimeServices, request.workspace);
   const { namespace = DEFAULT_NAMESPACE, model, budget = {} } = request;
   const key = scrub(request.key, services.keys);
   const folder = request.workspace && folderOf(request.workspace.root);
@@ -203,7 +206,7 @@ export async function leadByCode<T>(
     await services.journal.open({ id: options.newId(), namespace, key, folder }),
   );
   await conversation.acquire();
-  const limits = await open(services, conversation, key, folder, budget).catch(async (error: unknown) => {
+  const limits = await beginTeamTurn(services, conversation, key, folder, budget).catch(async (error: unknown) => {
     await conversation.release();
     throw error;
   });
@@ -237,7 +240,7 @@ export async function leadByCode<T>(
   let result: { value: T } | { error: unknown } | undefined;
   const ending = await deadline.over(services.clock, async (): Promise<Ending> => {
     try {
-      result = { value: await lead(teamOf(pool, options.caller)) };
+      result = { value: await lead(createTeam(pool, options.caller)) };
       return { outcome: 'succeeded', checked: false, resumable: false };
     } catch (error) {
       result = { error };

@@ -1,4 +1,5 @@
-// Where isolated workers work. A copy lives only while its worker is unsettled; after that its patch is in the journal.
+// Manages the copies of the workspace in which isolated workers work. A copy exists only until its worker settles.
+// After that, the worker's patch is in the journal.
 import { existsSync } from 'node:fs';
 import { readdir, rmdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
@@ -14,25 +15,25 @@ import {
   type WorkspaceOptions,
 } from '../workspace/index.js';
 
-const folderOf = ({ copiesFolder }: Services, lead: StreamInfo, kind: 'copies' | 'kept'): string =>
+const leadFolder = ({ copiesFolder }: Services, lead: StreamInfo, kind: 'copies' | 'kept'): string =>
   join(copiesFolder, `longhaul-${kind}-${lead.id.replace(/[^\w-]/g, '_')}`);
 
-/** Where the ignored files that a worker's patch does not hold outlast its copy. */
+/** The folder that keeps a worker's git-ignored files after its copy is removed, since its patch leaves them out. */
 export const keptFolderOf = (services: Services, lead: StreamInfo, worker: string): string =>
-  join(folderOf(services, lead, 'kept'), worker);
+  join(leadFolder(services, lead, 'kept'), worker);
 
 export const removeKeptFiles = (services: Services, lead: StreamInfo): Promise<void> =>
-  removeFolder(folderOf(services, lead, 'kept'));
+  removeFolder(leadFolder(services, lead, 'kept'));
 
 export const copyOf = (services: Services, lead: StreamInfo, worker: string): Isolation => ({
   root: lead.folder ?? '',
-  folder: join(folderOf(services, lead, 'copies'), worker),
+  folder: join(leadFolder(services, lead, 'copies'), worker),
   env: withoutSecrets(services.env),
   hidden: services.hidden,
 });
 
-/** The lead's workspace, moved to `root` in the copy. */
-export async function workspaceIn(
+/** Returns the lead's workspace options, with their paths moved to `root` in the copy. */
+export async function workspaceInCopy(
   copy: Isolation,
   root: string,
   workspace: WorkspaceOptions,
@@ -47,10 +48,11 @@ export async function workspaceIn(
 export async function sweepCopies(
   services: Services,
   lead: StreamInfo,
-  isSpare: (worker: string) => Promise<boolean>,
+  shouldRemove: (worker: string) => Promise<boolean>,
 ): Promise<void> {
-  const folder = folderOf(services, lead, 'copies');
+  const folder = leadFolder(services, lead, 'copies');
   if (!existsSync(folder)) return;
-  for (const worker of await readdir(folder)) if (await isSpare(worker)) await discard(copyOf(services, lead, worker));
+  for (const worker of await readdir(folder))
+    if (await shouldRemove(worker)) await discard(copyOf(services, lead, worker));
   await rmdir(folder).catch(() => {});
 }

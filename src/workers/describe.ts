@@ -1,4 +1,4 @@
-// A worker's ending and its bill, in the words that its lead and the user read.
+// Describes a worker's ending and its bill, for its lead and for the user.
 
 import { bounded } from '../context/index.js';
 import { amountsOf, costUsdOf, type Settlement } from '../conversation/index.js';
@@ -6,11 +6,10 @@ import { describeAmount, plural } from '../core/index.js';
 import type { Ending, KeptFiles, TurnSummary } from '../journal/index.js';
 
 export const MAX_ANSWER_CHARS = 8000;
-/** The share of an answer's characters that a patch may fill. */
+/** A patch may be this long, as a share of the limit on the worker's answer. */
 const PATCH_SHARE = 0.4;
 const MAX_KEPT_NAMED = 10;
 
-/** An ending in a word or three. */
 export function describeEnding({ outcome, checked, failedIn }: Ending): string {
   if (outcome === 'succeeded') return checked ? 'succeeded, checked' : 'succeeded, unchecked';
   const where = { start: 'before starting', work: 'in the work', check: 'in the check', service: 'in a service' };
@@ -44,7 +43,7 @@ export function describeSettlement(
     .join('\n');
 }
 
-/** A settlement as a program gets it. */
+/** The form in which a code-mode program receives a settlement. */
 export function valueOfSettlement({ worker, key, summary, patch, kept }: Settlement) {
   const { outcome, checked, error, failedIn, output } = summary.ending;
   return {

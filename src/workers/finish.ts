@@ -1,4 +1,5 @@
-// Accounts for workers that are not running. It needs no model, so it works on a whole tree that a dead process left.
+// Stops and settles workers, and recounts their budgets. None of this needs a model, so it also works on a whole tree
+// of workers that a dead process left behind.
 import { existsSync } from 'node:fs';
 import { cancelled, failedInService, type Services, settleLostRequest, summaryOf } from '../agent/index.js';
 import {
@@ -13,9 +14,9 @@ import { canonical, messageOf } from '../core/index.js';
 import { type Account, type Amounts, type Ending, type TurnSummary, whenFree } from '../journal/index.js';
 import { changesOf, discard } from '../workspace/index.js';
 import { copyOf, keptFolderOf } from './copies.js';
-import { storablePatch } from './stored-patches.js';
+import { redactPatch } from './stored-patches.js';
 
-/** Whether the worker has stopped only for now: with its lead, or on a question to the user. */
+/** Whether the worker has only paused, because it was interrupted with its lead or is waiting for the user's answer. */
 export const isPause = ({ outcome, error }: Ending): boolean =>
   outcome === 'interrupted' || error?.code === 'awaiting_approval';
 
@@ -43,7 +44,7 @@ export async function settle(
   const keepIn = keptFolderOf(services, lead.info, worker.worker);
   const changes = worked
     ? await changesOf(copy, { keepIn, keys: services.keys })
-        .then(async ({ patch, kept }) => ({ patch: await storablePatch(services, lead.info, patch), kept }))
+        .then(async ({ patch, kept }) => ({ patch: await redactPatch(services, lead.info, patch), kept }))
         .catch((error: unknown) => {
           summary = {
             ...ended,
@@ -58,12 +59,15 @@ export async function settle(
   await lead.record({ type: 'worker_settled', ...settlement, patch: blob });
   if (hasCopy && summary === ended) {
     await lead.flush();
-    await discard(copy).catch(() => {}); // the next sweep tries again
+    await discard(copy).catch(() => {}); // The next sweep tries again.
   }
   return { ...settlement, patch };
 }
 
-/** In a cluster, a worker can outlive the process of its lead. Load the worker's conversation only after this. */
+/**
+ * Stops a worker that runs in another process, where it may have outlived its lead's process. Load the worker's
+ * conversation only after this returns.
+ */
 export async function stopWorker(services: Services, lead: Conversation, worker: string): Promise<void> {
   lead.abandoned.throwIfAborted();
   await services.dispatcher.stopSent(services, lead, worker);
@@ -90,7 +94,7 @@ async function withLease<T>(
   }
 }
 
-/** Cancels all beneath a worker, and the worker too unless it has ended by itself, and settles it. */
+/** Cancels all the workers beneath a worker, and the worker itself unless it has already ended. Then settles it. */
 export async function cancelAndSettle(
   services: Services,
   lead: Conversation,
@@ -118,8 +122,9 @@ export async function cancelAndSettleAll(services: Services, lead: Conversation,
 }
 
 /**
- * Brings the bills of a whole tree up to date, lost requests included. Returns what that tree has spent and holds, as
- * an account at its top would show it. `accounts` are those that the lead goes on with.
+ * Brings the bills of a whole tree of workers up to date, including requests that a crash lost. Returns what the tree
+ * has spent and reserved, as the lead's own account would show it. `accounts` are the accounts that the lead continues
+ * with.
  */
 export async function recountBudgets(
   services: Services,
@@ -128,7 +133,7 @@ export async function recountBudgets(
 ): Promise<Record<'spent' | 'held', Partial<Amounts>>> {
   const sameCaps =
     accounts && services.dispatcher.distributed && canonical(accounts) === canonical(lead.state.turn?.accounts);
-  // Those that are at work elsewhere keep their own books, and are stopped only to be held to other caps.
+  // Workers in other processes keep their own bills up to date, so they are stopped only if the caps may have changed.
   if (!sameCaps) await stopWorkers(services, lead);
   let [held, spentOfHeld]: Partial<Amounts>[] = [];
   for (const worker of Object.values(lead.state.workers)) {

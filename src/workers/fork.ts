@@ -1,17 +1,28 @@
-// A worker that starts from its lead's context, and so reads the lead's cache.
+// A fork is a worker that starts from its lead's context, so its first request reads the lead's prompt cache.
 
 import { STATE_SHAPE, type State } from '../conversation/index.js';
 import type { JsonObject } from '../journal/index.js';
 import { FORKED } from './workers.prompt.js';
 
-export function forkOf({ seq, base, setup, priced, context, lastRequest, cache, measure, files, recorded }: State): {
+export function forkContext({
+  seq,
+  base,
+  setup,
+  priced,
+  context,
+  lastRequest,
+  cache,
+  measure,
+  files,
+  recorded,
+}: State): {
   base: number;
   shape: string;
   inherited: JsonObject;
 } {
   const items = context.items.map((item) => {
     if (item.kind !== 'round') return item;
-    // A view would let a repeated read rest on a blob of the lead's.
+    // The view is dropped. Otherwise a repeated read could be answered from a blob that belongs to the lead.
     const parts = item.parts.map((part) =>
       part.type === 'call'
         ? {

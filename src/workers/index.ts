@@ -4,12 +4,12 @@ export { removeKeptFiles, sweepCopies } from './copies.js';
 export { describeSpend } from './describe.js';
 export { stopWorkers } from './finish.js';
 export { ALWAYS_GRANTABLE, createRootScope, createRunScope } from './inheritance.js';
-export { COORDINATION_TOOL_NAMES, leadOf, withCoordination, withoutPrefix } from './lead.js';
+export { COORDINATION_TOOL_NAMES, createLead, withCoordination, withoutPrefix } from './lead.js';
 export { WorkerPool } from './pool.js';
 export { TreeReader, type WorkerNode } from './status.js';
 export { removePatches } from './stored-patches.js';
 export type { Assignment, Balance, ExtendedAssignment, Team, WorkerResult } from './team.js';
 export { subagentTool } from './tools/subagents.js';
 
-/** They are loaded only for a profile that grants one of them. */
+/** The coordination tools are loaded only for a profile that names one of them. */
 export const loadCoordinationTools = async () => (await import('./tools/index.js')).COORDINATION_TOOLS;

@@ -1,4 +1,4 @@
-// What a lead hands down. A worker never holds a tool, permission, model or folder that its lead lacks.
+// What a worker inherits from its lead. A worker never has a tool, permission, model or folder that its lead lacks.
 
 import type { Approver, Capabilities, RunScope, Services, Slot } from '../agent/index.js';
 import type { Conversation } from '../conversation/index.js';
@@ -10,7 +10,10 @@ import type { Assignment } from './team.js';
 const DEFAULT_DEPTH = 3;
 const DEFAULT_CONCURRENCY = 8;
 
-/** They only speak upwards, or read what the worker's own profile holds. */
+/**
+ * A worker may have these tools even if its lead lacks them. They only talk to the lead, or read the worker's own
+ * skills.
+ */
 export const ALWAYS_GRANTABLE = ['report_finding', 'ask_parent', 'submit_result', 'skill_search', 'load_skill'];
 
 export function createRunScope(
@@ -37,20 +40,20 @@ export function createRootScope(services: Services, root: Conversation, budget: 
 
 export interface Lead {
   services: Services;
-  /** The host as a worker gets it, with the defaults that lie under its profile. */
+  /** Returns the services for a worker, with the defaults that its profile is layered on. */
   servicesFor(worker: { profile?: Profile; forked?: boolean }): Services;
   conversation: Conversation;
   signal: AbortSignal;
   approve: Approver | undefined;
   runScope: RunScope;
-  /** Unset for code. */
+  /** A lead that is code has no slot. */
   slot?: Slot;
   depth: number;
   capabilities: Capabilities;
 }
 
-/** Throws, with the remedy, if the assignment asks for more than the lead holds. */
-export function requireHeld(
+/** Throws if the assignment asks for a depth, workspace, model or tool that the lead cannot give. */
+export function requireWithinCapabilities(
   { capabilities, depth, runScope }: Lead,
   { profile = {}, model, workspace }: Assignment,
 ): void {

@@ -1,4 +1,4 @@
-// What makes an agent a lead: the coordination tools in its profile, and what it has to hand down.
+// Makes an agent a lead: adds the coordination tools to its profile, and works out what its workers may inherit.
 import { resolve } from 'node:path';
 import type { ParentScope } from '../agent/index.js';
 import { type Profile, skillsOf, subagentsOf } from '../profile/index.js';
@@ -6,7 +6,7 @@ import type { WorkspaceOptions } from '../workspace/index.js';
 import type { Lead } from './inheritance.js';
 import { AUTHORING_SKILL } from './workers.prompt.js';
 
-/** What `team` grants. */
+/** The tools that a request with `team: true` grants. */
 const LEAD_TOOLS = [
   'spawn_worker',
   'await_event',
@@ -22,7 +22,7 @@ const LEAD_TOOLS = [
 ];
 export const COORDINATION_TOOL_NAMES = [...LEAD_TOOLS, 'report_finding'];
 
-/** Profiles written for Tangle's agent runtime name the tools with this. */
+/** Profiles that were written for Tangle's agent runtime put this prefix before the names of the coordination tools. */
 const PREFIX = /^agent_runtime_coordination_/;
 const SKILL = { kind: 'inline', name: 'authoring-profiles', content: AUTHORING_SKILL } as const;
 
@@ -37,7 +37,10 @@ export function withoutPrefix(profile: Profile): Profile {
   };
 }
 
-/** The profile as it is stored: one that can spawn carries its own copy of the skill, whatever a later release bundles. */
+/**
+ * Returns the profile to store. A profile that can spawn workers gets its own copy of the authoring skill, so that a
+ * later release does not change it.
+ */
 export function withCoordination(given: Profile, defaults: Profile, team = false): Profile {
   const profile = withoutPrefix(given);
   if (team) profile.tools = { ...Object.fromEntries(LEAD_TOOLS.map((name) => [name, true])), ...profile.tools };
@@ -46,7 +49,10 @@ export function withCoordination(given: Profile, defaults: Profile, team = false
   return { ...profile, resources: { ...profile.resources, skills: [...(profile.resources?.skills ?? []), SKILL] } };
 }
 
-/** A worker leads others only if its own profile says so. Hooks on calls follow it down, as its lead's MCP servers do. */
+/**
+ * Returns the defaults for a lead's workers. They leave out the tools for leading, which a worker gets only from its
+ * own profile. They include the lead's MCP servers and its hooks on calls.
+ */
 export function defaultsForWorkers(
   { tools = {}, subagents = {}, ...defaults }: Profile,
   { hooks, mcp }: Profile,
@@ -61,9 +67,9 @@ export const withAbsolutePaths = (workspace: WorkspaceOptions): WorkspaceOptions
   readOnly: workspace.readOnly?.map((path) => resolve(workspace.root, path)),
 });
 
-export function leadOf(
+export function createLead(
   agent: Pick<Lead, 'services' | 'conversation' | 'signal' | 'approve' | 'runScope' | 'slot'>,
-  held: {
+  own: {
     profile: Profile;
     model: string;
     tools: ReadonlyMap<string, unknown>;
@@ -77,18 +83,18 @@ export function leadOf(
   parentScope: ParentScope | undefined,
 ): Lead {
   const { services } = agent;
-  const { profile, model, workspaceReadOnly, readOnly = false } = held;
+  const { profile, model, workspaceReadOnly, readOnly = false } = own;
   const above = parentScope?.capabilities;
   const named = { ...above?.named, ...subagentsOf(profile) };
   const namedModels = Object.values(named).flatMap((each) => each.model?.default ?? []);
-  const workspace = held.workspace && withAbsolutePaths(held.workspace);
+  const workspace = own.workspace && withAbsolutePaths(own.workspace);
   return {
     ...agent,
     servicesFor: ({ forked }) =>
       forked ? services : { ...services, defaults: defaultsForWorkers(services.defaults, profile) },
     depth: parentScope?.depth ?? 0,
     capabilities: {
-      tools: new Set(held.tools.keys()),
+      tools: new Set(own.tools.keys()),
       models: new Set([model, ...(above?.models ?? []), ...namedModels]),
       model,
       rules: [...(above?.rules ?? []), profile],
@@ -96,9 +102,9 @@ export function leadOf(
       workspace,
       workspaceReadOnly: workspaceReadOnly || (workspace?.readOnly?.includes(workspace.root) ?? false),
       readOnly: readOnly || (above?.readOnly ?? false),
-      allowCheckEdits: held.allowCheckEdits || above?.allowCheckEdits,
-      denyExternalEffects: held.denyExternalEffects || above?.denyExternalEffects,
-      local: held.local || above?.local,
+      allowCheckEdits: own.allowCheckEdits || above?.allowCheckEdits,
+      denyExternalEffects: own.denyExternalEffects || above?.denyExternalEffects,
+      local: own.local || above?.local,
     },
   };
 }

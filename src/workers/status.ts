@@ -1,4 +1,4 @@
-// A run's workers as they stand, read from the journal alone, so that any process can watch them.
+// Reads the status of a run's workers from the journal alone, so that any process can watch them.
 
 import { withUnrecorded } from '../agent/index.js';
 import { openCalls } from '../context/index.js';
@@ -14,13 +14,13 @@ export interface WorkerNode {
   /** `queued`, `running`, `waiting` (for its workers), `asking`, `interrupted`, or how it ended. */
   status: string;
   settled: boolean;
-  /** The call that it is in, or its question. */
+  /** The call that the worker is running, or the question that it has asked. */
   doing?: string;
-  /** When it last wrote to the journal. */
+  /** When the worker last wrote to the journal. */
   activeAt: number;
-  /** Its own and its workers'. */
+  /** The bill of the worker and of all the workers beneath it. */
   bill: Bill;
-  /** The part of that which its lead's bill does not have yet. */
+  /** The part of `bill` that has not yet been added to the lead's bill. */
   uncounted: Bill;
   workers: WorkerNode[];
 }
@@ -37,11 +37,11 @@ function activityOf({ turn, context, workers }: State): Pick<WorkerNode, 'status
   return waits ? { status: 'waiting' } : { status: 'running', doing: call && describeCall(call.name, call.input) };
 }
 
-/** Each `read` takes in only what has been written since the last. */
+/** Reads a conversation's tree of workers. Each `read` fetches only the entries that were written since the last. */
 export class TreeReader {
   readonly #roster: Roster;
   readonly #readers = new Map<string, TreeReader>();
-  /** By the entry that settled them. */
+  /** The nodes of settled workers, by the `seq` of the entry that settled them. */
   readonly #settled = new Map<number, WorkerNode>();
   #state: State | undefined;
 
@@ -52,7 +52,7 @@ export class TreeReader {
     this.#roster = new Roster(journal, info.id);
   }
 
-  /** In the order in which they were spawned. */
+  /** Returns the workers in the order in which they were spawned. */
   async read(): Promise<WorkerNode[]> {
     const state = await this.#catchUp();
     if (state.spawns === 0) return [];
@@ -60,12 +60,12 @@ export class TreeReader {
     const nodes: WorkerNode[] = [];
     for (const member of (await this.#roster.catchUp()).members.values())
       nodes.push(
-        (member.settled && this.#settled.get(member.settled.seq)) || (await this.#nodeOf(member, state, leased)),
+        (member.settled && this.#settled.get(member.settled.seq)) || (await this.#readNode(member, state, leased)),
       );
     return nodes;
   }
 
-  async #nodeOf(
+  async #readNode(
     { worker: id, key, name, turn, settled }: Member,
     lead: State,
     leadIsLeased: boolean,

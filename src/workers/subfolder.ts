@@ -1,4 +1,4 @@
-// A worker that works in one folder of its team's directory. It holds no more there than the team does.
+// Sets up a worker in one folder of its team's directory. The worker has no more rights there than the team has.
 import { join, relative, resolve } from 'node:path';
 import { LonghaulError } from '../core/index.js';
 import { deniedReadsOf, type Profile, permissionsOf, type Rule, rulesOf } from '../profile/index.js';
@@ -6,11 +6,14 @@ import { folderOf, isInside, openWorkspace, repositoryOf, type WorkspaceOptions 
 import type { Lead } from './inheritance.js';
 import type { Assignment } from './team.js';
 
-/** Their patterns are not paths. */
+/** The permission patterns of these tools are not paths. */
 const PATHLESS = ['execute_command', 'web_fetch'];
 
-/** The folder's real path from the team's directory. Throws unless the team itself may use it in that way. */
-export function heldFolder(lead: Lead, { folder = '.', workspace: mode }: Assignment): string {
+/**
+ * Returns the folder's real path, relative to the team's directory. Throws unless the team itself may read the folder
+ * or, for a shared workspace, write to it.
+ */
+export function resolveSubfolder(lead: Lead, { folder = '.', workspace: mode }: Assignment): string {
   const { services, conversation, capabilities } = lead;
   if (!capabilities.workspace)
     throw new LonghaulError('no_workspace', 'A worker can have a folder only if its team has.');
@@ -31,14 +34,16 @@ export function heldFolder(lead: Lead, { folder = '.', workspace: mode }: Assign
   return relative(root, mode === 'shared' ? files.writable(real) : files.readable(real));
 }
 
-/** The rest of the team's directory stays in sight, and neither it nor its repository can be changed. */
+/** The worker can still read the rest of the team's directory, but cannot change that or the repository. */
 export function workspaceWithin(team: WorkspaceOptions, folder: string): WorkspaceOptions {
   const store = repositoryOf(team.root)?.store;
   const readOnly = [...(team.readOnly ?? []), team.root, ...(store ? [store] : [])];
   return { ...team, root: join(team.root, folder), readOnly };
 }
 
-/** The team's rules were written from its own directory, and must mean the same paths from `folder`. */
+/**
+ * Rewrites the team's rules, which are relative to its own directory, so that they mean the same paths from `folder`.
+ */
 export function rulesWithin(defaults: Profile, folder: string): Profile {
   const up = relative(folder, '.');
   const moved = (rule: Rule): Rule[] => {

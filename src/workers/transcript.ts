@@ -1,4 +1,4 @@
-// A conversation's stream as text, for another agent to read.
+// Renders a conversation's stream as text, for another agent to read.
 import { bounded } from '../context/index.js';
 import { describeResult } from '../conversation/index.js';
 import { type Entry, entriesOf, type Journal, type JournalEvent, textOf } from '../journal/index.js';
@@ -6,8 +6,8 @@ import { describeEnding } from './describe.js';
 
 const MAX_RESULT_CHARS = 2000;
 
-/** Undefined for bookkeeping. */
-function lineOf(event: JournalEvent): string | undefined {
+/** Returns undefined for an event that is only bookkeeping. */
+function transcriptLine(event: JournalEvent): string | undefined {
   const short = (text: string) => bounded(text, MAX_RESULT_CHARS, undefined);
   switch (event.type) {
     case 'turn_started':
@@ -35,13 +35,13 @@ function lineOf(event: JournalEvent): string | undefined {
   }
 }
 
-export async function* transcriptOf(
+export async function* readTranscript(
   journal: Journal,
   conversation: string,
   after = 0,
 ): AsyncGenerator<Pick<Entry, 'seq'> & { line: string }> {
   for await (const { seq, event } of entriesOf(journal, conversation, after)) {
-    const line = lineOf(event);
+    const line = transcriptLine(event);
     if (line) yield { seq, line };
   }
 }

@@ -3,20 +3,20 @@ import { bounded } from '../context/index.js';
 import { codeOf, digestOf } from '../core/index.js';
 import { runCheck } from '../tools/index.js';
 import { applyPatch, discard, isolate, restoreKept } from '../workspace/index.js';
-import { copyOf, workspaceIn } from './copies.js';
+import { copyOf, workspaceInCopy } from './copies.js';
 import type { Lead } from './inheritance.js';
 import type { WorkerResult } from './team.js';
 
 const MAX_FEEDBACK_CHARS = 4000;
 
-/** What the check printed, if it fails. A patch that conflicts is left out, as it will be from the real merge. */
-export async function failureTogether(
+/** Returns the check's output if it fails. A patch that conflicts is left out, as it will be from the real merge. */
+export async function checkTogether(
   { services, conversation, capabilities, signal }: Lead,
   results: readonly WorkerResult[],
   check: string,
 ): Promise<string | undefined> {
   if (!capabilities.workspace) return undefined;
-  // The same folder on every run, so that a rerun takes away what a crash left.
+  // The folder's name is the same on every run, so that a rerun removes a copy that a crash left behind.
   const copy = copyOf(
     services,
     conversation.info,
@@ -32,7 +32,7 @@ export async function failureTogether(
       await applyPatch(root, patch, copy);
       if (kept) await restoreKept(kept.folder, root);
     }
-    const workspace = await workspaceIn(copy, root, capabilities.workspace);
+    const workspace = await workspaceInCopy(copy, root, capabilities.workspace);
     const extensions = {
       ...workspace.extensions,
       hidden: [...services.hidden, ...(workspace.extensions?.hidden ?? [])],

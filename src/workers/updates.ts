@@ -1,4 +1,4 @@
-// What a lead hears of its workers, and the waiting for it.
+// Waits for updates from a lead's workers (settlements, findings and questions), and shows them to the lead.
 
 import { maxResultChars, stoppedFor, type Turn } from '../agent/index.js';
 import { hasPendingWorkers, isOpen, settlementAt, type WorkerUpdate } from '../conversation/index.js';
@@ -9,41 +9,41 @@ import { describeSettlement, MAX_ANSWER_CHARS, valueOfSettlement } from './descr
 /** The part of `WorkerPool` that this module uses. */
 interface Pool {
   readonly busy: readonly string[];
-  readonly stoppage: unknown;
-  until<T>(look: (spokenTo: boolean) => Promise<T | undefined>, signal?: AbortSignal): Promise<T | undefined>;
+  readonly stopError: unknown;
+  until<T>(look: (hasMessage: boolean) => Promise<T | undefined>, signal?: AbortSignal): Promise<T | undefined>;
 }
 
-async function told(
+async function renderUpdate(
   { services: { journal }, conversation, tools }: Pick<Turn, 'services' | 'conversation' | 'tools'>,
-  news: WorkerUpdate,
+  update: WorkerUpdate,
   maxChars: number,
 ) {
-  if (news.type === 'settled') {
-    const settlement = await settlementAt(journal, conversation.info.id, news.seq);
+  if (update.type === 'settled') {
+    const settlement = await settlementAt(journal, conversation.info.id, update.seq);
     const text = describeSettlement(settlement, maxChars);
     const isCut = tools.has('observe_agent') && text !== describeSettlement(settlement, Infinity);
     return { text: isCut ? `${text}\nobserve_agent gives all of it.` : text, value: valueOfSettlement(settlement) };
   }
-  const { type, id, worker, text } = news;
-  const asks = isOpen(conversation.state, news) ? `waits for your answer to question ${id}` : 'had asked';
+  const { type, id, worker, text } = update;
+  const asks = isOpen(conversation.state, update) ? `waits for your answer to question ${id}` : 'had asked';
   return {
     text: `Worker ${worker} ${type === 'finding' ? 'reports' : asks}:\n${text}`,
     value: { type, id: worker, question: type === 'question' ? id : undefined, text },
   };
 }
 
-/** All the news that is waiting, as much as fits a result, and the event that marks it as heard. */
+/** Returns as many of the waiting updates as fit in a tool result, and the event that marks them as read. */
 export async function takeUpdates(turn: Turn, pool: Pool, maxChars = maxResultChars(turn)) {
-  const { news } = turn.conversation.state;
-  const share = Math.max(500, Math.min(MAX_ANSWER_CHARS, maxChars / (2 * news.length)));
-  const items: Awaited<ReturnType<typeof told>>[] = [];
-  let room = maxChars * 0.9;
-  for (const each of news) {
-    const item = await told(turn, each, share);
-    if ((room -= item.text.length) < 0 && items.length) break;
+  const updates = turn.conversation.state.news;
+  const share = Math.max(500, Math.min(MAX_ANSWER_CHARS, maxChars / (2 * updates.length)));
+  const items: Awaited<ReturnType<typeof renderUpdate>>[] = [];
+  let charsLeft = maxChars * 0.9;
+  for (const each of updates) {
+    const item = await renderUpdate(turn, each, share);
+    if ((charsLeft -= item.text.length) < 0 && items.length) break;
     items.push(item);
   }
-  const [more, live] = [news.length - items.length, pool.busy.length];
+  const [more, live] = [updates.length - items.length, pool.busy.length];
   const footer = [more && `${more} more are waiting.`, live ? `Still live: ${live}.` : 'No worker is live.']
     .filter(Boolean)
     .join(' ');
@@ -62,8 +62,9 @@ const declined = ({ id, worker }: Report): ConversationEvent => ({
 });
 
 /**
- * Parks until there is news or a message, or nothing is left to wait for. With `all`, only a question counts as news
- * while any worker is live. Throws if a worker cannot go on without the user.
+ * Gives up the slot and waits until there is an update or a message, or nothing is left to wait for. With `all`, a
+ * question is the only update that ends the wait while any worker is live. Throws if a worker cannot go on without the
+ * user.
  */
 export async function awaitUpdates(
   turn: Pick<Turn, 'signal' | 'conversation' | 'slot'>,
@@ -73,31 +74,35 @@ export async function awaitUpdates(
 ): Promise<void> {
   const { conversation, slot } = turn;
   const { state } = conversation;
-  const look = async (spokenTo: boolean) => {
-    if (pool.stoppage && codeOf(pool.stoppage) !== 'awaiting_approval') throw pool.stoppage;
-    if (spokenTo || state.news.some(({ type }) => type === 'question' || !all)) return true;
-    const { news, questions } = state;
+  const look = async (hasMessage: boolean) => {
+    if (pool.stopError && codeOf(pool.stopError) !== 'awaiting_approval') throw pool.stopError;
+    if (hasMessage || state.news.some(({ type }) => type === 'question' || !all)) return true;
+    const { news: updates, questions } = state;
     if (pool.busy.some((id) => !questions.some(({ worker }) => worker === id))) return undefined;
-    if (news.length) return true;
+    if (updates.length) return true;
     if (pool.busy.length === 0) {
-      if (hasPendingWorkers(state) && !turn.signal.aborted) throw pool.stoppage;
+      if (hasPendingWorkers(state) && !turn.signal.aborted) throw pool.stopError;
       return true;
     }
-    // A lead that has heard everything, and waits while all its workers wait for it, has no answer to give.
+    // The lead has read every update, and is waiting while all its workers wait for its answer. Their questions are
+    // declined to end the deadlock.
     await conversation.record(...questions.map(declined));
     return undefined;
   };
   await slot.parked(() => pool.until(look, signal));
 }
 
-/** Puts the waiting news before a model that did not ask for it. */
+/** Shows the waiting updates to a model that did not ask for them. */
 export async function deliverUpdates(turn: Turn, pool: Pool): Promise<void> {
   if (turn.conversation.state.news.length === 0) return;
   const { text, heard } = await takeUpdates(turn, pool);
   await turn.conversation.record(heard, { type: 'noticed', about: 'news', text });
 }
 
-/** A lead that answers while workers are live is waiting for them, so the answer is not yet its last word. */
+/**
+ * When a lead answers while its workers are live, the answer is not final. The lead waits for them and gets their
+ * updates.
+ */
 export async function waitForWorkers(turn: Turn, pool: Pool): Promise<Ending | void> {
   try {
     await awaitUpdates(turn, pool, true);

@@ -3,7 +3,7 @@
 export const FORKED =
   'You are a fork of the agent that made this call, and that agent goes on without you. Do only the task that follows.';
 
-export const STOPPED_SHORT = 'Its lead stopped short. Spawn the same key to resume it.';
+export const LEAD_ENDED_EARLY = 'Its lead stopped short. Spawn the same key to resume it.';
 
 export const fromLead = (text: string): string => `Your lead says: ${text}`;
 

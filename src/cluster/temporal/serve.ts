@@ -7,16 +7,16 @@ import { workflowBundle } from './workflow-bundle.js';
 
 export interface QueueTask {
   id: string;
-  /** Aborts if someone cancels it in Temporal. */
+  /** Aborts if someone cancels the task in Temporal. */
   cancelled: AbortSignal;
   /** Aborts when this process is to stop. */
   draining: AbortSignal;
-  /** Lets the process take another job while this one only waits. */
-  aside<T>(wait: () => Promise<T>): Promise<T>;
+  /** Frees the task's slot during `wait`, so that the process can take another task. */
+  withoutSlot<T>(wait: () => Promise<T>): Promise<T>;
 }
 
 /** `again` puts the id back in the queue. So does an error, a few times, unless its code is `unknown_job`. */
-export type Handler = (job: QueueTask) => Promise<'done' | 'again'>;
+export type Handler = (task: QueueTask) => Promise<'done' | 'again'>;
 
 export interface Server {
   /** Settles once every job has been finished or put back. Rejects if Temporal refuses to serve this process. */
@@ -24,9 +24,15 @@ export interface Server {
   drain(): void;
 }
 
-/** Each is a write to Temporal's database, and they are most of its load. The workflow waits 5 s for one. */
+/**
+ * Each heartbeat is a write to Temporal's database, and heartbeats are most of its load. The workflow waits 5 s for
+ * one.
+ */
 const HEARTBEAT_MS = 2000;
-/** A process that is paused is still handed one job for each poll that it has open, and each costs a timeout. */
+/**
+ * Only one poll is kept open, because a paused process is still handed a job for each open poll, and each costs a
+ * timeout.
+ */
 const ONE_POLL = { type: 'simple-maximum', maximum: 1 } as const;
 
 function tunerFor(slots: Slots): WorkerTuner {
@@ -49,8 +55,11 @@ function tunerFor(slots: Slots): WorkerTuner {
   };
 }
 
-/** One that wakes goes on at once, since the slot that it left may be held by a poll that nothing will answer. */
-function asideFrom(slots: Slots): QueueTask['aside'] {
+/**
+ * A task that stops waiting continues at once, even beyond the limit. The slot that it freed may be held by a poll that
+ * nothing will answer.
+ */
+function slotReleaser(slots: Slots): QueueTask['withoutSlot'] {
   let waits = 0;
   return async (wait) => {
     if (waits++ === 0) slots.give();
@@ -71,7 +80,7 @@ export async function serve(
     PEERS,
     () => Promise.all([import('@temporalio/worker'), import('@temporalio/activity')]),
   );
-  // This throws where the program has set Temporal up for itself, and then that holds.
+  // This throws if the program has already set Temporal up, and then the program's settings stay.
   attempt(() =>
     Runtime.install({
       shutdownSignals: [],
@@ -90,7 +99,12 @@ export async function serve(
     context.cancelled.catch(() => context.cancellationDetails?.cancelRequested && cancelled.abort());
     const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
     try {
-      return await handle({ id, cancelled: cancelled.signal, draining: draining.signal, aside: asideFrom(slots) });
+      return await handle({
+        id,
+        cancelled: cancelled.signal,
+        draining: draining.signal,
+        withoutSlot: slotReleaser(slots),
+      });
     } catch (error) {
       const message = messageOf(error);
       options.log(`${id}: ${message}`);
@@ -112,7 +126,8 @@ export async function serve(
     tuner: tunerFor(slots),
     activityTaskPollerBehavior: ONE_POLL,
     workflowTaskPollerBehavior: ONE_POLL,
-    // A workflow is idle for nearly all its life, and its few steps are replayed faster than a dead cache is given up on.
+    // No workflow is cached. A workflow is idle for nearly all its life, and replaying its few steps is faster than
+    // timing out on the cache of a dead process.
     maxCachedWorkflows: 0,
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
   }).catch((error: unknown) => connection.close().then(() => refused(error)));

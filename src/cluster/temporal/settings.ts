@@ -1,4 +1,4 @@
-// Which Temporal server, namespace and task queue the environment names.
+// Reads the Temporal server, namespace and task queue from the environment.
 import { readFileSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { codeOf, type Env, field, LonghaulError, messageOf } from '../../core/index.js';
@@ -6,7 +6,7 @@ import { codeOf, type Env, field, LonghaulError, messageOf } from '../../core/in
 export interface QueueSettings {
   namespace: string;
   taskQueue: string;
-  /** As both of Temporal's kinds of connection take it. */
+  /** These options fit both the client's `Connection` and the worker's `NativeConnection`. */
   connection: {
     address: string;
     apiKey?: string;
@@ -19,7 +19,7 @@ export const PEERS = ['@temporalio/client', '@temporalio/worker', '@temporalio/w
 const PREFIX = 'LONGHAUL_TEMPORAL_';
 const invalid = (message: string) => new LonghaulError('invalid_setting', message);
 
-/** Undefined unless `LONGHAUL_TEMPORAL_ADDRESS` is set. */
+/** Returns undefined unless `LONGHAUL_TEMPORAL_ADDRESS` is set. */
 export function queueSettings(env: Env): QueueSettings | undefined {
   const text = (name: string) => env[PREFIX + name]?.trim() || undefined;
   const address = text('ADDRESS');
@@ -32,7 +32,7 @@ export function queueSettings(env: Env): QueueSettings | undefined {
     try {
       return path === undefined ? undefined : readFileSync(path);
     } catch (error) {
-      // A value that is the key itself must not be shown, and the error's message quotes it.
+      // The error's message quotes the value, which may be the private key itself, so the message is not shown.
       const cause =
         getSystemErrorMap()
           .get(Number(field(error, 'errno')))
@@ -58,9 +58,9 @@ export function queueSettings(env: Env): QueueSettings | undefined {
 export const unreachable = ({ connection, namespace }: QueueSettings, error: unknown): LonghaulError =>
   new LonghaulError(
     'temporal_unavailable',
-    `Cannot use the namespace ${namespace} of Temporal at ${connection.address}: ${causesOf(error)}. Check the ${PREFIX} variables, and that the server is up.`,
+    `Cannot use the namespace ${namespace} of Temporal at ${connection.address}: ${rootCause(error)}. Check the ${PREFIX} variables, and that the server is up.`,
   );
 
 /** Temporal wraps the reason in errors that say only what was being tried. */
-export const causesOf = (error: unknown): string =>
-  error instanceof Error && error.cause ? causesOf(error.cause) : messageOf(error).replace(/\.$/, '');
+export const rootCause = (error: unknown): string =>
+  error instanceof Error && error.cause ? rootCause(error.cause) : messageOf(error).replace(/\.$/, '');

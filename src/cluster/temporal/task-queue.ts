@@ -1,20 +1,23 @@
 // Puts ids in a Temporal task queue. It knows nothing of what they stand for.
 import type { Client } from '@temporalio/client';
 import { field, importPeer, systemClock } from '../../core/index.js';
-import { causesOf, PEERS, type QueueSettings, unreachable } from './settings.js';
+import { PEERS, type QueueSettings, rootCause, unreachable } from './settings.js';
 
-/** `stopped` is by someone's hand, in Temporal. `lost` is all else that has left the queue. */
-export type Standing = { is: 'open' | 'stopped' | 'lost' } | { is: 'failed'; reason: string };
+/**
+ * `stopped` means that someone cancelled or terminated the workflow in Temporal. `lost` means that it has left the
+ * queue in some other way, without failing.
+ */
+export type QueueStatus = { is: 'open' | 'stopped' | 'lost' } | { is: 'failed'; reason: string };
 
 const CONNECT_MS = 5000;
 const CALL_MS = 10_000;
 /** How long a server that has answered before may be away. */
 const OUTAGE_MS = 120_000;
 /** gRPC's codes for a call that was cancelled, timed out, was throttled or aborted, or found no server. */
-const PASSING = new Set<unknown>([1, 4, 8, 10, 14]);
+const TRANSIENT_CODES = new Set<unknown>([1, 4, 8, 10, 14]);
 const ACTIVITY_QUEUE = 2;
 
-const isPassing = (error: unknown) => PASSING.has(field(error, 'cause', 'code') ?? field(error, 'code'));
+const isTransient = (error: unknown) => TRANSIENT_CODES.has(field(error, 'cause', 'code') ?? field(error, 'code'));
 const isUnknown = (error: unknown) => field(error, 'name') === 'WorkflowNotFoundError';
 
 export class TaskQueue {
@@ -48,7 +51,7 @@ export class TaskQueue {
         );
         return;
       } catch (error) {
-        if (!isPassing(error) || Date.now() > due) throw unreachable(this.settings, error);
+        if (!isTransient(error) || Date.now() > due) throw unreachable(this.settings, error);
       }
     }
   }
@@ -58,14 +61,14 @@ export class TaskQueue {
     await this.#call(client, () => client.workflow.getHandle(id).cancel());
   }
 
-  /** `open`, too, while the server cannot say. */
-  async standingOf(id: string): Promise<Standing> {
+  /** The status is also `open` while the server cannot be reached. */
+  async fetchStatus(id: string): Promise<QueueStatus> {
     const client = await this.connect();
     const handle = client.workflow.getHandle(id);
     try {
       const { name } = (await this.#call(client, () => handle.describe())).status;
       if (name === 'CANCELLED' || name === 'TERMINATED') return { is: 'stopped' };
-      if (name === 'FAILED') return { is: 'failed', reason: await handle.result().then(String, causesOf) };
+      if (name === 'FAILED') return { is: 'failed', reason: await handle.result().then(String, rootCause) };
       return { is: name === 'RUNNING' ? 'open' : 'lost' };
     } catch (error) {
       return { is: isUnknown(error) ? 'lost' : 'open' };

@@ -1,4 +1,5 @@
-// Temporal runs a workflow from a bundle, which its own release must have made. That takes seconds, so the bundle is kept.
+// Temporal runs a workflow from a bundle, which the same release of Temporal must have built. Building takes seconds,
+// so the bundle is cached.
 import { mkdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -18,7 +19,7 @@ export async function workflowBundle(cacheFolder: string): Promise<{ code: strin
 
   const { bundleWorkflowCode, Runtime } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({ workflowsPath, logger: Runtime.instance().logger });
-  // It only saves time.
+  // The cache only saves time, so a failure to write it is ignored.
   await mkdir(cacheFolder, { recursive: true, mode: 0o700 })
     .then(() => writeAtomically(path, code))
     .catch(() => {});

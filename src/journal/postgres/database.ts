@@ -1,16 +1,19 @@
-// Connections to Postgres, and riding out their loss. Every statement stands alone and is safe to send twice.
+// Connects to Postgres, and retries when a connection is lost. Every statement stands alone and is safe to send twice.
 import type { ClientBase, Pool, PoolClient, QueryResultRow } from 'pg';
 import { type Env, hashOf, importPeer, LonghaulError, secondsFrom, systemClock } from '../../core/index.js';
-import { closed } from '../refusals.js';
-import { explained, isBusy, isCutOff, nameOf } from './faults.js';
+import { closed } from '../errors.js';
+import { explainError, isBusy, isDisconnected, postgresNameOf } from './faults.js';
 import { migrate } from './schema.js';
 
 const RETRY_SECS = 60;
-/** A server that has never answered is more likely misnamed than restarting. */
+/**
+ * Retries end sooner if the server has never answered, since its address is more likely wrong than the server
+ * restarting.
+ */
 const FIRST_RETRY_MS = 3000;
 const CONNECT_MS = 10_000;
 
-/** What the statements count on, whatever the server's defaults are. */
+/** The session settings that the statements rely on, whatever the server's defaults are. */
 const SESSION = `
   SET default_transaction_isolation = 'read committed';
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
@@ -33,7 +36,9 @@ export class Database {
   #pool: Promise<Pool> | undefined;
   #isClosed = false;
   #hasAnswered = false;
-  /** One for all calls, so that those which tidy up after a failure do not each wait as long again. */
+  /**
+   * All calls share one outage, so that the calls which clean up after a failure do not each wait the full time again.
+   */
   #outage: { since: number; seenAt: number } | undefined;
 
   constructor(
@@ -42,7 +47,7 @@ export class Database {
     private readonly options: Options,
   ) {
     this.#url = url.trim();
-    this.name = nameOf(this.#url);
+    this.name = postgresNameOf(this.#url);
     this.#retryMs = (secondsFrom(env, 'LONGHAUL_DATABASE_RETRY_SECS') ?? RETRY_SECS) * 1000;
   }
 
@@ -51,16 +56,16 @@ export class Database {
     for (let pause = 25; ; pause = Math.min(pause * 2, 500)) {
       const sentAt = performance.now();
       try {
-        return await this.once<Row>(text, values);
+        return await this.queryOnce<Row>(text, values);
       } catch (error) {
-        if (!this.#mayPass(error, sentAt)) throw explained(error, this.name);
+        if (!this.#shouldRetry(error, sentAt)) throw explainError(error, this.name);
       }
       await systemClock.sleep(pause * (0.5 + Math.random()));
     }
   }
 
-  /** For work that is done again soon in any case. It throws the driver's own errors. */
-  once<Row extends QueryResultRow>(text: string, values: unknown[]): Promise<Row[]> {
+  /** Sends the statement without retrying, for work that is soon repeated anyway. It throws the driver's own errors. */
+  queryOnce<Row extends QueryResultRow>(text: string, values: unknown[]): Promise<Row[]> {
     if (this.#isClosed) return Promise.reject(closed());
     const sent = this.#send<Row>(text, values).finally(() => this.#running.delete(sent));
     this.#running.add(sent);
@@ -77,7 +82,7 @@ export class Database {
   async close(): Promise<void> {
     if (this.#isClosed) return;
     this.#isClosed = true;
-    // A pool that is ending never answers those who still wait for a connection.
+    // Once the pool is ending, it never answers the statements that still wait for a connection, so they finish first.
     await Promise.allSettled(this.#running);
     await this.#pool?.then((pool) => pool.end()).catch(() => {});
   }
@@ -120,8 +125,8 @@ export class Database {
     this.#ready.add(client);
   }
 
-  #mayPass(error: unknown, sentAt: number): boolean {
-    if (!isBusy(error) && !isCutOff(error)) return false;
+  #shouldRetry(error: unknown, sentAt: number): boolean {
+    if (!isBusy(error) && !isDisconnected(error)) return false;
     const now = performance.now();
     // If nobody has tried for a while, the server may have come and gone in between.
     const since = this.#outage && sentAt - this.#outage.seenAt < CONNECT_MS ? this.#outage.since : now;

@@ -1,12 +1,12 @@
-// Which faults pass by themselves, and what to tell the user of those that do not. Nothing here shows a password.
+// Decides which Postgres errors are transient, and explains the others to the user. No message here shows a password.
 import { attempt, codeOf, field, LonghaulError, messageOf } from '../../core/index.js';
 
 /** The URL without its user, password and parameters. Throws if it is no Postgres URL. */
-export function nameOf(given: string): string {
+export function postgresNameOf(given: string): string {
   const url = given.trim();
   // With a socket's folder as the `host` parameter, the host itself may be empty.
   const parsed = attempt(() => new URL(url.replace('@/', '@localhost/')));
-  // An @ further on shows that a password's own /, ? or # has cut it in two.
+  // An @ after the host means that a /, ? or # in the password has split the URL in the wrong place.
   const cut = parsed && [parsed.pathname, parsed.hash, ...parsed.searchParams.keys()].join().includes('@');
   if (parsed && !cut && /^postgres(ql)?:\/\//i.test(url)) return `postgres://${parsed.host}${parsed.pathname}`;
   throw new LonghaulError(
@@ -16,11 +16,16 @@ export function nameOf(given: string): string {
   );
 }
 
-/** The server is there, but starting, stopping, full, or has undone the statement in favour of another. */
+/**
+ * Whether the server is starting, stopping or out of connections, or has rolled the statement back in favour of
+ * another.
+ */
 export const isBusy = (error: unknown): boolean => /^(57P0[1235]|53300|40001|40P01)$/.test(codeOf(error) ?? '');
 
-/** The driver gives its own errors of this kind no code. */
-export const isCutOff = (error: unknown): boolean =>
+/**
+ * Whether the connection failed. The driver gives its own connection errors no code, so those are matched by message.
+ */
+export const isDisconnected = (error: unknown): boolean =>
   /^(08...|ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)\w+|EAI_AGAIN|ENOTFOUND|ENOENT)$/.test(codeOf(error) ?? '') ||
   /^(Connection terminated|Query read timeout|timeout e|Client has encountered a connection)/.test(messageOf(error));
 
@@ -34,7 +39,7 @@ function remedyFor(error: unknown): string {
   return 'Check LONGHAUL_DATABASE_URL, and that the server is running. All that was recorded is intact.';
 }
 
-export function explained(error: unknown, name: string): LonghaulError {
+export function explainError(error: unknown, name: string): LonghaulError {
   if (error instanceof LonghaulError) return error;
   if (codeOf(error) === '23503')
     return new LonghaulError('journal_no_stream', 'The journal has no such stream. It may have been deleted.');

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import { type Env, hashOf } from '../../core/index.js';
+import { busy, conflict, leaseLost, noStream } from '../errors.js';
 import type { JournalEvent } from '../events.js';
+import { type Holder, isAlive, thisProcess } from '../holder.js';
 import {
   type Append,
   AUXILIARY,
@@ -12,11 +14,9 @@ import {
   type Snapshot,
   type StreamInfo,
 } from '../journal.js';
-import { busy, conflict, leaseLost, noStream } from '../refusals.js';
-import { type Holder, isAlive, thisProcess } from '../sqlite/holder.js';
 import { infoOf, listingOf, movesTo, type StreamRow } from '../stream-row.js';
 import { Database } from './database.js';
-import { Presence, RENEW_MS, TERM } from './presence.js';
+import { LEASE_TERM, Presence, RENEW_MS } from './presence.js';
 
 interface EntryRow {
   seq: number;
@@ -47,7 +47,10 @@ function batchOf(appends: readonly Append[]): [heads: string, entries: string] {
   return [JSON.stringify(heads), JSON.stringify(entries)];
 }
 
-/** It connects when it is first used. A write carries the id of its attempt, by which a repeat knows it was done. */
+/**
+ * The journal connects when it is first used. Each write carries an attempt id, so a retry can tell that it was already
+ * done.
+ */
 export class PostgresJournal implements Journal {
   readonly files = [];
   readonly shared = true;
@@ -62,7 +65,8 @@ export class PostgresJournal implements Journal {
 
   async open(stream: StreamInfo): Promise<StreamInfo> {
     const { id, namespace, key, folder, parent } = stream;
-    // A key is any text of any length, which neither a text column nor an index would take.
+    // The key is indexed by its hash, because a key may be any text of any length, which a text column or an index
+    // would refuse.
     const digest = key === undefined ? null : hashOf(JSON.stringify([namespace, key]));
     const [row] = await this.#db.query<StreamRow>(
       `WITH found AS (SELECT ${STREAM} FROM longhaul.streams WHERE id = $1 OR key_digest = $4 LIMIT 1),
@@ -80,7 +84,7 @@ export class PostgresJournal implements Journal {
       );
       if (moved) return infoOf(moved);
     }
-    // Another process created or wrote it just now.
+    // Another process created or wrote the stream just now.
     return this.open(stream);
   }
 
@@ -112,7 +116,7 @@ export class PostgresJournal implements Journal {
     const sentAt = performance.now();
     const [refusal] = await this.#db.query<{ place: number; length: number | null; fence: number | null }>(
       'SELECT * FROM longhaul.append($1, $2, $3, $4) AS refusal(place, length, fence)',
-      [...batchOf(appends), randomUUID(), TERM],
+      [...batchOf(appends), randomUUID(), LEASE_TERM],
     );
     if (refusal) {
       const { stream, after, fence = null } = appends[refusal.place] as Append;
@@ -120,11 +124,15 @@ export class PostgresJournal implements Journal {
       throw refusal.fence === fence ? conflict(stream, refusal.length, after) : leaseLost(stream);
     }
     for (const { stream } of appends) this.#presence.announce(stream);
-    // What was recorded is about to take effect. If the answer is late, a successor may have called its outcome unknown.
+    // The caller is about to act on what it recorded. If the answer came late, another process may have taken the lease
+    // and reported that action's outcome as unknown, so the lease is confirmed first.
     if (performance.now() - sentAt > RENEW_MS) await Promise.all(appends.map((each) => this.#confirmLease(each)));
   }
 
-  /** Every commit has waited for the disk: one that had not could be lost in a restart that its writer outlives. */
+  /**
+   * There is nothing to flush, because every commit waits for the disk. Otherwise a restart of the server could lose a
+   * write while its writer carried on.
+   */
   async flush(): Promise<void> {}
 
   async read(stream: string, after: number, limit: number): Promise<Entry[]> {
@@ -159,7 +167,7 @@ export class PostgresJournal implements Journal {
     for (let deadFence: number | undefined; ; ) {
       const [row] = await this.#db.query<{ fence: number; holder: Holder; attempt: string }>(
         'SELECT fence, holder, attempt FROM longhaul.acquire($1, $2, $3, $4, $5)',
-        [stream, JSON.stringify(this.#self), attempt, deadFence, TERM],
+        [stream, JSON.stringify(this.#self), attempt, deadFence, LEASE_TERM],
       );
       if (!row) throw noStream(stream);
       if (row.attempt === attempt) return this.#presence.leases.add({ stream, fence: row.fence });
@@ -180,7 +188,7 @@ export class PostgresJournal implements Journal {
   async isLeased(stream: string): Promise<boolean> {
     const [row] = await this.#db.query<{ holder: Holder }>(
       'SELECT holder FROM longhaul.streams s WHERE id = $1 AND longhaul.is_held(s, $2)',
-      [stream, TERM],
+      [stream, LEASE_TERM],
     );
     return row !== undefined && isAlive(row.holder, this.#self, false);
   }
@@ -205,7 +213,10 @@ export class PostgresJournal implements Journal {
     throw this.#db.damaged(`blob ${name} of ${stream} is missing or altered`);
   }
 
-  /** A snapshot follows from the entries, so one from a writer that has lost its lease is merely older. */
+  /**
+   * No lease is checked. A snapshot is computed from the entries, so one from a writer that lost its lease is only
+   * older.
+   */
   async saveSnapshot(stream: string, { seq, shape, state }: Snapshot): Promise<void> {
     const json = JSON.stringify(state);
     await this.#db.query(

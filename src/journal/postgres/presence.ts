@@ -1,24 +1,29 @@
-// What a process does in the background: renewing its leases, and telling and hearing of changes. It has one connection
-// to itself, so that none of this waits behind appends.
+// Renews a process's leases in the background, and sends and receives notifications of changes. It has a connection of
+// its own, so that none of this waits behind appends.
 import { randomUUID } from 'node:crypto';
 import { type Env, hashOf, systemClock } from '../../core/index.js';
 import { HeldLeases } from '../held-leases.js';
 import type { Lease } from '../journal.js';
-import { Subscribers } from '../subscribers.js';
+import { Subscribers } from '../watch.js';
 import { Database } from './database.js';
 
 /** How long a lease lasts without a renewal, by the database's clock. */
-export const TERM = '8 seconds';
+export const LEASE_TERM = '8 seconds';
 export const RENEW_MS = 2000;
-/** Nothing announces that a lease has expired, or a write whose writer died straight after it. */
-const LOOK_AGAIN_MS = 2000;
-const GATHER_MS = 10;
+/**
+ * Subscribers also poll, because nothing announces an expired lease, or a write whose writer died straight after it.
+ */
+const POLL_MS = 2000;
+const BATCH_MS = 10;
 /** A notification holds less than 8,000 bytes. */
-const TOPICS_A_NOTIFICATION = 500;
+const TOPICS_PER_NOTIFICATION = 500;
 
 const topicOf = (stream: string) => hashOf(stream, 12);
 
-/** Returns the leases that were taken. It skips a locked stream rather than wait, since an append renews too. */
+/**
+ * Renews the leases, and returns those that another process has taken. It skips a locked stream rather than wait, since
+ * an append renews the lease too.
+ */
 const RENEW = `
   WITH mine AS (SELECT * FROM unnest($1::text[], $2::integer[]) AS mine(stream, fence)),
   free AS (
@@ -31,7 +36,7 @@ export class Presence {
   readonly leases = new HeldLeases();
   readonly #id = randomUUID();
   readonly #db: Database;
-  readonly #subscribers = new Subscribers(LOOK_AGAIN_MS);
+  readonly #subscribers = new Subscribers(POLL_MS);
   readonly #unannounced = new Set<string>();
   readonly #heartbeat: NodeJS.Timeout;
   #announcing: Promise<void> | undefined;
@@ -42,7 +47,7 @@ export class Presence {
     this.#db = new Database(url, env, {
       connections: 1,
       idleMs: 0,
-      // Soon enough to renew on another before a lease runs out.
+      // A silent connection is dropped soon enough to renew the leases on a new one before they expire.
       silenceMs: 1.5 * RENEW_MS,
       onConnect: async (client) => {
         client.on('notification', ({ payload = '' }) => {
@@ -50,7 +55,7 @@ export class Presence {
           if (sender !== this.#id) for (const topic of topics) this.#subscribers.wake(topic);
         });
         await client.query('LISTEN longhaul');
-        // Whatever was announced until now went unheard.
+        // Notifications that were sent before this connection listened have been missed.
         this.#subscribers.wakeAll();
       },
     });
@@ -65,8 +70,8 @@ export class Presence {
   }
 
   /**
-   * Postgres commits one notifying transaction at a time, wait for the disk included. So a change is announced after
-   * its commit, together with others, by a statement that writes nothing.
+   * Postgres commits only one notifying transaction at a time, including its wait for the disk. So changes are
+   * announced after they commit, in batches, by a statement that writes nothing.
    */
   announce(stream: string): void {
     const topic = topicOf(stream);
@@ -83,22 +88,24 @@ export class Presence {
 
   async #announceAll(): Promise<void> {
     while (this.#unannounced.size > 0) {
-      if (this.#unannounced.size < TOPICS_A_NOTIFICATION) await systemClock.sleep(GATHER_MS);
-      const topics = [...this.#unannounced].slice(0, TOPICS_A_NOTIFICATION);
+      if (this.#unannounced.size < TOPICS_PER_NOTIFICATION) await systemClock.sleep(BATCH_MS);
+      const topics = [...this.#unannounced].slice(0, TOPICS_PER_NOTIFICATION);
       for (const topic of topics) this.#unannounced.delete(topic);
-      await this.#db.once(`SELECT pg_notify('longhaul', $1)`, [[this.#id, ...topics].join(' ')]).catch(() => {});
+      await this.#db.queryOnce(`SELECT pg_notify('longhaul', $1)`, [[this.#id, ...topics].join(' ')]).catch(() => {});
     }
     this.#announcing = undefined;
   }
 
-  /** With no lease to renew, it still finds out whether the connection that listens is alive, and replaces it if not. */
+  /**
+   * Renews the leases. It also runs with none to renew, so that a dead listening connection is noticed and replaced.
+   */
   async #beat(): Promise<void> {
     const held = this.leases.all;
     if (this.#isBeating || (held.length === 0 && this.#subscribers.isEmpty)) return;
     this.#isBeating = true;
-    const values = [held.map(({ stream }) => stream), held.map(({ fence }) => fence), TERM];
+    const values = [held.map(({ stream }) => stream), held.map(({ fence }) => fence), LEASE_TERM];
     // The next append meets the same fault, and has a caller to report it to.
-    for (const lease of await this.#db.once<Lease>(RENEW, values).catch(() => [])) this.leases.lose(lease);
+    for (const lease of await this.#db.queryOnce<Lease>(RENEW, values).catch(() => [])) this.leases.lose(lease);
     this.#isBeating = false;
   }
 }

@@ -1,8 +1,8 @@
-// The tables, and the writes that take more than one step. Each of those is a function, so that the server runs it to
-// its commit without hearing from the client again: a client that is paused or cut off holds no lock.
+// The tables, and the writes that take more than one step. Each such write is a function on the server, which runs to
+// its commit without hearing from the client again. So a client that is paused or cut off holds no lock.
 import type { ClientBase } from 'pg';
 import { LonghaulError } from '../../core/index.js';
-import { tooNew } from '../refusals.js';
+import { tooNew } from '../errors.js';
 
 /** Entry N takes a journal from format N to N + 1. A released entry never changes. */
 const MIGRATIONS = [
@@ -98,7 +98,10 @@ const MIGRATION_LOCK = 0x4c4f4e47;
 
 const TABLES = `SELECT tablename::text FROM pg_tables WHERE schemaname = 'longhaul'`;
 
-/** One message, and so one transaction. Whoever gets the lock second finds nothing left to do. */
+/**
+ * The migration is sent as one message, so it is one transaction. A process that gets the lock second finds nothing to
+ * do.
+ */
 const migration = () => `
   SELECT pg_advisory_xact_lock(${MIGRATION_LOCK});
   DO $migration$ BEGIN
@@ -112,7 +115,7 @@ const migration = () => `
     ).join('\n')}
   END $migration$`;
 
-async function versionIn(client: ClientBase, name: string): Promise<number> {
+async function readVersion(client: ClientBase, name: string): Promise<number> {
   const { rows } = await client.query<{ tables: string[]; encoding: string }>(
     `SELECT ARRAY(${TABLES}) AS tables, current_setting('server_encoding') AS encoding`,
   );
@@ -133,12 +136,14 @@ async function versionIn(client: ClientBase, name: string): Promise<number> {
   );
 }
 
-/** Brings the journal to this release's format. One that is there already needs no right to create anything. */
+/**
+ * Brings the journal to this release's format. If it is already up to date, the user needs no right to create anything.
+ */
 export async function migrate(client: ClientBase, name: string): Promise<void> {
-  let version = await versionIn(client, name);
+  let version = await readVersion(client, name);
   if (version < FORMAT_VERSION) {
     await client.query(migration());
-    version = await versionIn(client, name);
+    version = await readVersion(client, name);
   }
   if (version > FORMAT_VERSION) throw tooNew(name, version, FORMAT_VERSION);
 }

@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import type Libsql from 'libsql';
 import { codeOf, field, LonghaulError, messageOf } from '../../core/index.js';
-import { closed, tooNew } from '../refusals.js';
+import { closed, tooNew } from '../errors.js';
 
 /** libsql aborts the process when it is given any other type, or values outside an array. */
 type Values = readonly (string | number | null)[];
@@ -84,8 +84,8 @@ export class Database {
   }
 
   /**
-   * What `synchronous = FULL` would add to every commit, but on demand and off the event loop. SQLite holds no lock on
-   * the log itself, so a descriptor of our own is safe.
+   * Syncs the write-ahead log, as `synchronous = FULL` would on every commit, but on demand and off the event loop.
+   * SQLite holds no lock on the log itself, so opening a second descriptor is safe.
    */
   async flush(): Promise<void> {
     if (this.#path === IN_MEMORY) return;
@@ -94,7 +94,7 @@ export class Database {
       this.#log ??= openSync(`${this.#path}-wal`, 'r+');
       await promisify(fdatasync)(this.#log);
     } catch (error) {
-      throw this.#explained(error);
+      throw this.#explainError(error);
     }
   }
 
@@ -127,7 +127,7 @@ export class Database {
     const connection = new Connection(this.#path);
     this.#connection = connection;
     connection.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
-    const version = this.#version(); // before any write, so that a file we cannot read stays untouched
+    const version = this.#version(); // This precedes any write, so that a file in an unknown format stays untouched.
     this.#useWriteAheadLog();
     connection.exec('PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON');
     if (version === FORMAT_VERSION) return;
@@ -179,11 +179,11 @@ export class Database {
     try {
       return work();
     } catch (error) {
-      throw this.#explained(error);
+      throw this.#explainError(error);
     }
   }
 
-  #explained(error: unknown): LonghaulError {
+  #explainError(error: unknown): LonghaulError {
     if (error instanceof LonghaulError) return error;
     this.#statements.clear();
     const cause = `${codeOf(error) ?? String(field(error, 'name'))}: ${messageOf(error)}`;

@@ -2,8 +2,10 @@ import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { hashOf } from '../../core/index.js';
+import { busy, conflict, leaseLost, noStream } from '../errors.js';
 import type { JournalEvent } from '../events.js';
 import { HeldLeases } from '../held-leases.js';
+import { type Holder, isAlive, LEASE_MS, thisProcess } from '../holder.js';
 import {
   type Append,
   AUXILIARY,
@@ -14,11 +16,9 @@ import {
   type Snapshot,
   type StreamInfo,
 } from '../journal.js';
-import { busy, conflict, leaseLost, noStream } from '../refusals.js';
 import { infoOf, listingOf, movesTo, type StreamRow } from '../stream-row.js';
-import { Subscribers } from '../subscribers.js';
+import { Subscribers } from '../watch.js';
 import { Database, IN_MEMORY } from './database.js';
-import { type Holder, isAlive, LEASE_MS, thisProcess } from './holder.js';
 
 interface Row extends StreamRow {
   fence: number;
@@ -26,8 +26,8 @@ interface Row extends StreamRow {
   expires_at: number;
 }
 
-/** SQLite cannot tell one process of another's write, so subscribers also look this often. */
-const LOOK_AGAIN_MS = 250;
+/** SQLite cannot notify one process of another's write, so subscribers also poll this often. */
+const POLL_MS = 250;
 
 /** libsql aborts the process on a text column that is not UTF-8, so payloads are read as bytes and verified first. */
 const decode = (bytes: ArrayBuffer): string => Buffer.from(bytes).toString();
@@ -37,7 +37,7 @@ export class SqliteJournal implements Journal {
   readonly shared = false;
   readonly #db: Database;
   readonly #self = thisProcess();
-  readonly #subscribers = new Subscribers(LOOK_AGAIN_MS);
+  readonly #subscribers = new Subscribers(POLL_MS);
   readonly #held = new HeldLeases();
   /** Leases whose release could not be written yet, as on a full disk. */
   readonly #unreleased = new Set<Lease>();

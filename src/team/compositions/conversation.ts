@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { filledSchema, functionSchema } from '../../core/index.js';
 import type { Team } from '../../workers/index.js';
-import { actorIntroduction, answerOf, paragraphs, YOUR_TURN } from './handover.prompt.js';
+import { actorIntroduction, paragraphs, quoteAnswer, YOUR_TURN } from './handover.prompt.js';
 import {
-  ask,
+  askUntil,
   capSchema,
   endedBy,
   type Named,
@@ -16,13 +16,13 @@ import {
 
 export interface ConversationOptions {
   key: string;
-  /** What all the actors are told. */
+  /** The task that all the actors are given. */
   task: string;
-  /** They speak in this order. An actor's own `task` is shown to it alone. */
+  /** The actors speak in this order. An actor's own `task` is shown only to that actor. */
   actors: Record<string, Role & { task?: string }>;
-  /** Asked after every turn. Its `feedback` goes to the next speaker. */
+  /** This is called after every turn. Its `feedback` goes to the next speaker. */
   until?: Until<Named>;
-  /** Of all actors together. */
+  /** The limit on the turns of all the actors together. */
   maxTurns: number;
 }
 
@@ -47,12 +47,12 @@ export async function runConversation(team: Team, options: ConversationOptions):
     for (const [role, actor] of Object.entries(actors)) {
       const continues = results.at(-names.length)?.conversation;
       const opening = continues ? [] : [options.task, actorIntroduction(role, names), actor.task];
-      const said = results.slice(1 - names.length).map((result) => answerOf(result, result.role));
+      const said = results.slice(1 - names.length).map((result) => quoteAnswer(result, result.role));
       const task = paragraphs(...opening, ...said, verdict.feedback, YOUR_TURN);
       const last = { ...(await team.run({ ...actor, task, continues, key: `${key}/${results.length}` })), role };
       results.push(last);
       if (last.outcome !== 'succeeded') return { ended: endedBy(last), last, results };
-      if (until) verdict = await ask(team, until, last, results);
+      if (until) verdict = await askUntil(team, until, last, results);
       if (verdict.passed || results.length >= maxTurns)
         return { ended: verdict.passed ? 'done' : 'max-turns', last, results };
     }

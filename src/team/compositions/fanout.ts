@@ -11,7 +11,10 @@ export interface FanoutOptions<Output = unknown> extends Role<Output> {
 }
 
 export interface MergedResult<Output = unknown> extends WorkerResult<Output> {
-  /** `unchecked` work did not pass its check, alone or merged. A `refused` patch touches what the team may not or cannot write. */
+  /**
+   * `unchecked` means that the work did not pass its check, alone or with the other patches. `refused` means that the
+   * patch touches a path that the team may not or cannot write.
+   */
   merge: Merge | { outcome: 'unchecked' | 'refused'; files: string[]; message: string };
 }
 
@@ -20,7 +23,7 @@ const schema = z.object({
   tasks: z.array(z.union([filledSchema, z.object({ task: filledSchema })])),
 });
 
-const jobsOf = <Output>({ key, tasks, ...role }: FanoutOptions<Output>) =>
+const keyedJobs = <Output>({ key, tasks, ...role }: FanoutOptions<Output>) =>
   tasks.map((job, at) => ({ ...role, ...(typeof job === 'string' ? { task: job } : job), key: `${key}/${at}` }));
 
 /** Runs the tasks side by side. The results are in their order, and one that fails stops no other. */
@@ -29,25 +32,26 @@ export async function fanout<Output = unknown>(
   options: FanoutOptions<Output>,
 ): Promise<WorkerResult<Output>[]> {
   requireValid('fanout', options, schema);
-  return all(jobsOf(options).map((job) => team.run(job)));
+  return all(keyedJobs(options).map((job) => team.run(job)));
 }
 
 /**
- * The patches that pass `check` alone but not after the earlier ones, by key, with what it printed. A check that fails
- * on one patch alone needs something that was only in its worker's copy, and so says nothing about the merge.
+ * Finds the patches that pass `check` alone but fail it on top of the earlier patches. Returns the check's output by
+ * key. If the check fails on one patch alone, it needs something that was only in that worker's copy, so the failure
+ * says nothing about the merge.
  */
-async function clashesAmong(team: Team, results: WorkerResult[], check: string): Promise<Record<string, string>> {
-  if (!(await team.failureTogether(results, check))) return {};
+async function findClashes(team: Team, results: WorkerResult[], check: string): Promise<Record<string, string>> {
+  if (!(await team.checkTogether(results, check))) return {};
   const [clashes, accepted] = [{} as Record<string, string>, [] as WorkerResult[]];
   for (const result of results) {
-    const failure = accepted.length ? await team.failureTogether([...accepted, result], check) : undefined;
-    if (failure && !(await team.failureTogether([result], check))) clashes[result.key] = failure;
+    const failure = accepted.length ? await team.checkTogether([...accepted, result], check) : undefined;
+    if (failure && !(await team.checkTogether([result], check))) clashes[result.key] = failure;
     else accepted.push(result);
   }
   return clashes;
 }
 
-async function mergeOf(team: Team, result: WorkerResult, clash: string | undefined): Promise<MergedResult['merge']> {
+async function mergePatch(team: Team, result: WorkerResult, clash: string | undefined): Promise<MergedResult['merge']> {
   const { key, outcome, checked, error, patch = '' } = result;
   if (outcome !== 'succeeded' || !checked)
     return { outcome: 'unchecked', files: [], message: error?.message ?? `The worker was ${outcome}.` };
@@ -70,7 +74,7 @@ export async function worktreeFanout<Output = unknown>(
   options: Omit<FanoutOptions<Output>, 'workspace'>,
 ): Promise<MergedResult<Output>[]> {
   requireValid('worktreeFanout', options, schema);
-  const jobs = jobsOf(options);
+  const jobs = keyedJobs(options);
   const unchecked = jobs.find(({ check }) => !check);
   if (unchecked)
     throw new LonghaulError('invalid_request', `Only checked work is merged, so give ${unchecked.key} a check.`);
@@ -84,10 +88,10 @@ export async function worktreeFanout<Output = unknown>(
   )}`;
   const clashes =
     typeof check === 'string' && toMerge.length > 1
-      ? await team.once(trial, () => clashesAmong(team, toMerge, check))
+      ? await team.once(trial, () => findClashes(team, toMerge, check))
       : {};
 
   const merged: MergedResult<Output>[] = [];
-  for (const result of results) merged.push({ ...result, merge: await mergeOf(team, result, clashes[result.key]) });
+  for (const result of results) merged.push({ ...result, merge: await mergePatch(team, result, clashes[result.key]) });
   return merged;
 }

@@ -1,4 +1,4 @@
-// Decides which traversals an edge allows, in a way that holds whatever order a rerun's branches arrive in.
+// Decides which traversals an edge allows. A rerun gets the same decisions, in whatever order its branches arrive.
 
 import { hashOf } from '../../core/index.js';
 import type { Team } from '../../workers/index.js';
@@ -8,47 +8,50 @@ export interface Edge {
   kind: 'delegation' | 'analysis';
   from: string;
   to: string;
-  /** Opens every task that crosses the edge. */
+  /** This text is put before every task that crosses the edge. */
   directive: string;
   /** The directive's version: by default, a hash of it. */
   version?: string;
-  /** For the whole graph, across reruns. */
+  /** How often the edge may be crossed in the whole graph, counting all reruns. */
   maxTraversals: number;
 }
 
 export interface Traversal extends Pick<Edge, 'kind' | 'from' | 'to'> {
-  /** The keys of the workers that it started begin with this. */
+  /** The keys of the workers that the traversal started begin with this prefix. */
   key: string;
-  /** Of the directive that was sent. Null if the edge was at its cap, so that nothing ran. */
+  /** The version of the directive that was sent. It is null if the edge was at its cap, so that nothing ran. */
   version: string | null;
 }
 
 type Grant = { directive: string; version: string };
 
-export const idOf = ({ kind, from, to }: Pick<Edge, 'kind' | 'from' | 'to'>): string => `${kind}/${from}/${to}`;
+export const edgeId = ({ kind, from, to }: Pick<Edge, 'kind' | 'from' | 'to'>): string => `${kind}/${from}/${to}`;
 
-/** An edge has `maxTraversals` journalled places. Returns the function that tells whether a key gets one. */
-function placesOn(team: Team, graph: string, edge: Edge): (key: string) => Promise<boolean> {
+/**
+ * An edge has `maxTraversals` permits, and the journal records which key holds each. Returns a function that claims a
+ * permit for a key, and tells whether the key has one.
+ */
+function permitsFor(team: Team, graph: string, edge: Edge): (key: string) => Promise<boolean> {
   const holders = new Set<string>();
   let taken = 0;
   let queue = Promise.resolve(false);
   const claim = async (key: string) => {
     while (!holders.has(key) && taken < edge.maxTraversals)
-      holders.add(await team.once(`${graph}/${idOf(edge)}/${taken++}`, () => key));
+      holders.add(await team.once(`${graph}/${edgeId(edge)}/${taken++}`, () => key));
     return holders.has(key);
   };
   return (key) => (queue = queue.then(() => claim(key)));
 }
 
-export function gatekeeper(
+export function createEdgeGate(
   team: Team,
   graph: string,
   edges: readonly Edge[],
 ): (edge: Edge, key: string) => Promise<Grant | null> {
-  const places = new Map(edges.map((edge) => [edge, placesOn(team, graph, edge)]));
+  const permits = new Map(edges.map((edge) => [edge, permitsFor(team, graph, edge)]));
   const claim = async (edge: Edge, key: string): Promise<Grant | null> => {
     const { directive, version = hashOf(directive, 12) } = edge;
-    return (await places.get(edge)?.(key)) ? { directive, version } : null;
+    return (await permits.get(edge)?.(key)) ? { directive, version } : null;
   };
   // The answer is journalled too, so a new directive or cap applies only to traversals that are yet to come.
   return (edge, key) => team.once(`${key}/grant`, () => claim(edge, key));

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { filledSchema, hashOf } from '../../core/index.js';
 import type { Team } from '../../workers/index.js';
-import { type Edge, gatekeeper, idOf, type Traversal } from './graph-edges.js';
+import { createEdgeGate, type Edge, edgeId, type Traversal } from './graph-edges.js';
 import {
   ANSWER_NOW,
   analysisTask,
-  answerOf,
   DELEGATE_MORE,
   delegationOffer,
   notDelegated,
   paragraphs,
+  quoteAnswer,
 } from './handover.prompt.js';
 import { all, capSchema, endedBy, type Named, nameSchema, type Role, requireValid, type Sequence } from './parts.js';
 
@@ -22,7 +22,7 @@ export interface GraphOptions {
   edges: readonly Edge[];
 }
 
-/** `last` is the last turn of the role at the start. */
+/** `last` is the last turn of the `start` role. */
 export interface GraphResult extends Sequence<Named> {
   traversals: Traversal[];
 }
@@ -54,21 +54,21 @@ const schema = z
     const seen = new Set<string>();
     for (const [at, edge] of edges.entries()) {
       for (const end of ['from', 'to'] as const) requireRole(edge[end], 'edges', at, end);
-      if (seen.has(idOf(edge))) refuse('repeats an earlier edge', 'edges', at);
-      seen.add(idOf(edge));
+      if (seen.has(edgeId(edge))) refuse('repeats an earlier edge', 'edges', at);
+      seen.add(edgeId(edge));
     }
   });
 
 interface Graph extends GraphOptions {
   team: Team;
-  grant: ReturnType<typeof gatekeeper>;
+  grant: ReturnType<typeof createEdgeGate>;
 }
 
-/** All that came of one role being given one task, in an order that does not depend on timing. */
+/** Everything that resulted from giving one task to one role, in an order that does not depend on timing. */
 interface Trail {
   results: Named[];
   traversals: Traversal[];
-  /** What whoever gave the task is told. */
+  /** The answers to pass back to the role that gave the task. */
   reports: string[];
 }
 
@@ -86,7 +86,7 @@ async function cross(
 ): Promise<(string[] | undefined)[]> {
   const granted = [];
   for (const [at, { edge, task }] of crossings.entries()) {
-    // Hashed, so that a key is no longer for lying deep in the graph.
+    // The path is hashed so that keys do not grow with the depth of the graph.
     const key = `${graph.key}/${edge.to}-${hashOf(`${after}/${edge.kind}/${at}`, 12)}`;
     const grant = await graph.grant(edge, key);
     trail.traversals.push({ kind: edge.kind, from: edge.from, to: edge.to, key, version: grant?.version ?? null });
@@ -100,13 +100,16 @@ async function cross(
   return trails.map((each) => each?.reports);
 }
 
-/** Lets the role delegate until it is ready or its edges are spent. Only then do its own `output` and `check` apply. */
+/**
+ * Lets the role delegate until it is ready to answer or its edges reach their caps. The role's own `output` and `check`
+ * apply only to its final answer.
+ */
 async function work(graph: Graph, trail: Trail, role: string, key: string, task: string): Promise<Named> {
   const { team, roles } = graph;
   let turns = 0;
   let continues: string | undefined;
-  const turn = async <Output>(terms: Role<Output>, text: string): Promise<Named<Output>> => {
-    const result = { ...(await team.run({ ...terms, task: text, continues, key: `${key}/${turns++}` })), role };
+  const turn = async <Output>(settings: Role<Output>, text: string): Promise<Named<Output>> => {
+    const result = { ...(await team.run({ ...settings, task: text, continues, key: `${key}/${turns++}` })), role };
     continues = result.conversation;
     trail.results.push(result);
     return result;
@@ -129,10 +132,10 @@ async function work(graph: Graph, trail: Trail, role: string, key: string, task:
     );
     const reports = await cross(graph, trail, decision.key, crossings);
     if (isUnfinished(trail)) return decision;
-    const news = crossings.flatMap((each, at) => reports[at] ?? notDelegated(each.edge.to, each.task)).join('\n\n');
+    const replies = crossings.flatMap((each, at) => reports[at] ?? notDelegated(each.edge.to, each.task)).join('\n\n');
     // Every further turn has used up a traversal, so the caps bound this loop.
-    if (!reports.some(Boolean)) return turn(own, paragraphs(news, ANSWER_NOW));
-    text = paragraphs(news, DELEGATE_MORE);
+    if (!reports.some(Boolean)) return turn(own, paragraphs(replies, ANSWER_NOW));
+    text = paragraphs(replies, DELEGATE_MORE);
   }
 }
 
@@ -140,7 +143,7 @@ async function visit(graph: Graph, role: string, key: string, task: string): Pro
   const { team } = graph;
   const trail: Trail = { results: [], traversals: [], reports: [] };
   const last = await work(graph, trail, role, key, task);
-  trail.reports.push(answerOf(last, role));
+  trail.reports.push(quoteAnswer(last, role));
   const edges = edgesFrom(graph, role, 'analysis');
   if (edges.length && !isUnfinished(trail)) {
     const read = () => team.transcript(last.conversation, MAX_TRANSCRIPT_CHARS);
@@ -155,7 +158,12 @@ async function visit(graph: Graph, role: string, key: string, task: string): Pro
 export async function runGraph(team: Team, options: GraphOptions): Promise<GraphResult> {
   requireValid('runGraph', options, schema);
   const { key, start, task, edges } = options;
-  const trail = await visit({ ...options, team, grant: gatekeeper(team, key, edges) }, start, `${key}/${start}`, task);
+  const trail = await visit(
+    { ...options, team, grant: createEdgeGate(team, key, edges) },
+    start,
+    `${key}/${start}`,
+    task,
+  );
   const { last, results, traversals } = trail;
   return { ended: isUnfinished(trail) ? 'unfinished' : endedBy(last), last, results, traversals };
 }

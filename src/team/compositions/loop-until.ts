@@ -2,11 +2,20 @@ import { z } from 'zod';
 import { filledSchema, functionSchema } from '../../core/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
 import { nextAttempt } from './handover.prompt.js';
-import { ask, capSchema, endedBy, failedItsCheck, type Job, requireValid, type Sequence, type Until } from './parts.js';
+import {
+  askUntil,
+  capSchema,
+  endedBy,
+  failedItsCheck,
+  type Job,
+  requireValid,
+  type Sequence,
+  type Until,
+} from './parts.js';
 
 export interface LoopOptions<Output = unknown> extends Job<Output> {
   key: string;
-  /** Its `feedback` goes to the next worker. */
+  /** Decides whether the loop is done. Its `feedback` goes to the next worker. */
   until: Until<WorkerResult<Output>>;
   maxTurns: number;
 }
@@ -27,7 +36,9 @@ export async function loopUntil<Output = unknown>(
     results.push(last);
     const succeeded = last.outcome === 'succeeded';
     if (!succeeded && !failedItsCheck(last)) return { ended: endedBy(last), last, results };
-    const { passed, feedback } = succeeded ? await ask(team, until, last, results) : { passed: false, feedback: '' };
+    const { passed, feedback } = succeeded
+      ? await askUntil(team, until, last, results)
+      : { passed: false, feedback: '' };
     if (passed || results.length >= maxTurns) return { ended: passed ? 'done' : 'max-turns', last, results };
     task = nextAttempt(job.task, last, feedback);
   }

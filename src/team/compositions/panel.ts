@@ -8,18 +8,18 @@ import { all, capSchema, failedItsCheck, type Role, requireValid } from './parts
 const voteSchema = z.object({ reason: z.string(), score: z.number().min(0).max(1), accept: z.boolean() });
 
 export interface Vote {
-  /** The judge's place in `judges`. */
+  /** The judge's index in `judges`. */
   judge: number;
   accept: boolean;
-  /** From 0 to 1. */
+  /** The score runs from 0 to 1. */
   score: number;
   reason: string;
 }
 
 export interface Jury {
-  /** How many, or what each one is. */
+  /** The number of judges, or the profile, model and budget of each. */
   judges: number | readonly Pick<Role, 'profile' | 'model' | 'budget'>[];
-  /** How many must accept: by default, more than half. */
+  /** How many judges must accept. The default is more than half. */
   quorum?: number;
 }
 
@@ -31,9 +31,9 @@ export interface PanelOptions extends Jury {
 }
 
 export interface PanelResult {
-  /** `undecided` when the votes that are missing could change it. */
+  /** The verdict is `undecided` when the missing votes could change it. */
   verdict: 'accepted' | 'rejected' | 'undecided';
-  /** The mean of the votes, if there are any. */
+  /** The mean of the votes' scores, if there are any votes. */
   score: number | undefined;
   votes: Vote[];
   results: WorkerResult[];
@@ -41,14 +41,14 @@ export interface PanelResult {
 
 const MAX_JUDGES = 1000;
 
-const seatsOf = (judges: number | readonly unknown[]) => (typeof judges === 'number' ? judges : judges.length);
+const judgeCount = (judges: number | readonly unknown[]) => (typeof judges === 'number' ? judges : judges.length);
 
 export const jurySchema = z
   .object({
     judges: z.union([capSchema.max(MAX_JUDGES), z.array(z.object({})).min(1)], 'must be a count or a list of judges'),
     quorum: capSchema.optional(),
   })
-  .refine(({ judges, quorum = 1 }) => quorum <= seatsOf(judges), 'the quorum is more than the number of judges');
+  .refine(({ judges, quorum = 1 }) => quorum <= judgeCount(judges), 'the quorum is more than the number of judges');
 
 const schema = jurySchema.safeExtend({
   key: filledSchema,
@@ -56,10 +56,10 @@ const schema = jurySchema.safeExtend({
   work: z.union([z.string(), z.object({ outcome: z.string() })], "must be text or a worker's result"),
 });
 
-function tally(votes: Vote[], { judges, quorum = Math.floor(seatsOf(judges) / 2) + 1 }: Jury) {
-  const ayes = votes.filter(({ accept }) => accept).length;
-  const missing = seatsOf(judges) - votes.length;
-  const verdict = ayes >= quorum ? 'accepted' : ayes + missing < quorum ? 'rejected' : 'undecided';
+function tally(votes: Vote[], { judges, quorum = Math.floor(judgeCount(judges) / 2) + 1 }: Jury) {
+  const accepts = votes.filter(({ accept }) => accept).length;
+  const missing = judgeCount(judges) - votes.length;
+  const verdict = accepts >= quorum ? 'accepted' : accepts + missing < quorum ? 'rejected' : 'undecided';
   const score = votes.length ? votes.reduce((sum, vote) => sum + vote.score, 0) / votes.length : undefined;
   return { verdict, score, votes } as const;
 }
@@ -72,23 +72,24 @@ export async function panel(team: Team, options: PanelOptions): Promise<PanelRes
     return { verdict: failedItsCheck(work) ? 'rejected' : 'undecided', score: undefined, votes: [], results: [] };
 
   const task = judgeTask(criteria, work);
-  const hear = async (seats: number[]): Promise<PanelResult> => {
-    const heard = await all(
-      seats.map(async (judge) => {
+  const collectVotes = async (indexes: number[]): Promise<PanelResult> => {
+    const judged = await all(
+      indexes.map(async (judge) => {
         const role = typeof judges === 'number' ? {} : judges[judge];
         return { judge, result: await team.run({ ...role, key: `${key}/${judge}`, task, output: voteSchema }) };
       }),
     );
-    const votes = heard.flatMap(({ judge, result: { output } }) => (output ? [{ judge, ...output }] : []));
-    return { ...tally(votes, options), results: heard.map(({ result }) => result) };
+    const votes = judged.flatMap(({ judge, result: { output } }) => (output ? [{ judge, ...output }] : []));
+    return { ...tally(votes, options), results: judged.map(({ result }) => result) };
   };
 
-  // Once there is a verdict its voters are journalled, so that no late judge changes what a rerun builds on.
+  // Once there is a verdict, the judges who voted are journalled. A rerun asks only them, so a judge that failed the
+  // first time cannot change a result that later work was built on.
   let now: PanelResult | undefined;
   const undecided = new Error('There is no verdict to journal.');
   const voters = await team
     .once(`${key}/voters`, async () => {
-      now = await hear([...Array(seatsOf(judges)).keys()]);
+      now = await collectVotes([...Array(judgeCount(judges)).keys()]);
       if (now.verdict === 'undecided') throw undecided;
       return now.votes.map(({ judge }) => judge);
     })
@@ -96,5 +97,5 @@ export async function panel(team: Team, options: PanelOptions): Promise<PanelRes
       if (error !== undecided) throw error;
       return [];
     });
-  return now ?? hear(voters.filter((judge) => judge < seatsOf(judges)));
+  return now ?? collectVotes(voters.filter((judge) => judge < judgeCount(judges)));
 }

@@ -5,13 +5,15 @@ import type { Verdict } from '../../agent/index.js';
 import { isRecord, parseOrThrow } from '../../core/index.js';
 import type { Assignment, Team, WorkerResult } from '../../workers/index.js';
 
-/** Who does the work, and on what terms. */
+/** The settings of a worker, without its task. */
 export type Role<Output = unknown> = Omit<Assignment<Output>, 'key' | 'task' | 'continues'>;
 
 export type Job<Output = unknown> = Role<Output> & { task: string };
 
 export interface Sequence<Last = WorkerResult, Each = Last> {
-  /** `unfinished` is picked up by running it again. For that and for `failed`, a result's `error` says why. */
+  /**
+   * An `unfinished` sequence resumes when it is run again. For `unfinished` and `failed`, a result's `error` says why.
+   */
   ended: 'done' | 'max-turns' | 'unfinished' | 'failed';
   last: Last;
   results: Each[];
@@ -19,7 +21,7 @@ export interface Sequence<Last = WorkerResult, Each = Last> {
 
 export type Named<Output = unknown> = WorkerResult<Output> & { role: string };
 
-/** Asked only about work that succeeded. */
+/** Decides whether to stop. It is called only for work that succeeded. */
 export type Until<Result> = (last: Result, results: readonly Result[]) => Verdict | Promise<Verdict>;
 
 export const capSchema = z.int().positive();
@@ -33,17 +35,17 @@ export function requireValid(name: string, options: unknown, schema: z.ZodType):
 export const endedBy = ({ outcome, resumable }: WorkerResult): 'done' | 'unfinished' | 'failed' =>
   outcome === 'succeeded' ? 'done' : resumable ? 'unfinished' : 'failed';
 
-/** The work was judged and found wanting, as opposed to never reaching a verdict. */
+/** Whether the check rejected the work, as opposed to the work failing before any verdict. */
 export const failedItsCheck = ({ error }: WorkerResult): boolean => error?.code === 'not_accepted';
 
-/** As `Promise.all`, but leaves no worker running behind a rejection. */
+/** Works like `Promise.all`, but waits for every promise before it rejects, so that no worker is left running. */
 export async function all<T>(work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);
 }
 
-/** Journalled, since `until` may look at files that later turns change. */
-export function ask<Result extends WorkerResult>(
+/** Calls `until` and journals its verdict, since `until` may look at files that later turns change. */
+export function askUntil<Result extends WorkerResult>(
   team: Team,
   until: Until<Result>,
   last: Result,

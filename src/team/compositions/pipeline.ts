@@ -4,7 +4,10 @@ import type { Team, WorkerResult } from '../../workers/index.js';
 import { stageTask } from './handover.prompt.js';
 import { endedBy, type Job, type Role, requireValid, type Sequence } from './parts.js';
 
-/** A task or a job is shown the answer before it. A function is given that result, and writes the whole task. */
+/**
+ * A stage that is a task or a job is shown the previous stage's answer. A stage that is a function is given the
+ * previous result, and writes the whole task itself.
+ */
 type Stage<Output = unknown> = string | Job<Output> | ((previous: WorkerResult) => string | Job<Output>);
 
 export interface PipelineOptions<Output = unknown> extends Omit<Role, 'output'> {

@@ -1,6 +1,6 @@
 import { filledSchema } from '../../core/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
-import { doesTheTask, objections } from './handover.prompt.js';
+import { objections, taskCriteria } from './handover.prompt.js';
 import { type Jury, jurySchema, type PanelResult, panel } from './panel.js';
 import { capSchema, type Job, requireValid } from './parts.js';
 
@@ -8,7 +8,7 @@ export interface VerifyOptions<Output = unknown> extends Job<Output>, Partial<Ju
   key: string;
   /** What the judges look for, besides that the task is done. */
   criteria?: string;
-  /** How often the worker may answer: 2 unless given. */
+  /** How many times the worker may answer. The default is 2. */
   maxTurns?: number;
 }
 
@@ -31,7 +31,7 @@ export async function verify<Output = unknown>(
 ): Promise<VerifyResult<Output>> {
   const { key, task, criteria, judges = 1, quorum, maxTurns = 2, ...role } = options;
   requireValid('verify', { ...options, judges, maxTurns }, schema);
-  const jury = { judges, quorum, criteria: doesTheTask(task, criteria) };
+  const jury = { judges, quorum, criteria: taskCriteria(task, criteria) };
   const results: WorkerResult[] = [];
   let next: { task: string; continues?: string } = { task };
   for (let turn = 0; ; turn++) {

@@ -1,14 +1,14 @@
-// What a lead does with the workers that it has spawned.
+// The tools with which a lead waits for, steers and cancels its workers, and applies their patches.
 import { z } from 'zod';
 import { permissionOf } from '../../agent/index.js';
 import { LonghaulError, plural, withoutSecrets } from '../../core/index.js';
 import { builtIn, FILE_WRITERS } from '../../tools/index.js';
 import { applyPatch } from '../../workspace/index.js';
 import { describeEnding } from '../describe.js';
-import { wholePatch } from '../stored-patches.js';
+import { readOriginalPatch } from '../stored-patches.js';
 import { awaitUpdates, takeUpdates } from '../updates.js';
 import { fromLead } from '../workers.prompt.js';
-import { memberNamed, message, SETTLED_TYPE, turnOf } from './shared.js';
+import { findOwnWorker, message, SETTLED_TYPE, turnOf } from './shared.js';
 
 const awaitEvent = builtIn({
   name: 'await_event',
@@ -42,7 +42,7 @@ const steerAgent = builtIn({
   resumable: true,
   input: z.strictObject({ id: z.string(), message, reason: z.string().optional().describe('For the record') }),
   async run({ id, message: text, reason }, context) {
-    const { worker, turn, settled } = await memberNamed(turnOf(context), id);
+    const { worker, turn, settled } = await findOwnWorker(turnOf(context), id);
     if (settled && !settled.ending.resumable)
       throw new LonghaulError('not_live', `${id} has settled. To give it more work, spawn with continuity "resume".`);
     const event = { type: 'message_posted', turn, text: fromLead(text), from: context.conversation, reason } as const;
@@ -64,8 +64,8 @@ const cancelWorker = builtIn({
   input: z.strictObject({ id: z.string(), reason: z.string().optional() }),
   async run({ id, reason }, context) {
     const turn = turnOf(context);
-    await turn.workers.cancel((await memberNamed(turn, id)).worker, reason || 'Its lead cancelled it.');
-    const { worker, settled } = await memberNamed(turn, id);
+    await turn.workers.cancel((await findOwnWorker(turn, id)).worker, reason || 'Its lead cancelled it.');
+    const { worker, settled } = await findOwnWorker(turn, id);
     return {
       text: `Worker ${worker} has ended: ${settled && describeEnding(settled.ending)}.`,
       did: `cancelled ${worker}`,
@@ -73,8 +73,11 @@ const cancelWorker = builtIn({
   },
 });
 
-/** The files that a patch must change. `applyPatch` names them before it writes, and is stopped there. */
-async function filesOf(root: string, patch: string, env: Record<string, string>): Promise<string[]> {
+/**
+ * Lists the files that a patch changes. `applyPatch` passes them to `allow` before it writes, and the throw stops it
+ * there.
+ */
+async function listChangedFiles(root: string, patch: string, env: Record<string, string>): Promise<string[]> {
   let files: string[] | undefined;
   const allow = (named: string[]) => {
     files = named;
@@ -99,19 +102,19 @@ const applyWorkerPatch = builtIn({
       tools,
       services: { journal },
     } = turn;
-    const { worker, patch: blob, settled } = await memberNamed(turn, id);
+    const { worker, patch: blob, settled } = await findOwnWorker(turn, id);
     if (!workspace || !blob || !settled)
       throw new LonghaulError('no_patch', `${id} has no patch. Only an isolated worker has one, once it has settled.`);
     if (!FILE_WRITERS.some((name) => tools.has(name)))
       throw new LonghaulError('not_held', 'You cannot change files, so you cannot apply a patch.');
     const stored = await journal.getBlob(context.conversation, blob);
     const [patch, env] = [
-      await wholePatch(turn.services, turn.conversation.info, stored),
+      await readOriginalPatch(turn.services, turn.conversation.info, stored),
       withoutSecrets(turn.services.env),
     ];
-    // Asked here, since the merge keeps every other agent of the run from writing.
+    // Approval is asked for before the merge, because no other agent of the run can write while the merge runs.
     const permissionFor = (path: string) => permissionOf(turn, { name: 'write_file', input: { path } });
-    const needed = new Set(await filesOf(workspace.root, patch, env));
+    const needed = new Set(await listChangedFiles(workspace.root, patch, env));
     for (const path of needed) {
       workspace.files.writable(path);
       const permission = permissionFor(path);
@@ -141,4 +144,4 @@ const applyWorkerPatch = builtIn({
   },
 });
 
-export const DIRECTING_TOOLS = [awaitEvent, steerAgent, cancelWorker, applyWorkerPatch];
+export const CONTROL_TOOLS = [awaitEvent, steerAgent, cancelWorker, applyWorkerPatch];

@@ -1,15 +1,15 @@
-// The tools with which agents direct each other. Each is granted by name, and loaded only then.
+// The tools with which agents direct each other. This file is loaded only when a profile names one of them.
 import type { Tool } from '../../tools/index.js';
 import { CONCLUDING_TOOLS } from './conclude.js';
-import { DIRECTING_TOOLS } from './control.js';
-import { TALKING_TOOLS } from './messages.js';
+import { CONTROL_TOOLS } from './control.js';
+import { MESSAGE_TOOLS } from './messages.js';
 import { OBSERVING_TOOLS } from './observe.js';
 import { spawnWorker } from './spawn.js';
 
 export const COORDINATION_TOOLS: readonly Tool[] = [
   spawnWorker,
-  ...DIRECTING_TOOLS,
+  ...CONTROL_TOOLS,
   ...OBSERVING_TOOLS,
-  ...TALKING_TOOLS,
+  ...MESSAGE_TOOLS,
   ...CONCLUDING_TOOLS,
 ];

@@ -33,8 +33,8 @@ test("an isolated worker's checked changes reach the lead's folder only as a pat
     job: [(_, { task }) => calls(sh(`echo ${task} > a`))],
   });
   await lead();
-  const [, , news, before, first, second] = seenBy('lead');
-  expect(news).toMatch(/\(job 1\) succeeded, checked[\s\S]*-one\n\+job 1/);
+  const [, , updates, before, first, second] = seenBy('lead');
+  expect(updates).toMatch(/\(job 1\) succeeded, checked[\s\S]*-one\n\+job 1/);
   expect([before, first, second, read('a'), copiesIn(base)]).toEqual([
     'one',
     'applied: a.',
@@ -55,9 +55,9 @@ test("the lead is given an isolated worker's ignored output, or told where it is
     { '.gitignore': '*.out\n', 'old.out': 'mine\n' },
   );
   const { conversation } = await lead();
-  const [, , news, applied] = seenBy('lead');
-  expect(news).not.toContain('It changed no file');
-  expect(news).toMatch(/kept for the user in \S+: old\.out\./);
+  const [, , updates, applied] = seenBy('lead');
+  expect(updates).not.toContain('It changed no file');
+  expect(updates).toMatch(/kept for the user in \S+: old\.out\./);
   expect([applied, read('new.out'), read('old.out')]).toEqual(['applied: new.out.', 'made\n', 'mine\n']);
   await runtime.deleteConversation(conversation);
   expect(readdirSync(join(base, 'state')).filter((name) => name.includes('kept'))).toEqual([]);

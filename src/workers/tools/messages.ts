@@ -1,4 +1,4 @@
-// Findings and questions, which go up, and answers, which come down.
+// The tools with which a worker sends findings and questions to its lead, and with which the lead answers.
 import { z } from 'zod';
 import { blocked, decide, progressOf } from '../../agent/index.js';
 import { answerIn } from '../../conversation/index.js';
@@ -6,7 +6,7 @@ import { clip, LonghaulError } from '../../core/index.js';
 import { builtIn, type CallContext, type ToolOutput } from '../../tools/index.js';
 import { message, turnOf } from './shared.js';
 
-const idOf = ({ conversation, id }: CallContext) => `${conversation.slice(0, 8)}-${id}`;
+const reportId = ({ conversation, id }: CallContext) => `${conversation.slice(0, 8)}-${id}`;
 
 const reportFinding = builtIn({
   name: 'report_finding',
@@ -18,7 +18,7 @@ const reportFinding = builtIn({
     const { conversation, parentScope } = turnOf(context);
     const to = conversation.info.parent;
     if (!to || !parentScope?.leadHears) return { text: 'No lead is listening. Put it in your final answer.' };
-    const report = { type: 'finding', id: idOf(context), worker: context.conversation, text } as const;
+    const report = { type: 'finding', id: reportId(context), worker: context.conversation, text } as const;
     return {
       text: 'Reported.',
       events: [{ type: 'sent', to, event: { type: 'reported', report } }],
@@ -27,7 +27,7 @@ const reportFinding = builtIn({
   },
 });
 
-async function answerOfLead(question: string, context: CallContext): Promise<string | undefined> {
+async function askLead(question: string, context: CallContext): Promise<string | undefined> {
   const turn = turnOf(context);
   const {
     conversation,
@@ -35,7 +35,7 @@ async function answerOfLead(question: string, context: CallContext): Promise<str
     services: { journal },
   } = turn;
   const { id: worker, parent: to = '' } = conversation.info;
-  const id = idOf(context);
+  const id = reportId(context);
   // An earlier attempt may have been answered just before it was stopped.
   const earlier = await answerIn(journal, worker, id, AbortSignal.abort());
   if (earlier) return earlier.answer;
@@ -61,7 +61,7 @@ const askParent = builtIn({
   async run({ question }, context): Promise<ToolOutput> {
     const turn = turnOf(context);
     const answer = turn.parentScope?.leadAnswers
-      ? await answerOfLead(question, context)
+      ? await askLead(question, context)
       : (await decide(turn, context.id, { kind: 'question', question })).answer;
     if (answer !== undefined) return { text: answer, pinned: true };
     const ending = blocked('unanswered', `Nobody answered: ${clip(question, 1000)}`);
@@ -94,4 +94,4 @@ const answerQuestion = builtIn({
   },
 });
 
-export const TALKING_TOOLS = [reportFinding, askParent, answerQuestion];
+export const MESSAGE_TOOLS = [reportFinding, askParent, answerQuestion];

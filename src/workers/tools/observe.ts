@@ -1,4 +1,4 @@
-// What a lead can see of its workers, all from the journal.
+// The tools with which a lead looks at its workers. They read only the journal.
 import { z } from 'zod';
 import { progressOf } from '../../agent/index.js';
 import { inboxOf, type Member, readHeadroom, settlementAt } from '../../conversation/index.js';
@@ -7,17 +7,17 @@ import { entriesOf, type Journal } from '../../journal/index.js';
 import { builtIn } from '../../tools/index.js';
 import { describeSettlement, describeSpend } from '../describe.js';
 import { TreeReader, type WorkerNode } from '../status.js';
-import { transcriptOf } from '../transcript.js';
-import { type LeadTurn, memberNamed, turnOf } from './shared.js';
+import { readTranscript } from '../transcript.js';
+import { findOwnWorker, type LeadTurn, turnOf } from './shared.js';
 
-/** It is a fact to report, not a deadline: nothing is stopped for being quiet. */
+/** A worker that has been quiet for this long is reported as stalled. It is not stopped. */
 const STALLED_MS = 10 * 60_000;
 const RECENT_ENTRIES = 40;
 const RECENT_LINES = 6;
 const LINE_CHARS = 200;
 
-/** Each steer, with the round whose request first held it. */
-async function steersOf(journal: Journal, worker: string) {
+/** Reads the messages that steered the worker, each with the round whose request first included it. */
+async function readSteers(journal: Journal, worker: string) {
   const steers = new Map<
     number,
     { text: string; from?: string; reason?: string; delivered: boolean; round?: number }
@@ -45,7 +45,7 @@ function headline(turn: Pick<LeadTurn, 'services'>, node: WorkerNode): string {
   return `${node.id} (${node.key}): ${node.status}${quiet * 1000 >= STALLED_MS ? `, stalled for ${quiet} s` : ''}; ${describeSpend(node.bill)}`;
 }
 
-const factsOf = (turn: Pick<LeadTurn, 'services'>, node: WorkerNode) => ({
+const statusValue = (turn: Pick<LeadTurn, 'services'>, node: WorkerNode) => ({
   id: node.id,
   key: node.key,
   status: node.status,
@@ -54,17 +54,17 @@ const factsOf = (turn: Pick<LeadTurn, 'services'>, node: WorkerNode) => ({
   stalled: quietSecsOf(turn, node) * 1000 >= STALLED_MS,
 });
 
-async function detailsOf(
+async function readDetails(
   { conversation, services: { journal } }: Pick<LeadTurn, 'conversation' | 'services'>,
   { worker: id, settled }: Member,
 ): Promise<string[]> {
   const recent: string[] = [];
   const length = (await journal.last(id))?.seq ?? 0;
-  for await (const { line } of transcriptOf(journal, id, Math.max(0, length - RECENT_ENTRIES)))
+  for await (const { line } of readTranscript(journal, id, Math.max(0, length - RECENT_ENTRIES)))
     recent.push(clip(line, LINE_CHARS));
-  const steers = (await steersOf(journal, id)).map(({ text, from, reason, delivered, round }) => {
-    const fate = round ? `consumed in round ${round}` : delivered ? 'delivered' : 'not delivered yet';
-    return `Steer from ${from}${reason ? ` (${clip(reason, 80)})` : ''}, ${fate}: ${clip(text, 80)}`;
+  const steers = (await readSteers(journal, id)).map(({ text, from, reason, delivered, round }) => {
+    const delivery = round ? `consumed in round ${round}` : delivered ? 'delivered' : 'not delivered yet';
+    return `Steer from ${from}${reason ? ` (${clip(reason, 80)})` : ''}, ${delivery}: ${clip(text, 80)}`;
   });
   const whole = settled && describeSettlement(await settlementAt(journal, conversation.info.id, settled.seq), Infinity);
   return [...recent.slice(-RECENT_LINES), ...steers, ...(whole ? [whole] : [])];
@@ -79,22 +79,22 @@ const observeAgent = builtIn({
   input: z.strictObject({ id: z.string().optional() }),
   async run({ id }, context) {
     const turn = turnOf(context);
-    const wanted = id ? await memberNamed(turn, id) : undefined;
+    const wanted = id ? await findOwnWorker(turn, id) : undefined;
     const nodes = (await new TreeReader(turn.services.journal, turn.conversation.info).read()).filter(
       ({ key }) => !wanted || key === wanted.key,
     );
     const free = (await readHeadroom(turn.services.journal, progressOf(turn).accounts)).map(
-      (room) => `Free: ${describeAmount(room.dimension, room.free)}`,
+      (headroom) => `Free: ${describeAmount(headroom.dimension, headroom.free)}`,
     );
-    const rest = wanted ? await detailsOf(turn, wanted) : [...free, `Free slots: ${turn.runScope.slots.free}`];
+    const rest = wanted ? await readDetails(turn, wanted) : [...free, `Free slots: ${turn.runScope.slots.free}`];
     return {
       text: [...nodes.map((node) => headline(turn, node)), ...rest].join('\n'),
-      value: nodes.map((node) => factsOf(turn, node)),
+      value: nodes.map((node) => statusValue(turn, node)),
     };
   },
 });
 
-async function descendantNamed(
+async function findDescendant(
   turn: Pick<LeadTurn, 'conversation' | 'workers' | 'services'>,
   id: string,
 ): Promise<string> {
@@ -113,11 +113,11 @@ const readJournal = builtIn({
   input: z.strictObject({ id: z.string(), after: z.int().nonnegative().optional().describe('Start after this entry') }),
   async run({ id, after }, context) {
     const turn = turnOf(context);
-    const worker = await descendantNamed(turn, id);
+    const worker = await findDescendant(turn, id);
     const lines: string[] = [];
-    let room = context.maxChars * 0.9;
-    for await (const { seq, line } of transcriptOf(turn.services.journal, worker, after)) {
-      if ((room -= line.length + 10) < 0 && lines.length) {
+    let charsLeft = context.maxChars * 0.9;
+    for await (const { seq, line } of readTranscript(turn.services.journal, worker, after)) {
+      if ((charsLeft -= line.length + 10) < 0 && lines.length) {
         lines.push(`[For more, after=${seq - 1}]`);
         break;
       }

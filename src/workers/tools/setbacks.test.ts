@@ -75,10 +75,10 @@ test('a worker waits for its share of the budget however long the request that h
   const done = gate();
   const { runtime, requestsOf } = await team({ slow: [() => done.opened.then(() => 'Done.')], job: [] }, { clock });
   const profile = { model: { cache: 'off' } };
-  const outcomes = await withTeam(runtime, { key: 't', budget: { maxTokens: 10_000 } }, async (crew) => {
-    const slow = crew.run({ key: 'slow', task: 'slow', profile });
+  const outcomes = await withTeam(runtime, { key: 't', budget: { maxTokens: 10_000 } }, async (team) => {
+    const slow = team.run({ key: 'slow', task: 'slow', profile });
     await eventually(() => expect(requestsOf('slow')).toHaveLength(1));
-    const job = crew.run({ key: 'job', task: 'job', profile });
+    const job = team.run({ key: 'job', task: 'job', profile });
     await eventually(() => expect(clock.sleeping).toHaveLength(2));
     expect(Math.max(...clock.sleeping)).toBeGreaterThan(30 * 60_000);
     done.open();
@@ -87,16 +87,16 @@ test('a worker waits for its share of the budget however long the request that h
   expect(outcomes).toEqual(['succeeded', 'succeeded']);
 });
 
-test('a long answer that the news cut short can be read whole', async () => {
+test('a long answer that an update cut short can be read whole', async () => {
   const answer = linesOf('answer', 300).trim();
   const { lead, seenBy } = await team({
     lead: [calls(spawn('job'), ALL, ['observe_agent', { id: 'job' }])],
     job: [answer],
   });
   await lead();
-  const [, news, details] = seenBy('lead');
-  expect([news.includes(answer), details.includes(answer)]).toEqual([false, true]);
-  expect(news).toContain('observe_agent');
+  const [, updates, details] = seenBy('lead');
+  expect([updates.includes(answer), details.includes(answer)]).toEqual([false, true]);
+  expect(updates).toContain('observe_agent');
 });
 
 test('a worker that is resumed in a read-only turn changes nothing either', async () => {
@@ -177,7 +177,7 @@ describe('a team that is run again after it has finished', () => {
     const request = { key: 't', workspace: { root } };
     const id = await withTeam(runtime, request, ({ conversation }) => conversation);
     const profile = { permissions: { list_files: 'ask' } };
-    const waiting = withTeam(runtime, request, (crew) => crew.run(job('a', { profile })), { approve: 'wait' });
+    const waiting = withTeam(runtime, request, (team) => team.run(job('a', { profile })), { approve: 'wait' });
     await eventually(async () => expect((await runtime.conversation(id)).approvals).toHaveLength(1));
     const { approvals } = await runtime.conversation(id);
     await runtime.answer(id, approvals[0].id, true);
@@ -187,7 +187,7 @@ describe('a team that is run again after it has finished', () => {
   test('gets its stored results, but no more time', async () => {
     const clock = fakeClock();
     const { runtime } = await team({ job: [] }, { clock });
-    const run = (key) => withTeam(runtime, { key: 't', budget: { maxSeconds: 60 } }, (crew) => crew.run(job(key)));
+    const run = (key) => withTeam(runtime, { key: 't', budget: { maxSeconds: 60 } }, (team) => team.run(job(key)));
     await run('a');
     await clock.advance(61_000);
     expect((await run('a')).outcome).toBe('succeeded');

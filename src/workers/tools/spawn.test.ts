@@ -10,9 +10,9 @@ test('a lead spawns workers, hears them all in one round, and pays for them', as
   const run = await startLead({ budget: { maxConcurrency: 3 } });
   const result = await run.result;
   expect(result).toMatchObject({ outcome: 'succeeded', text: 'Both are in.', rounds: 3, prefixBreaks: [] });
-  const [first, second, news] = seenBy('lead');
+  const [first, second, updates] = seenBy('lead');
   expect([JSON.parse(first).freeSlots, JSON.parse(second).freeSlots]).toEqual([2, 1]);
-  expect(news).toMatch(/\(job a\) succeeded, unchecked; 2 rounds, \$[\d.]+\.\njob a is done\./);
+  expect(updates).toMatch(/\(job a\) succeeded, unchecked; 2 rounds, \$[\d.]+\.\njob a is done\./);
   expect([result.usage.inputTokens, provider.refusals]).toEqual([provider.bill.inputTokens, []]);
   expect(requestsOf('job a')[0].tools).not.toContain('spawn_worker');
   const events = (await collect(run.events())).filter(({ type }) => type.startsWith('worker_'));

@@ -5,16 +5,16 @@ import { LonghaulError, parseOrThrow } from '../../core/index.js';
 import type { Check } from '../../journal/index.js';
 import { type Profile, profileSchema } from '../../profile/index.js';
 import { builtIn, type CallContext } from '../../tools/index.js';
-import type { Order } from '../admission.js';
+import type { SpawnRequest } from '../admission.js';
 import { describeSettlement, valueOfSettlement } from '../describe.js';
-import { forkOf } from '../fork.js';
+import { forkContext } from '../fork.js';
 import { withoutPrefix } from '../lead.js';
-import { type LeadTurn, SETTLED_TYPE, turnOf, words } from './shared.js';
+import { type LeadTurn, nonBlank, SETTLED_TYPE, turnOf } from './shared.js';
 
 const GENERAL: Profile = { name: 'worker', tools: { report_finding: true, ask_parent: true } };
 
 const input = z.strictObject({
-  task: words,
+  task: nonBlank,
   profile: z
     .union([z.string(), z.record(z.string(), z.unknown())])
     .optional()
@@ -30,7 +30,7 @@ const input = z.strictObject({
     .optional()
     .describe('Default read-only. isolated: a copy, whose changes come back as a patch'),
   check: z
-    .union([words, z.strictObject({ name: z.string() })])
+    .union([nonBlank, z.strictObject({ name: z.string() })])
     .optional()
     .describe('A command that must pass'),
   budget: limitsSchema.optional().describe('Set aside from yours. Without one it draws on yours'),
@@ -42,8 +42,11 @@ const input = z.strictObject({
     ),
 });
 
-/** A model's words must not start programs outside the sandbox, nor have the runtime read files for it. */
-function authored(given: unknown): Profile {
+/**
+ * Parses a profile that a model wrote. Such a profile must not start programs outside the sandbox, or make the runtime
+ * read files for it.
+ */
+function parseAuthoredProfile(given: unknown): Profile {
   const profile = parseOrThrow(profileSchema, given, 'invalid_profile', 'The profile');
   const { skills = [], instructions = [] } = profile.resources ?? {};
   const fromFiles = [skills, instructions]
@@ -62,7 +65,7 @@ function profileFor(
   { workers }: Pick<LeadTurn, 'workers'>,
   given: z.infer<typeof input>['profile'] = 'worker',
 ): Profile {
-  if (typeof given !== 'string') return authored(given);
+  if (typeof given !== 'string') return parseAuthoredProfile(given);
   const named: Record<string, Profile> = { worker: GENERAL, ...workers.lead.capabilities.named };
   if (Object.hasOwn(named, given)) return { ...named[given], name: given };
   throw new LonghaulError(
@@ -72,7 +75,7 @@ function profileFor(
 }
 
 /** A check is a command, so a lead may set only one that it could run itself. */
-async function permit(check: Check | undefined, context: CallContext): Promise<void> {
+async function requireCheckAllowed(check: Check | undefined, context: CallContext): Promise<void> {
   if (typeof check !== 'string') return;
   const turn = turnOf(context);
   const call = { id: context.id, name: 'execute_command', input: { command: check } };
@@ -84,39 +87,39 @@ async function permit(check: Check | undefined, context: CallContext): Promise<v
   if (permission?.verdict === 'ask') await context.askByRule(permission.request);
 }
 
-/** One that never got as far as a round has neither a context nor a stored profile. */
-const canGoOn = ({ settled, turn }: Member) => settled !== undefined && (turn > 1 || settled.bill.rounds > 0);
+/** A worker that never completed a round has no context or stored profile to continue from. */
+const canContinue = ({ settled, turn }: Member) => settled !== undefined && (turn > 1 || settled.bill.rounds > 0);
 
-async function orderOf(
+async function buildSpawnRequest(
   { continuity, key, profile: given, ...rest }: z.infer<typeof input>,
   context: CallContext,
-): Promise<Order> {
+): Promise<SpawnRequest> {
   const turn = turnOf(context);
-  const order = { ...rest, key: key ?? context.id, call: context.id };
+  const request = { ...rest, key: key ?? context.id, call: context.id };
   if (continuity === 'fork') {
     if (given) throw new LonghaulError('invalid_arguments', 'A fork keeps your profile. Leave profile out.');
-    return { ...order, forked: true, fork: () => forkOf(turn.conversation.state) };
+    return { ...request, forked: true, fork: () => forkContext(turn.conversation.state) };
   }
   const resumes = continuity === 'resume';
-  // A follow-up that names its profile keeps the one that the worker has, which may have been written here.
+  // A follow-up that gives only a name keeps the worker's stored profile, since the lead may have written that profile.
   const profile = resumes && typeof given !== 'object' ? undefined : withoutPrefix(profileFor(turn, given));
-  if (!resumes) return { ...order, profile };
+  if (!resumes) return { ...request, profile };
 
   if (key)
     throw new LonghaulError('invalid_arguments', 'continuity "resume" cannot carry a key. Leave one of them out.');
   const name = profile?.name ?? (typeof given === 'string' ? given : 'worker');
   const roster = await turn.workers.roster();
   const settled = [...roster.members.values()].filter(
-    (member) => member.name === name && roster.newestIn(member.worker) === member && canGoOn(member),
+    (member) => member.name === name && roster.newestIn(member.worker) === member && canContinue(member),
   );
   const latest =
-    roster.members.get(order.key) ?? settled.sort((a, b) => (a.settled?.seq ?? 0) - (b.settled?.seq ?? 0)).at(-1);
+    roster.members.get(request.key) ?? settled.sort((a, b) => (a.settled?.seq ?? 0) - (b.settled?.seq ?? 0)).at(-1);
   if (!latest)
     throw new LonghaulError(
       'no_worker',
       `No worker named "${name}" has worked and settled. Spawn one without continuity.`,
     );
-  return { ...order, profile, continues: latest.worker };
+  return { ...request, profile, continues: latest.worker };
 }
 
 export const spawnWorker = builtIn({
@@ -130,17 +133,17 @@ export const spawnWorker = builtIn({
   input,
   async prepare(given, context) {
     const { workers, runScope } = turnOf(context);
-    const order = await orderOf(given, context);
-    await permit(order.check, context);
+    const request = await buildSpawnRequest(given, context);
+    await requireCheckAllowed(request.check, context);
     return async () => {
-      const { id, stored } = await workers.spawn(order);
+      const { id, stored } = await workers.spawn(request);
       const value = { id, freeSlots: runScope.slots.free };
       return {
         text: stored
           ? `This key had finished, so nothing was spent.\n${describeSettlement(stored)}`
           : JSON.stringify(value),
         value: { ...value, result: stored && valueOfSettlement(stored) },
-        did: `spawned ${id} (${order.key})`,
+        did: `spawned ${id} (${request.key})`,
       };
     };
   },

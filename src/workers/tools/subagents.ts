@@ -1,4 +1,4 @@
-// A profile's sub-agents, each offered as a tool that runs one worker and waits for it.
+// Offers each of a profile's subagents as a tool that runs one worker and waits for it.
 import { z } from 'zod';
 import { Unfinished } from '../../agent/index.js';
 import type { Profile } from '../../profile/index.js';
@@ -20,15 +20,16 @@ export function subagentTool(name: string, profile: Profile): Tool {
     async run({ task }, context) {
       const { workers, slot, workspace, workspaceReadOnly } = turnOf(context);
       const mode = onlyReads || workspaceReadOnly || !workspace ? 'read-only' : 'shared';
-      const order = {
+      const request = {
         key: context.id,
         task,
         profile: { name, ...profile },
         workspace: mode,
       } as const;
-      const settlement = await slot.parked(() => workers.run(order));
+      const settlement = await slot.parked(() => workers.run(request));
       const { ending, text } = settlement.summary;
-      // It has no budget of its own, so the cap is its caller's. Once that is raised, this call resumes it.
+      // A subagent has no budget of its own, so it has reached its caller's cap. The call stays unfinished, and resumes
+      // the subagent once the cap is raised.
       if (ending.outcome === 'exhausted' && ending.error?.code !== 'max_rounds') throw new Unfinished(ending);
       const isError = ending.outcome !== 'succeeded';
       return {

@@ -29,7 +29,7 @@ function mortal({ sender, env, cluster }) {
   return { runtime: sender({ journal }), die };
 }
 
-/** A conversation whose second turn has a ticket that never reached Temporal. */
+/** A conversation whose second turn has a job that never reached Temporal. */
 async function withStrandedTurn() {
   const place = await sending({ job: [] });
   const { conversation } = await place.sender().run(place.request({ task: 'job 1' }));
@@ -79,34 +79,34 @@ test('a turn that is continued under another profile is restarted under it', asy
 /** A team whose program has died while its one worker is in a request. */
 async function withOrphan(roles = stuckOnce()) {
   const place = await sending(roles);
-  const terms = { key: 't', workspace: place.request().workspace };
+  const teamRequest = { key: 't', workspace: place.request().workspace };
   const { runtime, die } = mortal(place);
   const lead = (team) => team.run({ key: 'j', task: 'job' });
-  const lost = withTeam(runtime, terms, lead).catch(() => {});
+  const lost = withTeam(runtime, teamRequest, lead).catch(() => {});
   await eventually(() => expect(place.provider.requests).toHaveLength(1));
   await die().then(() => lost);
   const [root] = await place.cluster.journal.list('default');
   const [worker] = await place.cluster.journal.list('default', { parent: root.id });
-  return { ...place, terms, lead, root, worker };
+  return { ...place, teamRequest, lead, root, worker };
 }
 
 test('a program that is run again finds its worker still at work, and pays nothing twice', async () => {
   const reply = gate();
-  const { sender, terms, lead, provider } = await withOrphan({ job: () => reply.opened });
-  const { text } = await withTeam(sender(), terms, (team) => (reply.open('Done.'), lead(team)));
+  const { sender, teamRequest, lead, provider } = await withOrphan({ job: () => reply.opened });
+  const { text } = await withTeam(sender(), teamRequest, (team) => (reply.open('Done.'), lead(team)));
   expect([text, provider.requests.length]).toEqual(['Done.', 1]);
 });
 
 test('a program that fails before it asks for such a worker again stops it too', async () => {
-  const { sender, terms, lead, cluster, worker } = await withOrphan();
-  await expect(withTeam(sender(), terms, () => Promise.reject(new Error('a bug')))).rejects.toThrow('a bug');
+  const { sender, teamRequest, lead, cluster, worker } = await withOrphan();
+  await expect(withTeam(sender(), teamRequest, () => Promise.reject(new Error('a bug')))).rejects.toThrow('a bug');
   expect(await isActive(cluster.journal, worker.id)).toBe(false);
-  expect((await withTeam(sender(), terms, lead)).text).toBe('Done.');
+  expect((await withTeam(sender(), teamRequest, lead)).text).toBe('Done.');
 });
 
 test('a cap that is added on the second run holds such a worker, and counts what it spent', async () => {
-  const { sender, terms, lead, base, root, env } = await withOrphan();
-  const { text } = await withTeam(sender(), { ...terms, budget: { maxCostUsd: 20 } }, lead);
+  const { sender, teamRequest, lead, base, root, env } = await withOrphan();
+  const { text } = await withTeam(sender(), { ...teamRequest, budget: { maxCostUsd: 20 } }, lead);
   const { spent } = await auditLedgers(base, root.id, env.LONGHAUL_DATABASE_URL);
   expect([text, spent.usd > 0]).toEqual(['Done.', true]);
 });
@@ -118,16 +118,16 @@ test("a lead that has lost its lease cannot halt its successor's worker", async 
   await stale.acquire();
   await cluster.sql(`UPDATE longhaul.streams SET fence = fence + 1 WHERE id = '${root.id}'`);
   await expect(stopWorker(services, stale, worker.id)).rejects.toMatchObject({ code: 'lease_lost' });
-  expect(await (await JobStream.openIn(services, worker.id)).notes()).toEqual([]);
+  expect(await (await JobStream.findOpen(services, worker.id)).readEvents()).toEqual([]);
 });
 
-test('a submitter that halts its closed ticket leaves the next one alone', async () => {
+test('a submitter that halts its closed job leaves the next one alone', async () => {
   const { sender, request, cluster, env } = await sending({ first: [], job: never });
   const { conversation } = await sender().run(request({ task: 'first' }));
   await sender().start(request({ conversation, task: 'job' }));
   const { services } = openServices({ env, journal: cluster.journal });
   const seen = await Conversation.load(services, { id: conversation, namespace: 'default' });
-  await cancelJob(services, undefined, JobStream.named(services, `${conversation}#1`), seen);
+  await cancelJob(services, undefined, JobStream.fromId(services, `${conversation}#1`), seen);
   expect(await isActive(cluster.journal, conversation)).toBe(true);
 });
 

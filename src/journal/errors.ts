@@ -1,6 +1,6 @@
-// What every journal says when it turns a writer away.
+// The errors that the SQLite and Postgres journals share.
 import { LonghaulError } from '../core/index.js';
-import type { Holder } from './sqlite/holder.js';
+import type { Holder } from './holder.js';
 
 export const noStream = (id: string) =>
   new LonghaulError('journal_no_stream', `The journal has no stream ${id}. It may have been deleted.`);

@@ -1,18 +1,21 @@
-// Who holds a lease, and whether they still live.
+// Identifies the process that holds a lease, and tells whether it is still alive.
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { attempt, codeOf } from '../../core/index.js';
+import { attempt, codeOf } from '../core/index.js';
 
 export interface Holder {
   host: string;
   pid: number;
-  /** Equal for two processes whose pids mean the same: one boot, one pid namespace. */
+  /**
+   * Two processes have the same `pidSpace` if they share a boot and a pid namespace, so that their pids can be
+   * compared.
+   */
   pidSpace: string;
   /** Tells a process from a later one with the same pid. Only Linux gives it. */
   startedAt?: string;
 }
 
-/** A holder that cannot be looked at directly counts as dead when it has not renewed for this long. */
+/** A holder whose process cannot be inspected counts as dead when it has not renewed for this long. */
 export const LEASE_MS = 15_000;
 
 function startTimeOf(pid: number): string | undefined {
