@@ -1,4 +1,5 @@
-// The moments between a record and its effect. Tests kill the process at each, and check that it resumes.
+// Crash points are the moments between a record and its effect. Tests kill the process at each, and check that the run
+// resumes.
 import type { Env } from './env.js';
 
 export const CRASH_POINTS = [
@@ -17,7 +18,7 @@ export const CRASH_POINTS = [
   'ending-recorded',
 ] as const;
 
-/** Only a turn that has changed its check's files gets to the last. */
+/** `check-files-swapped` is not in the list, because only a turn that has changed its check's files reaches it. */
 type Moment = (typeof CRASH_POINTS)[number] | 'check-files-swapped';
 
 export type CrashPoint = (point: Moment) => void;

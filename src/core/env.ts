@@ -12,7 +12,7 @@ export function secondsFrom(env: Env, name: string): number | undefined {
   throw new LonghaulError('invalid_setting', `${name} must be a number of seconds, not "${text}".`);
 }
 
-/** `homedir` passes on an empty HOME, which would make every path beneath it relative. */
+/** `homedir()` returns an empty HOME as it is, which would make every path beneath it relative. */
 export const homeFolder = (env: Env): string => env.HOME || homedir() || userInfo().homedir;
 
 /** Where the command keeps its journal and memory. */

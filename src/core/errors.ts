@@ -32,7 +32,7 @@ export function field(value: unknown, ...path: PropertyKey[]): unknown {
 
 export const isFunction = (value: unknown): boolean => typeof value === 'function';
 
-/** Undefined if `work` throws. */
+/** Returns the result of `work`, or undefined if it throws. */
 export function attempt<T>(work: () => T): T | undefined {
   try {
     return work();

@@ -75,7 +75,7 @@ export function abridged(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
   const half = Math.floor(maxChars / 2);
   const gap = `\n[… ${counted(text.length - 2 * half, 'character')} left out …]\n`;
-  // The copy mends a split pair, and lets go of the long text, which a slice would keep alive.
+  // Copying repairs a surrogate pair that was cut in two, and frees the long text, which a slice would keep alive.
   return Buffer.from(text.slice(0, half) + gap + text.slice(text.length - half)).toString();
 }
 

@@ -1,4 +1,5 @@
 export * from './clock.js';
+export * from './concurrency.js';
 export { type CrashPoint, crashPoints } from './crash-points.js';
 export * from './env.js';
 export * from './errors.js';
@@ -6,9 +7,7 @@ export * from './format.js';
 export * from './json.js';
 export * from './peer.js';
 export * from './problems.js';
-export * from './queue.js';
 export * from './rank.js';
 export * from './secrets/index.js';
-export * from './slots.js';
 export * from './text.js';
 export { alternativesIn, fits, namesTool } from './wildcard.js';

@@ -8,7 +8,7 @@ const COMMON = new Set(
   ),
 );
 
-/** Words and the parts of identifiers, in lower case and roughly without their endings. */
+/** Splits text into words and parts of identifiers, in lower case and with common endings removed. */
 export function termsOf(text: string): Set<string> {
   const words =
     text

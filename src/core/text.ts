@@ -9,7 +9,7 @@ export function hashOf(data: string | Uint8Array, length = 32): string {
   return hash('sha256', data).slice(0, length);
 }
 
-/** One line of at most `max` characters. */
+/** Collapses the text to one line of at most `max` characters. */
 export function clip(text: string, max: number): string {
   const line = startOf(text, max * 8)
     .replace(/\s+/g, ' ')
@@ -26,7 +26,7 @@ export const byCodeUnit = (a: string, b: string): number => Number(a > b) - Numb
 /** Splits after each newline, so that joining the lines gives the text back. */
 export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
-/** As one word of a shell's command. */
+/** Quotes the text, if needed, so that a shell reads it as one word. */
 export const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 

@@ -8,27 +8,23 @@ import { PathPatterns } from './files/path-patterns.js';
 import { ancestorsOf, isInside, realPathOf } from './files/paths.js';
 import { policyFor } from './files/policy.js';
 import { removeFolder } from './files/remove-folder.js';
-import { repositoryOf, topOf } from './files/repository.js';
+import { findWorkTreeTop, repositoryOf } from './files/repository.js';
 import { Protection } from './guard/protection.js';
 import { Commands, type SandboxLevel } from './process/command-set.js';
-import { type Observer } from './process/traced.js';
+import type { Observer } from './process/observed.js';
 import { sandboxFor } from './sandbox/choice.js';
-import { passEnvSchema, type Variables, variablesFor } from './secrets/variables.js';
+import { type CommandVariables, passEnvSchema, variablesFor } from './secrets/variables.js';
 
-export { isSecretFile } from './secrets/formats.js';
-export { SecretFiles, secretFilesOf, withoutProjectSecrets } from './secrets/secret-files.js';
-export { type Observer, PathPatterns, passEnvSchema, realPathOf, removeFolder, variablesFor };
-
-/** What Longhaul's own pipelines add to a workspace. One that has them stands apart from any repository around it. */
+/** What Longhaul's own pipelines add to a workspace. A workspace with extensions ignores any repository around it. */
 export interface WorkspaceExtensions {
-  /** Set for every command. */
+  /** Environment variables that are set for every command. */
   variables?: Record<string, string>;
   /** Links on the way to the read-only folders. */
   links?: readonly string[];
   /** Absolute paths that the agent must not see. One may hold the working directory. */
   hidden?: readonly string[];
   observer?: Observer;
-  /** In plain JSON, how another process can make the observer, and the tools and checks that go with it. */
+  /** Describes in plain JSON how another process can make the observer, and the tools and checks that go with it. */
   factory?: { name: string; config: unknown };
 }
 
@@ -59,11 +55,11 @@ export interface Workspace {
   root: string;
   /** The top of the git repository, or the working directory outside one. */
   project: string;
-  /** What commands reach unless the user grants more. */
+  /** The sandbox level at which commands run, unless the user grants more. */
   reach: SandboxLevel;
   files: Files;
   commands: Commands;
-  variables: Variables;
+  variables: CommandVariables;
 }
 
 /** A folder's real path, which is its identity in the journal. */
@@ -75,14 +71,18 @@ export function folderOf(path: string): string {
 
 /** `root`, then each folder above it up to the top of its git repository. */
 export function projectFoldersOf(root: string): string[] {
-  const top = topOf(root) ?? root;
+  const top = findWorkTreeTop(root) ?? root;
   return ancestorsOf(root).filter((folder) => isInside(top, folder));
 }
+
+/** Finds the existing files and folders that the patterns would match in a workspace at `root`. */
+export const deniedPathsIn = (root: string, patterns: readonly string[], env: Env): string[] =>
+  new PathPatterns(projectFoldersOf(root), homeFolder(env)).find(patterns);
 
 const tempsFolder = (env: Env) =>
   join(realPathOf(resolve(env.TMPDIR || tmpdir())), `longhaul-${process.getuid?.() ?? 'user'}`);
 
-/** It outlives the process, so that a resumed turn finds its files. */
+/** The temp folder outlives the process, so that a resumed turn finds its files. */
 const tempFolderOf = (conversation: string, env: Env) => join(tempsFolder(env), hashOf(conversation, 16));
 
 export const removeTempFolder = (conversation: string, env: Env): Promise<void> =>

@@ -5,31 +5,31 @@ export type Span = [from: number, to: number];
 /** One byte of a dump. */
 interface Cell {
   byte: number;
-  /** Where it is written: once, or as a number and again in a column of text. */
+  /** Where the dump shows the byte. There are two spans if it shows both a number and a column of text. */
   places: Span[];
 }
 
 interface Row {
   cells: Cell[];
-  /** The place in the file that the line starts with. */
+  /** The offset in the dumped file at which this row starts. */
   offset?: string | undefined;
 }
 
 const PAIR = String.raw`[\da-f]{2}`;
 /** Groups of bytes with one space between them. `hexdump -C` puts two in the middle of a line. */
 const GROUPS = String.raw`(?:${PAIR}){1,8}(?: (?:${PAIR}){1,8}| {2}${PAIR}(?= ${PAIR} | {2,200}\|)){0,63}`;
-/** An offset, the bytes, and perhaps a column of text. Beside `-c`, `od` puts two spaces between all bytes. */
+/** Matches an offset, the bytes and an optional text column. With `-c` too, `od` puts two spaces between all bytes. */
 const HEX_LINE = new RegExp(
   String.raw`^(?:([\da-f]{6,8})(:?) {1,2}| {1,9})(${PAIR}(?: {2}${PAIR}){1,63}(?=$)|${GROUPS})(?: {2,200}(\S.{0,257})| *)$`,
   'gim',
 );
-/** What `xxd -p` makes of text. A list of hashes seldom matches. */
+/** Matches the output of `xxd -p` for a text file. A list of hashes seldom matches. */
 const BARE_HEX_LINE =
   /^(?=.)(?:[89ab][\da-f]){0,2}(?:[2-7][\da-f]|0[09ad]|[c-f][\da-f](?:[89ab][\da-f]){0,3}){0,256}$/gm;
 /** `od -c` gives each byte four columns. */
 const CHARACTER_LINE =
   /^(([\da-f]{6,8})| {7}|)((?: {3}.| {2}(?:\\.|ht|nl|cr|sp|\*\*)| [0-7]{3}| [a-z]{2}[a-z\d]){1,64})$/gm;
-/** Bytes that `cat -A`, or a language's way to print a string, puts inside a value. */
+/** Matches the escapes that `cat -A`, or a language that prints a string, writes for bytes inside a value. */
 const HIDDEN_BYTE = /\^@|M-\S ?M-|M-[`-~]|\\(?:x00|u0000|000|x[c-f][\da-f]|3[0-7]{2})/;
 const ESCAPE = /M-\^?.|\^[@IM]|\\(?:x[\da-f]{2}|u0000|[0-3][0-7]{2}|[nrt])|./g;
 const NAMED_BYTES = new Map(
@@ -48,25 +48,25 @@ const NAMED_BYTES = new Map(
   }),
 );
 
-function byteOf(written: string): number {
+function parseByte(written: string): number {
   if (written.length === 1) return written.charCodeAt(0);
-  if (written.startsWith('M-')) return 128 + byteOf(written.slice(2));
+  if (written.startsWith('M-')) return 128 + parseByte(written.slice(2));
   if (written.startsWith('^')) return written.charCodeAt(1) ^ 64;
   if (/^\\[xu]/.test(written)) return Number.parseInt(written.slice(2), 16);
   if (/^\\?\d{3}$/.test(written)) return Number.parseInt(written.slice(-3), 8);
   return NAMED_BYTES.get(written) ?? 1;
 }
 
-const cellsOf = (text: string, at: number, form: RegExp, read: (written: string) => number): Cell[] =>
+const parseCells = (text: string, at: number, form: RegExp, read: (written: string) => number): Cell[] =>
   [...text.matchAll(form)].map(({ 0: written, index }) => ({
     byte: read(written),
     places: [[at + index, at + index + written.length]],
   }));
 
-const hexCellsOf = (text: string, at: number) => cellsOf(text, at, /\w\w/g, (pair) => Number.parseInt(pair, 16));
+const parseHexCells = (text: string, at: number) => parseCells(text, at, /\w\w/g, (pair) => Number.parseInt(pair, 16));
 
-function hexRow({ 0: line, 1: offset, 2: colon, 3: hex = '', 4: column, index }: RegExpExecArray): Row {
-  const cells = hexCellsOf(hex, index + line.indexOf(hex, offset?.length));
+function parseHexRow({ 0: line, 1: offset, 2: colon, 3: hex = '', 4: column, index }: RegExpExecArray): Row {
+  const cells = parseHexCells(hex, index + line.indexOf(hex, offset?.length));
   if (column) {
     const from = index + line.length - column.length + (colon ? 0 : 1);
     // A column of text that starts with spaces seems shorter than it is.
@@ -78,15 +78,17 @@ function hexRow({ 0: line, 1: offset, 2: colon, 3: hex = '', 4: column, index }:
   return { offset, cells: isSwapped ? cells.map((cell, at) => cells[at ^ 1] ?? cell) : cells };
 }
 
-function characterRow({ 1: margin = '', 2: offset, 3: columns = '', index }: RegExpExecArray): Row {
-  return { offset, cells: cellsOf(columns, index + margin.length, /.{4}/g, (each) => byteOf(each.trim())) };
+function parseCharacterRow({ 1: margin = '', 2: offset, 3: columns = '', index }: RegExpExecArray): Row {
+  return { offset, cells: parseCells(columns, index + margin.length, /.{4}/g, (each) => parseByte(each.trim())) };
 }
 
 function escapedRows(text: string): Row[] {
   if (!HIDDEN_BYTE.test(text)) return [];
   return [...text.matchAll(/.+/g)]
     .filter(([line]) => HIDDEN_BYTE.test(line))
-    .map(({ 0: line, index }) => ({ cells: [...cellsOf(line, index, ESCAPE, byteOf), { byte: 10, places: [] }] }));
+    .map(({ 0: line, index }) => ({
+      cells: [...parseCells(line, index, ESCAPE, parseByte), { byte: 10, places: [] }],
+    }));
 }
 
 /** Whether lines are missing between two rows, as after `grep`. An offset may be in hexadecimal or in octal. */
@@ -96,8 +98,8 @@ const isGap = (before: Row, { offset }: Row) =>
     (radix) => Number.parseInt(offset, radix) - Number.parseInt(before.offset ?? '', radix) === before.cells.length,
   );
 
-/** The text that the rows spell, and for each of its characters the cells behind it. `…` marks where it may be cut. */
-function spelledBy(rows: Row[]): { text: string; sources: { row: Row; cells: Cell[] }[] } {
+/** Decodes the rows to text, and gives the cells behind each character. `…` marks where bytes may be missing. */
+function decodeRows(rows: Row[]): { text: string; sources: { row: Row; cells: Cell[] }[] } {
   let text = '';
   const sources: { row: Row; cells: Cell[] }[] = [];
   const add = (char: string, row: Row, cells: Cell[]) => {
@@ -121,7 +123,7 @@ function spelledBy(rows: Row[]): { text: string; sources: { row: Row; cells: Cel
 
 function spansInRows(rows: Row[], find: (text: string) => Span[]): Span[] {
   if (rows.length === 0) return [];
-  const { text, sources } = spelledBy(rows);
+  const { text, sources } = decodeRows(rows);
   return find(text).flatMap(([from, to]) => {
     // A secret takes one span in each column of each row that it touches.
     const columnsByRow = new Map<Row, Span[]>();
@@ -137,12 +139,12 @@ function spansInRows(rows: Row[], find: (text: string) => Span[]): Span[] {
   });
 }
 
-/** Where the dumps in the text show the bytes of anything that `find` finds in what they spell. */
+/** Decodes the dumps in `text`, runs `find` on the result, and returns the spans of `text` that show those bytes. */
 export function spansInDumps(text: string, find: (text: string) => Span[]): Span[] {
   return [
-    [...text.matchAll(HEX_LINE)].map(hexRow),
-    [...text.matchAll(BARE_HEX_LINE)].map(({ 0: line, index }) => ({ cells: hexCellsOf(line, index) })),
-    [...text.matchAll(CHARACTER_LINE)].map(characterRow),
+    [...text.matchAll(HEX_LINE)].map(parseHexRow),
+    [...text.matchAll(BARE_HEX_LINE)].map(({ 0: line, index }) => ({ cells: parseHexCells(line, index) })),
+    [...text.matchAll(CHARACTER_LINE)].map(parseCharacterRow),
     escapedRows(text),
   ].flatMap((rows) => spansInRows(rows, find));
 }

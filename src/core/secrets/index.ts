@@ -1,9 +1,9 @@
-// The secrets in a process's environment.
+// Finds the secrets in a process's environment.
 import type { Env } from '../env.js';
-import { loginsIn, secretsInVariable } from './values.js';
+import { findLogins, secretsInVariable } from './values.js';
 
 export { isSensitiveName } from './names.js';
-export { privateKeysIn } from './private-keys.js';
+export { findPrivateKeys } from './private-keys.js';
 export { type Keys, REDACTED, redact, Secrets, scrub } from './redaction.js';
 export { hasMixedRun, looksRandom } from './value-looks.js';
 export { type Secret, secretsInVariable } from './values.js';
@@ -11,15 +11,15 @@ export { type Secret, secretsInVariable } from './values.js';
 /** These are withheld whatever their values look like, since they lead to the journal or to a credential. */
 const ALWAYS_WITHHELD = /^(LONGHAUL_DATABASE_URL|SSH_AUTH_SOCK)$|(API_?KEY|_CREDENTIALS(_FILE)?|_TOKEN_FILE)$/i;
 
-/** The journal's URL is a key as a whole, since its password may be an ordinary word, as `postgres` is. */
-const journalKeysIn = (url: string): string[] => (loginsIn(url).length || /[?&]password=/.test(url) ? [url] : []);
+/** The journal's whole URL counts as the secret, since its password may be an ordinary word such as `postgres`. */
+const journalSecrets = (url: string): string[] => (findLogins(url).length || /[?&]password=/.test(url) ? [url] : []);
 
 /** The values in `env` that must never be stored or shown. Placeholders such as `dummy` are not among them. */
 export function keysIn(env: Env): string[] {
   const values = Object.entries(env)
     .flatMap(([name, value = '']) => secretsInVariable(name, value))
     .flatMap(({ value, ordinary }) => (ordinary || value.length < 10 ? [] : value));
-  return [...new Set([...journalKeysIn(env.LONGHAUL_DATABASE_URL?.trim() ?? ''), ...values])];
+  return [...new Set([...journalSecrets(env.LONGHAUL_DATABASE_URL?.trim() ?? ''), ...values])];
 }
 
 /** `env` without any variable that holds a secret. Plain values pass, even under a name such as `SORT_KEY`. */

@@ -5,9 +5,9 @@ const PRIVATE_KEY =
   /-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[^]){1,20000})|^Private-Lines: \d+((?:\s+[\w+/=]+$){1,100})/gm;
 
 const RUN = /[A-Za-z\d+/]+={0,2}/g;
-/** How much may stand between the header and the key on one line, such as quotes or a search's path and line number. */
+/** The most characters that may precede the key on a line, such as quotes or the path and line number from `grep`. */
 const MAX_MARGIN_CHARS = 300;
-/** A line that may come between the header and the key: a field such as `DEK-Info`, or one with only a margin. */
+/** Matches a line that may come between the header and the key: a field such as `DEK-Info`, or a bare line prefix. */
 const PREAMBLE_LINE = /\b(Proc-Type|DEK-Info|Version|Comment|Charset|Hash): |^[^A-Za-z]*$|^\S*[:-]\s*$/;
 
 /** Names in code are mostly runs of small letters, or all capitals. Base64 seldom is. */
@@ -25,14 +25,14 @@ function startsWithKey(body: string): boolean {
   );
 }
 
-/** Each line of each private key in the text, and each key in one piece. The text may be JSON, or a diff. */
-export function privateKeysIn(text: string): { value: string }[] {
+/** Returns each line of each private key in the text, and also each key joined up. The text may be JSON or a diff. */
+export function findPrivateKeys(text: string): { value: string }[] {
   return [...text.matchAll(PRIVATE_KEY)].flatMap(({ 0: whole, 1: pem, 2: putty, index }) => {
     const body = (pem ?? putty ?? '').replace(/\\{1,8}[nr]/g, '\n').replaceAll('\\/', '/');
     if (!startsWithKey(body)) return [];
     const runs = (body.match(RUN) ?? []).filter((run) => run !== '+');
     const isClosed = putty !== undefined || /^-+END /.test(text.slice(index + whole.length, index + whole.length + 12));
-    // A key ends in one shorter line. If the key has been cut short, a word may stand in that place.
+    // A key ends in one shorter line. If the key was truncated, an ordinary word may follow it instead.
     const isLastLine = (run: string, at: number) =>
       run.length >= 8 &&
       run.length % 4 < 2 &&

@@ -9,17 +9,20 @@ export const REDACTED = '[redacted key]';
 /** Values that must never be stored or shown. A `Secrets` among them may grow while they are in use. */
 export type Keys = readonly (string | Secrets)[];
 
-/** A shorter value that has a label counts only as a whole word. A shorter piece counts only beside a mark of a cut. */
+/**
+ * Shorter text could match by chance. So a variable's value that is shorter is redacted only as a whole word, and a
+ * shorter fragment of a value only beside a truncation mark.
+ */
 const DISTINCT_CHARS = 12;
-/** How far from a piece the mark of a cut is looked for. */
+/** How many characters beside a fragment are searched for a truncation mark. */
 const MARK_CHARS = 100;
 const CUT_NOTE = String.raw`\[[^\]\n]*\b(cut|kept|omitted|more|running)\b`;
 const CUT_AFTER = new RegExp(String.raw`^(…|\s{0,2}${CUT_NOTE})`, 'i');
 const CUT_BEFORE = new RegExp(String.raw`(…|${CUT_NOTE}[^\]\n]*\]\s)$`, 'i');
 const ASSIGNMENT = String.raw`(\\?["']?[ \t]{0,40}(?:=>|[=:])[ \t]{0,40}|(?<=[ /]) {0,40})(\\?["'\x60])?`;
-/** A public key or a certificate, which has some of its bytes in common with its private key. */
+/** A public key or a certificate shares some bytes with its private key, so such a block is not redacted. */
 const PUBLIC_BLOCK = /(-----BEGIN (?:[A-Z]+ )?(?:PUBLIC KEY|CERTIFICATE)-----[A-Za-z\d+/=\s\\]+-----END )/;
-/** A file in UTF-16 that a command has printed. */
+/** Matches UTF-16 text that a command has printed: characters with a NUL after each. */
 const WIDE_TEXT = /(?:[^\0]\0){4,4096}/g;
 
 const isWordChar = (char = '') => /\w/.test(char);
@@ -31,8 +34,8 @@ const isCutAt = (text: string, at: number) => CUT_AFTER.test(text.slice(at, at +
 const isDistinct = (piece: string) =>
   piece.length >= DISTINCT_CHARS && (hasMixedRun(piece, 8) || looksRandom(piece, DISTINCT_CHARS));
 
-/** The value as JSON, a URL, a shell or a file in another encoding would show it. */
-function formsOf(value: string): string[] {
+/** Returns the value as it would appear in JSON, in a URL, in a shell or in a file with another encoding. */
+function escapedForms(value: string): string[] {
   if (/^\w+$/.test(value)) return [value];
   const json = JSON.stringify(value).slice(1, -1);
   const inUrl = encodeURIComponent(value.toWellFormed());
@@ -50,8 +53,8 @@ function formsOf(value: string): string[] {
   ];
 }
 
-/** What base64 makes of the value, at each of the three places where it can fall in a group of bytes. */
-function base64Of(value: string): string[] {
+/** Returns the value in base64, once for each of the three offsets that it can have in a group of three bytes. */
+function base64Forms(value: string): string[] {
   return [0, 1, 2].map((shift) => {
     const bytes = Buffer.from(' '.repeat(shift) + value);
     return bytes.toString('base64').slice(Math.ceil((shift * 4) / 3), Math.floor((bytes.length * 4) / 3));
@@ -62,9 +65,9 @@ function base64Of(value: string): string[] {
 export class Secrets {
   /** The variables' values that are too long and random to be guessed. */
   readonly generated = new Set<string>();
-  /** For each value, whether it counts only as a whole word. */
+  /** Maps each value to whether it is redacted only as a whole word. */
   readonly #values = new Map<string, boolean>();
-  /** The values that count only after their label. */
+  /** These values are redacted only where they follow their label, as in `PASSWORD=postgres`. */
   readonly #byLabel = new Map<string, { values: Set<string>; index?: ValueIndex | undefined }>();
   #indexes: { starts: ValueIndex; ends: ValueIndex } | undefined;
   #labels: RegExp | undefined;
@@ -80,44 +83,44 @@ export class Secrets {
       } else if (!this.#values.has(value)) {
         if (label !== undefined && looksRandom(value)) this.generated.add(value);
         const isShort = label !== undefined && value.length < DISTINCT_CHARS;
-        const encoded = label !== undefined && !isShort ? base64Of(value) : [];
-        for (const form of [...formsOf(value), ...encoded]) this.#values.set(form, isShort);
+        const encoded = label !== undefined && !isShort ? base64Forms(value) : [];
+        for (const form of [...escapedForms(value), ...encoded]) this.#values.set(form, isShort);
         this.#indexes = undefined;
       }
     }
   }
 
   /** Where the text holds secrets. The spans are in no order, and may overlap. */
-  spansIn(text: string): Span[] {
-    return [...this.#valuesIn(text), ...this.#labelledIn(text)];
+  findSpans(text: string): Span[] {
+    return [...this.#findValues(text), ...this.#findLabelled(text)];
   }
 
   #addLabelled(label: string, value: string): void {
     if (!this.#byLabel.has(label)) this.#labels = undefined;
     const known = this.#byLabel.get(label) ?? { values: new Set<string>() };
     if (known.values.has(value)) return;
-    for (const form of formsOf(value)) known.values.add(form);
+    for (const form of escapedForms(value)) known.values.add(form);
     this.#byLabel.set(label, { values: known.values });
   }
 
-  #valuesIn(text: string): Span[] {
+  #findValues(text: string): Span[] {
     if (this.#values.size === 0) return [];
     this.#indexes ??= {
       starts: new ValueIndex([...this.#values.keys()], 1),
       ends: new ValueIndex([...this.#values.keys()], -1),
     };
     const spans: Span[] = [];
-    this.#indexes.starts.matchesIn(text, ({ at, whole, piece }) => {
-      const stands = (end: number) =>
+    this.#indexes.starts.forEachMatch(text, ({ at, whole, piece }) => {
+      const isMatch = (end: number) =>
         !this.#values.get(text.slice(at, end)) || (startsWord(text, at) && !isWordChar(text[end]));
-      const length = whole.findLast((each) => stands(at + each));
+      const length = whole.findLast((each) => isMatch(at + each));
       if (length) spans.push([at, at + length]);
-      // Keys of one kind begin alike, so the start of a value counts only if the token ends there.
+      // Keys of one kind share a prefix, so the start of a value is redacted only if the token ends there.
       const end = at + piece;
       if (piece === length || isTokenChar(text[end]) || !startsWord(text, at)) return;
       if (isCutAt(text, end) || isDistinct(text.slice(at, end))) spans.push([at, end]);
     });
-    this.#indexes.ends.matchesIn(text, ({ at, whole, piece }) => {
+    this.#indexes.ends.forEachMatch(text, ({ at, whole, piece }) => {
       const [from, to] = [at + 1 - piece, at + 1];
       if (whole.includes(piece) || isTokenChar(text[from - 1]) || isWordChar(text[to])) return;
       if (isDistinct(text.slice(from, to)) || CUT_BEFORE.test(text.slice(Math.max(0, from - MARK_CHARS), from)))
@@ -126,7 +129,7 @@ export class Secrets {
     return spans;
   }
 
-  #labelledIn(text: string): Span[] {
+  #findLabelled(text: string): Span[] {
     if (this.#byLabel.size === 0) return [];
     this.#labels ??= new RegExp(
       `(${[...this.#byLabel.keys()].map((label) => label.replace(/\W/g, '\\$&')).join('|')})${ASSIGNMENT}`,
@@ -151,7 +154,7 @@ export class Secrets {
 
 const setsByKeys = new WeakMap<Keys, Secrets[]>();
 
-function setsOf(keys: Keys): Secrets[] {
+function toSecretSets(keys: Keys): Secrets[] {
   const sets = setsByKeys.get(keys) ?? [
     new Secrets(keys.filter((key) => typeof key === 'string').map((value) => ({ value }))),
     ...keys.filter((key) => typeof key !== 'string'),
@@ -161,7 +164,7 @@ function setsOf(keys: Keys): Secrets[] {
 }
 
 function withPlaceholders(text: string, keys: Keys): string {
-  const find = (within: string) => setsOf(keys).flatMap((secrets) => secrets.spansIn(within));
+  const find = (within: string) => toSecretSets(keys).flatMap((secrets) => secrets.findSpans(within));
   const spans = [...find(text), ...(keys.length ? spansInDumps(text, find) : [])];
   let [clean, done] = ['', 0];
   for (const [from, to] of spans.sort(([a], [b]) => a - b)) {
@@ -171,7 +174,7 @@ function withPlaceholders(text: string, keys: Keys): string {
   return clean + text.slice(done);
 }
 
-/** For a piece of a stream, which may end in half a character. All other text is scrubbed. */
+/** Redacts a piece of a stream, which may end in half a character. Use `scrub` for all other text. */
 export function redact(text: string, keys: Keys): string {
   if (!text.includes('-----BEGIN ')) return withPlaceholders(text, keys);
   return text

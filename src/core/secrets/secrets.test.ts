@@ -1,6 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { clip, keysIn, privateKeysIn, REDACTED, Secrets, scrub, secretsInVariable, withoutSecrets } from '../index.js';
+import {
+  clip,
+  findPrivateKeys,
+  keysIn,
+  REDACTED,
+  Secrets,
+  scrub,
+  secretsInVariable,
+  withoutSecrets,
+} from '../index.js';
 
 const KEY = 'mk_live_Zq8Lw3Nv6Tb1Xc9Rd4Fh7Jm2';
 const keysOf = (variables) => [
@@ -179,7 +188,7 @@ test('thousands of short values under one name are each hidden', () => {
 test('a private key must follow its header directly, and the words after it are no part of it', () => {
   const header = '-----BEGIN PRIVATE KEY-----';
   const line = 'Zq8Lw3Nv6Tb1Xc9Rd4Fh7Jm2Yp5Ks2Gd'.repeat(2);
-  const found = (text) => [...new Set(privateKeysIn(text).map(({ value }) => value))];
+  const found = (text) => [...new Set(findPrivateKeys(text).map(({ value }) => value))];
   expect(found(`if pem.startswith("${header}"):\n  return loadPkcs8PrivateKeyFromPem(password)`)).toEqual([]);
   expect(found(`const H = '${header}';\nconst a = 1;\nconst hash = '${line}';\nfunction f() {}`)).toEqual([]);
   expect(found(`const start = '${header}\\n${line}';\nfunction f() {}`)).toEqual([line]);

@@ -1,4 +1,4 @@
-// What a value looks like, whatever its name: random text, a placeholder, a path, or the words of a setting.
+// Tests for what a value looks like, whatever its name: random text, a placeholder, a path, or an ordinary setting.
 
 export const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 export const ISSUED_TOKEN =
@@ -8,9 +8,9 @@ const MAX_PLACEHOLDER_CHARS = 200;
 const PLACEHOLDERS = [
   /^(<([\w.:/-]+|.* .*)>|\[.* .*\]|\{\{.*\}\}|[*.…-]+)$/,
   /^([\w-]{1,30}[-_])?(x{3}[x_-]*|(your|YOUR)[-_ ][A-Za-z_ -]+)$/,
-  // The start of a token, as in `sk-...`. A password may end in dots too.
+  // This is the start of a token, as in `sk-...`. The prefix is checked because a password may end in dots too.
   /^([A-Za-z]{1,4}|0x|eyJ\w*|[\w-]*[-_]|[a-z]{2,4}[-_][\w-]*)\.\.\.$/,
-  // Another variable. A password may start with a dollar sign too, so a bare name must read as a variable's.
+  // This is a reference to another variable. A password may start with `$` too, so only typical names match.
   /^\$(\{\w+\}|[A-Z\d_]*_([A-Z]+\d*|\d{1,2})|(PG|DB|API)?(PASSWORD|PASS|PWD|SECRET|TOKEN|KEY|USER))$/,
 ];
 const COMMAND = /^\$\(\s*(<|[\w./-]+([\s)]|$))/;

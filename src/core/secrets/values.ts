@@ -1,16 +1,16 @@
 // Decides which values are secrets, by their names and by their look.
 import { attempt, isRecord } from '../errors.js';
 import {
-  GOES_ON,
   ID_NAME,
   isSensitiveName,
   LIKELY_SETTING_NAME,
-  normalName,
+  normalizeName,
+  RESOURCE_ID_NAME,
   SECRET_NAME,
   SETTING_NAME,
-  THING_NAME,
+  SUFFIXED_SECRET_NAME,
 } from './names.js';
-import { privateKeysIn } from './private-keys.js';
+import { findPrivateKeys } from './private-keys.js';
 import {
   couldBeOrdinary,
   hasMixedRun,
@@ -24,13 +24,16 @@ import {
 
 export interface Secret {
   value: string;
-  /** What the value was given to: a variable's name, or `//USER` in a URL. */
+  /** The name that the value was assigned to: a variable's name, or `//USER` in a URL. */
   label?: string;
   /** The value could be ordinary text, as `postgres` could, so it is a secret only where it follows its label. */
   ordinary?: boolean;
 }
 
-/** Whether a random value is a secret whatever its name. In a process's environment most are ids and hashes. */
+/**
+ * With `randomIsSecret`, a random value is a secret whatever its name. It is off for a process's environment, where
+ * most random values are ids and hashes.
+ */
 type Options = { randomIsSecret?: boolean };
 
 const SWITCH = /^(true|false|yes|no|on|off|none|null|enabled|disabled|0|1|)$/i;
@@ -41,17 +44,17 @@ const ADDRESS = /^(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}(\/[a-z/]*)?$/;
 const ROOTED_PATH = /^(?!\/)|^\/([a-z]+|Users|Volumes|Library)\//;
 
 const URL_LOGIN = /:\/\/([^/\s:@]{0,200})(?::((?:(?!:\/\/)[^\s"]){1,500}))?@(?!sha256:)/g;
-/** The logins of a value that is one address. The first group of each is the label, and the second the password. */
+/** These match the login in a value that is a single address. Group 1 is the label, and group 2 is the password. */
 const ADDRESS_LOGINS = [
-  // A URL whose password has a space in it.
+  // This matches a URL whose password has a space in it.
   /^[\w+:.-]{1,50}:(\/\/[^/\s:@]{0,200}):(?!\d+[\s/?;,])((?:(?!:\/\/)[^\n]){1,500})@[\w.-]+(?::\d+)?(?:\/\S*)?$(?<= \S*)/,
-  // `app:…@tcp(db)` and `ada:…@proxy:8080`.
+  // This matches `app:…@tcp(db)` and `ada:…@proxy:8080`.
   /^(?!sips?:|jdbc:)([\w.-]+):(?!\/\/)(\S{1,500})@(?:tcp\(|unix\(|(?!sha256:)[\w.-]+:\d)/,
-  // Oracle's `scott/…@db`.
+  // These match Oracle's `scott/…@db`.
   /^jdbc:oracle:\w+:([\w$#]+\/)"?([^"]{1,500})"?@/,
   /^([\w$#]+\/)"?([^\s"]{1,500})"?@(?:\/\/|(?!sha256:)[\w.-]+:\d)/,
 ];
-/** As in `?password=…`, `--token=…` and `password='two words'`. */
+/** Matches a setting inside a value, as in `?password=…`, `--token=…` and `password='two words'`. */
 const INNER_SETTING =
   /(?:^|[;?&\s])([\w.-]{1,100})=(?:"([^"]{1,500})"|'([^']{1,500})'|\{([^{}]{1,500})\}(?=;|$)|([^;&\s]+))/g;
 /** In `Server=db;Password=…`, a value goes on to the next semicolon, unless it is in quotes or braces. */
@@ -76,7 +79,7 @@ function passwordForms(label: string, password: string): Secret[] {
 }
 
 /** The passwords and tokens of the URLs and other addresses in the text. */
-export function loginsIn(text: string): Secret[] {
+export function findLogins(text: string): Secret[] {
   const inUrls = [...text.matchAll(URL_LOGIN)].flatMap(({ 1: user = '', 2: password = '', index }) => {
     const isWeb = /(http|ws|git|ssh)s?$/.test(text.slice(Math.max(0, index - 5), index));
     if (isPortAndPath(user, password, isWeb)) return [];
@@ -90,32 +93,32 @@ export function loginsIn(text: string): Secret[] {
   return [...inUrls, ...inAddress];
 }
 
-/** The secrets among the settings that a value holds, as a connection string or a list of flags does. */
-function inInnerSettings(value: string): Secret[] {
+/** Finds the secrets in a value that is itself a list of settings, such as a connection string or flags. */
+function secretsInSettings(value: string): Secret[] {
   const settings = [
     ...value.matchAll(INNER_SETTING),
     ...(value.includes(';') ? value.matchAll(CONNECTION_SETTING) : []),
   ];
   return settings.flatMap(([, field = '', ...forms]) => {
     const text = forms.join('').trim();
-    const counts = SECRET_NAME.test(normalName(field)) || /^(pwd|sig|signature|key)$|AccountKey$/i.test(field);
-    return counts && !isSetting(normalName(field), text) && !SWITCH.test(text) ? labelled(field, text) : [];
+    const counts = SECRET_NAME.test(normalizeName(field)) || /^(pwd|sig|signature|key)$|AccountKey$/i.test(field);
+    return counts && !isSetting(normalizeName(field), text) && !SWITCH.test(text) ? labelled(field, text) : [];
   });
 }
 
-/** Services give the key in a URL's query any name, such as `appid` or `code`. */
-function inQuery(url: string): Secret[] {
+/** Finds keys in a URL's query. Services call that parameter anything, such as `appid` or `code`. */
+function secretsInQuery(url: string): Secret[] {
   return [...url.matchAll(QUERY_SETTING)].flatMap(([, field = '', text = '']) => {
     const isHinted = isSensitiveName(field) || /^(app_?id|code)$/i.test(field);
     const counts = isHinted
       ? hasMixedRun(text, 8) || UUID.test(text)
-      : looksGenerated(text) && !UUID.test(text) && !ID_NAME.test(normalName(field)) && !/^(ref|rev|v)$/.test(field);
+      : looksGenerated(text) && !UUID.test(text) && !ID_NAME.test(normalizeName(field)) && !/^(ref|rev|v)$/.test(field);
     return counts ? passwordForms(field, text) : [];
   });
 }
 
 /** A webhook's address holds its token in the path. */
-function inUrlPath(name: string, path: string, { randomIsSecret }: Options): Secret[] {
+function secretsInUrlPath(name: string, path: string, { randomIsSecret }: Options): Secret[] {
   const isHook = /HOOK|(^|_)PING|HEALTHCHECK/i.test(name);
   if (!isHook && !randomIsSecret && !isSensitiveName(name)) return [];
   return path
@@ -124,10 +127,10 @@ function inUrlPath(name: string, path: string, { randomIsSecret }: Options): Sec
     .map((value) => ({ value }));
 }
 
-function inJson(name: string, json: unknown, options: Options): Secret[] {
+function secretsInJson(name: string, json: unknown, options: Options): Secret[] {
   if (typeof json === 'string') return secretsInVariable(name, json, options);
-  if (Array.isArray(json)) return json.flatMap((item) => inJson(name, item, options));
-  return isRecord(json) ? Object.entries(json).flatMap(([field, item]) => inJson(field, item, options)) : [];
+  if (Array.isArray(json)) return json.flatMap((item) => secretsInJson(name, item, options));
+  return isRecord(json) ? Object.entries(json).flatMap(([field, item]) => secretsInJson(field, item, options)) : [];
 }
 
 const isSetting = (normal: string, value: string) =>
@@ -138,44 +141,46 @@ const isSetting = (normal: string, value: string) =>
 function isSecretByLook(normal: string, value: string, { randomIsSecret }: Options): boolean {
   if (ID_NAME.test(normal)) return false;
   if (!UUID.test(value)) return randomIsSecret === true && looksGenerated(value);
-  if (THING_NAME.test(normal) || value.startsWith('00000000')) return false;
+  if (RESOURCE_ID_NAME.test(normal) || value.startsWith('00000000')) return false;
   return randomIsSecret === true || normal.endsWith('_API');
 }
 
-/** Where a variable's whole value has to be hidden. */
-function secrecyOf(name: string, value: string, options: Options): 'nowhere' | 'afterName' | 'everywhere' {
-  const normal = normalName(name);
+/** Decides where a variable's whole value must be redacted. */
+function redactionScope(name: string, value: string, options: Options): 'nowhere' | 'afterName' | 'everywhere' {
+  const normal = normalizeName(name);
   const isOutright = SECRET_NAME.test(normal) && !SETTING_NAME.test(normal);
-  const mayBePath = !isOutright || GOES_ON.test(normal) || ROOTED_PATH.test(value);
+  const mayBePath = !isOutright || SUFFIXED_SECRET_NAME.test(normal) || ROOTED_PATH.test(value);
   if (SWITCH.test(value) || (mayBePath && isPath(value))) return 'nowhere';
   if (ISSUED_TOKEN.test(value) && hasMixedRun(value, 8)) return 'everywhere';
   if (!isSensitiveName(name)) return isSecretByLook(normal, value, options) ? 'everywhere' : 'nowhere';
   if (isSetting(normal, value))
     return !UUID.test(value) && isSecretByLook(normal, value, { randomIsSecret: true }) ? 'everywhere' : 'nowhere';
   if (isOutright)
-    return GOES_ON.test(normal) && readsAsSetting(value) && !/[a-z]\d+$/i.test(value) ? 'afterName' : 'everywhere';
+    return SUFFIXED_SECRET_NAME.test(normal) && readsAsSetting(value) && !/[a-z]\d+$/i.test(value)
+      ? 'afterName'
+      : 'everywhere';
   // The name only hints at a secret.
   if (CODE.test(value) || ADDRESS.test(value)) return 'nowhere';
   if (!readsAsSetting(value)) return 'everywhere';
   return couldBeOrdinary(value) && !/\d/.test(value) ? 'nowhere' : 'afterName';
 }
 
-/** The secrets in one variable: its whole value, or the parts of it that are secret. None for a plain value. */
+/** Returns the secrets in one variable: its whole value, the parts of it that are secret, or nothing. */
 export function secretsInVariable(name: string, given: string, options: Options = {}): Secret[] {
   const value = given.trim().replace(/^\$\{\w+:?[-=](.*)\}$/, '$1');
   const json = /^[{[]/.test(value) && attempt(() => JSON.parse(value) as unknown);
-  const inFields = json ? inJson(name, json, options) : [];
+  const inFields = json ? secretsInJson(name, json, options) : [];
   if (inFields.length) return inFields;
-  if (value.includes('-----BEGIN ')) return privateKeysIn(value);
+  if (value.includes('-----BEGIN ')) return findPrivateKeys(value);
 
   const bearers = (value.match(/(?<=\b(Bearer|Basic) )[\w.+/=-]+/gi) ?? []).filter((token) => hasMixedRun(token, 8));
-  const parts = [...loginsIn(value), ...inInnerSettings(value), ...bearers.map((token) => ({ value: token }))];
+  const parts = [...findLogins(value), ...secretsInSettings(value), ...bearers.map((token) => ({ value: token }))];
   const path = /^[\w+:.-]+:\/\/[^/]*([^?#]*)/.exec(value)?.[1];
-  if (path !== undefined) return [...parts, ...inUrlPath(name, path, options), ...inQuery(value)];
-  if (parts.length && !SECRET_NAME.test(normalName(name))) return parts;
-  const secrecy = secrecyOf(name, value, options);
-  if (secrecy === 'nowhere') return parts;
-  if (secrecy === 'afterName' && !value.includes('\n')) return [...parts, ...labelled(name, value, true)];
+  if (path !== undefined) return [...parts, ...secretsInUrlPath(name, path, options), ...secretsInQuery(value)];
+  if (parts.length && !SECRET_NAME.test(normalizeName(name))) return parts;
+  const scope = redactionScope(name, value, options);
+  if (scope === 'nowhere') return parts;
+  if (scope === 'afterName' && !value.includes('\n')) return [...parts, ...labelled(name, value, true)];
   // One line of a value may be shown without the others.
   const lines = value.split('\n').map((line) => line.trim());
   return [...parts, ...[...new Set([value, ...lines])].flatMap((line) => labelled(name, line))];

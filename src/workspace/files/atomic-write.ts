@@ -1,4 +1,5 @@
-// Replaces a file in one step, by renaming a draft over it. A crash leaves the old file or the new one.
+// Replaces a file in one step, by renaming a temporary file (the draft) over it. A crash leaves the old file or the new
+// one.
 import { randomUUID } from 'node:crypto';
 import { constants, fchmodSync, fchownSync, lstatSync, type PathLike, type Stats } from 'node:fs';
 import { open, rename, rm, symlink } from 'node:fs/promises';
@@ -6,7 +7,7 @@ import { dirname, join } from 'node:path';
 import { attempt } from '../../core/index.js';
 
 export interface DraftContent {
-  /** A link's bytes are its target. */
+  /** For a link, this is its target. */
   bytes: Buffer | string;
   isLink?: boolean;
   mode?: number;
@@ -14,8 +15,8 @@ export interface DraftContent {
 }
 
 /**
- * Renames `draft` to `path` once `prepare` has made it, unless that returns false. A draft that has the same name on
- * every attempt lets a rerun take away what a crash left.
+ * Calls `prepare` to create `draft`, and renames it to `path` unless `prepare` returns false. If the draft has the same
+ * name on every attempt, a rerun removes the draft that a crash left.
  */
 export async function replaceWithDraft(
   path: PathLike,
@@ -30,7 +31,7 @@ export async function replaceWithDraft(
   }
 }
 
-/** Makes a link, or a file that is on the disk when this returns. A file is private until it has its `mode`. */
+/** Creates a link, or a file that is flushed to disk. The file is private to its owner until `mode` is set. */
 export async function writeDraft(draft: PathLike, { bytes, isLink, mode, owner }: DraftContent): Promise<void> {
   if (isLink) return symlink(bytes, draft);
   const file = await open(draft, 'wx', mode === undefined ? undefined : 0o600);
@@ -45,7 +46,7 @@ export async function writeDraft(draft: PathLike, { bytes, isLink, mode, owner }
   }
 }
 
-/** A rename or a removal outlasts a power cut only once its folder is on the disk. Not every system can sync one. */
+/** A rename or a removal survives a power cut only once its folder is synced. Not every system can sync a folder. */
 export async function syncFolder(path: string): Promise<void> {
   const folder = await open(path, 'r').catch(() => undefined);
   await folder?.sync().catch(() => {});
@@ -71,7 +72,7 @@ async function writeInPlace(path: string, bytes: Buffer, before: Stats): Promise
     for (let at = from; at < to; ) at += (await file.write(bytes, at, to - at, at)).bytesWritten;
   };
   try {
-    // The file grows first, so that a full disk is met while the old content is still whole.
+    // The file is extended first, so that a full disk fails the write while the old content is still intact.
     await write(before.size, bytes.length).catch(async (error: unknown) => {
       await file.truncate(before.size);
       throw error;
@@ -85,8 +86,8 @@ async function writeInPlace(path: string, bytes: Buffer, before: Stats): Promise
 }
 
 /**
- * As `writeAtomically`, unless a new file would lose the old one's owner or hard links. The old file is then written
- * in place, and a crash meanwhile leaves the whole new content in the draft beside it.
+ * Works like `writeAtomically`, unless replacing the file would lose its owner or its hard links. In that case the file
+ * is written in place, and a crash during the write leaves the whole new content in the draft beside it.
  */
 export async function writeKeepingLinks(path: string, bytes: Buffer): Promise<void> {
   const [before, draft] = [lstatSync(path, { throwIfNoEntry: false }), draftBeside(path)];

@@ -1,4 +1,4 @@
-// File access under the policy.
+// Reads and writes files for the tools, within what the policy allows.
 import { accessSync, constants, existsSync, fstatSync, lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { type FileHandle, mkdir, open, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
@@ -22,15 +22,15 @@ export interface OpenFile {
   stats: Stats;
   /** The content, unless the file is too large to load. */
   bytes?: Buffer;
-  /** Changes whenever the content does. */
+  /** This changes whenever the content does. */
   version: string;
 }
 
 /**
- * A background command could swap a folder for a link between the check of a path and its use.
- * Linux can say where an open descriptor really is, and can reach a folder's entries through it.
+ * Checks that the open file is still at `expected`, and returns a path to it that cannot be redirected. A background
+ * command could swap a folder for a link between the check of a path and its use. Only Linux can prevent that.
  */
-function pin(handle: FileHandle, expected: string): string {
+function pinPath(handle: FileHandle, expected: string): string {
   const link = `/proc/self/fd/${handle.fd}`;
   if (!HAS_PROC) return expected;
   const actual = readlinkSync(link);
@@ -38,15 +38,15 @@ function pin(handle: FileHandle, expected: string): string {
   throw new LonghaulError('path_changed', `${expected} was moved while it was being opened. Try again.`);
 }
 
-async function inFolder<T>(folder: string, work: (pinned: string) => Promise<T>): Promise<T> {
+async function withFolder<T>(folder: string, work: (pinned: string) => Promise<T>): Promise<T> {
   const openFolder = () => open(folder, constants.O_RDONLY | constants.O_DIRECTORY);
   const handle = await openFolder().catch(async (error: unknown) => {
     if (codeOf(error) !== 'ENOENT') throw error;
-    await inFolder(dirname(folder), (parent) => mkdir(join(parent, basename(folder)), { recursive: true }));
+    await withFolder(dirname(folder), (parent) => mkdir(join(parent, basename(folder)), { recursive: true }));
     return openFolder();
   });
   try {
-    return await work(pin(handle, folder));
+    return await work(pinPath(handle, folder));
   } finally {
     await handle.close();
   }
@@ -68,7 +68,7 @@ export class Files {
     return this.patterns.absolute(path);
   }
 
-  /** A path as the model should write it. */
+  /** Returns the path in the form that the model should write. */
   shown(realPath: string): string {
     const { temp } = this;
     if (isInside(temp, realPath)) return join(tempPathOf(this.policy) ?? temp, relative(temp, realPath));
@@ -83,16 +83,16 @@ export class Files {
     return this.denied.some((pattern) => this.patterns.mayMatch(pattern, path));
   }
 
-  #realPathOf(path: string): string {
+  #resolveUnlessDenied(path: string): string {
     const forms = this.patterns.formsOf(path);
     if (forms.some((form) => this.#isDenied(form)))
       throw new LonghaulError('hidden', `${path} is hidden, because the permissions deny reading it.`);
     return forms.at(-1) ?? path;
   }
 
-  /** The real path to read for `path`. */
+  /** Returns the real path to read for `path`, or throws if it is hidden. */
   readable(path: string): string {
-    let real = this.#realPathOf(path);
+    let real = this.#resolveUnlessDenied(path);
     const temp = this.policy.findLast((rule) => rule.access === 'temp' && isInside(rule.path, real));
     if (temp && !this.isVisible(real) && accessOf(this.policy, real) === 'temp')
       real = realPathOf(join(this.temp, relative(temp.path, real)));
@@ -100,9 +100,9 @@ export class Files {
     throw new LonghaulError('hidden', `${path} is hidden from agents, as credentials and Longhaul's own records are.`);
   }
 
-  /** The real path to write for `path`. */
+  /** Returns the real path to write for `path`, or throws if it may not be changed. */
   writable(path: string): string {
-    const real = this.#realPathOf(path);
+    const real = this.#resolveUnlessDenied(path);
     if (!isInside(this.root, real)) {
       throw new LonghaulError(
         'out_of_prefix',
@@ -114,17 +114,17 @@ export class Files {
   }
 
   async stat(realPath: string): Promise<Stats> {
-    return stat(realPath).catch((error: unknown) => this.#explain(error, realPath));
+    return stat(realPath).catch((error: unknown) => this.#throwExplained(error, realPath));
   }
 
   /** Opens a regular file for the duration of `work`. */
   async read<T>(realPath: string, work: (file: OpenFile) => T | Promise<T>): Promise<T> {
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     const handle = await open(realPath, constants.O_RDONLY | constants.O_NONBLOCK).catch((error: unknown) =>
-      this.#explain(error, realPath),
+      this.#throwExplained(error, realPath),
     );
     try {
-      pin(handle, realPath);
+      pinPath(handle, realPath);
       const stats = fstatSync(handle.fd);
       if (!stats.isFile()) {
         throw new LonghaulError(
@@ -133,28 +133,33 @@ export class Files {
         );
       }
       const bytes = stats.size <= MAX_LOADED_BYTES ? await handle.readFile() : undefined;
-      return await work({ handle, stats, bytes, version: bytes ? versionOf(bytes) : `${stats.size}@${stats.mtimeMs}` });
+      return await work({
+        handle,
+        stats,
+        bytes,
+        version: bytes ? contentVersion(bytes) : `${stats.size}@${stats.mtimeMs}`,
+      });
     } finally {
       await handle.close();
     }
   }
 
-  /** Creates parent folders, and keeps what a file's owner has set on it. Returns the new version. */
+  /** Creates parent folders, and keeps the file's mode and owner. Returns the new version. */
   async write(realPath: string, bytes: Buffer): Promise<string> {
     const write = INSTALLED.test(relative(this.root, realPath)) ? writeAtomically : writeKeepingLinks;
-    await inFolder(dirname(realPath), (folder) => {
+    await withFolder(dirname(realPath), (folder) => {
       const path = join(folder, basename(realPath));
-      // Replacing a file needs no right to write it, and root has that right anyway.
+      // A rename needs no write permission on the file, and root always has it, so the mode is checked here.
       const stats = lstatSync(path, { throwIfNoEntry: false });
       if (stats && !(stats.mode & constants.S_IWUSR))
         throw new LonghaulError('read_only', `${this.shown(realPath)} is marked read-only. Ask the user to change it.`);
       if (stats) accessSync(path, constants.W_OK);
       return write(path, bytes);
-    }).catch((error: unknown) => this.#explain(error, realPath));
-    return versionOf(bytes);
+    }).catch((error: unknown) => this.#throwExplained(error, realPath));
+    return contentVersion(bytes);
   }
 
-  #explain(error: unknown, realPath: string): never {
+  #throwExplained(error: unknown, realPath: string): never {
     const known = PROBLEMS[codeOf(error) ?? ''];
     if (!known) throw error;
     const temp = isInside(this.temp, realPath) && known[0] === 'not_found' && tempPathOf(this.policy);
@@ -165,7 +170,7 @@ export class Files {
   }
 }
 
-const versionOf = (bytes: Buffer) => hashOf(bytes, 16);
+const contentVersion = (bytes: Buffer) => hashOf(bytes, 16);
 
 const PROBLEMS: Record<string, [code: string, problem: string]> = {
   ENOENT: ['not_found', 'does not exist'],

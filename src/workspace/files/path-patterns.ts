@@ -1,4 +1,4 @@
-// Patterns of paths, as permissions write them. They read as in .gitignore, and what matches a folder matches all in it.
+// Matches the path patterns in permission rules. As in .gitignore, a pattern that matches a folder matches all in it.
 import { existsSync, readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
@@ -14,8 +14,8 @@ const NOT_WALKED = ['.git', 'node_modules'];
 const MAX_WALKED = 20_000;
 const MAX_FOUND = 500;
 
-/** Loaded only for a profile that has such patterns, and at once, since a path's visibility is decided in line. */
-function globOf(glob: string, nocase: boolean): Matcher {
+/** picomatch is loaded only when a glob needs it, and synchronously, because visibility checks are synchronous. */
+function compileGlob(glob: string, nocase: boolean): Matcher {
   const compile = createRequire(import.meta.url)('picomatch') as typeof picomatch;
   const literal = glob.replace(/[()|]/g, '\\$&');
   const matches = compile([literal, `${literal}/**`], {
@@ -29,8 +29,8 @@ function globOf(glob: string, nocase: boolean): Matcher {
 
 export class PathPatterns {
   readonly #root: string;
-  readonly #sure = new Map<string, Matcher>();
-  readonly #possible = new Map<string, Matcher>();
+  readonly #strictMatchers = new Map<string, Matcher>();
+  readonly #broadMatchers = new Map<string, Matcher>();
 
   constructor(
     /** The working directory, then each folder above it in the project. */
@@ -49,23 +49,23 @@ export class PathPatterns {
     );
   }
 
-  /** The path as it is written, and where it really leads. */
+  /** Returns the absolute path as written, and then its real path if that differs. */
   formsOf(path: string): string[] {
     const written = this.absolute(path);
     return [...new Set([written, realPathOf(written)])];
   }
 
-  /** On the narrowest reading: from the working directory, and through no link. */
+  /** Matches strictly: the pattern is relative to the working directory, and its links are not followed. */
   matches(pattern: string, path: string): boolean {
     return this.#matcher(pattern, false)(path);
   }
 
-  /** On any reading: from each folder of the project, and wherever the pattern's own links lead. */
+  /** Matches broadly: the pattern may be relative to any of `folders`, and its links are followed. */
   mayMatch(pattern: string, path: string): boolean {
     return this.#matcher(pattern, true)(path);
   }
 
-  /** The real paths that exist now and may match: those that the patterns spell out, and those that a short walk finds. */
+  /** Finds existing real paths that may match: the literal paths in the patterns, and whatever a bounded walk finds. */
   find(patterns: readonly string[]): string[] {
     const found = new Set<string>();
     const queue = new Set(patterns.length ? this.folders : []);
@@ -77,7 +77,7 @@ export class PathPatterns {
       for (const entry of attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
         const path = join(folder, entry.name);
         if (++walked > MAX_WALKED || found.size >= MAX_FOUND) break;
-        // A link is hidden only with its target, which the walk judges by its own name.
+        // Links are skipped. Hiding one would hide its target, which the walk matches by its own name.
         if (entry.isSymbolicLink()) continue;
         if (patterns.some((pattern) => this.mayMatch(pattern, path))) found.add(path);
         else if (entry.isDirectory() && !NOT_WALKED.includes(entry.name)) queue.add(path);
@@ -86,36 +86,36 @@ export class PathPatterns {
     return [...found];
   }
 
-  /** The folders that the pattern spells out, and the glob that follows them. */
-  #split(pattern: string, generous: boolean): { bases: string[]; glob: string } {
+  /** Splits a pattern into the folders that its literal prefix may mean, and the glob that follows the prefix. */
+  #split(pattern: string, broad: boolean): { bases: string[]; glob: string } {
     const names = pattern.replace(/(?<=.)\/(\*\*\/?)?$/, '').split('/');
     const wild = names.findIndex((name) => WILD.test(name));
     const fixed = (wild < 0 ? names : [...names.slice(0, wild), '']).join('/');
     const glob = wild < 0 ? '' : names.slice(wild).join('/');
-    if (!generous) return { bases: [this.absolute(fixed)], glob };
-    // A leading slash means the top of the machine to some, and the top of the project to others.
+    if (!broad) return { bases: [this.absolute(fixed)], glob };
+    // Users write a leading slash for the root of the file system or for the top of the project, so both are tried.
     const written = this.folders.flatMap((from) => [fixed, `./${fixed}`].map((path) => this.absolute(path, from)));
     return { bases: [...new Set(written.flatMap((path) => [path, realPathOf(path)]))], glob };
   }
 
-  #matcher(pattern: string, generous: boolean): Matcher {
-    const known = generous ? this.#possible : this.#sure;
-    const matcher = known.get(pattern) ?? this.#compile(pattern, generous);
+  #matcher(pattern: string, broad: boolean): Matcher {
+    const known = broad ? this.#broadMatchers : this.#strictMatchers;
+    const matcher = known.get(pattern) ?? this.#compile(pattern, broad);
     known.set(pattern, matcher);
     return matcher;
   }
 
-  #compile(pattern: string, generous: boolean): Matcher {
-    const nocase = generous && process.platform !== 'linux';
-    const { bases, glob } = this.#split(pattern, generous);
-    const beneath = glob ? globOf(glob, nocase) : () => true;
+  #compile(pattern: string, broad: boolean): Matcher {
+    const nocase = broad && process.platform !== 'linux';
+    const { bases, glob } = this.#split(pattern, broad);
+    const beneath = glob ? compileGlob(glob, nocase) : () => true;
     const anchored: Matcher = (path) => bases.some((base) => isInside(base, path) && beneath(relative(base, path)));
     const name = pattern.replace(/\/$/, '');
     if ((name.includes('/') && !name.startsWith('**/')) || ['', '.', '..', '~'].includes(name)) return anchored;
-    // The names of the folders above the project are no part of the paths in it.
-    const top = generous ? (this.folders.at(-1) ?? this.#root) : this.#root;
-    const anywhere = globOf(`**/${name}`, nocase);
+    // Match from the top of the project, so that the names of the folders above it cannot match.
+    const top = broad ? (this.folders.at(-1) ?? this.#root) : this.#root;
+    const anywhere = compileGlob(`**/${name}`, nocase);
     return (path) =>
-      anchored(path) || (isInside(top, path) ? anywhere(relative(top, path)) : generous && anywhere(path.slice(1)));
+      anchored(path) || (isInside(top, path) ? anywhere(relative(top, path)) : broad && anywhere(path.slice(1)));
   }
 }

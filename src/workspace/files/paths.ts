@@ -9,7 +9,7 @@ export const isInside = (folder: string, path: string): boolean =>
 
 /** Where `path` really leads, whether or not anything is there: a dangling link counts as its target. */
 export function realPathOf(path: string, links = 0): string {
-  // Most paths of a policy do not exist, and asking first is far cheaper than an exception.
+  // Most paths in a policy do not exist, and checking first is far cheaper than catching an exception.
   const real = existsSync(path) ? attempt(() => realpathSync.native(path)) : undefined;
   if (real || dirname(path) === path) return real ?? path;
   const here = join(realPathOf(dirname(path), links), basename(path));

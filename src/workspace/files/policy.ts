@@ -1,5 +1,5 @@
-// What an agent may see and change. Commands and the file tools obey this one list of rules.
-// What would run unasked outside the sandbox is protected besides: see guard/.
+// The policy is the list of rules for what an agent may see and change. Commands and the file tools both obey it.
+// guard/ adds protection for files that would run automatically outside the sandbox, such as git hooks.
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { configFolder, type Env, homeFolder, stateFolder } from '../../core/index.js';
@@ -7,19 +7,19 @@ import { isInside, realPathOf } from './paths.js';
 import type { Repository } from './repository.js';
 
 /**
- * `scratch` reads as it is, and takes writes that vanish with the turn. `copy` does the same for a small folder, by
- * copying it. `temp` is the private temp folder.
+ * With `scratch`, a path can be read, and writes to it are discarded when the turn ends. `copy` does the same for a
+ * small folder by copying it. `temp` replaces the path with the private temp folder.
  */
 export type Access = 'read' | 'write' | 'hidden' | 'scratch' | 'copy' | 'temp';
 
 export interface Rule {
   path: string;
   access: Access;
-  /** For `scratch`: the variable that sends its users elsewhere, where writes cannot be layered over it. */
+  /** For a `scratch` path, this environment variable points tools elsewhere when no overlay can be mounted. */
   variable?: string;
 }
 
-/** Ordered from the shortest path to the longest. The last rule that holds a path decides. */
+/** The rules are ordered from the shortest path to the longest. The last rule that contains a path decides. */
 export type Policy = readonly Rule[];
 
 export const TEMP = '/tmp';
@@ -60,7 +60,7 @@ const CACHES: [folder: string, variable?: string][] = [
   ['.gradle'],
 ];
 
-/** pyenv and its kin rewrite this folder after every install, and fail the install if they cannot. */
+/** pyenv and similar tools rewrite their shims folder after every install, and fail the install if they cannot. */
 export const isShims = (path: string): boolean => path.endsWith('env/shims');
 
 export function accessOf(policy: Policy, realPath: string): Access {
@@ -70,7 +70,7 @@ export function accessOf(policy: Policy, realPath: string): Access {
 export const isVisible = (policy: Policy, realPath: string): boolean =>
   !['hidden', 'temp'].includes(accessOf(policy, realPath));
 
-/** Where confined commands see the private temp folder: not at /tmp if the user has shared the machine's own. */
+/** Returns where sandboxed commands see the private temp folder. That is not /tmp if the user shares the real /tmp. */
 export const tempPathOf = (policy: Policy): string | undefined =>
   policy.find(({ path, access }) => access === 'temp' && accessOf(policy, path) === 'temp')?.path;
 
@@ -89,7 +89,7 @@ export interface PolicyInputs {
   hidden: readonly string[];
   /** Paths that the profile denies. They stay hidden even where `readOnly` names them. */
   denied?: readonly string[];
-  /** False where commands run unconfined, and so share the machine's temp folder. */
+  /** This is false where commands see the machine's own temp folder. */
   privateTemp: boolean;
   env: Env;
 }
@@ -104,15 +104,15 @@ export function policyFor({ root, repository, readOnly, hidden, denied = [], pri
 
   add('hidden', SYSTEM);
   if (privateTemp) add('temp', [TEMP, '/var/tmp']);
-  const isFree = (path: string) => !isInside(root, path) && !rules.some((rule) => rule.path === path);
+  const hasNoRule = (path: string) => !isInside(root, path) && !rules.some((rule) => rule.path === path);
   const programs = [dirname(process.execPath), ...(env.PATH ?? '').split(delimiter).filter(isAbsolute)];
   for (const path of [home, repository?.top, ...programs, '/etc/resolv.conf']) {
     const real = path && existsSync(path) ? realPathOf(path) : undefined;
-    if (real && !isVisible(rules, real) && isFree(real)) add('read', [real]);
+    if (real && !isVisible(rules, real) && hasNoRule(real)) add('read', [real]);
   }
   for (const [folder, variable] of CACHES) {
     const path = realPathOf(resolve(root, (variable && env[variable]) || join(home, folder)));
-    if (isFree(path) && accessOf(rules, path) !== 'scratch') add('scratch', [path], variable);
+    if (hasNoRule(path) && accessOf(rules, path) !== 'scratch') add('scratch', [path], variable);
   }
   add(
     'scratch',
@@ -125,8 +125,8 @@ export function policyFor({ root, repository, readOnly, hidden, denied = [], pri
   add('hidden', [...CREDENTIALS.map((name) => join(home, name)), ...CREDENTIAL_VARIABLES.map((name) => env[name])]);
   add('hidden', REGISTRY_SETTINGS.map((name) => join(home, name)).filter(holdsLogin));
   add('hidden', [stateFolder(env), configFolder(env), ...hidden]);
-  const frozen = readOnly.some((path) => realPathOf(resolve(root, path)) === root);
-  if (!frozen) add('write', [root, repository?.store]);
+  const isRootReadOnly = readOnly.some((path) => realPathOf(resolve(root, path)) === root);
+  if (!isRootReadOnly) add('write', [root, repository?.store]);
   add('read', readOnly);
   add(
     'hidden',

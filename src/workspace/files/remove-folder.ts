@@ -5,7 +5,7 @@ import { rm } from 'node:fs/promises';
 export async function removeFolder(folder: string): Promise<void> {
   const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 3 });
   await remove().catch(async () => {
-    // Go, for one, makes the folders of its cache read-only.
+    // Some tools, such as Go, make the folders of their cache read-only.
     await new Promise((resolve) => execFile('chmod', ['-R', 'u+rwx', folder], resolve));
     await remove();
   });

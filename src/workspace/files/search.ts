@@ -1,18 +1,18 @@
-// Listing and searching. Both honour ignore files and follow no links, but neither finds nothing in silence for that.
+// Lists and searches files. Both honour ignore files and follow no links, and tell the model when that hides results.
 import { isUtf8 } from 'node:buffer';
 import { open, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { attempt, byCodeUnit } from '../../core/index.js';
-import { DEPENDENCY_FOLDERS } from '../isolation/dependencies.js';
 import { isBinary } from '../text/encoding.js';
-import { textOf } from '../text/lines.js';
+import { openText } from '../text/lines.js';
 import type { Files, OpenFile } from './files.js';
+import { DEPENDENCY_FOLDERS } from './generated.js';
 import { realPathOf } from './paths.js';
 import { NOT_OPENED, ripgrep, ripgrepFiles, type Search } from './ripgrep.js';
 
 export interface Found {
-  /** As the model should write it. */
+  /** The path is in the form that the model should write. */
   path: string;
   line: number;
   text: string;
@@ -28,19 +28,24 @@ export interface Query {
 
 const MAX_COLUMNS = 300;
 const MAX_NAMED = 5;
-/** A link can lead to a tree of any size. */
+/** The search behind links has a time limit, because a link can lead to a tree of any size. */
 const LINKS_MS = 5000;
 const WITHOUT_GIT = ['--glob', '!.git'];
-/** Finds nearly every file that is not UTF-8 by a byte out of place. */
+/** Finds nearly every file that is not UTF-8, by looking for a byte that is out of place in UTF-8. */
 const NOT_UTF_8 = String.raw`(?-u)(^|[\x00-\x7f])[\x80-\xbf]|[\xc0-\xff]($|[^\x80-\xbf])|\x00|\x1b\$B`;
-/** Finds UTF-16 and UTF-32. A larger file may be a disk image, which ripgrep would load as one line. */
+/**
+ * These flags find UTF-16 and UTF-32 files. A larger file may be a disk image, which ripgrep would load as one line.
+ */
 const WITH_NUL = ['--max-filesize=32M', '-e', String.raw`\x00`];
 /** A pattern of this kind matches only ASCII, which ripgrep finds without decoding in all but UTF-16 and UTF-32. */
 const ONLY_ASCII = /^(?:\(\?i\))?(?:[\w |()'"=:,;<>/#@!%&~^$*+?-]|\\[!-/:-@[-^])*$/;
 
-const named = (paths: string[]) => paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ' and more' : '');
+const formatNames = (paths: string[]) =>
+  paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ' and more' : '');
 
-/** Flags that bring ignored files in. Installed packages and git's own files stay out, unless the glob names them. */
+/**
+ * Returns flags that include ignored files. Installed packages and `.git` stay excluded, unless the glob names them.
+ */
 const withIgnored = (glob = '') => [
   '--no-ignore',
   ...['.git', ...DEPENDENCY_FOLDERS].filter((name) => !glob.includes(name)).map((name) => `--glob=!${name}`),
@@ -51,7 +56,7 @@ export async function* listFiles(files: Files, realPath: string, signal: AbortSi
   for await (const [path] of ripgrepFiles(['--files', ...WITHOUT_GIT], { files, realPath, signal })) yield path;
 }
 
-/** Lists a folder that the model asked for. If all that it holds is ignored, that is what the model wants to see. */
+/** Lists a folder that the model asked for. If git ignores everything in it, the ignored files are listed. */
 export async function* listFolder(search: Search): AsyncGenerator<string> {
   const { files, realPath, signal, notes } = search;
   let hasContent = false;
@@ -75,10 +80,13 @@ export async function* listFolder(search: Search): AsyncGenerator<string> {
     .filter((entry) => entry.isSymbolicLink() || (!hasContent && entry.isDirectory() && entry.name !== '.git'))
     .filter(({ name }) => files.isVisible(join(realPath, name)))
     .map((entry) => entry.name + (entry.isDirectory() ? '/' : ' (a link)'));
-  if (others.length) notes?.add(`Not entered: ${named(others.sort(byCodeUnit))}.`);
+  if (others.length) notes?.add(`Not entered: ${formatNames(others.sort(byCodeUnit))}.`);
 }
 
-async function filterOf({ files, realPath }: Search, glob: string | undefined): Promise<(path: string) => boolean> {
+async function compileFilter(
+  { files, realPath }: Search,
+  glob: string | undefined,
+): Promise<(path: string) => boolean> {
   const wanted = glob?.replace(/^!(?!\()/, '');
   if (!wanted) return () => true;
   // As in ripgrep, a leading slash means the top of the search, and a folder that is excluded takes its files along.
@@ -92,7 +100,10 @@ async function filterOf({ files, realPath }: Search, glob: string | undefined): 
   };
 }
 
-/** ripgrep searches an ignored file whose name a glob gives. A glob that gives no name would bring everything in. */
+/**
+ * Passes the glob's file name to ripgrep, which then searches such files even if they are ignored. A glob without a
+ * name, such as `*`, is not passed, because it would include every ignored file.
+ */
 function flagsForName(glob = ''): string[] {
   const name = glob.slice(glob.lastIndexOf('/') + 1);
   const isPlain = /^[^!{}()[\]\\]*(\{[\w,.*-]*,[\w,.*-]*\}[^{}()[\]\\]*)?$/.test(name);
@@ -104,7 +115,7 @@ function lineFlags({ pattern, wholeLines }: Query): string[] {
   return ['--line-number', '--crlf', ...cut, '--regexp', pattern];
 }
 
-function lineIn(record: Buffer): Omit<Found, 'path'> | undefined {
+function parseMatchLine(record: Buffer): Omit<Found, 'path'> | undefined {
   const [, line, text] = /^(\d+):(.*?)\r?$/s.exec(record.toString()) ?? [];
   return text === undefined ? undefined : { line: Number(line), text };
 }
@@ -123,14 +134,14 @@ function needsDecoding({ files, signal }: Search, path: string): Promise<boolean
       const { bytes } = file;
       if (bytes && isBinary(bytes)) return false;
       if (bytes && !isUtf8(bytes)) return true;
-      const text = await textOf(file, signal);
+      const text = await openText(file, signal);
       for await (const _ of text?.pieces() ?? []) if (text?.detected) break;
       return (text?.detected?.encoding ?? 'utf-8') !== 'utf-8';
     })
     .catch(() => false);
 }
 
-/** Decodes the files, and gives them to one ripgrep as one text. */
+/** Decodes the files, and pipes them all through one ripgrep process. */
 async function* searchDecoded(search: Search, paths: string[], query: Query): AsyncGenerator<Found> {
   const { files, signal, notes } = search;
   const linesBefore: number[] = [];
@@ -143,7 +154,7 @@ async function* searchDecoded(search: Search, paths: string[], query: Query): As
   const sendFile = async (file: OpenFile) => {
     let last = '\n';
     try {
-      for await (const text of (await textOf(file, signal))?.pieces() ?? []) if (text) await send((last = text));
+      for await (const text of (await openText(file, signal))?.pieces() ?? []) if (text) await send((last = text));
     } finally {
       if (!last.endsWith('\n')) await send('\n');
     }
@@ -161,7 +172,7 @@ async function* searchDecoded(search: Search, paths: string[], query: Query): As
   let index = 0;
   const args = ['--text', '--encoding=none', '--no-filename', ...lineFlags(query), '-'];
   for await (const record of ripgrep(args, search, { input })) {
-    const found = lineIn(record);
+    const found = parseMatchLine(record);
     if (!found) continue;
     while (found.line > (linesBefore[index + 1] ?? Infinity)) index++;
     yield { path: files.shown(paths[index] ?? ''), line: found.line - (linesBefore[index] ?? 0), text: found.text };
@@ -169,8 +180,8 @@ async function* searchDecoded(search: Search, paths: string[], query: Query): As
 }
 
 /** The matches in the files that `flags` select: those in UTF-8 first, and then those in other encodings. */
-async function* matchesIn(search: Search, query: Query, flags: string[], isFile = false): AsyncGenerator<Found> {
-  const isWanted = await filterOf(search, query.glob);
+async function* findMatches(search: Search, query: Query, flags: string[], isFile = false): AsyncGenerator<Found> {
+  const isWanted = await compileFilter(search, query.glob);
   const isOther = new Map<string, boolean>();
   const check = async (path: string) => {
     if (!isOther.has(path)) isOther.set(path, await needsDecoding(search, path));
@@ -178,7 +189,7 @@ async function* matchesIn(search: Search, query: Query, flags: string[], isFile 
   };
   const args = [...flags, '--with-filename', '--sort=path', ...lineFlags(query)];
   for await (const [path, rest] of ripgrepFiles(args, search)) {
-    const found = lineIn(rest);
+    const found = parseMatchLine(rest);
     if (found && isWanted(path) && !(await check(path))) yield { path: search.files.shown(path), ...found };
   }
   if (!isFile && !search.signal.aborted) {
@@ -193,7 +204,7 @@ async function* matchesIn(search: Search, query: Query, flags: string[], isFile 
 /** Names the files that match but that no search shows: binary ones, and those behind links. */
 async function noteSkipped(search: Search, query: Query, flags: string[]): Promise<void> {
   const { files, notes } = search;
-  const isWanted = await filterOf(search, query.glob);
+  const isWanted = await compileFilter(search, query.glob);
   const timeout = AbortSignal.timeout(LINKS_MS);
   const args = [...flags, '--files-with-matches', '--follow', '--text', '--crlf', '--regexp', query.pattern];
   const skipped: string[] = [];
@@ -204,11 +215,11 @@ async function noteSkipped(search: Search, query: Query, flags: string[]): Promi
       continue;
     if (skipped.push(`${files.shown(path)} (${real === path ? 'binary' : 'behind a link'})`) > MAX_NAMED) break;
   }
-  if (skipped.length) notes?.add(`These match, but are skipped: ${named(skipped.sort(byCodeUnit))}.`);
+  if (skipped.length) notes?.add(`These match, but are skipped: ${formatNames(skipped.sort(byCodeUnit))}.`);
   else if (timeout.aborted) notes?.add('Links and binary files were not searched.');
 }
 
-/** Searches for the model. Where it named a path or a glob and nothing else matches, ignored files are searched too. */
+/** Searches for the model. If it gave a path or a glob and nothing matches, ignored files are searched too. */
 export async function* searchFiles(search: Search, query: Query): AsyncGenerator<Found> {
   const { files, realPath, signal, notes } = search;
   const isFile = (await files.stat(realPath)).isFile();
@@ -218,13 +229,13 @@ export async function* searchFiles(search: Search, query: Query): AsyncGenerator
 
   let isFound = false;
   const name = flagsForName(query.glob);
-  for await (const found of matchesIn(search, query, [...name, ...WITHOUT_GIT], isFile)) {
+  for await (const found of findMatches(search, query, [...name, ...WITHOUT_GIT], isFile)) {
     isFound = true;
     yield found;
   }
   if (isFound || isFile || signal.aborted || (realPath === files.root && !query.glob)) return;
   const wide = [...name, ...withIgnored(query.glob)];
-  for await (const found of matchesIn(search, query, wide)) {
+  for await (const found of findMatches(search, query, wide)) {
     notes?.add('Only files that are usually skipped match, such as those that git ignores.');
     isFound = true;
     yield found;
@@ -232,11 +243,11 @@ export async function* searchFiles(search: Search, query: Query): AsyncGenerator
   if (!isFound && notes && !signal.aborted) await noteSkipped(search, query, wide);
 }
 
-/** A quick search of the UTF-8 files, in no fixed order, for a caller that can do without some matches. */
+/** Searches only the UTF-8 files, quickly and in no fixed order. It is for callers that can afford to miss matches. */
 export async function* skimFiles(files: Files, pattern: string, signal: AbortSignal): AsyncGenerator<Found> {
   const args = [...WITHOUT_GIT, '--with-filename', ...lineFlags({ pattern })];
   for await (const [path, rest] of ripgrepFiles(args, { files, realPath: files.root, signal })) {
-    const found = lineIn(rest);
+    const found = parseMatchLine(rest);
     if (found) yield { path: files.shown(path), ...found };
   }
 }

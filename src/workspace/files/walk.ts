@@ -1,4 +1,4 @@
-// Walks a folder. Each folder is read only when its turn comes, so a caller that stops early pays for no more.
+// Walks a folder lazily, so a caller that stops early does not pay for reading the rest.
 import { type Dirent, lstatSync, readdirSync, statSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 import { attempt, byCodeUnit } from '../../core/index.js';
@@ -16,20 +16,20 @@ interface WalkOptions {
   followLinks: boolean;
   /** An entry that is skipped is neither listed nor entered. */
   skip?: (entry: WalkEntry) => boolean;
-  /** By default, what a folder holds comes straight after it. */
+  /** Walks breadth first. By default, a folder's contents come straight after the folder. */
   shallowestFirst?: boolean;
   /** Lists the root first, if it exists, and treats it as any other entry. It may then be a file or a link. */
   includeRoot?: boolean;
-  /** Takes a folder that cannot be read for an empty one, where the default is to throw. */
+  /** Treats a folder that cannot be read as empty, instead of throwing. */
   ignoreErrors?: boolean;
 }
 
-/** The entries beneath `root`. Those of one folder come in order of name. */
+/** Yields the entries beneath `root`. The entries of each folder come in order of name. */
 export function* walk(root: string, options: WalkOptions): Generator<WalkEntry> {
   const { followLinks, skip, shallowestFirst, includeRoot, ignoreErrors } = options;
   const read = <T>(work: () => T) => (ignoreErrors ? attempt(work) : work());
   const statsAt = (path: string, stat = lstatSync) => read(() => stat(join(root, path), { throwIfNoEntry: false }));
-  // The entry is looked at again, since a folder may have become a link while the caller was at work.
+  // The type is checked again, because a folder may have become a link while the caller handled the entry.
   const isEntered = ({ path, type }: WalkEntry) =>
     !type.isFile() && statsAt(path, followLinks ? statSync : lstatSync)?.isDirectory();
 

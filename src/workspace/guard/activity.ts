@@ -1,4 +1,4 @@
-// What the processes in a sandbox are doing, as far as Linux tells it. It helps to tell their files from the user's.
+// Reads from /proc what the processes in a sandbox are doing. This helps to tell their writes from the user's.
 import { existsSync, readdirSync, readFileSync, type Stats } from 'node:fs';
 import { attempt } from '../../core/index.js';
 
@@ -9,22 +9,25 @@ export interface Activity {
   written: number;
 }
 
-const IS_TOLD = ['io', 'children'].every((name) => existsSync(`/proc/thread-self/${name}`));
+const HAS_PROC_IO = ['io', 'children'].every((name) => existsSync(`/proc/thread-self/${name}`));
 const SUPERVISOR = 'longhaul-shell';
 /** The supervisor makes its next pipe with this program. */
 const HELPERS = [SUPERVISOR, 'mkfifo'];
 const MAX_SAMPLES = 10_000;
-/** Files are stamped by a coarser clock than ours. */
+/** File timestamps come from a coarser clock than `Date.now()`. */
 const CLOCK_STEP_MS = 20;
 
 const read = (path: string) => readFileSync(`/proc/${path}`, 'latin1');
 const writtenBy = (path: string) => Number(/^wchar: (\d+)/m.exec(read(`${path}/io`))?.[1]);
 
-/** A process's count includes the children that it has waited for. The sandbox's own processes lead to the supervisor. */
-function activityBeneath(pid: string): Activity & { isOwn: boolean } {
+/**
+ * Sums up a process and its descendants. A process's byte count includes the children that it has waited for. `isOwn`
+ * marks the supervisor and its ancestors, which belong to the sandbox and not to a command.
+ */
+function readProcessTree(pid: string): Activity & { isOwn: boolean } {
   const name = read(`${pid}/comm`).trim();
   const threads = readdirSync(`/proc/${pid}/task`).map((id) => `${pid}/task/${id}`);
-  const children = threads.flatMap((thread) => read(`${thread}/children`).match(/\d+/g) ?? []).map(activityBeneath);
+  const children = threads.flatMap((thread) => read(`${thread}/children`).match(/\d+/g) ?? []).map(readProcessTree);
   const own = name === SUPERVISOR ? threads.reduce((sum, thread) => sum + writtenBy(thread), 0) : 0;
   const isOwn = name === SUPERVISOR || children.some((child) => child.isOwn);
   return {
@@ -34,17 +37,17 @@ function activityBeneath(pid: string): Activity & { isOwn: boolean } {
   };
 }
 
-/** Unset where the system does not tell. */
-export function activityOf(sandboxes: readonly number[]): Activity | undefined {
-  if (!IS_TOLD) return undefined;
-  const look = () => attempt(() => sandboxes.map((pid) => activityBeneath(String(pid))));
+/** Returns undefined on a system whose /proc does not give this information. */
+export function readActivity(sandboxes: readonly number[]): Activity | undefined {
+  if (!HAS_PROC_IO) return undefined;
+  const look = () => attempt(() => sandboxes.map((pid) => readProcessTree(String(pid))));
   const all = look() ?? look() ?? look();
   // Processes that end faster than they can be read are certainly busy.
   if (!all) return { isBusy: true, written: Number.NaN };
   return { isBusy: all.some(({ isBusy }) => isBusy), written: all.reduce((sum, { written }) => sum + written, 0) };
 }
 
-/** How much the commands had written at each of many moments. */
+/** Samples, over time, the number of bytes that the commands have written. */
 export class WriteLog {
   readonly #samples: { at: number; written: number }[] = [];
 
@@ -53,7 +56,7 @@ export class WriteLog {
     if (this.#samples.length > MAX_SAMPLES) this.#samples.shift();
   }
 
-  /** Whether the commands wrote too little, while the file was being written, for it to be theirs. */
+  /** Whether the commands cannot have written the file, because they wrote too few bytes while it changed. */
   rulesOut(stats: Stats, isNew: boolean): boolean {
     const began = isNew ? Math.min(stats.birthtimeMs, stats.mtimeMs) : stats.mtimeMs;
     const before = this.#samples.findLast(({ at }) => at < began);

@@ -1,9 +1,9 @@
-// The entries of git's configuration that make it run a program. Git parses each file, alone and outside any repository.
+// Finds the entries in git's configuration that run a program. Git parses each file alone, outside any repository.
 import { spawnSync } from 'node:child_process';
 import { dirname, join, resolve } from 'node:path';
 import { homeFolder } from '../../core/index.js';
-import type { Variables } from '../isolation/run-git.js';
-import { textOf } from './entries.js';
+import type { EnvVars } from '../isolation/run-git.js';
+import { readText } from './entries.js';
 
 export type Entry = [key: string, value: string];
 
@@ -21,10 +21,10 @@ const SWITCH = /^(true|false|yes|no|on|off|0|1|)$/i;
 const MAX_REMEMBERED = 1000;
 const TIMEOUT_MS = 10_000;
 
-/** By the text of the file. */
+/** Caches the parsed entries by the text of the file. */
 const parsed = new Map<string, Entry[]>();
 
-const gitConfig = (args: string[], env: Variables, input?: string) =>
+const gitConfig = (args: string[], env: EnvVars, input?: string) =>
   spawnSync('git', ['config', ...args], {
     cwd: '/',
     env: { PATH: env.PATH, GIT_CONFIG_NOSYSTEM: '1' },
@@ -34,8 +34,8 @@ const gitConfig = (args: string[], env: Variables, input?: string) =>
   });
 
 /** The file's includes, and its entries that name a program or a folder of hooks. */
-export function runningEntriesIn(file: string, env: Variables): Entry[] {
-  const text = textOf(file);
+export function readExecutableEntries(file: string, env: EnvVars): Entry[] {
+  const text = readText(file);
   if (!MAY_RUN.test(text)) return [];
   const known = parsed.get(text);
   if (known) return known;
@@ -50,18 +50,18 @@ export function runningEntriesIn(file: string, env: Variables): Entry[] {
   return entries;
 }
 
-export const removeEntry = (file: string, [key, value]: Entry, env: Variables): boolean =>
+export const removeEntry = (file: string, [key, value]: Entry, env: EnvVars): boolean =>
   gitConfig(['--file', file, '--unset-all', key, `^${value.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}$`], env).status ===
   0;
 
-export const pathFrom = (folder: string, path: string, env: Variables): string =>
+export const resolveUserPath = (folder: string, path: string, env: EnvVars): string =>
   resolve(
     folder,
     path.replace(/^~(?=\/|$)/, () => homeFolder(env)),
   );
 
 /** The files of the system's and the user's configuration. */
-export function sharedConfigFiles(env: Variables): string[] {
+export function sharedConfigFiles(env: EnvVars): string[] {
   const home = homeFolder(env);
   return [
     ...['/etc', '/usr/local/etc', '/opt/homebrew/etc'].map((folder) => join(folder, 'gitconfig')),
@@ -72,7 +72,7 @@ export function sharedConfigFiles(env: Variables): string[] {
 }
 
 /** Reads `files` and all that they include. A conditional include counts, since its condition may come to hold. */
-export function readConfig(files: readonly string[], env: Variables): { included: string[]; entries: Entry[] } {
+export function readConfig(files: readonly string[], env: EnvVars): { included: string[]; entries: Entry[] } {
   const queue = new Set(files);
   const entries: Entry[] = [];
   for (let at = 0; at < Number(env.GIT_CONFIG_COUNT); at++) {
@@ -81,8 +81,8 @@ export function readConfig(files: readonly string[], env: Variables): { included
     if (RUNS.test(key)) entries.push([key, env[`GIT_CONFIG_VALUE_${at}`] ?? '']);
   }
   for (const file of queue) {
-    for (const [key, value] of runningEntriesIn(file, env)) {
-      if (INCLUDE.test(key)) queue.add(pathFrom(dirname(file), value, env));
+    for (const [key, value] of readExecutableEntries(file, env)) {
+      if (INCLUDE.test(key)) queue.add(resolveUserPath(dirname(file), value, env));
       else entries.push([key, value]);
     }
   }

@@ -1,31 +1,33 @@
-// Keeps one set of sandboxed commands from changing what is protected. What exists is mounted read-only. The rest is
-// recorded before commands run and swept while and after they do, so what the user makes between commands is theirs.
+// Keeps one set of sandboxed commands from changing protected paths. Paths that exist are mounted read-only. The others
+// are recorded before a command starts, and swept (checked and put back) while it runs and after it ends. Changes that
+// the user makes between commands are left alone.
 import { spawn } from 'node:child_process';
 import { basename, delimiter, relative } from 'node:path';
 import type { Writable } from 'node:stream';
 import { messageOf, queue } from '../../core/index.js';
 import type { Rule } from '../files/policy.js';
-import { activityOf, WriteLog } from './activity.js';
+import { readActivity, WriteLog } from './activity.js';
 import { type Baseline, exposeWorkTree, takeBaseline } from './baseline.js';
 import { markAccepted } from './history.js';
-import type { SweepOrder } from './janitor.js';
-import { holds, type Mount, mountsFor, rulesFor } from './mounts.js';
-import { isPlainGit } from './plain-git.js';
+import type { SweepRequest } from './janitor.js';
+import { isMountIntact, isPlainGit, type Mount, mountsFor, rulesFor } from './mounts.js';
 import type { Protection } from './protection.js';
 import { sweep } from './sweep.js';
 
 const SWEEP_MS = 500;
-/** Where processes cannot be seen, a command with a lone `&` is taken to have left one running. */
+/** Where processes cannot be inspected, a command with a lone `&` is assumed to have left one running. */
 const IN_BACKGROUND = /(?<![&>])&(?![&>])/;
-/** Waits at almost no cost until its input closes, and starts Node only if the last line says that commands were running. */
+/**
+ * The janitor waits cheaply until stdin closes. It starts Node only if the last line says that commands were running.
+ */
 const JANITOR_SCRIPT = 'last=$(tail -n 1); [ -z "$last" ] || printf %s "$last" | "$0" "$1"';
 
 interface Running {
-  /** False for a command that the user has let out of the sandbox, and so may change anything. */
+  /** This is false for a command that the user has let out of the sandbox, which may change anything. */
   confined: boolean;
 }
 
-/** The time from the start of a command until no process of any command is left. */
+/** A watch lasts from the start of a command until no process of any command is left. */
 interface Watch {
   baseline: Baseline;
   writes: WriteLog;
@@ -36,19 +38,22 @@ interface Watch {
 export class Guard {
   readonly #running = new Set<Running>();
   readonly #notes: string[] = [];
-  readonly #inTurn = queue();
+  readonly #serially = queue();
   #mounts: Promise<Mount[]> | undefined;
   #watch: Watch | undefined;
   #janitor: Writable | undefined;
-  #toldJanitor = '';
+  #lastJanitorLine = '';
   #closed = false;
   #earlier: string[] = [];
 
   constructor(
     private readonly protection: Protection,
-    /** The program that sweeps if this process is killed. */
+    /** The path of the program that makes the last sweep if this process is killed. */
     private readonly janitor: string,
-    /** The process of each sandbox, or nothing where commands run in sandboxes that are not known here. */
+    /**
+     * Returns the process id of each sandbox, or undefined if the commands run in sandboxes that the caller cannot
+     * list.
+     */
     private readonly sandboxes: () => number[] | undefined,
   ) {}
 
@@ -62,13 +67,15 @@ export class Guard {
     return rulesFor((await this.#currentMounts()).filter(({ inWorkTree }) => !(forGit && inWorkTree)));
   }
 
-  /** Call it before a command starts, and what it returns once that has ended. That gives the notes for the model. */
-  async admit(
+  /**
+   * Call this before a command starts. When it ends, call the returned function, which gives the notes for the model.
+   */
+  async beginCommand(
     line: string,
     { confined, forGit }: { confined: boolean; forGit: boolean },
   ): Promise<() => Promise<string[]>> {
     const command = { confined };
-    await this.#inTurn(async () => {
+    await this.#serially(async () => {
       await this.#sweep(confined);
       if (confined && !this.#closed) (this.#watch ??= await this.#startWatch()).lines.push(line);
       if (forGit && this.#watch) {
@@ -77,10 +84,10 @@ export class Guard {
         markAccepted(this.#earlier, this.protection);
       }
       this.#running.add(command);
-      this.#tellJanitor();
+      this.#updateJanitor();
     });
     return () =>
-      this.#inTurn(async () => {
+      this.#serially(async () => {
         if (!confined && this.#watch) this.#watch.baseline = await this.#takeBaseline();
         this.#running.delete(command);
         await this.#sweep(false);
@@ -88,19 +95,20 @@ export class Guard {
       });
   }
 
-  /** Call it once every sandbox has ended. */
+  /** Call this once every sandbox has ended. */
   close(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#serially(async () => {
       await this.#sweep(false);
       this.#endWatch();
       this.#closed = true;
-      this.#tellJanitor();
+      this.#updateJanitor();
       this.#janitor?.end();
     });
   }
 
   async #currentMounts(): Promise<Mount[]> {
-    this.#mounts = this.#mounts?.then((mounts) => mounts.filter(holds)) ?? this.protection.targets().then(mountsFor);
+    this.#mounts =
+      this.#mounts?.then((mounts) => mounts.filter(isMountIntact)) ?? this.protection.targets().then(mountsFor);
     return this.#mounts;
   }
 
@@ -108,16 +116,16 @@ export class Guard {
     return takeBaseline(this.protection, await this.#currentMounts(), this.#earlier);
   }
 
-  #activity(): ReturnType<typeof activityOf> {
+  #activity(): ReturnType<typeof readActivity> {
     const sandboxes = this.sandboxes();
-    return sandboxes && activityOf(sandboxes);
+    return sandboxes && readActivity(sandboxes);
   }
 
   async #startWatch(): Promise<Watch> {
     const writes = new WriteLog();
     writes.add(this.#activity());
     const baseline = await this.#takeBaseline();
-    const timer = setInterval(() => void this.#inTurn(() => this.#sweep(true)), SWEEP_MS).unref();
+    const timer = setInterval(() => void this.#serially(() => this.#sweep(true)), SWEEP_MS).unref();
     return { baseline, writes, lines: [], timer };
   }
 
@@ -126,7 +134,7 @@ export class Guard {
     this.#watch = undefined;
   }
 
-  /** A sweep that is `routine` is a quick one, unless it is the last of the watch. */
+  /** A `routine` sweep skips nested folders and very recent files, unless it is the last sweep of the watch. */
   async #sweep(routine: boolean): Promise<void> {
     const watch = this.#watch;
     if (!watch || [...this.#running].some(({ confined }) => !confined)) return;
@@ -152,16 +160,16 @@ export class Guard {
     }).catch((error: unknown) => `Sandbox: protected files could not be checked: ${messageOf(error)}`);
     if (note && !this.#notes.includes(note)) this.#notes.push(note);
     if (isLast) this.#endWatch();
-    this.#tellJanitor();
+    this.#updateJanitor();
   }
 
-  #tellJanitor(): void {
+  #updateJanitor(): void {
     const { root, policy, env } = this.protection;
     const isConfined = [...this.#running].every(({ confined }) => confined);
     const baseline = isConfined ? this.#watch?.baseline : undefined;
-    const line = baseline ? JSON.stringify({ root, policy, env, baseline } satisfies SweepOrder) : '';
-    if (line === this.#toldJanitor) return;
-    this.#toldJanitor = line;
+    const line = baseline ? JSON.stringify({ root, policy, env, baseline } satisfies SweepRequest) : '';
+    if (line === this.#lastJanitorLine) return;
+    this.#lastJanitorLine = line;
     this.#janitor ??= this.#startJanitor();
     this.#janitor.write(`${line}\n`);
   }

@@ -2,38 +2,42 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { attempt, stateFolder } from '../../core/index.js';
-import { topOf } from '../files/repository.js';
+import { findWorkTreeTop } from '../files/repository.js';
 import { Git } from '../isolation/run-git.js';
-import { type Saved, versionOf } from './baseline.js';
+import { type FileSnapshot, hashVersion } from './baseline.js';
 import type { Protection } from './protection.js';
 
-const markOf = (version: string, { env }: Protection) => join(stateFolder(env), 'set-aside', '.refused', version);
+const refusalMarkPath = (version: string, { env }: Protection) =>
+  join(stateFolder(env), 'set-aside', '.refused', version);
 
-/** The command may have committed or stashed the file too, and in a later turn that commit would pass for the user's. */
-export function markRefused(path: string, saved: Saved, protection: Protection): void {
-  const mark = markOf(versionOf(path, saved), protection);
+/**
+ * Records that this version of the file was refused. The command may also have committed or stashed it, and in a later
+ * turn that commit would otherwise pass for the user's.
+ */
+export function markRefused(path: string, saved: FileSnapshot, protection: Protection): void {
+  const mark = refusalMarkPath(hashVersion(path, saved), protection);
   attempt(() => {
     mkdirSync(dirname(mark), { recursive: true, mode: 0o700 });
     writeFileSync(mark, '');
   });
 }
 
-/** A version that was refused, and is now found in place, was put there by the user. */
+/** Clears the refusal of these versions. If a refused version is found in place again, the user put it there. */
 export function markAccepted(versions: readonly string[], protection: Protection): void {
-  for (const version of versions) attempt(() => rmSync(markOf(version, protection), { force: true }));
+  for (const version of versions) attempt(() => rmSync(refusalMarkPath(version, protection), { force: true }));
 }
 
 /** Whether the file is in one of `commits` or their ancestors, or came from a remote. */
 export async function isFromHistory(
   path: string,
-  saved: Saved,
+  saved: FileSnapshot,
   commits: string,
   protection: Protection,
 ): Promise<boolean> {
-  const top = topOf(dirname(path));
+  const top = findWorkTreeTop(dirname(path));
   if (!top || saved.content === undefined || path.includes('/.git/')) return false;
   const git = new Git(top, { ...protection.env, GIT_LITERAL_PATHSPECS: '1' });
-  const trusted = existsSync(markOf(versionOf(path, saved), protection)) ? '' : commits;
+  const trusted = existsSync(refusalMarkPath(hashVersion(path, saved), protection)) ? '' : commits;
   const inert = ['--no-show-signature', '--no-ext-diff', '--no-textconv', '--no-patch'];
   const range = ['--ignore-missing', '--remotes', '--stdin', '--', relative(top, path)];
   const text = Buffer.from(saved.content, 'base64').toString('latin1');

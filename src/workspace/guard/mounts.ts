@@ -4,41 +4,41 @@ import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../core/index.js';
 import { ancestorsOf, isInside } from '../files/paths.js';
 import type { Rule } from '../files/policy.js';
-import { firstLinkIn, statsOf } from './entries.js';
+import { findFirstLink, tryLstat } from './entries.js';
 import type { Targets } from './targets.js';
 
-/** Each mount slows the start of a sandbox. The paths past this many are put back after a command instead. */
+/** Each mount slows the start of a sandbox. Paths beyond this limit are put back after a command instead. */
 const MAX_MOUNTS = 100;
 
 export interface Mount {
   path: string;
   identity: string | undefined;
   parent: string | undefined;
-  /** False for the parts of a repository's store, which no checkout changes. */
+  /** This is false for the parts of a git store, which no checkout changes. */
   inWorkTree: boolean;
 }
 
-/** A mount holds for one file or folder. It lapses when that is replaced from outside, as editors and git do. */
-export function identityOf(path: string): string | undefined {
-  const stats = statsOf(path);
+/** A mount is tied to one inode. It lapses when the path is replaced from outside, as editors and git do. */
+export function fileIdentity(path: string): string | undefined {
+  const stats = tryLstat(path);
   return stats && `${stats.dev}:${stats.ino}:${stats.birthtimeMs}`;
 }
 
-export const holds = ({ path, identity }: Mount): boolean => identityOf(path) === identity;
+export const isMountIntact = ({ path, identity }: Mount): boolean => fileIdentity(path) === identity;
 
 export function mountsFor({ paths, configs, pointers }: Targets): Mount[] {
-  // An empty hooks folder in a repository's store is no litter, and it can be mounted over.
+  // A store's missing hooks folder is created so that it can be mounted over. An empty one does no harm.
   for (const path of paths)
     if (basename(path) === 'hooks' && configs.includes(join(dirname(path), 'config'))) attempt(() => mkdirSync(path));
-  const present = new Set([...configs, ...pointers, ...paths].filter((path) => statsOf(path) && !firstLinkIn(path)));
+  const present = new Set([...configs, ...pointers, ...paths].filter((path) => tryLstat(path) && !findFirstLink(path)));
   return [...present]
     .filter((path) => !ancestorsOf(dirname(path)).some((above) => present.has(above)))
     .sort((a, b) => a.split('/').length - b.split('/').length)
     .slice(0, MAX_MOUNTS)
     .map((path) => ({
       path,
-      identity: identityOf(path),
-      parent: identityOf(dirname(path)),
+      identity: fileIdentity(path),
+      parent: fileIdentity(dirname(path)),
       inWorkTree: !pointers.includes(path) && !configs.some((config) => isInside(dirname(config), path)),
     }));
 }
@@ -50,7 +50,29 @@ export function rulesFor(mounts: readonly Mount[]): Rule[] {
   return mounts.flatMap(({ path }): Rule[] => {
     // Husky 8 rewrites its helper during `npm install`, and fails the install if it cannot. Husky 9 has `h`, and does not.
     const isHusky8 = existsSync(join(path, '_/husky.sh')) && !existsSync(join(path, '_/h'));
-    const helper = isHusky8 && !firstLinkIn(join(path, '_')) ? [join(path, '_')] : [];
+    const helper = isHusky8 && !findFirstLink(join(path, '_')) ? [join(path, '_')] : [];
     return [{ path, access: 'read' }, ...helper.map((folder): Rule => ({ path: folder, access: 'copy' }))];
   });
+}
+
+const CHANGES_WORK_TREE =
+  /\bgit\b[^;&|\n]*\s(checkout|switch|stash|merge|rebase|reset|restore|pull|cherry-pick|revert)\b/;
+/** These commands neither start a server nor need one, so they can run in a separate sandbox from the others. */
+const PLAIN = /^\s*((git|cd|echo|printf|cat|ls|head|tail|grep|wc|test|true|touch)(\s|$)|$)/;
+const QUOTED = /'[^']*'|"[^"]*"/g;
+
+/**
+ * Whether the line does little but have git change the work tree, and names no protected path. Such a line runs without
+ * the work tree's read-only mounts, which would keep git from switching or stashing protected files.
+ */
+export function isPlainGit(line: string, mounts: readonly Mount[]): boolean {
+  const names = mounts.filter(({ inWorkTree }) => inWorkTree).map(({ path }) => basename(path));
+  const bare = line.replace(QUOTED, '""').replace(/\d?>&\d/g, '');
+  return (
+    names.length > 0 &&
+    CHANGES_WORK_TREE.test(bare) &&
+    !/\bclean\b/.test(bare) &&
+    bare.split(/[;&|\n]/).every((command) => PLAIN.test(command)) &&
+    !names.some((name) => line.includes(name))
+  );
 }

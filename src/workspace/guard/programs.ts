@@ -7,31 +7,31 @@ const FLAG_OR_ASSIGNMENT = /^(-|\w+=)/;
 const OWN_FOLDER = /"?\$\(dirname[^)]*\)"?|"?\$\{0%\/\*\}"?/g;
 const SUBSTITUTION = /\$\([^)]*\)|`[^`]*`|\$\{[^}]*\}|\$\w+/g;
 const WORD = /(?:"[^"]*"|'[^']*'|[^\s"'])+/g;
-/** A command in JSON, YAML or TOML. */
+/** Matches a field that holds a command in JSON, YAML or TOML. */
 const COMMAND_FIELD = /\b(?:command|run|entry|apiKeyHelper)"?\s*[:=]\s*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.+))/g;
 
-function programOf(words: string[]): string[] {
+function findProgram(words: string[]): string[] {
   const at = words.findIndex((word) => !FLAG_OR_ASSIGNMENT.test(word) && !RUNNER.test(word.replace(/^\/.*\//, '')));
   const word = words[at];
   if (!word) return [];
-  if (words[at - 1] === '-c') return programsIn(word);
+  if (words[at - 1] === '-c') return findPrograms(word);
   // A bare name is looked for on PATH, unless it is handed to an interpreter.
   return word.includes('/') || (at > 0 && word.includes('.')) ? [word] : [];
 }
 
-/** A variable at the start of a path is taken for the project's folder, which is what hooks use them for. */
-export function programsIn(script: string, ownFolder = '.'): string[] {
+/** A variable at the start of a path is assumed to be the project's folder, since that is how hooks use variables. */
+export function findPrograms(script: string, ownFolder = '.'): string[] {
   return script
     .replace(OWN_FOLDER, (match) => `${match.startsWith('"') ? '"' : ''}\0${match.endsWith('"') ? '"' : ''}`)
     .replace(SUBSTITUTION, (match) => (/^\$\{?HOME\}?$/.test(match) ? '~' : '.'))
     .split('\n')
     .filter((line) => !line.trimStart().startsWith('#'))
     .flatMap((line) => line.split(/[;&|()]/))
-    .flatMap((command) => programOf((command.match(WORD) ?? []).map((word) => word.replace(/["']/g, ''))))
+    .flatMap((command) => findProgram((command.match(WORD) ?? []).map((word) => word.replace(/["']/g, ''))))
     .map((program) => program.replaceAll('\0', () => ownFolder));
 }
 
-export const programsInSettings = (text: string): string[] =>
+export const findProgramsInSettings = (text: string): string[] =>
   [...text.matchAll(COMMAND_FIELD)].flatMap(([, quoted, single, bare]) =>
-    programsIn(quoted?.replace(/\\(["\\/])/g, '$1') ?? single ?? bare ?? ''),
+    findPrograms(quoted?.replace(/\\(["\\/])/g, '$1') ?? single ?? bare ?? ''),
   );

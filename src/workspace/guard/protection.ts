@@ -1,24 +1,25 @@
-// What in a workspace would run unasked outside the sandbox, and so may be changed by neither commands nor file tools.
+// Decides which paths in a workspace are protected: those that would run automatically outside the sandbox, such as git
+// hooks. Neither commands nor file tools may change them.
 import { dirname, relative } from 'node:path';
 import { type Env, stateFolder, withoutSecrets } from '../../core/index.js';
 import { ancestorsOf, isInside } from '../files/paths.js';
 import { accessOf, type Policy } from '../files/policy.js';
-import { topOf } from '../files/repository.js';
-import { Git, gitEnv, type Variables } from '../isolation/run-git.js';
+import { findWorkTreeTop } from '../files/repository.js';
+import { type EnvVars, Git, gitEnv } from '../isolation/run-git.js';
 import { FolderScan } from './scan.js';
 import { SETTINGS } from './settings.js';
 import { allTargets, fixedTargets, type Targets } from './targets.js';
 
-/** Covers the repositories that do not exist yet. */
+/** Matches git's hooks and configuration by name, which also covers repositories that do not exist yet. */
 const GIT_CONTROL = /(^|\/)\.git($|\/(.*\/)?(hooks(\/|$)|(config|config\.worktree|commondir|gitdir)$))/i;
 
-/** Each costs a process before the turn's first command. The nearest come first. */
+/** Each repository costs one git process before the turn's first command. The nearest ones are taken first. */
 const MAX_REPOSITORIES = 50;
 
-/** It does no work until it is asked something, so a turn that only reads pays nothing for it. */
+/** All work is done on first use, so a turn that only reads pays nothing for protection. */
 export class Protection {
   readonly #given: Env;
-  #env: Variables | undefined;
+  #env: EnvVars | undefined;
   #scan: FolderScan | undefined;
   #marked: string[] | undefined;
   #commits: Promise<string> | undefined;
@@ -32,7 +33,7 @@ export class Protection {
   }
 
   /** The environment for git. It holds no key, and no program of the project is on its path. */
-  get env(): Variables {
+  get env(): EnvVars {
     if (this.#env) return this.#env;
     const given = withoutSecrets(this.#given);
     const config = Object.entries(given).filter(([name]) => name.startsWith('GIT_CONFIG_'));
@@ -63,12 +64,12 @@ export class Protection {
     return { ...allTargets(this.root, this.#withTop(marked), this.env, this.isWritable), isComplete };
   }
 
-  /** The targets that are known by their names. With `nested`, those in the folders beneath the root too. */
+  /** Lists the targets that are known by their names. `nested` adds those in the folders beneath the root. */
   async fixedTargets(nested: boolean): Promise<Targets> {
     return fixedTargets(this.root, this.#withTop(nested ? (await this.#scanned()).marked : []));
   }
 
-  /** The commits in the repositories' refs, reflogs and stashes when this was first asked, one a line. */
+  /** Returns the commits in the repositories' refs, reflogs and stashes, one a line, as they were at the first call. */
   commits(): Promise<string> {
     this.#commits ??= this.#listCommits();
     return this.#commits;
@@ -76,7 +77,7 @@ export class Protection {
 
   async #listCommits(): Promise<string> {
     const tops = this.#withTop(this.#marked ?? (await this.#scanned()).marked).filter(
-      (folder) => topOf(folder) === folder,
+      (folder) => findWorkTreeTop(folder) === folder,
     );
     const tips = ['rev-list', '--no-walk', '--ignore-missing', '--all', '--reflog'];
     const lists = tops.slice(0, MAX_REPOSITORIES).map((top) => new Git(top, this.env).line(tips).catch(() => ''));
@@ -85,7 +86,7 @@ export class Protection {
   }
 
   #withTop(folders: readonly string[]): string[] {
-    return [...new Set([topOf(this.root) ?? this.root, this.root, ...folders])];
+    return [...new Set([findWorkTreeTop(this.root) ?? this.root, this.root, ...folders])];
   }
 
   #scanned(): ReturnType<FolderScan['run']> {

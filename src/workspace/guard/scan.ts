@@ -3,19 +3,19 @@ import { lstatSync, readdirSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { attempt } from '../../core/index.js';
 import { isGenerated } from '../files/generated.js';
-import { firstNameOf, SETTINGS } from './settings.js';
+import { firstSegment, SETTINGS } from './settings.js';
 
 const MAX_FOLDERS = 50_000;
 const FOLDERS_BETWEEN_PAUSES = 200;
 /** A folder that changed this shortly before it was read may change again and keep its timestamp. */
 const TIMESTAMP_STEP_MS = 50;
-const MARKERS = new Set(['.git', ...SETTINGS.map(firstNameOf)]);
+const MARKERS = new Set(['.git', ...SETTINGS.map(firstSegment)]);
 const STORE_PARTS = ['HEAD', 'objects', 'refs'];
-/** Workers' copies lie beside the journal, which may be in the project. Each worker guards its own. */
+/** Workers' copies lie beside the journal, which may be in the project. They are skipped, as each has its own guard. */
 const WORKERS_FOLDER = /^longhaul-(copies|kept)-/;
 
 interface Listing {
-  /** Unset if the listing cannot be trusted to be current. */
+  /** This is unset if the folder changed too recently for the listing to be reused. */
   changedAt?: number;
   folders: string[];
   isMarked: boolean;
@@ -41,7 +41,7 @@ export class FolderScan {
     private readonly skipped: ReadonlySet<string>,
   ) {}
 
-  /** The marked folders, the nearest first, and whether every folder was looked at. */
+  /** Returns the folders that hold a repository or settings, nearest first, and whether every folder was visited. */
   async run(): Promise<{ marked: string[]; isComplete: boolean }> {
     const [listings, queue, marked] = [new Map<string, Listing>(), [this.root], [] as string[]];
     for (const [at, folder] of queue.entries()) {

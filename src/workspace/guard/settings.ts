@@ -1,6 +1,6 @@
-// The settings through which agents, editors and shells run programs without being asked. They count in any folder.
+// The settings files through which agents, editors and shells run programs automatically. They count in any folder.
 
-/** These name hooks, which are protected along with them. */
+/** These files name hooks, and the hooks' programs are protected too. */
 export const HOOK_SETTINGS = [
   ...['json', 'yaml', 'yml'].map((type) => `.longhaul/settings.${type}`),
   '.claude/settings.json',
@@ -19,19 +19,19 @@ export const SETTINGS = [
     .pi/extensions .pi/settings.json .vscode/tasks.json .vscode/mcp.json`.split(/\s+/),
 ];
 
-export const firstNameOf = (setting: string): string => setting.replace(/\/.*/, '');
+export const firstSegment = (setting: string): string => setting.replace(/\/.*/, '');
 
 const LEFTHOOK_FILES = ['lefthook', '.lefthook', '.config/lefthook']
   .flatMap((name) => [name, `${name}-local`])
   .flatMap((name) => ['yml', 'yaml', 'toml', 'json', 'jsonc'].map((type) => `${name}.${type}`));
 
-/** A hook manager's files run only in a repository that has its hooks installed, which are known by their text. */
+/** A hook manager's files run only where its git hooks are installed. `sign` recognises those hooks by their text. */
 export const HOOK_MANAGERS: [sign: RegExp, files: string[]][] = [
   [/lefthook/i, [...LEFTHOOK_FILES, '.lefthook', '.lefthook-local']],
   [/pre[-_]commit|prek/, ['.pre-commit-config.yaml', '.pre-commit-config.yml', 'prek.toml']],
 ];
 
-/** Needed where the hooks folder is the working directory itself, and so cannot be protected whole. */
+/** Hooks are protected by name where the hooks folder is the working directory, which cannot be protected whole. */
 export const GIT_HOOKS = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg
   commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive post-receive
   post-update reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate

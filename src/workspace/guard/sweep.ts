@@ -1,18 +1,18 @@
-// Takes out of force what commands have put at protected paths that could not be mounted. It deletes nothing.
+// Undoes what commands wrote to protected paths that could not be mounted. Files are set aside, never deleted.
 import { randomUUID } from 'node:crypto';
 import { cpSync, mkdirSync, renameSync, rmdirSync, rmSync, type Stats, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { attempt, stateFolder } from '../../core/index.js';
 import { ancestorsOf } from '../files/paths.js';
-import { type Baseline, exposedFiles, type Saved, save, stampOf, versionOf } from './baseline.js';
-import { filesAt, firstLinkIn, statsOf, textOf } from './entries.js';
-import { pathFrom, readConfig, removeEntry, runningEntriesIn, sharedConfigFiles } from './git-config.js';
+import { type Baseline, exposedFiles, type FileSnapshot, hashVersion, snapshotFile, stampOf } from './baseline.js';
+import { filesAt, findFirstLink, readText, tryLstat } from './entries.js';
+import { readConfig, readExecutableEntries, removeEntry, resolveUserPath, sharedConfigFiles } from './git-config.js';
 import { isFromHistory, markRefused } from './history.js';
-import { holds, identityOf, isMounted } from './mounts.js';
+import { fileIdentity, isMounted, isMountIntact } from './mounts.js';
 import type { Protection } from './protection.js';
 
 export interface SweepOptions {
-  /** Whether a command may be writing right now. Then fresh files and nested folders are left for a later sweep. */
+  /** Whether a command may be writing right now. If so, very recent files and nested folders wait for a later sweep. */
   midway: boolean;
   /** Whether it is certain that no command wrote the file. `isNew` is false if the file was there before. */
   isUsers?: (path: string, stats: Stats, isNew: boolean) => boolean;
@@ -22,30 +22,33 @@ const FRESH_MS = 200;
 const SETTINGS_FOLDER = /(^|\/)\.(?!git\b)\w/;
 const MAX_NAMED = 10;
 
-/** The sandbox cannot replace what is mounted, so whoever did so in the same folder is outside it. */
+/**
+ * Drops the mounts whose path was replaced. A sandboxed command cannot replace a mount point, so if the parent folder
+ * is still the same, the user made the change and it is accepted.
+ */
 function dropLapsedMounts(baseline: Baseline, { env }: Protection): void {
-  const lapsed = baseline.mounts.filter((mount) => !holds(mount));
+  const lapsed = baseline.mounts.filter((mount) => !isMountIntact(mount));
   baseline.mounts = baseline.mounts.filter((mount) => !lapsed.includes(mount));
-  for (const { path } of lapsed.filter((mount) => identityOf(dirname(mount.path)) === mount.parent)) {
-    if (baseline.configs[path]) baseline.configs[path] = runningEntriesIn(path, env);
-    else for (const [file, stats] of filesAt(path)) baseline.files[file] = save(file, stats);
+  for (const { path } of lapsed.filter((mount) => fileIdentity(dirname(mount.path)) === mount.parent)) {
+    if (baseline.configs[path]) baseline.configs[path] = readExecutableEntries(path, env);
+    else for (const [file, stats] of filesAt(path)) baseline.files[file] = snapshotFile(file, stats);
   }
 }
 
 /** Whether `git init` made the file, as a sample or from the user's own template. */
 function isFromTemplate(path: string, { env, root }: Protection): boolean {
-  if (basename(dirname(path)) !== 'hooks' || !statsOf(join(path, '../../HEAD'))) return false;
+  if (basename(dirname(path)) !== 'hooks' || !tryLstat(join(path, '../../HEAD'))) return false;
   if (path.endsWith('.sample')) return true;
-  const text = textOf(path);
+  const text = readText(path);
   return readConfig(sharedConfigFiles(env), env).entries.some(
     ([key, folder]) =>
       key === 'init.templatedir' &&
       text !== '' &&
-      text === textOf(join(pathFrom(root, folder, env), 'hooks', basename(path))),
+      text === readText(join(resolveUserPath(root, folder, env), 'hooks', basename(path))),
   );
 }
 
-/** Where the file cannot be moved out of the project, another name still takes it out of force. */
+/** Moves the file out of the project. If that fails, renaming it still keeps it from running. */
 function setAside(path: string, destination: string): void {
   try {
     mkdirSync(dirname(destination), { recursive: true, mode: 0o700 });
@@ -56,7 +59,7 @@ function setAside(path: string, destination: string): void {
   }
 }
 
-/** Removes the empty folders of settings, such as `.claude`, that are left. An ordinary folder may be wanted. */
+/** Removes settings folders, such as `.claude`, that are left empty. Other folders stay, since they may be wanted. */
 function removeEmptyParents(path: string, root: string): void {
   for (const folder of ancestorsOf(dirname(path))) {
     if (!SETTINGS_FOLDER.test(relative(root, folder))) return;
@@ -64,8 +67,8 @@ function removeEmptyParents(path: string, root: string): void {
   }
 }
 
-function restore(path: string, { content, isLink, mode }: Saved): void {
-  if (content === undefined || firstLinkIn(dirname(path))) return;
+function restore(path: string, { content, isLink, mode }: FileSnapshot): void {
+  if (content === undefined || findFirstLink(dirname(path))) return;
   const bytes = Buffer.from(content, 'base64');
   attempt(() => {
     mkdirSync(dirname(path), { recursive: true });
@@ -75,9 +78,9 @@ function restore(path: string, { content, isLink, mode }: Saved): void {
 }
 
 function sweepConfig(path: string, baseline: Baseline, { env }: Protection, { isUsers }: SweepOptions): string[] {
-  const [stats, known] = [statsOf(path), baseline.configs[path]];
+  const [stats, known] = [tryLstat(path), baseline.configs[path]];
   if (!stats) return [];
-  const entries = runningEntriesIn(path, env);
+  const entries = readExecutableEntries(path, env);
   const added = entries.filter(([key, value]) => !known?.some((old) => old[0] === key && old[1] === value));
   if (!added.length) return [];
   if (!isUsers?.(path, stats, true)) return added.filter((entry) => removeEntry(path, entry, env)).map(([key]) => key);
@@ -85,7 +88,7 @@ function sweepConfig(path: string, baseline: Baseline, { env }: Protection, { is
   return [];
 }
 
-/** Returns the files that were set aside, in `folder`. */
+/** Moves forbidden files into `folder`, restores what they replaced, and returns their names. */
 async function sweepFiles(
   paths: string[],
   folder: string,
@@ -97,10 +100,10 @@ async function sweepFiles(
   for (const [path, stats] of exposedFiles(paths, baseline.mounts, protection)) {
     const old = baseline.files[path];
     if (old?.stamp === stampOf(stats) || (options.midway && Date.now() - stats.ctimeMs < FRESH_MS)) continue;
-    const now = save(path, stats);
+    const now = snapshotFile(path, stats);
     const isAllowed =
       (now.content !== undefined && now.content === old?.content && now.mode === old.mode) ||
-      (now.content !== undefined && baseline.earlier.includes(versionOf(path, now))) ||
+      (now.content !== undefined && baseline.earlier.includes(hashVersion(path, now))) ||
       isFromTemplate(path, protection) ||
       options.isUsers?.(path, stats, !old) ||
       (await isFromHistory(path, now, baseline.commits, protection).catch(() => false));
@@ -120,7 +123,7 @@ async function sweepFiles(
   return moved;
 }
 
-const listed = (names: string[]) =>
+const formatNames = (names: string[]) =>
   names.slice(0, MAX_NAMED).join(', ') + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : '');
 
 /** Adds to `baseline` the changes that may stay. Returns what to tell the model about the others. */
@@ -131,7 +134,7 @@ export async function sweep(
 ): Promise<string | undefined> {
   const found = await protection.fixedTargets(baseline.isComplete && !options.midway);
   dropLapsedMounts(baseline, protection);
-  // Configuration comes first, since git is then asked about the files.
+  // Configuration is swept first, because sweeping the files runs git, which would obey it.
   const keys = [...new Set([...Object.keys(baseline.configs), ...found.configs])]
     .filter((path) => protection.isWritable(path) && !isMounted(baseline.mounts, path))
     .flatMap((path) =>
@@ -145,7 +148,7 @@ export async function sweep(
   const moved = await sweepFiles([...baseline.paths, ...found.paths], folder, baseline, protection, options);
   if (!keys.length && !moved.length) return undefined;
   return [
-    `Sandbox: the change to ${listed([...moved, ...keys])} was undone, since what runs unasked outside the sandbox is read-only.`,
+    `Sandbox: the change to ${formatNames([...moved, ...keys])} was undone, since what runs unasked outside the sandbox is read-only.`,
     moved.length && `What was written is kept in ${folder}.`,
     'If the task requires it, rerun with needs=no_sandbox, or tell the user.',
   ]

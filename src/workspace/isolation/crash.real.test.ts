@@ -88,7 +88,7 @@ test('a patch that was killed while being made comes out the same', async () => 
   replaceFiles(await isolate(isolation), AFTER);
   const patch = await patchOf(isolation);
   const recover = async () => expect(await patchOf(isolation)).toBe(patch);
-  expect(await killEverywhere('changesOf', () => [isolation, keeping(isolation)], recover)).toBeGreaterThan(5);
+  expect(await killEverywhere(changesOf.name, () => [isolation, keeping(isolation)], recover)).toBeGreaterThan(5);
 });
 
 test('a copy that was killed while being discarded is discarded by the next attempt', async () => {

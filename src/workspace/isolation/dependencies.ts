@@ -3,11 +3,9 @@ import { mkdir, readdir, readlink, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { DEPENDENCY_FOLDERS } from '../files/generated.js';
 import { realPathOf } from '../files/paths.js';
-import { statsOf } from './names.js';
+import { lstatIfExists } from './names.js';
 
-export { DEPENDENCY_FOLDERS };
-
-/** Tools write to these, so each copy starts its own. */
+/** Tools write to these folders, so they are not linked and each copy makes its own. */
 const CACHES = /^\.(cache|tmp|vite.*)$/;
 const HOLDS_PACKAGE_LINKS = /^(@.*|\.bin)$/;
 
@@ -28,8 +26,9 @@ export async function lendDependencies(top: string, copy: string, ignored: reado
   for (const path of ignored.filter((each) => DEPENDENCY_FOLDERS.includes(basename(each)))) {
     const name = path.replace(/\/$/, '');
     const [from, to] = [join(top, name), join(copy, name)];
-    if (realPathOf(dirname(to)) !== dirname(to) || !(await statsOf(dirname(to))) || (await statsOf(to))) continue;
-    const stats = await statsOf(from);
+    if (realPathOf(dirname(to)) !== dirname(to) || !(await lstatIfExists(dirname(to))) || (await lstatIfExists(to)))
+      continue;
+    const stats = await lstatIfExists(from);
     if (stats?.isDirectory()) await mirror(from, to);
     else if (stats?.isSymbolicLink()) await symlink(realPathOf(from), to);
     else continue;

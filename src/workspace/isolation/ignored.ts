@@ -1,5 +1,5 @@
-// A copy starts with no ignored file, so each one in it is the worker's doing. Caches and installed packages aside,
-// none is thrown away: it goes in the patch if it safely can, and is otherwise kept in a folder of its own.
+// A copy starts with no ignored files, so the worker made every one that it has. Only caches and installed packages are
+// thrown away. Any other file goes in the patch if it safely can, and is otherwise kept in a separate folder.
 import { constants, type Stats } from 'node:fs';
 import { copyFile, link, mkdir, readdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
@@ -8,9 +8,9 @@ import type { KeptFiles } from '../../journal/index.js';
 import { isCacheOrDependency } from '../files/generated.js';
 import { removeFolder } from '../files/remove-folder.js';
 import { Protection } from '../guard/protection.js';
-import { filesAmong, pathOf, shown, statsOf } from './names.js';
-import { hasRoomFor } from './place.js';
-import type { Variables } from './run-git.js';
+import { filesAmong, joinName, lstatIfExists, nameToText } from './names.js';
+import { canCreateFile } from './place.js';
+import type { EnvVars } from './run-git.js';
 
 const MAX_PATCHED_BYTES = 4 * 2 ** 20;
 const MAX_PATCHED_FILES = 200;
@@ -23,7 +23,7 @@ const CARGO_CACHES = ['.fingerprint', 'deps', 'incremental', 'build'];
 const NOTHING = new Set<string>();
 
 async function filesBeneath(top: string, skipsCaches: boolean, folder = '.'): Promise<string[]> {
-  const entries = await readdir(pathOf(top, folder), { encoding: 'latin1', withFileTypes: true });
+  const entries = await readdir(joinName(top, folder), { encoding: 'latin1', withFileTypes: true });
   const has = (wanted: string) => entries.some(({ name }) => name === wanted);
   const isCache = (name: string) =>
     isCacheOrDependency(name) || has('pyvenv.cfg') || (CARGO_CACHES.includes(name) && has('.fingerprint'));
@@ -35,17 +35,17 @@ async function filesBeneath(top: string, skipsCaches: boolean, folder = '.'): Pr
   return found.flat();
 }
 
-const contentOf = (top: string, name: string, stats: Stats) =>
-  stats.isSymbolicLink() ? readlink(pathOf(top, name), 'buffer') : readFile(pathOf(top, name));
+const readContent = (top: string, name: string, stats: Stats) =>
+  stats.isSymbolicLink() ? readlink(joinName(top, name), 'buffer') : readFile(joinName(top, name));
 
-async function isSameIn(root: string, work: string, name: string, stats: Stats): Promise<boolean> {
+async function isSameAsOriginal(root: string, work: string, name: string, stats: Stats): Promise<boolean> {
   const theirs = (await filesAmong(root, [name])).get(name);
   if (theirs?.size !== stats.size || stats.size > MAX_COMPARED_BYTES) return false;
-  return (await contentOf(root, name, theirs)).equals(await contentOf(work, name, stats));
+  return (await readContent(root, name, theirs)).equals(await readContent(work, name, stats));
 }
 
-/** The files that fit in a patch. Those of one top folder go together or not at all, the smallest folder first. */
-function thatFit(files: Map<string, Stats>, maxBytes: number): string[] {
+/** Chooses the files that fit in the patch. Each top-level folder is taken whole or not at all, the smallest first. */
+function selectFitting(files: Map<string, Stats>, maxBytes: number): string[] {
   const groups = new Map<string, { names: string[]; bytes: number }>();
   for (const [name, { size }] of files) {
     const top = name.replace(/\/.*/s, '');
@@ -65,64 +65,73 @@ function thatFit(files: Map<string, Stats>, maxBytes: number): string[] {
 }
 
 export interface Ignored {
-  /** New in the original, and fit for the patch. */
+  /** These files are absent from the original, and go in the patch. */
   patched: string[];
-  /** The others. */
+  /** These files do not go in the patch. */
   rest: string[];
-  /** Those of `rest` that the original lacks, or has with other content. */
+  /** The files in `rest` that the original lacks, or has with other content. */
   differing: string[];
 }
 
-/** Sorts the files in `work` that are not `known`. The worker never saw the original's own, so it replaces none of them. */
-export async function ignoredIn(
+/**
+ * Decides which files in `work` that are not `known` go in the patch. The worker never saw the original's ignored
+ * files, so the patch never replaces one.
+ */
+export async function classifyIgnored(
   work: string,
   known: ReadonlySet<string>,
-  { root, env, keys, room }: { root: string; env: Variables; keys: Keys; room: number },
+  { root, env, keys, room }: { root: string; env: EnvVars; keys: Keys; room: number },
 ): Promise<Ignored> {
-  const names = (await statsOf(work))?.isDirectory() ? await filesBeneath(work, true) : [];
+  const names = (await lstatIfExists(work))?.isDirectory() ? await filesBeneath(work, true) : [];
   const files = await filesAmong(
     work,
     names.filter((name) => name !== '.git' && !known.has(name)),
   );
   const protection = new Protection(root, [{ path: root, access: 'write' }], env);
   const patched = new Set<string>();
-  for (const name of thatFit(files, room)) {
+  for (const name of selectFitting(files, room)) {
     const stats = files.get(name);
-    const isForbidden = /(^|\/)\.git(\/|$)/i.test(name) || protection.covers(join(root, shown(name)));
-    if (!stats || isForbidden || !(await hasRoomFor(root, name, NOTHING))) continue;
-    const text = (await contentOf(work, name, stats)).toString();
+    const isForbidden = /(^|\/)\.git(\/|$)/i.test(name) || protection.covers(join(root, nameToText(name)));
+    if (!stats || isForbidden || !(await canCreateFile(root, name, NOTHING))) continue;
+    const text = (await readContent(work, name, stats)).toString();
     if (scrub(text, keys) === text) patched.add(name);
   }
   const rest = [...files].filter(([name]) => !patched.has(name));
   const differing: string[] = [];
-  for (const [name, stats] of rest) if (!(await isSameIn(root, work, name, stats))) differing.push(name);
+  for (const [name, stats] of rest) if (!(await isSameAsOriginal(root, work, name, stats))) differing.push(name);
   return { patched: [...patched], rest: rest.map(([name]) => name), differing };
 }
 
-async function carry(from: string, to: string, names: readonly string[], how: 'link' | 'copy'): Promise<void> {
+async function transferFiles(from: string, to: string, names: readonly string[], how: 'link' | 'copy'): Promise<void> {
   for (const [name, stats] of await filesAmong(from, names)) {
-    if (!(await hasRoomFor(to, name, NOTHING))) continue;
-    const [source, target] = [pathOf(from, name), pathOf(to, name)];
+    if (!(await canCreateFile(to, name, NOTHING))) continue;
+    const [source, target] = [joinName(from, name), joinName(to, name)];
     const copy = () => copyFile(source, target, constants.COPYFILE_FICLONE);
-    await mkdir(pathOf(to, posix.dirname(name)), { recursive: true });
+    await mkdir(joinName(to, posix.dirname(name)), { recursive: true });
     if (stats.isSymbolicLink()) await symlink(await readlink(source, 'buffer'), target);
     else await (how === 'link' ? link(source, target).catch(copy) : copy());
   }
 }
 
-/** Makes `folder` hold the rest. They stay in `work` too, so after a crash this can be done again. */
-export async function keep(work: string, { rest, differing }: Ignored, folder: string): Promise<KeptFiles | undefined> {
+/**
+ * Puts the files that are not in the patch in `folder`. They stay in `work` too, so this can be rerun after a crash.
+ */
+export async function keepIgnored(
+  work: string,
+  { rest, differing }: Ignored,
+  folder: string,
+): Promise<KeptFiles | undefined> {
   await removeFolder(folder);
   if (!rest.length) return undefined;
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  // In case the folder lies in the working directory.
+  // The folder may lie in the working directory, where git must ignore it.
   await writeFile(join(dirname(folder), '.gitignore'), '*\n');
-  await carry(work, folder, rest, 'link');
-  const named = [...new Set(differing.map((name) => shown(name).replace(/(?<=(^|\/)\.git\/).*/s, '')))].sort();
+  await transferFiles(work, folder, rest, 'link');
+  const named = [...new Set(differing.map((name) => nameToText(name).replace(/(?<=(^|\/)\.git\/).*/s, '')))].sort();
   return named.length ? { folder, files: named.slice(0, MAX_LISTED), count: named.length } : undefined;
 }
 
-/** Gives a worker that goes on in a fresh copy the files that were kept from its last one. */
+/** Copies the files that were kept from a worker's last copy into its new one. */
 export async function restoreKept(folder: string, work: string): Promise<void> {
-  if (await statsOf(folder)) await carry(folder, work, await filesBeneath(folder, false), 'copy');
+  if (await lstatIfExists(folder)) await transferFiles(folder, work, await filesBeneath(folder, false), 'copy');
 }

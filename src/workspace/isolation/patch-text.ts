@@ -1,7 +1,7 @@
 // A patch is in git's format, and is valid UTF-8 without NUL, so that it survives JSON and any database.
 import { isUtf8 } from 'node:buffer';
 import { LonghaulError } from '../../core/index.js';
-import { bytesOf, shown } from './names.js';
+import { nameToBytes, nameToText } from './names.js';
 import type { Git } from './run-git.js';
 
 const MAX_PATCH_MEGABYTES = 16;
@@ -14,25 +14,28 @@ export function requireBounded(patch: string | Buffer): void {
   );
 }
 
-/** How many bytes of new files can surely be added to `patch`. A patch of short lines is twice their size. */
-export const roomAfter = (patch: string): number => (MAX_PATCH_MEGABYTES * 2 ** 20 - Buffer.byteLength(patch)) / 3;
+/** Returns how many bytes of new files can safely be added to `patch`. Short lines double in size in a patch. */
+export const remainingBytes = (patch: string): number => (MAX_PATCH_MEGABYTES * 2 ** 20 - Buffer.byteLength(patch)) / 3;
 
-/** One for each file, or two where a file becomes a link or the reverse. No line of content can start like this. */
-export const sectionsOf = (patch: string): string[] =>
+/**
+ * Splits a patch into one section for each file, or two where a file becomes a link or the reverse. The split is safe
+ * because no line of content can start with `diff --git`.
+ */
+export const splitSections = (patch: string): string[] =>
   patch.split(/(?<=\n)(?=diff --git )/).filter((section) => section.startsWith('diff --git '));
 
-/** How the index differs from `tree` in the folder `within`. Text in other encodings is given as binary. */
+/** Returns the patch from `tree` to the index, for the folder `within`. Text that is not UTF-8 is given as binary. */
 export async function diffFrom(git: Git, tree: string, within: string): Promise<string> {
   const scope = within === '.' ? [] : [`--relative=${within}/`];
   const diff = async (...settings: string[]) => {
     const output = await git.run([...settings, 'diff-index', '--cached', '--binary', '--full-index', ...scope, tree]);
     requireBounded(output);
-    return sectionsOf(output.toString('latin1'));
+    return splitSections(output.toString('latin1'));
   };
-  const isText = (section: string) => !section.includes('\0') && isUtf8(bytesOf(section));
+  const isText = (section: string) => !section.includes('\0') && isUtf8(nameToBytes(section));
   const sections = await diff();
   const asBinary = sections.every(isText) ? [] : await diff('-c', 'diff.default.binary=true');
-  const patch = shown(sections.map((section, at) => (isText(section) ? section : asBinary[at])).join(''));
+  const patch = nameToText(sections.map((section, at) => (isText(section) ? section : asBinary[at])).join(''));
   requireBounded(patch);
   return patch;
 }

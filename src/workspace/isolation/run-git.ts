@@ -3,16 +3,16 @@ import { execFile } from 'node:child_process';
 import { delimiter, isAbsolute } from 'node:path';
 import { clip, codeOf, LonghaulError } from '../../core/index.js';
 import { isInside, realPathOf } from '../files/paths.js';
-import { bytesOf } from './names.js';
+import { nameToBytes } from './names.js';
 
-export type Variables = Record<string, string>;
+export type EnvVars = Record<string, string>;
 
 const TIMEOUT_MINUTES = 10;
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const INERT = ['-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null'];
 
-/** `env` without git's own variables, which could name another index, and with no program from `writable` on its path. */
-export function gitEnv(env: Variables, writable: readonly string[]): Variables {
+/** Removes git's own variables, which could name another index, and removes the `writable` folders from PATH. */
+export function gitEnv(env: EnvVars, writable: readonly string[]): EnvVars {
   const isSafe = (folder: string) =>
     isAbsolute(folder) && !writable.some((top) => isInside(realPathOf(top), realPathOf(folder)));
   const kept = Object.entries(env).filter(([name]) => !/^GIT_(?!CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$)/.test(name));
@@ -41,14 +41,14 @@ function explain(error: Error & { killed?: boolean }, args: readonly string[], s
 export class Git {
   constructor(
     readonly cwd: string,
-    private readonly env: Variables,
+    private readonly env: EnvVars,
   ) {}
 
-  with(env: Variables, cwd = this.cwd): Git {
+  with(env: EnvVars, cwd = this.cwd): Git {
     return new Git(cwd, { ...this.env, ...env });
   }
 
-  /** The same repository, over the files in `top`. */
+  /** Returns a `Git` for the same repository, with `top` as its work tree. */
   over(top: string): Git {
     return this.with({ GIT_WORK_TREE: top }, top);
   }
@@ -71,7 +71,7 @@ export class Git {
     return (await this.run(args)).toString().replace(/\n$/, '');
   }
 
-  /** As `line`, but undefined where git answers no. */
+  /** Works like `line`, but returns undefined if git exits with a failure. */
   attempt(args: readonly string[], input?: string): Promise<string | undefined> {
     return this.run(args, input).then(
       (output) => output.toString().replace(/\n$/, ''),
@@ -82,13 +82,13 @@ export class Git {
     );
   }
 
-  /** The records of a command that was given `-z`. */
+  /** Runs a command that was given `-z`, and returns its NUL-separated records as Latin-1. */
   async records(args: readonly string[], input?: string): Promise<string[]> {
     return (await this.run(args, input)).toString('latin1').split('\0').slice(0, -1);
   }
 
-  /** `flags` end in `--stdin` or `--index-info`. */
+  /** `flags` must end in `--stdin` or `--index-info`. */
   async updateIndex(flags: readonly string[], records: readonly string[]): Promise<void> {
-    if (records.length) await this.run(['update-index', '-z', ...flags], bytesOf(`${records.join('\0')}\0`));
+    if (records.length) await this.run(['update-index', '-z', ...flags], nameToBytes(`${records.join('\0')}\0`));
   }
 }

@@ -17,8 +17,8 @@ export function listOthers(git: Git, { within, excludesFile }: Scope, ...flags: 
   return git.records([...settings, 'ls-files', '-z', '--others', '--exclude-standard', ...flags, '--', within]);
 }
 
-/** Files that are neither in the index nor ignored, those in nested repositories included. */
-export async function untracked(git: Git, scope: Scope): Promise<string[]> {
+/** Lists the files that are neither in the index nor ignored, including those in nested repositories. */
+export async function listUntracked(git: Git, scope: Scope): Promise<string[]> {
   const placeholders: string[] = [];
   for (let depth = 0; depth <= MAX_NESTED_REPOSITORIES; depth++) {
     const names = await listOthers(git, scope);
@@ -41,7 +41,7 @@ export async function untracked(git: Git, scope: Scope): Promise<string[]> {
   );
 }
 
-/** Stores those of `names` that are files or links. */
+/** Adds to the index each of `names` that is a file or a link. */
 export async function stage(git: Git, names: readonly string[], what: string, maxMegabytes: number): Promise<void> {
   const files = await filesAmong(git.cwd, names);
   const megabytes = [...files.values()].reduce((sum, { size }) => sum + size, 0) / 2 ** 20;
@@ -51,6 +51,6 @@ export async function stage(git: Git, names: readonly string[], what: string, ma
       `${what} hold ${Math.ceil(megabytes)} MB, and the limit is ${maxMegabytes} MB. List large files in .gitignore.`,
     );
   }
-  // In order, each entry is appended to the index rather than inserted.
+  // The names are sorted so that git appends each entry to the index, which is faster than inserting it.
   await git.updateIndex(['--add', '--remove', '--replace', '--stdin'], [...files.keys()].sort());
 }

@@ -5,15 +5,15 @@ import { dirname } from 'node:path';
 import { LonghaulError, messageOf } from '../../core/index.js';
 import { Guard } from '../guard/guard.js';
 import type { Protection } from '../guard/protection.js';
-import type { Confines, Launch, Sandbox } from '../sandbox/sandbox.js';
+import type { Launch, Sandbox, SandboxSpec } from '../sandbox/sandbox.js';
 import type { Command } from './command.js';
+import { type Observer, startObserved } from './observed.js';
 import { Shell, SUPERVISOR } from './supervisor-client.js';
-import { type Observer, startObserved } from './traced.js';
 
 /** What a command may reach: the sandbox, the sandbox with the network, or the whole machine. */
 export type SandboxLevel = 'sandbox' | 'network' | 'machine';
 
-/** Each reach has a shell, and a second one for the commands in which git may change protected files. */
+/** Each level has a shell, and a second one for the commands in which git may change protected files. */
 type ShellKind = SandboxLevel | `${SandboxLevel} for git`;
 
 /** Nobody is there to page through output or answer a prompt. */
@@ -44,14 +44,14 @@ export class Commands {
   readonly #opening = new Map<ShellKind, Promise<Shell>>();
   readonly #commands = new Map<string, Command>();
   readonly #observed = new Set<Command>();
-  /** Unset where the working directory is read-only. */
+  /** There is no guard if the working directory is read-only. */
   readonly #guard: Guard | undefined;
   #newest: string | undefined;
   #closed = false;
 
   constructor(
     readonly sandbox: Sandbox,
-    private readonly confines: Omit<Confines, 'network'>,
+    private readonly spec: Omit<SandboxSpec, 'network'>,
     private readonly protection: Protection,
     private readonly observer?: Observer,
   ) {
@@ -61,21 +61,21 @@ export class Commands {
       this.#guard = new Guard(protection, janitorPath(), observer ? () => undefined : sandboxes);
   }
 
-  /** Makes sure that commands can start. Throws `sandbox_unavailable` where `reach` needs a sandbox and none starts. */
-  async prepare(reach: SandboxLevel, forGit = false): Promise<Shell> {
-    const kind: ShellKind = forGit ? `${reach} for git` : reach;
+  /** Makes sure that commands can start. Throws `sandbox_unavailable` if `level` needs a sandbox and none starts. */
+  async prepare(level: SandboxLevel, forGit = false): Promise<Shell> {
+    const kind: ShellKind = forGit ? `${level} for git` : level;
     const shell = this.#shells.get(kind);
     if (shell?.alive && !this.#opening.has(kind)) return shell;
-    const opening = this.#opening.get(kind) ?? this.#open(kind, reach).finally(() => this.#opening.delete(kind));
+    const opening = this.#opening.get(kind) ?? this.#open(kind, level).finally(() => this.#opening.delete(kind));
     this.#opening.set(kind, opening);
     return opening;
   }
 
-  async start(id: string, line: string, cwd: string, reach: SandboxLevel): Promise<Command> {
-    const confined = reach !== 'machine';
+  async start(id: string, line: string, cwd: string, level: SandboxLevel): Promise<Command> {
+    const confined = level !== 'machine';
     const forGit = confined && ((await this.#guard?.isForGit(line)) ?? false);
-    const shell = await this.prepare(reach, forGit);
-    const release = await this.#guard?.admit(line, { confined, forGit });
+    const shell = await this.prepare(level, forGit);
+    const release = await this.#guard?.beginCommand(line, { confined, forGit });
     const command = this.observer
       ? await startObserved(this.observer, shell.launch, { id, line, cwd }).catch(async (error: unknown) => {
           await release?.();
@@ -90,15 +90,15 @@ export class Commands {
     return command;
   }
 
-  /** With no id, the newest command. */
+  /** Finds a command by its id, or the newest command if no id is given. */
   find(id = this.#newest): { id: string; command: Command } | undefined {
     const command = id === undefined ? undefined : this.#commands.get(id);
     return id && command ? { id, command } : undefined;
   }
 
-  /** A separate set, which shares no process with this one, and which nothing observes. */
+  /** Returns a new set of commands that shares no process with this one and has no observer. */
   apart(): Commands {
-    return new Commands(this.sandbox, this.confines, this.protection);
+    return new Commands(this.sandbox, this.spec, this.protection);
   }
 
   async close(): Promise<void> {
@@ -111,17 +111,17 @@ export class Commands {
     for (const command of this.#commands.values()) command.discardOutput();
   }
 
-  async #open(kind: ShellKind, reach: SandboxLevel): Promise<Shell> {
-    const { temp } = this.confines;
+  async #open(kind: ShellKind, level: SandboxLevel): Promise<Shell> {
+    const { temp } = this.spec;
     makePrivateFolder(temp);
-    const env = { ...this.confines.env, ...UNATTENDED };
-    if (reach === 'machine') return this.#firstThatStarts(kind, [{ argv: SUPERVISOR, env: { ...env, TMPDIR: temp } }]);
-    const rules = [...this.confines.policy, ...((await this.#guard?.rules(kind !== reach)) ?? [])];
+    const env = { ...this.spec.env, ...UNATTENDED };
+    if (level === 'machine') return this.#firstThatStarts(kind, [{ argv: SUPERVISOR, env: { ...env, TMPDIR: temp } }]);
+    const rules = [...this.spec.policy, ...((await this.#guard?.rules(kind !== level)) ?? [])];
     const policy = rules.sort((a, b) => a.path.length - b.path.length);
     try {
       return await this.#firstThatStarts(
         kind,
-        this.sandbox.launches(SUPERVISOR, { ...this.confines, policy, env, network: reach === 'network' }),
+        this.sandbox.launches(SUPERVISOR, { ...this.spec, policy, env, network: level === 'network' }),
       );
     } catch (error) {
       if (this.#closed) throw error;
@@ -132,7 +132,7 @@ export class Commands {
     }
   }
 
-  /** A shell is on record while it starts, so that an interrupt in that moment does not leave it running. */
+  /** Each shell is registered before it is ready, so that an interrupt during its start still closes it. */
   async #firstThatStarts(kind: ShellKind, launches: Launch[]): Promise<Shell> {
     let failure: unknown;
     for (const launch of launches) {

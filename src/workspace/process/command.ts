@@ -6,7 +6,7 @@ import { UnreadOutput } from './unread-output.js';
 
 export type Exit = { code: number } | { failure: string };
 
-/** What a terminal would have left on the screen: no escapes, and only the last state of a redrawn line. */
+/** Returns what a terminal would leave on the screen: no escapes, and only the last state of a redrawn line. */
 function asDisplayed(output: string): string {
   // UTF-16 and UTF-32 have NULs between the CR and the LF.
   const text = stripVTControlCharacters(output).replace(/\r\0{0,3}\n/g, '\n');
@@ -76,7 +76,7 @@ export class Command {
     this.#unread.clear();
   }
 
-  /** The output since the last call. */
+  /** Returns the output since the last call. */
   take(): string {
     const { head, dropped, tail } = this.#unread.take(!this.exit);
     const gap = dropped ? `\n[${dropped} characters were not kept. Redirect such output to a file.]\n` : '';
@@ -96,7 +96,7 @@ export class Command {
     this.receive(Buffer.from(`\n[${text}]\n`));
   }
 
-  /** Runs `work` when the command has exited, and adds the notes that it returns before anyone hears of the end. */
+  /** Runs `work` when the command exits, and adds the notes that it returns to the output before `ended` resolves. */
   beforeEnd(work: () => Promise<string[]>): void {
     if (this.#finishing) void work();
     else this.#lastNotes = work;

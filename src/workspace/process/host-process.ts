@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type Clock, endOf, startOf, systemClock, untilAborted, within } from '../../core/index.js';
 
-/** A process that was left behind may hold the pipes open, so what is in them by now must do. */
+/** A leftover child process may hold the pipes open, so output is read for only this long after the exit. */
 const DRAIN_MS = 250;
 
 export function signalGroup(leader: number | undefined, signal: NodeJS.Signals): void {
@@ -14,7 +14,7 @@ export function signalGroup(leader: number | undefined, signal: NodeJS.Signals):
   }
 }
 
-/** The start and the end of a stream of any length. */
+/** Keeps the start and the end of a stream of any length. */
 export class Ends {
   head = '';
   #tail = '';
@@ -37,7 +37,7 @@ export class Ends {
   }
 }
 
-interface Terms {
+interface SpawnOptions {
   cwd: string | undefined;
   env: NodeJS.ProcessEnv;
   stdin?: string;
@@ -46,13 +46,13 @@ interface Terms {
   onOutput: (text: string) => void;
 }
 
-/** Rejects if it cannot start. At the timeout or an interrupt it is `stopped`: killed, with its process group. */
+/** Rejects if the program cannot start. A timeout or an interrupt kills its process group, and sets `stopped`. */
 export async function runOnHost(
   program: string,
   args: readonly string[],
-  { cwd, env, stdin, timeout, signal, onOutput }: Terms,
+  { cwd, env, stdin, timeout, signal, onOutput }: SpawnOptions,
 ): Promise<{ code: number | null; killedBy: string | null; stopped: boolean }> {
-  // In a session of its own it cannot reach the terminal, and all that it starts can be ended with it.
+  // In its own session the program cannot reach the terminal, and everything that it starts can be killed with it.
   const child = spawn(program, args, {
     cwd,
     env,
@@ -62,7 +62,7 @@ export async function runOnHost(
   const exited = once(child, 'exit');
   const closed = new Promise((resolve) => child.on('close', resolve));
   for (const stream of [child.stdout, child.stderr]) stream?.setEncoding('utf8').on('data', onOutput);
-  child.stdin?.on('error', () => {}).end(stdin); // it need not read that
+  child.stdin?.on('error', () => {}).end(stdin); // The program may exit without reading its input.
 
   const ended = await (timeout ? within(timeout.clock, timeout.ms, exited, signal) : untilAborted(exited, signal));
   if (!ended) signalGroup(child.pid, 'SIGKILL');

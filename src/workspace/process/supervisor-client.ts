@@ -1,4 +1,4 @@
-// The runtime's end of one supervisor.
+// The client for one supervisor process, which starts commands inside a sandbox.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
@@ -6,11 +6,11 @@ import { clip } from '../../core/index.js';
 import type { Launch } from '../sandbox/sandbox.js';
 import { Command } from './command.js';
 
-export type Order =
+export type SupervisorRequest =
   | { type: 'start'; id: string; command: string; cwd: string; env: Record<string, string> }
   | { type: 'stop'; id: string };
 
-/** The supervisor lives among the commands, so what it says is outside input. */
+/** Commands share the supervisor's sandbox and could tamper with it, so its messages are validated. */
 const reportSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ready') }),
   // The line is followed by this many bytes, as the command wrote them.
@@ -18,15 +18,15 @@ const reportSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('exit'), id: z.string(), code: z.int() }),
   z.object({ type: z.literal('failed'), id: z.string(), message: z.string() }),
 ]);
-export type Report = z.infer<typeof reportSchema>;
+export type SupervisorReport = z.infer<typeof reportSchema>;
 
 export const SUPERVISOR: Launch['argv'] = [process.execPath, fileURLToPath(new URL('supervisor.mjs', import.meta.url))];
 
-/** A supervisor that has not obeyed by now has been stopped or has hung, and is killed. */
-const PATIENCE_MS = 5000;
+/** A supervisor that has not responded within this time is suspended or hung, and is killed. */
+const KILL_AFTER_MS = 5000;
 const MAX_REPORT_BYTES = 100_000;
 
-function parseReport(line: string): Report | undefined {
+function parseReport(line: string): SupervisorReport | undefined {
   try {
     return reportSchema.parse(JSON.parse(line));
   } catch {
@@ -36,7 +36,7 @@ function parseReport(line: string): Report | undefined {
 
 export class Shell {
   alive = true;
-  /** Rejects, with what the launcher said, if the supervisor does not start. */
+  /** This rejects with the launcher's error output if the supervisor does not start. */
   readonly ready: Promise<void>;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #closed: Promise<void>;
@@ -51,9 +51,9 @@ export class Shell {
       detached: true,
     });
     this.#child = child;
-    let complaint = '';
-    child.stderr.on('data', (chunk) => (complaint = (complaint + chunk).slice(0, 2000)));
-    child.on('error', (error) => (complaint = error.message));
+    let errorOutput = '';
+    child.stderr.on('data', (chunk) => (errorOutput = (errorOutput + chunk).slice(0, 2000)));
+    child.on('error', (error) => (errorOutput = error.message));
     child.stdin.on('error', () => {});
     let onReady = () => {};
     const exited = new Promise((resolve) => child.on('close', resolve));
@@ -64,7 +64,7 @@ export class Shell {
     });
     this.ready = new Promise((resolve, reject) => {
       onReady = resolve;
-      void this.#closed.then(() => reject(new Error(clip(complaint, 300) || `${program} ended at once`)));
+      void this.#closed.then(() => reject(new Error(clip(errorOutput, 300) || `${program} ended at once`)));
     });
   }
 
@@ -74,19 +74,19 @@ export class Shell {
 
   start(id: string, line: string, cwd: string): Command {
     const command = new Command(() => {
-      this.#order({ type: 'stop', id });
-      void this.#insistOn(command.ended);
+      this.#send({ type: 'stop', id });
+      void this.#waitOrKill(command.ended);
     });
     this.#commands.set(id, command);
     if (!this.alive) command.finish({ failure: 'lost its shell before it started' });
-    this.#order({ type: 'start', id, command: line, cwd, env: { ...this.launch.env, PWD: cwd } });
+    this.#send({ type: 'start', id, command: line, cwd, env: { ...this.launch.env, PWD: cwd } });
     return command;
   }
 
   /** Ends every command, and all that they started. */
   async close(): Promise<void> {
     this.#child.stdin.end();
-    await this.#insistOn(this.#closed);
+    await this.#waitOrKill(this.#closed);
   }
 
   async #listen(onReady: () => void): Promise<void> {
@@ -113,14 +113,14 @@ export class Shell {
     }
   }
 
-  #order(order: Order): void {
-    // Newer versions of Node end a line at these two as well.
-    const line = JSON.stringify(order).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
+  #send(request: SupervisorRequest): void {
+    // Newer versions of `readline` also end a line at U+2028 and U+2029, so those are escaped.
+    const line = JSON.stringify(request).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
     this.#child.stdin.write(`${line}\n`);
   }
 
-  async #insistOn(done: Promise<void>): Promise<void> {
-    const timer = setTimeout(() => this.#child.kill('SIGKILL'), PATIENCE_MS);
+  async #waitOrKill(done: Promise<void>): Promise<void> {
+    const timer = setTimeout(() => this.#child.kill('SIGKILL'), KILL_AFTER_MS);
     await done;
     clearTimeout(timer);
   }

@@ -1,7 +1,7 @@
 // Runs inside the sandbox and starts every command there, so that commands share their network, processes and files.
 // It reads requests from stdin and answers on stdout, as JSON Lines with the commands' raw output between them.
 // When stdin closes, as it does however the runtime dies, it ends every command. It imports nothing of Longhaul's,
-// which may be out of sight.
+// which may not be visible in the sandbox.
 import { execFile, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import {
@@ -32,10 +32,10 @@ const folders = [...(process.env.PATH ?? '').split(':'), '/usr/bin', '/bin'];
 const find = (/** @type {string} */ name) => folders.map((folder) => join(folder, name)).find(existsSync);
 const shell = find('bash') ?? '/bin/sh';
 
-/** Each command's session, for as long as it has members. @type {Map<string, number>} */
+/** Maps each command to its session id, while the session has processes. @type {Map<string, number>} */
 const sessions = new Map();
 
-/** @param {import('./supervisor-client.js').Report} report */
+/** @param {import('./supervisor-client.js').SupervisorReport} report */
 const send = (report) => process.stdout.write(`${JSON.stringify(report)}\n`);
 
 /** @param {string} id @param {Uint8Array} bytes @param {() => void} [sent] */
@@ -72,7 +72,7 @@ function signalGroup(group, signal) {
 }
 
 /** `timeout` and job control move processes to groups of their own, within the session. @param {number} session */
-function groupsIn(session) {
+function listProcessGroups(session) {
   const groups = new Set([session]);
   for (const pid of existsSync('/proc') ? readdirSync('/proc').filter(Number) : []) {
     try {
@@ -90,7 +90,7 @@ function groupsIn(session) {
 function signalCommand(id, signal) {
   const session = sessions.get(id);
   if (!session || (signal === 0 && signalGroup(session, 0))) return;
-  if (groupsIn(session).filter((group) => signalGroup(group, signal)).length === 0) sessions.delete(id);
+  if (listProcessGroups(session).filter((group) => signalGroup(group, signal)).length === 0) sessions.delete(id);
 }
 
 /** Node's own pipes are sockets, on which `echo > /dev/stderr` fails. One real pipe also keeps both streams in order. */
@@ -122,7 +122,7 @@ function takePipe() {
   return pipe;
 }
 
-/** @param {Extract<import('./supervisor-client.js').Order, { type: 'start' }>} order */
+/** @param {Extract<import('./supervisor-client.js').SupervisorRequest, { type: 'start' }>} request */
 async function start({ id, command, cwd, env }) {
   const { reader, writer } = await takePipe();
   const pipe = forwardOutput(id, reader);
@@ -159,14 +159,14 @@ setInterval(() => sessions.forEach((_, id) => signalCommand(id, 0)), GRACE_MS);
 send({ type: 'ready' });
 makeSpare();
 for await (const line of createInterface({ input: process.stdin })) {
-  const order = /** @type {import('./supervisor-client.js').Order} */ (JSON.parse(line));
-  if (order.type === 'start') {
-    await start(order).catch((error) =>
-      send({ type: 'failed', id: order.id, message: `could not start: ${error.message}` }),
+  const request = /** @type {import('./supervisor-client.js').SupervisorRequest} */ (JSON.parse(line));
+  if (request.type === 'start') {
+    await start(request).catch((error) =>
+      send({ type: 'failed', id: request.id, message: `could not start: ${error.message}` }),
     );
   } else {
-    signalCommand(order.id, 'SIGTERM');
-    setTimeout(() => signalCommand(order.id, 'SIGKILL'), GRACE_MS);
+    signalCommand(request.id, 'SIGTERM');
+    setTimeout(() => signalCommand(request.id, 'SIGKILL'), GRACE_MS);
   }
 }
 quit();

@@ -4,9 +4,9 @@ import { isAscii } from 'node:buffer';
 
 /** Output of up to twice this size is kept whole. */
 const KEPT_BYTES = 2 * 2 ** 20;
-/** Of longer output, this much is kept from each end. It cannot be computed with, and storing more costs memory. */
-const KEPT_BYTES_OF_FLOOD = 256 * 2 ** 10;
-/** All the commands of a process keep this much together. Past it, the one that holds most gives up half. */
+/** Longer output keeps only this much from each end. It is incomplete anyway, and keeping more would waste memory. */
+const KEPT_BYTES_AFTER_OVERFLOW = 256 * 2 ** 10;
+/** All the commands of a process keep at most this much together. Past it, the largest buffer is halved. */
 const SHARED_BYTES = 24 * 2 ** 20;
 /** No command is made to keep less than this from each end, which is more than a model is shown. */
 const LEAST_KEPT_BYTES = 16 * 2 ** 10;
@@ -16,7 +16,7 @@ const holders = new Set<UnreadOutput>();
 
 const continuesCharacter = (byte = 0) => (byte & 0xc0) === 0x80;
 
-function charactersIn(bytes: Buffer): number {
+function countCharacters(bytes: Buffer): number {
   if (isAscii(bytes)) return bytes.length;
   let count = 0;
   for (let at = 0; at < bytes.length; at++) if (!continuesCharacter(bytes[at])) count++;
@@ -33,7 +33,7 @@ function wholeLength(bytes: Buffer): number {
 }
 
 export class UnreadOutput {
-  /** The first `#limit` bytes, and after them a ring with the newest `#limit`. */
+  /** The buffer holds the first `#limit` bytes, followed by a ring buffer with the newest `#limit` bytes. */
   #buffer = EMPTY;
   #limit = KEPT_BYTES;
   /** How many bytes were written to the buffer, those that the ring has overwritten included. */
@@ -42,26 +42,28 @@ export class UnreadOutput {
   #hasGap = false;
 
   add(bytes: Buffer): void {
-    this.#characters += charactersIn(bytes);
+    this.#characters += countCharacters(bytes);
     const before = this.#buffer.length;
     this.#write(bytes);
-    if (this.#hasGap && this.#limit > KEPT_BYTES_OF_FLOOD) this.#lowerLimit(KEPT_BYTES_OF_FLOOD);
+    if (this.#hasGap && this.#limit > KEPT_BYTES_AFTER_OVERFLOW) this.#lowerLimit(KEPT_BYTES_AFTER_OVERFLOW);
     if (this.#buffer.length === before) return;
     holders.add(this);
     UnreadOutput.#shareMemory();
   }
 
-  /** What is kept, as whole characters, and how many characters between `head` and `tail` are not. */
+  /** Returns the kept output as whole characters, and the number of characters dropped between `head` and `tail`. */
   peek(): { head: string; dropped: number; tail: string } {
     if (!this.#hasGap) return { head: this.#buffer.toString('utf8', 0, this.#written), dropped: 0, tail: '' };
     const [head, tail] = this.#parts();
     const start = head.subarray(0, wholeLength(head));
     const end = tail.subarray([0, 1, 2].find((at) => !continuesCharacter(tail[at])) ?? 3);
-    const dropped = Math.max(1, this.#characters - charactersIn(start) - charactersIn(end));
+    const dropped = Math.max(1, this.#characters - countCharacters(start) - countCharacters(end));
     return { head: start.toString(), dropped, tail: end.toString() };
   }
 
-  /** As `peek`, and forgets it. While `moreMayCome`, half a character at the end waits for its other half. */
+  /**
+   * Works like `peek`, and clears the output. If `moreMayCome`, an incomplete last character is kept for the next call.
+   */
   take(moreMayCome: boolean): ReturnType<UnreadOutput['peek']> {
     const last = Buffer.concat(this.#parts().map((part) => part.subarray(-4)));
     const half = moreMayCome ? last.subarray(wholeLength(last)) : EMPTY;
@@ -78,7 +80,7 @@ export class UnreadOutput {
     holders.delete(this);
   }
 
-  #placeOf(offset: number): number {
+  #bufferIndex(offset: number): number {
     return offset < this.#limit ? offset : this.#limit + (offset % this.#limit);
   }
 
@@ -87,7 +89,7 @@ export class UnreadOutput {
     if (needed > this.#buffer.length)
       this.#buffer = Buffer.concat([this.#buffer], Math.min(2 * needed, 2 * this.#limit));
     for (let at = 0; at < bytes.length; ) {
-      const copied = bytes.copy(this.#buffer, this.#placeOf(this.#written), at);
+      const copied = bytes.copy(this.#buffer, this.#bufferIndex(this.#written), at);
       at += copied;
       this.#written += copied;
     }
@@ -97,7 +99,7 @@ export class UnreadOutput {
   #parts(): [head: Buffer, tail: Buffer] {
     const [buffer, limit] = [this.#buffer.subarray(0, this.#written), this.#limit];
     if (this.#written <= 2 * limit) return [buffer.subarray(0, limit), buffer.subarray(limit)];
-    const oldest = this.#placeOf(this.#written);
+    const oldest = this.#bufferIndex(this.#written);
     return [buffer.subarray(0, limit), Buffer.concat([buffer.subarray(oldest), buffer.subarray(limit, oldest)])];
   }
 

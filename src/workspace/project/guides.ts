@@ -6,14 +6,14 @@ import { ancestorsOf, isInside } from '../files/paths.js';
 import { cleanText } from '../text/encoding.js';
 
 export interface Guide {
-  /** Relative, so that two checkouts of one project send the same bytes. */
+  /** The path is relative, so that two checkouts of one project send the same prompt. */
   name: string;
   text: string;
 }
 
 const NAMES = ['AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
 
-/** The project's guides, from the top of the repository down to the working directory, each text once. */
+/** Reads the project's guides, from the top of the repository down to the working directory, without duplicates. */
 export async function readGuides(files: Files, top: string): Promise<Guide[]> {
   const folders = ancestorsOf(files.root).filter((folder) => isInside(top, folder));
   const guides: Guide[] = [];

@@ -13,8 +13,8 @@ const MAX_ENTRY_CHARS = 1000;
 /** A name that is readable, safe as a path, and different for different ids. */
 const fileName = (label: string, id: string) => `${label.replace(/[^\w-]+/g, '_').slice(0, 40)}-${hashOf(id, 12)}`;
 
-/** Each list item or paragraph is one memory. Headings, rules and comments that start a line are for the person. */
-function entriesIn(markdown: string): string[] {
+/** Each list item or paragraph is one memory. Headings, rules and comments that start a line are skipped. */
+function parseEntries(markdown: string): string[] {
   const body = markdown.replace(/^[ \t]*<!--[\s\S]*?-->/gm, '').replace(/^#{1,6} .*$/gm, '');
   const blocks = body.split(/\n[ \t]*\n|\n(?=(?:[-*+]|\d+[.)])\s)/);
   return blocks
@@ -33,13 +33,13 @@ export class Memory {
     };
   }
 
-  /** Returns the file that now holds it. */
+  /** Adds a memory, and returns the path of the file that holds it. */
   async add(scope: MemoryScope, text: string): Promise<string> {
     const file = this.#files[scope];
     if (!file) throw new LonghaulError('no_project', 'This run has no project. Use user_memory.');
-    const [bytes, entry] = [await this.#bytes(file), clip(text, MAX_ENTRY_CHARS)];
+    const [bytes, entry] = [await this.#readBytes(file), clip(text, MAX_ENTRY_CHARS)];
     const markdown = cleanText(bytes) ?? '';
-    if (entriesIn(markdown).includes(entry)) return file;
+    if (parseEntries(markdown).includes(entry)) return file;
     await mkdir(dirname(file), { recursive: true, mode: 0o700 });
     const line = `${markdown === '' || markdown.endsWith('\n') ? '' : '\n'}- ${entry}\n`;
     // A file that an editor saved in another encoding is rewritten, since bytes of two encodings cannot be mixed.
@@ -48,13 +48,15 @@ export class Memory {
     return file;
   }
 
-  /** Where a scope's memories are kept, and all of them. */
+  /** Returns the file of a scope, and all the memories in it. */
   async read(scope: MemoryScope): Promise<{ file?: string; entries: string[] }> {
     const file = this.#files[scope];
-    return { file, entries: file ? entriesIn(cleanText(await this.#bytes(file)) ?? '') : [] };
+    return { file, entries: file ? parseEntries(cleanText(await this.#readBytes(file)) ?? '') : [] };
   }
 
-  /** The memories that fit in `maxChars`: the most relevant to `task`, then the newest, in the file's own order. */
+  /**
+   * Chooses memories that fit in `maxChars`, by relevance to `task` and then newest first. They keep the file's order.
+   */
   async ranked(scope: MemoryScope, task: string, maxChars: number): Promise<string[]> {
     const { entries } = await this.read(scope);
     const scores = relevance(termsOf(task), entries);
@@ -67,7 +69,7 @@ export class Memory {
       .map(({ text }) => text);
   }
 
-  async #bytes(file: string): Promise<Buffer> {
+  async #readBytes(file: string): Promise<Buffer> {
     const bytes = await readFile(file).catch((error: unknown) => {
       if (codeOf(error) === 'ENOENT') return Buffer.alloc(0);
       throw error;

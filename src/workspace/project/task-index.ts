@@ -8,12 +8,12 @@ const MAX_TASK_CHARS = 20_000;
 const MAX_CANDIDATES = 50_000;
 const MAX_FILES = 8;
 const MAX_NAMES = 4;
-/** In a huge tree, what has been found by now must do. */
+/** In a huge tree, the search stops after this long and uses what it has found. */
 const DEADLINE_MS = 1500;
 
 const MODIFIERS = String.raw`(?:(?:export|default|public|private|static|abstract|async|pub(?:\(\w+\))?)\s+)*`;
 const KEYWORDS = String.raw`(?:function\*?|class|interface|type|enum|struct|trait|def|fn|func(?:\s+\([^)]*\))?)`;
-/** Constants count only at the top level, where they are more than a local. */
+/** A constant counts only if it is exported at the top level, which rules out local variables. */
 const DECLARATION = String.raw`^(?:\s*${MODIFIERS}${KEYWORDS}|(?:export|pub)\s+const)\s+`;
 const DECLARED_NAME = new RegExp(`${DECLARATION}(\\w+)`);
 
@@ -22,12 +22,13 @@ async function collect<T>(source: AsyncIterable<T>): Promise<T[]> {
   try {
     for await (const item of source) if (all.push(item) >= MAX_CANDIDATES) break;
   } catch (error) {
-    if (codeOf(error) !== 'invalid_search') throw error; // such as a malformed ignore file; the index is only a hint
+    // The index is only a hint, so a search that fails, for example on a malformed ignore file, is not an error.
+    if (codeOf(error) !== 'invalid_search') throw error;
   }
   return all;
 }
 
-/** One line a file, best first. Files that the agent has already seen are left out. */
+/** Returns one line for each file, best first. Files that the agent has already seen are left out. */
 export async function taskIndex(files: Files, task: string, seen: (shownPath: string) => boolean): Promise<string[]> {
   const terms = new Set([...termsOf(task.slice(0, MAX_TASK_CHARS))].slice(0, MAX_TERMS));
   if (terms.size === 0) return [];

@@ -3,7 +3,7 @@ import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { attempt } from '../../core/index.js';
 import { ancestorsOf, isInside, realPathOf } from '../files/paths.js';
 import { accessOf, isShims, isVisible, type Policy, type Rule, TEMP, tempPathOf } from '../files/policy.js';
-import { type Confines, cacheFolderOf, type Launch, type Sandbox, trustedFolders } from './sandbox.js';
+import { cacheFolderOf, type Launch, type Sandbox, type SandboxSpec, trustedFolders } from './sandbox.js';
 
 const ISOLATION = [
   '--die-with-parent',
@@ -14,15 +14,15 @@ const ISOLATION = [
   '--cap-drop',
   'ALL',
 ];
-/** The sandbox has its own of these. */
+/** The sandbox mounts its own copies of these folders. */
 const REPLACED = ['/proc', '/dev'];
 
-function findProgram(confines: Confines): string {
-  for (const folder of trustedFolders(confines)) {
+function findProgram(spec: SandboxSpec): string {
+  for (const folder of trustedFolders(spec)) {
     const program = realPathOf(join(folder, 'bwrap'));
     try {
       accessSync(program, constants.X_OK);
-      if (accessOf(confines.policy, program) !== 'write') return program;
+      if (accessOf(spec.policy, program) !== 'write') return program;
     } catch {
       // Not in this folder.
     }
@@ -32,7 +32,7 @@ function findProgram(confines: Confines): string {
   );
 }
 
-function kindOf(path: string): 'folder' | 'file' | undefined {
+function pathKind(path: string): 'folder' | 'file' | undefined {
   try {
     return statSync(path).isDirectory() ? 'folder' : 'file';
   } catch {
@@ -40,8 +40,8 @@ function kindOf(path: string): 'folder' | 'file' | undefined {
   }
 }
 
-/** A folder that takes new files, and shows the old ones read-only. */
-function standInFor(folder: string): string[] {
+/** Returns mounts that make a folder accept new files, and show its existing files read-only. */
+function standInMounts(folder: string): string[] {
   const paths = readdirSync(folder).map((name) => join(folder, name));
   return ['--tmpfs', folder, ...paths.flatMap((path) => ['--ro-bind-try', path, path])];
 }
@@ -51,8 +51,8 @@ function standInFor(folder: string): string[] {
  * paths. Linux refuses to rename a mount point even when another mount covers it, and covered ones do not keep
  * files from being moved between folders.
  */
-function writable(folder: string, policy: Policy): string[] {
-  const closed = policy.filter(({ path, access }) => access !== 'write' && isInside(folder, path) && kindOf(path));
+function writableMounts(folder: string, policy: Policy): string[] {
+  const closed = policy.filter(({ path, access }) => access !== 'write' && isInside(folder, path) && pathKind(path));
   const above = new Set(closed.flatMap(({ path }) => ancestorsOf(dirname(path))));
   const pins = [...above].filter((path) => path !== folder && isInside(folder, path));
   const bind = ['--bind', folder, folder];
@@ -60,7 +60,7 @@ function writable(folder: string, policy: Policy): string[] {
 }
 
 /** A read-only mount does not keep commands from connecting to a Unix socket, and its server is outside the sandbox. */
-function socketsInSight(policy: Policy): Rule[] {
+function socketHidingRules(policy: Policy): Rule[] {
   const bound = attempt(() => readFileSync('/proc/net/unix', 'utf8'))?.match(/(?<=^\S+(?: +\w+){6} )\/.*/gm) ?? [];
   return [...new Set(bound)]
     .filter((path) => attempt(() => statSync(path).isSocket()))
@@ -68,16 +68,16 @@ function socketsInSight(policy: Policy): Rule[] {
     .filter(({ path }) => accessOf(policy, path) === 'read');
 }
 
-function copyIn(temp: string, folder: string): string {
+function copyToTemp(temp: string, folder: string): string {
   const copy = mkdtempSync(join(temp, '.copy-'));
   cpSync(folder, copy, { recursive: true, verbatimSymlinks: true });
   return copy;
 }
 
-function launch(
+function buildLaunch(
   program: string,
   argv: Launch['argv'],
-  { policy, temp, network, env, links = [] }: Confines,
+  { policy, temp, network, env, links = [] }: SandboxSpec,
   overlays: boolean,
 ): Launch {
   const mounts = ['--ro-bind', '/', '/', '--proc', '/proc', '--dev', '/dev'];
@@ -92,20 +92,20 @@ function launch(
     .filter((path) => isAbsolute(path) && !isVisible(policy, path))
     .map((path): Rule => ({ path, access: 'read' }));
 
-  for (const { path, access, variable } of [...policy, ...needed, ...(network ? [] : socketsInSight(policy))]) {
-    const kind = kindOf(path);
+  for (const { path, access, variable } of [...policy, ...needed, ...(network ? [] : socketHidingRules(policy))]) {
+    const kind = pathKind(path);
     if (access === 'scratch') {
       if (overlays && kind === 'folder') mounts.push('--overlay-src', path, '--tmp-overlay', path);
       else if (variable) redirects[variable] = cacheFolderOf(tempPath, variable);
-      else if (kind === 'folder' && isShims(path)) mounts.push(...standInFor(path));
+      else if (kind === 'folder' && isShims(path)) mounts.push(...standInMounts(path));
     } else if (!kind || REPLACED.includes(path)) {
       continue;
     } else if (access === 'temp') {
       mounts.push('--bind', temp, path);
     } else if (access === 'copy') {
-      mounts.push('--bind', copyIn(temp, path), path);
+      mounts.push('--bind', copyToTemp(temp, path), path);
     } else if (access !== 'hidden') {
-      mounts.push(...(access === 'write' ? writable(path, policy) : ['--ro-bind-try', path, path]));
+      mounts.push(...(access === 'write' ? writableMounts(path, policy) : ['--ro-bind-try', path, path]));
       sealed.delete(path);
     } else if (isVisible(policy, dirname(path))) {
       mounts.push(...(kind === 'file' ? ['--ro-bind', '/dev/null', path] : ['--tmpfs', path]));
@@ -136,8 +136,7 @@ export const bubblewrap: Sandbox = {
   name: 'bubblewrap',
   remapsTemp: true,
   // Overlays need bubblewrap 0.11 and Linux 5.11. Without them, package caches start empty in the temp folder.
-  launches: (argv, confines) =>
-    [true, false].map((overlays) => launch(findProgram(confines), argv, confines, overlays)),
+  launches: (argv, spec) => [true, false].map((overlays) => buildLaunch(findProgram(spec), argv, spec, overlays)),
   installHint:
     'On Linux, install bubblewrap (apt install bubblewrap, dnf install bubblewrap) and allow unprivileged user namespaces.',
 };

@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** Not a literal in the import, so that types check where the optional package is absent. */
+/** The name is not a literal in the import, so that type checking passes without the optional package. */
 const PACKAGE = '@anthropic-ai/sandbox-runtime';
 
 /** @param {string} word */

@@ -1,14 +1,14 @@
-// The policy in the terms of @anthropic-ai/sandbox-runtime, which uses Seatbelt on macOS and bubblewrap on Linux.
+// Translates the policy for @anthropic-ai/sandbox-runtime, which uses Seatbelt on macOS and bubblewrap on Linux.
 import { existsSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isInside } from '../files/paths.js';
 import { accessOf, isVisible, type Policy } from '../files/policy.js';
-import { type Confines, cacheFolderOf, type Sandbox, trustedFolders } from './sandbox.js';
+import { cacheFolderOf, type Sandbox, type SandboxSpec, trustedFolders } from './sandbox.js';
 
-/** The last release that runs on Node 20. */
+/** This is the last release that runs on Node 20. */
 const PACKAGE = '@anthropic-ai/sandbox-runtime@0.0.78';
-/** The library looks after the first two. On macOS the third leads to the name resolver. */
+/** These paths get no rule. The library handles /proc and /dev, and macOS needs /private/var/run to resolve names. */
 const LEFT_ALONE = ['/proc', '/dev', '/private/var/run'];
 const PATTERN = /[*?[\]]/;
 
@@ -21,12 +21,12 @@ export interface Launcher {
 }
 
 /** The library has no order of rules. A denied write always wins, and an allowed read wins unless a deeper rule denies it. */
-function filesystemOf(policy: Policy, temp: string, needed: readonly string[]) {
+function buildFilesystemConfig(policy: Policy, temp: string, needed: readonly string[]) {
   const rules = policy.filter(({ path, access }) => accessOf(policy, path) === access && !LEFT_ALONE.includes(path));
   const paths = rules.map(({ path }) => path);
   const isWritable = (path: string) => accessOf(policy, path) === 'write';
   const isHidden = (path: string) => !isVisible(policy, path);
-  // On Linux, to guard a path that is absent the library would put an empty file there, in the user's project.
+  // On Linux, the library guards an absent path by creating an empty file there, which would litter the project.
   const canGuard = (path: string) => process.platform === 'darwin' || existsSync(path);
   return {
     allowWrite: [...paths.filter(isWritable), temp],
@@ -42,8 +42,8 @@ function filesystemOf(policy: Policy, temp: string, needed: readonly string[]) {
   };
 }
 
-function configOf(argv: readonly string[], { policy, temp, network }: Confines): object {
-  const filesystem = filesystemOf(policy, temp, argv);
+function buildConfig(argv: readonly string[], { policy, temp, network }: SandboxSpec): object {
+  const filesystem = buildFilesystemConfig(policy, temp, argv);
   const unfit = Object.values(filesystem)
     .flat()
     .find((path) => PATTERN.test(path));
@@ -52,7 +52,7 @@ function configOf(argv: readonly string[], { policy, temp, network }: Confines):
     filesystem,
     // With no list of domains, the network is left open.
     network: network ? {} : { allowedDomains: [], allowLocalBinding: true, allowUnixSockets: filesystem.allowWrite },
-    // macOS checks certificates in a service, which is a way out and so goes with the network.
+    // macOS checks certificates in a system service that can reach the network, so only networked commands get it.
     enableWeakerNetworkIsolation: network,
   };
 }
@@ -60,10 +60,10 @@ function configOf(argv: readonly string[], { policy, temp, network }: Confines):
 export const sandboxRuntime: Sandbox = {
   name: 'sandbox-runtime',
   remapsTemp: false,
-  launches(argv, confines) {
-    const { policy, temp, env } = confines;
-    const path = trustedFolders(confines).join(delimiter);
-    const launcher: Launcher = { config: configOf(argv, confines), argv, temp, path };
+  launches(argv, spec) {
+    const { policy, temp, env } = spec;
+    const path = trustedFolders(spec).join(delimiter);
+    const launcher: Launcher = { config: buildConfig(argv, spec), argv, temp, path };
     const caches = policy.flatMap(({ variable }) => (variable ? [[variable, cacheFolderOf(temp, variable)]] : []));
     return [
       {

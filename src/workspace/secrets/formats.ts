@@ -1,7 +1,7 @@
 // Reads the secrets out of the kinds of file that hold them, and out of output that shows such a file.
 import { basename } from 'node:path';
 import { parseEnv } from 'node:util';
-import { hasMixedRun, looksRandom, privateKeysIn, type Secret, secretsInVariable } from '../../core/index.js';
+import { findPrivateKeys, hasMixedRun, looksRandom, type Secret, secretsInVariable } from '../../core/index.js';
 
 type Variable = [name: string, value: string];
 
@@ -11,14 +11,14 @@ const EXAMPLE_FILE = /(^|[._-])(example|sample|template|tmpl|dist|defaults)s?($|
 const LOGIN_FILE = /^(\.npmrc|\.yarnrc(\.yml)?|\.pypirc|\.git-credentials|[._]netrc|pip\.conf)$/;
 const GIT_CONFIG = /\/\.git\/(.*\/)?config$/;
 const KEY_FILE = /\.(pem|key|p8|ppk|asc)(\.|$)|^id_|service.?account|credential|adminsdk/i;
-/** A key, or a copy of a `.env` file, is often kept under such an ending. */
+/** A key, or a copy of a `.env` file, is often kept with one of these extensions or with none. */
 const PLAIN_ENDING = /^\.?[^.]*$|\.(bak|backup|old|orig|save|tmp|txt|local|prod|production|conf|cfg|json|ya?ml)$/i;
 
-/** An assignment, even one that has been commented out. */
+/** Matches an assignment, even one that has been commented out. */
 const ASSIGNMENT = /^[\s#]*(?:(?:export|set|declare -x)\s+)?([\w.-]+)\s*(?:=|: )\s*(.*)/;
-/** A value with an escaped quote or a `#` in it. A shell reads all of it, and `parseEnv` only its start. */
+/** Matches a value as a shell reads it. `parseEnv` stops early at an escaped quote or a `#`. */
 const AS_A_SHELL_READS = /^"((?:\\.|[^"\\])*)"|^([^\s"'`]\S*)/;
-/** A value whose quotes close and open again, as in `'it''s'`. */
+/** Matches a value whose quotes close and open again, as in `'it''s'`. */
 const IN_PIECES = /^'[^']*'[^\s#;,]\S*/;
 /** After a space, `#` starts a comment, unless the word that it begins has a digit. */
 const COMMENT = /^#+(\s|$)|^#(?!\S*\d)/;
@@ -35,11 +35,11 @@ const holdsSettings = (path: string) => isEnvFile(path) || isLoginFile(path);
 export const isSecretFile = (name: string): boolean =>
   !SOURCE_FILE.test(name) && (ENV_FILE.test(name) || LOGIN_FILE.test(name) || KEY_FILE.test(name));
 
-/** Whether a file of this name is worth a look, though it most likely holds none. */
+/** Whether a file of this name could hold secrets, though it most likely does not. */
 export const mayBeSecretFile = (name: string): boolean => PLAIN_ENDING.test(name);
 
 /** Every value in a `.env` file. Each line is also parsed alone, since a later line may override or swallow it. */
-function variablesIn(text: string): Variable[] {
+function parseVariables(text: string): Variable[] {
   const whole = Object.entries(parseEnv(text) as Record<string, string>).map(
     ([name, value]): Variable => [name.split(/\s/).at(-1) ?? name, value],
   );
@@ -68,8 +68,8 @@ const secretsAmong = (variables: Variable[]) =>
 const isGenerated = ({ value }: Secret) => looksRandom(value) && !MADE_UP.test(value);
 
 function secretsInEnvFile(path: string, text: string, examples: string): Secret[] {
-  const variables = variablesIn(text);
-  const stock = new Set(secretsAmong(variablesIn(examples)).map(({ label, value }) => `${label}=${value}`));
+  const variables = parseVariables(text);
+  const stock = new Set(secretsAmong(parseVariables(examples)).map(({ label, value }) => `${label}=${value}`));
   const isStock = ({ label, value, ordinary }: Secret) =>
     stock.has(`${label}=${value}`) && (ordinary || STOCK_VALUE.test(value));
   const found = variables.map((variable) => ({ value: variable[1], secrets: secretsAmong([variable]) }));
@@ -84,7 +84,7 @@ function secretsInEnvFile(path: string, text: string, examples: string): Secret[
     );
 }
 
-/** Covers `.npmrc`, `.netrc`, git's config and their kin. */
+/** Reads `.npmrc`, `.netrc`, git's config and similar files. */
 function secretsInLoginFile(text: string): Secret[] {
   return text.split('\n').flatMap((line) => {
     const [, name = '', value = ''] = /(?:^|[\s:])([\w.-]+)(?: *=|: ) *["']?([^"']*)/.exec(line) ?? [];
@@ -103,12 +103,12 @@ function readsAsEnvFile(text: string): boolean {
   return lines.length > 0 && lines.every((line) => ENV_LINE.test(line));
 }
 
-/** `examples` gives the text of the files such as `.env.example` beside this one, whose stock values are no secrets. */
+/** `examples` returns the text of nearby files such as `.env.example`, whose stock values are not secrets. */
 export function secretsInFile(path: string, text: string, examples: () => string): Secret[] {
-  const keys = privateKeysIn(text);
+  const keys = findPrivateKeys(text);
   if (isLoginFile(path)) return [...keys, ...secretsInLoginFile(text)];
   if (!isEnvFile(path) && !(mayBeSecretFile(basename(path)) && readsAsEnvFile(text))) return keys;
-  if (isExample(path)) return [...keys, ...secretsAmong(variablesIn(text)).filter(isGenerated)];
+  if (isExample(path)) return [...keys, ...secretsAmong(parseVariables(text)).filter(isGenerated)];
   return [...keys, ...secretsInEnvFile(path, text, examples())];
 }
 
@@ -145,5 +145,5 @@ export function secretsInOutput(
   const inLines = [...text.matchAll(/^(?:[-+<>] ?|\S{1,200}:)?(?:export )?([A-Z][A-Z\d_]*)=["']?([^\s"']{20,})/gm)]
     .flatMap(([, name = '', value = '']) => secretsInVariable(name, value))
     .filter(isGenerated);
-  return [...privateKeysIn(text), ...inFiles, ...inLines];
+  return [...findPrivateKeys(text), ...inFiles, ...inLines];
 }

@@ -1,9 +1,9 @@
-// Which of the environment's variables commands get.
+// Decides which environment variables are passed to commands.
 import { z } from 'zod';
 import { type Env, keysIn, withoutSecrets } from '../../core/index.js';
 import { PROVIDERS } from '../../model/index.js';
 
-/** Longhaul's own secrets: the providers' keys and the journal's address. No setting passes them. */
+/** Whether the variable is Longhaul's own, such as a provider's key or the journal's URL. `passEnv` cannot pass it. */
 const isOwn = (name: string) =>
   /^(LONGHAUL_|AWS_BEARER_TOKEN)/.test(name) || [...PROVIDERS.values()].some(({ keys }) => keys.includes(name));
 
@@ -19,13 +19,13 @@ export const passEnvSchema = z
   )
   .describe('Variables that commands get though they hold secrets. Their values are still redacted in output.');
 
-export interface Variables {
+export interface CommandVariables {
   given: Record<string, string>;
-  /** The names of those that commands do not get, other than Longhaul's own, in order. */
+  /** The sorted names of the variables that commands do not get, other than Longhaul's own. */
   withheld: string[];
 }
 
-export function variablesFor(env: Env, passEnv: readonly string[] = []): Variables {
+export function variablesFor(env: Env, passEnv: readonly string[] = []): CommandVariables {
   const given = withoutSecrets(env);
   const own = Object.entries(env).filter(([name]) => isOwn(name));
   const ownKeys = keysIn(Object.fromEntries(own));

@@ -1,4 +1,4 @@
-// Tells which encoding a text is in. Only encoding.ts asks, so every reader gets the same answer.
+// Detects the encoding of a text. Only encoding.ts calls the detector, so every reader gets the same answer.
 import { isUtf8 } from 'node:buffer';
 import { createRequire } from 'node:module';
 import { attempt, linesOf } from '../../core/index.js';
@@ -11,23 +11,23 @@ export interface Detected {
 
 export const UTF_8: Detected = { encoding: 'utf-8', isGuess: false };
 export const SAMPLE_CHARS = 32 * 1024;
-/** The detector is slow, and no surer of a longer text. */
+/** The detector is slow, and a longer text would not make it more accurate. */
 const JUDGED_CHARS = 4096;
 
 // The detector's confidence is about 0.01 for a word, and 0.1 for a few sentences.
 const MAX_HEAD_START = 0.03;
 const MIN_CONFIDENCE = 0.0015;
 const CLEAR_LEAD = 1.15;
-/** Spaces, no-break spaces, signs that stand alone, and units such as °C and µg. They belong to no language. */
+/** Matches spaces, no-break spaces, lone symbols, and units such as °C and µg. They say nothing about the language. */
 const NO_WORD =
   /(?:[ \t]|(?<![\x80-\xff])(?:\xa0+|[\xb0\xb5](?=[A-Za-z]\b))|(?<![A-Za-z\x80-\xff])[\x80-\xbf\xd7](?![@-\xff]))+/g;
-/** The detector wants kanji before it believes in Shift-JIS, and a list of names may have only kana. */
+/** The detector recognises Shift-JIS only if it has kanji, but a list of names may have only kana. */
 const SHIFT_JIS_KANA = /(?:[\x82\x83][@-\xfc]){3}/;
-/** Pairs of bytes outside any Latin word. The detector cannot tell one or two Chinese characters from symbols. */
+/** Matches byte pairs outside any Latin word. The detector cannot tell one or two Chinese characters from symbols. */
 const LONE_PAIRS = /(?<![A-Za-z])(?:[\x81-\xfe][@-\xfe])+(?![a-z])/g;
 
 const require = createRequire(import.meta.url);
-/** Loaded at the first text that is not UTF-8. */
+/** iconv-lite is loaded only when a text needs it. */
 export const iconv = () => require('iconv-lite') as typeof import('iconv-lite');
 
 /**
@@ -58,10 +58,10 @@ const CANDIDATES = new Map<string, [encoding: string, headStart: number]>([
 
 const TWO_BYTE_ENCODINGS = ['shift_jis', 'gb18030', 'big5', 'euc-kr', 'euc-jp'];
 
-/** A word in one of these is made of bytes beyond ASCII, where a Latin word has one here and there. */
+/** In these encodings a whole word is made of non-ASCII bytes, whereas a Latin word has only one here and there. */
 const OTHER_ALPHABETS = ['cp1251', 'cp1253', 'cp1255', 'cp1256', 'cp874', 'koi8-r', 'cp866'];
 
-/** A byte order mark, or for UTF-16 the zero half of the first characters. UTF-32's mark begins as UTF-16's does. */
+/** These match a byte order mark, or the zero bytes of UTF-16. UTF-32 comes first, as its mark starts with UTF-16's. */
 const MARKS: [start: RegExp, encoding: string][] = [
   [/^efbbbf/, 'utf-8'],
   [/^fffe0000/, 'utf-32le'],
@@ -76,20 +76,20 @@ const DECLARATION =
 export const SECOND_BYTE_SIGN = /[@[-`{-~]/g;
 
 /** The encoding that a label stands for, as browsers read it. Python's spellings, such as `latin-1`, count too. */
-export function encodingCalled(label = ''): string | undefined {
+export function encodingForLabel(label = ''): string | undefined {
   const spellings = [label, label.replaceAll('_', '-'), label.replace(/[-_]/g, '')];
   const standard = spellings.map((name) => attempt(() => new TextDecoder(name).encoding)).find(Boolean);
   return standard ?? (/^cp\d+$/i.test(label) && iconv().encodingExists(label) ? label : undefined);
 }
 
-/** What a text that starts with these bytes calls its own encoding. */
-export const declaredLabelOf = (head: Buffer): string | undefined =>
+/** Returns the encoding that the text declares for itself in its first bytes. */
+export const findDeclaredLabel = (head: Buffer): string | undefined =>
   DECLARATION.exec(head.toString('latin1', 0, 2048))?.[1];
 
 /** The encoding of a text that only a mark or a label can reveal, since its bytes may pass for ASCII or for binary. */
-export function markedEncodingOf(bytes: Buffer, label?: string): string | undefined {
+export function findMarkedEncoding(bytes: Buffer, label?: string): string | undefined {
   const start = bytes.toString('hex', 0, 8);
-  const labelled = encodingCalled(label);
+  const labelled = encodingForLabel(label);
   return (
     MARKS.find(([mark]) => mark.test(start))?.[1] ??
     (labelled?.startsWith('utf-16') ? labelled : undefined) ??
@@ -102,7 +102,7 @@ export function markedEncodingOf(bytes: Buffer, label?: string): string | undefi
  * Adds a chunk to a sample, which has one character for each byte. Long stretches of ASCII say nothing about the
  * encoding, so only their ends are kept. The sample is the same however the bytes were split into chunks.
  */
-export const sampleWith = (sample: string, chunk: Buffer): string =>
+export const extendSample = (sample: string, chunk: Buffer): string =>
   (sample + chunk.toString('latin1')).replace(/[^\x80-\xff]{62,}/g, (run) => `${run.slice(0, 30)} ${run.slice(-30)}`);
 
 /**
@@ -117,7 +117,7 @@ function isMostlyUtf8(sample: string): boolean {
   return letters.replaceAll('\uFFFD', '').length >= 0.75 * letters.length;
 }
 
-/** The encodings that the lines may be in, the likeliest first. */
+/** Ranks the encodings that the lines may be in, the likeliest first. */
 function rank(lines: string[]): { encoding: string; confidence: number; score: number }[] {
   // The detector takes a tenth of a second to load, and most projects never need it.
   const { chardet } = require('jschardet') as typeof import('jschardet');
@@ -176,11 +176,11 @@ function maySplitCharacter(sample: string, encoding: string): boolean {
   return TWO_BYTE_ENCODINGS.map(readAs).some((text) => !text.slice(0, -1).includes('\uFFFD') && signsIn(text) < signs);
 }
 
-/** Judges a text that has no mark. `head` is its first bytes, and `label` is what a server called its encoding. */
+/** Detects the encoding of a text without a byte order mark. `head` is its start, and `label` comes from a server. */
 export function detect(sample: string, head: Buffer, label?: string): Detected {
   const whole = sample.slice(0, SAMPLE_CHARS);
   if (isMostlyUtf8(whole)) return UTF_8;
-  const declared = encodingCalled(label ?? declaredLabelOf(head));
+  const declared = encodingForLabel(label ?? findDeclaredLabel(head));
   if (declared && !declared.startsWith('utf-')) return { encoding: declared, isGuess: false };
   const { encoding, isGuess } = guessFrom(whole);
   return { encoding, isGuess: isGuess || maySplitCharacter(whole, encoding) };

@@ -3,18 +3,18 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import { LonghaulError } from '../../core/index.js';
 import {
   type Detected,
-  declaredLabelOf,
   detect,
-  encodingCalled,
+  encodingForLabel,
+  extendSample,
+  findDeclaredLabel,
+  findMarkedEncoding,
   iconv,
-  markedEncodingOf,
   SAMPLE_CHARS,
-  sampleWith,
   UTF_8,
 } from './detect-encoding.js';
 
 export interface TextFile extends Detected {
-  /** Without the byte order mark. A byte that is not valid in the encoding shows as U+FFFD. */
+  /** The text has no byte order mark. A byte that is not valid in the encoding shows as U+FFFD. */
   text: string;
   bom: boolean;
 }
@@ -30,25 +30,25 @@ const isWide = (encoding: string | undefined): boolean => /^utf-(16|32)/.test(en
 
 /** Whether a file that starts with these bytes is binary. */
 export const isBinary = (head: Buffer, label?: string): boolean =>
-  head.subarray(0, SNIFF_BYTES).includes(0) && !isWide(markedEncodingOf(head, label));
+  head.subarray(0, SNIFF_BYTES).includes(0) && !isWide(findMarkedEncoding(head, label));
 
-function encodingOf(bytes: Buffer, label: string | undefined): Detected {
-  const marked = markedEncodingOf(bytes, label);
+function detectEncoding(bytes: Buffer, label: string | undefined): Detected {
+  const marked = findMarkedEncoding(bytes, label);
   if (marked) return { encoding: marked, isGuess: false };
   if (isUtf8(bytes)) return UTF_8;
   let sample = '';
   for (let at = 0; at < bytes.length && sample.length <= SAMPLE_CHARS; at += CHUNK_BYTES)
-    sample = sampleWith(sample, bytes.subarray(at, at + CHUNK_BYTES));
+    sample = extendSample(sample, bytes.subarray(at, at + CHUNK_BYTES));
   return detect(sample, bytes, label);
 }
 
-async function encodingOfChunks(open: Chunks): Promise<Detected> {
+async function detectStreamEncoding(open: Chunks): Promise<Detected> {
   let [sample, head] = ['', undefined as Buffer | undefined];
   for await (const chunk of open()) {
-    const marked = !head && markedEncodingOf(chunk);
+    const marked = !head && findMarkedEncoding(chunk);
     if (marked) return { encoding: marked, isGuess: false };
     head ??= chunk;
-    sample = sampleWith(sample, chunk);
+    sample = extendSample(sample, chunk);
     if (sample.length > SAMPLE_CHARS) break;
   }
   return head ? detect(sample, head) : UTF_8;
@@ -60,17 +60,17 @@ function decoderFor(encoding: string): { write(bytes: Buffer): string; end(): st
   return { write: (bytes) => decoder.decode(bytes, { stream: true }), end: () => decoder.decode() };
 }
 
-/** Keeps any byte order mark. */
+/** The result keeps any byte order mark. */
 export function decodeAs(bytes: Buffer, encoding: string): string {
   if (encoding === 'utf-8') return bytes.toString();
   const decoder = decoderFor(encoding);
   return decoder.write(bytes) + (decoder.end() ?? '');
 }
 
-/** Undefined for binary data. `label` is the encoding that a server gave for the bytes. */
+/** Returns undefined for binary data. `label` is the encoding that a server gave for the bytes. */
 export function decode(bytes: Buffer, label?: string): TextFile | undefined {
   if (isBinary(bytes, label)) return undefined;
-  const detected = encodingOf(bytes, label);
+  const detected = detectEncoding(bytes, label);
   const text = decodeAs(bytes, detected.encoding);
   const bom = text.startsWith(BOM);
   return { ...detected, text: bom ? text.slice(1) : text, bom };
@@ -81,7 +81,7 @@ export const cleanText = (bytes: Buffer): string | undefined => decode(bytes)?.t
 
 /** Reads a text of any size in pieces, as `decode` reads it whole. */
 export class TextStream {
-  /** Unset for as long as all that was read is ASCII. */
+  /** This stays unset while all that has been read is ASCII. */
   detected: Detected | undefined;
   bom = false;
 
@@ -91,8 +91,8 @@ export class TextStream {
   async *pieces(): AsyncGenerator<string> {
     let [decoder, isFirst] = [undefined as ReturnType<typeof decoderFor> | undefined, true];
     for await (const chunk of this.open()) {
-      if (!decoder && (!isAscii(chunk) || (isFirst && markedEncodingOf(chunk)))) {
-        this.detected ??= await encodingOfChunks(this.open);
+      if (!decoder && (!isAscii(chunk) || (isFirst && findMarkedEncoding(chunk)))) {
+        this.detected ??= await detectStreamEncoding(this.open);
         decoder = decoderFor(this.detected.encoding);
       }
       const text = decoder ? decoder.write(chunk) : chunk.toString();
@@ -126,9 +126,9 @@ export function encode({ text, encoding, bom }: Omit<TextFile, 'isGuess'>): Buff
 
 /** A file that is new or all ASCII has no encoding to keep, so it is saved in the one that its new text declares. */
 export function savedAsDeclared(old: Buffer | undefined, saved: Buffer): Buffer {
-  if (isAscii(saved) || (old && (!isAscii(old) || markedEncodingOf(old)))) return saved;
-  const label = declaredLabelOf(saved) ?? '';
-  const declared = encodingCalled(label);
+  if (isAscii(saved) || (old && (!isAscii(old) || findMarkedEncoding(old)))) return saved;
+  const label = findDeclaredLabel(saved) ?? '';
+  const declared = encodingForLabel(label);
   if (!declared || declared.startsWith('utf-')) return saved;
   // Browsers read ISO-8859-1 and ASCII as Windows-1252, but Python and XML parsers take them at their word.
   return encode({ text: saved.toString(), encoding: iconv().encodingExists(label) ? label : declared, bom: false });

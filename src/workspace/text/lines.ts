@@ -5,7 +5,7 @@ import type { Detected } from './detect-encoding.js';
 import { decode, isBinary, TextStream } from './encoding.js';
 
 export interface LineRange {
-  /** From 1. */
+  /** The number of the first line, counting from 1. */
   offset: number;
   limit: number;
   /** Take `limit` lines from the end instead. */
@@ -14,7 +14,7 @@ export interface LineRange {
 }
 
 export interface Excerpt {
-  /** With LF line ends and no byte order mark. */
+  /** The text has LF line ends and no byte order mark. */
   text: string;
   from: number;
   to: number;
@@ -23,7 +23,7 @@ export interface Excerpt {
   cutLine: boolean;
   /** The next part of a line that was cut. */
   rest: string;
-  /** Unset for a large file of ASCII. */
+  /** This is unset for a large file that is all ASCII. */
   detected?: Detected;
   bom: boolean;
 }
@@ -36,8 +36,8 @@ interface Text {
 
 const CHUNK_BYTES = 1024 * 1024;
 
-/** An open file's text, in pieces if the file is too large to load. Undefined for a binary file. */
-export async function textOf({ bytes, handle }: OpenFile, signal: AbortSignal): Promise<Text | undefined> {
+/** Returns an open file's text, in pieces if the file is too large to load, or undefined if the file is binary. */
+export async function openText({ bytes, handle }: OpenFile, signal: AbortSignal): Promise<Text | undefined> {
   if (bytes) {
     const file = decode(bytes);
     return (
@@ -79,9 +79,9 @@ async function scan(
   return count + Number(open);
 }
 
-/** Undefined for a binary file. */
+/** Reads a range of lines. Returns undefined for a binary file. */
 export async function excerptOf(file: OpenFile, range: LineRange, signal: AbortSignal): Promise<Excerpt | undefined> {
-  const source = await textOf(file, signal);
+  const source = await openText(file, signal);
   if (!source) return undefined;
   const { limit, maxChars, fromEnd } = range;
   const read = (wants: (line: number) => boolean, take: (line: string) => void) =>

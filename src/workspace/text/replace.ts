@@ -1,11 +1,11 @@
-// Replacement that is blind to the difference between LF and CRLF, and keeps each line's own ending.
+// Replaces text without regard to the difference between LF and CRLF, and keeps each line's own ending.
 import { isUtf8 } from 'node:buffer';
 import { linesOf } from '../../core/index.js';
 import { BOM, decode } from './encoding.js';
 import { type Splice, spliced } from './splice.js';
 
 export type Replacement =
-  /** The splices are made as they are asked for, since there may be millions. `line` is where the first starts. */
+  /** The splices are made lazily, since there may be millions. `line` is the line on which the first one starts. */
   | { type: 'found'; splices: Iterable<Splice>; count: number; line: number }
   /** `nearLine` is where the text would match, but for differences that are hard to see. */
   | { type: 'absent'; nearLine?: number }
@@ -28,15 +28,15 @@ function inBatches(text: string, change: (lines: string) => string): string {
 const toLf = (text: string) =>
   text.includes('\r\n') ? inBatches(text, (lines) => lines.split('\r\n').join('\n')) : text;
 
-function countOf(text: string, needle: string): number {
+function countOccurrences(text: string, needle: string): number {
   let count = 0;
   for (let at = text.indexOf(needle); at >= 0; at = text.indexOf(needle, at + needle.length)) count++;
   return count;
 }
 
-const lineAt = (text: string, at: number) => 1 + countOf(text.slice(0, at), '\n');
+const lineAt = (text: string, at: number) => 1 + countOccurrences(text.slice(0, at), '\n');
 
-function nearLineOf(text: string, needle: string): number | undefined {
+function findNearMatchLine(text: string, needle: string): number | undefined {
   const blur = (exact: string) =>
     inBatches(exact, (lines) =>
       lines
@@ -51,8 +51,8 @@ function nearLineOf(text: string, needle: string): number | undefined {
   return at < 0 ? undefined : lineAt(blurred, at);
 }
 
-/** Gives each splice's new lines the endings of those that it replaces, or else that of the line in which it ends. */
-function* withEndingsOf(text: string, splices: Iterable<Splice>): Generator<Splice> {
+/** Gives a splice's new lines the endings of the lines that they replace, or else the ending of the line it is in. */
+function* keepLineEndings(text: string, splices: Iterable<Splice>): Generator<Splice> {
   const lastBreak = text.lastIndexOf('\n');
   let nextBreak = -1;
   for (const { start, end, text: lines } of splices) {
@@ -64,7 +64,7 @@ function* withEndingsOf(text: string, splices: Iterable<Splice>): Generator<Spli
 }
 
 /** Finds `needle` in `plain`, which is `text` with LF line ends, and gives the places as offsets into `text`. */
-function* matchesOf(text: string, plain: string, needle: string, newText: string): Generator<Splice> {
+function* findMatches(text: string, plain: string, needle: string, newText: string): Generator<Splice> {
   let [plainAt, rawAt] = [0, 0];
   const toRaw = (offset: number) => {
     for (; plainAt < offset; plainAt++) rawAt += text[rawAt] === '\r' && text[rawAt + 1] === '\n' ? 2 : 1;
@@ -77,14 +77,14 @@ function* matchesOf(text: string, plain: string, needle: string, newText: string
 export function findReplacement(text: string, oldText: string, newText: string, all: boolean): Replacement {
   const [plain, needle] = [toLf(text), toLf(oldText)];
   const first = plain.indexOf(needle);
-  if (first < 0) return { type: 'absent', nearLine: nearLineOf(text, oldText) };
-  const count = countOf(plain, needle);
+  if (first < 0) return { type: 'absent', nearLine: findNearMatchLine(text, oldText) };
+  const count = countOccurrences(plain, needle);
   if (!all && plain.includes(needle, first + 1)) return { type: 'ambiguous', count: Math.max(2, count) };
 
   // An edit that is itself about line ends is taken as written.
   const isLiteral = (oldText !== newText && needle === toLf(newText)) || !newText.includes('\n');
-  const matches = matchesOf(text, plain, needle, isLiteral ? newText : toLf(newText));
-  const splices = isLiteral ? matches : withEndingsOf(text, matches);
+  const matches = findMatches(text, plain, needle, isLiteral ? newText : toLf(newText));
+  const splices = isLiteral ? matches : keepLineEndings(text, matches);
   return { type: 'found', splices, count, line: lineAt(plain, first) };
 }
 
@@ -95,7 +95,7 @@ export function replaceText(text: string, oldText: string, newText: string, all:
   return spliced(Buffer.from(text), { text, encoding: 'utf-8', bom: false, isGuess: false }, edit.splices).toString();
 }
 
-/** One splice for each run of lines that differ. Only `content`'s own CRLF, if it has any, counts as a difference. */
+/** Returns one splice for each run of lines that differ. Line ends are compared only if `content` has CRLF. */
 async function changedLines(text: string, content: string): Promise<Splice[]> {
   const { diffArrays } = await import('diff');
   const old = linesOf(text);
@@ -114,11 +114,11 @@ async function changedLines(text: string, content: string): Promise<Splice[]> {
   return splices;
 }
 
-/** `content`, saved as the file that it replaces was: with its encoding, its byte order mark and its line ends. */
+/** Encodes `content` like the file that it replaces, with the same encoding, byte order mark and line ends. */
 export async function savedLike(old: Buffer | undefined, content: string): Promise<Buffer> {
   const file = old && decode(old);
   if (!file || (file.encoding === 'utf-8' && !file.bom && isUtf8(old) && !old.includes('\r\n')))
     return Buffer.from(content);
   const changes = await changedLines(file.text, file.bom && content.startsWith(BOM) ? content.slice(1) : content);
-  return spliced(old, file, content.includes('\r\n') ? changes : withEndingsOf(file.text, changes));
+  return spliced(old, file, content.includes('\r\n') ? changes : keepLineEndings(file.text, changes));
 }

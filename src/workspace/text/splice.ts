@@ -11,7 +11,7 @@ export interface Splice {
   text: string;
 }
 
-/** A character that would be saved as other bytes than it has: a stray byte, or one with two codes in its encoding. */
+/** A character that would not encode back to its own bytes: an invalid byte, or a character that has two codes. */
 interface Irregular {
   start: number;
   char: string;
@@ -23,7 +23,7 @@ const BEFORE_SIGN = new RegExp(String.raw`[^\0-\x7f]${SECOND_BYTE_SIGN.source}`,
 const BATCH_CHARS = 64 * 1024;
 
 /** Walks the text and its bytes together, in steps that grow for as long as the two agree. */
-function* irregularsIn(bytes: Buffer, { text, encoding, bom }: TextFile): Generator<Irregular, undefined> {
+function* findIrregulars(bytes: Buffer, { text, encoding, bom }: TextFile): Generator<Irregular, undefined> {
   if (encoding === 'utf-8' && isUtf8(bytes)) return;
   let offset = bom ? encodeAs(BOM, encoding).length : 0;
   for (let [start, step] = [0, 1]; start < text.length; ) {
@@ -50,8 +50,8 @@ function* irregularsIn(bytes: Buffer, { text, encoding, bom }: TextFile): Genera
     );
 }
 
-/** Leaves out what the old and the new text share at either end, so that those bytes stay. */
-function narrowed(old: string, splice: Splice): Splice {
+/** Shrinks a splice by what the old and the new text share at either end, so that those bytes stay untouched. */
+function trimUnchanged(old: string, splice: Splice): Splice {
   const { start, end, text } = splice;
   const most = Math.min(end - start, text.length);
   let [head, tail] = [0, 0];
@@ -62,7 +62,7 @@ function narrowed(old: string, splice: Splice): Splice {
   return head || tail ? { start: start + head, end: end - tail, text: text.slice(head, text.length - tail) } : splice;
 }
 
-/** The pairs, such as a symbol and a backslash, of which the splice keeps the first half and changes the second. */
+/** Finds the possible two-byte characters, such as a symbol and a backslash, whose second half the splice changes. */
 function pairsBrokenBy(text: string, { start, end, text: added }: Splice): string[] {
   const lead = text[start - 1] ?? '';
   const [before, after] = [lead + text.slice(start, end + 1), lead + added + (text[end] ?? '')];
@@ -87,7 +87,7 @@ function refuseSplit({ text, encoding, isGuess }: TextFile, splice: Splice): voi
 /** The file's bytes after the splices, which are in order and do not overlap. */
 export function spliced(bytes: Buffer, file: TextFile, splices: Iterable<Splice>): Buffer {
   const { text, encoding } = file;
-  const irregulars = irregularsIn(bytes, file);
+  const irregulars = findIrregulars(bytes, file);
   const saved: Buffer[] = [];
   let [pending, done, next] = [file.bom ? BOM : '', 0, irregulars.next().value];
   const isUnclear = file.isGuess || next !== undefined;
@@ -108,7 +108,7 @@ export function spliced(bytes: Buffer, file: TextFile, splices: Iterable<Splice>
 
   for (const wanted of splices) {
     if (isUnclear) refuseSplit(file, wanted);
-    const splice = narrowed(text, wanted);
+    const splice = trimUnchanged(text, wanted);
     keepUpTo(splice.start);
     for (; next && next.start < splice.end; next = irregulars.next().value) {
       if (next.char === STRAY && splice.text.includes(STRAY))
@@ -117,7 +117,8 @@ export function spliced(bytes: Buffer, file: TextFile, splices: Iterable<Splice>
           `${STRAY} stands for a byte that is not valid ${encoding}, which this would destroy. Use edit_file on the text before it and after it, one at a time.`,
         );
     }
-    if (splice.text !== checked) encode({ text: splice.text, encoding, bom: false }); // throws if a character is lacking
+    // `encode` throws if the file's encoding lacks a character of the new text.
+    if (splice.text !== checked) encode({ text: splice.text, encoding, bom: false });
     [pending, done, checked] = [pending + splice.text, splice.end, splice.text];
     if (pending.length >= BATCH_CHARS) flush();
   }

@@ -5,10 +5,10 @@ import { rm } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { attempt, byCodeUnit, type Env, hashOf, stateFolder } from '../../core/index.js';
 import { realPathOf } from '../files/paths.js';
-import { topOf } from '../files/repository.js';
+import { findWorkTreeTop } from '../files/repository.js';
 import { cleanText } from '../text/encoding.js';
 import type { TurnChanges } from './changes.js';
-import type { Site } from './git-index.js';
+import type { UndoContext } from './git-index.js';
 import { gitStoreOf } from './git-layout.js';
 import { type Item, isSame, MB, UNCOVERED, type Uncovered } from './items.js';
 import type { Listing } from './scan.js';
@@ -19,19 +19,19 @@ const MAX_RECORDS = 50;
 const MAX_RECORDED_BYTES = 1024 * MB;
 /** A record is open while its turn is going on, or after its process has died. It is closed once it has its changes. */
 const [OPEN, CLOSED] = ['open-', 'turn-'];
-/** The last open record. Its listing spares the next one from reading the files that have not changed. */
+/** This document is the last open record. Its listing spares the next turn from reading unchanged files. */
 const SEEN = 'seen';
 const SWEPT = 'swept';
 const SWEEP_EVERY_MS = 3_600_000;
-/** Another turn in the folder may have saved a content that it has not yet listed. */
+/** Unlisted content is kept this long, because another turn in the folder may have saved it and not yet listed it. */
 const UNLISTED_GRACE_MS = 10 * 60_000;
 /** An open record is touched this often, so that its time tells when its process died. */
 const HEARTBEAT_MS = 200;
-/** A write that was under way when the process died may land just after its last sign of life. */
+/** A write that was under way when the process died may land this long after its last heartbeat. */
 const LAST_WRITE_MS = 500;
 const STILL_CLOSING_MS = 60_000;
 
-/** A turn that was interrupted and taken up again has several records. */
+/** Identifies a turn. A turn that was interrupted and resumed has several records with the same name. */
 export interface TurnName {
   conversation: string;
   turn: number;
@@ -40,7 +40,7 @@ export interface TurnName {
 type OpenRecord = TurnName & { before: Listing };
 type ClosedRecord = TurnName & TurnChanges;
 
-/** A path from the working directory of which no copy is kept. */
+/** A path, relative to the working directory, of which no copy is kept. */
 export interface NotKept {
   path: string;
   why: string;
@@ -48,11 +48,11 @@ export interface NotKept {
 
 export interface Checkpoint {
   notKept: NotKept[];
-  /** Follows however the turn ends. Returns undefined if it changed nothing, and else the changes that cannot be undone. */
+  /** Call this however the turn ends. It returns the changes that cannot be undone, or undefined if nothing changed. */
   close(): Promise<NotKept[] | undefined>;
 }
 
-/** An undo that the model has yet to hear of. */
+/** An undo that the model has not been told about yet. */
 interface UndoNotice {
   turn: number;
   task: string;
@@ -66,11 +66,11 @@ export interface FileDiff {
   after: string | null | undefined;
 }
 
-const keyOf = (conversation: string) => hashOf(conversation, 16);
-const noticesOf = (conversation: string) => `notices-${keyOf(conversation)}`;
+const conversationKey = (conversation: string) => hashOf(conversation, 16);
+const noticesName = (conversation: string) => `notices-${conversationKey(conversation)}`;
 
 export class Checkpoints {
-  readonly #site: Site;
+  readonly #context: UndoContext;
   readonly #store: CheckpointStore;
   #started: Listing | undefined;
 
@@ -80,19 +80,19 @@ export class Checkpoints {
     env: Env,
   ) {
     this.#store = new CheckpointStore(join(realPathOf(stateFolder(env)), 'undo'), root);
-    this.#site = { root, env, store: this.#store };
+    this.#context = { root, env, store: this.#store };
   }
 
   /** Whether the folder is only a part of a repository's work tree. */
   get isInSubfolder(): boolean {
-    return (topOf(this.root) ?? this.root) !== this.root;
+    return (findWorkTreeTop(this.root) ?? this.root) !== this.root;
   }
 
   /** Commands that are `unconfined` can reach the rest of the repository, so that is covered too. */
   async begin(name: TurnName, options: { unconfined?: boolean; signal?: AbortSignal } = {}): Promise<Checkpoint> {
     const store = this.#store;
     const [{ listBeforeTurn }] = await Promise.all([import('./scan.js'), store.create()]);
-    const before = await listBeforeTurn(this.#site, () => store.read<OpenRecord>(SEEN)?.before, options);
+    const before = await listBeforeTurn(this.#context, () => store.read<OpenRecord>(SEEN)?.before, options);
     const [id, record] = [`${before.at}-${process.pid}`, { ...name, before }];
     await store.write(OPEN + id, record);
     this.#started = before;
@@ -104,7 +104,7 @@ export class Checkpoints {
       ),
       close: async () => {
         const closed = await this.#close(id, record, Infinity).finally(() => clearInterval(heartbeat));
-        // Tidying up is tried again after a later turn, so its faults are not this turn's.
+        // Pruning is tried again after a later turn, so its errors do not fail this turn.
         if (Date.now() - store.touchedAt(SWEPT) > SWEEP_EVERY_MS) await this.prune().catch(() => {});
         return closed?.changes.flatMap(({ path, before }) => this.#notKept(path, before));
       },
@@ -115,19 +115,22 @@ export class Checkpoints {
     return item?.kind === 'uncovered' ? [{ path: relative(this.root, path), why: UNCOVERED[item.why] }] : [];
   }
 
-  /** The closed record is written first. If a kill comes between the two steps, `recover` takes the second. */
+  /**
+   * The closed record is written before the open one is retired. After a kill in between, `recover` removes the open
+   * one.
+   */
   async #close(id: string, { before, ...name }: OpenRecord, until: number): Promise<TurnChanges | undefined> {
     const { changesSince } = await import('./changes.js');
     await this.#store.create();
-    const changes = await changesSince(this.#site, before, until);
+    const changes = await changesSince(this.#context, before, until);
     if (changes) await this.#store.write(CLOSED + id, { ...name, ...changes });
     await this.#store.rename(OPEN + id, SEEN).catch(() => {});
     return changes;
   }
 
   /**
-   * Closes the records of turns whose processes died. `lastActive` gives the time of a conversation's last sign of
-   * life, or undefined while it is at work.
+   * Closes the records of turns whose processes died. `lastActive` returns when a conversation was last active, or
+   * undefined while it is still running.
    */
   async recover(lastActive: (conversation: string) => Promise<number | undefined>): Promise<void> {
     for (const { name, record } of await this.#records<OpenRecord>(OPEN)) {
@@ -143,13 +146,13 @@ export class Checkpoints {
     }
   }
 
-  /** A process id can be that of a zombie, or of another program by now. */
+  /** Checks the heartbeat, because a live process id may belong to a zombie or to another program by now. */
   async #isStillTouched(name: string, touchedAt: number): Promise<boolean> {
     if (Date.now() - touchedAt < LAST_WRITE_MS) await new Promise((resolve) => setTimeout(resolve, LAST_WRITE_MS));
     return this.#store.touchedAt(name) !== touchedAt;
   }
 
-  /** The newest turn that changed anything and has not been undone: of one conversation, or of any. */
+  /** Finds the newest turn that changed anything and has not been undone, in `conversation` or else in any. */
   async last(conversation?: string): Promise<TurnName | undefined> {
     const records = (await this.#records<ClosedRecord>(CLOSED, conversation)).map(({ record }) => record);
     const newest = records.at(-1);
@@ -164,29 +167,29 @@ export class Checkpoints {
     const parts = (await this.#closed(conversation)).filter(({ record }) => record.turn === turn);
     await this.#store.create();
     const plan = await undoing.planUndo(
-      this.#site,
+      this.#context,
       parts.map(({ record }) => record),
     );
     return { ...undoing, plan, names: parts.map(({ name }) => name) };
   }
 
-  /** What `undo` would do now. */
+  /** Describes what `undo` would do now. */
   async preview(name: TurnName): Promise<Undone[]> {
     const { plan, describePlan } = await this.#plan(name);
     return describePlan(plan);
   }
 
   /**
-   * `rescue` is a folder with what was replaced, and with the earlier content of what was left, if there is any.
-   * An undo that is not `finished` met an error, and can be tried again.
+   * `rescue` is a folder with the files that the undo replaced, and the earlier content of the files that it left
+   * alone. An undo that is not `finished` met an error, and can be tried again.
    */
   async undo(name: TurnName): Promise<{ undone: Undone[]; rescue?: string; finished: boolean }> {
-    const { plan, names, carryOut, describePlan } = await this.#plan(name);
-    const rescue = join(this.#store.rescue, `${keyOf(name.conversation)}-${Date.now()}`);
+    const { plan, names, executePlan, describePlan } = await this.#plan(name);
+    const rescue = join(this.#store.rescue, `${conversationKey(name.conversation)}-${Date.now()}`);
     const paths = describePlan(plan).flatMap(({ path, did }) => (did === 'left' ? [] : path));
     if (paths.length) await this.#addNotice(name, paths);
-    const finished = await carryOut(plan, rescue);
-    // The newest goes first, since the older parts alone still describe an undo that has nothing left to do.
+    const finished = await executePlan(plan, rescue);
+    // The newest record is removed first. After a kill, the older ones describe an undo that has nothing left to do.
     if (finished) for (const part of names.toReversed()) await this.#store.remove(part);
     return { undone: describePlan(plan), rescue: existsSync(rescue) ? rescue : undefined, finished };
   }
@@ -196,25 +199,25 @@ export class Checkpoints {
     const notices = this.notices(conversation);
     const earlier = notices.find((notice) => notice.turn === turn);
     const notice = { turn, task, paths: [...new Set([...(earlier?.paths ?? []), ...paths])] };
-    return this.#store.write(noticesOf(conversation), [...notices.filter((one) => one !== earlier), notice]);
+    return this.#store.write(noticesName(conversation), [...notices.filter((one) => one !== earlier), notice]);
   }
 
   notices(conversation: string): UndoNotice[] {
-    return this.#store.read<UndoNotice[]>(noticesOf(conversation)) ?? [];
+    return this.#store.read<UndoNotice[]>(noticesName(conversation)) ?? [];
   }
 
   clearNotices(conversation: string): Promise<void> {
-    return this.#store.remove(noticesOf(conversation));
+    return this.#store.remove(noticesName(conversation));
   }
 
   /** A file's text when the newest checkpoint was taken. */
   textAtStart(path: string): Promise<string | null | undefined> {
-    return this.#textOf(this.#started?.items.find(([listed]) => listed === path)?.[1]);
+    return this.#readText(this.#started?.items.find(([listed]) => listed === path)?.[1]);
   }
 
   /** The files that the conversation changed: as it found them, and as they are now. */
   async *diffs(conversation: string): AsyncGenerator<FileDiff> {
-    const { currentItem } = await import('./undoing.js');
+    const { readCurrentItem } = await import('./undoing.js');
     const changes = (await this.#closed(conversation)).flatMap(({ record: { changes, gitStores = [] } }) => {
       const folders = gitStores.map(({ path }) => path);
       return changes.filter(({ path }) => !gitStoreOf(folders, path));
@@ -222,25 +225,25 @@ export class Checkpoints {
     const earliest = new Map(changes.toReversed().map(({ path, before }) => [path, before]));
     for (const [path, before] of [...earliest].sort(([a], [b]) => byCodeUnit(a, b))) {
       if (before?.kind === 'uncovered') continue;
-      const now = await currentItem(this.#site, path);
+      const now = await readCurrentItem(this.#context, path);
       if (isSame(before, now)) continue;
       const diff = {
         path: relative(this.root, path),
-        before: await this.#textOf(before),
-        after: await this.#textOf(now),
+        before: await this.#readText(before),
+        after: await this.#readText(now),
       };
       if (diff.before !== undefined || diff.after !== undefined) yield diff;
     }
   }
 
-  async #textOf(item: Item | undefined): Promise<string | null | undefined> {
+  async #readText(item: Item | undefined): Promise<string | null | undefined> {
     if (!item || item.kind === 'folder') return undefined;
     if (item.kind === 'link') return `link to ${item.target}\n`;
     const bytes = item.kind === 'file' && (await this.#store.load(item.hash));
     return (bytes ? cleanText(bytes) : null) ?? null;
   }
 
-  /** Oldest first. */
+  /** Reads the records whose names start with `prefix`, oldest first. */
   async #records<T extends TurnName>(prefix: string, conversation?: string): Promise<{ name: string; record: T }[]> {
     this.#store.requireReadable();
     return (await this.#store.names(prefix)).flatMap((name) => {
@@ -249,7 +252,9 @@ export class Checkpoints {
     });
   }
 
-  /** The first format named paths from the root. */
+  /**
+   * Reads the closed records, and makes their paths absolute, since the first format stored them relative to the root.
+   */
   async #closed(conversation: string): Promise<{ name: string; record: ClosedRecord }[]> {
     const records = await this.#records<ClosedRecord>(CLOSED, conversation);
     for (const { record } of records)
@@ -257,8 +262,10 @@ export class Checkpoints {
     return records;
   }
 
-  /** Erases all that is kept for these conversations. Unless a turn `isAtWork` here, their copies go at once too. */
-  async forget(conversations: readonly string[], isAtWork: boolean): Promise<void> {
+  /**
+   * Erases all that is kept for these conversations. The file copies go at once too, unless a turn `isRunning` here.
+   */
+  async forget(conversations: readonly string[], isRunning: boolean): Promise<void> {
     const store = this.#store;
     const records = [...(await this.#records(OPEN)), ...(await this.#records(CLOSED))];
     const gone = records.filter(({ record }) => conversations.includes(record.conversation));
@@ -266,20 +273,20 @@ export class Checkpoints {
     if (conversations.includes(store.read<TurnName>(SEEN)?.conversation ?? '')) await store.remove(SEEN);
     for (const conversation of conversations) {
       await this.clearNotices(conversation);
-      await store.removeRescues(keyOf(conversation));
+      await store.removeRescues(conversationKey(conversation));
     }
-    if (existsSync(store.folder)) await this.prune(Date.now() + (isAtWork ? 0 : UNLISTED_GRACE_MS + 1));
+    if (existsSync(store.folder)) await this.prune(Date.now() + (isRunning ? 0 : UNLISTED_GRACE_MS + 1));
     const isEmpty = gone.length === records.length && !store.touchedAt(SEEN) && !(await store.names('notices-')).length;
-    if (isEmpty && !isAtWork && !store.hasRescues) await rm(store.folder, { recursive: true, force: true });
+    if (isEmpty && !isRunning && !store.hasRescues) await rm(store.folder, { recursive: true, force: true });
   }
 
-  /** Keeps the newest records, as many as fit beside the folder's own copy. The very newest always stays. */
+  /** Keeps as many of the newest records as the limits allow, and deletes the rest. The very newest always stays. */
   async prune(now = Date.now()): Promise<void> {
     const store = this.#store;
     const wanted = new Set<string>();
     const want = (record: OpenRecord | ClosedRecord | undefined) => {
       let bytes = 0;
-      for (const [hash, size] of record ? contentsOf(record) : [])
+      for (const [hash, size] of record ? requiredContents(record) : [])
         if (wanted.size < wanted.add(hash).size) bytes += size;
       return bytes;
     };
@@ -299,8 +306,11 @@ export class Checkpoints {
   }
 }
 
-/** The hash and size of each content that the record needs. Merging with later work in git needs the turn's side too. */
-function contentsOf(record: OpenRecord | ClosedRecord): [string, number][] {
+/**
+ * Lists the hash and size of each content that the record needs. Files in a git store also need their content after the
+ * turn, so that an undo can merge with later work.
+ */
+function requiredContents(record: OpenRecord | ClosedRecord): [string, number][] {
   const itemsOf = ({ items }: { items: [string, Item][] }) => items.map(([, item]) => item);
   const filesAmong = (items: (Item | undefined)[]) =>
     items.flatMap((item): [string, number][] => (item?.kind === 'file' ? [[item.hash, item.size]] : []));

@@ -6,11 +6,11 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { attempt, type Env } from '../../core/index.js';
 import { ancestorsOf } from '../files/paths.js';
 import { Git, gitEnv } from '../isolation/run-git.js';
-import { type FileItem, type Item, modifiedMsOf, statsOf } from './items.js';
+import { type FileItem, type Item, modifiedMsOf, tryLstat } from './items.js';
 import type { CheckpointStore } from './store.js';
 
 /** What every part of undo works with. `root` is the working directory, as a real path. */
-export interface Site {
+export interface UndoContext {
   root: string;
   store: CheckpointStore;
   env: Env;
@@ -20,7 +20,7 @@ export interface IndexFile {
   path: string;
   /** Git does not trust the entry of a file that was modified as late as the index itself. */
   modifiedMs: number;
-  /** The other halves of a split index: each one's name, and where it is. */
+  /** The shared files of a split index, each with its name and path. */
   shared: [name: string, path: string][];
 }
 
@@ -29,23 +29,23 @@ const VERSION_BYTE = 7;
 const MAX_SEARCHES = 50;
 const isShared = (path: string) => basename(path).startsWith('sharedindex.');
 
-/** The index of the work tree at `top`, where it lies now. */
+/** Finds the current index of the work tree at `top`. */
 export function liveIndex(top: string): IndexFile | undefined {
   const dotGit = join(top, '.git');
-  const pointer = statsOf(dotGit)?.isFile() && attempt(() => readFileSync(dotGit, 'utf8'));
+  const pointer = tryLstat(dotGit)?.isFile() && attempt(() => readFileSync(dotGit, 'utf8'));
   const folder = pointer ? resolve(top, pointer.replace('gitdir:', '').trim()) : dotGit;
-  const stats = statsOf(join(folder, 'index'));
+  const stats = tryLstat(join(folder, 'index'));
   return stats?.isFile()
-    ? { path: join(folder, 'index'), modifiedMs: stats.mtimeMs, shared: sharedIn(folder) }
+    ? { path: join(folder, 'index'), modifiedMs: stats.mtimeMs, shared: listSharedIndexes(folder) }
     : undefined;
 }
 
-const sharedIn = (folder: string): IndexFile['shared'] =>
+const listSharedIndexes = (folder: string): IndexFile['shared'] =>
   (attempt(() => readdirSync(folder)) ?? []).filter(isShared).map((name) => [name, join(folder, name)]);
 
-/** A stored copy of the index at `path`. `others` are the items that were stored with it. */
+/** Describes a stored copy of the index at `path`. `others` are the items that were stored with it. */
 export function storedIndex(store: CheckpointStore, path: string, item: FileItem, others: Iterable<[string, Item]>) {
-  const shared = sharedIn(dirname(path));
+  const shared = listSharedIndexes(dirname(path));
   for (const [other, kept] of others)
     if (kept.kind === 'file' && isShared(other)) shared.push([basename(other), store.pathOf(kept.hash)]);
   return { path: store.pathOf(item.hash), modifiedMs: modifiedMsOf(item), shared } satisfies IndexFile;
@@ -59,7 +59,7 @@ function usesSha256(index: Buffer): boolean {
 
 /** Runs `work` on a copy of the index. `folder` is the repository, and holds the copy as `index`. */
 export async function withIndex<T>(
-  { root, store, env }: Site,
+  { root, store, env }: UndoContext,
   index: IndexFile,
   work: (git: Git, folder: string) => Promise<T>,
 ): Promise<T> {
@@ -79,8 +79,8 @@ export async function withIndex<T>(
   }
 }
 
-/** The lines of a command that was given `-z`. */
-export const namesFrom = async (git: Git, args: readonly string[]): Promise<string[]> =>
+/** Runs a command that was given `-z`, and returns the names that it prints. */
+export const listNames = async (git: Git, args: readonly string[]): Promise<string[]> =>
   (await git.run(args)).toString().split('\0').slice(0, -1);
 
 /** The absolute paths of `names`, and of the folders between them and `top`. */
@@ -95,30 +95,32 @@ export function once<T>(make: () => T): () => T {
   return () => (made ??= { value: make() }).value;
 }
 
-/** Tells what git tracks in the work tree at `top`. Without git, or with an index that it cannot read, that is nothing. */
-export function trackerOf(site: Site, top: string): (path: string) => Promise<boolean> {
+/** Returns a test for whether git tracks a path under `top`. If the index cannot be read, nothing counts as tracked. */
+export function createTrackedTest(context: UndoContext, top: string): (path: string) => Promise<boolean> {
   const index = liveIndex(top);
   if (!index) return async () => false;
   const bytes = once(() => attempt(() => readFileSync(index.path)));
   const tracked = once(async () => {
-    const names = await withIndex(site, index, (git) => namesFrom(git, ['ls-files', '-z'])).catch(() => []);
+    const names = await withIndex(context, index, (git) => listNames(git, ['ls-files', '-z'])).catch(() => []);
     return withFolders(top, names);
   });
   let searches = 0;
   return async (path) => {
-    // Up to its third version an index spells each path out, so the usual few questions need no git process.
+    // Up to version 3 an index holds each path in full, so a byte search can rule a path out without starting git.
     const isPlain = ++searches <= MAX_SEARCHES && !index.shared.length && Number(bytes()?.[VERSION_BYTE]) <= 3;
     if (isPlain && !bytes()?.includes(relative(top, path))) return false;
     return (await tracked()).has(path);
   };
 }
 
-/** By path, what is staged, as `ls-files --stage -v` prints it. Git rewrites an index without changing these. */
+/** Maps each path to its lines from `ls-files --stage -v`. These stay the same when git only refreshes the index. */
 export type Staged = Map<string, string>;
 
-/** Undefined if git cannot read the index. */
-export async function stagedIn(site: Site, index: IndexFile): Promise<Staged | undefined> {
-  const lines = await withIndex(site, index, (git) => git.records(['ls-files', '-z', '--stage', '-v'])).catch(() => {});
+/** Returns undefined if git cannot read the index. */
+export async function readStaged(context: UndoContext, index: IndexFile): Promise<Staged | undefined> {
+  const lines = await withIndex(context, index, (git) => git.records(['ls-files', '-z', '--stage', '-v'])).catch(
+    () => {},
+  );
   if (!lines) return undefined;
   const staged: Staged = new Map();
   for (const line of lines) {

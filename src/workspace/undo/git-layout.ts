@@ -11,14 +11,16 @@ const PARTS: [Part, RegExp][] = [
   ['log', /^(worktrees\/[^/]+\/)?logs\//],
 ];
 
-export const nameIn = (gitStore: string, path: string): string => path.slice(gitStore.length + 1);
+export const nameInStore = (gitStore: string, path: string): string => path.slice(gitStore.length + 1);
 
 export function partOf(gitStore: string, path: string): Part {
-  const name = nameIn(gitStore, path);
+  const name = nameInStore(gitStore, path);
   return PARTS.find(([, pattern]) => pattern.test(name))?.[0] ?? 'other';
 }
 
-/** The innermost of `gitStores` that holds `path`. They are in order, so a submodule's follows that of its parent. */
+/**
+ * Finds the innermost of `gitStores` that holds `path`. They must be sorted, so that a submodule follows its parent.
+ */
 export const gitStoreOf = (gitStores: readonly string[], path: string): string | undefined =>
   gitStores.findLast((gitStore) => isInside(gitStore, path));
 
@@ -35,9 +37,9 @@ const LABELS: [RegExp, string][] = [
 ];
 const PART_LABELS = { object: 'history', index: 'staged changes', ref: 'refs', log: 'reflogs', other: 'other files' };
 
-/** What the user calls the thing that a file of the store holds. */
+/** Returns the user's word for what a file of the store holds, such as `branch main`. */
 export function labelOf(gitStore: string, path: string): string {
-  const name = nameIn(gitStore, path);
+  const name = nameInStore(gitStore, path);
   const found = LABELS.find(([pattern]) => pattern.test(name));
   return found ? name.replace(...found) : PART_LABELS[partOf(gitStore, path)];
 }

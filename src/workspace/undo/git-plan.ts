@@ -1,22 +1,22 @@
-// Takes back what a turn did to one git store. Git may have been used there since, and all of that must survive.
+// Reverts what a turn did to one git store. Whatever was done with git after the turn must survive.
 import { readdirSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../core/index.js';
 import { isGitStore } from './coverage.js';
-import { type Staged, stagedIn, stagesTheSame, storedIndex, withIndex } from './git-index.js';
-import { gitStoreOf, nameIn, type Part, partOf } from './git-layout.js';
+import { readStaged, type Staged, stagesTheSame, storedIndex, withIndex } from './git-index.js';
+import { gitStoreOf, nameInStore, type Part, partOf } from './git-layout.js';
 import { type GitStoreHistory, revertLog, revertRefs } from './git-refs.js';
-import { type Change, type FileItem, type Item, isSame, statsOf } from './items.js';
+import { type Change, type FileItem, type Item, isSame, tryLstat } from './items.js';
 import { CHANGED_SINCE, draftOf, type Plan } from './plan.js';
 
 /** The files in a git store, without those of its submodules' stores. */
-function filesIn(folder: string, isTop = true): string[] {
+function listStoreFiles(folder: string, isTop = true): string[] {
   const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   const names = entries.map(({ name }) => name);
   if (!isTop && isGitStore(folder, names)) return [];
   return entries.flatMap((entry) =>
-    entry.isDirectory() ? filesIn(join(folder, entry.name), false) : join(folder, entry.name),
+    entry.isDirectory() ? listStoreFiles(join(folder, entry.name), false) : join(folder, entry.name),
   );
 }
 
@@ -39,7 +39,9 @@ class GitPlanner {
     await this.#restoreObjects();
     await this.#revertOthers(files('other'));
     for (const change of files('index')) await this.#revertIndex(change);
-    const heads = filesIn(gitStore).filter((path) => /^(worktrees\/[^/]+\/)?HEAD$/.test(nameIn(gitStore, path)));
+    const heads = listStoreFiles(gitStore).filter((path) =>
+      /^(worktrees\/[^/]+\/)?HEAD$/.test(nameInStore(gitStore, path)),
+    );
     await revertRefs(plan, { ...history, changes: files('ref') }, heads);
     for (const change of files('log')) await revertLog(plan, gitStore, change);
     // The turn's objects go only if nothing is left that could need them.
@@ -78,29 +80,29 @@ class GitPlanner {
     for (const change of changes)
       if (isIntact || dirname(change.path) !== dirname(list)) await plan.revert(change);
       else plan.leave(list, CHANGED_SINCE, history.before.get(list));
-    // Git writes these afresh each time, so a newer one is no news.
+    // Git rewrites these files all the time, so a newer version is not worth reporting.
     for (const { path } of changes) if (/_HEAD$|_EDITMSG$/.test(path)) plan.left.delete(path);
   }
 
-  #indexOf(path: string, item: FileItem) {
-    return storedIndex(this.plan.site.store, path, item, [...this.history.before, ...this.history.after]);
+  #storedIndex(path: string, item: FileItem) {
+    return storedIndex(this.plan.context.store, path, item, [...this.history.before, ...this.history.after]);
   }
 
-  async #stagedIn(path: string, item: Item | undefined): Promise<Staged | undefined> {
+  async #readStaged(path: string, item: Item | undefined): Promise<Staged | undefined> {
     if (item?.kind !== 'file') return item ? undefined : new Map();
-    const { site } = this.plan;
-    const index = this.#indexOf(path, item);
+    const { context } = this.plan;
+    const index = this.#storedIndex(path, item);
     // The content of a large file that is there now has not been stored.
-    return stagedIn(site, statsOf(index.path) ? index : { ...index, path });
+    return readStaged(context, tryLstat(index.path) ? index : { ...index, path });
   }
 
-  /** Each path's entry goes back unless it has been staged anew. */
+  /** Reverts each path's entry in the index, unless the path has been staged again since the turn. */
   async #revertIndex(change: Change): Promise<void> {
     const { plan } = this;
     const { path, before, after, late } = change;
     const now = await plan.now(path);
     if (now?.kind !== 'file' || isSame(now, before) || (!late && isSame(now, after))) return plan.revert(change);
-    const [old, turns, current] = await Promise.all([before, after, now].map((item) => this.#stagedIn(path, item)));
+    const [old, turns, current] = await Promise.all([before, after, now].map((item) => this.#readStaged(path, item)));
     if (!old || !turns || !current) return plan.leave(path, CHANGED_SINCE, before);
 
     const merged = new Map(current);
@@ -120,10 +122,10 @@ class GitPlanner {
     }
     if (stagesTheSame(merged, old)) return plan.set(path, before);
     if (lines.length) {
-      const index = this.#indexOf(path, now);
+      const index = this.#storedIndex(path, now);
       const content = await withIndex(
-        plan.site,
-        statsOf(index.path) ? index : { ...index, path },
+        plan.context,
+        tryLstat(index.path) ? index : { ...index, path },
         async (git, folder) => {
           await git.updateIndex(['--no-split-index', '--add', '--replace', '--index-info'], lines);
           return readFile(join(folder, 'index'));
@@ -134,18 +136,18 @@ class GitPlanner {
     if (hasConflict) plan.leave(path, `some of them ${CHANGED_SINCE}`, before);
   }
 
-  /** Whether each file that the store will hold is as `items` has it. `added` are objects that may be there too. */
+  /** Whether every file that the store will hold matches `items`. Objects in `added` are allowed too. */
   async #holdsOnly(items: GitStoreHistory['before'], added = items): Promise<boolean> {
     const { plan, history } = this;
     const planned = [...plan.steps.keys()].filter((path) => gitStoreOf(plan.gitStores, path) === history.path);
     const drafts = new Set([...planned, ...history.before.keys()].map(draftOf));
-    for (const path of new Set([...filesIn(history.path), ...planned])) {
+    for (const path of new Set([...listStoreFiles(history.path), ...planned])) {
       if (!plan.exists(path) || drafts.has(path)) continue;
       const [part, item] = [partOf(history.path, path), items.get(path)];
       if (part === 'object' && (item ?? added.get(path))) continue;
       const now = await plan.now(path);
       if (isSame(now, item) || isFolder(now) || (now?.kind === 'uncovered' && now.why === 'not work')) continue;
-      if (part !== 'index' || !stagesTheSame(await this.#stagedIn(path, now), await this.#stagedIn(path, item)))
+      if (part !== 'index' || !stagesTheSame(await this.#readStaged(path, now), await this.#readStaged(path, item)))
         return false;
     }
     return true;

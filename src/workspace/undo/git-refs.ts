@@ -1,6 +1,6 @@
 // Takes back what a turn did to refs and their logs, and keeps what was done to them afterwards.
 import { byCodeUnit, linesOf } from '../../core/index.js';
-import { nameIn, refNamedBy } from './git-layout.js';
+import { nameInStore, refNamedBy } from './git-layout.js';
 import { type Change, type Item, type Items, isSame } from './items.js';
 import { CHANGED_SINCE, type Plan } from './plan.js';
 
@@ -15,8 +15,8 @@ export interface GitStoreHistory {
 const SHORT_ID = 12;
 const STASH = 'refs/stash';
 
-/** By name, each ref's line, with the line that follows it if it is an annotated tag. */
-function packedRefsIn(text = ''): Map<string, string> {
+/** Maps each ref's name to its line, plus the line that follows if the ref is an annotated tag. */
+function parsePackedRefs(text = ''): Map<string, string> {
   return new Map([...text.matchAll(/^\w+ (.+)\n(\^.+\n)?/gm)].map(([lines, name = '']) => [name, lines]));
 }
 
@@ -28,31 +28,31 @@ export async function revertRefs(plan: Plan, history: GitStoreHistory, heads: re
   const { path: gitStore, before, after, changes } = history;
   const packedPath = `${gitStore}/packed-refs`;
   const packedItems = [before.get(packedPath), after.get(packedPath), await plan.now(packedPath)];
-  const texts = await Promise.all(packedItems.map((item) => plan.textOf(item)));
-  const [was, became, packed] = [packedRefsIn(texts[0]), packedRefsIn(texts[1]), packedRefsIn(texts[2])];
+  const texts = await Promise.all(packedItems.map((item) => plan.readText(item)));
+  const [was, became, packed] = [parsePackedRefs(texts[0]), parsePackedRefs(texts[1]), parsePackedRefs(texts[2])];
   const pathOf = (name: string) => `${gitStore}/${Buffer.from(name, 'latin1').toString()}`;
   const fileOf = (item: Item | undefined) => (item?.kind === 'folder' ? undefined : item);
   const valueOf = async (loose: Item | undefined, line: string | undefined) =>
-    loose?.kind === 'link' ? loose.target : ((await plan.textOf(loose))?.trim() ?? line?.split(' ')[0]);
+    loose?.kind === 'link' ? loose.target : ((await plan.readText(loose))?.trim() ?? line?.split(' ')[0]);
 
   const newlyCheckedOut = new Set<string | undefined>();
   for (const head of heads) {
-    const name = refNamedBy(await plan.textOf(await plan.now(head)));
-    if (name !== refNamedBy(await plan.textOf(before.get(head)))) newlyCheckedOut.add(name);
+    const name = refNamedBy(await plan.readText(await plan.now(head)));
+    if (name !== refNamedBy(await plan.readText(before.get(head)))) newlyCheckedOut.add(name);
   }
   const names = new Set([...was.keys(), ...became.keys()].filter((name) => was.get(name) !== became.get(name)));
   for (const { path } of changes)
-    if (path !== packedPath) names.add(Buffer.from(nameIn(gitStore, path)).toString('latin1'));
+    if (path !== packedPath) names.add(Buffer.from(nameInStore(gitStore, path)).toString('latin1'));
 
   for (const name of names) {
     const path = pathOf(name);
     const [first, second, now] = [before.get(path), after.get(path), await plan.now(path)].map(fileOf);
     const [old, turns] = [await valueOf(first, was.get(name)), await valueOf(second, became.get(name))];
     const current = await valueOf(now, packed.get(name));
-    // An undo that was killed may have put back only one of the two.
+    // An undo that was killed may have restored the packed ref but not yet the loose one.
     const isHalfUndone = isSame(now, second) && packed.get(name) === was.get(name) && now === undefined;
     if (current !== turns && current !== old && !isHalfUndone) {
-      // The stash is the lines of its log, and those are merged.
+      // The stash consists of the lines of its log, which `revertLog` merges.
       if (old !== turns && name !== STASH)
         plan.leave(path, `${CHANGED_SINCE}${old ? `; it was at ${old.slice(0, SHORT_ID)}` : ''}`);
     } else if (!old && current && newlyCheckedOut.has(name)) plan.leave(path, 'it has been checked out since the turn');
@@ -67,7 +67,7 @@ export async function revertRefs(plan: Plan, history: GitStoreHistory, heads: re
   const holds = (other: Map<string, string>) =>
     other.size === packed.size && [...other].every(([name, line]) => packed.get(name) === line);
   if (holds(was)) return plan.set(packedPath, packedItems[0]);
-  if (holds(packedRefsIn(texts[2]))) return;
+  if (holds(parsePackedRefs(texts[2]))) return;
   const lines = [...packed].sort(([a], [b]) => byCodeUnit(a, b)).map(([, line]) => line);
   await plan.setContent(packedPath, Buffer.from(lines.join(''), 'latin1'), packedItems[2] ?? packedItems[0]);
 }
@@ -78,12 +78,12 @@ export async function revertLog(plan: Plan, gitStore: string, { path, before, af
   const now = await plan.now(path);
   const isUntouched = !late && !plan.left.has(ref) && isSame(now, after);
   if (isUntouched || isSame(now, before)) return plan.set(path, before);
-  const isStash = nameIn(gitStore, ref) === STASH;
+  const isStash = nameInStore(gitStore, ref) === STASH;
   if (now?.kind !== 'file' && !isStash) return;
 
   // A line starts with the commit of the line before it, which git rewrites when that one is dropped.
   const entriesOf = async (item: Item | undefined) =>
-    new Set(linesOf((await plan.textOf(item)) ?? '').map((line) => line.slice(line.indexOf(' ') + 1)));
+    new Set(linesOf((await plan.readText(item)) ?? '').map((line) => line.slice(line.indexOf(' ') + 1)));
   const [old, turns, current] = [
     await entriesOf(before),
     await entriesOf(late ? undefined : after),

@@ -14,7 +14,7 @@ export const UNCOVERED = {
   foreign: 'belongs to another program, so no copy was kept',
   'moved in': 'moved here from where no copy is kept',
   'not work': 'is not a file of the project',
-  /** Only the first format has this one. */
+  /** Only records in the first format have this reason. */
   ignored: 'ignored, so no copy was kept',
 };
 
@@ -22,32 +22,32 @@ export type Uncovered = keyof typeof UNCOVERED;
 
 export type Item = {
   inode: number;
-  /** The user and group, where the user is not the one who runs Longhaul. */
+  /** The user and group ids. They are set only if the owner is not the user who runs Longhaul. */
   owner?: [number, number];
 } & (
   | { kind: 'file'; mode: number; hash: string; size: number; stamp: string }
   | { kind: 'folder'; mode: number }
   | { kind: 'link'; target: string }
-  /** It is there, but no copy is kept. */
+  /** The path exists, but no copy is kept. */
   | { kind: 'uncovered'; why: Uncovered; stamp: string }
 );
 
 export type FileItem = Extract<Item, { kind: 'file' }>;
 
-/** By absolute path. */
+/** The keys are absolute paths. */
 export type Items = Map<string, Item>;
 
 export interface Change {
   path: string;
   before?: Item;
   after?: Item;
-  /** It changed after the turn's process had died, so perhaps at the user's hand. */
+  /** Whether the path changed after the turn's process had died, in which case the user may have changed it. */
   late?: boolean;
 }
 
 const USER = process.getuid?.();
 
-export const statsOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+export const tryLstat = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 
 export const stampOf = (stats: Stats): string =>
   stats.isDirectory() ? '' : `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;

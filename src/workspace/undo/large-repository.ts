@@ -1,18 +1,19 @@
-// In a repository too large to scan, a copy of the index stands for every file that matches it, and git has the content.
+// In a repository that is too large to scan, undo keeps a copy of the index (the baseline) instead of the files that
+// match it. Git's objects hold their content.
 import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { mkdir, readFile, symlink } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { attempt } from '../../core/index.js';
 import { isInside } from '../files/paths.js';
 import type { Repository } from '../files/repository.js';
-import { type IndexFile, liveIndex, namesFrom, type Site, withFolders, withIndex } from './git-index.js';
-import { nameIn } from './git-layout.js';
-import { fileItem, type Items, itemWithoutContent, statsOf } from './items.js';
+import { type IndexFile, listNames, liveIndex, type UndoContext, withFolders, withIndex } from './git-index.js';
+import { nameInStore } from './git-layout.js';
+import { fileItem, type Items, itemWithoutContent, tryLstat } from './items.js';
 import { flushFile, MAX_READ_WHOLE_BYTES } from './store.js';
 
 const MANY_FILES = 50_000;
 const HEADER_BYTES = 12;
-/** Matches what passes through a filter such as Git LFS, and so is not what git's object holds. */
+/** Matches files that pass through a filter such as Git LFS, whose content differs from git's object. */
 const FILTERED = ':(exclude,attr:!filter)';
 
 export interface Baseline {
@@ -22,7 +23,7 @@ export interface Baseline {
   gitStore: string;
   /** The copy of the index. Its paths are hashes of contents. */
   index: IndexFile;
-  /** The paths that did not match it when the turn began, and so are listed as items unless they were missing. */
+  /** The paths that did not match the index when the turn began. They are listed as items, unless they were missing. */
   differing: string[];
 }
 
@@ -36,8 +37,8 @@ export function tracksMany(top: string): boolean {
   return header.readUInt32BE(HEADER_BYTES - 4) > MANY_FILES;
 }
 
-export async function baselineOf(
-  { store }: Site,
+export async function saveBaseline(
+  { store }: UndoContext,
   repository: Repository,
   folder: string,
 ): Promise<Baseline | undefined> {
@@ -54,19 +55,22 @@ export async function baselineOf(
   return { top, folder, gitStore, index, differing: [] };
 }
 
-const indexOf = ({ store }: Site, { index }: Baseline): IndexFile => ({
+const baselineIndex = ({ store }: UndoContext, { index }: Baseline): IndexFile => ({
   path: store.pathOf(index.path),
   modifiedMs: index.modifiedMs,
   shared: index.shared.map(([name, hash]) => [name, store.pathOf(hash)]),
 });
 
-/** The paths that the baseline does not vouch for now, and all that it tracks. Git looks into no submodule here. */
-export function differencesFrom(site: Site, baseline: Baseline): Promise<{ paths: string[]; tracked: Set<string> }> {
+/** Lists the paths that may now differ from the baseline, and all that it tracks. Git does not look into submodules. */
+export function differencesFrom(
+  context: UndoContext,
+  baseline: Baseline,
+): Promise<{ paths: string[]; tracked: Set<string> }> {
   const { top, folder } = baseline;
-  return withIndex(site, indexOf(site, baseline), async (own) => {
+  return withIndex(context, baselineIndex(context, baseline), async (own) => {
     await mkdir(folder, { recursive: true });
     const git = own.over(top).with({}, folder);
-    const list = (...args: string[]) => namesFrom(git, ['ls-files', '-z', ...args]);
+    const list = (...args: string[]) => listNames(git, ['ls-files', '-z', ...args]);
     const [entries, modified, others, filtered] = await Promise.all([
       list('--stage', '-v'),
       list('--modified'),
@@ -87,30 +91,35 @@ export function differencesFrom(site: Site, baseline: Baseline): Promise<{ paths
 }
 
 /** Lays out the objects that `kept` has copies of, so that git can read them whatever has become of its store. */
-async function linkObjects({ store }: Site, gitStore: string, kept: Items, into: string): Promise<void> {
+async function linkObjects({ store }: UndoContext, gitStore: string, kept: Items, into: string): Promise<void> {
   for (const [path, item] of kept) {
     if (item.kind === 'folder' || !isInside(`${gitStore}/objects`, path)) continue;
-    const link = join(into, nameIn(gitStore, path));
+    const link = join(into, nameInStore(gitStore, path));
     await mkdir(dirname(link), { recursive: true });
     await symlink(item.kind === 'file' ? store.pathOf(item.hash) : path, link);
   }
 }
 
-/** The items that the baseline stands for at `paths`, with their folders: each file as git checks it out. */
-export function itemsFromBaseline(site: Site, baseline: Baseline, paths: string[], kept: Items): Promise<Items> {
+/** Rebuilds the items at `paths`, and their folders, by checking the files out from the baseline. */
+export function itemsFromBaseline(
+  context: UndoContext,
+  baseline: Baseline,
+  paths: string[],
+  kept: Items,
+): Promise<Items> {
   const { top, folder, gitStore } = baseline;
-  return withIndex(site, indexOf(site, baseline), async (git, own) => {
-    const tracked = new Set(await namesFrom(git, ['ls-files', '-z']));
+  return withIndex(context, baselineIndex(context, baseline), async (git, own) => {
+    const tracked = new Set(await listNames(git, ['ls-files', '-z']));
     const names = paths.map((path) => relative(top, path)).filter((name) => tracked.has(name));
     const items: Items = new Map();
     if (!names.length) return items;
-    await linkObjects(site, gitStore, kept, own);
+    await linkObjects(context, gitStore, kept, own);
     // Git goes on past a file whose object is missing, and that file is then named as lost.
     await git.attempt(['checkout-index', '-z', '--stdin'], `${names.join('\0')}\0`);
     for (const path of withFolders(top, names)) {
       if (kept.has(path) || path === folder || !isInside(folder, path)) continue;
       const copy = join(own, 'files', relative(top, path));
-      const [stats, now] = [statsOf(copy), statsOf(path)];
+      const [stats, now] = [tryLstat(copy), tryLstat(path)];
       if (!stats) items.set(path, { kind: 'uncovered', why: 'unreadable', stamp: 'lost', inode: 0 });
       else if (stats.isDirectory() && now?.isDirectory()) continue;
       else if (!stats.isFile()) items.set(path, itemWithoutContent(copy, stats));
@@ -118,7 +127,7 @@ export function itemsFromBaseline(site: Site, baseline: Baseline, paths: string[
         // Git knows only whether a file can be run, so the rest of the mode is taken from the file that is there.
         const keepsMode = now?.isFile() && (now.mode & 0o100) === (stats.mode & 0o100);
         const isSmall = stats.size <= MAX_READ_WHOLE_BYTES;
-        const hash = isSmall ? site.store.save(readFileSync(copy)) : await site.store.saveFile(copy, 'link');
+        const hash = isSmall ? context.store.save(readFileSync(copy)) : await context.store.saveFile(copy, 'link');
         const item = fileItem(hash, stats);
         items.set(path, now && keepsMode ? { ...item, mode: now.mode & 0o7777 } : item);
       }

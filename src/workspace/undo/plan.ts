@@ -3,14 +3,14 @@ import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attempt, hashOf } from '../../core/index.js';
 import { realPathOf } from '../files/paths.js';
-import type { Site } from './git-index.js';
+import type { UndoContext } from './git-index.js';
 import {
   type Change,
   fileItem,
   type Item,
   isSame,
   itemWithoutContent,
-  statsOf,
+  tryLstat,
   UNCOVERED,
   uncovered,
 } from './items.js';
@@ -24,12 +24,16 @@ export const BEHIND_A_LINK = 'a folder above it is now a link';
 /** A link among the folders above would lead the write somewhere else. */
 export const isReachable = (path: string): boolean => realPathOf(dirname(path)) === dirname(path);
 
-/** Its name is the same each time, so an undo takes over the draft that a killed one left. */
+/** The draft has the same name each time, so an undo replaces the draft that a killed undo left. */
 export const draftOf = (path: string): string => join(dirname(path), `.longhaul-${hashOf(basename(path), 16)}.tmp`);
 
-/** What is at `path` now. The content of a small file goes into the store. */
-export async function currentItem({ store }: Site, path: string, wantsHash = true): Promise<Item | undefined> {
-  const stats = isReachable(path) ? statsOf(path) : undefined;
+/** Reads what is at `path` now, and saves the content of a small file in the store. */
+export async function readCurrentItem(
+  { store }: UndoContext,
+  path: string,
+  wantsHash = true,
+): Promise<Item | undefined> {
+  const stats = isReachable(path) ? tryLstat(path) : undefined;
   if (!stats?.isFile()) return stats && itemWithoutContent(path, stats);
   if (stats.size <= MAX_READ_WHOLE_BYTES) return saveFile(store, path, stats);
   const hash = wantsHash && (await hashOfFile(path).catch(() => undefined));
@@ -44,27 +48,27 @@ function isHalfUndone({ before, after }: Change, now: Item | undefined): boolean
   return after?.kind === 'folder' && now.mode === (after.mode | 0o700);
 }
 
-/** The folder as it will be once the steps so far are taken. So the parts of a resumed turn are planned one by one. */
+/** A plan shows the folder as it will be after the steps so far, so a turn's records can be planned one by one. */
 export class Plan {
   /** The paths that are to change, with what each is now and will be. */
   readonly steps = new Map<string, { from: Item | undefined; to: Item | undefined }>();
   /** The paths that stay as they are, with the reason and what they were before the turn. */
   readonly left = new Map<string, { why: string; before?: Item }>();
-  /** In order. */
+  /** The paths of the git stores, sorted. */
   gitStores: string[] = [];
   readonly #found = new Map<string, Item | undefined>();
 
-  constructor(readonly site: Site) {}
+  constructor(readonly context: UndoContext) {}
 
   async now(path: string, wantsHash = true): Promise<Item | undefined> {
     const step = this.steps.get(path);
     if (step) return step.to;
-    if (!this.#found.has(path)) this.#found.set(path, await currentItem(this.site, path, wantsHash));
+    if (!this.#found.has(path)) this.#found.set(path, await readCurrentItem(this.context, path, wantsHash));
     return this.#found.get(path);
   }
 
   exists(path: string): boolean {
-    return (this.steps.has(path) ? this.steps.get(path)?.to : statsOf(path)) !== undefined;
+    return (this.steps.has(path) ? this.steps.get(path)?.to : tryLstat(path)) !== undefined;
   }
 
   async set(path: string, to: Item | undefined): Promise<void> {
@@ -72,7 +76,7 @@ export class Plan {
     const from = this.#found.get(path);
     this.left.delete(path);
     if (isSame(from, to)) this.steps.delete(path);
-    else if (to?.kind === 'file' && statsOf(this.site.store.pathOf(to.hash))?.size !== to.size)
+    else if (to?.kind === 'file' && tryLstat(this.context.store.pathOf(to.hash))?.size !== to.size)
       this.leave(path, COPY_IS_LOST);
     else this.steps.set(path, { from, to });
   }
@@ -81,18 +85,18 @@ export class Plan {
     this.left.set(path, { why, before });
   }
 
-  /** Byte for byte, whatever its encoding. */
-  async textOf(item: Item | undefined): Promise<string | undefined> {
-    return item?.kind === 'file' ? (await this.site.store.load(item.hash))?.toString('latin1') : undefined;
+  /** Reads the stored content as Latin-1, which keeps every byte whatever the encoding. */
+  async readText(item: Item | undefined): Promise<string | undefined> {
+    return item?.kind === 'file' ? (await this.context.store.load(item.hash))?.toString('latin1') : undefined;
   }
 
-  /** Plans a file with this content, and otherwise like `model`. */
+  /** Plans to write a file with this content, and with the other attributes of `model`. */
   setContent(path: string, content: Buffer, model: Item | undefined): Promise<void> {
     const like = model?.kind === 'file' ? model : { mode: 0o644, stamp: '', inode: 0 };
-    return this.set(path, { ...like, kind: 'file', hash: this.site.store.save(content), size: content.length });
+    return this.set(path, { ...like, kind: 'file', hash: this.context.store.save(content), size: content.length });
   }
 
-  /** Takes back one change. What is in a folder must be planned before the folder. */
+  /** Plans to revert one change. A folder's contents must be planned before the folder. */
   async revert(change: Change): Promise<void> {
     const { path, before, after, late } = change;
     const unsaved = before ?? after;
@@ -109,12 +113,12 @@ export class Plan {
   }
 
   /** Drops the steps that would write beneath something that will not be a folder. */
-  settle(): void {
+  dropBlockedSteps(): void {
     const verdicts = new Map<string, boolean>();
     const isBlocked = (folder: string): boolean => {
       if (dirname(folder) === folder) return false;
       const step = this.steps.get(folder);
-      const isOther = () => (step ? step.to && step.to.kind !== 'folder' : statsOf(folder)?.isDirectory() === false);
+      const isOther = () => (step ? step.to && step.to.kind !== 'folder' : tryLstat(folder)?.isDirectory() === false);
       if (!verdicts.has(folder)) verdicts.set(folder, isBlocked(dirname(folder)) || isOther() === true);
       return verdicts.get(folder) === true;
     };

@@ -5,7 +5,7 @@ import { byCodeUnit, codeOf, messageOf } from '../../core/index.js';
 import { replaceWithDraft } from '../files/atomic-write.js';
 import { ancestorsOf } from '../files/paths.js';
 import { gitStoreOf, partOf } from './git-layout.js';
-import { type Item, modifiedMsOf, stampOf, statsOf } from './items.js';
+import { type Item, modifiedMsOf, stampOf, tryLstat } from './items.js';
 import { BEHIND_A_LINK, CHANGED_SINCE, COPY_IS_LOST, draftOf, isReachable, type Plan } from './plan.js';
 import { cloneFile, flushFile, hashOfFile } from './store.js';
 
@@ -14,8 +14,8 @@ const AT_ONCE = 16;
 class Restorer {
   /** Whether a step met an error that another try may get past, such as a full disk. */
   failed = false;
-  /** Whether any step was not taken. */
-  #fellShort = false;
+  /** Whether any step in a git store was skipped. */
+  #skippedGitStep = false;
 
   constructor(
     private readonly plan: Plan,
@@ -23,10 +23,10 @@ class Restorer {
   ) {}
 
   async run(): Promise<void> {
-    const { steps, left, site } = this.plan;
+    const { steps, left, context } = this.plan;
     for (const [path, { before }] of left)
-      if (before?.kind === 'file' && statsOf(site.store.pathOf(before.hash)))
-        await cloneFile(site.store.pathOf(before.hash), await this.#rescuePath('before', path));
+      if (before?.kind === 'file' && tryLstat(context.store.pathOf(before.hash)))
+        await cloneFile(context.store.pathOf(before.hash), await this.#rescuePath('before', path));
 
     const paths = [...steps.keys()].sort(byCodeUnit);
     const kindsOf = (path: string) => [steps.get(path)?.from?.kind, steps.get(path)?.to?.kind];
@@ -60,17 +60,19 @@ class Restorer {
       (path, from) => this.#remove(path, from),
     );
     // If anything could not be put back, the turn's objects may be all that is left of the history.
-    if (this.#fellShort) for (const path of rest.filter(isObject)) steps.delete(path);
+    if (this.#skippedGitStep) for (const path of rest.filter(isObject)) steps.delete(path);
     await this.#each(rest.filter(isLast), (path, from) => this.#remove(path, from));
     await this.#each(folders.toReversed(), (path, _, to) => this.#setAttributes(path, to));
     for (const [folder, mode] of closed.toReversed()) if (!steps.has(folder)) await chmod(folder, mode).catch(() => {});
   }
 
-  /** Returns the folders that it opened, with their modes. One that it cannot open fails the steps within it. */
+  /**
+   * Makes the folders writable, and returns the old modes. If that fails for a folder, the steps within it will fail.
+   */
   async #openFolders(paths: readonly string[]): Promise<[string, number][]> {
     const closed: [string, number][] = [];
     for (const folder of new Set(paths.flatMap((path) => [dirname(path), path]))) {
-      const stats = statsOf(folder);
+      const stats = tryLstat(folder);
       if (!stats?.isDirectory() || (stats.mode & 0o700) === 0o700 || !isReachable(folder)) continue;
       await chmod(folder, stats.mode | 0o700).catch(() => {});
       closed.push([folder, stats.mode & 0o7777]);
@@ -100,7 +102,7 @@ class Restorer {
   #skip(path: string, why: string): false {
     this.plan.steps.delete(path);
     this.plan.leave(path, why);
-    this.#fellShort ||= this.#partOf(path) !== undefined;
+    this.#skippedGitStep ||= this.#partOf(path) !== undefined;
     return false;
   }
 
@@ -110,22 +112,25 @@ class Restorer {
     this.#skip(path, isFull ? 'holds other files' : messageOf(error));
   }
 
-  /** A path outside the working directory goes under its whole name. */
+  /** A path outside the working directory is rescued under its absolute path. */
   async #rescuePath(side: 'before' | 'replaced', path: string): Promise<string> {
-    const name = relative(this.plan.site.root, path);
+    const name = relative(this.plan.context.root, path);
     const copy = join(this.rescue, side, name.startsWith('../') ? path : name);
     await mkdir(dirname(copy), { recursive: true });
     await rm(copy, { force: true });
     return copy;
   }
 
-  /** Keeps the file that is about to go, since the user may have edited it while the turn ran. False if it has changed again. */
+  /**
+   * Saves the file that is about to be replaced or removed, since the user may have edited it while the turn ran.
+   * Returns false if it has changed since the plan was made.
+   */
   async #rescue(path: string, from: Item | undefined): Promise<boolean> {
-    const stats = statsOf(path);
+    const stats = tryLstat(path);
     if (!stats?.isFile()) return true;
-    // Making one hard link changes the stamp of the others, so only the size and the time of the content count.
-    const contentOf = (stamp: string) => stamp.split(':', 2).join();
-    if (!from || !('stamp' in from) || contentOf(from.stamp) !== contentOf(stampOf(stats))) return false;
+    // Making a hard link changes the ctime of the file's other links, so only the size and the mtime are compared.
+    const sizeAndMtime = (stamp: string) => stamp.split(':', 2).join();
+    if (!from || !('stamp' in from) || sizeAndMtime(from.stamp) !== sizeAndMtime(stampOf(stats))) return false;
     const copy = await this.#rescuePath('replaced', path);
     await link(path, copy).catch(() => cloneFile(path, copy));
     return true;
@@ -143,15 +148,15 @@ class Restorer {
     await replaceWithDraft(path, draft, async () => {
       if (to?.kind === 'link') await symlink(to.target, draft);
       if (to?.kind === 'file') {
-        await cloneFile(this.plan.site.store.pathOf(to.hash), draft);
+        await cloneFile(this.plan.context.store.pathOf(to.hash), draft);
         if ((await hashOfFile(draft)) !== to.hash) return this.#skip(path, COPY_IS_LOST);
-        // Without its own time, an index would vouch for a file that was edited just after it was staged.
+        // The index needs its old mtime, or git would miss an edit that was made just after a file was staged.
         if (this.#partOf(path) === 'index') await utimes(draft, new Date(), modifiedMsOf(to) / 1000);
         await flushFile(draft);
       }
       await this.#setAttributes(draft, to);
       // Beneath a folder that could not be read, a file may have been there all along.
-      const isThere = !from && to?.kind === 'file' && statsOf(path)?.isFile() && (await hashOfFile(path)) === to.hash;
+      const isThere = !from && to?.kind === 'file' && tryLstat(path)?.isFile() && (await hashOfFile(path)) === to.hash;
       if (isThere) this.plan.steps.delete(path);
       return !isThere && ((await this.#rescue(path, from)) || this.#skip(path, CHANGED_SINCE));
     });
@@ -164,8 +169,8 @@ class Restorer {
   }
 }
 
-/** Afterwards the plan holds what was done and what was left. Tells whether the undo is over, or is worth another try. */
-export async function carryOut(plan: Plan, rescue: string): Promise<boolean> {
+/** Updates the plan to show what was done and what was left. Returns false if an error makes another try worthwhile. */
+export async function executePlan(plan: Plan, rescue: string): Promise<boolean> {
   const restorer = new Restorer(plan, rescue);
   await restorer.run();
   return !restorer.failed;

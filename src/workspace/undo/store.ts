@@ -20,21 +20,21 @@ import { attempt, hashOf, refuseNewer } from '../../core/index.js';
 import { writeAtomically } from '../files/atomic-write.js';
 import { MB } from './items.js';
 
-/** The first format had no version. The second adds git's stores, and names paths absolutely. */
+/** The first format had no version number. The second adds git stores, and uses absolute paths. */
 const FORMAT = 2;
 const IDLE_MS = 30 * 24 * 3_600_000;
 const HASH_LENGTH = 32;
 export const MAX_READ_WHOLE_BYTES = 8 * MB;
 const OWNER_ONLY = { folder: 0o700, file: 0o600 };
 
-const namesIn = (folder: string) => readdir(folder).catch(() => []);
+const listNames = (folder: string) => readdir(folder).catch(() => []);
 
 async function removeIfOlder(path: string, time: number, by: 'mtimeMs' | 'ctimeMs' = 'mtimeMs'): Promise<void> {
   const stats = await stat(path).catch(() => undefined);
   if (stats && stats[by] < time) await rm(path, { recursive: true, force: true });
 }
 
-/** The same hash as `hashOf` gives, for a file of any size. */
+/** Returns the same hash as `save` does, for a file of any size. */
 export async function hashOfFile(path: string): Promise<string> {
   if (statSync(path).size <= MAX_READ_WHOLE_BYTES) return hashOf(readFileSync(path), HASH_LENGTH);
   const hash = createHash('sha256');
@@ -69,7 +69,7 @@ export class CheckpointStore {
     refuseNewer(this.read('format'), FORMAT, `The undo store of ${this.root}`);
   }
 
-  /** It holds copies of files such as .env, so it is closed to other users. */
+  /** The store holds copies of files such as .env, so other users cannot read it. */
   async create(): Promise<void> {
     this.requireReadable();
     mkdirSync(this.#contents, { recursive: true, mode: OWNER_ONLY.folder });
@@ -90,12 +90,12 @@ export class CheckpointStore {
     return new Set(await readdir(this.#contents));
   }
 
-  /** A path for passing use. If a crash leaves something there, `sweep` removes it. */
+  /** Returns a new temporary path. If a crash leaves something there, `sweep` removes it. */
   draft(): string {
     return this.pathOf(`draft-${randomUUID()}`);
   }
 
-  /** Returns the hash under which `load` finds it. */
+  /** Saves the content, and returns the hash under which `load` finds it. */
   save(bytes: Buffer): string {
     const hash = hashOf(bytes, HASH_LENGTH);
     const path = this.pathOf(hash);
@@ -109,7 +109,7 @@ export class CheckpointStore {
     return hash;
   }
 
-  /** Saves a file of any size. `link` takes no room, but shares the file's fate if it is overwritten. */
+  /** Saves a file of any size. With `link` the copy takes no room, but is lost if the file is overwritten in place. */
   async saveFile(path: string, how: 'copy' | 'link'): Promise<string> {
     const draft = this.draft();
     try {
@@ -129,39 +129,39 @@ export class CheckpointStore {
     return bytes && hashOf(bytes, HASH_LENGTH) === hash ? bytes : undefined;
   }
 
-  #documentOf(name: string): string {
+  #documentPath(name: string): string {
     return join(this.folder, `${name}.json`);
   }
 
-  /** Undefined if the document is missing or damaged. */
+  /** Returns undefined if the document is missing or damaged. */
   read<T>(name: string): T | undefined {
-    return attempt(() => JSON.parse(readFileSync(this.#documentOf(name), 'utf8')) as T);
+    return attempt(() => JSON.parse(readFileSync(this.#documentPath(name), 'utf8')) as T);
   }
 
   write(name: string, value: unknown): Promise<void> {
-    return writeAtomically(this.#documentOf(name), JSON.stringify(value));
+    return writeAtomically(this.#documentPath(name), JSON.stringify(value));
   }
 
   rename(from: string, to: string): Promise<void> {
-    return rename(this.#documentOf(from), this.#documentOf(to));
+    return rename(this.#documentPath(from), this.#documentPath(to));
   }
 
   remove(name: string): Promise<void> {
-    return rm(this.#documentOf(name), { force: true });
+    return rm(this.#documentPath(name), { force: true });
   }
 
   touch(name: string): void {
-    attempt(() => utimesSync(this.#documentOf(name), new Date(), new Date()));
+    attempt(() => utimesSync(this.#documentPath(name), new Date(), new Date()));
   }
 
   /** When the document was last written or touched, or 0 if it is missing. */
   touchedAt(name: string): number {
-    return statSync(this.#documentOf(name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    return statSync(this.#documentPath(name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   }
 
   /** The documents whose names start with `prefix`, in order. */
   async names(prefix: string): Promise<string[]> {
-    const names = (await namesIn(this.folder)).filter((name) => name.startsWith(prefix) && name.endsWith('.json'));
+    const names = (await listNames(this.folder)).filter((name) => name.startsWith(prefix) && name.endsWith('.json'));
     return names.map((name) => name.slice(0, -'.json'.length)).sort();
   }
 
@@ -170,18 +170,19 @@ export class CheckpointStore {
   }
 
   async removeRescues(prefix: string): Promise<void> {
-    for (const name of await namesIn(this.rescue))
+    for (const name of await listNames(this.rescue))
       if (name.startsWith(prefix)) await rm(join(this.rescue, name), { recursive: true, force: true });
   }
 
   /** Deletes the contents that are not `wanted` and were saved before `savedBefore`, and whatever has long gone unused. */
   async sweep(wanted: ReadonlySet<string>, savedBefore: number): Promise<void> {
-    for (const hash of await namesIn(this.#contents))
+    for (const hash of await listNames(this.#contents))
       if (!wanted.has(hash)) await removeIfOlder(this.pathOf(hash), savedBefore, 'ctimeMs');
-    for (const name of await namesIn(this.folder))
+    for (const name of await listNames(this.folder))
       if (name.endsWith('.tmp')) await removeIfOlder(join(this.folder, name), savedBefore);
-    for (const name of await namesIn(this.rescue)) await removeIfOlder(join(this.rescue, name), savedBefore - IDLE_MS);
-    for (const name of await namesIn(this.stores)) {
+    for (const name of await listNames(this.rescue))
+      await removeIfOlder(join(this.rescue, name), savedBefore - IDLE_MS);
+    for (const name of await listNames(this.stores)) {
       const other = join(this.stores, name);
       if (other !== this.folder && existsSync(join(other, 'contents')))
         await removeIfOlder(other, savedBefore - IDLE_MS);

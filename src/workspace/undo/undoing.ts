@@ -2,23 +2,23 @@
 import { relative } from 'node:path';
 import { byCodeUnit } from '../../core/index.js';
 import type { TurnChanges } from './changes.js';
-import type { Site } from './git-index.js';
+import type { UndoContext } from './git-index.js';
 import { gitStoreOf, labelOf } from './git-layout.js';
 import { revertGitStore } from './git-plan.js';
 import { Plan } from './plan.js';
 
-export { currentItem } from './plan.js';
-export { carryOut } from './restore.js';
+export { readCurrentItem } from './plan.js';
+export { executePlan } from './restore.js';
 
-/** `path` is from the working directory. In a git store it names a thing, as in `.git: branch main`. */
+/** `path` is relative to the working directory. In a git store it is a label, as in `.git: branch main`. */
 export type Undone = { path: string; inGit: boolean } & (
   | { did: 'restored' | 'removed' }
   | { did: 'left'; why: string }
 );
 
 /** `parts` are the records of one turn, the oldest first. */
-export async function planUndo(site: Site, parts: readonly TurnChanges[]): Promise<Plan> {
-  const plan = new Plan(site);
+export async function planUndo(context: UndoContext, parts: readonly TurnChanges[]): Promise<Plan> {
+  const plan = new Plan(context);
   plan.gitStores = parts.flatMap(({ gitStores = [] }) => gitStores.map(({ path }) => path)).sort(byCodeUnit);
   for (const { changes, gitStores = [] } of parts.toReversed()) {
     const own = gitStores.map(({ path }) => path).sort(byCodeUnit);
@@ -28,12 +28,12 @@ export async function planUndo(site: Site, parts: readonly TurnChanges[]): Promi
       await revertGitStore(plan, gitStore, inStore(gitStore.path), late);
     for (const change of inStore().toReversed()) await plan.revert(change);
   }
-  plan.settle();
+  plan.dropBlockedSteps();
   return plan;
 }
 
-export function describePlan({ site, steps, left, gitStores }: Plan): Undone[] {
-  const nameOf = (path: string) => relative(site.root, path) || '.';
+export function describePlan({ context, steps, left, gitStores }: Plan): Undone[] {
+  const nameOf = (path: string) => relative(context.root, path) || '.';
   const lines = new Map<string, Undone>();
   const add = (
     path: string,

@@ -1,13 +1,15 @@
-// A command in a shell of its own, so that all that happens in the shell is that command's doing.
+// Runs an observed command in a shell of its own, so that all that happens in the shell is that command's doing.
 import { messageOf } from '../../core/index.js';
 import type { Launch } from '../sandbox/sandbox.js';
 import { Command, type Exit } from './command.js';
 import { Shell } from './supervisor-client.js';
 
 export interface Observation {
-  /** A program to run around the sandbox, and so out of the command's reach. */
+  /** A program that is run around the sandbox, where the command cannot reach it. */
   wrapper: Launch['argv'] | undefined;
-  /** Called once no process of the command is left, and before anyone hears of its end. May return a note to show. */
+  /**
+   * This is called when no process of the command is left, before its end is reported. It may return a note to show.
+   */
   end(outcome: { code: number | undefined; wrapped: boolean }): Promise<string | undefined>;
 }
 
@@ -21,7 +23,7 @@ async function wrappedShell({ argv, env }: Launch, wrapper: Launch['argv']): Pro
   );
 }
 
-/** `launch` is known to start. Where the wrapper keeps it from starting, the command runs without the wrapper. */
+/** `launch` must be known to work. If the wrapper keeps it from starting, the command runs without the wrapper. */
 export async function startObserved(
   observer: Observer,
   launch: Launch,
