@@ -1,4 +1,4 @@
-// Output is bounded once, on entry, and is never trimmed again.
+// Cuts long output to size. Output is cut once, when it enters the context, and is never trimmed again.
 
 /** The end of an output usually says how it went, so it gets the larger share. */
 const HEAD_SHARE = 0.3;
@@ -7,7 +7,7 @@ const MAX_ROW_CHARS = 1000;
 
 const rowPattern = () => new RegExp(`[^\\n]{0,${MAX_ROW_CHARS - 1}}\\n|[^\\n]{1,${MAX_ROW_CHARS}}`, 'gu');
 
-/** Lines with their ends, long ones in pieces. Joined, they are the text. */
+/** Splits `text` into lines that keep their line ends, and a long line into several rows. No character is lost. */
 export const rowsOf = (text: string): string[] => text.match(rowPattern()) ?? [];
 
 /** How many of `rows`, from the first, fit in `chars`. */
@@ -17,7 +17,10 @@ export function rowsThatFit(rows: readonly string[], chars: number): number {
   return over < 0 ? rows.length : over;
 }
 
-/** `text`, or its head and tail with directions to the rest. `id` is unset for an agent that has no `recall`. */
+/**
+ * Returns `text` if it fits, or else its start and end with a note on how to read the rest. `id` is the call's id, and
+ * is undefined for an agent that has no `recall` tool.
+ */
 export function bounded(text: string, maxChars: number, id: string | undefined): string {
   if (text.length <= maxChars) return text;
   // The rows are counted rather than listed, since millions of short ones would take far more memory than the text.

@@ -1,4 +1,4 @@
-// Which messages a summary replaces. The summary itself is the agent's to ask for.
+// Decides which messages a summary replaces. The request for the summary is made in agent/prompt/compact.ts.
 import { CHARS_PER_TOKEN, clip, endOf, tokensIn } from '../core/index.js';
 import { type Rebase, textOf, type UserPart } from '../journal/index.js';
 import { type Context, callsIn, type Item, noteOf } from './context.js';
@@ -10,9 +10,9 @@ import { itemTokens, sum } from './size.js';
 export interface Compaction {
   /** What the model is asked to summarise: all of the context, or the longest prefix that fits. */
   shown: Context;
-  /** Items before this `seq` leave. */
+  /** Items before this `seq` are removed from the context. */
   before: number;
-  /** Their size. */
+  /** The size of the removed items. */
   tokens: number;
 }
 
@@ -24,13 +24,13 @@ function howManyFit(items: readonly Item[], tokens: number): number {
 }
 
 /**
- * `room` is what the messages of a summary request may take, and `keep` how much of the newest work stays as it is.
- * Undefined when no reply would leave, so that compacting again and again always ends.
+ * Chooses the items to summarise. The summary request's messages may take `room` tokens, and the newest `keep` tokens
+ * stay as they are. Returns undefined if no reply would be removed, so that repeated compaction always ends.
  */
 export function planCompaction(context: Context, room: number, keep: number): Compaction | undefined {
   const { items } = context;
   const shown = howManyFit(items, room);
-  // Whatever follows the newest tool calls has not been acted on, so it stays whatever its size.
+  // The model has not yet seen the results of its newest calls, so they and all that follows stay, however large.
   const newest = items.findLastIndex((item) => item.kind === 'round');
   const unseen = items[newest] && callsIn(items[newest]).length ? newest : newest + 1;
   const evicted = Math.min(shown, unseen, items.length - howManyFit(items.toReversed(), keep));
@@ -45,7 +45,7 @@ export function planCompaction(context: Context, room: number, keep: number): Co
 
 const holdsTask = (item: Item) => item.kind === 'user' && item.parts.some(({ type }) => type === 'task');
 
-/** All that precedes the current task, unless that is only an earlier summary. */
+/** Plans to summarise everything before the current task. Returns undefined if that holds no reply and no task. */
 export function earlierTurns(context: Context): Compaction | undefined {
   const items = context.items.slice(0, Math.max(0, context.items.findLastIndex(holdsTask)));
   const last = items.at(-1);
@@ -67,17 +67,20 @@ function outlineLines(item: Item): string[] {
   ];
 }
 
-/** Stands in for a summary that cannot be had: the newest of what was said and done, a line each. */
+/** A fallback for when no summary can be had: the most recent messages and calls, a line each, within `tokens`. */
 export function outlineOf({ shown }: Compaction, tokens: number): string {
   const outline = shown.items.flatMap(outlineLines).join('\n');
   return endOf(outline, tokens * CHARS_PER_TOKEN).toWellFormed();
 }
 
-/** Pinned results that outlive a summary take at most this share of the task's room, and this many tokens. */
+/** Pinned results that survive a summary take at most this share of `keep`, and at most `MAX_PINNED_TOKENS`. */
 const PINNED_SHARE = 0.25;
 const MAX_PINNED_TOKENS = 25_000;
 
-/** The notes survive as they are. So do the current task, if it takes at most `keep` tokens, and what is pinned and fits. */
+/**
+ * Builds the rebase that replaces the old items with `summary`. Context notes survive unchanged. The current task
+ * survives if it takes at most `keep` tokens, and pinned results survive as far as they fit.
+ */
 export function compactionRebase(
   context: Context,
   { before }: Compaction,

@@ -7,14 +7,14 @@ export interface Call extends ToolCall {
   inputChars: number;
   started?: boolean;
   result?: ToolResult;
-  /** The round in which a result that was based on this one was folded. */
+  /** The round in which a later result that was based on this call's result was folded. */
   releasedAt?: number;
 }
 
 interface Placed {
-  /** The journal entry that added it. */
+  /** The number of the journal entry that added the item. */
   seq: number;
-  /** How many replies there had been by its end. */
+  /** The number of replies so far, counting this item if it is a reply. */
   round: number;
 }
 
@@ -26,10 +26,11 @@ export interface UserMessage extends Placed {
 /** A reply with its results. They enter and leave the context together, so a call never parts from its result. */
 export interface Round extends Placed {
   kind: 'round';
-  /** How many replies had called tools by its end. */
+  /** The number of replies that have called tools so far, counting this one. */
   toolRound: number;
   parts: (Exclude<ReplyPart, ToolCall> | Call)[];
   reasoningTokens: number;
+  /** The folded lines that stand in for the calls that were folded. */
   digests: string[];
 }
 
@@ -40,9 +41,12 @@ export interface Context {
   items: Item[];
   rounds: number;
   toolRounds: number;
-  /** Items before this `seq` form the settled zone. */
+  /** Items before this `seq` form the settled zone: the older part of the prompt, which has its own cache entry. */
   settledBefore: number;
-  /** Until the next reply: where the settled zone ended before a rebase that left it as it was. */
+  /**
+   * Where the settled zone ended before the last rebase, or 0 if the rebase changed that zone. The cache entry there
+   * can still be read. The next reply clears this field.
+   */
   cachedBefore?: number;
 }
 
@@ -51,7 +55,7 @@ export const emptyContext = (): Context => ({ guides: '', items: [], rounds: 0, 
 export const callsIn = (item: Item): Call[] =>
   item.kind === 'round' ? item.parts.filter((part) => part.type === 'call') : [];
 
-/** Names a call by the journal entry of its reply and its place there. */
+/** Builds a call's id from the journal entry of its reply and its position in that reply. */
 const callId = (seq: number, index: number): string => (index === 0 ? `c${seq}` : `c${seq}.${index + 1}`);
 
 export function parseCallId(id: string): { seq: number; index: number } | undefined {
@@ -91,7 +95,7 @@ export function addRound(context: Context, seq: number, reply: readonly ReplyPar
   });
 }
 
-/** A provider refuses blank text, and reasoning that leads to nothing. */
+/** Whether the reply has a call or some text. Providers refuse a reply with only blank text or only reasoning. */
 export const saysSomething = ({ parts }: Round): boolean =>
   parts.some((part) => part.type === 'call' || (part.type === 'text' && part.text.trim()));
 
@@ -114,7 +118,7 @@ function folded(round: Round, fold: ReadonlySet<string>, dropReasoning: boolean)
   return { ...round, parts, digests, reasoningTokens: dropReasoning ? 0 : round.reasoningTokens };
 }
 
-/** The context after a rebase. The one given is left as it is. */
+/** Returns the context after a rebase, without changing the given context. */
 export function rebased(context: Context, rebase: Rebase): Context {
   const { evict, settledBefore } = rebase;
   const fold = new Set(rebase.fold);
@@ -127,7 +131,10 @@ export function rebased(context: Context, rebase: Rebase): Context {
   const items: Item[] = evict
     ? [{ kind: 'user', seq: evict.before - 1, round: context.rounds, parts: evict.parts }]
     : [];
-  /** The last item, if this rebase gave it digests: those of a following round with nothing else left join them. */
+  /**
+   * The previous round, if this rebase folded any of its calls. A following round that folding has left empty adds its
+   * folded lines to this round.
+   */
   let gathering: Round | undefined;
   for (const item of context.items) {
     if (evict && item.seq < evict.before) continue;

@@ -5,7 +5,7 @@ const DIGEST_LINE = /^\[folded c\d+(\.\d+)?: .*\]$/;
 
 export const digestOf = (id: string, what: string): string => `[folded ${id}: ${clip(what, MAX_DIGEST_CHARS)}]`;
 
-/** Whether `text` is nothing but digests: a model's imitation of a fold, in place of real content. */
+/** Whether `text` holds only folded lines. A model sometimes imitates them in place of real content. */
 export function isDigest(text: string): boolean {
   const lines = text.trim().split('\n', 100);
   return lines.every((line) => DIGEST_LINE.test(line.trim()));

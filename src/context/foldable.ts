@@ -1,4 +1,4 @@
-// What could leave the context, and since when. Whether that pays is decided in rebase.ts.
+// Finds what could be folded, and since which round. rebase.ts decides whether folding is worth its cost.
 import { tokensIn } from '../core/index.js';
 import type { View } from '../journal/index.js';
 import { type Context, callsIn, type Round } from './context.js';
@@ -7,15 +7,15 @@ import { callTokens } from './size.js';
 
 export interface FoldPolicy {
   folding: 'off' | 'superseded' | 'all';
-  /** What is still true in this many tool rounds stays in sight. */
+  /** Results from this many of the newest tool rounds are not folded unless a later result supersedes them. */
   recentRounds: number;
 }
 
 export interface Foldable {
-  /** The item that holds it, or 0 for the guides at the head. */
+  /** The `seq` of the item that holds the text, or 0 for the project guides at the start of the prompt. */
   seq: number;
   tokens: number;
-  /** The round after which it was no longer needed. */
+  /** The round after which the text was no longer needed. */
   since: number;
   what: { type: 'call'; id: string } | { type: 'section'; name: string } | { type: 'guides' } | { type: 'reasoning' };
 }
@@ -23,7 +23,10 @@ export interface Foldable {
 export const isRecent = (round: Round, context: Context, { recentRounds }: FoldPolicy): boolean =>
   round.toolRound > context.toolRounds - recentRounds;
 
-/** Edits shift lines, so a later stretch of a changed file may lack lines that a recent result still rightly shows. */
+/**
+ * Whether the `later` view supersedes the `earlier` one. Edits shift lines, so the same range of a changed file may
+ * lack lines that were shown before. A recent view therefore gives way only to a whole view or to the same version.
+ */
 function covers(later: View, earlier: View, recent: boolean): boolean {
   if (later.whole || earlier.to < earlier.from) return true;
   const spans = later.request === earlier.request || (later.from <= earlier.from && later.to >= earlier.to);
@@ -34,7 +37,7 @@ function foldableCalls(context: Context, policy: FoldPolicy, bindsReasoning: boo
   const found: Foldable[] = [];
   const roundOfToolRound = new Map<number, number>();
   const laterViews = new Map<string, { view: View; round: number }[]>();
-  /** For each call that a later result is based on: the round until which it must stay. */
+  /** For each call that a later result is based on, this holds the round until which the call must stay. */
   const heldUntil = new Map<string, number>();
 
   for (const item of context.items.toReversed()) {
@@ -51,7 +54,7 @@ function foldableCalls(context: Context, policy: FoldPolicy, bindsReasoning: boo
       const { view, basedOn, digest, pinned } = call.result ?? {};
       if (digest === undefined || pinned) continue;
       const later = view ? (laterViews.get(view.subject) ?? []) : [];
-      // The newest round has not been seen yet, whatever it repeats.
+      // The model has not seen the newest round's results yet, so nothing supersedes them.
       const supersededAt =
         (view && item.round < context.rounds && later.findLast((other) => covers(other.view, view, recent))?.round) ||
         Infinity;

@@ -2,7 +2,7 @@
 import type { Sections } from '../journal/index.js';
 import type { Context, Item } from './context.js';
 
-/** The section that carries changed project guides until a rebase can put them at the head. */
+/** The section that carries changed project guides until a rebase can move them to the start of the prompt. */
 export const GUIDES = 'guides';
 
 export const sectionsIn = (item: Item): Sections =>
@@ -11,7 +11,7 @@ export const sectionsIn = (item: Item): Sections =>
     ...(item.kind === 'user' ? item.parts.map((part) => (part.type === 'note' ? part.sections : {})) : []),
   );
 
-/** The newest text of each section. */
+/** Returns the newest text of each section of the context notes in `items`. */
 export function notedIn(items: readonly Item[]): Sections {
   const noted: Sections = {};
   for (const item of items) if (item.kind === 'user') Object.assign(noted, sectionsIn(item));
@@ -19,8 +19,8 @@ export function notedIn(items: readonly Item[]): Sections {
 }
 
 /**
- * The sections of `wanted` that the model has not been told. One that is empty has nothing to say,
- * unless it takes back an earlier one.
+ * Returns the sections of `wanted` that the model has not been told yet. An empty section is left out, unless it
+ * withdraws an earlier text.
  */
 export function changedSections(context: Context, wanted: Sections): Sections {
   const noted: Sections = { [GUIDES]: context.guides, ...notedIn(context.items) };

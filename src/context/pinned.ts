@@ -1,10 +1,10 @@
-// What becomes of pinned results, such as loaded skills, when a summary replaces their messages.
+// Carries pinned results, such as loaded skills, over a compaction that removes their messages.
 import { tokensIn } from '../core/index.js';
 import type { Sections } from '../journal/index.js';
 import { callsIn, type Item } from './context.js';
 import { notedIn } from './notes.js';
 
-/** A carried result becomes a section of the context note, named by this and its subject. */
+/** A carried result becomes a section of the context note. Its name is this prefix and the result's subject. */
 const PINNED = 'pinned ';
 
 export const isCarried = (section: string): boolean => section.startsWith(PINNED);
@@ -12,7 +12,7 @@ export const isCarried = (section: string): boolean => section.startsWith(PINNED
 const pinnedIn = (items: readonly Item[]) =>
   items.flatMap(callsIn).flatMap(({ result }) => (result?.pinned && result.view ? { ...result, ...result.view } : []));
 
-/** Carries the newest that fit in `tokens`, and names the rest. */
+/** Returns the newest pinned results that fit in `tokens` as sections, and the subjects of the others as `lost`. */
 export function carryPinned(
   evicted: readonly Item[],
   kept: readonly Item[],

@@ -1,11 +1,11 @@
-// The prefix check: does this request, as it really went out, extend the one before?
+// Checks that each request, as it was really sent, starts with the previous request, so that the cache serves it.
 import type { BlockPrint, PrefixBreak, PrefixRecord, RebaseReason } from '../journal/index.js';
 import { sum } from './size.js';
 
 export interface LastRequest {
   blocks: BlockPrint[];
   inputTokens: number;
-  /** The rebase since then, if there was one. */
+  /** The reason for the rebase that followed this request, if there was one. */
   rebase?: RebaseReason;
   /** Where the system prompt began to differ, if it was replaced. */
   systemChange?: string;
@@ -22,7 +22,10 @@ const REASONS: Record<RebaseReason, string> = {
   profile: 'the profile differs from that of the previous turn',
 };
 
-/** A profile that changes between turns is what a volatile prompt looks like, and a fold explains only messages. */
+/**
+ * Whether the rebase explains a change at `where`. Folding and compaction explain only changes to messages. A changed
+ * profile explains nothing, since that is how an unstable system prompt shows itself.
+ */
 function isPlanned(rebase: RebaseReason | undefined, where: string): boolean {
   if (rebase === undefined || rebase === 'profile') return false;
   return rebase === 'model' || rebase === 'upgrade' || where.startsWith('messages');

@@ -1,8 +1,8 @@
 // When to fold: the rent-or-buy rule.
 //
-// Dead text costs a cache read every round: that is rent. Removing it forfeits the cache from there on, and what
-// follows must be written again: that is the purchase. Buying once the rent paid equals the price never costs more
-// than twice what hindsight would have chosen, and needs to know nothing about the work.
+// Text that is no longer needed costs a cache read every round: that is the rent. Removing it loses the cache from that
+// point on, so what follows must be written again: that is the price of buying. Buying once the rent paid equals the
+// price costs at most twice the best choice in hindsight, and needs no knowledge of the work.
 import type { Rebase, RebaseReason } from '../journal/index.js';
 import type { Rates } from '../model/index.js';
 import { type Context, callsIn } from './context.js';
@@ -38,7 +38,10 @@ export function foldEverything(reason: RebaseReason, context: Context, terms: Fo
   return rebaseOf(reason, foldablesIn(context, terms, terms.bindsReasoning), context, terms);
 }
 
-/** Reasoning that a rebase would strip while the model still works from it. It is priced as if thought again. */
+/**
+ * Counts the tokens of recent reasoning that a rebase would strip while the model still relies on it. They are priced
+ * as output, as if the model had to think them again.
+ */
 function liveReasoning(context: Context, terms: FoldTerms): number {
   if (!terms.bindsReasoning) return 0;
   const turnStart = context.items.findLastIndex(
@@ -49,7 +52,7 @@ function liveReasoning(context: Context, terms: FoldTerms): number {
   );
 }
 
-/** The rebase that has become worth its price, if one has. `cold` says that the cache has expired. */
+/** Returns a rebase if the rent paid has reached its price. `cold` is true when the cache has expired. */
 export function rebaseIfItPays(context: Context, terms: FoldTerms, rates: Rates, cold: boolean): Rebase | undefined {
   const all = foldablesIn(context, terms, terms.bindsReasoning);
   if (all.length === 0) return undefined;
@@ -72,7 +75,8 @@ export function rebaseIfItPays(context: Context, terms: FoldTerms, rates: Rates,
     );
   };
 
-  // Two cache entries are known to be alive behind the live zone: the head, and the end of the settled zone.
+  // Two earlier cache entries are known to be alive: at the start of the messages, and at the end of the settled zone.
+  // So there are two choices: fold everything, or fold only what follows the settled zone.
   const live = all.filter(({ seq }) => seq >= context.settledBefore);
   const liveMargin = live.length ? rentOf(live) - priceOf(live, context.settledBefore) : -Infinity;
   const fullMargin = rentOf(all) - priceOf(all, 0);
@@ -80,7 +84,7 @@ export function rebaseIfItPays(context: Context, terms: FoldTerms, rates: Rates,
   return rebaseOf(cold ? 'cold' : 'rent', fullMargin >= liveMargin ? all : live, context, terms);
 }
 
-/** Adds to `rebase` every result that is based on one which will be out of sight. */
+/** Extends `rebase` to fold every result that is based on a result which the rebase removes. */
 export function withDependents(rebase: Rebase, context: Context): Rebase {
   const gone = new Set(rebase.fold);
   const fold = [...rebase.fold];
@@ -95,7 +99,10 @@ export function withDependents(rebase: Rebase, context: Context): Rebase {
   return { ...rebase, fold };
 }
 
-/** The very last resort, when even the newest results do not fit: folds the largest until `excess` tokens are gone. */
+/**
+ * Folds the largest calls until `excess` tokens are gone. This is the last resort, when even the newest results do not
+ * fit.
+ */
 export function foldLargest(context: Context, terms: FoldTerms, excess: number): Rebase | undefined {
   const fold: string[] = [];
   let saved = 0;

@@ -1,4 +1,4 @@
-// The context as a prompt. The same context always gives the same bytes.
+// Renders the context as a prompt. The same context always gives the same bytes.
 import type { Setup, UserPart } from '../journal/index.js';
 import type { Message, Prompt, UserBlock } from '../model/index.js';
 import { type Context, callsIn, type Round, saysSomething } from './context.js';
@@ -11,16 +11,17 @@ function answersTo(round: Round): UserBlock[] {
   const results = callsIn(round).flatMap(({ wireId, name, result }): UserBlock[] =>
     result ? [{ type: 'result', wireId, name, text: result.text, isError: result.isError, image: result.image }] : [],
   );
-  // Digests stand on the user's side, where a model will not take them for a way to write a call.
+  // Folded lines go in the user's message, so that the model does not mistake them for a way to write a call.
   return round.digests.length ? [...results, { type: 'text', text: round.digests.join('\n') }] : results;
 }
 
-/** With their results, more calls than this put the previous request's end out of a mark's reach. */
+/** More calls than this, with their results, put the previous request's end too far back for a cache mark to find. */
 const MAX_CALLS_IN_REACH = 8;
 
 /**
- * A mark finds only cache entries within twenty blocks before it. When the entry that this request should read lies
- * further back than that, it gets a mark of its own, in place of the guides', since there can be only four.
+ * Returns the `seq` before which an extra cache mark is needed, or 0. A mark finds only cache entries within twenty
+ * blocks before it, so an entry further back needs its own mark. That mark replaces the one on the guides, since a
+ * request may have only four.
  */
 function bridgeOf(context: Context): number {
   if (context.cachedBefore !== undefined) return context.cachedBefore;

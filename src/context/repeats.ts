@@ -1,4 +1,4 @@
-// Cheaper than folding a repeated read is never sending it.
+// Answers a repeated read with "unchanged" or a diff, which is cheaper than sending it again and folding it later.
 import { linesOf } from '../core/index.js';
 import type { View } from '../journal/index.js';
 import { type Call, type Context, callsIn } from './context.js';
@@ -9,10 +9,10 @@ const UNCHANGED = 'Unchanged since';
 /** Beyond this many changed lines a diff is slow to find and hard to follow. */
 const MAX_EDITS = 400;
 
-/** An earlier copy of the same stretch that is still in sight, whole or as a whole copy and later changes. */
+/** An earlier read of the same range that is still in the context, as a full copy or as a diff against a full copy. */
 export interface EarlierCopy {
   call: Call;
-  /** The changes that the model already has to apply to the whole copy. */
+  /** The total length of the diffs that the model already has to apply to the full copy. */
   changeChars: number;
 }
 
@@ -21,7 +21,7 @@ export function earlierCopyOf(context: Context, view: View): EarlierCopy | undef
   const isSame = ({ result }: Call) => result?.view?.subject === view.subject && result.view.request === view.request;
   const copies = rounds.slice(0, -1).flatMap(callsIn).filter(isSame);
 
-  // To ask again straight after a short answer, with nothing changed, is to ask for the whole text.
+  // A model that asks again straight after a short answer, with nothing changed, wants the whole text.
   const justNow = rounds.slice(-2, -1).flatMap(callsIn).findLast(isSame)?.result;
   if (justNow?.basedOn && justNow.view?.version === view.version) return undefined;
 
@@ -31,7 +31,7 @@ export function earlierCopyOf(context: Context, view: View): EarlierCopy | undef
   return call && { call, changeChars: sum(changes, ({ result }) => result?.text.length ?? 0) };
 }
 
-/** What to say instead of `text`, or undefined when the whole of it serves better. */
+/** Returns "unchanged" or a diff to send in place of `text`, or undefined if the whole text serves better. */
 export async function shortAnswer(
   id: string,
   text: string,

@@ -4,9 +4,9 @@ import type { Setup } from '../journal/index.js';
 import { type Call, type Context, type Item, saysSomething } from './context.js';
 import { textOfPart } from './render.js';
 
-/** What a provider wraps around each block. */
+/** The tokens that a provider adds around each block. */
 const FRAME_TOKENS = 8;
-/** Providers scale images down to about this. */
+/** Providers scale an image down to about this many tokens. */
 const IMAGE_TOKENS = 1600;
 
 export const sum = <T>(values: readonly T[], of: (value: T) => number): number =>
@@ -33,7 +33,7 @@ export function itemTokens(item: Item): number {
   );
 }
 
-/** The tools, the system prompt and the guides. */
+/** Estimates the tokens of the tools, the system prompt and the project guides. */
 export function headTokens({ tools, system }: Setup, { guides }: Context): number {
   return tokensIn(JSON.stringify(tools).length) + blockTokens(system.length) + blockTokens(guides.length);
 }
@@ -47,7 +47,10 @@ export interface Measure {
   actual: number;
 }
 
-/** Corrects an estimate by the last measure: what was measured counts as measured, and only the rest is guessed. */
+/**
+ * Corrects an estimate by the last measurement. If the prompt has grown, only the growth is estimated. If it has
+ * shrunk, the estimate is scaled by the measured ratio.
+ */
 export function corrected(estimate: number, measure: Measure | undefined): number {
   if (!measure) return estimate;
   return estimate >= measure.estimate

@@ -5,11 +5,11 @@ import type { ModelRequest, ModelSettings, ReasoningEffort } from './model.js';
 
 export interface Dialect {
   options(request: ModelRequest): SharedV3ProviderOptions;
-  /** Put on the block that ends a zone. */
+  /** The cache mark, which is put on each block that should end a cache entry. */
   mark?: SharedV3ProviderOptions;
   /** Whether the request's last block needs the mark too. */
   marksEnd?: boolean;
-  /** What turns a request into a renewal of its cache entry. */
+  /** The options that turn a request into a renewal of its cache entry. */
   renewal?: { maxOutputTokens?: number; options?: SharedV3ProviderOptions };
   cacheLifetimeMs?: number;
   /** Usual cache prices as multiples of the input price, for a model whose own are unknown. */
@@ -18,6 +18,7 @@ export interface Dialect {
   /** Whether `cacheWrite` is for an entry with the longer lifetime, which price lists do not give. */
   longWrites?: boolean;
   maxOutputTokens: number;
+  /** Whether reasoning is signed over all that precedes it, so that any rebase must strip it. */
   bindsReasoning?: boolean;
   /** Chat completions take images only from the user, and would read one in a result as base64 text. */
   imagesFollowResults?: boolean;
@@ -40,7 +41,7 @@ const claudeVersion = (id: string) => versionOf(id, /claude-(?:[a-z]+-)?/);
 
 const atMostHigh = (effort: ReasoningEffort) => (effort === 'xhigh' || effort === 'max' ? 'high' : effort);
 
-/** What holds for Claude wherever it is hosted. */
+/** Returns the settings that apply to Claude on every host. */
 function claude(id: string, { cache, reasoningEffort }: ModelSettings) {
   const version = claudeVersion(id);
   let thinking: { type: 'disabled' | 'adaptive' | 'enabled'; budgetTokens?: number } | undefined;
@@ -108,7 +109,8 @@ function openai(id: string, { cache, reasoningEffort }: ModelSettings, key: stri
   const traits = { cacheRead: 0.1, looseTools: true, maxOutputTokens: reasons ? DEFAULT_OUTPUT_TOKENS : 16_384 };
 
   if (version < 5.6) {
-    // Here the key steers routing, and one key for many busy conversations would spill to cold machines.
+    // For these models the cache key steers routing. One key shared by many busy conversations would overflow to
+    // machines that lack the cache.
     const promptCacheRetention = cache === '1h' && version >= 4.1 ? '24h' : undefined;
     return {
       ...traits,
@@ -169,7 +171,7 @@ function openrouter(id: string, settings: ModelSettings): Dialect {
   return { ...traits, ...common, mark: settings.cache === 'off' ? undefined : mark };
 }
 
-/** A server that the user runs: its cache is automatic, and reading it is free. */
+/** The dialect of a server that the user runs. Its cache is automatic and free to read. */
 function selfHosted({ reasoningEffort: effort }: ModelSettings): Dialect {
   const reasoningEffort = effort === 'off' ? 'none' : effort && atMostHigh(effort);
   return { ...plain(), cacheRead: 0, options: () => ({ openaiCompatible: { reasoningEffort } }) };

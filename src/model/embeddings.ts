@@ -1,4 +1,4 @@
-// From an embedding model's name, or an AI SDK embedding model, to a function from texts to vectors.
+// Turns an embedding model's name, or an AI SDK embedding model, into a function from texts to vectors.
 import type { EmbeddingModelV3 } from '@ai-sdk/provider';
 import { type Env, LonghaulError, messageOf } from '../core/index.js';
 import { credentialsOf, PROVIDERS } from './providers.js';

@@ -1,4 +1,4 @@
-// What a provider's error means for the run.
+// Classifies a provider's error, which decides whether the request is retried.
 import { clip, codeOf, field, messageOf, sentence } from '../core/index.js';
 import type { Failure } from './model.js';
 
@@ -6,7 +6,7 @@ const OVERFLOW =
   /prompt is too long|input is too long|context_length_exceeded|exceeds? the (available )?context (window|size)|maximum context length|input token count.*exceeds|exceed context limit|request_too_large|context length is only \d|greater than the context length|maximum prompt length is \d|reduce the length of the messages|prompt too long|longer than the model's context length|no user query found in messages/i;
 const WINDOW =
   /(?:> |maximum (?:context|prompt) length is |context length is only |tokens allowed \(|context size \(|"n_ctx":\s*)(\d{3,})/;
-/** These come with a status that is usually worth retrying, but waiting does not cure them. */
+/** These errors come with a status that is usually worth retrying, but waiting does not cure them. */
 const OUT_OF_MONEY = /insufficient_quota|spend_limit|credit balance|billing_hard_limit/i;
 /** OpenAI's 429 for one request that is larger than a whole minute's allowance. */
 const OVER_ALLOWANCE = /request too large/i;
@@ -15,12 +15,12 @@ const STATUS_TEXT = /^[\w' -]{0,40}$/;
 /** The request never reached an HTTP server: there was no such host, no connection, or no agreement on TLS. */
 const NOBODY_THERE =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENETDOWN|EHOSTUNREACH|EHOSTDOWN|EADDRNOTAVAIL|UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|^UNABLE_TO_VERIFY/;
-/** A server that gives these does not speak the API at all. */
+/** A server that answers with one of these statuses does not implement the API at all. */
 const NOT_IMPLEMENTED = [501, 505];
 /** The types and codes with which providers blame the request. Inside a stream they stand in for a status. */
 const BAD_REQUEST =
   /^(invalid_(request|prompt|api_key|argument|image)|(authentication|permission|billing|not_found)_error|bad_?request|model_not_found|permission_denied|unauthenticated|content_(filter|policy))/i;
-/** Some providers give a passing fault the type of a bad request, and tell the two apart by the code. */
+/** Some providers give a temporary fault the type of a bad request, and only its code shows the difference. */
 const BUSY = /rate_limit|overloaded|server_error|timeout/i;
 const OUR_OWN_FAULT =
   /^AI_(InvalidArgument|InvalidPrompt|UnsupportedFunctionality|LoadAPIKey|LoadSetting|NoSuchModel)Error$/;
@@ -66,7 +66,7 @@ function parsed(body: string): unknown {
   }
 }
 
-/** Each SDK keeps the provider's own error in a different place. */
+/** Whether the provider says that the request was at fault. Each SDK keeps the provider's error in another place. */
 function blamesRequest(error: unknown, body: string): boolean {
   const names = [error, field(error, 'data'), parsed(body)]
     .flatMap((holder) => [holder, field(holder, 'error'), field(holder, 'response', 'error')])
@@ -74,7 +74,10 @@ function blamesRequest(error: unknown, body: string): boolean {
   return names.some((name) => BAD_REQUEST.test(name)) && !names.some((name) => BUSY.test(name));
 }
 
-/** The SDK gives only the status text for a body of a shape that it does not know. A web page says no more than that. */
+/**
+ * Finds the provider's own explanation of an error. The SDK gives only the status text for a body that it cannot parse,
+ * so the body is read here, unless it is a web page, which would add nothing.
+ */
 function explanationOf(error: unknown, body: string): string {
   // The SDK reports only that it could not process a successful response.
   if (field(error, 'statusCode') === 200 && field(error, 'cause'))
@@ -126,7 +129,7 @@ export function failureOf(error: unknown, now: number): Failure {
       ? !blamesRequest(error, body)
       : (status > 500 && !NOT_IMPLEMENTED.includes(status)) || [408, 409, 429].includes(status);
   if (advice === 'false' || (advice !== 'true' && !passing)) return failure('refused');
-  // OpenAI's response was begun and then failed, for another reason than load.
+  // OpenAI began the response and then failed it, for a reason other than load.
   if (status === 500 && field(error, 'data', 'type') === 'response.failed')
     return failure('incomplete', { message: `The response failed: ${told}`, partial: { usage: null } });
   // With no status the request may well have been served, and charged for.

@@ -1,4 +1,4 @@
-// Why a reply ended. Only a reason that is known to be good lets it stand.
+// Works out why a reply ended. A reply is accepted only if its finish reason is a known one.
 import type { LanguageModelV3FinishReason } from '@ai-sdk/provider';
 import { clip, field } from '../core/index.js';
 import type { Finish } from '../journal/index.js';
@@ -6,7 +6,10 @@ import type { Finish } from '../journal/index.js';
 /** `calls` is a reply that stopped so that its tool calls can run. */
 type Meaning = Finish | 'calls';
 
-/** Gateways often pass on the upstream server's own word. Of several meanings, the first in this list counts. */
+/**
+ * The finish reasons, by meaning. Gateways often pass on the upstream server's own word. If a stream gives several
+ * reasons, the one that comes first in this list counts.
+ */
 const REASONS: [Meaning, string[]][] = [
   [
     'refusal',
@@ -34,7 +37,10 @@ const UNIFIED: Partial<Record<LanguageModelV3FinishReason['unified'], string>> =
   'content-filter': 'content_filter',
 };
 
-/** Words with which an upstream server says that it broke off. Servers have too many words for a good end to list those. */
+/**
+ * Matches the reasons with which an upstream server says that it broke off. The bad reasons are listed because servers
+ * have too many words for a normal end.
+ */
 const BROKE_OFF =
   /error|fail|malformed|abort|cancel|time_?out|incomplete|insufficient|unexpected|too_many|missing|block|^(other|language|spii)$|^image_/i;
 
@@ -46,12 +52,12 @@ const isGoodEnd = (reason: string) => meaningOf(reason) === 'stop' || meaningOf(
 const isGiven = (reason: unknown): reason is string => typeof reason === 'string' && !['', 'null'].includes(reason);
 
 /**
- * The reason that one event of a stream gives. The SDKs keep only the last reason of a chat stream, and take any OpenAI
- * response for complete unless it names a reason.
+ * Reads the finish reason from one raw event of a stream. The SDKs are not enough: they keep only the last reason of a
+ * chat stream, and treat any OpenAI response as complete unless it names a reason.
  */
 export function reasonIn(event: unknown): string | undefined {
   const reason = field(event, 'choices', 0, 'finish_reason');
-  // OpenRouter reports a good end for many a bad one, and gives the upstream server's word beside it.
+  // OpenRouter often reports a normal end for a failed reply, but gives the upstream server's reason beside it.
   const native = field(event, 'choices', 0, 'native_finish_reason');
   const nativeIsBad = isGiven(native) && (isKnown(native) ? !isGoodEnd(native) : BROKE_OFF.test(native));
   if (isGiven(reason)) return nativeIsBad && isGoodEnd(reason) ? native : reason;
@@ -63,20 +69,23 @@ export function reasonIn(event: unknown): string | undefined {
   return isGiven(detail) ? detail : 'incomplete';
 }
 
-/** The error that one event of a stream carries. The SDKs overlook one that comes with a choice. */
+/** Reads the error from one raw event of a stream. The SDKs overlook an error that comes with a choice. */
 export const errorIn = (event: unknown): unknown =>
   [field(event, 'choices', 0, 'error'), field(event, 'error')].find(
     (error) => isGiven(error) || field(error, 'message') || field(error, 'code'),
   );
 
-/** The reason that the SDK reports. Its own reading is trusted for a word that only it knows. */
+/** Reads the finish reason that the SDK reports. The SDK's interpretation is trusted for words that only it knows. */
 export function reasonOf({ unified, raw }: LanguageModelV3FinishReason): string | undefined {
   if (raw === 'pause_turn') return raw;
   if (unified === 'error') return isGiven(raw) && !isKnown(raw) ? raw : 'error';
   return UNIFIED[unified] ?? (isGiven(raw) ? raw : undefined);
 }
 
-/** How the reply ended, or why it cannot stand. `calls` counts the tool calls that were begun and that arrived whole. */
+/**
+ * Returns how the reply ended, or why it cannot be accepted. `calls` counts the tool calls that were begun, and those
+ * that arrived whole.
+ */
 export function finishOf(
   reasons: readonly string[],
   calls: { begun: number; whole: number },

@@ -1,4 +1,5 @@
-// A server that the user runs has the window that it was started with, whatever the model could take. So it is asked.
+// Asks a local server for its context window. The window is set when the server starts, and may be much smaller than
+// the model allows.
 import { field } from '../core/index.js';
 import type { ServedWindow } from './model.js';
 
@@ -27,13 +28,15 @@ export class LocalServer {
     if (provider === 'ollama' || new URL(connection.baseURL).port === OLLAMA_PORT) this.#kind = 'ollama';
   }
 
-  /** Tells the server by its response, where it is reached under another provider's name. */
+  /** Recognises the kind of server from a response, for when it is reached under another provider's name. */
   recognise(headers: Record<string, string> | undefined, event: unknown): void {
     if (field(event, 'system_fingerprint') === 'fp_ollama') this.#kind ??= 'ollama';
     if (headers?.server === 'llama.cpp') this.#kind ??= 'llama.cpp';
   }
 
-  /** Ollama loads a model again, perhaps with another window, whenever a client asks for one. So it is asked every time. */
+  /**
+   * Updates `window`. Ollama is asked every time, since any client can make it reload the model with another window.
+   */
   async askWindow(): Promise<void> {
     const kind = this.#kind;
     if (!kind || (this.window && kind === 'llama.cpp')) return;
@@ -45,7 +48,7 @@ export class LocalServer {
       this.window = { tokens, truncates: kind === 'ollama', remedy: REMEDIES[kind] };
   }
 
-  /** The window of the loaded model, or else the one that its Modelfile sets. The most that it could take is no guide. */
+  /** Returns the window of the loaded model, or else the one in its Modelfile. The model's maximum is no guide. */
   async #ollamaWindow(): Promise<unknown> {
     const { id } = this.connection;
     const models = field(await this.#ask('/api/ps'), 'models');
@@ -59,7 +62,7 @@ export class LocalServer {
     return Number(/^num_ctx\s+(\d+)/m.exec(String(parameters))?.[1]);
   }
 
-  /** Undefined if the server does not say, since the model's own request will meet and report any real fault. */
+  /** Returns undefined on any failure, since the model's own request will meet and report a real fault. */
   async #ask(path: string, body?: object): Promise<unknown> {
     const { baseURL, apiKey, fetch } = this.connection;
     try {

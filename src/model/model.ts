@@ -1,4 +1,4 @@
-// The one interface behind which every provider stands.
+// The `Model` interface, which every provider is used through.
 import {
   type BlockPrint,
   type Finish,
@@ -14,12 +14,12 @@ export type ReasoningEffort = 'off' | 'low' | 'medium' | 'high' | 'xhigh' | 'max
 
 export interface ModelSettings {
   cache: CachePolicy;
-  /** Unset leaves reasoning on, at the provider's own level. */
+  /** If this is unset, reasoning stays on at the provider's own level. */
   reasoningEffort?: ReasoningEffort;
   maxOutputTokens?: number;
 }
 
-/** `mark` ends a zone that is worth a cache entry of its own. The last block needs none. */
+/** `mark` asks for a cache entry that ends at this block. The request's last block needs no mark. */
 export type UserBlock = { mark?: boolean } & (
   | { type: 'text'; text: string }
   | { type: 'result'; wireId: string; name: string; text: string; isError: boolean; image?: Image }
@@ -50,41 +50,44 @@ export interface Reply extends Metering {
   parts: ReplyPart[];
   finish: Finish;
   reasoningTokens: number;
-  /** The request as it really went out. */
+  /** The hashes of the request's blocks as they were really sent, for the prefix check. */
   sent: BlockPrint[];
 }
 
 export interface Failure {
   type: 'failure';
   /**
-   * `unreachable` is an address that has never answered. An `incomplete` reply ended without a good reason, and an
-   * `endless` one was cut off here.
+   * `unreachable` means that the address has never answered. An `incomplete` reply ended without a valid finish reason.
+   * An `endless` reply ran far past its output limit, and Longhaul cut it off.
    */
   kind: 'transient' | 'unreachable' | 'incomplete' | 'endless' | 'overflow' | 'refused' | 'aborted';
   message: string;
   retryAfterMs?: number;
-  /** Set when the provider's words suggest that it cannot take the request's images. */
+  /** True if the provider's message suggests that it cannot take the request's images. */
   blamesImage?: boolean;
   /** The window's size, where an overflow error gives it. */
   windowTokens?: number;
-  /** Present when the provider may have charged for the attempt. `streamedChars` is set unless its count is final. */
+  /**
+   * This is present if the provider may have charged for the attempt. `streamedChars` is the length of what arrived,
+   * and is left out if the provider's count of tokens is final.
+   */
   partial?: Metering & { streamedChars?: number };
 }
 
 export interface SendOptions {
   signal: AbortSignal;
-  /** The provider has begun to answer. */
+  /** Called when the provider begins to answer. */
   onBegin?: () => void;
-  /** The deltas add up to `shownTextOf` the reply. */
+  /** Called with each piece of text. Joined, the pieces are the reply's text as a reader is shown it. */
   onText?: (delta: string) => void;
-  /** The provider has sent only pings for a long time. */
+  /** Called when the provider has sent only pings for a long time. */
   onQuiet?: (message: string) => void;
 }
 
 /** The window that a server says it has given to the model. */
 export interface ServedWindow {
   tokens: number;
-  /** Whether the server drops the start of a longer prompt, where others refuse it. */
+  /** Whether the server drops the start of a prompt that is too long, instead of refusing it. */
   truncates: boolean;
   /** How the user can enlarge it. */
   remedy: string;
@@ -96,22 +99,22 @@ export interface Model {
   /** `PROVIDER/ID`, or a name in the runtime's registry. */
   readonly name: string;
   readonly contextWindow: number | undefined;
-  /** It may become known, or change, with any reply. */
+  /** The window that a local server reports. It may become known, or change, with any reply. */
   readonly servedWindow: ServedWindow | undefined;
-  /** Whether it is the test kit's model, whose counts are whatever its script says. */
+  /** Whether this is a `scriptedModel`, whose token counts are whatever its script says. */
   readonly isScripted: boolean;
-  /** How long an outage is waited out. */
+  /** How long a failing request is retried during an outage. */
   readonly patienceMs: number;
   readonly maxOutputTokens: number;
   /** Whether reasoning is signed over all that precedes it, so that any rebase must strip it. */
   readonly bindsReasoning: boolean;
   /** How long an unused cache entry lives. Zero when nothing is cached, undefined when the provider does not say. */
   readonly cacheLifetimeMs: number | undefined;
-  /** Undefined for a model with no known price. */
+  /** Returns undefined for a model with no known price. */
   rates(inputTokens: number): Rates | undefined;
-  /** The rates, or for an unpriced model its vendor's usual ratios: fit to compare, not to bill. */
+  /** Returns the rates or, for an unpriced model, its vendor's usual ratios. Use them to compare costs, not to bill. */
   relativeRates(inputTokens: number): Rates;
-  /** Makes one attempt. Retries are the caller's, since each is journalled and counts against the budget. */
+  /** Makes one attempt. The caller retries, since each attempt is journalled and counts against the budget. */
   send(request: ModelRequest, options: SendOptions): Promise<Reply | Failure>;
   /** Renews the cache entry for `request` without generating output. */
   readonly renew?: (request: ModelRequest, signal: AbortSignal) => Promise<({ type: 'renewal' } & Metering) | Failure>;

@@ -32,7 +32,10 @@ export const reasoningDetails: MetadataExtractor = {
   },
 };
 
-/** The SDK puts a mark on a plain-text message itself, but OpenRouter reads marks from content blocks. */
+/**
+ * Moves cache marks into content blocks, where OpenRouter reads them. The SDK puts a plain-text message's mark on the
+ * message itself.
+ */
 export function marksIntoBlocks(body: Record<string, unknown>): Record<string, unknown> {
   const messages = (body.messages as Record<string, unknown>[]).map(({ cache_control, ...message }) =>
     cache_control ? { ...message, content: [{ type: 'text', text: message.content, cache_control }] } : message,

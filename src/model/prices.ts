@@ -17,7 +17,7 @@ export const priceSchema = perMillion.extend({
   above: perMillion.extend({ tokens: z.int().positive() }).optional(),
 });
 
-/** Dollars a million tokens. */
+/** A model's prices, in dollars per million tokens. */
 export type Price = z.infer<typeof priceSchema>;
 
 function gpt6(input: number, output: number): Price {
@@ -42,9 +42,10 @@ function tierAt(price: number | TieredPrices | undefined, tokens: number): numbe
   return typeof price === 'object' ? (price.tiers.findLast(({ start }) => tokens > start)?.price ?? price.base) : price;
 }
 
-/** The price package's name for who sells a model, or the address by which it knows them. */
+/** Identifies a provider to the price package, by its id there or by its address. */
 export type Seller = { providerId: string } | { providerApiUrl: string };
 
+/** Returns the prices that the user gave or that `RECENT` lists. They take precedence over the price package. */
 export function ownPrices(
   name: string,
   modelId: string,
@@ -84,7 +85,9 @@ export async function listedPrices(modelId: string, seller: Seller, now: number)
   return { contextWindow: found.model.context_window, tiers };
 }
 
-/** A list with no price for cache reads gives no discount on them. */
+/**
+ * Returns the rates for a prompt of this size. If the list has no price for cache reads, they cost as much as input.
+ */
 export function ratesOf({ tiers }: PriceList, dialect: Dialect, inputTokens: number): Rates | undefined {
   const tier = tiers.findLast(({ above }) => inputTokens > above) ?? tiers[0];
   if (!tier) return undefined;

@@ -12,14 +12,14 @@ interface Connection {
 }
 
 export interface Provider {
-  /** The variables that may hold the key, and the address, in order of preference. */
+  /** `keys` and `addresses` name the variables that may hold the API key and the address, in order of preference. */
   keys: string[];
   addresses: string[];
-  /** Unset where the user must give an address. */
+  /** If this is unset, the user must give an address. */
   defaultAddress?: string;
   /** The API's path, added to an address that has none. */
   path: string;
-  /** Set for the providers that need a key. */
+  /** Only the providers that need a key have a default model. */
   defaultModel?: string;
   connect(connection: Connection): Promise<SdkModel>;
 }
@@ -112,7 +112,7 @@ function addressOf(name: string, provider: Provider, variable: string | undefine
 /** The address and key for a provider, from its vendor's usual variables. */
 export function credentialsOf(name: string, provider: Provider, env: Env): Pick<Connection, 'baseURL' | 'apiKey'> {
   const addressVariable = firstSet(env, provider.addresses);
-  // OpenAI's key goes only to the address that is set beside it.
+  // OPENAI_API_KEY is sent to a compatible server only if that server's address came from OPENAI_BASE_URL.
   const keyVariable = firstSet(
     env,
     addressVariable === 'OPENAI_BASE_URL' ? [...provider.keys, 'OPENAI_API_KEY'] : provider.keys,

@@ -1,4 +1,5 @@
-// Chat-completions servers disagree about how earlier reasoning comes back. The SDK sends `reasoning_content`.
+// Chat-completions servers disagree about the field in which earlier reasoning is sent back to them. The SDK always
+// uses `reasoning_content`, so these functions rewrite the request body.
 type Json = Record<string, unknown>;
 
 const eachMessage =
@@ -10,7 +11,7 @@ export const replayForOllama = eachMessage(({ reasoning_content, ...message }) =
   reasoning: reasoning_content,
 }));
 
-/** Groq refuses the field, and DeepSeek refuses a message with calls that lacks it. */
+/** Groq refuses `reasoning_content`, and DeepSeek refuses a message with tool calls that lacks it. */
 export function replayFor(id: string, baseURL: string): ((body: Json) => Json) | undefined {
   if (new URL(baseURL).hostname === 'api.groq.com')
     return eachMessage((message) => ({ ...message, reasoning_content: undefined }));

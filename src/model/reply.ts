@@ -28,7 +28,7 @@ export function meteringOf({ inputTokens, outputTokens, raw }: LanguageModelV3Us
   return { usage, usd: raw?.is_byok ? undefined : count(raw?.cost) };
 }
 
-/** Anthropic counts the prompt in its first event, which is all that a broken stream leaves to bill by. */
+/** Anthropic counts the prompt in its first event. If the stream breaks, that count is all there is to bill by. */
 function openingUsage(event: unknown): Usage | undefined {
   if (field(event, 'type') !== 'message_start') return undefined;
   const [plain = 0, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0] = [
@@ -52,7 +52,7 @@ export function failedResponseUsage(event: unknown): Usage | undefined {
   return inputTokens ? { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } : undefined;
 }
 
-/** It separates commentary from the text that follows it. */
+/** This separates commentary from the text that follows it. */
 const PARAGRAPH = '\n\n';
 
 /** A reply's text as it is streamed to a reader. */
@@ -94,7 +94,7 @@ export class ReplyBuilder {
   #metering: Metering = { usage: null };
   /** Whether that count covers the whole reply. */
   #isCounted = false;
-  /** Prose, reasoning and arguments alike. */
+  /** The characters received so far, counting text, reasoning and arguments. */
   #streamedChars = 0;
   readonly #parts: ReplyPart[] = [];
   readonly #open = new Map<string, Prose>();
@@ -102,13 +102,13 @@ export class ReplyBuilder {
   #end: Extract<LanguageModelV3StreamPart, { type: 'finish' }> | undefined;
   #callsBegun = 0;
   #invalid = false;
-  /** It is thrown only once the stream has ended, so that the stream's count is not lost. */
+  /** An error that an event carried. It is thrown only after the stream ends, so that the token count is not lost. */
   #error: unknown;
   #lastShown: Prose | undefined;
 
   constructor(private readonly onText: ((delta: string) => void) | undefined) {}
 
-  /** Throws what an error part carries. */
+  /** Adds one part of the stream. If it is an error part, its error is thrown. */
   add(part: LanguageModelV3StreamPart): void {
     if ('delta' in part) this.#streamedChars += part.delta.length;
     switch (part.type) {
@@ -156,11 +156,11 @@ export class ReplyBuilder {
         this.#noteReason(reasonOf(part.finishReason));
         if (!part.usage.inputTokens.total) break;
         this.#metering = meteringOf(part.usage);
-        // Gemini counts as it goes, so the count of a stream that just stopped may be short.
+        // Gemini reports usage as it goes, so the count may be too low if the stream stopped with no finish reason.
         this.#isCounted = this.#reasons.size > 0;
         break;
       case 'error':
-        // This is how the SDK says that a chat stream gave no finish reason. The stream's count is still to come.
+        // This is how the SDK says that a chat stream gave no finish reason. The token count is still to come.
         if (field(part.error, 'name') === 'AI_InvalidResponseDataError') this.#invalid = true;
         else throw part.error;
         break;
@@ -168,12 +168,12 @@ export class ReplyBuilder {
     }
   }
 
-  /** What there is to bill by, should the reply fail. */
+  /** The usage to bill if the reply fails. */
   get partial(): Failure['partial'] {
     return { ...this.#metering, streamedChars: this.#isCounted ? undefined : this.#streamedChars };
   }
 
-  /** Call it once the stream has ended. Throws an error that one of its events carried. */
+  /** Returns the reply once the stream has ended. If one of its events carried an error, that error is thrown. */
   build(): Omit<Reply, 'sent'> | Failure {
     if (this.#error) throw this.#error;
     const parts = this.#parts;

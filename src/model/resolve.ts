@@ -1,4 +1,4 @@
-// From a model's name to a Model.
+// Resolves a model's name to a `Model`.
 import { type Clock, type Env, field, LonghaulError, secondsFrom } from '../core/index.js';
 import type { PriceList } from '../journal/index.js';
 import { LocalServer } from './local-server.js';
@@ -8,7 +8,10 @@ import { credentialsOf, PROVIDERS } from './providers.js';
 import { type Contact, type SdkModel, sdkModel } from './sdk-model.js';
 import { withHeartbeat } from './watchdog.js';
 
-/** By name: a model, or a function of an id that serves every `NAME/ID`, as AI SDK providers do. */
+/**
+ * Maps a name to a model, or to a function from an id to a model. A function, such as an AI SDK provider, serves every
+ * `NAME/ID`.
+ */
 export type ModelRegistry = Readonly<Record<string, SdkModel | ((id: string) => SdkModel)>>;
 
 export interface ModelSources {
@@ -22,7 +25,7 @@ export interface ModelSources {
 const DEFAULT_STALL_SECS = 300;
 const DEFAULT_RETRY_SECS = 3600;
 
-/** The providers that have answered, by the environment that gives their addresses. It outlives a turn. */
+/** The providers that have ever answered, for each environment that gives their addresses. This outlives a turn. */
 const answeredIn = new WeakMap<Env, Set<string>>();
 
 function contactWith(name: string, env: Env): Contact {
@@ -32,7 +35,7 @@ function contactWith(name: string, env: Env): Contact {
   return { hasAnswered: () => answered.has(provider), noteAnswer: () => void answered.add(provider) };
 }
 
-/** From an AI SDK provider's name to the price package's. The first match counts. */
+/** Maps a word in an AI SDK provider's name to the price package's id for that provider. The first match counts. */
 const SELLERS = { bedrock: 'aws', vertex: 'google' };
 
 function sellerOf(provider: string): Seller | undefined {
@@ -78,7 +81,10 @@ async function connect(
   };
 }
 
-/** The price package is slow to load, so what it said is returned as `listed`, and can be handed back as `remembered`. */
+/**
+ * The price package is slow to load, so its answer is returned as `listed`. Pass that back as `remembered` to avoid
+ * loading the package again.
+ */
 export async function resolveModel(
   name: string,
   settings: ModelSettings,

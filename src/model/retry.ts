@@ -3,10 +3,10 @@ import type { Failure } from './model.js';
 
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 60_000;
-/** However soon a server asks to be tried again, the pause grows to this share of the time already waited. */
+/** However soon a server asks for a retry, the pause is at least this share of the time already waited. */
 const LEAST_SHARE_OF_WAIT = 0.1;
 
-/** How many retries each sort of failure gets, and by what factor the pauses between them grow. */
+/** How many retries each kind of failure gets, and by what factor the pauses between them grow. */
 const POLICIES = {
   /** The request was turned away, which costs nothing. */
   outage: { retries: Infinity, growth: 2, longestMs: LONGEST_DELAY_MS },
@@ -16,6 +16,7 @@ const POLICIES = {
   incomplete: { retries: 3, growth: 2, longestMs: Infinity },
   /** An address that has never answered is more likely mistyped than down. */
   nobodyThere: { retries: 2, growth: 2, longestMs: Infinity },
+  /** The connection broke, and the address has never answered. */
   hungUp: { retries: 4, growth: 2, longestMs: Infinity },
 };
 type Sort = keyof typeof POLICIES;
@@ -26,14 +27,17 @@ function sortOf({ kind, partial }: Failure): Sort | undefined {
   return kind === 'incomplete' ? kind : undefined;
 }
 
-/** The retries of one request, whose pauses come to at most `patienceMs`. */
+/** Schedules the retries of one request. Their pauses add up to at most `patienceMs`. */
 export class Retries {
   waitedMs = 0;
   readonly #made = new Map<Sort, number>();
 
   constructor(private readonly patienceMs: number) {}
 
-  /** The pause before the next attempt, and for an outage how long it will be waited out. Undefined to give up. */
+  /**
+   * Returns the pause before the next attempt, or undefined to give up. For a transient failure it also returns how
+   * much waiting time is left.
+   */
   after(failure: Failure): { retryInMs: number; waitLeftMs?: number } | undefined {
     const sort = sortOf(failure);
     if (!sort) return undefined;

@@ -1,4 +1,4 @@
-// The Model interface over any AI SDK model object.
+// Implements the `Model` interface on top of any AI SDK model.
 import type { LanguageModelV3, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import { type Clock, clip, field } from '../core/index.js';
 import type { PriceList } from '../journal/index.js';
@@ -20,7 +20,7 @@ export interface SdkModel {
   doStream(options: never): PromiseLike<unknown>;
 }
 
-/** Whether the provider's address has ever answered, which tells an outage from a mistyped address. */
+/** Remembers whether the provider's address has ever answered, to tell an outage from a mistyped address. */
 export interface Contact {
   hasAnswered(): boolean;
   noteAnswer(): void;
@@ -39,13 +39,13 @@ interface Parts {
   server: LocalServer | undefined;
 }
 
-/** Output is dearer than input by about this much at every vendor. */
+/** Output costs about this many times as much as input at every vendor. */
 const USUAL_OUTPUT_RATE = 5;
 
 /** The parts that an SDK makes up even when the response holds no event. */
 const FRAMING = ['stream-start', 'finish', 'error'];
 
-/** What is wrong with a successful response that is no stream, such as a web page at a mistaken address. */
+/** Returns a failure if a successful response is not an event stream, such as a web page at a wrong address. */
 function notAStream(headers: Record<string, string> | undefined): Failure | undefined {
   const type = headers?.['content-type'] ?? 'no content type';
   if (!headers || /event-?stream/i.test(type)) return undefined;
@@ -61,7 +61,7 @@ const isOutput = (part: LanguageModelV3StreamPart): boolean =>
 const UNCOUNTED_REASONING_TOKENS = 32_000;
 /** A token is about four characters, so this leaves room for a reply that is mostly indentation. */
 const MOST_CHARS_PER_TOKEN = 16;
-/** A part counts for this much however short it is, so that a stream of tiny ones is cut off as soon. */
+/** Every part counts as at least this many characters, so that a stream of tiny parts is cut off too. */
 const LEAST_CHARS_PER_PART = 4;
 /** A reply in fewer parts than this was written before it was sent, so cutting it off would save nothing. */
 const FEW_PARTS = 100;
@@ -97,7 +97,7 @@ export function sdkModel(parts: Parts): Model {
     const builder = new ReplyBuilder(onText);
     const overruns = overrunMeter(request.maxOutputTokens);
     let began = false;
-    /** What is wrong, where that is known better than any error would say. */
+    /** A failure that is detected here. It explains the problem better than the error that is thrown. */
     let fault: Failure | undefined;
     try {
       const outcome = await watched(parts, sending, async (abortSignal, signs) => {

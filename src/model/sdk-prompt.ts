@@ -1,4 +1,4 @@
-// A neutral request, as the AI SDK's call options.
+// Converts a vendor-neutral request to the AI SDK's call options.
 import type {
   LanguageModelV3CallOptions,
   LanguageModelV3FilePart,
@@ -68,7 +68,7 @@ function assistantSide(parts: readonly ReplyPart[], dialect: Dialect): LanguageM
   const content = parts.map((part) => {
     const { openaiCompatible, ...providerOptions } = part.vendor ?? {};
     if (openaiCompatible) onMessage.openaiCompatible = openaiCompatible;
-    // The SDK files Gemini's signature under the provider's own name, but reads it back from Google's.
+    // The SDK stores Gemini's signature under `compatible`, but reads it back from `google`.
     if (providerOptions.compatible?.thoughtSignature) providerOptions.google = providerOptions.compatible;
     return part.type === 'call'
       ? {

@@ -1,8 +1,8 @@
-// A request body of any vendor, cut into the blocks that the prefix check compares.
+// Splits any vendor's request body into the hashed blocks that the prefix check compares.
 import { field, hashOf, isRecord } from '../core/index.js';
 import type { BlockPrint } from '../journal/index.js';
 
-/** Moving these does not change what is cached. */
+/** The fields that hold cache marks. Moving a mark does not change what is cached. */
 const MARKS = ['cache_control', 'prompt_cache_breakpoint', 'cachePoint', 'providerOptions'];
 
 /** The settings that vendors name as part of the cached prefix. */
@@ -20,7 +20,7 @@ const SETTINGS = [
   ['additionalModelRequestFields'],
 ];
 
-/** A mark turns a plain string into a list of one text block, which is the same prompt. */
+/** Removes cache marks. A mark turns a string into a list of one text block, so that change is undone too. */
 function unmarked(value: unknown): unknown {
   if (Array.isArray(value)) {
     const blocks = value.filter((block) => field(block, 'cachePoint') === undefined).map(unmarked);
@@ -49,8 +49,8 @@ function printOf(where: string, value: unknown): BlockPrint {
 }
 
 /**
- * Makes a function from a request body to its blocks, less their cache marks, in the order in which caches match.
- * It remembers the last body's messages, since nearly all of them come again.
+ * Returns a function that hashes a request body's blocks, without their cache marks, in the order in which caches match
+ * them. It remembers the last body's hashes, since nearly all of its messages are sent again.
  */
 export function blockPrinter(): (body: unknown) => BlockPrint[] {
   let known: { json: string; prints: BlockPrint[] }[] = [];

@@ -1,7 +1,10 @@
 // Gives up on a request that has stopped making progress.
 import { type Clock, within } from '../core/index.js';
 
-/** A model may think for many minutes while the server sends only pings, so pings buy this many stall periods. */
+/**
+ * A model may think for many minutes while the server sends only pings, so pings alone may last this many times
+ * `stallMs`.
+ */
 const PERIODS_OF_PINGS = 4;
 /** No reply has a single event of this size, or this many bytes of pings in a row. */
 const MAX_BYTES_WITHOUT_OUTPUT = 64 * 2 ** 20;
@@ -13,7 +16,10 @@ export interface Signs {
   output(): void;
 }
 
-/** The SDKs drop a stream's keep-alive comments, so signs of life are taken from the bytes beneath them. */
+/**
+ * The SDKs drop a stream's keep-alive comments, so activity is read from the response's raw bytes. The request's abort
+ * signal links a `fetch` to its watchdog.
+ */
 const signsBySignal = new WeakMap<AbortSignal, Signs>();
 
 export function withHeartbeat(inner: typeof fetch | undefined): typeof fetch {
@@ -32,8 +38,8 @@ export function withHeartbeat(inner: typeof fetch | undefined): typeof fetch {
 }
 
 /**
- * Runs `work`, and throws when `signal` aborts, when nothing has arrived for `stallMs`, or when only pings have for
- * several times as long. `onQuiet` is told once that there have been only pings for `stallMs`.
+ * Runs `work`, and throws if `signal` aborts, if nothing arrives for `stallMs`, or if only pings arrive for several
+ * times as long. `onQuiet` is called once, when there have been only pings for `stallMs`.
  */
 export async function watched<T>(
   { clock, stallMs }: { clock: Clock; stallMs: number },

@@ -1,4 +1,4 @@
-// `longhaul/testing`. Whatever is exported here is kept for ever.
+// The entry point `longhaul/testing`. Everything exported here is published API, and must stay.
 export { type FakeClock, fakeClock } from './fake-clock.js';
 export type { ModelRules } from './models.js';
 export { type Bill, type ProviderOptions, type SimulatedProvider, startProvider } from './provider.js';

@@ -7,7 +7,7 @@ export interface ModelRules {
   bindsThinking: boolean;
 }
 
-/** The first match applies. Gateways write versions with a dot, and Anthropic with a dash. */
+/** The first match applies. Gateways write versions with a dot, and Anthropic writes them with a dash. */
 const KNOWN: [RegExp, Partial<ModelRules>][] = [
   [/claude-(fable|mythos)-5[-.][1-9](?!\d)/, { read: 0.025, minimum: 512, bindsThinking: true }],
   [/claude-opus-5[-.][5-9](?!\d)/, { read: 0.05, minimum: 512, bindsThinking: true }],
@@ -22,7 +22,7 @@ const KNOWN: [RegExp, Partial<ModelRules>][] = [
   [/gemini-/, { minimum: 4096 }],
 ];
 
-/** `minimum` is the dialect's own, for a model that is not known here. */
+/** Looks up a model's rules. `minimum` is the dialect's default, which applies to a model that is not known here. */
 export type RulesOf = (model: string, minimum: number) => ModelRules;
 
 export function modelRules(overrides: Record<string, Partial<ModelRules>> = {}): RulesOf {
@@ -35,11 +35,13 @@ export function modelRules(overrides: Record<string, Partial<ModelRules>> = {}):
   });
 }
 
-/** True from GPT-5.6 on. */
+/** Whether the model's cache uses breakpoints, as it does from GPT-5.6 on. */
 export function usesBreakpoints(model: string): boolean {
   const [, major = 0, minor = 0] = /gpt-(\d+)(?:\.(\d+))?/.exec(model) ?? [];
   return Number(major) > 5 || (Number(major) === 5 && Number(minor) >= 6);
 }
 
-/** True from Gemini 3 on, and for aliases, which point at the newest models. */
+/**
+ * Whether the model checks thought signatures. Gemini 3 and later do, and so do aliases, which name the newest models.
+ */
 export const checksThoughtSignatures = (model: string): boolean => /gemini-(?![12]\b)/.test(model);

@@ -7,9 +7,9 @@ const TOKENS_PER_BLOCK = 8;
 export type Mark = 'short' | 'long';
 
 export type Content = {
-  /** What is counted as tokens. */
+  /** The text that is counted as tokens. */
   text: string;
-  /** Whatever else tells this block from another in a cache. */
+  /** Anything besides the text that makes a cache treat this block as different. */
   variant?: string;
   mark?: Mark;
 } & (
@@ -23,7 +23,7 @@ export type Content = {
 /** `setup` is the tool definitions and the opening system text; `system` is system text that comes later. */
 export type Role = 'setup' | 'system' | 'user' | 'assistant';
 
-/** One block of a prompt, in no dialect. `message` numbers the wire message that held it. */
+/** One block of a prompt, independent of any dialect. `message` is the index of the wire message that held it. */
 export type Part = Content & { role: Role; message: number };
 
 export interface Message {
@@ -82,7 +82,7 @@ export const tokensOf = (part: Part): number =>
 
 export const sizeOf = (parts: Part[]): number => parts.reduce((sum, part) => sum + tokensOf(part), 0);
 
-/** All that identifies a part but its text. Marks are left out: moving one changes nothing. */
+/** Returns everything that identifies a part except its text. Marks are left out, since moving one changes nothing. */
 export function headerOf(part: Part): string {
   const id = 'id' in part ? part.id : 'signature' in part ? part.signature : '';
   return [part.role, part.kind, id, part.kind === 'result' && part.isError, part.variant].join('\0');

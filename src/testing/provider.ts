@@ -19,7 +19,7 @@ const DIALECTS = [anthropic, responses, chat, gemini];
 
 export interface ProviderOptions {
   script: Script;
-  /** Decides when cache entries expire. */
+  /** This clock decides when cache entries expire. */
   clock?: Clock;
   /** A longer prompt gets the vendor's overflow error. No limit by default. */
   contextWindow?: number;
@@ -31,9 +31,9 @@ export interface ProviderOptions {
 
 /** The sum of the usage sent to clients. */
 export interface Bill {
-  /** The input bill, in plain input tokens. */
+  /** The cost of all input, in units of one uncached input token. */
   cost: number;
-  /** Includes cache reads and writes. */
+  /** This count includes cache reads and writes. */
   inputTokens: number;
   cacheReadTokens: number;
   cacheWriteTokens: number;
@@ -111,7 +111,7 @@ class Service {
       const { status, message = STATUS_CODES[status] ?? 'Overloaded', headers } = reply.fail;
       return sendJson(response, status, dialect.error(status, message), headers);
     }
-    // Only now, as the response begins, can other requests read what this one wrote.
+    // Other requests can read this request's cache entries only once its response begins.
     quote.commit();
     const reported = sendAnswer(response, accepted.answer(reply, usageOf(reply, quote.usage)), reply.fail);
     if (reported) this.#charge(seen, reported, costOf(reported, quote.tariff));

@@ -20,7 +20,7 @@ export function requireStream(streamed: boolean | null | undefined): void {
   if (!streamed) throw new Refusal('the simulated provider answers only streamed requests and keep-alives');
 }
 
-/** The rules that hold in every dialect. */
+/** Checks the rules that apply in every dialect. */
 export function checkConversation(messages: Message[], parts: Part[]): void {
   const empty = messages.findIndex(({ content }) => content.length === 0);
   if (empty >= 0) throw new Refusal(`message ${empty} must have non-empty content`);
@@ -33,7 +33,7 @@ export function checkConversation(messages: Message[], parts: Part[]): void {
   }
 }
 
-/** Claude's rule, wherever it is hosted. */
+/** Checks Claude's rule for call ids, which applies on every host. */
 export function requirePlainCallIds(parts: Part[]): void {
   for (const part of parts) {
     if (part.kind === 'call' && !/^[a-zA-Z0-9_-]+$/.test(part.id))

@@ -4,7 +4,7 @@ import { countTokens } from './prompt.js';
 import { Refusal } from './refusal.js';
 import type { SeenRequest } from './seen.js';
 
-/** A list is consumed one reply a request. */
+/** A list gives one reply for each request, in order. A function is called with each request. */
 export type Script = readonly ScriptedReply[] | ((request: SeenRequest) => ScriptedReply | Promise<ScriptedReply>);
 
 export type ScriptedReply = string | DetailedReply;
@@ -14,13 +14,13 @@ interface DetailedReply {
   reasoning?: string;
   /** `rawInput` is argument text sent as it is, such as JSON that was cut off. */
   calls?: { name: string; input?: unknown; rawInput?: string; id?: string }[];
-  /** By default, the dialect's natural reason. */
+  /** By default the reply ends normally, with the dialect's reason for an answer or for tool calls. */
   finish?: 'stop' | 'length' | 'refusal';
   /** Replaces the measured usage; `inputTokens` is the inclusive total. `null` omits usage where the dialect can. */
   usage?: { inputTokens: number; cacheReadTokens?: number; cacheWriteTokens?: number; outputTokens: number } | null;
   /**
-   * An HTTP error, with nothing billed or cached; or a fault that takes the place of the stream's ending, after the
-   * text and calls. A `stall` lasts until the client leaves.
+   * Makes the request fail. An object gives an HTTP error, with nothing billed or cached. A string gives a fault in
+   * place of the stream's ending, after the text and calls. A `stall` lasts until the client leaves.
    */
   fail?:
     | { status: number; message?: string; headers?: Record<string, string> }
@@ -40,7 +40,7 @@ export interface Usage {
   inputTokens: number;
   cacheReadTokens: number;
   cacheWriteTokens: number;
-  /** The share of `cacheWriteTokens` written with the long lifetime. */
+  /** How many of the `cacheWriteTokens` were written with the long lifetime. */
   longWriteTokens: number;
   outputTokens: number;
 }
@@ -53,7 +53,7 @@ export const NO_USAGE: Usage = {
   outputTokens: 0,
 };
 
-/** Random, so that a conversation resumed in another process never meets an id twice. */
+/** Ids are random, so that a conversation that resumes in another process never gets the same id twice. */
 export const newId = (prefix: string): string => `${prefix}_${randomBytes(12).toString('hex')}`;
 
 /** Returns the function that answers each request. It throws a `Refusal` if the script cannot. */

@@ -110,7 +110,7 @@ function streamOf(reply: Reply, ending: Ending, signal?: AbortSignal): ReadableS
   if (reply.fail === 'error-event') parts.push({ type: 'error', error: overloaded() });
   if (!reply.fail) parts.push({ type: 'finish', ...ending });
 
-  // Nothing is read ahead, because an error would discard it.
+  // The stream buffers nothing, because an error would discard the buffered parts.
   return new ReadableStream(
     {
       async pull(controller) {

@@ -27,16 +27,19 @@ export interface SeenRequest {
   results: SeenResult[];
   /** Everything the model can see but the tool definitions. */
   text: string;
-  /** As received; for `scriptedModel`, the call options. */
+  /** The request body as it was received. For `scriptedModel`, this is the call options. */
   body: unknown;
   headers: Record<string, string>;
   /** `inputTokens` includes the other two. */
   usage: { inputTokens: number; cacheReadTokens: number; cacheWriteTokens: number };
-  /** In plain input tokens. Once the request is answered, it is what was billed: 0 if no usage was sent. */
+  /**
+   * The input's cost, in uncached input tokens. Once the request is answered, it is what was billed: 0 if no usage was
+   * sent.
+   */
   cost: number;
-  /** A keep-alive, answered without the script. */
+  /** True for a request that only keeps the cache alive. It is answered without the script. */
   renewal: boolean;
-  /** Turned away for exceeding the context window. */
+  /** True if the request was refused for exceeding the context window. */
   overflow: boolean;
 }
 

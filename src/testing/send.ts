@@ -14,7 +14,7 @@ export function sendJson(
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }
 
-/** Returns the usage that went out. */
+/** Sends the answer, or the given fault in place of its ending. Returns the usage that was sent. */
 export function sendAnswer(
   response: ServerResponse,
   answer: Answer,

@@ -3,7 +3,9 @@ import { z } from 'zod';
 import { attempt, field, isRecord, LonghaulError, listProblems } from '../core/index.js';
 import type { JsonObject } from '../journal/index.js';
 
-/** Every request carries these, so whatever tells a model nothing is left out. */
+/**
+ * Converts a zod schema to JSON Schema. Every request carries it, so keywords that tell a model nothing are removed.
+ */
 export function jsonSchemaOf(schema: z.ZodType): JsonObject {
   const { $schema: _, ...json } = z.toJSONSchema(schema, {
     io: 'input',
@@ -16,19 +18,19 @@ export function jsonSchemaOf(schema: z.ZodType): JsonObject {
   return JSON.parse(JSON.stringify(json)) as JsonObject;
 }
 
-/** JSON would show these as `{}`, or refuse them. */
+/** A `JSON.stringify` replacer for the values that JSON would show as `{}`, or refuse. */
 function spelledOut(_: string, value: unknown): unknown {
   if (value instanceof Set || value instanceof Map) return [...value];
   return typeof value === 'bigint' || value instanceof RegExp ? String(value) : value;
 }
 
-/** A parsed input as people and hooks are shown it. Undefined where a transform has made it something else. */
+/** Converts a parsed input to the JSON that people and hooks see. Returns undefined if the result is not an object. */
 export function asJsonObject(input: unknown): JsonObject | undefined {
   const json = attempt((): unknown => JSON.parse(JSON.stringify(input, spelledOut)));
   return isRecord(json) ? (json as JsonObject) : undefined;
 }
 
-/** Mends two habits of models that leave no doubt about the meaning: `null` for absent, and JSON inside a string. */
+/** Repairs two unambiguous mistakes of models: `null` for an absent field, and JSON sent inside a string. */
 function mended(input: JsonObject, issues: readonly z.core.$ZodIssue[]): JsonObject {
   const copy = structuredClone(input);
   for (const { code, path } of issues) {
@@ -47,7 +49,7 @@ function mended(input: JsonObject, issues: readonly z.core.$ZodIssue[]): JsonObj
 
 export async function parseArguments<Input>(schema: z.ZodType<Input>, input: JsonObject): Promise<Input> {
   let [current, parsed] = [input, await schema.safeParseAsync(input)];
-  // What was inside a string is seen only once it is out, so mend until nothing changes.
+  // JSON that is unpacked from a string may have mistakes of its own, so repeat until nothing changes.
   while (!parsed.success) {
     const next = mended(current, parsed.error.issues);
     if (isDeepStrictEqual(next, current)) break;

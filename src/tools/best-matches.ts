@@ -1,6 +1,6 @@
 import { relevance, termsOf } from '../core/index.js';
 
-/** A word in a name says more than one in a description. */
+/** A match in a name counts this many times as much as a match in a description. */
 const NAME_WEIGHT = 2;
 
 /** The items that share words with `query`, the best first. Ties keep their order. */
@@ -12,7 +12,7 @@ export function bestMatches<Item extends { name: string; description: string }>(
   // Words too short or too common to be terms still count in a name.
   const words = new Set(query.toLowerCase().split(/[^\p{L}\p{N}_-]+/u));
   const isNamed = (name: string) => [name, ...name.split('__')].some((part) => words.has(part.toLowerCase()));
-  // The empty text keeps a term that every item has from counting for nothing.
+  // An empty text is added, so that a term which every item has still scores above zero.
   const scores = (textOf: (item: Item) => string) => relevance(terms, [...items.map(textOf), '']);
   const [names, descriptions] = [scores(({ name }) => name), scores(({ description }) => description)];
   return items

@@ -1,9 +1,9 @@
-// Markdown that starts with YAML between two --- lines, as skills and profiles do.
+// Splits Markdown that starts with YAML between two --- lines, as skills and profiles do.
 
 export interface FrontMatter {
-  /** The line of the first ---. */
+  /** The number of the line that holds the opening ---. */
   line: number;
-  /** Undefined if there is no second. */
+  /** The YAML text, or undefined if there is no closing ---. */
   head: string | undefined;
   body: string;
 }
@@ -25,7 +25,10 @@ export function frontMatterOf(text: string): FrontMatter | undefined {
   return { line, head: rest.slice(0, closing.index), body: rest.slice(closing.index + closing[0].length).trim() };
 }
 
-/** Other harnesses take a bare value that is not YAML, such as `Use when: ...`, as text. Every line keeps its number. */
+/**
+ * Quotes the bare values for which `isText` is true. Other harnesses read a value that is not valid YAML, such as `Use
+ * when: ...`, as text. Line numbers do not change.
+ */
 export function quoteBareValues(head: string, isText: (field: string) => boolean): string {
   // Text that was copied from a web page may have no-break spaces, which YAML does not take for spaces.
   return head.replaceAll('\u00a0', ' ').replace(BARE_FIELD, (whole, key: string, value: string) => {

@@ -39,7 +39,7 @@ export const WORKSPACE_TOOLS: readonly Tool[] = [...READING_TOOLS, ...WRITING_TO
 /** The names of the tools that change files. Each can do the work of another, so a rule about one covers all. */
 export const FILE_WRITERS: readonly string[] = WRITING_TOOLS.map(({ name }) => name);
 export const CONTEXT_TOOLS: readonly Tool[] = [recall, note];
-/** Held only where a profile grants them. */
+/** An agent has these tools only if its profile names them. */
 export const OPTIONAL_TOOLS: readonly Tool[] = [...CODE_TOOLS, webFetch];
 export type { CodeRunner, Program } from './code/runner.js';
 export { requireSandbox, runCheck, runCheckIn } from './commands/check.js';

@@ -27,7 +27,9 @@ export type ToolReach = 'agent' | 'sandbox' | 'workspace' | 'outside';
 
 export interface ToolContext {
   signal: AbortSignal;
-  /** The same each time this call is made, and no other call's. Pass it to services that take one. */
+  /**
+   * This key stays the same when the call is made again, and no other call has it. Pass it to services that take one.
+   */
   idempotencyKey: string;
   conversation: string;
   namespace: string;
@@ -45,57 +47,57 @@ export interface CallContext extends ToolContext {
   maxChars: number;
   workspace: Workspace | undefined;
   sandboxGate: SandboxGate;
-  /** Seconds for which a poll first waits. */
+  /** How many seconds `command_output` waits by default, before that wait starts to double. */
   patienceSecs: number;
   memory: Memory | undefined;
   /** The version of a file that the agent last saw. */
   knownVersion(realPath: string): string | undefined;
-  /** The text as the agent would see it, with a mark in place of each secret. */
+  /** Returns the text as the agent would see it, with each secret redacted. */
   scrub: (text: string) => string;
   /** Asks the user, unless a permission has already settled whether this tool may run. */
   ask: Ask;
-  /** Asks what a permission for another tool demands, where this call does that tool's work. */
+  /** Always asks the user. Use it when this call does another tool's work, and a rule for that tool says to ask. */
   askByRule: Ask;
-  /** Gives the agent's slot to another worker for as long as the call only waits. */
+  /** Runs `wait`, and lends the agent's slot to another worker in the meantime. */
   parked<T>(wait: () => Promise<T>): Promise<T>;
-  /** Keeps every other agent of the run, in any process, from writing files meanwhile. */
+  /** Runs `work` while no other agent of the run, in any process, may write files. */
   oneAtATime<T>(work: () => Promise<T>): Promise<T>;
   fetch: typeof fetch;
-  /** Set when a program made the call. It wants the whole result, as a `value` where there is one. */
+  /** True if a program made the call. A program needs the whole result, as a `value` where there is one. */
   forProgram: boolean;
-  /** For a tool that runs a program: what that may call, and the way to call it. */
+  /** Returns what a program may call, and the means to call it. Only the code-mode tools use this. */
   program(): ProgramApi;
-  /** A call of this conversation, as it was before any cut or fold. */
+  /** Returns an earlier call of this conversation with its whole result, as it was before any cut or fold. */
   original(id: string): Promise<{ name: string; input: JsonObject; text: string; image?: Image } | undefined>;
 }
 
 export interface ProgramApi {
   tools: readonly Tool[];
-  /** Takes the ordinary path. A call that fails gives an output that says so; only the journal can make this reject. */
+  /** Calls a tool as the model would. A failed call resolves to an error output, and only a journal failure rejects. */
   callTool(name: string, input: JsonObject, signal: AbortSignal): Promise<ToolOutput>;
-  /** The calls that the program has started and how each ended, in words. */
+  /** Describes the calls that the program has started, and how each ended. */
   account(): Promise<string>;
-  /** Set where the user has replaced the built-in one. */
+  /** The user's own runner, if it replaces the built-in runner. */
   runner: CodeRunner | undefined;
 }
 
 export interface ToolOutput {
   text: string;
-  /** What a program gets, where that is not `text`. */
+  /** The value that a program gets. If this is unset, the program gets `text`. */
   value?: Json;
-  /** It never folds. */
+  /** If true, the result is never folded. */
   pinned?: boolean;
   isError?: boolean;
   deniedBy?: DeniedCall['by'];
   image?: Image;
-  /** What was done to what, and how it ended, for the digest. */
+  /** A short account of what the call did and how it ended. It becomes the folded line. */
   did?: string;
-  /** A tighter bound than the context's. */
+  /** A limit on the length of `text`, if the tool wants a lower limit than `CallContext.maxChars`. */
   maxChars?: number;
   view?: View;
   file?: { path: string; version: string };
   sections?: Sections;
-  /** Journalled in one append with the result. */
+  /** These events are journalled in the same append as the result. */
   events?: ConversationEvent[];
 }
 
@@ -104,14 +106,14 @@ export type Action = () => Promise<ToolOutput>;
 /** Tools that are known only once a turn starts. */
 export interface Toolset {
   tools: Tool[];
-  /** They can be called, through a tool that forwards or from a program, but are not listed in requests. */
+  /** These tools are not listed in requests. They can be called from a program, or through a tool that forwards. */
   unlisted?: Tool[];
-  /** What the turn's context note says of them. */
+  /** What the turn's context note says about the tools. */
   sections?: Sections;
   warnings?: string[];
 }
 
-/** Made by `defineTool`. */
+/** A tool that an agent can call. Create one with `defineTool`. */
 export interface Tool {
   name: string;
   description: string;
@@ -120,21 +122,24 @@ export interface Tool {
   inputSchema: JsonObject;
   /** @internal What a call with this input acts on. */
   reach?: (input: JsonObject) => ToolReach;
-  /** @internal Its author wants each call approved, so only a permission that names the tool can waive that. */
+  /** @internal If true, each call needs approval. Only a permission that names the tool can waive that. */
   needsApproval?: boolean;
-  /** @internal The text of the user's function that it runs. Unset for Longhaul's own tools. */
+  /** @internal The source text of the user's `run` function. Longhaul's own tools have none. */
   source?: string;
-  /** @internal The input as the call will get it, with its defaults filled in. Throws if it is not valid. */
+  /** @internal Returns the input as the call will get it, with defaults filled in. Throws if the input is invalid. */
   inputOf?: (input: JsonObject) => Promise<JsonObject>;
-  /** @internal Running the call again picks it up and repeats nothing, so a crash or an interrupt leaves it open. */
+  /**
+   * @internal If true, running a call again continues it and repeats nothing, so a crash or an interrupt leaves the
+   * call open.
+   */
   resumable?: boolean;
-  /** @internal It ends or pauses the agent, or runs programs, so no program may call it. */
+  /** @internal If true, no program may call the tool. This suits tools that end or pause the agent, or run programs. */
   modelOnly?: boolean;
-  /** @internal The TypeScript type of what a program gets. `string` unless given. */
+  /** @internal The TypeScript type of the result that a program gets. The default is `string`. */
   resultType?: string;
-  /** @internal Stands in for `description` in a program's declarations, where that would mislead. */
+  /** @internal Replaces `description` in a program's declarations, where `description` would mislead. */
   apiDescription?: string;
-  /** @internal For a tool through which others are called: the call that this one stands for. */
+  /** @internal For a tool that only calls other tools, this returns the call to make in its place. */
   forward?: (input: JsonObject) => { name: string; input: JsonObject } | undefined;
   /** @internal Checks the arguments and gets any approval. Nothing happens until the action that it returns is run. */
   prepare(input: JsonObject, context: CallContext): Promise<Action>;
@@ -155,7 +160,7 @@ type Behaviour<Input> =
 export function builtIn<Input>(definition: Described<Input> & Traits & Behaviour<Input>): Tool {
   const { input: schema, ...rest } = definition;
   let inputSchema: JsonObject | undefined;
-  // A default may differ each time it is made, and the input that was approved must be the one that runs.
+  // Each input is parsed once. A default may differ each time, and the approved input must be the one that runs.
   const parsed = new WeakMap<JsonObject, Input>();
   async function parse(raw: JsonObject): Promise<Input> {
     const input = parsed.get(raw) ?? (await parseArguments(schema, raw));
@@ -177,12 +182,15 @@ export function builtIn<Input>(definition: Described<Input> & Traits & Behaviour
 }
 
 export interface ToolDefinition<Input> extends Described<Input> {
-  /** `external` unless given. */
+  /** The default is `external`. */
   effect?: Effect;
   needsApproval?: boolean;
-  /** What `run` returns. It is checked, and gives `run_code` programs the result's type. */
+  /** The schema of what `run` returns. Results are checked against it, and `run_code` programs get it as a type. */
   output?: z.ZodType;
-  /** A string goes to the model as it is, and anything else as JSON. So does the message of what it throws. */
+  /**
+   * A returned string goes to the model as it is, and any other value as JSON. If `run` throws, the model gets the
+   * error's message.
+   */
   run(input: Input, context: ToolContext): unknown;
 }
 
@@ -203,7 +211,7 @@ async function outputOf(
   return { text, value: JSON.parse(text || 'null') as Json };
 }
 
-/** A misspelt option is refused, since to ignore `requireApproval` would let the tool run unasked. */
+/** Unknown options are refused. If a misspelt `needsApproval` were ignored, the tool would run without approval. */
 const definitionSchema = z.strictObject({
   name: z.string(),
   description: z.string(),
@@ -261,7 +269,7 @@ export function workspaceOf({ workspace }: CallContext): Workspace {
   throw new LonghaulError('no_workspace', 'This run has no workspace.');
 }
 
-/** A call in a few words: its name and its subject. */
+/** Describes a call in a few words: its name and its main argument. */
 export function describeCall(name: string, input: JsonObject): string {
   const { path, pattern, command, url, key, task } = input;
   const own = name === 'load_skill' ? input.name : name === 'run_code' && input.code;

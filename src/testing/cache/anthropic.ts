@@ -44,7 +44,10 @@ export function quoteAnthropic(cache: Cache, rules: ModelRules, { model, parts, 
   });
 }
 
-/** Each mark looks back a fixed number of positions. A run of calls is one position, as is a run of results. */
+/**
+ * Returns the prefixes that some mark can find. Each mark looks back a fixed number of positions. Consecutive calls
+ * count as one position, and so do consecutive results.
+ */
 function withinReach(prefixes: Prefix[], marks: Prefix[]): Prefix[] {
   let position = 0;
   const placed = prefixes.map((prefix, index) => {

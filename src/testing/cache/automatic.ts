@@ -10,12 +10,15 @@ const STEP_CHARS = STEP * CHARS_PER_TOKEN;
 interface Request {
   scope: string;
   parts: Part[];
-  /** Hits are rounded down to a multiple of this. */
+  /** Cache hits are rounded down to a multiple of this many tokens. */
   unit?: number;
   lifetime?: number;
 }
 
-/** A cache without marks: writes are free, and the longest prefix shared with an earlier prompt is read. */
+/**
+ * Prices a prompt in a cache without marks. Writes cost no extra, and the longest prefix shared with an earlier prompt
+ * is read.
+ */
 export function quoteAutomatic(cache: Cache, rules: ModelRules, request: Request): Quote {
   const { scope, parts, unit = 1, lifetime = 30 * MINUTE } = request;
   const prefixes = [...stepsOf(parts, scope)].filter(({ end }) => end >= rules.minimum);

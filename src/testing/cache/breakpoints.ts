@@ -9,7 +9,10 @@ export interface Prefix {
   mark: Mark | undefined;
 }
 
-/** A change of `scope` loses the whole cache; a change of `settings` loses only the messages. */
+/**
+ * Hashes each prefix of the prompt. A change of `scope` changes every hash, and a change of `settings` changes only
+ * those of the messages.
+ */
 export function prefixesOf(parts: Part[], scope: string, settings = ''): Prefix[] {
   let hash = scope;
   let end = 0;
@@ -22,20 +25,25 @@ export function prefixesOf(parts: Part[], scope: string, settings = ''): Prefix[
 
 interface Plan {
   total: number;
-  /** Where the vendor looks for an entry, and where it writes one. Both are in prompt order. */
+  /**
+   * `lookups` is where the vendor looks for an entry, and `writes` is where it writes one. Both are in prompt order.
+   */
   lookups: Prefix[];
   writes: Prefix[];
   lifetimes: Record<Mark, number>;
   tariff: Tariff;
 }
 
-/** Reads the longest live entry, then writes up to the last long mark, then up to the last mark of all. */
+/**
+ * Prices a prompt in a cache with marks. It reads the longest live entry, writes with the long lifetime up to the last
+ * long mark, and writes with the short lifetime up to the last mark.
+ */
 export function quoteBreakpoints(cache: Cache, { total, lookups, writes, lifetimes, tariff }: Plan): Quote {
   const hit = lookups.findLast(({ hash }) => cache.lifetime(hash) !== undefined);
   const read = hit?.end ?? 0;
   const longEnd = Math.max(read, writes.findLast(({ mark }) => mark === 'long')?.end ?? 0);
   const shortEnd = Math.max(longEnd, writes.at(-1)?.end ?? 0);
-  // A mark inside the hit is not charged for, so it cannot buy the long lifetime.
+  // A mark inside the cached prefix is not charged for, so it does not get the long lifetime.
   const kept = (hit ? [hit, ...writes] : writes).map(({ hash, end, mark }) => ({
     hash,
     lifetime: cache.lifetime(hash) ?? (end > read && mark === 'long' ? lifetimes.long : lifetimes.short),

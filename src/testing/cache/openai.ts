@@ -11,11 +11,11 @@ const EARLIER_ENDINGS = 20;
 interface Request {
   scope: string;
   parts: Part[];
-  /** The lifetime of the implicit breakpoint; none in explicit mode. */
+  /** The lifetime of the implicit breakpoint. Explicit mode has no such breakpoint. */
   implicit: Mark | undefined;
 }
 
-/** The cache of GPT-5.6 and later. */
+/** Prices a prompt in the cache of GPT-5.6 and later. */
 export function quoteOpenAI(cache: Cache, rules: ModelRules, { scope, parts, implicit }: Request): Quote {
   const prefixes = prefixesOf(parts, scope);
   const explicit = prefixes.filter(({ mark }) => mark);
@@ -38,7 +38,7 @@ export function quoteOpenAI(cache: Cache, rules: ModelRules, { scope, parts, imp
   });
 }
 
-/** The end of a user message, of a run of tool results, or of the opening developer messages. */
+/** Whether `part` ends a user message, a run of tool results, or the opening developer messages. */
 function isEnding(part: Part, next: Part | undefined): boolean {
   if (part.role === 'setup') return part.message !== NO_MESSAGE && next?.role !== 'setup';
   if (part.kind === 'result') return next?.kind !== 'result';

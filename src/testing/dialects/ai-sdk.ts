@@ -7,7 +7,7 @@ import { type Content, callContent, flatten, type Message, type Part, resultCont
 
 type PromptPart = Exclude<LanguageModelV3Message['content'], string>[number];
 
-/** The prompt of an in-process call. */
+/** Converts the prompt of an in-process call to parts. */
 export function partsOf({ prompt, tools = [] }: LanguageModelV3CallOptions): Part[] {
   const definitions = tools.map((tool) =>
     tool.type === 'function'

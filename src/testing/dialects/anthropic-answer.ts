@@ -21,7 +21,7 @@ export function renewalAnswer(model: string, usage: Usage): Answer {
   return { json: emptyMessage(model, usage, 'max_tokens'), reported: usage };
 }
 
-/** The reply thinks if it is given a `binding` to sign. */
+/** Builds the streamed answer. It has a thinking block only if there is a `binding` to sign. */
 export function streamedAnswer(model: string, reply: Reply, usage: Usage, binding: string | undefined): Answer {
   const early = { ...usage, outputTokens: Math.min(1, usage.outputTokens) };
   const delta = { stop_reason: STOP_REASONS[reply.finish], stop_sequence: null };

@@ -3,8 +3,9 @@ import { Refusal } from '../refusal.js';
 import { isSigned, subjectOf } from './dialect.js';
 
 /**
- * A thinking block is signed over its own text and its `binding`: the tools, in any order, and every earlier block
- * but thinking. Returns the parts that the model gets to see, and the binding of the reply to come.
+ * Checks the signatures of thinking blocks. Each is signed over its own text and its `binding`, which is a hash of the
+ * tools, in any order, and of every earlier block that is not thinking. Returns the parts that the model sees, and the
+ * binding for the next reply.
  */
 export function checkThinking(
   sent: Part[],

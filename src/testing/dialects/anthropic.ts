@@ -36,7 +36,7 @@ const message = z.object({
   output_config: z.unknown().optional(),
 });
 
-/** A system message may do nothing but set the effort from there on, which leaves the prompt as it is. */
+/** A system message may only set the effort for the messages after it. Such a message is not part of the prompt. */
 const onlySetsEffort = ({ role, content, output_config }: z.infer<typeof message>) =>
   role === 'system' && content.length === 0 && output_config != null;
 

@@ -29,7 +29,7 @@ const message = z.object({
   tool_calls: z.array(call).nullish(),
   tool_call_id: z.string().default(''),
   reasoning_content: z.string().nullish(),
-  /** Ollama's name for the same. */
+  /** This is Ollama's name for `reasoning_content`. */
   reasoning: z.string().nullish(),
   reasoning_details: z.array(z.object({ text: z.string().nullish(), signature: z.string().nullish() })).nullish(),
   cache_control: cacheControl,

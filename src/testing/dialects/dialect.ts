@@ -33,7 +33,7 @@ export type Answer = { reported: Usage | undefined } & ({ json: unknown } | Stre
 export interface Stream {
   /** The events up to the end of the reply's content. */
   content: string[];
-  /** What follows them: the one on success, the other on an `error-event`. */
+  /** The events that follow the content: `ending` on success, or `errorEvent` for an `error-event` failure. */
   ending: string[];
   errorEvent: string;
   /** The usage that `content` alone reports. */
@@ -45,11 +45,11 @@ export const dataEvent = (data: unknown): string => `data: ${JSON.stringify(data
 export const namedEvent = (type: string, data: object = {}): string =>
   `event: ${type}\n${dataEvent({ type, ...data })}`;
 
-/** A list of blocks, for which a bare string stands as one text block. */
+/** A schema for a list of blocks. A bare string is read as one text block. */
 export const blocks = <T>(block: z.ZodType<T>) =>
   z.preprocess((value) => (typeof value === 'string' ? [{ type: 'text', text: value }] : value), z.array(block));
 
-/** Signatures verify themselves, so they need no memory and outlive the server that issued them. */
+/** A signature holds all that is needed to verify it, so it stays valid after the server that issued it has stopped. */
 export const sign = (subject: string, text = ''): string => `${subject}.${chain(subject, text)}`;
 
 export const subjectOf = (signature: string): string => signature.split('.', 1).join('');

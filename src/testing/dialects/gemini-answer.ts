@@ -38,7 +38,7 @@ export function streamedAnswer(model: string, reply: Reply, usage: Usage): Answe
   };
 }
 
-/** The signature rides on the first call, or on the last part if there is no call. */
+/** Gemini puts the signature on the first call, or on the last part if there is no call. */
 function partsOf({ reasoning = '', text, calls }: Reply): object[] {
   const prose = [
     ...deltasOf(reasoning).map((piece) => ({ text: piece, thought: true })),

@@ -96,7 +96,7 @@ function messagesOf(contents: z.infer<typeof schema>['contents']): Message[] {
   }));
 }
 
-/** Without ids, the nth result of a function answers its nth call. */
+/** Returns a function that makes up ids where Gemini has none. The nth result of a function answers its nth call. */
 function numbering(): (name: string) => string {
   const counts = new Map<string, number>();
   return (name) => {

@@ -1,10 +1,10 @@
-// JSON Schema as TypeScript, which says the same in fewer tokens and is what a program is written against.
+// Writes JSON Schema as TypeScript types, which take fewer tokens and are what a program is written against.
 import { field, isRecord } from '../../core/index.js';
 
-/** Schemas come from other people's servers. Past these bounds a type is `unknown`, so references cannot multiply. */
+/** Schemas come from other people's servers. Past these limits a type is `unknown`, so references cannot blow it up. */
 const MAX_DEPTH = 32;
 const MAX_NODES = 5000;
-/** What a type cannot say, and a caller needs. */
+/** The schema keywords that a caller needs but a type cannot express. They are written as comments. */
 const REMARKS = ['default', 'format', 'pattern', 'minimum', 'maximum', 'minItems', 'maxItems'];
 
 /** `loose` text is a union or an intersection, and needs brackets inside another type. */
@@ -116,7 +116,10 @@ function typeOf(schema: unknown, walk: Walk): Type {
   return combined([combined(parts, '&'), schema.nullable === true ? { text: 'null' } : NEVER], '|');
 }
 
-/** A type on one line, with descriptions as comments. What it cannot express, recursion included, is `unknown`. */
+/**
+ * Writes a schema as a one-line type, with descriptions as comments. Whatever cannot be expressed, including recursion,
+ * becomes `unknown`.
+ */
 export const typeOfSchema = (schema: unknown): string => typeOf(schema, { root: schema, open: [], nodes: 0 }).text;
 
 interface Declared {

@@ -1,4 +1,4 @@
-// One run of one program: its calls, its log, and what the model is told of it.
+// Runs one program: makes its calls, collects its log, and writes the result that the model reads.
 import { clip, codeOf, isRecord, LonghaulError, messageOf, plural, startOf, untilAborted } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
 import { describeCall, type ProgramApi, type ToolOutput } from '../tool.js';
@@ -9,7 +9,10 @@ import { quickJs } from './quickjs.js';
 const NAMED_FAILURES = 5;
 const FAILURE_CHARS = 200;
 
-/** A failure's text starts with its code, unless it is a result of its own, such as a command's output. */
+/**
+ * Converts a failed call to the error that the program catches. The text starts with the error's code, unless the call
+ * has a result of its own, such as a command's output.
+ */
 function errorOf({ text, value }: ToolOutput): LonghaulError {
   const code = value === undefined ? /^([a-z_]+): /.exec(text)?.[1] : undefined;
   return Object.assign(new LonghaulError(code ?? 'failed', text), { result: value });
@@ -43,7 +46,7 @@ class Execution {
   async run(code: string): Promise<ToolOutput> {
     const ending = await this.#endingOf(code);
     this.#closed = true;
-    // No call outlives the result: those of a program that returned are let finish, and any others are interrupted.
+    // No call may outlive the result. If the program returned, its calls finish. If it failed, they are interrupted.
     if (ending.isError) this.#stop.abort();
     await this.#order.idle();
 
@@ -55,7 +58,7 @@ class Execution {
       ...this.#log,
       ...(this.#logIsCut ? ['[The rest of the log was dropped.]'] : []),
       ...[ending.text, isError ? await this.api.account() : ''].filter(Boolean),
-      // Last, since a result that is cut keeps its end.
+      // The tally comes last, because the end of a result survives when the result is cut.
       `[${tally}${failed > named.length ? `; the first ${named.length}` : ''}${failed ? ':' : ''}]`,
       ...named,
     ];
@@ -108,7 +111,8 @@ class Execution {
     const args = isRecord(input) ? (input as JsonObject) : undefined;
     const output: ToolOutput = args
       ? await this.api.callTool(name, args, this.#signal).catch((error: unknown) => {
-          this.#stop.abort(error); // the journal has failed, which a program must not catch and carry on from
+          // The journal has failed. The program is stopped, so that it cannot catch the error and carry on.
+          this.#stop.abort(error);
           throw error;
         })
       : { text: `invalid_arguments: api.${name} takes one object.`, isError: true };

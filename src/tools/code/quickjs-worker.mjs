@@ -10,7 +10,7 @@ import { transform } from 'sucrase';
 
 const STACK_BYTES = 256 * 1024;
 const PAGES_IN_MB = 16;
-/** Further calls wait here, so that results cannot pile up faster than the program takes them. */
+/** At most this many calls are sent at once, so that results cannot pile up faster than the program takes them. */
 const MAX_IN_FLIGHT = 16;
 
 const { code, tools, memoryMb, maxLogLines, maxChars } = /** @type {import('./quickjs.js').Job} */ (workerData);
@@ -51,7 +51,7 @@ function guest(tell, names, body) {
     (name) =>
     (input = {}) =>
       new Promise((resolve, reject) => {
-        // Made now, so that its stack names the line of the call.
+        // The error is created now, so that its stack names the line of the call.
         waiting.set(tell('call', stringify(input) ?? 'null', name), { resolve, reject, error: new Error() });
       });
   Object.assign(globalThis, {
@@ -80,7 +80,7 @@ function fixedMemory() {
   return memory;
 }
 
-// Its types describe the CommonJS build, whose default export lies one level deeper.
+// The package's types describe its CommonJS build, whose default export lies one level deeper.
 const build = /** @type {import('quickjs-emscripten-core').QuickJSSyncVariant} */ (/** @type {unknown} */ (variant));
 const quickJs = await newQuickJSWASMModuleFromVariant(newVariant(build, { wasmMemory: fixedMemory() }));
 const runtime = quickJs.newRuntime({ maxStackSizeBytes: STACK_BYTES });
@@ -104,7 +104,7 @@ function hear(kind, json, name) {
     queue.push({ type: 'call', id: ++count.calls, name, json });
     if ((count.queuedChars += json.length + 100) > memoryMb * 2 ** 19) finish({ type: 'out_of_memory' });
   } else if (kind === 'log') {
-    // The line that passes a limit is sent, which tells the runtime that the log was cut.
+    // The first line over a limit is still sent, so that the runtime can tell that the log was cut.
     if (count.logLines++ > maxLogLines || count.logChars > maxChars) return;
     const line = String(JSON.parse(json)).slice(0, maxChars + 1);
     count.logChars += line.length;
@@ -121,7 +121,7 @@ function unwrap(result) {
   return finish(thrown({ message: `${error?.name}: ${error?.message}`, stack: error?.stack }));
 }
 
-/** Runs the program until it waits. It is over once it has ended and every call that it made has too. */
+/** Runs the program until it has to wait. The thread ends once the program and all of its calls have ended. */
 function advance() {
   runtime.executePendingJobs().dispose();
   for (const call of queue.splice(0, MAX_IN_FLIGHT - count.inFlight)) {
@@ -132,7 +132,7 @@ function advance() {
   if (count.inFlight === 0) finish(ending ?? thrown({ message: 'It waits for a promise that nothing will settle.' }));
 }
 
-/** The body starts on the first line, and stripping types keeps lines where they are. */
+/** Strips the program's types. Line numbers stay the same, because the wrapper adds no line before the code. */
 function compiled() {
   try {
     const source = `(async () => {${code}\n})`;
@@ -162,6 +162,6 @@ function start() {
   advance();
 }
 
-// The runtime starts its clock first, so that loading does not count as computing.
+// The program waits for the runtime to start its timer, so that loading does not count as computing.
 parentPort?.once('message', start);
 send({ type: 'ready' });

@@ -1,4 +1,4 @@
-// The runtime's end of the thread that runs a program.
+// The built-in runner. It starts quickjs-worker.mjs on a thread, answers its calls and enforces its limits.
 import { Worker } from 'node:worker_threads';
 import { clip, codeOf, field, LonghaulError, messageOf } from '../../core/index.js';
 import { MAX_LOG_LINES, MAX_OUTPUT_CHARS, QUICKJS_LIMITS } from './limits.js';
@@ -55,7 +55,7 @@ async function answerTo(program: Program, { id, name, json }: Extract<Report, { 
   }
 }
 
-/** A thread's event loop is idle exactly while its program waits for calls. */
+/** Calls `onPassed` once the thread has computed for `limitMs`. Its event loop is idle while it waits for calls. */
 function watchTime(worker: Worker, limitMs: number, onPassed: () => void): NodeJS.Timeout {
   const busyMs = () => worker.performance.eventLoopUtilization().active;
   const before = busyMs();

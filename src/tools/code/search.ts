@@ -1,4 +1,4 @@
-// Which declarations answer a query.
+// Finds the tool declarations that answer a `search_api` query.
 import { plural } from '../../core/index.js';
 import { bestMatches } from '../best-matches.js';
 import type { Tool } from '../tool.js';
@@ -8,7 +8,7 @@ const MAX_DECLARED_CHARS = 8000;
 const MAX_FOUND = 8;
 const MAX_NAMED = 200;
 
-/** The tools that the query names, or failing that those whose words it shares, best first. */
+/** Returns the tools that the query names and, if it has other words too, the best matches for the query. */
 function matching(tools: readonly Tool[], query: string): Tool[] {
   const words = new Set(query.split(/[^\w-]+/));
   const named = tools.filter(({ name }) => words.has(name));

@@ -1,4 +1,4 @@
-// Commands that Longhaul runs for itself, confined as an agent's are.
+// Runs Longhaul's own commands, such as checks, in the same sandbox as an agent's commands.
 import { randomUUID } from 'node:crypto';
 import { dirname, join } from 'node:path';
 import {
@@ -55,7 +55,10 @@ async function withWorkspace<T>(
   }
 }
 
-/** A command's two streams arrive as one, so this holds back stderr, and prints the end of it last, after `divider`. */
+/**
+ * Wraps a command so that the end of its stderr is printed last, after `divider`. The two streams would otherwise
+ * arrive mixed.
+ */
 const withStderrLast = (line: string, divider: string): string =>
   [
     'stderr=$(mktemp) || exit',
@@ -86,7 +89,7 @@ export function runCheck(
   });
 }
 
-/** The refusal ends with `remedy`, which says what the caller's user can do without a sandbox. */
+/** Throws if no sandbox is available. The message ends with `remedy`, which says what the user can do without one. */
 export async function requireSandbox(
   env: Env,
   remedy = "Or pass --no-sandbox, to run the model's code with all of your own rights.",

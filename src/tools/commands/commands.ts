@@ -9,11 +9,11 @@ import { MAX_WAIT_SECS, waitFor } from './wait.js';
 
 const MAX_OUTPUT_CHARS = 16_000;
 const DIGEST_COMMAND_CHARS = 50;
-/** What `Command` leaves where it has dropped output. */
+/** Matches the line that `Command` inserts where it has dropped output. */
 const GAP = /^\[\d+ characters were not kept\. .*\]$/m;
 const RESULT_TYPE = '{ id: string; /** null while it runs */ exitCode: number | null; output: string }';
 
-/** How the agent's own commands were started, to explain a block whenever their output is read. */
+/** How each of the agent's commands was started. It is needed to explain a sandbox block when the output is read. */
 const origins = new WeakMap<Command, Origin>();
 
 function isFrozen(files: Workspace['files']): boolean {
@@ -29,7 +29,10 @@ function statusOf(id: string, { exit, stoppedBecause }: Command): string {
   return stoppedBecause ?? ('code' in exit ? `exit ${exit.code}` : exit.failure);
 }
 
-/** The command's unread output and its state. If `terse`, plain success with output has no status line. */
+/**
+ * Takes the command's unread output and adds its status. With `terse`, a success that printed something has no status
+ * line.
+ */
 export function reportOn(id: string, command: Command, what: string, terse = false): ToolOutput {
   const whole = command.take();
   const output = whole.trimEnd();
@@ -49,7 +52,10 @@ export function reportOn(id: string, command: Command, what: string, terse = fal
   };
 }
 
-/** The model can read that some output is missing. A program would compute with the rest as if it were all. */
+/**
+ * Throws if a program would get incomplete output. A model can read the note about the gap, but a program would treat
+ * the rest as complete.
+ */
 function checked(report: ToolOutput, { forProgram }: CallContext): ToolOutput {
   const gap = forProgram && GAP.exec(report.text);
   if (gap) throw new LonghaulError('too_large', `It ${report.did}, but printed too much. ${gap[0]}`);

@@ -1,4 +1,4 @@
-// Decides how confined each command is. Nothing runs with more reach than the user has granted.
+// Decides the sandbox level of each command. No command runs with more access than the user has granted.
 import { codeOf, messageOf } from '../../core/index.js';
 import type { ApprovalRequest, Confinement } from '../../journal/index.js';
 import type { Commands, SandboxLevel } from '../../workspace/index.js';
@@ -64,11 +64,14 @@ export interface Origin {
   line: string;
   reach: SandboxLevel;
   remapsTemp: boolean;
-  /** Whether the working directory was read-only, as it is for a plan. */
+  /** Whether the working directory was read-only, as it is in plan mode. */
   frozen: boolean;
 }
 
-/** Why the sandbox stopped a command, judging by what it printed, and what the model can ask for. */
+/**
+ * Guesses from a command's output whether the sandbox blocked it. If so, returns a note that tells the model why, and
+ * what it can ask for.
+ */
 export function blockedNote(origin: Origin, output: string, failed: boolean): string | undefined {
   const { line: command, reach, remapsTemp, frozen } = origin;
   if (reach === 'machine') return undefined;

@@ -1,11 +1,11 @@
-// Waiting on a command costs time but no rounds.
+// Waits for a command inside one tool call, so that waiting costs no rounds.
 import { createContext, Script } from 'node:vm';
 import { type Clock, within } from '../../core/index.js';
 import type { Command } from '../../workspace/index.js';
 
 export const MAX_WAIT_SECS = 600;
 export const DEFAULT_PATIENCE_SECS = 15;
-/** Patience doubles this many times: from 15 s to 240 s. */
+/** The default wait doubles at most this many times: from 15 s to 240 s. */
 const MAX_DOUBLINGS = 4;
 /** How much earlier output a pattern may still match in, since output arrives in arbitrary pieces. */
 const OVERLAP_CHARS = 4096;
@@ -18,7 +18,9 @@ interface Waiter {
   signal: AbortSignal;
 }
 
-/** Waits until the command exits, `wakes` accepts a piece of its output, or `secs` pass. Tells whether `wakes` did. */
+/**
+ * Waits until the command exits, `wakes` accepts a piece of its output, or `secs` pass. Returns true if `wakes` did.
+ */
 async function park(
   command: Command,
   secs: number,
@@ -38,7 +40,10 @@ async function park(
   return woken;
 }
 
-/** Each silent poll doubles the patience. Output resets it, and is gathered for that long rather than returned at once. */
+/**
+ * Waits twice as long after each poll that saw no output. Output resets the wait, and is then collected for up to
+ * `baseSecs` instead of being returned at once.
+ */
 async function parkPatiently(command: Command, baseSecs: number, waiter: Waiter): Promise<void> {
   const silent = silentPolls.get(command) ?? 0;
   const patience = baseSecs * 2 ** Math.min(silent, MAX_DOUBLINGS);
@@ -48,10 +53,14 @@ async function parkPatiently(command: Command, baseSecs: number, waiter: Waiter)
   else silentPolls.set(command, silent + 1);
 }
 
-/** A pattern that is no regular expression, or one that backtracks without end, is looked for as plain text. */
+/**
+ * Returns a function that looks for `pattern` in output as it arrives. A pattern that is not a valid regular
+ * expression, or that takes too long to match, is treated as plain text.
+ */
 function matcherOf(pattern: string): (text: string) => boolean {
   let [recent, literal] = ['', false];
-  // A flood comes in tens of thousands of pieces, and a context for each would take more memory than the output.
+  // The VM context is reused. Heavy output comes in tens of thousands of pieces, and a context for each would take more
+  // memory than the output.
   const context = createContext({ pattern });
   const script = new Script('new RegExp(pattern, "m").test(recent)');
   return (text) => {

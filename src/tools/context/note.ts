@@ -3,7 +3,9 @@ import { LonghaulError } from '../../core/index.js';
 import { builtIn, type ToolOutput } from '../tool.js';
 
 const MAX_NOTE_CHARS = 1000;
-/** Decisions are sections of their own, so that a new one does not repeat the log. */
+/**
+ * Each decision is its own section, named with this prefix, so that a new decision does not resend the earlier ones.
+ */
 export const DECISION = 'decision ';
 
 export const note = builtIn({

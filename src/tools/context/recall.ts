@@ -3,7 +3,7 @@ import { rowsOf, rowsThatFit } from '../../context/index.js';
 import { LonghaulError } from '../../core/index.js';
 import { builtIn } from '../tool.js';
 
-/** Left free for the line that says how to go on. */
+/** This many characters are reserved for the footer that says how to read more. */
 const FOOTER_CHARS = 100;
 
 export const recall = builtIn({
@@ -22,7 +22,7 @@ export const recall = builtIn({
     if (!original)
       throw new LonghaulError('not_found', `No call ${id} has a result. Take the id from a digest or a cut result.`);
     const { name, input, text, image } = original;
-    // Arguments are shown as they were meant, not as JSON, so that a folded write can be copied from.
+    // String arguments are shown without JSON escapes, so that the model can copy from a folded write.
     const args = Object.entries(input).map(
       ([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}\n`,
     );

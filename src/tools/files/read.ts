@@ -13,9 +13,9 @@ const MAX_LISTED = 200;
 const MAX_COUNTED = 200_000;
 const MAX_MATCHES = 200;
 const SEARCH_MS = 60_000;
-/** Left free for the line that says what was cut. */
+/** This many characters are reserved for the footer that says what was cut. */
 const FOOTER_CHARS = 300;
-/** Five megabytes once in base64, which is the lowest of the providers' limits. */
+/** This is five megabytes in base64, which is the lowest of the providers' limits. */
 const MAX_IMAGE_BYTES = 3_750_000;
 const MAX_IMAGE_SIDE = 8000;
 
@@ -26,7 +26,10 @@ const IMAGE_SIGNATURES = {
   'image/webp': /^52494646.{8}57454250/,
 };
 
-/** An image that a provider refuses would fail every later request, so what is plainly unfit is stopped here. */
+/**
+ * Returns the file as an image, if it is one. A truncated or oversized image throws, since an image that the provider
+ * refuses would fail every later request.
+ */
 function imageIn({ bytes }: OpenFile, path: string): Image | undefined {
   const start = bytes?.toString('hex', 0, 12) ?? '';
   const mediaType = Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start))?.[0];
@@ -46,7 +49,10 @@ function imageIn({ bytes }: OpenFile, path: string): Image | undefined {
   return { mediaType, data: bytes.toString('base64') };
 }
 
-/** A command that prints the next part of a line that was cut. `cut` counts bytes, so it is given whole characters. */
+/**
+ * Returns a shell command that prints the next part of a cut line. `cut` counts bytes, so the range is chosen to split
+ * no character.
+ */
 function commandForRest({ from, text, rest, detected, bom }: Excerpt): string {
   const { encoding = 'utf-8' } = detected ?? {};
   const line = encoding === 'utf-8' ? `sed -n ${from}p FILE` : `iconv -f ${encoding} -t utf-8 FILE | sed -n ${from}p`;
@@ -135,7 +141,7 @@ const readFile = builtIn({
   },
 });
 
-/** The deepest listing that fits: files down to some depth, and below it folders with their counts. */
+/** Returns the deepest listing that fits: files down to some depth, and below that only folders with file counts. */
 function outline(paths: readonly string[]): string[] {
   const split = paths.map((path) => path.split('/'));
   let best: string[] | undefined;
@@ -151,7 +157,7 @@ function outline(paths: readonly string[]): string[] {
   }
 }
 
-/** A search with a time limit. `footer` gives the lines that say what it left out. */
+/** Starts a search with a time limit. `footer` returns the lines that say what the search left out. */
 function startSearch(path: string, context: CallContext) {
   const { files } = workspaceOf(context);
   // `footer` holds on to the timeout, which Node 20 would otherwise collect before it fires.

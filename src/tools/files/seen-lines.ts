@@ -1,4 +1,5 @@
-// Which lines of a file an agent has not been shown. The journal keeps them after the file's version, in one string.
+// Tracks which lines of a file an agent has not seen. The journal stores the file's version and the unseen ranges as
+// one string.
 import { parseCallId } from '../../context/index.js';
 import type { Workspace } from '../../workspace/index.js';
 import { type CallContext, workspaceOf } from '../tool.js';
@@ -15,7 +16,7 @@ export function seenOf(context: CallContext, realPath: string): Seen | undefined
   return version ? { version, unseen: ranges.map((range) => range.split('-').map(Number) as Range) } : undefined;
 }
 
-/** What a tool returns as its `file`. */
+/** Encodes what has been seen as the `file` field of a tool's output. */
 export const recordOf = (path: string, { version, unseen }: Seen): { path: string; version: string } => ({
   path,
   version: [version, ...unseen.map((range) => range.join('-'))].join(' '),
@@ -31,7 +32,9 @@ const without = (ranges: Range[], first: number, last: number): Range[] =>
     ])
     .filter(([from, to]) => from <= to);
 
-/** The reads of one reply run side by side and start from the same journal, so each leaves its result here. */
+/**
+ * The reads of one reply run in parallel and cannot see each other's results in the journal, so they share them here.
+ */
 const latestReads = new WeakMap<Workspace, Map<string, Seen & { reply: string }>>();
 
 /** Adds the lines that a read showed to those that were seen of the same version. */
@@ -53,6 +56,6 @@ export function afterRead(
   return seen;
 }
 
-/** Moves the lines below an edit at `line` that made the file longer by `growth` lines. */
+/** Returns the unseen ranges, shifted for an edit at `line` that made the file longer by `growth` lines. */
 export const afterEdit = ({ unseen }: Seen, line: number, growth: number): Range[] =>
   unseen.map((range) => range.map((at) => (at > line ? Math.max(line, at + growth) : at)) as Range);

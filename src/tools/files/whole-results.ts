@@ -1,4 +1,4 @@
-// What the reading tools give a program: all of the result as a value, or an error. Never a part.
+// The reading tools' results for programs. A program gets the whole result or an error, never a part.
 import { byCodeUnit, LonghaulError } from '../../core/index.js';
 import type { Json } from '../../journal/index.js';
 import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../../workspace/index.js';
@@ -11,10 +11,10 @@ const SEARCH_SECS = 60;
 const tooLarge = (what: string, remedy: string) =>
   new LonghaulError('too_large', `${what}, which is the most that a program gets from one call. ${remedy}`);
 
-/** A hook judges a result by its text, so that must hold all that the value does. */
+/** Hooks see only a result's text, so the text must hold everything that the value does. */
 const giving = (value: Json): ToolOutput => ({ text: JSON.stringify(value), value });
 
-/** Undefined for a binary file. */
+/** Reads all the lines in `range`, or throws if they are too long. Returns undefined for a binary file. */
 export async function wholeLines(
   file: OpenFile,
   range: { offset: number; limit: number; fromEnd: boolean },

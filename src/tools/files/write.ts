@@ -36,7 +36,7 @@ function losesKey(before: string, after: string, { scrub }: CallContext): boolea
   return keys > 0 && keysIn(after) < keys;
 }
 
-/** The mark may be written only to a file that really holds it, as source code can, and only if no key goes with it. */
+/** Refuses to write the redaction mark, unless the file already contains it, as source code can, and no key is lost. */
 function refuseRedaction(before: string, after: string, context: CallContext): void {
   if (!before.includes(REDACTED) || losesKey(before, after, context))
     throw new LonghaulError('placeholder', KEY_REMEDY);
@@ -98,7 +98,7 @@ const writeFile = builtIn({
     const before = (current?.bytes && cleanText(current.bytes)) ?? '';
     refuseDigest(content, before);
     if (content.includes(REDACTED)) refuseRedaction(before, content, context);
-    // Nothing is lost with an empty file, or with one that already holds this text.
+    // The check is skipped if nothing can be lost: the file is empty, or already holds this text.
     if (current?.stats.size && !(content && before === content))
       refuseUnseen(current, before, seenOf(context, real), shown);
     if (losesKey(before, content, context))
@@ -173,7 +173,7 @@ const editFile = builtIn({
     const edited = savedAsDeclared(bytes, spliced(bytes, file, edit.splices));
     if (new_string.includes(REDACTED)) refuseRedaction(file.text, decode(edited)?.text ?? '', context);
     const version = await files.write(real, edited);
-    // An edit shows the agent nothing more of the file, so one that is unread or stale stays so.
+    // An edit shows the agent no more of the file, so a file that was unread or stale stays so.
     const seen = seenOf(context, real);
     const growth = edit.count * (new_string.split('\n').length - old_string.split('\n').length);
     return {

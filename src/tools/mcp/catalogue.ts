@@ -1,4 +1,4 @@
-// What a server offers, in one form whatever order it was said in.
+// Normalises a server's list of tools, so that the same tools give the same bytes in whatever order they are listed.
 import { z } from 'zod';
 import { byCodeUnit, clip, field, isRecord, messageOf, startOf } from '../../core/index.js';
 import type { Json, JsonObject } from '../../journal/index.js';
@@ -66,12 +66,12 @@ function offerOf(raw: unknown): Offer {
   return offer;
 }
 
-/** One tool that is unfit does not cost the server its others. */
+/** Builds the catalogue. A tool with a bad definition is left out and named in `invalid`, and the others are kept. */
 export function catalogueOf(listed: readonly unknown[], instructions = ''): { catalogue: Catalogue; unfit: string[] } {
   const offers = new Map<string, Offer>();
   const unfit: string[] = [];
   for (const raw of listed) {
-    // These run only through the protocol's tasks, which this client does not offer.
+    // Such a tool runs only as an MCP task, which this client does not support.
     if (field(raw, 'execution', 'taskSupport') === 'required') continue;
     try {
       const offer = offerOf(raw);

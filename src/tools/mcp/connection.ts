@@ -1,4 +1,4 @@
-// A server as its tools see it: connected when first needed, and again after it has died.
+// The connection to one server. It opens when it is first needed, and opens again after the server has died.
 import { setMaxListeners } from 'node:events';
 import { keysIn, LonghaulError, messageOf, scrub, untilAborted } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
@@ -7,7 +7,7 @@ import { secretsOfServers } from './secrets.js';
 import type { McpHost, Session } from './session.js';
 import { type McpServer, resolved } from './settings.js';
 
-/** Long enough for `npx` to install a server. */
+/** This is long enough for `npx` to install a server. */
 const START_MS = 60_000;
 const SILENCE_MS = 300_000;
 const MAX_PAGES = 1000;
@@ -96,7 +96,7 @@ export class Connection {
     return new LonghaulError('mcp_unavailable', `The MCP server ${this.name} is not available. ${why}`);
   }
 
-  /** A server may echo its secrets, and what it says is stored. */
+  /** Redacts secrets from a server's answer, since the server may echo them and the answer is stored. */
   #cleaned<T>(value: T): T {
     const clean = (_: string, item: unknown) => (typeof item === 'string' ? scrub(item, this.#secrets) : item);
     return JSON.parse(JSON.stringify(value), clean) as T;

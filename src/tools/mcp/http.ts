@@ -22,7 +22,7 @@ export class HttpTransport implements Transport {
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
   readonly #inner: StreamableHTTPClientTransport;
-  /** Unanswered requests. The SDK tries to resume a broken stream whose events had ids. */
+  /** The state of each unanswered request. The SDK tries to resume a broken stream if its events had ids. */
   readonly #open = new Map<RequestId, 'plain' | 'resumable' | 'resuming'>();
 
   constructor(
@@ -73,7 +73,7 @@ export class HttpTransport implements Transport {
   }
 
   async #fetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
-    // Nothing that a server says unasked is used, and an open stream would keep the process alive.
+    // Refuse the stream for server-initiated messages. They are not used, and it would keep the process alive.
     if (init.method === 'GET' && !new Headers(init.headers).has('last-event-id'))
       return new Response(null, { status: 405 });
     const { fetch, maxMessageBytes } = this.options;

@@ -8,7 +8,7 @@ export { isMcpToolName } from './names.js';
 export { secretsOfServers } from './secrets.js';
 export { type McpServer, mcpServersSchema, sharedServersSchema } from './settings.js';
 
-/** A runtime's connections, which outlive its turns. Nothing is loaded until a profile names a server. */
+/** Holds a runtime's MCP connections, which outlive its turns. Nothing is loaded until a profile names a server. */
 export class McpServers {
   #pool: Promise<Pool> | undefined;
 

@@ -1,4 +1,4 @@
-// `SERVER__TOOL`, in the alphabet and length that every provider takes.
+// Names MCP tools `SERVER__TOOL`, with only the characters and the length that every provider accepts.
 import { hashOf } from '../../core/index.js';
 
 const MAX_CHARS = 64;
@@ -18,7 +18,7 @@ const prefixOf = (server: string) =>
 export const isMcpToolName = (name: string, servers: readonly string[]): boolean =>
   [MCP_SEARCH, MCP_CALL].includes(name) || servers.some((server) => name.startsWith(prefixOf(server)));
 
-/** Adds the name to `taken`. One that is too long, or is taken already, ends in a hash. */
+/** Returns a unique name for the tool, and adds it to `taken`. A name that is too long or taken ends in a hash. */
 export function claimName(server: string, tool: string, taken: Set<string>): string {
   const whole = prefixOf(server) + plain(tool);
   const isFree = whole.length <= MAX_CHARS && !taken.has(whole);

@@ -1,7 +1,7 @@
 // Finds out what each server offers, without letting a slow or dead one change a conversation's tools.
 //
-// A catalogue is shelved once, under its hash. A conversation's memo holds only that hash, and one more shelf for each
-// server holds the hash of the last that it gave.
+// Each catalogue is stored once, under its hash. A conversation's memo holds only that hash. Another stored value for
+// each server holds the hash of its latest catalogue, as a fallback.
 import { byCodeUnit, field, hashOf, keysIn, messageOf, scrub, sentence, within } from '../../core/index.js';
 import type { JsonObject, StoredValue } from '../../journal/index.js';
 import type { Toolset } from '../tool.js';
@@ -12,17 +12,20 @@ import type { McpHost } from './session.js';
 import { type McpServer, mapTexts } from './settings.js';
 import { type Known, toolsetOf } from './toolset.js';
 
-/** How long a turn waits for a server's tools: at first, and when it has an earlier list or has waited before. */
+/**
+ * How long a turn waits for a server to list its tools. The wait is brief if an earlier list is stored, or if the
+ * server has already failed to answer in this conversation.
+ */
 const FIRST_WAIT_MS = 30_000;
 const BRIEF_WAIT_MS = 5000;
 
 export interface McpTurn {
   root: string | undefined;
   namespace: string;
-  /** The `memo` that the conversation's last turn got. */
+  /** The `memo` that was returned for the conversation's previous turn. */
   memo: JsonObject | undefined;
   shelf(name: string): StoredValue;
-  /** Whether the profile lets the agent hold this tool. */
+  /** Whether the profile lets the agent have this tool. */
   wanted: (name: string) => boolean;
   signal: AbortSignal;
 }
@@ -50,7 +53,7 @@ async function listAndShelve(
 
 export class Pool {
   readonly #connections = new Map<string, Connection>();
-  /** One that a turn stopped waiting for goes on, and is shelved for the next. */
+  /** The listings in progress. A listing continues after its turn stops waiting, and is stored for the next turn. */
   readonly #listings = new Set<Promise<unknown>>();
 
   constructor(private readonly host: McpHost) {}
@@ -71,7 +74,10 @@ export class Pool {
     await Promise.all(this.#listings);
   }
 
-  /** Leaves secrets out, so that a new token, or a stored profile that has lost its own, is still the same server. */
+  /**
+   * Hashes a server's settings without their secrets. The hash then stays the same when a token is replaced, or when
+   * the settings come from a stored profile whose secrets were redacted.
+   */
   #identityOf(server: McpServer): string {
     const secrets = [...secretsOfServers({ server }, {}), ...keysIn(this.host.env)];
     return hashOf(JSON.stringify(mapTexts(server, (text) => scrub(text, secrets))), 16);

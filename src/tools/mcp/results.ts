@@ -1,10 +1,10 @@
-// A server's result as a tool's output.
+// Converts an MCP server's result to a tool's output.
 import { field, isRecord } from '../../core/index.js';
 import type { Image, Json } from '../../journal/index.js';
 import type { ToolOutput } from '../tool.js';
 
 const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
-/** The lowest of the providers' limits. */
+/** This is the lowest of the providers' limits on an image. */
 const MAX_IMAGE_CHARS = 5_000_000;
 
 function stringAt(value: unknown, ...path: string[]): string {
@@ -28,14 +28,14 @@ function textOf(block: unknown): string {
   return text ? `${label('resource', uri)}\n${text}` : label(type, uri, mimeType, 'not shown');
 }
 
-/** A result holds one image at most, so any others are named and left out. */
+/** A tool's output holds at most one image, so any further images are only named in the text. */
 export function outputOf({ content, structuredContent, isError }: Record<string, unknown>, typed: boolean): ToolOutput {
   const blocks: unknown[] = Array.isArray(content) ? content : [];
   const shown = blocks.find(imageIn);
   const image = imageIn(shown);
   const texts = blocks.map((block) => (image && block === shown ? `[${image.mediaType}]` : textOf(block)));
   const value = isRecord(structuredContent) ? (structuredContent as Json) : undefined;
-  // Servers are asked to repeat structured content as text, so it is sent only where they have not.
+  // Servers should repeat structured content as text, so it is added only if the result has no text.
   if (value && !blocks.some((block) => stringAt(block, 'text'))) texts.push(JSON.stringify(value));
   return { text: texts.join('\n'), image, isError: isError === true, value: typed ? value : undefined };
 }

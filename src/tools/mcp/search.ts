@@ -1,4 +1,4 @@
-// The two fixed tools that stand for any number of others.
+// `mcp_search` and `mcp_call`, through which the model finds and calls the MCP tools that requests do not list.
 import { z } from 'zod';
 import { rowsThatFit } from '../../context/index.js';
 import { clip, isRecord, LonghaulError, plural } from '../../core/index.js';
@@ -9,7 +9,7 @@ import { MCP_CALL, MCP_SEARCH } from './names.js';
 
 export interface ServerTools {
   server: string;
-  /** From the server's settings. */
+  /** The description from the server's settings. */
   description: string;
   instructions: string;
   tools: Tool[];
@@ -20,7 +20,7 @@ const MAX_DEFINED_CHARS = 8000;
 const MAX_NAMED_CHARS = 1500;
 const MAX_SUMMARY_CHARS = 500;
 
-/** What the context note says of servers whose tools are not listed. */
+/** Describes, for the context note, the servers whose tools are not listed. */
 export function summaryOf(servers: readonly ServerTools[]): string {
   const lines = servers.map(({ server, description, instructions, tools }) => {
     const about = clip(description || instructions, Math.floor(MAX_SUMMARY_CHARS / 2 / servers.length) + 1);
@@ -48,7 +48,10 @@ function search(servers: readonly ServerTools[], query: string): string {
   return [...defined, ...(names ? [`Also matching: ${names}`] : []), ...instructions].join('\n\n');
 }
 
-/** Not every provider can describe an object of no fixed shape, so it is asked for as text and taken either way. */
+/**
+ * Accepts an object or its JSON text. The schema asks for text, since some providers cannot describe an object with no
+ * fixed shape.
+ */
 function objectIn(value: unknown): JsonObject | undefined {
   try {
     const parsed: unknown = typeof value === 'string' ? JSON.parse(value) : (value ?? {});

@@ -1,4 +1,5 @@
-// Finds the secrets in servers' settings. Each is redacted wherever it appears, so an ordinary value must not count.
+// Finds the secrets in servers' settings. A secret is redacted everywhere, so an ordinary value must not be taken for
+// one.
 import { type Env, hasMixedRun, isSensitiveName, REDACTED } from '../../core/index.js';
 import { expand, type McpServer, mapTexts } from './settings.js';
 
@@ -20,7 +21,7 @@ function inUrl(text: string): string[] {
   const [, login = '', rest] = /^[\w+:.-]+:\/\/(?:([^/\s]*)@)?(.*)/.exec(text) ?? [];
   if (rest === undefined) return [];
   const [path = '', ...query] = rest.split(/[?&#]/);
-  // A weak password is often a common word, and so is redacted only beside its user.
+  // A weak password is often a common word, so it is redacted only as part of `user:password`.
   const logins = login.includes(':') ? [login, ...login.split(':').filter(looksRandom)] : [login].filter(looksRandom);
   return [
     ...logins,
@@ -29,7 +30,7 @@ function inUrl(text: string): string[] {
   ];
 }
 
-/** `--api-key VALUE`, `--token=VALUE`, `NAME=VALUE`, `Authorization: VALUE` and URLs. */
+/** Finds secrets in `--api-key VALUE`, `--token=VALUE`, `NAME=VALUE`, `Authorization: VALUE` and URLs. */
 function inArguments(args: readonly string[]): string[] {
   return args.flatMap((arg, index) => {
     const before = args[index - 1] ?? '';
@@ -41,7 +42,7 @@ function inArguments(args: readonly string[]): string[] {
 
 /** Values in the servers' settings that must never be stored. */
 export function secretsOfServers(servers: Record<string, McpServer>, env: Env): string[] {
-  // With no variables, what is left is what the settings themselves hold, defaults included.
+  // The settings are also expanded with no variables, to find secrets that are written in them, defaults included.
   const readings = Object.values(servers).flatMap((server) =>
     [env, {}].map((variables) => mapTexts(server, (text) => expand(text, variables, () => REDACTED))),
   );

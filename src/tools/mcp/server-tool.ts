@@ -1,4 +1,4 @@
-// One of a server's tools, as an agent holds it.
+// Wraps one of a server's tools as a `Tool`.
 import { z } from 'zod';
 import type { JsonObject } from '../../journal/index.js';
 import { parseArguments } from '../arguments.js';
@@ -12,7 +12,10 @@ import { outputOf } from './results.js';
 const portable = (key: string, value: unknown) =>
   ['pattern', 'format'].includes(key) && typeof value === 'string' ? undefined : value;
 
-/** Checks without filling in defaults, so the server gets what the model said. It checks nothing it cannot read. */
+/**
+ * Builds a validator that fills in no defaults, so the server gets exactly what the model sent. If the schema cannot be
+ * read, the validator accepts anything.
+ */
 function checkerOf(inputSchema: JsonObject): z.ZodType {
   try {
     const schema = z.fromJSONSchema(JSON.parse(JSON.stringify(inputSchema, portable)) as z.core.JSONSchema.JSONSchema);

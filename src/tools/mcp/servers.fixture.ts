@@ -1,4 +1,4 @@
-// Small MCP servers whose every habit a test controls.
+// Small MCP servers whose behaviour a test controls.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
@@ -72,7 +72,7 @@ export async function httpServer(tools, options = {}) {
   return server;
 }
 
-/** It ignores SIGTERM and the end of its input, and starts a child of its own. */
+/** This server ignores SIGTERM and the end of its input, and starts a child of its own. */
 const STUBBORN = `
 const { spawn } = require('node:child_process');
 process.on('SIGTERM', () => {});

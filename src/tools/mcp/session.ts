@@ -11,7 +11,7 @@ import type { McpServer } from './settings.js';
 import { StdioTransport } from './stdio.js';
 
 const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
-/** Deadlines are kept on the runtime's clock, so the SDK's own is set as far off as a timer goes. */
+/** Deadlines are kept on the runtime's clock, so the SDK's own timeout is set to the longest that a timer allows. */
 const NEVER_MS = 2 ** 31 - 1;
 const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
@@ -21,7 +21,9 @@ export interface McpHost {
   clock: Clock;
 }
 
-/** `stale`: the request did nothing, and a new session may take it. `lost`: nobody knows what it did. */
+/**
+ * A `stale` request did nothing, and may be sent again on a new session. The outcome of a `lost` request is unknown.
+ */
 export type Answer =
   { type: 'result'; result: Record<string, unknown> } | { type: 'refused' | 'stale' | 'lost'; why: string };
 
@@ -63,7 +65,7 @@ export class Session {
   ) {
     this.#transport = transportOf(server, folder, host);
     this.#client.onclose = () => (this.alive = false);
-    // The older transport would quietly open a new stream, on which no session exists.
+    // Close an SSE session on any error. Its transport would silently open a new stream, which has no session.
     this.#client.onerror = () => void (server.type === 'sse' && this.close());
   }
 

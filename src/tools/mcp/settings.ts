@@ -1,4 +1,4 @@
-// A server's entry, in a profile or in .mcp.json.
+// The settings of an MCP server, in a profile or in .mcp.json.
 import { z } from 'zod';
 import { type Env, LonghaulError, REDACTED } from '../../core/index.js';
 
@@ -6,7 +6,7 @@ const strings = z.record(z.string(), z.string());
 
 const serverSchema = z
   .strictObject({
-    /** Follows from `command` or `url`, except for `sse`. */
+    /** The type is inferred from `command` or `url`. Only `sse` has to be stated. */
     type: z.enum(['stdio', 'http', 'streamable-http', 'sse']).optional(),
     command: z.string().min(1).optional(),
     args: z.array(z.string()).optional(),
@@ -27,14 +27,19 @@ const serverSchema = z
   });
 
 export const mcpServersSchema = z.record(z.string().min(1), serverSchema);
-/** For .mcp.json, where fields of other harnesses, such as `autoApprove` or a timeout in seconds, are passed over. */
+/**
+ * The schema for .mcp.json. It ignores what other harnesses put there, such as `autoApprove` or a timeout in seconds.
+ */
 export const sharedServersSchema = z.record(
   z.string().min(1),
   z.object({ ...serverSchema.shape, timeout: serverSchema.shape.timeout.catch(undefined) }).pipe(serverSchema),
 );
 export type McpServer = z.infer<typeof serverSchema>;
 
-/** A copy with `change` applied to every text that reaches the server. Names are sorted, so equal settings print alike. */
+/**
+ * Returns a copy with `change` applied to every text that reaches the server. Keys are sorted, so that equal settings
+ * give equal JSON.
+ */
 export function mapTexts(server: McpServer, change: (text: string) => string): McpServer {
   const one = (text: string | undefined) => text && change(text);
   const each = (record: Record<string, string> = {}) =>
@@ -61,7 +66,7 @@ export const expand = (text: string, env: Env, unset: (name: string) => string):
     fallback === undefined ? (env[name] ?? unset(name)) : env[name] || fallback,
   );
 
-/** The settings to connect with. */
+/** Returns the settings with their variables expanded. Throws if a variable is unset or a secret was redacted. */
 export function resolved(server: McpServer, env: Env): McpServer {
   return mapTexts(server, (text) => {
     if (text.includes(REDACTED)) {

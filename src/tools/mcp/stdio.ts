@@ -1,4 +1,5 @@
-// A server as a child process. The SDK's own transport ends only the first process, and only if Longhaul lives to.
+// Runs a server as a child process. The SDK's own transport would leave the server's children running, and would leave
+// the server too if Longhaul crashed.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
@@ -12,7 +13,7 @@ import { signalGroup } from '../../workspace/index.js';
 const GRACE_MS = 500;
 const KEPT_STDERR_CHARS = 4000;
 
-/** Its input closes however Longhaul dies. It then ends the process group that it was given. */
+/** This script ends the given process group when its input closes, which happens however Longhaul dies. */
 const WATCHDOG = 'read -r _; kill -s TERM -- "-$1" || exit; sleep 1; kill -s KILL -- "-$1"';
 
 export interface Launch {
@@ -34,7 +35,7 @@ export class StdioTransport implements Transport {
 
   constructor(private readonly launch: Launch) {}
 
-  /** How the process ended, and what it last complained of. `clean` sees the text before any of it is cut. */
+  /** Says how the process ended and what it last wrote to stderr. `clean` redacts the text before it is shortened. */
   lastWords(clean: (text: string) => string): string {
     const stderr = clip(clean(this.#stderr).slice(-600), 600);
     return `${this.#ending}${stderr && ` It wrote: ${stderr}`}`.trim();
@@ -42,7 +43,7 @@ export class StdioTransport implements Transport {
 
   async start(): Promise<void> {
     const { command, args, env, cwd } = this.launch;
-    // In a group of its own, so that all it starts can be ended, and so that the terminal's Ctrl-C passes it by.
+    // The server gets its own process group, so that all its children can be ended and Ctrl-C does not reach it.
     const child = spawn(command, args, { env, cwd, detached: true });
     if (child.pid === undefined) {
       const [error] = (await once(child, 'error')) as unknown[];
@@ -95,7 +96,7 @@ export class StdioTransport implements Transport {
     }
   }
 
-  /** Resolves once nothing of the server is left. */
+  /** Resolves once the server has exited and the rest of its process group has been killed. */
   async #guard(child: ChildProcessWithoutNullStreams, group: number): Promise<void> {
     const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'longhaul-mcp', String(group)], {
       env: { PATH: `${this.launch.env.PATH ?? ''}:/usr/bin:/bin` },

@@ -7,7 +7,7 @@ import { claimName } from './names.js';
 import { type ServerTools, searchTools, summaryOf } from './search.js';
 import { serverTool } from './server-tool.js';
 
-/** Past either, no tool is listed. */
+/** If the tools exceed either of these two limits, none is listed, and the model searches for them instead. */
 const MAX_LISTED = 50;
 const MAX_LISTED_CHARS = 32_000;
 const MAX_INSTRUCTION_CHARS = 8000;
@@ -17,7 +17,7 @@ export interface Known {
   description: string;
   connection: Connection;
   catalogue: Catalogue | undefined;
-  /** It had said nothing when the conversation's tools were fixed, so its own can only be searched for. */
+  /** True if the server had not answered when the conversation's tool list was fixed. Its tools are then unlisted. */
   late: boolean;
 }
 
@@ -33,7 +33,7 @@ function instructionsOf(servers: readonly ServerTools[]): string[] {
   return speaking.map(({ server, instructions }) => `The MCP server ${server} says: ${clip(instructions, share)}`);
 }
 
-/** `known` is sorted by server. */
+/** Builds the toolset. `servers` must be sorted by name, so that tools get the same names each time. */
 export function toolsetOf(known: readonly Known[], wanted: (name: string) => boolean): Toolset {
   const taken = new Set<string>();
   const toolsOf = (isLate: boolean): ServerTools[] =>

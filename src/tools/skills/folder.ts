@@ -1,4 +1,4 @@
-// A skill on disk. It is read from outside the sandbox, so nothing here may lead out of the skill's own folder.
+// Reads a skill from disk. This runs outside the sandbox, so no path may lead out of the skill's own folder.
 import { constants } from 'node:fs';
 import { open, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
@@ -20,7 +20,7 @@ const MAX_ENTRIES = 1000;
 
 const isPassedOver = (name: string) => name.startsWith('.') || ['node_modules', '__pycache__'].includes(name);
 
-/** Undefined for what is not text, or is too large. */
+/** Reads a text file. Returns undefined if it is not a regular file, is not text, or is too large. */
 export async function textAt(realPath: string): Promise<string | undefined> {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const handle = await open(realPath, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
@@ -32,7 +32,9 @@ export async function textAt(realPath: string): Promise<string | undefined> {
   }
 }
 
-/** Where `path` really is, if that is among the files of the skill in `folder`, which is a real path. */
+/**
+ * Resolves `path` to a real path, or to undefined if it is not among the skill's files. `folder` must be a real path.
+ */
 export async function realPathIn(folder: string, path: string): Promise<string | undefined> {
   const real = await realpath(resolve(folder, path)).catch(() => undefined);
   return real && !relative(folder, real).split(sep).some(isPassedOver) ? real : undefined;
@@ -55,7 +57,10 @@ export async function filesIn(folder: string): Promise<{ paths: string[]; whole:
   return { paths, whole: true };
 }
 
-/** `folder` is the real one. A lone file under another name than SKILL.md has none. */
+/**
+ * Reads and parses a skill's file. `folder` is the skill's real folder, and is undefined if the file is not named
+ * SKILL.md.
+ */
 export async function openSkill(file: string): Promise<SkillText & { content: string; folder?: string }> {
   const real = await realpath(file);
   const isLone = basename(file) !== SKILL_FILE;
@@ -102,7 +107,7 @@ export function asSkillError(error: unknown, path: string): LonghaulError {
   return new LonghaulError('invalid_skill', `Cannot read the skill ${path}: ${why}`, { cause: error });
 }
 
-/** A skill's text files as plain data, the same however they were saved. */
+/** Reads a skill's text files as plain data. The result does not depend on their encoding or line ends. */
 export async function readSkill(folderOrFile: string): Promise<Skill> {
   try {
     const path = resolve(folderOrFile);

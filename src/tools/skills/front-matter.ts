@@ -1,11 +1,11 @@
-// Reads a SKILL.md. It is as lenient as other harnesses are, since people bring their skills from those.
+// Parses a SKILL.md. The parser is as lenient as other harnesses are, since people bring their skills from there.
 import { clip, LonghaulError } from '../../core/index.js';
 import { frontMatterOf, lineAt, quoteBareValues } from '../front-matter.js';
 
 export interface SkillText {
   name: string;
   description: string;
-  /** Kept out of the listing and of searches: it is loaded only when the user names it. */
+  /** If true, the skill is left out of the listing and of searches, and is loaded only when the user names it. */
   byNameOnly: boolean;
   body: string;
 }
@@ -13,11 +13,11 @@ export interface SkillText {
 const MAX_NAME_CHARS = 64;
 const MAX_DESCRIPTION_CHARS = 1024;
 const MAX_HEAD_CHARS = 16_000;
-/** Each of these can open a level, and nesting deep enough to exhaust the parser's stack can abort the process. */
+/** Each match can open a level of nesting. Nesting that exhausts the parser's stack can abort the process. */
 const OPENER = /[[{]|[-?:]\s/g;
 const MAX_OPENERS = 500;
 
-/** `text` is clean. Errors quote none of it but a field's name, since the file may be anything. */
+/** `text` must have been through `cleanText`. Errors quote only field names, since the file could hold anything. */
 export async function parseSkill(text: string, file: string, defaultName: string): Promise<SkillText> {
   const wrong = (line: number, problem: string) => new LonghaulError('invalid_skill', `${file}:${line}: ${problem}`);
   const found = frontMatterOf(text);
@@ -41,7 +41,7 @@ export async function parseSkill(text: string, file: string, defaultName: string
   const [error] = document.errors;
   if (error) {
     const [at] = error.pos;
-    // An open quote or bracket is noticed only later, so the blame goes to the first field that is wrong by itself.
+    // The parser notices an unclosed quote or bracket too late, so blame the first field that fails to parse alone.
     const within =
       fields.find((field, index) => parse(head.slice(field.at, fields[index + 1]?.at)).errors.length > 0) ??
       fields.findLast((field) => field.at <= at);

@@ -8,13 +8,19 @@ export { readSkill, type Skill } from './folder.js';
 
 export const SKILL_TOOL_NAMES = ['skill_search', 'load_skill'];
 
-/** The tools name no skill, so adding or editing one never changes the static zone. */
+/**
+ * Returns the skill tools. Their definitions name no skill, so adding or editing a skill never changes the cached
+ * setup.
+ */
 export async function skillTools(sources: {
-  /** From the profile. They win over any of the same name in a folder. */
+  /** The profile's skills. They take precedence over skills of the same name in a folder. */
   inline: readonly Skill[];
-  /** Absolute. Each holds a folder for each skill. The first to have a name wins, and one that is missing is normal. */
+  /**
+   * Absolute paths of folders with one subfolder for each skill. The first skill with a name wins, and a missing folder
+   * is not an error.
+   */
   folders: readonly string[];
-  /** Set when the conversation already has the tools, which must then stay even if no skill is left. */
+  /** True if the conversation already has the skill tools. They must then stay, even if no skill is left. */
   held: boolean;
   task: string;
 }): Promise<Toolset> {

@@ -1,4 +1,4 @@
-// The skills that an agent holds, wherever each came from.
+// Loads an agent's skills from its profile and from folders.
 import { readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { byCodeUnit, clip, codeOf, LonghaulError, messageOf } from '../../core/index.js';
@@ -8,10 +8,10 @@ import { asSkillError, filesIn, openSkill, realPathIn, SKILL_FILE, type Skill, t
 import { parseSkill, type SkillText } from './front-matter.js';
 
 export interface HeldSkill extends SkillText {
-  /** Its real folder, unless it came from a profile. */
+  /** The skill's real folder. A skill from a profile has none. */
   folder?: string;
   paths(): Promise<string[]>;
-  /** Undefined if the skill has no such file. */
+  /** Returns undefined if the skill has no such file. */
   read(path: string, workspace: Workspace | undefined): Promise<string | undefined>;
 }
 
@@ -41,7 +41,7 @@ async function fromFolder(path: string): Promise<HeldSkill> {
     async read(relativePath, workspace) {
       const real = await realPathIn(folder, relativePath);
       if (!real) return undefined;
-      // An agent may have written a SKILL.md that it can see, so such a skill shows no more than the file tools do.
+      // An agent could have written this SKILL.md itself, so the skill may reveal only what the file tools can read.
       if (workspace?.files.isVisible(join(folder, SKILL_FILE))) workspace.files.readable(real);
       const text = await textAt(real);
       if (text !== undefined) return text;
@@ -66,7 +66,10 @@ function candidatesIn(folder: string, warnings: string[]): string[] {
   }
 }
 
-/** Sorted by name. A profile's skill that is wrong throws, and one that was only found is left out with a warning. */
+/**
+ * Returns the skills, sorted by name. An invalid skill in the profile throws, and an invalid skill in a folder is left
+ * out with a warning.
+ */
 export async function gatherSkills(
   inline: readonly Skill[],
   folders: readonly string[],

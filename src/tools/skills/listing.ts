@@ -1,4 +1,4 @@
-// What the context note says of the skills. It depends on the task only where there are too many to list.
+// Lists the skills for the context note. The listing depends on the task only if there are too many skills to list.
 import { rowsThatFit } from '../../context/index.js';
 import { clip } from '../../core/index.js';
 import type { Sections } from '../../journal/index.js';
@@ -6,7 +6,7 @@ import { bestMatches } from '../best-matches.js';
 import type { SkillText } from './front-matter.js';
 
 const MAX_LISTING_CHARS = 8000;
-/** Descriptions are cut to the first of these at which all fit. */
+/** Descriptions are cut to the first of these lengths at which the whole listing fits. */
 const DESCRIPTION_CHARS = [1024, 500, 250, 120];
 const MAX_NAMES_CHARS = 2000;
 const MAX_SUGGESTED = 5;
@@ -29,7 +29,7 @@ export function listingOf(skills: readonly SkillText[], task: string): Sections 
     .map((skill) => lineOf(skill, 250));
   return {
     skills: `There are ${skills.length} skills: ${list}. skill_search finds them by subject. Before work that one covers, call load_skill.`,
-    // A task that suggests none leaves the last suggestions standing.
+    // If no skill matches this task, the previous suggestions stay.
     ...(suggested.length > 0 && { 'suggested skills': `Skills that may matter:\n${suggested.sort().join('\n')}` }),
   };
 }

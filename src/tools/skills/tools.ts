@@ -12,7 +12,7 @@ import { lineOf } from './listing.js';
 const MAX_FOUND = 10;
 const MAX_FILES_CHARS = 2000;
 
-/** With a view, a second load is answered by "unchanged" for as long as the first is in sight. */
+/** A result with a view lets a second load be answered with "unchanged" while the first is still in the context. */
 const viewOf = (subject: string, text: string): View => ({
   subject,
   request: 'whole',

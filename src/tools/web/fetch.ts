@@ -21,7 +21,7 @@ function urlOf(text: string, base?: URL): URL {
 
 const hostOf = ({ hostname, port, protocol }: URL) => `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
 
-/** The same host and port, or the usual step from http up to https. */
+/** Whether approval for `from` covers a redirect to `to`: the same origin, or the usual upgrade from http to https. */
 const isCovered = (from: URL, to: URL) =>
   from.origin === to.origin || (from.hostname === to.hostname && !from.port && !to.port && to.protocol === 'https:');
 

@@ -1,4 +1,5 @@
-// HTML as readable text. Some markup takes the converter minutes or gigabytes, so it runs in a thread that can be ended.
+// Converts HTML to text. Some markup costs the converter minutes or gigabytes, so it runs in a thread that can be
+// ended.
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';

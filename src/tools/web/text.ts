@@ -1,4 +1,4 @@
-// A response's bytes as text that a model can read.
+// Converts a response's bytes to text that a model can read.
 import { LonghaulError } from '../../core/index.js';
 import { decode } from '../../workspace/index.js';
 import { readable } from './html.js';
