@@ -8,7 +8,7 @@ const MAX_ROW_CHARS = 1000;
 const rowPattern = () => new RegExp(`[^\\n]{0,${MAX_ROW_CHARS - 1}}\\n|[^\\n]{1,${MAX_ROW_CHARS}}`, 'gu');
 
 /** Splits `text` into lines that keep their line ends, and a long line into several rows. No character is lost. */
-export const rowsOf = (text: string): string[] => text.match(rowPattern()) ?? [];
+export const splitRows = (text: string): string[] => text.match(rowPattern()) ?? [];
 
 /** How many of `rows`, from the first, fit in `chars`. */
 export function rowsThatFit(rows: readonly string[], chars: number): number {

@@ -2,7 +2,7 @@
 import { CHARS_PER_TOKEN, clip, endOf, tokensIn } from '../core/index.js';
 import { type Rebase, textOf, type UserPart } from '../journal/index.js';
 import { type Context, callsIn, type Item, noteOf } from './context.js';
-import { GUIDES, notedIn } from './notes.js';
+import { GUIDES, latestSections } from './notes.js';
 import { carryPinned, isCarried } from './pinned.js';
 import { type FoldTerms, foldEverything, withDependents } from './rebase.js';
 import { itemTokens, sum } from './size.js';
@@ -85,13 +85,13 @@ export function compactionRebase(
   context: Context,
   { before }: Compaction,
   summary: string,
-  terms: FoldTerms,
+  options: FoldTerms,
   keep: number,
 ): Rebase {
   const evicted = context.items.filter(({ seq }) => seq < before);
-  const kept = notedIn(context.items.slice(evicted.length));
+  const kept = latestSections(context.items.slice(evicted.length));
   const { [GUIDES]: newerGuides, ...sections } = Object.fromEntries(
-    Object.entries(notedIn(evicted)).filter(([name]) => !(name in kept) && !isCarried(name)),
+    Object.entries(latestSections(evicted)).filter(([name]) => !(name in kept) && !isCarried(name)),
   );
 
   const tasksIn = (items: readonly Item[]) =>
@@ -103,7 +103,7 @@ export function compactionRebase(
   if (lost.length) parts.push({ type: 'notice', text: `Cleared, so load again if still needed: ${lost.join(', ')}.` });
   if (task && 'text' in task && tokensIn(task.text.length) <= keep) parts.push(task);
 
-  const rebase = foldEverything('summary', context, terms);
+  const rebase = foldEverything('summary', context, options);
   const settledBefore =
     context.items.find((item) => item.kind === 'round' && item.seq >= Math.max(before, rebase.settledBefore))?.seq ?? 0;
   return withDependents(

@@ -11,20 +11,20 @@ export interface Call extends ToolCall {
   releasedAt?: number;
 }
 
-interface Placed {
+interface ItemPosition {
   /** The number of the journal entry that added the item. */
   seq: number;
   /** The number of replies so far, counting this item if it is a reply. */
   round: number;
 }
 
-export interface UserMessage extends Placed {
+export interface UserMessage extends ItemPosition {
   kind: 'user';
   parts: UserPart[];
 }
 
 /** A reply with its results. They enter and leave the context together, so a call never parts from its result. */
-export interface Round extends Placed {
+export interface Round extends ItemPosition {
   kind: 'round';
   /** The number of replies that have called tools so far, counting this one. */
   toolRound: number;
@@ -96,7 +96,7 @@ export function addRound(context: Context, seq: number, reply: readonly ReplyPar
 }
 
 /** Whether the reply has a call or some text. Providers refuse a reply with only blank text or only reasoning. */
-export const saysSomething = ({ parts }: Round): boolean =>
+export const hasContent = ({ parts }: Round): boolean =>
   parts.some((part) => part.type === 'call' || (part.type === 'text' && part.text.trim()));
 
 function withoutSections(message: UserMessage, names: readonly string[]): UserMessage {
@@ -108,7 +108,7 @@ function withoutSections(message: UserMessage, names: readonly string[]): UserMe
   return { ...message, parts };
 }
 
-function folded(round: Round, fold: ReadonlySet<string>, dropReasoning: boolean): Round {
+function foldRound(round: Round, fold: ReadonlySet<string>, dropReasoning: boolean): Round {
   const gone = callsIn(round).filter(({ id }) => fold.has(id));
   if (gone.length === 0 && !dropReasoning) return round;
   const parts = round.parts
@@ -135,25 +135,25 @@ export function rebased(context: Context, rebase: Rebase): Context {
    * The previous round, if this rebase folded any of its calls. A following round that folding has left empty adds its
    * folded lines to this round.
    */
-  let gathering: Round | undefined;
+  let lastFolded: Round | undefined;
   for (const item of context.items) {
     if (evict && item.seq < evict.before) continue;
     if (item.kind === 'user') {
       const message = dropped.has(item.seq) ? withoutSections(item, dropped.get(item.seq) ?? []) : item;
       if (message.parts.length) items.push(message);
-      gathering = undefined;
+      lastFolded = undefined;
       continue;
     }
-    const round = { ...folded(item, fold, rebase.dropReasoning) };
+    const round = { ...foldRound(item, fold, rebase.dropReasoning) };
     round.parts = round.parts.map((part) =>
       part.type === 'call' && released.has(part.id) ? { ...part, releasedAt: context.rounds } : part,
     );
     const changed = round.digests.length > item.digests.length;
-    if (gathering && changed && !saysSomething(round) && round.seq < settledBefore) {
-      gathering.digests.push(...round.digests);
+    if (lastFolded && changed && !hasContent(round) && round.seq < settledBefore) {
+      lastFolded.digests.push(...round.digests);
     } else {
       items.push(round);
-      gathering = changed ? round : undefined;
+      lastFolded = changed ? round : undefined;
     }
   }
   const cached = context.cachedBefore ?? context.settledBefore;

@@ -2,7 +2,7 @@
 import { tokensIn } from '../core/index.js';
 import type { View } from '../journal/index.js';
 import { type Context, callsIn, type Round } from './context.js';
-import { GUIDES, sectionsIn } from './notes.js';
+import { GUIDES, noteSections } from './notes.js';
 import { callTokens } from './size.js';
 
 export interface FoldPolicy {
@@ -79,7 +79,7 @@ function foldableSections(context: Context): Foldable[] {
   const replacedAt = new Map<string, number>();
   for (const item of context.items.toReversed()) {
     if (item.kind !== 'user') continue;
-    for (const [name, text] of Object.entries(sectionsIn(item))) {
+    for (const [name, text] of Object.entries(noteSections(item))) {
       const since = replacedAt.get(name);
       if (since !== undefined)
         found.push({ seq: item.seq, tokens: tokensIn(text.length), since, what: { type: 'section', name } });
@@ -92,7 +92,7 @@ function foldableSections(context: Context): Foldable[] {
   return found;
 }
 
-export function foldablesIn(context: Context, policy: FoldPolicy, bindsReasoning: boolean): Foldable[] {
+export function findFoldables(context: Context, policy: FoldPolicy, bindsReasoning: boolean): Foldable[] {
   return policy.folding === 'off'
     ? []
     : [...foldableCalls(context, policy, bindsReasoning), ...foldableSections(context)];

@@ -5,16 +5,16 @@ import type { Context, Item } from './context.js';
 /** The section that carries changed project guides until a rebase can move them to the start of the prompt. */
 export const GUIDES = 'guides';
 
-export const sectionsIn = (item: Item): Sections =>
+export const noteSections = (item: Item): Sections =>
   Object.assign(
     {},
     ...(item.kind === 'user' ? item.parts.map((part) => (part.type === 'note' ? part.sections : {})) : []),
   );
 
 /** Returns the newest text of each section of the context notes in `items`. */
-export function notedIn(items: readonly Item[]): Sections {
+export function latestSections(items: readonly Item[]): Sections {
   const noted: Sections = {};
-  for (const item of items) if (item.kind === 'user') Object.assign(noted, sectionsIn(item));
+  for (const item of items) if (item.kind === 'user') Object.assign(noted, noteSections(item));
   return noted;
 }
 
@@ -23,7 +23,7 @@ export function notedIn(items: readonly Item[]): Sections {
  * withdraws an earlier text.
  */
 export function changedSections(context: Context, wanted: Sections): Sections {
-  const noted: Sections = { [GUIDES]: context.guides, ...notedIn(context.items) };
+  const noted: Sections = { [GUIDES]: context.guides, ...latestSections(context.items) };
   const changed: Sections = {};
   for (const [name, text] of Object.entries(wanted)) {
     const next = text || (noted[name] ? `The earlier ${name} section no longer holds.` : '');

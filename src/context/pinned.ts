@@ -2,14 +2,14 @@
 import { tokensIn } from '../core/index.js';
 import type { Sections } from '../journal/index.js';
 import { callsIn, type Item } from './context.js';
-import { notedIn } from './notes.js';
+import { latestSections } from './notes.js';
 
 /** A carried result becomes a section of the context note. Its name is this prefix and the result's subject. */
 const PINNED = 'pinned ';
 
 export const isCarried = (section: string): boolean => section.startsWith(PINNED);
 
-const pinnedIn = (items: readonly Item[]) =>
+const pinnedResults = (items: readonly Item[]) =>
   items.flatMap(callsIn).flatMap(({ result }) => (result?.pinned && result.view ? { ...result, ...result.view } : []));
 
 /** Returns the newest pinned results that fit in `tokens` as sections, and the subjects of the others as `lost`. */
@@ -19,10 +19,10 @@ export function carryPinned(
   tokens: number,
 ): { sections: Sections; lost: string[] } {
   const texts = new Map<string, string | undefined>();
-  for (const [name, text] of Object.entries(notedIn(evicted)))
+  for (const [name, text] of Object.entries(latestSections(evicted)))
     if (isCarried(name)) texts.set(name.slice(PINNED.length), text);
 
-  const [leaving, staying] = [pinnedIn(evicted), pinnedIn(kept)];
+  const [leaving, staying] = [pinnedResults(evicted), pinnedResults(kept)];
   const newest = new Map([...leaving, ...staying].map(({ subject, version }) => [subject, version]));
   for (const { subject, version, text, basedOn } of leaving) {
     if (basedOn) continue;

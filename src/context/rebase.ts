@@ -6,18 +6,23 @@
 import type { Rebase, RebaseReason } from '../journal/index.js';
 import type { Rates } from '../model/index.js';
 import { type Context, callsIn } from './context.js';
-import { type Foldable, type FoldPolicy, foldablesIn, isRecent } from './foldable.js';
-import { GUIDES, notedIn, sectionsIn } from './notes.js';
+import { type Foldable, type FoldPolicy, findFoldables, isRecent } from './foldable.js';
+import { GUIDES, latestSections, noteSections } from './notes.js';
 import { callTokens, itemTokens, sum } from './size.js';
 
 export interface FoldTerms extends FoldPolicy {
   bindsReasoning: boolean;
 }
 
-function rebaseOf(reason: RebaseReason, foldables: readonly Foldable[], context: Context, terms: FoldTerms): Rebase {
+function buildRebase(
+  reason: RebaseReason,
+  foldables: readonly Foldable[],
+  context: Context,
+  options: FoldTerms,
+): Rebase {
   const movesGuides = foldables.some(({ what }) => what.type === 'guides');
-  const guideSections = movesGuides ? context.items.filter((item) => GUIDES in sectionsIn(item)) : [];
-  const firstLive = context.items.find((item) => item.kind === 'round' && isRecent(item, context, terms));
+  const guideSections = movesGuides ? context.items.filter((item) => GUIDES in noteSections(item)) : [];
+  const firstLive = context.items.find((item) => item.kind === 'round' && isRecent(item, context, options));
   return {
     reason,
     fold: foldables.flatMap(({ what }) => (what.type === 'call' ? what.id : [])),
@@ -27,34 +32,34 @@ function rebaseOf(reason: RebaseReason, foldables: readonly Foldable[], context:
       ),
       ...guideSections.map(({ seq }): [number, string] => [seq, GUIDES]),
     ],
-    dropReasoning: terms.bindsReasoning,
-    guides: movesGuides ? notedIn(context.items)[GUIDES] : undefined,
+    dropReasoning: options.bindsReasoning,
+    guides: movesGuides ? latestSections(context.items)[GUIDES] : undefined,
     settledBefore: firstLive?.seq ?? 0,
   };
 }
 
 /** Folds all that may be folded, for when the cache is lost anyway or room matters more than money. */
-export function foldEverything(reason: RebaseReason, context: Context, terms: FoldTerms): Rebase {
-  return rebaseOf(reason, foldablesIn(context, terms, terms.bindsReasoning), context, terms);
+export function foldEverything(reason: RebaseReason, context: Context, options: FoldTerms): Rebase {
+  return buildRebase(reason, findFoldables(context, options, options.bindsReasoning), context, options);
 }
 
 /**
  * Counts the tokens of recent reasoning that a rebase would strip while the model still relies on it. They are priced
  * as output, as if the model had to think them again.
  */
-function liveReasoning(context: Context, terms: FoldTerms): number {
-  if (!terms.bindsReasoning) return 0;
+function recentReasoningTokens(context: Context, options: FoldTerms): number {
+  if (!options.bindsReasoning) return 0;
   const turnStart = context.items.findLastIndex(
     (item) => item.kind === 'user' && item.parts.some(({ type }) => type === 'task'),
   );
   return sum(context.items.slice(turnStart + 1), (item) =>
-    item.kind === 'round' && isRecent(item, context, terms) ? item.reasoningTokens : 0,
+    item.kind === 'round' && isRecent(item, context, options) ? item.reasoningTokens : 0,
   );
 }
 
 /** Returns a rebase if the rent paid has reached its price. `cold` is true when the cache has expired. */
-export function rebaseIfItPays(context: Context, terms: FoldTerms, rates: Rates, cold: boolean): Rebase | undefined {
-  const all = foldablesIn(context, terms, terms.bindsReasoning);
+export function rebaseIfItPays(context: Context, options: FoldTerms, rates: Rates, cold: boolean): Rebase | undefined {
+  const all = findFoldables(context, options, options.bindsReasoning);
   if (all.length === 0) return undefined;
 
   const rentOf = (foldables: readonly Foldable[]) =>
@@ -71,7 +76,7 @@ export function rebaseIfItPays(context: Context, terms: FoldTerms, rates: Rates,
       guides + sum(sent, (item) => (item.seq < from ? 0 : itemTokens(item))) - sum(foldables, ({ tokens }) => tokens);
     return (
       (cold ? 0 : Math.max(0, rewritten) * (rates.cacheWrite - rates.cacheRead)) +
-      liveReasoning(context, terms) * rates.output
+      recentReasoningTokens(context, options) * rates.output
     );
   };
 
@@ -81,7 +86,7 @@ export function rebaseIfItPays(context: Context, terms: FoldTerms, rates: Rates,
   const liveMargin = live.length ? rentOf(live) - priceOf(live, context.settledBefore) : -Infinity;
   const fullMargin = rentOf(all) - priceOf(all, 0);
   if (Math.max(liveMargin, fullMargin) < 0) return undefined;
-  return rebaseOf(cold ? 'cold' : 'rent', fullMargin >= liveMargin ? all : live, context, terms);
+  return buildRebase(cold ? 'cold' : 'rent', fullMargin >= liveMargin ? all : live, context, options);
 }
 
 /** Extends `rebase` to fold every result that is based on a result which the rebase removes. */
@@ -103,7 +108,7 @@ export function withDependents(rebase: Rebase, context: Context): Rebase {
  * Folds the largest calls until `excess` tokens are gone. This is the last resort, when even the newest results do not
  * fit.
  */
-export function foldLargest(context: Context, terms: FoldTerms, excess: number): Rebase | undefined {
+export function foldLargest(context: Context, options: FoldTerms, excess: number): Rebase | undefined {
   const fold: string[] = [];
   let saved = 0;
   for (const call of context.items.flatMap(callsIn).sort((a, b) => callTokens(b) - callTokens(a))) {
@@ -111,5 +116,5 @@ export function foldLargest(context: Context, terms: FoldTerms, excess: number):
     saved += callTokens(call);
     fold.push(call.id);
   }
-  return fold.length ? withDependents({ ...rebaseOf('window', [], context, terms), fold }, context) : undefined;
+  return fold.length ? withDependents({ ...buildRebase('window', [], context, options), fold }, context) : undefined;
 }

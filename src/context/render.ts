@@ -1,13 +1,14 @@
 // Renders the context as a prompt. The same context always gives the same bytes.
+import { clip } from '../core/index.js';
 import type { Setup, UserPart } from '../journal/index.js';
 import type { Message, Prompt, UserBlock } from '../model/index.js';
-import { type Context, callsIn, type Round, saysSomething } from './context.js';
+import { type Context, callsIn, hasContent, type Round } from './context.js';
 
 export function textOfPart(part: UserPart): string {
   return part.type === 'note' ? `<context>\n${Object.values(part.sections).join('\n')}\n</context>` : part.text;
 }
 
-function answersTo(round: Round): UserBlock[] {
+function resultBlocks(round: Round): UserBlock[] {
   const results = callsIn(round).flatMap(({ wireId, name, result }): UserBlock[] =>
     result ? [{ type: 'result', wireId, name, text: result.text, isError: result.isError, image: result.image }] : [],
   );
@@ -23,7 +24,7 @@ const MAX_CALLS_IN_REACH = 8;
  * blocks before it, so an entry further back needs its own mark. That mark replaces the one on the guides, since a
  * request may have only four.
  */
-function bridgeOf(context: Context): number {
+function extraMarkBefore(context: Context): number {
   if (context.cachedBefore !== undefined) return context.cachedBefore;
   const newest = context.items.findLast((item) => item.kind === 'round');
   return newest && callsIn(newest).length > MAX_CALLS_IN_REACH ? newest.seq : 0;
@@ -31,15 +32,15 @@ function bridgeOf(context: Context): number {
 
 export function render({ tools, system }: Setup, context: Context, instruction?: string): Prompt {
   const messages: Message[] = [];
-  const say = (blocks: UserBlock[]) => {
+  const addUserBlocks = (blocks: UserBlock[]) => {
     const last = messages.at(-1);
     if (last?.role === 'user') last.blocks.push(...blocks);
     else if (blocks.length) messages.push({ role: 'user', blocks });
   };
 
-  const bridge = bridgeOf(context);
-  if (context.guides) say([{ type: 'text', text: context.guides, mark: !bridge }]);
-  let marks = [context.settledBefore, bridge].filter(Boolean);
+  const extraMark = extraMarkBefore(context);
+  if (context.guides) addUserBlocks([{ type: 'text', text: context.guides, mark: !extraMark }]);
+  let marks = [context.settledBefore, extraMark].filter(Boolean);
   for (const item of context.items) {
     if (marks.some((seq) => seq <= item.seq)) {
       marks = marks.filter((seq) => seq > item.seq);
@@ -48,16 +49,28 @@ export function render({ tools, system }: Setup, context: Context, instruction?:
       if (block) block.mark = true;
     }
     if (item.kind === 'user') {
-      say(item.parts.map((part) => ({ type: 'text', text: textOfPart(part) })));
+      addUserBlocks(item.parts.map((part) => ({ type: 'text', text: textOfPart(part) })));
       continue;
     }
-    if (saysSomething(item))
+    if (hasContent(item))
       messages.push({
         role: 'assistant',
         parts: item.parts.filter((part) => part.type !== 'text' || part.text.trim()),
       });
-    say(answersTo(item));
+    addUserBlocks(resultBlocks(item));
   }
-  if (instruction) say([{ type: 'text', text: instruction }]);
+  if (instruction) addUserBlocks([{ type: 'text', text: instruction }]);
   return { tools, system, messages };
+}
+
+const MAX_FOLDED_CHARS = 120;
+const FOLDED_LINE = /^\[folded c\d+(\.\d+)?: .*\]$/;
+
+/** Builds the line that replaces a folded call and its result. */
+export const digestOf = (id: string, what: string): string => `[folded ${id}: ${clip(what, MAX_FOLDED_CHARS)}]`;
+
+/** Whether `text` holds only folded lines. A model sometimes imitates them in place of real content. */
+export function isDigest(text: string): boolean {
+  const lines = text.trim().split('\n', 100);
+  return lines.every((line) => FOLDED_LINE.test(line.trim()));
 }

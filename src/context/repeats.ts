@@ -25,9 +25,9 @@ export function earlierCopyOf(context: Context, view: View): EarlierCopy | undef
   const justNow = rounds.slice(-2, -1).flatMap(callsIn).findLast(isSame)?.result;
   if (justNow?.basedOn && justNow.view?.version === view.version) return undefined;
 
-  const bearing = copies.filter(({ result }) => !(result?.basedOn && result.text.startsWith(UNCHANGED)));
-  const call = bearing.at(-1);
-  const changes = bearing.slice(bearing.findLastIndex(({ result }) => !result?.basedOn) + 1);
+  const withContent = copies.filter(({ result }) => !(result?.basedOn && result.text.startsWith(UNCHANGED)));
+  const call = withContent.at(-1);
+  const changes = withContent.slice(withContent.findLastIndex(({ result }) => !result?.basedOn) + 1);
   return call && { call, changeChars: sum(changes, ({ result }) => result?.text.length ?? 0) };
 }
 

@@ -1,7 +1,7 @@
 // Token estimates. They decide when to act; the bill comes only from the provider's own counts.
 import { tokensIn } from '../core/index.js';
 import type { Setup } from '../journal/index.js';
-import { type Call, type Context, type Item, saysSomething } from './context.js';
+import { type Call, type Context, hasContent, type Item } from './context.js';
 import { textOfPart } from './render.js';
 
 /** The tokens that a provider adds around each block. */
@@ -23,7 +23,7 @@ export function callTokens({ name, inputChars, result }: Call): number {
 export function itemTokens(item: Item): number {
   if (item.kind === 'user') return sum(item.parts, (part) => blockTokens(textOfPart(part).length));
   const digests = blockTokens(sum(item.digests, (digest) => digest.length + 1));
-  if (!saysSomething(item)) return digests;
+  if (!hasContent(item)) return digests;
   return (
     digests +
     item.reasoningTokens +

@@ -33,11 +33,11 @@ const DEFAULT_OUTPUT_TOKENS = 32_000;
 const THINKING_BUDGET = { low: 2048, medium: 8192, high: 16_384, xhigh: 24_576, max: 24_576 };
 
 /** 5.5 for `claude-opus-5-5`, 3.7 for `claude-3-7-sonnet`, 0 for a model of another family. */
-function versionOf(id: string, family: RegExp): number {
+function parseVersion(id: string, family: RegExp): number {
   const [, major, minor] = new RegExp(`${family.source}(\\d+)(?:[-.](\\d)(?!\\d))?`).exec(id) ?? [];
   return Number(`${major ?? 0}.${minor ?? 0}`);
 }
-const claudeVersion = (id: string) => versionOf(id, /claude-(?:[a-z]+-)?/);
+const claudeVersion = (id: string) => parseVersion(id, /claude-(?:[a-z]+-)?/);
 
 const atMostHigh = (effort: ReasoningEffort) => (effort === 'xhigh' || effort === 'max' ? 'high' : effort);
 
@@ -86,7 +86,7 @@ function anthropic(id: string, settings: ModelSettings): Dialect {
 }
 
 function bedrock(id: string, settings: ModelSettings): Dialect {
-  if (claudeVersion(id) === 0) return plain();
+  if (claudeVersion(id) === 0) return plainDialect();
   const { thinking, effort, ceilingBesideBudget, ttl, traits } = claude(id, settings);
   return {
     ...traits,
@@ -97,7 +97,7 @@ function bedrock(id: string, settings: ModelSettings): Dialect {
 }
 
 function openai(id: string, { cache, reasoningEffort }: ModelSettings, key: string): Dialect {
-  const version = versionOf(id, /gpt-/);
+  const version = parseVersion(id, /gpt-/);
   const reasons = version >= 5 || /^o\d/.test(id);
   const lowest = version >= 5.1 && version < 6 ? 'none' : 'low';
   // Pro models accept only some efforts, so theirs is left to the server.
@@ -140,7 +140,7 @@ function openai(id: string, { cache, reasoningEffort }: ModelSettings, key: stri
 }
 
 function google(id: string, { reasoningEffort: effort }: ModelSettings): Dialect {
-  const version = versionOf(id, /gemini-/);
+  const version = parseVersion(id, /gemini-/);
   let thinkingConfig: JSONObject | undefined;
   if (version >= 3) thinkingConfig = effort && { thinkingLevel: effort === 'off' ? 'low' : atMostHigh(effort) };
   else if (version >= 2.5)
@@ -174,10 +174,10 @@ function openrouter(id: string, settings: ModelSettings): Dialect {
 /** The dialect of a server that the user runs. Its cache is automatic and free to read. */
 function selfHosted({ reasoningEffort: effort }: ModelSettings): Dialect {
   const reasoningEffort = effort === 'off' ? 'none' : effort && atMostHigh(effort);
-  return { ...plain(), cacheRead: 0, options: () => ({ openaiCompatible: { reasoningEffort } }) };
+  return { ...plainDialect(), cacheRead: 0, options: () => ({ openaiCompatible: { reasoningEffort } }) };
 }
 
-const plain = (): Dialect => ({
+const plainDialect = (): Dialect => ({
   options: () => ({}),
   cacheRead: 0.1,
   cacheWrite: 1,
@@ -186,7 +186,7 @@ const plain = (): Dialect => ({
 });
 
 /** `provider` is an AI SDK model's own name for its API, such as `vertex.anthropic.messages`. */
-export function dialectOf(provider: string, id: string, settings: ModelSettings): Dialect {
+export function chooseDialect(provider: string, id: string, settings: ModelSettings): Dialect {
   if (provider.includes('anthropic')) return anthropic(id, settings);
   if (provider === 'amazon-bedrock') return bedrock(id, settings);
   if (provider.endsWith('.responses')) return openai(id, settings, provider.startsWith('azure') ? 'azure' : 'openai');
@@ -195,5 +195,5 @@ export function dialectOf(provider: string, id: string, settings: ModelSettings)
   if (provider.startsWith('google')) return google(id, settings);
   if (provider === 'openrouter.chat') return openrouter(id, settings);
   if (provider === 'ollama.chat' || provider === 'compatible.chat') return selfHosted(settings);
-  return plain();
+  return plainDialect();
 }

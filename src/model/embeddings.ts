@@ -1,7 +1,7 @@
 // Turns an embedding model's name, or an AI SDK embedding model, into a function from texts to vectors.
 import type { EmbeddingModelV3 } from '@ai-sdk/provider';
 import { type Env, LonghaulError, messageOf } from '../core/index.js';
-import { credentialsOf, PROVIDERS } from './providers.js';
+import { PROVIDERS, readCredentials } from './providers.js';
 
 /** An embedding model of AI SDK 6 or 7. */
 export type SdkEmbeddingModel = Pick<EmbeddingModelV3, 'modelId' | 'maxEmbeddingsPerCall'> & {
@@ -15,20 +15,20 @@ export interface Embedder {
 }
 
 /** The providers that serve OpenAI's /embeddings. */
-const SERVING = ['openai', 'openrouter', 'ollama', 'compatible'];
+const EMBEDDING_PROVIDERS = ['openai', 'openrouter', 'ollama', 'compatible'];
 const BATCH = 64;
 const TIMEOUT_MS = 120_000;
 
 function connector(name: string, env: Env, fetch?: typeof globalThis.fetch): () => Promise<SdkEmbeddingModel> {
   const [, prefix = '', id] = /^([^/]+)\/(.+)$/.exec(name) ?? [];
-  const provider = SERVING.includes(prefix) && PROVIDERS.get(prefix);
+  const provider = EMBEDDING_PROVIDERS.includes(prefix) && PROVIDERS.get(prefix);
   if (!provider || !id) {
     throw new LonghaulError(
       'unknown_model',
-      `Unknown embedding model "${name}". Write PROVIDER/ID, where PROVIDER is one of ${SERVING.join(', ')}.`,
+      `Unknown embedding model "${name}". Write PROVIDER/ID, where PROVIDER is one of ${EMBEDDING_PROVIDERS.join(', ')}.`,
     );
   }
-  const credentials = credentialsOf(prefix, provider, env);
+  const credentials = readCredentials(prefix, provider, env);
   return async () => {
     const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
     return createOpenAICompatible({ name: prefix, fetch, ...credentials }).embeddingModel(id);

@@ -55,7 +55,7 @@ const isGiven = (reason: unknown): reason is string => typeof reason === 'string
  * Reads the finish reason from one raw event of a stream. The SDKs are not enough: they keep only the last reason of a
  * chat stream, and treat any OpenAI response as complete unless it names a reason.
  */
-export function reasonIn(event: unknown): string | undefined {
+export function eventFinishReason(event: unknown): string | undefined {
   const reason = field(event, 'choices', 0, 'finish_reason');
   // OpenRouter often reports a normal end for a failed reply, but gives the upstream server's reason beside it.
   const native = field(event, 'choices', 0, 'native_finish_reason');
@@ -70,13 +70,13 @@ export function reasonIn(event: unknown): string | undefined {
 }
 
 /** Reads the error from one raw event of a stream. The SDKs overlook an error that comes with a choice. */
-export const errorIn = (event: unknown): unknown =>
+export const eventError = (event: unknown): unknown =>
   [field(event, 'choices', 0, 'error'), field(event, 'error')].find(
     (error) => isGiven(error) || field(error, 'message') || field(error, 'code'),
   );
 
 /** Reads the finish reason that the SDK reports. The SDK's interpretation is trusted for words that only it knows. */
-export function reasonOf({ unified, raw }: LanguageModelV3FinishReason): string | undefined {
+export function sdkFinishReason({ unified, raw }: LanguageModelV3FinishReason): string | undefined {
   if (raw === 'pause_turn') return raw;
   if (unified === 'error') return isGiven(raw) && !isKnown(raw) ? raw : 'error';
   return UNIFIED[unified] ?? (isGiven(raw) ? raw : undefined);
@@ -86,7 +86,7 @@ export function reasonOf({ unified, raw }: LanguageModelV3FinishReason): string 
  * Returns how the reply ended, or why it cannot be accepted. `calls` counts the tool calls that were begun, and those
  * that arrived whole.
  */
-export function finishOf(
+export function classifyFinish(
   reasons: readonly string[],
   calls: { begun: number; whole: number },
 ): { finish: Finish } | { fault: string } {

@@ -1,8 +1,7 @@
-export { conventionalNames } from './conventions.js';
 export { type Embedder, resolveEmbedder, type SdkEmbeddingModel } from './embeddings.js';
 export type * from './model.js';
 export { costOf, type Price, priceSchema } from './prices.js';
-export { defaultModelName, PROVIDERS } from './providers.js';
+export { conventionalNames, defaultModelName, PROVIDERS } from './providers.js';
 export { shownTextOf } from './reply.js';
 export { type ModelRegistry, type ModelSources, resolveModel } from './resolve.js';
 export { Retries } from './retry.js';

@@ -43,26 +43,27 @@ function tierAt(price: number | TieredPrices | undefined, tokens: number): numbe
 }
 
 /** Identifies a provider to the price package, by its id there or by its address. */
-export type Seller = { providerId: string } | { providerApiUrl: string };
+export type PriceSource = { providerId: string } | { providerApiUrl: string };
 
 /** Returns the prices that the user gave or that `RECENT` lists. They take precedence over the price package. */
 export function ownPrices(
   name: string,
   modelId: string,
-  seller: Seller | undefined,
+  priceSource: PriceSource | undefined,
   overrides: Readonly<Record<string, Price>>,
 ): PriceList | undefined {
   const prices = new Map(Object.entries({ ...RECENT, ...overrides }));
   const price =
-    prices.get(name) ?? (seller && 'providerId' in seller ? RECENT[`${seller.providerId}/${modelId}`] : undefined);
+    prices.get(name) ??
+    (priceSource && 'providerId' in priceSource ? RECENT[`${priceSource.providerId}/${modelId}`] : undefined);
   if (!price) return undefined;
   const { contextWindow, above, ...base } = price;
   return { contextWindow, tiers: [{ ...base, above: 0 }, ...(above ? [{ ...above, above: above.tokens }] : [])] };
 }
 
-export async function listedPrices(modelId: string, seller: Seller, now: number): Promise<PriceList | null> {
+export async function listedPrices(modelId: string, priceSource: PriceSource, now: number): Promise<PriceList | null> {
   const { calcPrice } = await import('@pydantic/genai-prices');
-  const found = calcPrice({}, modelId, { ...seller, timestamp: new Date(now) });
+  const found = calcPrice({}, modelId, { ...priceSource, timestamp: new Date(now) });
   const {
     input_mtok: input,
     output_mtok: output,
@@ -88,7 +89,7 @@ export async function listedPrices(modelId: string, seller: Seller, now: number)
 /**
  * Returns the rates for a prompt of this size. If the list has no price for cache reads, they cost as much as input.
  */
-export function ratesOf({ tiers }: PriceList, dialect: Dialect, inputTokens: number): Rates | undefined {
+export function ratesAt({ tiers }: PriceList, dialect: Dialect, inputTokens: number): Rates | undefined {
   const tier = tiers.findLast(({ above }) => inputTokens > above) ?? tiers[0];
   if (!tier) return undefined;
   const { input, output, cacheRead = input, cacheWrite } = tier;

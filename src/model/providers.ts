@@ -1,7 +1,6 @@
 // The built-in providers: their variables, their default models, and how to connect. Each SDK loads on first use.
 import { type Env, LonghaulError } from '../core/index.js';
-import { marksIntoBlocks, reasoningDetails } from './openrouter.js';
-import { replayFor, replayForOllama } from './reasoning-replay.js';
+import { marksIntoBlocks, reasoningDetails, replayFor, replayForOllama } from './chat-completions.js';
 import type { SdkModel } from './sdk-model.js';
 
 interface Connection {
@@ -92,7 +91,7 @@ export const PROVIDERS = new Map<string, Provider>(
 
 const firstSet = (env: Env, names: string[]): string | undefined => names.find((name) => env[name]?.trim());
 
-function addressOf(name: string, provider: Provider, variable: string | undefined, env: Env): string {
+function readAddress(name: string, provider: Provider, variable: string | undefined, env: Env): string {
   let address = variable ? env[variable]?.trim() : provider.defaultAddress;
   if (!address)
     throw new LonghaulError(
@@ -110,7 +109,7 @@ function addressOf(name: string, provider: Provider, variable: string | undefine
 }
 
 /** The address and key for a provider, from its vendor's usual variables. */
-export function credentialsOf(name: string, provider: Provider, env: Env): Pick<Connection, 'baseURL' | 'apiKey'> {
+export function readCredentials(name: string, provider: Provider, env: Env): Pick<Connection, 'baseURL' | 'apiKey'> {
   const addressVariable = firstSet(env, provider.addresses);
   // OPENAI_API_KEY is sent to a compatible server only if that server's address came from OPENAI_BASE_URL.
   const keyVariable = firstSet(
@@ -126,7 +125,7 @@ export function credentialsOf(name: string, provider: Provider, env: Env): Pick<
       `${keyVariable} holds a line break or another character that no key has. Copy the key again.`,
     );
   }
-  return { baseURL: addressOf(name, provider, addressVariable, env), apiKey };
+  return { baseURL: readAddress(name, provider, addressVariable, env), apiKey };
 }
 
 /** The default model of the first provider whose key is set. */
@@ -139,4 +138,18 @@ export function defaultModelName(env: Env): string {
     `No model is configured. Set one of ${hosted.map(([, { keys }]) => keys[0]).join(', ')}; ` +
       'or name a local model with --model or LONGHAUL_MODEL, such as ollama/qwen3.',
   );
+}
+
+/** OpenTelemetry's names for providers, where they differ from ours and the AI SDK's. */
+const PROVIDER_NAMES = new Map([
+  ['google', 'gcp.gen_ai'],
+  ['amazon-bedrock', 'aws.bedrock'],
+  ['xai', 'x_ai'],
+]);
+
+/** A model's provider and id, as the GenAI semantic conventions name them. */
+export function conventionalNames(model: string): { provider: string; id: string } {
+  const [name = '', ...rest] = model.split('/');
+  const [provider = ''] = name.split('.');
+  return { provider: PROVIDER_NAMES.get(provider) ?? provider, id: rest.join('/') || name };
 }

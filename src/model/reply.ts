@@ -9,14 +9,14 @@ import {
   type Usage,
   type VendorData,
 } from '../journal/index.js';
-import { errorIn, finishOf, reasonIn, reasonOf } from './finish.js';
+import { classifyFinish, eventError, eventFinishReason, sdkFinishReason } from './finish.js';
 import type { Failure, Metering, Reply } from './model.js';
 
 type Prose = Exclude<ReplyPart, ToolCall>;
 
 const count = (value: unknown): number | undefined => (typeof value === 'number' && value >= 0 ? value : undefined);
 
-export function meteringOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Metering {
+export function readMetering({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Metering {
   if (!inputTokens.total) return { usage: null };
   const usage: Usage = {
     inputTokens: inputTokens.total,
@@ -147,15 +147,15 @@ export class ReplyBuilder {
         const last = failedResponseUsage(part.rawValue);
         this.#metering.usage = last ?? openingUsage(part.rawValue) ?? this.#metering.usage;
         this.#isCounted ||= last !== undefined;
-        this.#noteReason(reasonIn(part.rawValue));
-        this.#error ??= errorIn(part.rawValue);
+        this.#noteReason(eventFinishReason(part.rawValue));
+        this.#error ??= eventError(part.rawValue);
         break;
       }
       case 'finish':
         this.#end = part;
-        this.#noteReason(reasonOf(part.finishReason));
+        this.#noteReason(sdkFinishReason(part.finishReason));
         if (!part.usage.inputTokens.total) break;
-        this.#metering = meteringOf(part.usage);
+        this.#metering = readMetering(part.usage);
         // Gemini reports usage as it goes, so the count may be too low if the stream stopped with no finish reason.
         this.#isCounted = this.#reasons.size > 0;
         break;
@@ -181,7 +181,7 @@ export class ReplyBuilder {
     // The model is told of calls that broke their schema, so that it can send them again.
     const brokeSchema = calls.whole > 0 && this.#reasons.delete('schema_enforcement_failed');
     const reasons = this.#end && !this.#invalid ? [...this.#reasons] : [];
-    const verdict = finishOf(brokeSchema ? ['stop'] : reasons, calls);
+    const verdict = classifyFinish(brokeSchema ? ['stop'] : reasons, calls);
     if ('fault' in verdict)
       return { type: 'failure', kind: 'incomplete', message: verdict.fault, partial: this.partial };
     const signed = this.#end?.providerMetadata?.openaiCompatible;

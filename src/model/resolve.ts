@@ -3,9 +3,9 @@ import { type Clock, type Env, field, LonghaulError, secondsFrom } from '../core
 import type { PriceList } from '../journal/index.js';
 import { LocalServer } from './local-server.js';
 import type { Model, ModelSettings } from './model.js';
-import { listedPrices, ownPrices, type Price, type Seller } from './prices.js';
-import { credentialsOf, PROVIDERS } from './providers.js';
-import { type Contact, type SdkModel, sdkModel } from './sdk-model.js';
+import { listedPrices, ownPrices, type Price, type PriceSource } from './prices.js';
+import { PROVIDERS, readCredentials } from './providers.js';
+import { type Reachability, type SdkModel, sdkModel } from './sdk-model.js';
 import { withHeartbeat } from './watchdog.js';
 
 /**
@@ -26,28 +26,29 @@ const DEFAULT_STALL_SECS = 300;
 const DEFAULT_RETRY_SECS = 3600;
 
 /** The providers that have ever answered, for each environment that gives their addresses. This outlives a turn. */
-const answeredIn = new WeakMap<Env, Set<string>>();
+const answeredProviders = new WeakMap<Env, Set<string>>();
 
-function contactWith(name: string, env: Env): Contact {
-  const answered = answeredIn.get(env) ?? new Set();
-  answeredIn.set(env, answered);
+function trackReachability(name: string, env: Env): Reachability {
+  const answered = answeredProviders.get(env) ?? new Set();
+  answeredProviders.set(env, answered);
   const [provider = name] = name.split('/');
-  return { hasAnswered: () => answered.has(provider), noteAnswer: () => void answered.add(provider) };
+  return { hasAnswered: () => answered.has(provider), recordAnswer: () => void answered.add(provider) };
 }
 
 /** Maps a word in an AI SDK provider's name to the price package's id for that provider. The first match counts. */
-const SELLERS = { bedrock: 'aws', vertex: 'google' };
+const PRICE_PROVIDER_IDS = { bedrock: 'aws', vertex: 'google' };
 
-function sellerOf(provider: string): Seller | undefined {
+function priceSourceFor(provider: string): PriceSource | undefined {
   const providerId =
-    Object.entries(SELLERS).find(([word]) => provider.toLowerCase().includes(word))?.[1] ?? provider.split('.')[0];
+    Object.entries(PRICE_PROVIDER_IDS).find(([word]) => provider.toLowerCase().includes(word))?.[1] ??
+    provider.split('.')[0];
   return providerId && providerId !== 'ollama' ? { providerId } : undefined;
 }
 
 async function connect(
   name: string,
   { models, env, fetch }: ModelSources,
-): Promise<{ sdk: SdkModel; seller: Seller | undefined; server?: LocalServer }> {
+): Promise<{ sdk: SdkModel; priceSource: PriceSource | undefined; server?: LocalServer }> {
   const [, prefix = name, id] = /^([^/]+)\/(.+)$/.exec(name) ?? [];
   const registry = new Map(Object.entries(models));
   const [named, family] = [registry.get(name), registry.get(prefix)];
@@ -59,7 +60,7 @@ async function connect(
         `"${name}" is not a language model of AI SDK 6 or 7. Upgrade its provider package.`,
       );
     }
-    return { sdk: own, seller: sellerOf(own.provider) };
+    return { sdk: own, priceSource: priceSourceFor(own.provider) };
   }
 
   const provider = PROVIDERS.get(prefix);
@@ -70,14 +71,14 @@ async function connect(
       `Unknown model "${name}". Write PROVIDER/ID, where PROVIDER is one of ${known}.`,
     );
   }
-  const credentials = credentialsOf(prefix, provider, env);
+  const credentials = readCredentials(prefix, provider, env);
   const connection = { id, fetch: withHeartbeat(fetch), ...credentials };
   const server = new LocalServer(prefix, connection);
   const [sdk] = await Promise.all([provider.connect(connection), server.askWindow()]);
   return {
     sdk,
     server,
-    seller: prefix === 'compatible' ? { providerApiUrl: credentials.baseURL } : sellerOf(prefix),
+    priceSource: prefix === 'compatible' ? { providerApiUrl: credentials.baseURL } : priceSourceFor(prefix),
   };
 }
 
@@ -92,13 +93,15 @@ export async function resolveModel(
   remembered?: PriceList | null,
 ): Promise<{ model: Model; listed?: PriceList | null }> {
   const { clock, env } = sources;
-  const { sdk, seller, server } = await connect(name, sources);
-  const own = ownPrices(name, sdk.modelId, seller, sources.prices);
+  const { sdk, priceSource, server } = await connect(name, sources);
+  const own = ownPrices(name, sdk.modelId, priceSource, sources.prices);
   const listed =
-    !own && remembered === undefined && seller ? await listedPrices(sdk.modelId, seller, clock.now()) : undefined;
+    !own && remembered === undefined && priceSource
+      ? await listedPrices(sdk.modelId, priceSource, clock.now())
+      : undefined;
   const stallMs = 1000 * (secondsFrom(env, 'LONGHAUL_STALL_SECS') || DEFAULT_STALL_SECS);
   const patienceMs = 1000 * (secondsFrom(env, 'LONGHAUL_RETRY_SECS') ?? DEFAULT_RETRY_SECS);
   const prices = own ?? listed ?? remembered ?? undefined;
-  const contact = contactWith(name, env);
-  return { model: sdkModel({ name, sdk, settings, prices, clock, stallMs, patienceMs, contact, server }), listed };
+  const reachability = trackReachability(name, env);
+  return { model: sdkModel({ name, sdk, settings, prices, clock, stallMs, patienceMs, reachability, server }), listed };
 }

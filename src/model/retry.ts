@@ -15,22 +15,22 @@ const POLICIES = {
   /** The reply was billed, and waiting is unlikely to bring a better one. */
   incomplete: { retries: 3, growth: 2, longestMs: Infinity },
   /** An address that has never answered is more likely mistyped than down. */
-  nobodyThere: { retries: 2, growth: 2, longestMs: Infinity },
+  neverConnected: { retries: 2, growth: 2, longestMs: Infinity },
   /** The connection broke, and the address has never answered. */
   hungUp: { retries: 4, growth: 2, longestMs: Infinity },
 };
-type Sort = keyof typeof POLICIES;
+type RetryKind = keyof typeof POLICIES;
 
-function sortOf({ kind, partial }: Failure): Sort | undefined {
+function retryKind({ kind, partial }: Failure): RetryKind | undefined {
   if (kind === 'transient') return partial ? 'broken' : 'outage';
-  if (kind === 'unreachable') return partial ? 'hungUp' : 'nobodyThere';
+  if (kind === 'unreachable') return partial ? 'hungUp' : 'neverConnected';
   return kind === 'incomplete' ? kind : undefined;
 }
 
 /** Schedules the retries of one request. Their pauses add up to at most `patienceMs`. */
 export class Retries {
   waitedMs = 0;
-  readonly #made = new Map<Sort, number>();
+  readonly #made = new Map<RetryKind, number>();
 
   constructor(private readonly patienceMs: number) {}
 
@@ -39,10 +39,10 @@ export class Retries {
    * much waiting time is left.
    */
   after(failure: Failure): { retryInMs: number; waitLeftMs?: number } | undefined {
-    const sort = sortOf(failure);
-    if (!sort) return undefined;
-    const { retries, growth, longestMs } = POLICIES[sort];
-    const [made, leftMs] = [this.#made.get(sort) ?? 0, this.patienceMs - this.waitedMs];
+    const policy = retryKind(failure);
+    if (!policy) return undefined;
+    const { retries, growth, longestMs } = POLICIES[policy];
+    const [made, leftMs] = [this.#made.get(policy) ?? 0, this.patienceMs - this.waitedMs];
     const asked = failure.retryAfterMs;
     if (made >= retries || leftMs <= 0 || (asked ?? 0) > leftMs) return undefined;
 
@@ -50,7 +50,7 @@ export class Retries {
     const backOff = Math.min(FIRST_DELAY_MS * growth ** made, longestMs) * jitter;
     const least = Math.min(this.waitedMs * LEAST_SHARE_OF_WAIT, LONGEST_DELAY_MS);
     const retryInMs = Math.ceil(Math.min(asked === undefined ? backOff : Math.max(asked, least, 1), leftMs));
-    this.#made.set(sort, made + 1);
+    this.#made.set(policy, made + 1);
     this.waitedMs += retryInMs;
     return { retryInMs, waitLeftMs: failure.kind === 'transient' ? leftMs : undefined };
   }

@@ -2,15 +2,15 @@
 import type { LanguageModelV3, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import { type Clock, clip, field } from '../core/index.js';
 import type { PriceList } from '../journal/index.js';
-import { dialectOf } from './dialects.js';
-import { failureOf, statusOf } from './failures.js';
+import { createBlockHasher } from './block-hashes.js';
+import { chooseDialect } from './dialects.js';
+import { classifyError, statusOf } from './failures.js';
 import type { LocalServer } from './local-server.js';
 import type { Failure, Model, ModelRequest, ModelSettings, Reply, SendOptions } from './model.js';
-import { ratesOf } from './prices.js';
-import { failedResponseUsage, meteringOf, ReplyBuilder } from './reply.js';
-import { callOptionsOf, type SdkVersion } from './sdk-prompt.js';
-import { blockPrinter } from './sent.js';
-import { watched } from './watchdog.js';
+import { ratesAt } from './prices.js';
+import { failedResponseUsage, ReplyBuilder, readMetering } from './reply.js';
+import { type SdkVersion, toCallOptions } from './sdk-prompt.js';
+import { withWatchdog } from './watchdog.js';
 
 /** A language model of AI SDK 6 (`v3`) or 7 (`v4`). Typed loosely, so that it fits whichever release made it. */
 export interface SdkModel {
@@ -21,12 +21,12 @@ export interface SdkModel {
 }
 
 /** Remembers whether the provider's address has ever answered, to tell an outage from a mistyped address. */
-export interface Contact {
+export interface Reachability {
   hasAnswered(): boolean;
-  noteAnswer(): void;
+  recordAnswer(): void;
 }
 
-interface Parts {
+interface SdkModelOptions {
   name: string;
   sdk: SdkModel;
   settings: ModelSettings;
@@ -35,7 +35,7 @@ interface Parts {
   /** How long a request may stay silent. */
   stallMs: number;
   patienceMs: number;
-  contact: Contact;
+  reachability: Reachability;
   server: LocalServer | undefined;
 }
 
@@ -67,7 +67,7 @@ const LEAST_CHARS_PER_PART = 4;
 const FEW_PARTS = 100;
 
 /** Makes a function that is given each part of a reply, and tells when the reply is far past its ceiling. */
-function overrunMeter(maxOutputTokens: number): (part: LanguageModelV3StreamPart) => boolean {
+function createOverrunCheck(maxOutputTokens: number): (part: LanguageModelV3StreamPart) => boolean {
   const limit = (maxOutputTokens + UNCOUNTED_REASONING_TOKENS) * MOST_CHARS_PER_TOKEN;
   let [parts, chars] = [0, 0];
   return (part) => {
@@ -76,47 +76,47 @@ function overrunMeter(maxOutputTokens: number): (part: LanguageModelV3StreamPart
   };
 }
 
-export function sdkModel(parts: Parts): Model {
-  const { name, settings, prices, clock, contact, server } = parts;
+export function sdkModel(parts: SdkModelOptions): Model {
+  const { name, settings, prices, clock, reachability, server } = parts;
   const version = parts.sdk.specificationVersion;
   const sdk = parts.sdk as LanguageModelV3;
-  const dialect = dialectOf(sdk.provider, sdk.modelId, settings);
-  const blocksIn = blockPrinter();
+  const dialect = chooseDialect(sdk.provider, sdk.modelId, settings);
+  const hashBlocks = createBlockHasher();
 
   function failure(error: unknown, signal: AbortSignal): Failure {
     if (signal.aborted) return { type: 'failure', kind: 'aborted', message: 'Interrupted.', partial: { usage: null } };
-    if (statusOf(error)) contact.noteAnswer();
-    const failed = failureOf(error, clock.now());
+    if (statusOf(error)) reachability.recordAnswer();
+    const failed = classifyError(error, clock.now());
     if (failed.kind !== 'transient' && failed.kind !== 'unreachable') return failed;
-    return { ...failed, kind: contact.hasAnswered() ? 'transient' : 'unreachable' };
+    return { ...failed, kind: reachability.hasAnswered() ? 'transient' : 'unreachable' };
   }
 
   async function send(request: ModelRequest, sending: SendOptions): Promise<Reply | Failure> {
     const { signal, onBegin, onText } = sending;
-    const options = callOptionsOf(request, dialect, version);
+    const options = toCallOptions(request, dialect, version);
     const builder = new ReplyBuilder(onText);
-    const overruns = overrunMeter(request.maxOutputTokens);
+    const overruns = createOverrunCheck(request.maxOutputTokens);
     let began = false;
     /** A failure that is detected here. It explains the problem better than the error that is thrown. */
     let fault: Failure | undefined;
     try {
-      const outcome = await watched(parts, sending, async (abortSignal, signs) => {
+      const outcome = await withWatchdog(parts, sending, async (abortSignal, activity) => {
         const response = await sdk.doStream({ ...options, abortSignal, includeRawChunks: true });
         const headers = response.response?.headers;
         began = true;
-        contact.noteAnswer();
+        reachability.recordAnswer();
         fault = notAStream(headers);
         onBegin?.();
         const body = response.request?.body ?? options;
-        const sent = blocksIn(typeof body === 'string' ? JSON.parse(body) : body);
+        const sent = hashBlocks(typeof body === 'string' ? JSON.parse(body) : body);
         for await (const part of response.stream) {
           abortSignal.throwIfAborted();
           if (!FRAMING.includes(part.type)) fault = undefined;
           if (part.type === 'raw') server?.recognise(headers, part.rawValue);
           builder.add(part);
-          signs.alive();
+          activity.alive();
           if (!isOutput(part)) continue;
-          signs.output();
+          activity.output();
           if (!overruns(part)) continue;
           const message = `The reply ran far past its ceiling of ${request.maxOutputTokens} tokens, and was cut off. Check that the server obeys the ceiling.`;
           fault = { type: 'failure', kind: 'endless', message };
@@ -137,23 +137,23 @@ export function sdkModel(parts: Parts): Model {
   }
 
   const renew: Model['renew'] = async (request, signal) => {
-    const options = callOptionsOf(request, dialect, version);
+    const options = toCallOptions(request, dialect, version);
     const providerOptions = { ...options.providerOptions };
     for (const [vendor, extra] of Object.entries(dialect.renewal?.options ?? {})) {
       providerOptions[vendor] = { ...providerOptions[vendor], ...extra };
     }
     const { maxOutputTokens } = dialect.renewal ?? {};
     try {
-      const { usage } = await watched(parts, { signal }, async (abortSignal) =>
+      const { usage } = await withWatchdog(parts, { signal }, async (abortSignal) =>
         sdk.doGenerate({ ...options, providerOptions, maxOutputTokens, abortSignal }),
       );
-      return { type: 'renewal', ...meteringOf(usage) };
+      return { type: 'renewal', ...readMetering(usage) };
     } catch (error) {
       return failure(error, signal);
     }
   };
 
-  const rates = (inputTokens: number) => prices && ratesOf(prices, dialect, inputTokens);
+  const rates = (inputTokens: number) => prices && ratesAt(prices, dialect, inputTokens);
   const usualRates = {
     input: 1,
     cacheRead: dialect.cacheRead,

@@ -22,10 +22,10 @@ function filePart({ mediaType, data }: Image, version: SdkVersion): LanguageMode
   return { type: 'file', mediaType, data: version === 'v3' ? data : ({ type: 'data', data } as never) };
 }
 
-const callIdOf = (wireId: string, { plainCallIds }: Dialect): string =>
+const safeCallId = (wireId: string, { plainCallIds }: Dialect): string =>
   plainCallIds && !/^[\w-]+$/.test(wireId) ? `call_${hashOf(wireId, 24)}` : wireId;
 
-function outputOf(
+function toResultOutput(
   { text, isError, image }: Result,
   dialect: Dialect,
   version: SdkVersion,
@@ -35,7 +35,7 @@ function outputOf(
   return { type: 'content', value: [{ type: 'text', text }, picture] };
 }
 
-function userSide(
+function toUserMessages(
   blocks: readonly UserBlock[],
   last: boolean,
   dialect: Dialect,
@@ -50,8 +50,8 @@ function userSide(
       rest.push({ type: 'text', text: block.text, providerOptions });
       return;
     }
-    const output = outputOf(block, dialect, version);
-    const toolCallId = callIdOf(block.wireId, dialect);
+    const output = toResultOutput(block, dialect, version);
+    const toolCallId = safeCallId(block.wireId, dialect);
     results.push({ type: 'tool-result', toolCallId, toolName: block.name, output, providerOptions });
     if (block.image && dialect.imagesFollowResults) rest.push(filePart(block.image, version));
   });
@@ -62,7 +62,7 @@ function userSide(
   return messages.filter(({ content }) => content.length > 0);
 }
 
-function assistantSide(parts: readonly ReplyPart[], dialect: Dialect): LanguageModelV3Message {
+function toAssistantMessage(parts: readonly ReplyPart[], dialect: Dialect): LanguageModelV3Message {
   // Chat completions carry signed reasoning on the message, where every other API has it on a part.
   const onMessage: SharedV3ProviderOptions = {};
   const content = parts.map((part) => {
@@ -73,7 +73,7 @@ function assistantSide(parts: readonly ReplyPart[], dialect: Dialect): LanguageM
     return part.type === 'call'
       ? {
           type: 'tool-call' as const,
-          toolCallId: callIdOf(part.wireId, dialect),
+          toolCallId: safeCallId(part.wireId, dialect),
           toolName: part.name,
           input: part.input,
           providerOptions,
@@ -87,7 +87,7 @@ function assistantSide(parts: readonly ReplyPart[], dialect: Dialect): LanguageM
   return { role: 'assistant', content, providerOptions: onMessage };
 }
 
-export function callOptionsOf(
+export function toCallOptions(
   request: ModelRequest,
   dialect: Dialect,
   version: SdkVersion,
@@ -95,8 +95,8 @@ export function callOptionsOf(
   const { system, messages, tools, maxOutputTokens } = request;
   const prompt = messages.flatMap((message, index) =>
     message.role === 'user'
-      ? userSide(message.blocks, index === messages.length - 1, dialect, version)
-      : assistantSide(message.parts, dialect),
+      ? toUserMessages(message.blocks, index === messages.length - 1, dialect, version)
+      : toAssistantMessage(message.parts, dialect),
   );
   if (system) prompt.unshift({ role: 'system', content: system, providerOptions: dialect.mark });
   return {

@@ -9,7 +9,7 @@ const PERIODS_OF_PINGS = 4;
 /** No reply has a single event of this size, or this many bytes of pings in a row. */
 const MAX_BYTES_WITHOUT_OUTPUT = 64 * 2 ** 20;
 
-export interface Signs {
+export interface Activity {
   /** Something arrived, if only a ping. */
   alive(bytes?: number): void;
   /** A piece of the reply arrived. */
@@ -20,16 +20,16 @@ export interface Signs {
  * The SDKs drop a stream's keep-alive comments, so activity is read from the response's raw bytes. The request's abort
  * signal links a `fetch` to its watchdog.
  */
-const signsBySignal = new WeakMap<AbortSignal, Signs>();
+const activityBySignal = new WeakMap<AbortSignal, Activity>();
 
 export function withHeartbeat(inner: typeof fetch | undefined): typeof fetch {
   return async (input, init) => {
     const response = await (inner ?? fetch)(input, init);
-    const signs = init?.signal && signsBySignal.get(init.signal);
-    if (!signs || !response.ok || !response.body) return response;
+    const activity = init?.signal && activityBySignal.get(init.signal);
+    if (!activity || !response.ok || !response.body) return response;
     const tap = new TransformStream<Uint8Array, Uint8Array>({
       transform(bytes, controller) {
-        signs.alive(bytes.length);
+        activity.alive(bytes.length);
         controller.enqueue(bytes);
       },
     });
@@ -41,15 +41,15 @@ export function withHeartbeat(inner: typeof fetch | undefined): typeof fetch {
  * Runs `work`, and throws if `signal` aborts, if nothing arrives for `stallMs`, or if only pings arrive for several
  * times as long. `onQuiet` is called once, when there have been only pings for `stallMs`.
  */
-export async function watched<T>(
+export async function withWatchdog<T>(
   { clock, stallMs }: { clock: Clock; stallMs: number },
   { signal, onQuiet }: { signal: AbortSignal; onQuiet?: ((message: string) => void) | undefined },
-  work: (signal: AbortSignal, signs: Signs) => Promise<T>,
+  work: (signal: AbortSignal, activity: Activity) => Promise<T>,
 ): Promise<T> {
   const request = new AbortController();
   const pingsMs = PERIODS_OF_PINGS * stallMs;
   let [heardAt, outputAt, bytesSince, reported] = [clock.now(), clock.now(), 0, false];
-  const signs: Signs = {
+  const activity: Activity = {
     alive(bytes = 0) {
       heardAt = clock.now();
       bytesSince += bytes;
@@ -61,8 +61,8 @@ export async function watched<T>(
       bytesSince = 0;
     },
   };
-  signsBySignal.set(request.signal, signs);
-  const result = work(request.signal, signs);
+  activityBySignal.set(request.signal, activity);
+  const result = work(request.signal, activity);
   const dueAt = () => Math.min(heardAt + stallMs, outputAt + (reported ? pingsMs : stallMs));
   const onlyPings = (ms: number) => `The provider has sent only keep-alive pings for ${ms / 1000} s.`;
   try {

@@ -23,9 +23,9 @@ const KNOWN: [RegExp, Partial<ModelRules>][] = [
 ];
 
 /** Looks up a model's rules. `minimum` is the dialect's default, which applies to a model that is not known here. */
-export type RulesOf = (model: string, minimum: number) => ModelRules;
+export type RulesLookup = (model: string, minimum: number) => ModelRules;
 
-export function modelRules(overrides: Record<string, Partial<ModelRules>> = {}): RulesOf {
+export function modelRules(overrides: Record<string, Partial<ModelRules>> = {}): RulesLookup {
   return (model, minimum) => ({
     read: 0.1,
     minimum,

@@ -83,12 +83,12 @@ export const tokensOf = (part: Part): number =>
 export const sizeOf = (parts: Part[]): number => parts.reduce((sum, part) => sum + tokensOf(part), 0);
 
 /** Returns everything that identifies a part except its text. Marks are left out, since moving one changes nothing. */
-export function headerOf(part: Part): string {
+export function partHeader(part: Part): string {
   const id = 'id' in part ? part.id : 'signature' in part ? part.signature : '';
   return [part.role, part.kind, id, part.kind === 'result' && part.isError, part.variant].join('\0');
 }
 
-export const keyOf = (part: Part): string => `${headerOf(part)}\0${part.text}`;
+export const partKey = (part: Part): string => `${partHeader(part)}\0${part.text}`;
 
-export const chain = (previous: string, text: string): string =>
+export const chainHash = (previous: string, text: string): string =>
   createHash('sha1').update(previous).update(text).digest('base64url');

@@ -11,8 +11,8 @@ import { responses } from './dialects/responses.js';
 import { type ModelRules, modelRules } from './models.js';
 import { parseOrKeep } from './prompt.js';
 import { Refusal } from './refusal.js';
-import { complete, play, type Script, type Usage, usageOf } from './script.js';
-import { type SeenRequest, viewOf } from './seen.js';
+import { playScript, roundUsage, type Script, type Usage, withDefaults } from './script.js';
+import { type SeenRequest, viewPrompt } from './seen.js';
 import { sendAnswer, sendJson } from './send.js';
 
 const DIALECTS = [anthropic, responses, chat, gemini];
@@ -75,7 +75,7 @@ class Service {
 
   constructor(options: ProviderOptions) {
     this.#options = options;
-    this.#ask = play(options.script);
+    this.#ask = playScript(options.script);
   }
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -96,16 +96,20 @@ class Service {
   async #serve(dialect: Dialect, path: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { clock = systemClock, contextWindow = Infinity, models, keepRequests = true } = this.#options;
     const body = parseOrKeep(await text(request));
-    const accepted = dialect.accept(body, { path, cache: this.#store.at(clock.now()), rulesOf: modelRules(models) });
+    const accepted = dialect.accept(body, {
+      path,
+      cache: this.#store.at(clock.now()),
+      lookUpRules: modelRules(models),
+    });
     const { quote } = accepted;
-    const seen = see(accepted, request, body, contextWindow);
+    const seen = toSeenRequest(accepted, request, body, contextWindow);
     if (keepRequests) this.requests.push(seen);
     if (seen.overflow) {
       return sendJson(response, 400, dialect.overflow(seen.usage.inputTokens, contextWindow, seen.model));
     }
 
     // The script sees the quoted cost, but only usage that is sent is billed.
-    const reply = seen.renewal ? complete('') : await this.#ask(seen).finally(() => (seen.cost = 0));
+    const reply = seen.renewal ? withDefaults('') : await this.#ask(seen).finally(() => (seen.cost = 0));
     if (response.destroyed) return;
     if (typeof reply.fail === 'object') {
       const { status, message = STATUS_CODES[status] ?? 'Overloaded', headers } = reply.fail;
@@ -113,12 +117,12 @@ class Service {
     }
     // Other requests can read this request's cache entries only once its response begins.
     quote.commit();
-    const reported = sendAnswer(response, accepted.answer(reply, usageOf(reply, quote.usage)), reply.fail);
+    const reported = sendAnswer(response, accepted.answer(reply, roundUsage(reply, quote.usage)), reply.fail);
     if (reported) this.#charge(seen, reported, costOf(reported, quote.tariff));
   }
 
   #charge(seen: SeenRequest, usage: Usage, cost: number): void {
-    seen.usage = inputOf(usage);
+    seen.usage = inputUsage(usage);
     seen.cost = cost;
     this.bill.cost += cost;
     this.bill.inputTokens += usage.inputTokens;
@@ -128,15 +132,20 @@ class Service {
   }
 }
 
-function see(accepted: Accepted, request: IncomingMessage, body: unknown, contextWindow: number): SeenRequest {
+function toSeenRequest(
+  accepted: Accepted,
+  request: IncomingMessage,
+  body: unknown,
+  contextWindow: number,
+): SeenRequest {
   const { model, parts, quote, renewal } = accepted;
   const overflow = quote.usage.inputTokens > contextWindow;
   const headers = Object.fromEntries(Object.entries(request.headers).map(([name, value]) => [name, String(value)]));
   const cost = overflow ? 0 : costOf(quote.usage, quote.tariff);
-  return { model, ...viewOf(parts), body, headers, usage: inputOf(quote.usage), cost, renewal, overflow };
+  return { model, ...viewPrompt(parts), body, headers, usage: inputUsage(quote.usage), cost, renewal, overflow };
 }
 
-function inputOf({ inputTokens, cacheReadTokens, cacheWriteTokens }: Usage): SeenRequest['usage'] {
+function inputUsage({ inputTokens, cacheReadTokens, cacheWriteTokens }: Usage): SeenRequest['usage'] {
   return { inputTokens, cacheReadTokens, cacheWriteTokens };
 }
 

@@ -57,24 +57,24 @@ export const NO_USAGE: Usage = {
 export const newId = (prefix: string): string => `${prefix}_${randomBytes(12).toString('hex')}`;
 
 /** Returns the function that answers each request. It throws a `Refusal` if the script cannot. */
-export function play(script: Script): (request: SeenRequest) => Promise<Reply> {
+export function playScript(script: Script): (request: SeenRequest) => Promise<Reply> {
   let asked = 0;
   return async (request) => {
     const number = ++asked;
     if (typeof script !== 'function') {
       const reply = script[number - 1];
-      if (reply !== undefined) return complete(reply);
+      if (reply !== undefined) return withDefaults(reply);
       throw new Refusal(`the script ran out: it has no reply for request ${number}`);
     }
     try {
-      return complete(await script(request));
+      return withDefaults(await script(request));
     } catch (error) {
       throw new Refusal(`the script threw on request ${number}: ${messageOf(error)}`, { cause: error });
     }
   };
 }
 
-export function complete(scripted: ScriptedReply): Reply {
+export function withDefaults(scripted: ScriptedReply): Reply {
   const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
   const calls = (reply.calls ?? []).map(({ id = newId('call'), name, input = {}, rawInput }) => ({
     id,
@@ -85,7 +85,7 @@ export function complete(scripted: ScriptedReply): Reply {
 }
 
 /** The usage of a round: the script's own figures, or else the measured prompt plus the reply. */
-export function usageOf(reply: Reply, prompt: Usage): Usage {
+export function roundUsage(reply: Reply, prompt: Usage): Usage {
   if (reply.usage) {
     const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = reply.usage;
     return { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, longWriteTokens: 0 };
@@ -95,6 +95,6 @@ export function usageOf(reply: Reply, prompt: Usage): Usage {
 }
 
 /** Cuts text into at most three deltas, between whole characters. */
-export function deltasOf(text: string): string[] {
+export function splitDeltas(text: string): string[] {
   return text.match(new RegExp(`.{1,${Math.ceil(text.length / 3) || 1}}`, 'gsu')) ?? [];
 }

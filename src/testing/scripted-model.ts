@@ -8,10 +8,10 @@ import {
   type LanguageModelV3ToolCall,
 } from '@ai-sdk/provider';
 import { messageOf } from '../core/index.js';
-import { partsOf } from './dialects/ai-sdk.js';
+import { toParts } from './dialects/ai-sdk.js';
 import { sizeOf } from './prompt.js';
-import { deltasOf, NO_USAGE, play, type Reply, type Script, type Usage, usageOf } from './script.js';
-import { type SeenRequest, viewOf } from './seen.js';
+import { NO_USAGE, playScript, type Reply, roundUsage, type Script, splitDeltas, type Usage } from './script.js';
+import { type SeenRequest, viewPrompt } from './seen.js';
 
 const FINISH_REASONS = { stop: 'stop', calls: 'tool-calls', length: 'length', refusal: 'content-filter' } as const;
 
@@ -34,11 +34,11 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
   const { id = 'model', keepRequests = true } = options;
   const requests: SeenRequest[] = [];
   const refusals: string[] = [];
-  const ask = play(script);
+  const ask = playScript(script);
 
   async function answer(call: LanguageModelV3CallOptions): Promise<{ reply: Reply; ending: Ending }> {
     call.abortSignal?.throwIfAborted();
-    const seen = see(id, call);
+    const seen = toSeenRequest(id, call);
     if (keepRequests) requests.push(seen);
     const asking = ask(seen).catch((error: unknown) => {
       refusals.push(messageOf(error));
@@ -49,7 +49,7 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
       const { status, message = STATUS_CODES[status] ?? 'Overloaded', headers } = reply.fail;
       throw apiError(message, { statusCode: status, responseHeaders: headers });
     }
-    const usage = reply.usage === null ? undefined : usageOf(reply, { ...NO_USAGE, ...seen.usage });
+    const usage = reply.usage === null ? undefined : roundUsage(reply, { ...NO_USAGE, ...seen.usage });
     if (usage && !reply.fail) {
       const { inputTokens, cacheReadTokens, cacheWriteTokens } = usage;
       Object.assign(seen, { usage: { inputTokens, cacheReadTokens, cacheWriteTokens }, cost: inputTokens });
@@ -66,7 +66,7 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
     refusals,
     async doStream(call) {
       const { reply, ending } = await answer(call);
-      return { stream: streamOf(reply, ending, call.abortSignal) };
+      return { stream: toStream(reply, ending, call.abortSignal) };
     },
     async doGenerate(call) {
       const { reply, ending } = await answer(call);
@@ -76,15 +76,15 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
   };
 }
 
-function see(model: string, call: LanguageModelV3CallOptions): SeenRequest {
-  const parts = partsOf(call);
+function toSeenRequest(model: string, call: LanguageModelV3CallOptions): SeenRequest {
+  const parts = toParts(call);
   const size = sizeOf(parts);
   const headers = Object.entries(call.headers ?? {}).flatMap(([name, value]) =>
     value ? [[name, value] as const] : [],
   );
   return {
     model,
-    ...viewOf(parts),
+    ...viewPrompt(parts),
     body: call,
     headers: Object.fromEntries(headers),
     usage: { inputTokens: size, cacheReadTokens: 0, cacheWriteTokens: 0 },
@@ -94,17 +94,17 @@ function see(model: string, call: LanguageModelV3CallOptions): SeenRequest {
   };
 }
 
-function streamOf(reply: Reply, ending: Ending, signal?: AbortSignal): ReadableStream<LanguageModelV3StreamPart> {
+function toStream(reply: Reply, ending: Ending, signal?: AbortSignal): ReadableStream<LanguageModelV3StreamPart> {
   const parts: LanguageModelV3StreamPart[] = [{ type: 'stream-start', warnings: [] }];
   for (const { type, text } of proseOf(reply)) {
     parts.push({ type: `${type}-start`, id: type });
-    for (const delta of deltasOf(text)) parts.push({ type: `${type}-delta`, id: type, delta });
+    for (const delta of splitDeltas(text)) parts.push({ type: `${type}-delta`, id: type, delta });
     parts.push({ type: `${type}-end`, id: type });
   }
   for (const call of reply.calls) {
     const { id, name, json } = call;
     parts.push({ type: 'tool-input-start', id, toolName: name });
-    for (const delta of deltasOf(json)) parts.push({ type: 'tool-input-delta', id, delta });
+    for (const delta of splitDeltas(json)) parts.push({ type: 'tool-input-delta', id, delta });
     parts.push({ type: 'tool-input-end', id }, toolCall(call));
   }
   if (reply.fail === 'error-event') parts.push({ type: 'error', error: overloaded() });

@@ -45,7 +45,7 @@ export interface SeenRequest {
 
 type View = Pick<SeenRequest, 'system' | 'tools' | 'messages' | 'results' | 'text'>;
 
-export function viewOf(parts: Part[]): View {
+export function viewPrompt(parts: Part[]): View {
   const visible = parts.filter(({ kind }) => kind !== 'tool');
   const messages: SeenMessage[] = [];
   for (const part of visible) {

@@ -19,19 +19,19 @@ export function jsonSchemaOf(schema: z.ZodType): JsonObject {
 }
 
 /** A `JSON.stringify` replacer for the values that JSON would show as `{}`, or refuse. */
-function spelledOut(_: string, value: unknown): unknown {
+function jsonReplacer(_: string, value: unknown): unknown {
   if (value instanceof Set || value instanceof Map) return [...value];
   return typeof value === 'bigint' || value instanceof RegExp ? String(value) : value;
 }
 
 /** Converts a parsed input to the JSON that people and hooks see. Returns undefined if the result is not an object. */
 export function asJsonObject(input: unknown): JsonObject | undefined {
-  const json = attempt((): unknown => JSON.parse(JSON.stringify(input, spelledOut)));
+  const json = attempt((): unknown => JSON.parse(JSON.stringify(input, jsonReplacer)));
   return isRecord(json) ? (json as JsonObject) : undefined;
 }
 
 /** Repairs two unambiguous mistakes of models: `null` for an absent field, and JSON sent inside a string. */
-function mended(input: JsonObject, issues: readonly z.core.$ZodIssue[]): JsonObject {
+function repairArguments(input: JsonObject, issues: readonly z.core.$ZodIssue[]): JsonObject {
   const copy = structuredClone(input);
   for (const { code, path } of issues) {
     const [parent, key, value] = [field(copy, ...path.slice(0, -1)), path.at(-1), field(copy, ...path)];
@@ -51,7 +51,7 @@ export async function parseArguments<Input>(schema: z.ZodType<Input>, input: Jso
   let [current, parsed] = [input, await schema.safeParseAsync(input)];
   // JSON that is unpacked from a string may have mistakes of its own, so repeat until nothing changes.
   while (!parsed.success) {
-    const next = mended(current, parsed.error.issues);
+    const next = repairArguments(current, parsed.error.issues);
     if (isDeepStrictEqual(next, current)) break;
     [current, parsed] = [next, await schema.safeParseAsync(next)];
   }

@@ -194,7 +194,7 @@ export interface ToolDefinition<Input> extends Described<Input> {
   run(input: Input, context: ToolContext): unknown;
 }
 
-async function outputOf(
+async function toToolOutput(
   returned: unknown,
   { name, output }: { name: string; output?: z.ZodType },
 ): Promise<ToolOutput> {
@@ -258,13 +258,13 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool {
           namespace,
           spend: (usd) => context.spend(usd),
         });
-        return outputOf(value, definition);
+        return toToolOutput(value, definition);
       };
     },
   });
 }
 
-export function workspaceOf({ workspace }: CallContext): Workspace {
+export function requireWorkspace({ workspace }: CallContext): Workspace {
   if (workspace) return workspace;
   throw new LonghaulError('no_workspace', 'This run has no workspace.');
 }

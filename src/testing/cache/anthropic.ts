@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ModelRules } from '../models.js';
 import type { Mark, Part } from '../prompt.js';
 import { Refusal } from '../refusal.js';
-import { type Prefix, prefixesOf, quoteBreakpoints } from './breakpoints.js';
+import { hashPrefixes, type Prefix, quoteBreakpoints } from './breakpoints.js';
 import { type Cache, MINUTE, type Quote } from './store.js';
 
 const MAX_MARKS = 4;
@@ -26,7 +26,7 @@ export function quoteAnthropic(cache: Cache, rules: ModelRules, { model, parts, 
   if (parts.filter(({ mark }) => mark).length + (automatic ? 1 : 0) > MAX_MARKS) {
     throw new Refusal(`at most ${MAX_MARKS} blocks with cache_control may be provided`);
   }
-  const prefixes = prefixesOf(parts, model, settings);
+  const prefixes = hashPrefixes(parts, model, settings);
   const last = prefixes.findLast(({ part }) => part.kind !== 'reasoning');
   if (last) last.mark ??= automatic;
 

@@ -1,5 +1,5 @@
 import type { ModelRules } from '../models.js';
-import { CHARS_PER_TOKEN, chain, headerOf, type Part, sizeOf, tokensOf } from '../prompt.js';
+import { CHARS_PER_TOKEN, chainHash, type Part, partHeader, sizeOf, tokensOf } from '../prompt.js';
 import { NO_USAGE } from '../script.js';
 import { type Cache, MINUTE, type Quote } from './store.js';
 
@@ -21,7 +21,7 @@ interface Request {
  */
 export function quoteAutomatic(cache: Cache, rules: ModelRules, request: Request): Quote {
   const { scope, parts, unit = 1, lifetime = 30 * MINUTE } = request;
-  const prefixes = [...stepsOf(parts, scope)].filter(({ end }) => end >= rules.minimum);
+  const prefixes = [...hashSteps(parts, scope)].filter(({ end }) => end >= rules.minimum);
   const shared = prefixes.findLast(({ hash }) => cache.lifetime(hash) !== undefined)?.end ?? 0;
   return {
     tariff: { read: rules.read, write: 1, longWrite: 1 },
@@ -32,17 +32,17 @@ export function quoteAutomatic(cache: Cache, rules: ModelRules, request: Request
   };
 }
 
-function* stepsOf(parts: Part[], scope: string): Generator<{ hash: string; end: number }> {
+function* hashSteps(parts: Part[], scope: string): Generator<{ hash: string; end: number }> {
   let hash = scope;
   let start = 0;
   for (const part of parts) {
-    hash = chain(hash, headerOf(part));
+    hash = chainHash(hash, partHeader(part));
     const steps = Math.floor(part.text.length / STEP_CHARS);
     for (let step = 1; step <= steps; step++) {
-      hash = chain(hash, part.text.slice((step - 1) * STEP_CHARS, step * STEP_CHARS));
+      hash = chainHash(hash, part.text.slice((step - 1) * STEP_CHARS, step * STEP_CHARS));
       yield { hash, end: start + step * STEP };
     }
-    hash = chain(hash, part.text.slice(steps * STEP_CHARS));
+    hash = chainHash(hash, part.text.slice(steps * STEP_CHARS));
     start += tokensOf(part);
     yield { hash, end: start };
   }

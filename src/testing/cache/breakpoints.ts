@@ -1,5 +1,5 @@
-import { chain, keyOf, type Mark, type Part, tokensOf } from '../prompt.js';
-import type { Cache, Quote, Tariff } from './store.js';
+import { chainHash, type Mark, type Part, partKey, tokensOf } from '../prompt.js';
+import type { Cache, CacheRates, Quote } from './store.js';
 
 /** The prompt up to the end of `part`, which is `end` tokens long. */
 export interface Prefix {
@@ -13,11 +13,11 @@ export interface Prefix {
  * Hashes each prefix of the prompt. A change of `scope` changes every hash, and a change of `settings` changes only
  * those of the messages.
  */
-export function prefixesOf(parts: Part[], scope: string, settings = ''): Prefix[] {
+export function hashPrefixes(parts: Part[], scope: string, settings = ''): Prefix[] {
   let hash = scope;
   let end = 0;
   return parts.map((part) => {
-    hash = chain(hash, part.role === 'setup' ? keyOf(part) : settings + keyOf(part));
+    hash = chainHash(hash, part.role === 'setup' ? partKey(part) : settings + partKey(part));
     end += tokensOf(part);
     return { part, hash, end, mark: part.mark };
   });
@@ -31,7 +31,7 @@ interface Plan {
   lookups: Prefix[];
   writes: Prefix[];
   lifetimes: Record<Mark, number>;
-  tariff: Tariff;
+  tariff: CacheRates;
 }
 
 /**

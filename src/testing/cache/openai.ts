@@ -1,6 +1,6 @@
 import type { ModelRules } from '../models.js';
 import { type Mark, NO_MESSAGE, type Part } from '../prompt.js';
-import { prefixesOf, quoteBreakpoints } from './breakpoints.js';
+import { hashPrefixes, quoteBreakpoints } from './breakpoints.js';
 import { type Cache, MINUTE, type Quote } from './store.js';
 
 const MAX_WRITES = 4;
@@ -17,7 +17,7 @@ interface Request {
 
 /** Prices a prompt in the cache of GPT-5.6 and later. */
 export function quoteOpenAI(cache: Cache, rules: ModelRules, { scope, parts, implicit }: Request): Quote {
-  const prefixes = prefixesOf(parts, scope);
+  const prefixes = hashPrefixes(parts, scope);
   const explicit = prefixes.filter(({ mark }) => mark);
   const endings = implicit ? prefixes.filter(({ part }, index) => isEnding(part, parts[index + 1])) : [];
   const latest = endings.at(-1);

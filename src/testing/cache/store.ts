@@ -4,7 +4,7 @@ export const MINUTE = 60_000;
 const FIRST_SWEEP = 4096;
 
 /** Prices, as multiples of one plain input token. */
-export interface Tariff {
+export interface CacheRates {
   read: number;
   write: number;
   longWrite: number;
@@ -13,7 +13,7 @@ export interface Tariff {
 /** What a prompt would cost now. The cache is unchanged until `commit`. */
 export interface Quote {
   usage: Usage;
-  tariff: Tariff;
+  tariff: CacheRates;
   commit(): void;
 }
 
@@ -48,7 +48,7 @@ export class CacheStore {
   }
 }
 
-export function costOf(usage: Usage, tariff: Tariff): number {
+export function costOf(usage: Usage, tariff: CacheRates): number {
   const { inputTokens, cacheReadTokens: read, cacheWriteTokens: written, longWriteTokens: long } = usage;
   return inputTokens - read - written + read * tariff.read + (written - long) * tariff.write + long * tariff.longWrite;
 }

@@ -1,4 +1,4 @@
-import { deltasOf, newId, type Reply, type Usage } from '../script.js';
+import { newId, type Reply, splitDeltas, type Usage } from '../script.js';
 import { type Answer, namedEvent, sign } from './dialect.js';
 
 const STOP_REASONS = { stop: 'end_turn', calls: 'tool_use', length: 'max_tokens', refusal: 'refusal' };
@@ -47,7 +47,7 @@ function* eachBlock(reply: Reply, binding: string | undefined): Generator<{ star
     yield {
       start: { type: 'thinking', thinking: '', signature: '' },
       deltas: [
-        ...deltasOf(reasoning).map((thinking) => ({ type: 'thinking_delta', thinking })),
+        ...splitDeltas(reasoning).map((thinking) => ({ type: 'thinking_delta', thinking })),
         { type: 'signature_delta', signature: sign(binding, reasoning) },
       ],
     };
@@ -55,13 +55,13 @@ function* eachBlock(reply: Reply, binding: string | undefined): Generator<{ star
   if (text) {
     yield {
       start: { type: 'text', text: '' },
-      deltas: deltasOf(text).map((piece) => ({ type: 'text_delta', text: piece })),
+      deltas: splitDeltas(text).map((piece) => ({ type: 'text_delta', text: piece })),
     };
   }
   for (const { id, name, json } of calls) {
     yield {
       start: { type: 'tool_use', id, name, input: {} },
-      deltas: deltasOf(json).map((piece) => ({ type: 'input_json_delta', partial_json: piece })),
+      deltas: splitDeltas(json).map((piece) => ({ type: 'input_json_delta', partial_json: piece })),
     };
   }
 }

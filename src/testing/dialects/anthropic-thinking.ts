@@ -1,6 +1,6 @@
-import { chain, keyOf, type Part } from '../prompt.js';
+import { chainHash, type Part, partKey } from '../prompt.js';
 import { Refusal } from '../refusal.js';
-import { isSigned, subjectOf } from './dialect.js';
+import { isSigned, signedSubject } from './dialect.js';
 
 /**
  * Checks the signatures of thinking blocks. Each is signed over its own text and its `binding`, which is a hash of the
@@ -12,18 +12,18 @@ export function checkThinking(
   { binds, mayDrop }: { binds: boolean; mayDrop: boolean },
 ): { parts: Part[]; binding: string } {
   const tools = sent.filter(({ kind }) => kind === 'tool');
-  let binding = chain('', tools.map(keyOf).sort().join());
+  let binding = chainHash('', tools.map(partKey).sort().join());
   const parts: Part[] = [];
   for (const part of sent) {
     if (part.kind === 'reasoning') {
-      if (binds && subjectOf(part.signature) !== binding) {
+      if (binds && signedSubject(part.signature) !== binding) {
         if (mayDrop) continue;
         throw new Refusal('Invalid `signature` in `thinking` block. The block is bound to a different conversation.');
       }
       if (!isSigned(part.signature, part.text)) throw new Refusal('`thinking` blocks cannot be modified');
       if (part.mark) throw new Refusal('`thinking` blocks cannot carry cache_control');
     } else if (part.kind !== 'tool') {
-      binding = chain(binding, keyOf(part));
+      binding = chainHash(binding, partKey(part));
     }
     parts.push(part);
   }

@@ -65,7 +65,7 @@ export const anthropic: Dialect = {
   error: anthropicError,
   overflow: (tokens, limit) => anthropicError(400, `prompt is too long: ${tokens} tokens > ${limit} maximum`),
 
-  accept(raw, { cache, rulesOf }) {
+  accept(raw, { cache, lookUpRules }) {
     const body = parseBody(schema, raw);
     const { model, thinking } = body;
     checkOptions(body);
@@ -79,7 +79,7 @@ export const anthropic: Dialect = {
     checkConversation(messages, sent);
     requirePlainCallIds(sent);
 
-    const rules = rulesOf(model, 1024);
+    const rules = lookUpRules(model, 1024);
     const mayDrop = thinking?.block_binding?.prefix_mismatch_behavior === 'drop_block';
     const { parts, binding } = checkThinking(sent, { binds: rules.bindsThinking, mayDrop });
     const choice = body.tool_choice?.type ?? 'auto';

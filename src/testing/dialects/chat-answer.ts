@@ -1,6 +1,5 @@
-import { deltasOf, newId, type Reply, type Usage } from '../script.js';
-import { type Answer, dataEvent, sign } from './dialect.js';
-import { SERVER_ERROR } from './openai-error.js';
+import { newId, type Reply, splitDeltas, type Usage } from '../script.js';
+import { type Answer, dataEvent, SERVER_ERROR, sign } from './dialect.js';
 
 const FINISH_REASONS = { stop: 'stop', calls: 'tool_calls', length: 'length', refusal: 'content_filter' };
 
@@ -13,10 +12,10 @@ export function streamedAnswer(model: string, reply: Reply, usage: Usage | undef
   const deltas = [
     { role: 'assistant', content: '' },
     ...reasoningDeltas(model, reply.reasoning),
-    ...deltasOf(reply.text).map((content) => ({ content })),
+    ...splitDeltas(reply.text).map((content) => ({ content })),
     ...reply.calls.flatMap(({ id, name, json }, index) => [
       { tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] },
-      ...deltasOf(json).map((piece) => ({ tool_calls: [{ index, function: { arguments: piece } }] })),
+      ...splitDeltas(json).map((piece) => ({ tool_calls: [{ index, function: { arguments: piece } }] })),
     ]),
   ];
   const lastChoices = isOpenRouter(model) ? choices({ content: '' }) : [];
@@ -35,10 +34,10 @@ export function streamedAnswer(model: string, reply: Reply, usage: Usage | undef
 /** OpenRouter sends one detail in fragments that share an index, with the signature alone in the last. */
 function reasoningDeltas(model: string, reasoning: string | undefined): object[] {
   if (reasoning === undefined) return [];
-  if (!isOpenRouter(model)) return deltasOf(reasoning).map((text) => ({ reasoning_content: text }));
+  if (!isOpenRouter(model)) return splitDeltas(reasoning).map((text) => ({ reasoning_content: text }));
   const detail = { type: 'reasoning.text', format: 'anthropic-claude-v1', index: 0 };
   return [
-    ...deltasOf(reasoning).map((text) => ({ reasoning: text, reasoning_details: [{ ...detail, text }] })),
+    ...splitDeltas(reasoning).map((text) => ({ reasoning: text, reasoning_details: [{ ...detail, text }] })),
     { reasoning_details: [{ ...detail, signature: sign(newId('rd'), reasoning) }] },
   ];
 }

@@ -12,8 +12,7 @@ import {
 } from '../prompt.js';
 import { checkConversation, parseBody, Refusal, requirePlainCallIds, requireStream } from '../refusal.js';
 import { isOpenRouter, streamedAnswer } from './chat-answer.js';
-import { blocks, type Dialect, isSigned } from './dialect.js';
-import { openaiError } from './openai-error.js';
+import { blocks, type Dialect, isSigned, openaiError } from './dialect.js';
 
 const block = z.object({ type: z.string(), text: z.string().default(''), cache_control: cacheControl });
 
@@ -64,7 +63,7 @@ export const chat: Dialect = {
       'context_length_exceeded',
     ),
 
-  accept(raw, { cache, rulesOf }) {
+  accept(raw, { cache, lookUpRules }) {
     const body = parseBody(schema, raw);
     const { model, cache_control: automatic } = body;
     requireStream(body.stream);
@@ -72,7 +71,7 @@ export const chat: Dialect = {
       ...toolContent(name, description, parameters),
       mark,
     }));
-    const messages = body.messages.map(messageOf);
+    const messages = body.messages.map(toMessage);
     const parts = flatten(tools, messages);
     checkConversation(messages, parts);
     if (model.includes('claude')) requirePlainCallIds(parts);
@@ -85,14 +84,14 @@ export const chat: Dialect = {
       renewal: false,
       quote:
         automatic || parts.some(({ mark }) => mark)
-          ? quoteAnthropic(cache, rulesOf(model, 1024), { model, parts, automatic, settings })
-          : quoteAutomatic(cache, rulesOf(model, 0), { scope: model, parts }),
+          ? quoteAnthropic(cache, lookUpRules(model, 1024), { model, parts, automatic, settings })
+          : quoteAutomatic(cache, lookUpRules(model, 0), { scope: model, parts }),
       answer: (reply, usage) => streamedAnswer(model, reply, sendsUsage && reply.usage !== null ? usage : undefined),
     };
   },
 };
 
-function messageOf(wire: z.infer<typeof message>): Message {
+function toMessage(wire: z.infer<typeof message>): Message {
   const said = (wire.content ?? []).map(
     ({ type, text, cache_control: mark }): Content => ({
       kind: type === 'text' ? 'text' : type === 'image_url' ? 'image' : 'other',
@@ -107,13 +106,17 @@ function messageOf(wire: z.infer<typeof message>): Message {
   // Beside calls, an empty string is the usual way to say that there is no text.
   const spoken = calls.length ? said.filter(({ text }) => text) : said;
   const content =
-    wire.role === 'tool' ? [resultContent(wire.tool_call_id, said)] : [...reasoningOf(wire), ...spoken, ...calls];
+    wire.role === 'tool' ? [resultContent(wire.tool_call_id, said)] : [...verifyReasoning(wire), ...spoken, ...calls];
   const last = content.at(-1);
   if (last) last.mark ??= wire.cache_control;
   return { role: wire.role === 'tool' ? 'user' : wire.role === 'developer' ? 'system' : wire.role, content };
 }
 
-function reasoningOf({ reasoning_details: details, reasoning_content, reasoning }: z.infer<typeof message>): Content[] {
+function verifyReasoning({
+  reasoning_details: details,
+  reasoning_content,
+  reasoning,
+}: z.infer<typeof message>): Content[] {
   const plain = reasoning_content ?? reasoning;
   if (!details?.length) return plain ? [{ kind: 'reasoning', text: plain, signature: '' }] : [];
   return details.map(({ text, signature }) => {

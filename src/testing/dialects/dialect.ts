@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Cache, Quote } from '../cache/store.js';
-import type { RulesOf } from '../models.js';
-import { chain, type Part } from '../prompt.js';
+import type { RulesLookup } from '../models.js';
+import { chainHash, type Part } from '../prompt.js';
 import type { Reply, Usage } from '../script.js';
 
 /** One vendor's wire format. */
@@ -16,7 +16,7 @@ export interface Dialect {
 export interface Context {
   path: string;
   cache: Cache;
-  rulesOf: RulesOf;
+  lookUpRules: RulesLookup;
 }
 
 export interface Accepted {
@@ -50,8 +50,18 @@ export const blocks = <T>(block: z.ZodType<T>) =>
   z.preprocess((value) => (typeof value === 'string' ? [{ type: 'text', text: value }] : value), z.array(block));
 
 /** A signature holds all that is needed to verify it, so it stays valid after the server that issued it has stopped. */
-export const sign = (subject: string, text = ''): string => `${subject}.${chain(subject, text)}`;
+export const sign = (subject: string, text = ''): string => `${subject}.${chainHash(subject, text)}`;
 
-export const subjectOf = (signature: string): string => signature.split('.', 1).join('');
+export const signedSubject = (signature: string): string => signature.split('.', 1).join('');
 
-export const isSigned = (signature: string, text = ''): boolean => signature === sign(subjectOf(signature), text);
+export const isSigned = (signature: string, text = ''): boolean => signature === sign(signedSubject(signature), text);
+
+const OPENAI_CODES: Record<number, string> = { 401: 'invalid_api_key', 429: 'rate_limit_exceeded' };
+
+/** The error shape that Responses and chat completions share. */
+export function openaiError(status: number, message: string, code = OPENAI_CODES[status]): object {
+  const type = status >= 500 ? 'server_error' : status === 429 ? 'rate_limit_error' : 'invalid_request_error';
+  return { error: { message, type, param: null, code: code ?? (status >= 500 ? type : null) } };
+}
+
+export const SERVER_ERROR = openaiError(500, 'The server had an error while processing your request.');

@@ -1,5 +1,5 @@
 import { parseOrKeep } from '../prompt.js';
-import { deltasOf, newId, type Reply, type Usage } from '../script.js';
+import { newId, type Reply, splitDeltas, type Usage } from '../script.js';
 import { type Answer, dataEvent, sign } from './dialect.js';
 
 const FINISH_REASONS = { stop: 'STOP', calls: 'STOP', length: 'MAX_TOKENS', refusal: 'SAFETY' };
@@ -25,7 +25,7 @@ export function streamedAnswer(model: string, reply: Reply, usage: Usage): Answe
   // Gemini has no counter for cache writes.
   const reported = reply.usage === null ? undefined : { ...usage, cacheWriteTokens: 0 };
   return {
-    content: partsOf(reply).map((part) => dataEvent({ ...head, candidates: candidates(part) })),
+    content: wireParts(reply).map((part) => dataEvent({ ...head, candidates: candidates(part) })),
     ending: [
       dataEvent({
         ...head,
@@ -39,10 +39,10 @@ export function streamedAnswer(model: string, reply: Reply, usage: Usage): Answe
 }
 
 /** Gemini puts the signature on the first call, or on the last part if there is no call. */
-function partsOf({ reasoning = '', text, calls }: Reply): object[] {
+function wireParts({ reasoning = '', text, calls }: Reply): object[] {
   const prose = [
-    ...deltasOf(reasoning).map((piece) => ({ text: piece, thought: true })),
-    ...deltasOf(text).map((piece) => ({ text: piece })),
+    ...splitDeltas(reasoning).map((piece) => ({ text: piece, thought: true })),
+    ...splitDeltas(text).map((piece) => ({ text: piece })),
   ];
   const signed = calls.length ? prose.length : prose.length - 1;
   return [

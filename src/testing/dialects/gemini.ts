@@ -44,7 +44,7 @@ export const gemini: Dialect = {
   overflow: (tokens, limit) =>
     geminiError(400, `The input token count (${tokens}) exceeds the maximum number of tokens allowed (${limit}).`),
 
-  accept(raw, { path, cache, rulesOf }) {
+  accept(raw, { path, cache, lookUpRules }) {
     const body = parseBody(schema, raw);
     const model = PATH.exec(path)?.[1] ?? '';
     requireStream(path.endsWith(':streamGenerateContent'));
@@ -53,14 +53,14 @@ export const gemini: Dialect = {
       .flatMap(({ functionDeclarations }) => functionDeclarations)
       .map((tool) => toolContent(tool.name, tool.description, tool.parametersJsonSchema ?? tool.parameters));
     const system = body.systemInstruction.parts.map(({ text }): Content => ({ kind: 'text', text }));
-    const messages = messagesOf(body.contents);
+    const messages = toMessages(body.contents);
     const parts = flatten([...tools, ...system], messages);
     checkConversation(messages, parts);
     return {
       model,
       parts,
       renewal: false,
-      quote: quoteAutomatic(cache, rulesOf(model, 4096), { scope: model, parts }),
+      quote: quoteAutomatic(cache, lookUpRules(model, 4096), { scope: model, parts }),
       answer: (reply, usage) => streamedAnswer(model, reply, usage),
     };
   },
@@ -78,13 +78,14 @@ function checkSignatures(parts: WirePart[]): void {
   }
 }
 
-function messagesOf(contents: z.infer<typeof schema>['contents']): Message[] {
-  const [callId, resultId] = [numbering(), numbering()];
-  const contentOf = (wire: WirePart): Content => {
+function toMessages(contents: z.infer<typeof schema>['contents']): Message[] {
+  const [callId, resultId] = [createIdCounter(), createIdCounter()];
+  const toContent = (wire: WirePart): Content => {
     const { functionCall: call, functionResponse: result, text } = wire;
     if (call) return callContent(call.id ?? callId(call.name), call.name, call.args);
-    if (result) return resultOf(result.id ?? resultId(result.name), result.response, result.parts.map(mediaOf));
-    if (text === undefined) return mediaOf(wire);
+    if (result)
+      return functionResult(result.id ?? resultId(result.name), result.response, result.parts.map(mediaContent));
+    if (text === undefined) return mediaContent(wire);
     return wire.thought ? { kind: 'reasoning', text, signature: '' } : { kind: 'text', text };
   };
   return contents.map(({ role, parts }) => ({
@@ -92,12 +93,12 @@ function messagesOf(contents: z.infer<typeof schema>['contents']): Message[] {
     content: parts
       // Gemini lets other parts stand between the results in one message.
       .toSorted((a, b) => Number(!a.functionResponse) - Number(!b.functionResponse))
-      .flatMap((wire) => [...signatureOf(wire), contentOf(wire)]),
+      .flatMap((wire) => [...signatureContent(wire), toContent(wire)]),
   }));
 }
 
 /** Returns a function that makes up ids where Gemini has none. The nth result of a function answers its nth call. */
-function numbering(): (name: string) => string {
+function createIdCounter(): (name: string) => string {
   const counts = new Map<string, number>();
   return (name) => {
     const count = (counts.get(name) ?? 0) + 1;
@@ -106,15 +107,15 @@ function numbering(): (name: string) => string {
   };
 }
 
-function signatureOf({ thoughtSignature: signature }: WirePart): Content[] {
+function signatureContent({ thoughtSignature: signature }: WirePart): Content[] {
   return signature && isSigned(signature) ? [{ kind: 'reasoning', text: '', signature }] : [];
 }
 
-function mediaOf({ inlineData, fileData }: z.infer<typeof media>): Content {
+function mediaContent({ inlineData, fileData }: z.infer<typeof media>): Content {
   return { kind: (inlineData ?? fileData)?.mimeType.startsWith('image/') ? 'image' : 'other', text: '' };
 }
 
-function resultOf(id: string, response: unknown, attached: Content[]): Content {
+function functionResult(id: string, response: unknown, attached: Content[]): Content {
   const error = field(response, 'error');
   const value = error ?? field(response, 'content') ?? field(response, 'output') ?? response;
   const text = typeof value === 'string' ? value : (JSON.stringify(value) ?? '');

@@ -1,6 +1,5 @@
-import { deltasOf, newId, type Reply, type Usage } from '../script.js';
-import { type Answer, namedEvent, sign } from './dialect.js';
-import { SERVER_ERROR } from './openai-error.js';
+import { newId, type Reply, splitDeltas, type Usage } from '../script.js';
+import { type Answer, namedEvent, SERVER_ERROR, sign } from './dialect.js';
 
 const INCOMPLETE = { stop: undefined, calls: undefined, length: 'max_output_tokens', refusal: 'content_filter' };
 
@@ -58,7 +57,7 @@ function reasoningItem(text: string): Item {
   const part = { type: 'summary_text', text };
   const events: Event[] = [
     ['reasoning_summary_part.added', { summary_index: 0, part: { ...part, text: '' } }],
-    ...deltasOf(text).map((delta): Event => ['reasoning_summary_text.delta', { summary_index: 0, delta }]),
+    ...splitDeltas(text).map((delta): Event => ['reasoning_summary_text.delta', { summary_index: 0, delta }]),
     ['reasoning_summary_part.done', { summary_index: 0, part }],
   ];
   const done = { ...added, summary: text ? [part] : [], encrypted_content: sign(added.id) };
@@ -70,7 +69,7 @@ function messageItem(text: string): Item {
   const part = { type: 'output_text', text, annotations: [] };
   const events: Event[] = [
     ['content_part.added', { content_index: 0, part: { ...part, text: '' } }],
-    ...deltasOf(text).map((delta): Event => ['output_text.delta', { content_index: 0, delta }]),
+    ...splitDeltas(text).map((delta): Event => ['output_text.delta', { content_index: 0, delta }]),
     ['content_part.done', { content_index: 0, part }],
   ];
   return { added, events, done: { ...added, status: 'completed', content: [part] } };
@@ -79,7 +78,7 @@ function messageItem(text: string): Item {
 function callItem({ id, name, json }: Reply['calls'][number]): Item {
   const added = { type: 'function_call', id: newId('fc'), call_id: id, name, status: 'in_progress', arguments: '' };
   const events: Event[] = [
-    ...deltasOf(json).map((delta): Event => ['function_call_arguments.delta', { delta }]),
+    ...splitDeltas(json).map((delta): Event => ['function_call_arguments.delta', { delta }]),
     ['function_call_arguments.done', { arguments: json }],
   ];
   return { added, events, done: { ...added, status: 'completed', arguments: json } };

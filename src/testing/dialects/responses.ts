@@ -15,8 +15,7 @@ import {
   toolContent,
 } from '../prompt.js';
 import { checkConversation, parseBody, Refusal, requireStream } from '../refusal.js';
-import { blocks, type Context, type Dialect, isSigned, subjectOf } from './dialect.js';
-import { openaiError } from './openai-error.js';
+import { blocks, type Context, type Dialect, isSigned, openaiError, signedSubject } from './dialect.js';
 import { prewarmAnswer, streamedAnswer } from './responses-answer.js';
 
 const ttl = z
@@ -84,7 +83,7 @@ export const responses: Dialect = {
     if (!prewarm) requireStream(body.stream);
     const setup = body.tools.map(definition);
     if (body.instructions) setup.push({ kind: 'text', text: body.instructions });
-    const messages = body.input.map((wire) => messageOf(wire, lifetime));
+    const messages = body.input.map((wire) => toMessage(wire, lifetime));
     const parts = flatten(setup, messages);
     checkConversation(messages, parts);
     return {
@@ -98,9 +97,9 @@ export const responses: Dialect = {
   },
 };
 
-function quote(body: z.infer<typeof schema>, parts: Part[], { cache, rulesOf }: Context): Quote {
+function quote(body: z.infer<typeof schema>, parts: Part[], { cache, lookUpRules }: Context): Quote {
   const { model, prompt_cache_options: options } = body;
-  const rules = rulesOf(model, 1024);
+  const rules = lookUpRules(model, 1024);
   const scope = JSON.stringify([model, body.prompt_cache_key, body.parallel_tool_calls, body.text, body.reasoning]);
   if (usesBreakpoints(model)) {
     const implicit = options.mode === 'explicit' ? undefined : (options.ttl ?? 'short');
@@ -114,21 +113,21 @@ function definition({ type, name, description, parameters }: z.infer<typeof tool
   return toolContent(name ?? type, description, parameters);
 }
 
-function messageOf(wire: z.infer<typeof item>, lifetime: Mark): Message {
-  const contentOf = ({ type, text, prompt_cache_breakpoint: breakpoint }: z.infer<typeof block>): Content => ({
+function toMessage(wire: z.infer<typeof item>, lifetime: Mark): Message {
+  const toContent = ({ type, text, prompt_cache_breakpoint: breakpoint }: z.infer<typeof block>): Content => ({
     kind: type.endsWith('text') ? 'text' : type === 'input_image' ? 'image' : 'other',
     text,
     mark: breakpoint ? (breakpoint.ttl ?? lifetime) : undefined,
   });
   switch (wire.type) {
     case 'message':
-      return { role: wire.role === 'developer' ? 'system' : wire.role, content: wire.content.map(contentOf) };
+      return { role: wire.role === 'developer' ? 'system' : wire.role, content: wire.content.map(toContent) };
     case 'function_call':
       return { role: 'assistant', content: [callContent(wire.call_id, wire.name, parseOrKeep(wire.arguments))] };
     case 'function_call_output':
-      return { role: 'user', content: [resultContent(wire.call_id, wire.output.map(contentOf))] };
+      return { role: 'user', content: [resultContent(wire.call_id, wire.output.map(toContent))] };
     case 'reasoning':
-      return { role: 'assistant', content: [reasoningOf(wire)] };
+      return { role: 'assistant', content: [verifyReasoning(wire)] };
     case 'additional_tools':
       return { role: 'system', content: wire.tools.map(definition) };
     case 'item_reference':
@@ -138,8 +137,8 @@ function messageOf(wire: z.infer<typeof item>, lifetime: Mark): Message {
   }
 }
 
-function reasoningOf({ id, encrypted_content: signature, summary }: z.infer<typeof item>): Content {
-  if (!signature || !isSigned(signature) || (id && id !== subjectOf(signature))) {
+function verifyReasoning({ id, encrypted_content: signature, summary }: z.infer<typeof item>): Content {
+  if (!signature || !isSigned(signature) || (id && id !== signedSubject(signature))) {
     throw new Refusal(`the encrypted_content of reasoning item ${id ?? '(no id)'} could not be verified`);
   }
   return { kind: 'reasoning', signature, text: summary.map(({ text }) => text).join('') };

@@ -1,4 +1,4 @@
-import { MAX_SIDE_BY_SIDE } from './limits.js';
+import { MAX_PARALLEL_READS } from './runner.js';
 
 /** Starts calls in the order in which they were made. Neighbouring reads overlap, and any other call runs alone. */
 export class CallOrder {
@@ -13,7 +13,7 @@ export class CallOrder {
       return result;
     }
     const started = this.#gate.then(async () => {
-      while (this.#reads.size >= MAX_SIDE_BY_SIDE) await Promise.race(this.#reads);
+      while (this.#reads.size >= MAX_PARALLEL_READS) await Promise.race(this.#reads);
       const result = call();
       const ended: Promise<unknown> = result.catch(() => {}).then(() => this.#reads.delete(ended));
       this.#reads.add(ended);

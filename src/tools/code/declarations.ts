@@ -5,7 +5,7 @@ import { field, isRecord } from '../../core/index.js';
 const MAX_DEPTH = 32;
 const MAX_NODES = 5000;
 /** The schema keywords that a caller needs but a type cannot express. They are written as comments. */
-const REMARKS = ['default', 'format', 'pattern', 'minimum', 'maximum', 'minItems', 'maxItems'];
+const COMMENTED_KEYWORDS = ['default', 'format', 'pattern', 'minimum', 'maximum', 'minItems', 'maxItems'];
 
 /** `loose` text is a union or an intersection, and needs brackets inside another type. */
 interface Type {
@@ -23,51 +23,52 @@ interface Walk {
 const UNKNOWN: Type = { text: 'unknown' };
 const NEVER: Type = { text: 'never' };
 
-const tight = ({ text, loose }: Type) => (loose ? `(${text})` : text);
-const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const jsonOf = (value: unknown) =>
+const bracketed = ({ text, loose }: Type) => (loose ? `(${text})` : text);
+const asArray = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+const toLiteral = (value: unknown) =>
   JSON.stringify(value).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
-const keyOf = (name: string) => (/^[A-Za-z_$][\w$]*$/.test(name) && name !== 'new' ? name : jsonOf(name));
+const propertyKey = (name: string) => (/^[A-Za-z_$][\w$]*$/.test(name) && name !== 'new' ? name : toLiteral(name));
 
-function commentOf(text: string): string {
+function docComment(text: string): string {
   const line = text.replace(/\s+/g, ' ').replaceAll('*/', '*\\/').trim();
   return line && `/** ${line} */ `;
 }
 
-function combined(types: readonly Type[], operator: '|' | '&'): Type {
+function combine(types: readonly Type[], operator: '|' | '&'): Type {
   const [neutral, absorbing] = operator === '|' ? [NEVER, UNKNOWN] : [UNKNOWN, NEVER];
   if (types.includes(absorbing)) return absorbing;
   const distinct = [...new Map(types.filter((type) => type !== neutral).map((type) => [type.text, type])).values()];
   if (distinct.length <= 1) return distinct[0] ?? neutral;
   return {
-    text: distinct.map((type) => (operator === '&' ? tight(type) : type.text)).join(` ${operator} `),
+    text: distinct.map((type) => (operator === '&' ? bracketed(type) : type.text)).join(` ${operator} `),
     loose: true,
   };
 }
 
-function referenced(root: unknown, reference: string): unknown {
+function resolveReference(root: unknown, reference: string): unknown {
   if (!/^#(\/|$)/.test(reference)) return undefined;
   const steps = reference.split('/').slice(1);
   return field(root, ...steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~')));
 }
 
-function remarksOn(schema: unknown): string {
+function schemaComment(schema: unknown): string {
   if (!isRecord(schema)) return '';
   const { description } = schema;
-  const facts = REMARKS.flatMap((name) => {
+  const facts = COMMENTED_KEYWORDS.flatMap((name) => {
     // A pattern beside a format only spells the format out, at length.
     const isSaid = schema[name] === undefined || (name === 'pattern' && schema.format !== undefined);
     const isSafeBound = Math.abs(Number(schema[name])) === Number.MAX_SAFE_INTEGER;
-    return isSaid || isSafeBound ? [] : `@${name} ${jsonOf(schema[name])}`;
+    return isSaid || isSafeBound ? [] : `@${name} ${toLiteral(schema[name])}`;
   });
-  return commentOf([typeof description === 'string' ? description : '', ...facts].join(' '));
+  return docComment([typeof description === 'string' ? description : '', ...facts].join(' '));
 }
 
-function objectOf(schema: Record<string, unknown>, walk: Walk): Type {
+function objectType(schema: Record<string, unknown>, walk: Walk): Type {
   const { properties, additionalProperties: others } = schema;
-  const required = new Set(listIn(schema.required));
+  const required = new Set(asArray(schema.required));
   const members = Object.entries(isRecord(properties) ? properties : {}).map(
-    ([name, inner]) => `${remarksOn(inner)}${keyOf(name)}${required.has(name) ? '' : '?'}: ${typeOf(inner, walk).text}`,
+    ([name, inner]) =>
+      `${schemaComment(inner)}${propertyKey(name)}${required.has(name) ? '' : '?'}: ${typeOf(inner, walk).text}`,
   );
   if (members.length === 0 && (others || (!properties && others !== false)))
     return { text: `Record<string, ${typeOf(others, walk).text}>` };
@@ -76,27 +77,27 @@ function objectOf(schema: Record<string, unknown>, walk: Walk): Type {
   return { text: members.length ? `{ ${members.join('; ')} }` : '{}' };
 }
 
-function arrayOf({ prefixItems, items, additionalItems }: Record<string, unknown>, walk: Walk): Type {
-  const [fixed, rest] = Array.isArray(items) ? [items, additionalItems] : [listIn(prefixItems), items];
-  const many = `${tight(typeOf(rest, walk))}[]`;
+function arrayType({ prefixItems, items, additionalItems }: Record<string, unknown>, walk: Walk): Type {
+  const [fixed, rest] = Array.isArray(items) ? [items, additionalItems] : [asArray(prefixItems), items];
+  const many = `${bracketed(typeOf(rest, walk))}[]`;
   if (fixed.length === 0) return { text: many };
   return { text: `[${[...fixed.map((item) => typeOf(item, walk).text), ...(rest ? [`...${many}`] : [])].join(', ')}]` };
 }
 
-function named(type: unknown, schema: Record<string, unknown>, walk: Walk): Type {
-  if (type === 'object') return objectOf(schema, walk);
-  if (type === 'array') return arrayOf(schema, walk);
+function namedType(type: unknown, schema: Record<string, unknown>, walk: Walk): Type {
+  if (type === 'object') return objectType(schema, walk);
+  if (type === 'array') return arrayType(schema, walk);
   if (type === 'integer') return { text: 'number' };
   return type === 'string' || type === 'number' || type === 'boolean' || type === 'null' ? { text: type } : UNKNOWN;
 }
 
-function ownTypeOf(schema: Record<string, unknown>, walk: Walk): Type {
+function ownType(schema: Record<string, unknown>, walk: Walk): Type {
   const values = schema.const === undefined ? schema.enum : [schema.const];
   const implied = schema.properties ? 'object' : schema.items ? 'array' : undefined;
   const types = Array.isArray(values)
-    ? values.map((value) => ({ text: jsonOf(value) }))
-    : [schema.type ?? implied].flat().map((type) => named(type, schema, walk));
-  return combined(types, '|');
+    ? values.map((value) => ({ text: toLiteral(value) }))
+    : [schema.type ?? implied].flat().map((type) => namedType(type, schema, walk));
+  return combine(types, '|');
 }
 
 function typeOf(schema: unknown, walk: Walk): Type {
@@ -105,15 +106,15 @@ function typeOf(schema: unknown, walk: Walk): Type {
   if (!isRecord(schema) || open.includes(schema) || open.length >= MAX_DEPTH || ++walk.nodes > MAX_NODES)
     return UNKNOWN;
   open.push(schema);
-  const each = (schemas: unknown) => listIn(schemas).map((inner) => typeOf(inner, walk));
+  const each = (schemas: unknown) => asArray(schemas).map((inner) => typeOf(inner, walk));
   const parts = [
-    ownTypeOf(schema, walk),
-    typeof schema.$ref === 'string' ? typeOf(referenced(walk.root, schema.$ref), walk) : UNKNOWN,
-    ...[schema.anyOf, schema.oneOf].filter(Array.isArray).map((choices) => combined(each(choices), '|')),
+    ownType(schema, walk),
+    typeof schema.$ref === 'string' ? typeOf(resolveReference(walk.root, schema.$ref), walk) : UNKNOWN,
+    ...[schema.anyOf, schema.oneOf].filter(Array.isArray).map((choices) => combine(each(choices), '|')),
     ...each(schema.allOf),
   ];
   open.pop();
-  return combined([combined(parts, '&'), schema.nullable === true ? { text: 'null' } : NEVER], '|');
+  return combine([combine(parts, '&'), schema.nullable === true ? { text: 'null' } : NEVER], '|');
 }
 
 /**
@@ -130,10 +131,10 @@ interface Declared {
   resultType?: string;
 }
 
-function declarationOf({ name, description, apiDescription, inputSchema, resultType = 'string' }: Declared): string {
-  const optional = listIn(field(inputSchema, 'required')).length ? '' : '?';
-  return `  ${commentOf(apiDescription ?? description)}${keyOf(name)}(args${optional}: ${typeOfSchema(inputSchema)}): Promise<${resultType}>;`;
+function declareMethod({ name, description, apiDescription, inputSchema, resultType = 'string' }: Declared): string {
+  const optional = asArray(field(inputSchema, 'required')).length ? '' : '?';
+  return `  ${docComment(apiDescription ?? description)}${propertyKey(name)}(args${optional}: ${typeOfSchema(inputSchema)}): Promise<${resultType}>;`;
 }
 
-export const declarationsOf = (tools: readonly Declared[]): string =>
-  ['declare const api: {', ...tools.map(declarationOf), '};'].join('\n');
+export const declareApi = (tools: readonly Declared[]): string =>
+  ['declare const api: {', ...tools.map(declareMethod), '};'].join('\n');

@@ -3,8 +3,8 @@ import { clip, codeOf, isRecord, LonghaulError, messageOf, plural, startOf, unti
 import type { JsonObject } from '../../journal/index.js';
 import { describeCall, type ProgramApi, type ToolOutput } from '../tool.js';
 import { CallOrder } from './call-order.js';
-import { MAX_CALLS, MAX_LOG_LINES, MAX_OUTPUT_CHARS } from './limits.js';
 import { quickJs } from './quickjs.js';
+import { MAX_CALLS, MAX_LOG_LINES, MAX_OUTPUT_CHARS } from './runner.js';
 
 const NAMED_FAILURES = 5;
 const FAILURE_CHARS = 200;
@@ -13,12 +13,12 @@ const FAILURE_CHARS = 200;
  * Converts a failed call to the error that the program catches. The text starts with the error's code, unless the call
  * has a result of its own, such as a command's output.
  */
-function errorOf({ text, value }: ToolOutput): LonghaulError {
+function toError({ text, value }: ToolOutput): LonghaulError {
   const code = value === undefined ? /^([a-z_]+): /.exec(text)?.[1] : undefined;
   return Object.assign(new LonghaulError(code ?? 'failed', text), { result: value });
 }
 
-function shown(value: unknown): string {
+function formatResult(value: unknown): string {
   const text = typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
   if (text.length <= MAX_OUTPUT_CHARS) return text;
   return `${startOf(text, MAX_OUTPUT_CHARS)}\n[The result was cut at ${MAX_OUTPUT_CHARS} characters.]`;
@@ -44,7 +44,7 @@ class Execution {
   }
 
   async run(code: string): Promise<ToolOutput> {
-    const ending = await this.#endingOf(code);
+    const ending = await this.#execute(code);
     this.#closed = true;
     // No call may outlive the result. If the program returned, its calls finish. If it failed, they are interrupted.
     if (ending.isError) this.#stop.abort();
@@ -65,7 +65,7 @@ class Execution {
     return { text: lines.join('\n'), isError, did: `ran a program → ${isError ? 'failed, ' : ''}${tally}` };
   }
 
-  async #endingOf(code: string): Promise<{ text: string; isError: boolean }> {
+  async #execute(code: string): Promise<{ text: string; isError: boolean }> {
     const signal = this.#signal;
     try {
       const running = (this.api.runner ?? quickJs()).run({
@@ -77,7 +77,7 @@ class Execution {
       });
       await untilAborted(running, signal);
       signal.throwIfAborted();
-      return { text: shown(await running), isError: false };
+      return { text: formatResult(await running), isError: false };
     } catch (error) {
       const text = this.interrupt.aborted
         ? 'interrupted: The program was stopped, and will not be run again.'
@@ -101,7 +101,7 @@ class Execution {
       );
     const tool = this.api.tools.find((held) => held.name === name);
     const output = await this.#order.add(tool?.effect === 'read' && !tool.forward, () => this.#make(name, input));
-    if (output.isError) throw errorOf(output);
+    if (output.isError) throw toError(output);
     return output.value === undefined ? output.text : output.value;
   }
 

@@ -99,7 +99,7 @@ function thrown({ message, stack = '' }) {
 }
 
 /** @param {string} kind @param {string} json @param {string} name */
-function hear(kind, json, name) {
+function onGuestMessage(kind, json, name) {
   if (kind === 'call') {
     queue.push({ type: 'call', id: ++count.calls, name, json });
     if ((count.queuedChars += json.length + 100) > memoryMb * 2 ** 19) finish({ type: 'out_of_memory' });
@@ -133,7 +133,7 @@ function advance() {
 }
 
 /** Strips the program's types. Line numbers stay the same, because the wrapper adds no line before the code. */
-function compiled() {
+function compile() {
   try {
     const source = `(async () => {${code}\n})`;
     return transform(source, { transforms: ['typescript'], disableESTransforms: true, keepUnusedImports: true }).code;
@@ -146,10 +146,10 @@ function compiled() {
 function start() {
   const tell = vm.newFunction('tell', (...handles) => {
     const [kind = '', json = '', name = ''] = handles.map((handle) => vm.getString(handle));
-    hear(kind, json, name);
+    onGuestMessage(kind, json, name);
     return vm.newNumber(count.calls);
   });
-  const body = unwrap(vm.evalCode(compiled(), 'program.js', { type: 'global' }));
+  const body = unwrap(vm.evalCode(compile(), 'program.js', { type: 'global' }));
   const setUp = unwrap(vm.evalCode(`(${guest.toString()})`, 'api.js', { type: 'global' }));
   const deliver = unwrap(vm.callFunction(setUp, vm.undefined, tell, vm.newString(JSON.stringify(tools)), body));
 

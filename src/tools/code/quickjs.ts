@@ -1,8 +1,7 @@
 // The built-in runner. It starts quickjs-worker.mjs on a thread, answers its calls and enforces its limits.
 import { Worker } from 'node:worker_threads';
 import { clip, codeOf, field, LonghaulError, messageOf } from '../../core/index.js';
-import { MAX_LOG_LINES, MAX_OUTPUT_CHARS, QUICKJS_LIMITS } from './limits.js';
-import type { CodeRunner, Program } from './runner.js';
+import { type CodeRunner, MAX_LOG_LINES, MAX_OUTPUT_CHARS, type Program, QUICKJS_LIMITS } from './runner.js';
 
 export interface Job {
   code: string;
@@ -47,7 +46,7 @@ function thrownAt(code: string, message: string, line = 0): LonghaulError {
   return new LonghaulError('program_failed', message + place);
 }
 
-async function answerTo(program: Program, { id, name, json }: Extract<Report, { type: 'call' }>): Promise<Answer> {
+async function answerCall(program: Program, { id, name, json }: Extract<Report, { type: 'call' }>): Promise<Answer> {
   try {
     return { id, value: await program.call(name, JSON.parse(json)) };
   } catch (error) {
@@ -87,7 +86,7 @@ async function run(program: Program, limits: Limits): Promise<unknown> {
             timer = watchTime(worker, limits.computeSecs * 1000, () => reject(outOfTime(limits)));
             return worker.postMessage('start');
           case 'call':
-            return void answerTo(program, report)
+            return void answerCall(program, report)
               .then((answer) => worker.postMessage(answer))
               .catch(reject);
           case 'log':

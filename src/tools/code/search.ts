@@ -2,7 +2,7 @@
 import { plural } from '../../core/index.js';
 import { bestMatches } from '../best-matches.js';
 import type { Tool } from '../tool.js';
-import { declarationsOf } from './declarations.js';
+import { declareApi } from './declarations.js';
 
 const MAX_DECLARED_CHARS = 8000;
 const MAX_FOUND = 8;
@@ -21,12 +21,12 @@ export function searchApi(tools: readonly Tool[], query: string): string {
   const declared: Tool[] = [];
   let chars = 0;
   for (const tool of query.trim() ? matching(tools, query) : tools) {
-    chars += declarationsOf([tool]).length;
+    chars += declareApi([tool]).length;
     if (declared.length && chars > MAX_DECLARED_CHARS) break;
     declared.push(tool);
   }
   const others = tools.filter((tool) => !declared.includes(tool)).map(({ name }) => name);
   const unnamed = others.length > MAX_NAMED ? ` and ${plural(others.length - MAX_NAMED, 'other')}` : '';
   const rest = others.length ? `\n// Also in api: ${others.slice(0, MAX_NAMED).join(', ')}${unnamed}` : '';
-  return declarationsOf(declared) + rest;
+  return declareApi(declared) + rest;
 }

@@ -20,7 +20,7 @@ import {
   type Workspace,
   type WorkspaceOptions,
 } from '../../workspace/index.js';
-import { reportOn } from './commands.js';
+import { takeReport } from './commands.js';
 
 const CHECK_TIMEOUT_SECS = 3600;
 const KEPT_STDERR_BYTES = 4000;
@@ -35,7 +35,7 @@ export async function runCheckIn(
   const command = await commands.start('check', script, cwd, reach);
   void command.stopAfter(timeoutSecs, clock);
   if (!(await untilAborted(command.ended, signal))) await command.stop('interrupted');
-  const { text, isError, value } = reportOn('check', command, script);
+  const { text, isError, value } = takeReport('check', command, script);
   return { command, passed: !isError, text, output: String(field(value, 'output')) };
 }
 

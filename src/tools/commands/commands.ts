@@ -3,20 +3,20 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { clip, LonghaulError, untilAborted, within } from '../../core/index.js';
 import type { Command, Workspace } from '../../workspace/index.js';
-import { builtIn, type CallContext, type ToolOutput, workspaceOf } from '../tool.js';
-import { blockedNote, type Origin } from './sandbox-gate.js';
+import { builtIn, type CallContext, requireWorkspace, type ToolOutput } from '../tool.js';
+import { blockedNote, type CommandOrigin } from './sandbox-gate.js';
 import { MAX_WAIT_SECS, waitFor } from './wait.js';
 
 const MAX_OUTPUT_CHARS = 16_000;
-const DIGEST_COMMAND_CHARS = 50;
+const FOLDED_COMMAND_CHARS = 50;
 /** Matches the line that `Command` inserts where it has dropped output. */
 const GAP = /^\[\d+ characters were not kept\. .*\]$/m;
 const RESULT_TYPE = '{ id: string; /** null while it runs */ exitCode: number | null; output: string }';
 
 /** How each of the agent's commands was started. It is needed to explain a sandbox block when the output is read. */
-const origins = new WeakMap<Command, Origin>();
+const origins = new WeakMap<Command, CommandOrigin>();
 
-function isFrozen(files: Workspace['files']): boolean {
+function isReadOnly(files: Workspace['files']): boolean {
   try {
     return !files.writable('.');
   } catch {
@@ -33,7 +33,7 @@ function statusOf(id: string, { exit, stoppedBecause }: Command): string {
  * Takes the command's unread output and adds its status. With `terse`, a success that printed something has no status
  * line.
  */
-export function reportOn(id: string, command: Command, what: string, terse = false): ToolOutput {
+export function takeReport(id: string, command: Command, what: string, terse = false): ToolOutput {
   const whole = command.take();
   const output = whole.trimEnd();
   const status = statusOf(id, command);
@@ -56,7 +56,7 @@ export function reportOn(id: string, command: Command, what: string, terse = fal
  * Throws if a program would get incomplete output. A model can read the note about the gap, but a program would treat
  * the rest as complete.
  */
-function checked(report: ToolOutput, { forProgram }: CallContext): ToolOutput {
+function requireWholeOutput(report: ToolOutput, { forProgram }: CallContext): ToolOutput {
   const gap = forProgram && GAP.exec(report.text);
   if (gap) throw new LonghaulError('too_large', `It ${report.did}, but printed too much. ${gap[0]}`);
   return report;
@@ -84,7 +84,7 @@ const executeCommand = builtIn({
   }),
   async prepare({ command: line, cwd = '.', timeout_secs, background, needs }, context) {
     const { id, clock, signal } = context;
-    const { commands, files } = workspaceOf(context);
+    const { commands, files } = requireWorkspace(context);
     const folder = files.readable(cwd);
     if (!(await files.stat(folder)).isDirectory()) throw new LonghaulError('not_found', `${cwd} is not a folder.`);
     const reach = await context.sandboxGate.reachFor(commands, line, needs, context.ask);
@@ -92,7 +92,12 @@ const executeCommand = builtIn({
     return async () => {
       const where = reach === 'machine' ? folder : resolve(files.root, files.shown(folder));
       const command = await commands.start(id, line, where, reach);
-      origins.set(command, { line, reach, remapsTemp: commands.sandbox.remapsTemp, frozen: isFrozen(files) });
+      origins.set(command, {
+        line,
+        reach,
+        remapsTemp: commands.sandbox.remapsTemp,
+        workspaceReadOnly: isReadOnly(files),
+      });
       if (timeout_secs) void command.stopAfter(timeout_secs, clock);
       const endsInTime = timeout_secs !== undefined && timeout_secs <= MAX_WAIT_SECS;
       if (!background)
@@ -100,13 +105,13 @@ const executeCommand = builtIn({
           ? untilAborted(command.ended, signal)
           : within(clock, MAX_WAIT_SECS * 1000, command.ended, signal));
       if (signal.aborted) await command.stop('interrupted');
-      return checked(reportOn(id, command, `ran ${clip(line, DIGEST_COMMAND_CHARS)}`, true), context);
+      return requireWholeOutput(takeReport(id, command, `ran ${clip(line, FOLDED_COMMAND_CHARS)}`, true), context);
     };
   },
 });
 
-function commandNamed(id: string | undefined, context: CallContext): { id: string; command: Command } {
-  const found = workspaceOf(context).commands.find(id || undefined);
+function findCommand(id: string | undefined, context: CallContext): { id: string; command: Command } {
+  const found = requireWorkspace(context).commands.find(id || undefined);
   if (found) return found;
   throw new LonghaulError(
     'no_command',
@@ -126,10 +131,10 @@ const commandOutput = builtIn({
     until: z.string().optional().describe('Return once the output matches this regex'),
   }),
   async run({ id: wanted, wait_secs, until }, context) {
-    const { id, command } = commandNamed(wanted, context);
+    const { id, command } = findCommand(wanted, context);
     await waitFor(command, { secs: wait_secs, until, patienceSecs: context.patienceSecs }, context);
     const from = command.taken + 1;
-    const report = checked(reportOn(id, command, `waited for ${id}`), context);
+    const report = requireWholeOutput(takeReport(id, command, `waited for ${id}`), context);
     return {
       ...report,
       view: { subject: `command ${id}`, request: context.id, version: '', from, to: command.taken, whole: false },
@@ -145,9 +150,9 @@ const stopCommand = builtIn({
   reach: () => 'agent',
   input: z.strictObject({ id: z.string() }),
   async run({ id }, context) {
-    const { command } = commandNamed(id, context);
+    const { command } = findCommand(id, context);
     await command.stop('stopped');
-    return { ...checked(reportOn(id, command, `stopped ${id}`), context), isError: false };
+    return { ...requireWholeOutput(takeReport(id, command, `stopped ${id}`), context), isError: false };
   },
 });
 

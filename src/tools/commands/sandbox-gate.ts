@@ -60,23 +60,23 @@ const SEATBELT = /Operation not permitted/i;
 const HIDDEN = /(~|HOME\}?|\/)\/?\.(ssh|aws|gnupg|netrc|kube|docker)\b/;
 
 /** How a command was started. */
-export interface Origin {
+export interface CommandOrigin {
   line: string;
   reach: SandboxLevel;
   remapsTemp: boolean;
   /** Whether the working directory was read-only, as it is in plan mode. */
-  frozen: boolean;
+  workspaceReadOnly: boolean;
 }
 
 /**
  * Guesses from a command's output whether the sandbox blocked it. If so, returns a note that tells the model why, and
  * what it can ask for.
  */
-export function blockedNote(origin: Origin, output: string, failed: boolean): string | undefined {
-  const { line: command, reach, remapsTemp, frozen } = origin;
+export function blockedNote(origin: CommandOrigin, output: string, failed: boolean): string | undefined {
+  const { line: command, reach, remapsTemp, workspaceReadOnly } = origin;
   if (reach === 'machine') return undefined;
   if (READ_ONLY.test(output) || (failed && !remapsTemp && SEATBELT.test(output))) {
-    if (frozen) return '[Sandbox: the working directory is read-only.]';
+    if (workspaceReadOnly) return '[Sandbox: the working directory is read-only.]';
     return `[Sandbox: only the working directory and ${remapsTemp ? '/tmp' : '$TMPDIR (not /tmp)'} are writable, and git's hooks and config and agents' settings are not. If the task requires more, rerun with needs=no_sandbox.]`;
   }
   const offline = output ? NO_NETWORK.test(output) : QUIET_FETCH.test(command);

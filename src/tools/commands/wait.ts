@@ -21,7 +21,7 @@ interface Waiter {
 /**
  * Waits until the command exits, `wakes` accepts a piece of its output, or `secs` pass. Returns true if `wakes` did.
  */
-async function park(
+async function waitForOutput(
   command: Command,
   secs: number,
   { clock, signal }: Waiter,
@@ -44,12 +44,12 @@ async function park(
  * Waits twice as long after each poll that saw no output. Output resets the wait, and is then collected for up to
  * `baseSecs` instead of being returned at once.
  */
-async function parkPatiently(command: Command, baseSecs: number, waiter: Waiter): Promise<void> {
+async function waitWithBackoff(command: Command, baseSecs: number, waiter: Waiter): Promise<void> {
   const silent = silentPolls.get(command) ?? 0;
   const patience = baseSecs * 2 ** Math.min(silent, MAX_DOUBLINGS);
   const start = waiter.clock.now();
-  const spoke = await park(command, patience, waiter, () => true);
-  if (spoke) await park(command, Math.min(baseSecs, patience - (waiter.clock.now() - start) / 1000), waiter);
+  const printed = await waitForOutput(command, patience, waiter, () => true);
+  if (printed) await waitForOutput(command, Math.min(baseSecs, patience - (waiter.clock.now() - start) / 1000), waiter);
   else silentPolls.set(command, silent + 1);
 }
 
@@ -57,7 +57,7 @@ async function parkPatiently(command: Command, baseSecs: number, waiter: Waiter)
  * Returns a function that looks for `pattern` in output as it arrives. A pattern that is not a valid regular
  * expression, or that takes too long to match, is treated as plain text.
  */
-function matcherOf(pattern: string): (text: string) => boolean {
+function createMatcher(pattern: string): (text: string) => boolean {
   let [recent, literal] = ['', false];
   // The VM context is reused. Heavy output comes in tens of thousands of pieces, and a context for each would take more
   // memory than the output.
@@ -81,11 +81,11 @@ export async function waitFor(
   wait: { secs?: number; until?: string; patienceSecs: number },
   waiter: Waiter,
 ): Promise<void> {
-  if (wait.secs === undefined && !wait.until) return parkPatiently(command, wait.patienceSecs, waiter);
-  await park(
+  if (wait.secs === undefined && !wait.until) return waitWithBackoff(command, wait.patienceSecs, waiter);
+  await waitForOutput(
     command,
     Math.min(wait.secs ?? MAX_WAIT_SECS, MAX_WAIT_SECS),
     waiter,
-    wait.until ? matcherOf(wait.until) : undefined,
+    wait.until ? createMatcher(wait.until) : undefined,
   );
 }

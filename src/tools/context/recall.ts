@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { rowsOf, rowsThatFit } from '../../context/index.js';
+import { rowsThatFit, splitRows } from '../../context/index.js';
 import { LonghaulError } from '../../core/index.js';
 import { builtIn } from '../tool.js';
 
@@ -27,7 +27,7 @@ export const recall = builtIn({
       ([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}\n`,
     );
     const call = `${text.endsWith('\n') ? '' : '\n'}[call: ${name}]\n${args.join('')}`;
-    const rows = rowsOf(context.forProgram ? text : text + call);
+    const rows = splitRows(context.forProgram ? text : text + call);
 
     const start = Math.max(offset, 1) - 1;
     const wanted = rows.slice(start, limit > 0 ? start + limit : undefined);

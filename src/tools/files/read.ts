@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { byCodeUnit, LonghaulError, plural } from '../../core/index.js';
 import type { Image } from '../../journal/index.js';
 import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../../workspace/index.js';
-import { builtIn, type CallContext, workspaceOf } from '../tool.js';
-import { afterRead, recordOf } from './seen-lines.js';
+import { builtIn, type CallContext, requireWorkspace } from '../tool.js';
+import { afterRead, encodeSeen } from './seen-lines.js';
 import { wholeLines, wholeListing, wholeMatches } from './whole-results.js';
 
 const DEFAULT_LINES = 2000;
@@ -30,7 +30,7 @@ const IMAGE_SIGNATURES = {
  * Returns the file as an image, if it is one. A truncated or oversized image throws, since an image that the provider
  * refuses would fail every later request.
  */
-function imageIn({ bytes }: OpenFile, path: string): Image | undefined {
+function readImage({ bytes }: OpenFile, path: string): Image | undefined {
   const start = bytes?.toString('hex', 0, 12) ?? '';
   const mediaType = Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start))?.[0];
   if (!bytes || !mediaType) return undefined;
@@ -60,10 +60,10 @@ function commandForRest({ from, text, rest, detected, bom }: Excerpt): string {
   return `${line} | cut -b ${shown + 1}-${shown + Buffer.byteLength(rest)}`;
 }
 
-const encodingNoteOf = ({ detected }: Excerpt) =>
+const encodingNote = ({ detected }: Excerpt) =>
   detected?.isGuess ? `[Not UTF-8. Read as ${detected.encoding}, which is a guess, so it may be garbled.]` : '';
 
-function footerOf(excerpt: Excerpt): string {
+function excerptFooter(excerpt: Excerpt): string {
   const { from, to, total, cutLine, text } = excerpt;
   if (total === 0) return '[empty file]';
   if (from > total) return `[The file has only ${plural(total, 'line')}.]`;
@@ -97,20 +97,20 @@ const readFile = builtIn({
         'invalid_arguments',
         'offset, limit and tail cannot be negative. To read the end, use tail.',
       );
-    const { files } = workspaceOf(context);
+    const { files } = requireWorkspace(context);
     const real = files.readable(path);
     const shown = files.shown(real);
     return files.read(real, async (opened) => {
       const { version } = opened;
       // A line that was cut has not been seen.
       const seen = ({ from, to, total, cutLine }: Excerpt) =>
-        recordOf(real, afterRead(context, real, { version, from, to: cutLine ? from - 1 : to, total }));
+        encodeSeen(real, afterRead(context, real, { version, from, to: cutLine ? from - 1 : to, total }));
       if (context.forProgram) {
         const lines = { offset: offset || 1, limit: tail || limit, fromEnd: tail > 0 };
         const excerpt = (await wholeLines(opened, lines, context.signal)) ?? refuseBinary(opened, shown);
         return { text: excerpt.text, file: seen(excerpt) };
       }
-      const image = imageIn(opened, shown);
+      const image = readImage(opened, shown);
       if (image)
         return { text: `${shown} (${image.mediaType})`, image, file: { path: real, version }, did: `viewed ${shown}` };
 
@@ -122,7 +122,7 @@ const readFile = builtIn({
       };
       const excerpt = (await excerptOf(opened, range, context.signal)) ?? refuseBinary(opened, shown);
       const { from, to, text } = excerpt;
-      const footer = [footerOf(excerpt), encodingNoteOf(excerpt)].filter(Boolean).join('\n');
+      const footer = [excerptFooter(excerpt), encodingNote(excerpt)].filter(Boolean).join('\n');
       const whole = from === 1 && to === excerpt.total && !excerpt.cutLine;
       return {
         text: footer ? `${text}${text === '' || text.endsWith('\n') ? '' : '\n'}${footer}` : text,
@@ -159,7 +159,7 @@ function outline(paths: readonly string[]): string[] {
 
 /** Starts a search with a time limit. `footer` returns the lines that say what the search left out. */
 function startSearch(path: string, context: CallContext) {
-  const { files } = workspaceOf(context);
+  const { files } = requireWorkspace(context);
   // `footer` holds on to the timeout, which Node 20 would otherwise collect before it fires.
   const timeout = AbortSignal.timeout(SEARCH_MS);
   const notes = new Set<string>();
@@ -204,7 +204,7 @@ const fileStat = builtIn({
   effect: 'read',
   input: z.strictObject({ path: z.string() }),
   async run({ path }, context) {
-    const { files } = workspaceOf(context);
+    const { files } = requireWorkspace(context);
     const stats = await files.stat(files.readable(path));
     const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : 'special file';
     const [size, mode, modified] = [stats.size, (stats.mode & 0o7777).toString(8), stats.mtime.toISOString()];

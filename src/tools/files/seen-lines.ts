@@ -2,7 +2,7 @@
 // one string.
 import { parseCallId } from '../../context/index.js';
 import type { Workspace } from '../../workspace/index.js';
-import { type CallContext, workspaceOf } from '../tool.js';
+import { type CallContext, requireWorkspace } from '../tool.js';
 
 type Range = [from: number, to: number];
 
@@ -11,13 +11,13 @@ export interface Seen {
   unseen: Range[];
 }
 
-export function seenOf(context: CallContext, realPath: string): Seen | undefined {
+export function seenLines(context: CallContext, realPath: string): Seen | undefined {
   const [version, ...ranges] = context.knownVersion(realPath)?.split(' ') ?? [];
   return version ? { version, unseen: ranges.map((range) => range.split('-').map(Number) as Range) } : undefined;
 }
 
 /** Encodes what has been seen as the `file` field of a tool's output. */
-export const recordOf = (path: string, { version, unseen }: Seen): { path: string; version: string } => ({
+export const encodeSeen = (path: string, { version, unseen }: Seen): { path: string; version: string } => ({
   path,
   version: [version, ...unseen.map((range) => range.join('-'))].join(' '),
 });
@@ -43,12 +43,12 @@ export function afterRead(
   realPath: string,
   { version, from, to, total }: { version: string; from: number; to: number; total: number },
 ): Seen {
-  const workspace = workspaceOf(context);
+  const workspace = requireWorkspace(context);
   const reads = latestReads.get(workspace) ?? new Map<string, Seen & { reply: string }>();
   const [call = ''] = context.id.split('/'); // a program's calls are numbered beneath its own
   const reply = `${context.conversation} ${context.forProgram ? call : parseCallId(call)?.seq}`;
   const other = reads.get(realPath);
-  const [before] = [seenOf(context, realPath), other?.reply === reply ? other : undefined]
+  const [before] = [seenLines(context, realPath), other?.reply === reply ? other : undefined]
     .filter((seen): seen is Seen => seen?.version === version)
     .sort((a, b) => countUnseen(a) - countUnseen(b));
   const seen = { version, unseen: without(before?.unseen ?? [[1, total]], from, to) };

@@ -2,7 +2,7 @@
 import { byCodeUnit, LonghaulError } from '../../core/index.js';
 import type { Json } from '../../journal/index.js';
 import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../../workspace/index.js';
-import { type CallContext, type ToolOutput, workspaceOf } from '../tool.js';
+import { type CallContext, requireWorkspace, type ToolOutput } from '../tool.js';
 
 const MAX_CHARS = 16_000_000;
 const MAX_ITEMS = 200_000;
@@ -12,7 +12,7 @@ const tooLarge = (what: string, remedy: string) =>
   new LonghaulError('too_large', `${what}, which is the most that a program gets from one call. ${remedy}`);
 
 /** Hooks see only a result's text, so the text must hold everything that the value does. */
-const giving = (value: Json): ToolOutput => ({ text: JSON.stringify(value), value });
+const valueOutput = (value: Json): ToolOutput => ({ text: JSON.stringify(value), value });
 
 /** Reads all the lines in `range`, or throws if they are too long. Returns undefined for a binary file. */
 export async function wholeLines(
@@ -30,16 +30,16 @@ export async function wholeLines(
   return excerpt;
 }
 
-async function everything<T>(
+async function collectAll<T>(
   search: (signal: AbortSignal) => AsyncIterable<T>,
-  charsIn: (item: T) => number,
+  countChars: (item: T) => number,
   signal: AbortSignal,
 ): Promise<T[]> {
   const timeout = AbortSignal.timeout(SEARCH_SECS * 1000);
   const items: T[] = [];
   let chars = 0;
   for await (const item of search(AbortSignal.any([signal, timeout]))) {
-    if (items.push(item) > MAX_ITEMS || (chars += charsIn(item)) > MAX_CHARS)
+    if (items.push(item) > MAX_ITEMS || (chars += countChars(item)) > MAX_CHARS)
       throw tooLarge(`There are over ${MAX_ITEMS} results or ${MAX_CHARS} characters`, 'Narrow the search.');
   }
   signal.throwIfAborted();
@@ -48,19 +48,19 @@ async function everything<T>(
 }
 
 export async function wholeListing(path: string, context: CallContext): Promise<ToolOutput> {
-  const { files } = workspaceOf(context);
+  const { files } = requireWorkspace(context);
   const search = (signal: AbortSignal) => listFolder({ files, realPath: files.readable(path), signal });
-  const found = await everything(search, (real) => real.length, context.signal);
-  return giving(found.map((real) => files.shown(real)).sort(byCodeUnit));
+  const found = await collectAll(search, (real) => real.length, context.signal);
+  return valueOutput(found.map((real) => files.shown(real)).sort(byCodeUnit));
 }
 
 export async function wholeMatches(
   { pattern, path, glob }: { pattern: string; path: string; glob?: string },
   context: CallContext,
 ): Promise<ToolOutput> {
-  const { files } = workspaceOf(context);
+  const { files } = requireWorkspace(context);
   const query = { pattern, glob, wholeLines: true };
   const search = (signal: AbortSignal) => searchFiles({ files, realPath: files.readable(path), signal }, query);
-  const found = await everything(search, (match) => match.path.length + match.text.length, context.signal);
-  return giving(found.map((match) => ({ ...match })));
+  const found = await collectAll(search, (match) => match.path.length + match.text.length, context.signal);
+  return valueOutput(found.map((match) => ({ ...match })));
 }

@@ -13,15 +13,15 @@ import {
   savedLike,
   spliced,
 } from '../../workspace/index.js';
-import { builtIn, type CallContext, workspaceOf } from '../tool.js';
-import { afterEdit, countUnseen, recordOf, type Seen, seenOf } from './seen-lines.js';
+import { builtIn, type CallContext, requireWorkspace } from '../tool.js';
+import { afterEdit, countUnseen, encodeSeen, type Seen, seenLines } from './seen-lines.js';
 
 const MAX_GROWTH_CHARS = 4 * MAX_LOADED_BYTES;
 /** An agent that has read nearly all of a file knows it well enough to replace it. */
 const MAX_UNSEEN = { lines: 20, chars: 4000, share: 0.25 };
 const KEY_REMEDY = `${REDACTED} stands for a key that you may not see. Use edit_file on the text before or after it, and leave the key as it is.`;
 
-function refuseDigest(text: string, replaced: string): void {
+function refuseFoldedLines(text: string, replaced: string): void {
   if (isDigest(text) && !isDigest(replaced)) {
     throw new LonghaulError(
       'placeholder',
@@ -31,9 +31,9 @@ function refuseDigest(text: string, replaced: string): void {
 }
 
 function losesKey(before: string, after: string, { scrub }: CallContext): boolean {
-  const keysIn = (text: string) => scrub(text).split(REDACTED).length - text.split(REDACTED).length;
-  const keys = keysIn(before);
-  return keys > 0 && keysIn(after) < keys;
+  const countKeys = (text: string) => scrub(text).split(REDACTED).length - text.split(REDACTED).length;
+  const keys = countKeys(before);
+  return keys > 0 && countKeys(after) < keys;
 }
 
 /** Refuses to write the redaction mark, unless the file already contains it, as source code can, and no key is lost. */
@@ -89,18 +89,18 @@ const writeFile = builtIn({
   reach: () => 'workspace',
   input: z.strictObject({ path: z.string(), content: z.string() }),
   async run({ path, content }, context) {
-    const { files } = workspaceOf(context);
+    const { files } = requireWorkspace(context);
     const real = files.writable(path);
     const shown = files.shown(real);
     const current = await files
       .read(real, (file) => file)
       .catch((error: unknown) => (codeOf(error) === 'not_found' ? undefined : Promise.reject(error)));
     const before = (current?.bytes && cleanText(current.bytes)) ?? '';
-    refuseDigest(content, before);
+    refuseFoldedLines(content, before);
     if (content.includes(REDACTED)) refuseRedaction(before, content, context);
     // The check is skipped if nothing can be lost: the file is empty, or already holds this text.
     if (current?.stats.size && !(content && before === content))
-      refuseUnseen(current, before, seenOf(context, real), shown);
+      refuseUnseen(current, before, seenLines(context, real), shown);
     if (losesKey(before, content, context))
       throw new LonghaulError(
         'placeholder',
@@ -130,7 +130,7 @@ const editFile = builtIn({
     replace_all: z.boolean().optional(),
   }),
   async run({ path, old_string, new_string, replace_all = false }, context) {
-    const { files } = workspaceOf(context);
+    const { files } = requireWorkspace(context);
     const real = files.writable(path);
     const shown = files.shown(real);
     if (old_string === '')
@@ -139,7 +139,7 @@ const editFile = builtIn({
       throw new LonghaulError('invalid_arguments', 'old_string and new_string are the same.');
     if (!old_string.isWellFormed() || !new_string.isWellFormed())
       throw new LonghaulError('invalid_arguments', 'old_string or new_string has half of a character. Send it whole.');
-    refuseDigest(new_string, old_string);
+    refuseFoldedLines(new_string, old_string);
     const { bytes, version: before } = await files.read(real, (file) => file);
     if (!bytes)
       throw new LonghaulError(
@@ -174,13 +174,15 @@ const editFile = builtIn({
     if (new_string.includes(REDACTED)) refuseRedaction(file.text, decode(edited)?.text ?? '', context);
     const version = await files.write(real, edited);
     // An edit shows the agent no more of the file, so a file that was unread or stale stays so.
-    const seen = seenOf(context, real);
+    const seen = seenLines(context, real);
     const growth = edit.count * (new_string.split('\n').length - old_string.split('\n').length);
     return {
       text: edit.count > 1 ? `Replaced ${edit.count} matches.` : `Edited at line ${edit.line}.`,
       did: `edited ${shown}`,
       file:
-        seen?.version === before ? recordOf(real, { version, unseen: afterEdit(seen, edit.line, growth) }) : undefined,
+        seen?.version === before
+          ? encodeSeen(real, { version, unseen: afterEdit(seen, edit.line, growth) })
+          : undefined,
     };
   },
 });

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { byCodeUnit, clip, field, isRecord, messageOf, startOf } from '../../core/index.js';
 import type { Json, JsonObject } from '../../journal/index.js';
 
-export type Offer = {
+export type CatalogueTool = {
   /** The server's own name for the tool. */
   name: string;
   description: string;
@@ -12,7 +12,7 @@ export type Offer = {
   readOnly: boolean;
 };
 
-export type Catalogue = { instructions: string; tools: Offer[] };
+export type Catalogue = { instructions: string; tools: CatalogueTool[] };
 
 const MAX_TEXT_CHARS = 4000;
 const MAX_SCHEMA_CHARS = 200_000;
@@ -51,35 +51,38 @@ function plainObject(given: Record<string, unknown>): JsonObject {
   return sorted({ ...schema, type: 'object', properties: Object.fromEntries(properties) }) as JsonObject;
 }
 
-function offerOf(raw: unknown): Offer {
+function parseTool(raw: unknown): CatalogueTool {
   const parsed = toolSchema.safeParse(raw);
   if (!parsed.success) throw new TypeError('its definition is not valid');
   const { name, description, inputSchema, outputSchema, annotations } = parsed.data;
-  const offer: Offer = {
+  const entry: CatalogueTool = {
     name,
     description: startOf((description ?? '').trim(), MAX_TEXT_CHARS),
     inputSchema: plainObject(inputSchema ?? {}),
     ...(outputSchema && { outputSchema: sorted(outputSchema) as JsonObject }),
     readOnly: annotations?.readOnlyHint === true,
   };
-  if (JSON.stringify(offer).length > MAX_SCHEMA_CHARS) throw new RangeError('its schema is too large');
-  return offer;
+  if (JSON.stringify(entry).length > MAX_SCHEMA_CHARS) throw new RangeError('its schema is too large');
+  return entry;
 }
 
 /** Builds the catalogue. A tool with a bad definition is left out and named in `invalid`, and the others are kept. */
-export function catalogueOf(listed: readonly unknown[], instructions = ''): { catalogue: Catalogue; unfit: string[] } {
-  const offers = new Map<string, Offer>();
-  const unfit: string[] = [];
+export function buildCatalogue(
+  listed: readonly unknown[],
+  instructions = '',
+): { catalogue: Catalogue; invalid: string[] } {
+  const entries = new Map<string, CatalogueTool>();
+  const invalid: string[] = [];
   for (const raw of listed) {
     // Such a tool runs only as an MCP task, which this client does not support.
     if (field(raw, 'execution', 'taskSupport') === 'required') continue;
     try {
-      const offer = offerOf(raw);
-      offers.set(offer.name, offer);
+      const entry = parseTool(raw);
+      entries.set(entry.name, entry);
     } catch (error) {
-      unfit.push(`${clip(JSON.stringify(field(raw, 'name') ?? ''), 80)} (${messageOf(error)})`);
+      invalid.push(`${clip(JSON.stringify(field(raw, 'name') ?? ''), 80)} (${messageOf(error)})`);
     }
   }
-  const tools = [...offers.values()].sort((a, b) => byCodeUnit(a.name, b.name));
-  return { catalogue: { instructions: startOf(instructions.trim(), MAX_TEXT_CHARS), tools }, unfit };
+  const tools = [...entries.values()].sort((a, b) => byCodeUnit(a.name, b.name));
+  return { catalogue: { instructions: startOf(instructions.trim(), MAX_TEXT_CHARS), tools }, invalid };
 }

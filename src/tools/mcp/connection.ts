@@ -2,7 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { keysIn, LonghaulError, messageOf, scrub, untilAborted } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
-import { catalogueOf } from './catalogue.js';
+import { buildCatalogue } from './catalogue.js';
 import { secretsOfServers } from './secrets.js';
 import type { McpHost, Session } from './session.js';
 import { type McpServer, resolved } from './settings.js';
@@ -29,7 +29,7 @@ export class Connection {
     setMaxListeners(0, this.#closed.signal);
   }
 
-  async list(): Promise<ReturnType<typeof catalogueOf>> {
+  async list(): Promise<ReturnType<typeof buildCatalogue>> {
     const { signal } = this.#closed;
     const { hasTools, instructions } = await this.#open(signal);
     const tools: unknown[] = [];
@@ -41,13 +41,13 @@ export class Connection {
       tools.push(...[answer.result.tools ?? []].flat());
       cursor = answer.result.nextCursor;
     }
-    return this.#cleaned(catalogueOf(tools, instructions));
+    return this.#redact(buildCatalogue(tools, instructions));
   }
 
   async call(name: string, input: JsonObject, signal: AbortSignal): Promise<Record<string, unknown>> {
     const params = { name, arguments: input };
     const answer = await this.#request({ method: 'tools/call', params }, this.server.timeout ?? SILENCE_MS, signal);
-    if (answer.type === 'result') return this.#cleaned(answer.result);
+    if (answer.type === 'result') return this.#redact(answer.result);
     if (answer.type !== 'lost') throw new LonghaulError('mcp_error', `The MCP server ${this.name}: ${answer.why}`);
     throw new LonghaulError(
       'outcome_unknown',
@@ -97,7 +97,7 @@ export class Connection {
   }
 
   /** Redacts secrets from a server's answer, since the server may echo them and the answer is stored. */
-  #cleaned<T>(value: T): T {
+  #redact<T>(value: T): T {
     const clean = (_: string, item: unknown) => (typeof item === 'string' ? scrub(item, this.#secrets) : item);
     return JSON.parse(JSON.stringify(value), clean) as T;
   }

@@ -5,7 +5,7 @@ import type { Transport, TransportSendOptions } from '@modelcontextprotocol/sdk/
 import { ErrorCode, isJSONRPCRequest, type JSONRPCMessage, type RequestId } from '@modelcontextprotocol/sdk/types.js';
 import { field, systemClock, within } from '../../core/index.js';
 
-const FAREWELL_MS = 1000;
+const CLOSE_TIMEOUT_MS = 1000;
 
 function capped(maxBytes: number): TransformStream<Uint8Array, Uint8Array> {
   let size = 0;
@@ -66,7 +66,7 @@ export class HttpTransport implements Transport {
   async close(): Promise<void> {
     await within(
       systemClock,
-      FAREWELL_MS,
+      CLOSE_TIMEOUT_MS,
       this.#inner.terminateSession().catch(() => {}),
     );
     await this.#inner.close();

@@ -18,7 +18,7 @@ export class McpServers {
     const enabled = Object.entries(servers).filter(([, { disabled }]) => !disabled);
     if (enabled.length === 0) return { tools: [], sections: turn.memo && { MCP: '' } };
     this.#pool ??= import('./pool.js').then(({ Pool }) => new Pool(this.host));
-    return (await this.#pool).toolsOf(enabled, turn);
+    return (await this.#pool).loadTools(enabled, turn);
   }
 
   async close(): Promise<void> {

@@ -10,7 +10,7 @@ import { Connection } from './connection.js';
 import { secretsOfServers } from './secrets.js';
 import type { McpHost } from './session.js';
 import { type McpServer, mapTexts } from './settings.js';
-import { type Known, toolsetOf } from './toolset.js';
+import { buildToolset, type KnownServer } from './toolset.js';
 
 /**
  * How long a turn waits for a server to list its tools. The wait is brief if an earlier list is stored, or if the
@@ -31,24 +31,24 @@ export interface McpTurn {
 }
 
 type Memo = { settings: string; catalogue?: string; late: boolean };
-type Shelved = { hash: string; catalogue: Catalogue };
+type StoredCatalogue = { hash: string; catalogue: Catalogue };
 
-async function shelved(turn: McpTurn, hash: unknown): Promise<Shelved | undefined> {
+async function loadCatalogue(turn: McpTurn, hash: unknown): Promise<StoredCatalogue | undefined> {
   if (typeof hash !== 'string') return undefined;
   const catalogue = (await turn.shelf(`mcp catalogue ${hash}`).get()) as Catalogue | undefined;
   return catalogue && { hash, catalogue };
 }
 
-async function listAndShelve(
+async function listAndStore(
   connection: Connection,
   turn: McpTurn,
   last: StoredValue,
-): Promise<Shelved & { unfit: string[] }> {
-  const { catalogue, unfit } = await connection.list();
+): Promise<StoredCatalogue & { invalid: string[] }> {
+  const { catalogue, invalid } = await connection.list();
   const hash = hashOf(JSON.stringify(catalogue));
-  if (!(await shelved(turn, hash))) await turn.shelf(`mcp catalogue ${hash}`).update(() => catalogue);
+  if (!(await loadCatalogue(turn, hash))) await turn.shelf(`mcp catalogue ${hash}`).update(() => catalogue);
   if ((await last.get()) !== hash) await last.update(() => hash);
-  return { hash, catalogue, unfit };
+  return { hash, catalogue, invalid };
 }
 
 export class Pool {
@@ -58,12 +58,12 @@ export class Pool {
 
   constructor(private readonly host: McpHost) {}
 
-  async toolsOf(servers: [string, McpServer][], turn: McpTurn): Promise<Toolset & { memo: JsonObject }> {
+  async loadTools(servers: [string, McpServer][], turn: McpTurn): Promise<Toolset & { memo: JsonObject }> {
     const found = await Promise.all(
-      servers.toSorted(([a], [b]) => byCodeUnit(a, b)).map(([name, server]) => this.#know(name, server, turn)),
+      servers.toSorted(([a], [b]) => byCodeUnit(a, b)).map(([name, server]) => this.#resolveServer(name, server, turn)),
     );
     return {
-      ...toolsetOf(found, turn.wanted),
+      ...buildToolset(found, turn.wanted),
       warnings: found.flatMap(({ warning }) => warning ?? []),
       memo: Object.fromEntries(found.map(({ server, memo }) => [server, memo])),
     };
@@ -78,23 +78,33 @@ export class Pool {
    * Hashes a server's settings without their secrets. The hash then stays the same when a token is replaced, or when
    * the settings come from a stored profile whose secrets were redacted.
    */
-  #identityOf(server: McpServer): string {
+  #hashSettings(server: McpServer): string {
     const secrets = [...secretsOfServers({ server }, {}), ...keysIn(this.host.env)];
     return hashOf(JSON.stringify(mapTexts(server, (text) => scrub(text, secrets))), 16);
   }
 
-  async #know(name: string, server: McpServer, turn: McpTurn): Promise<Known & { memo: Memo; warning?: string }> {
+  async #resolveServer(
+    name: string,
+    server: McpServer,
+    turn: McpTurn,
+  ): Promise<KnownServer & { memo: Memo; warning?: string }> {
     const folder = server.command ? (turn.root ?? process.cwd()) : '';
     const key = JSON.stringify([turn.namespace, folder, name, mapTexts(server, String), server.timeout]);
     const connection = this.#connections.get(key) ?? new Connection(name, server, folder, this.host);
     this.#connections.set(key, connection);
 
-    const settings = this.#identityOf(server);
+    const settings = this.#hashSettings(server);
     const memo = field(turn.memo, name, 'settings') === settings ? (field(turn.memo, name) as Memo) : undefined;
-    const kept = await shelved(turn, memo?.catalogue);
+    const kept = await loadCatalogue(turn, memo?.catalogue);
     const { list, warning } = kept
       ? { list: kept, warning: undefined }
-      : await this.#ask(name, connection, turn, turn.shelf(`mcp server ${settings} ${folder}`), memo?.late === true);
+      : await this.#fetchCatalogue(
+          name,
+          connection,
+          turn,
+          turn.shelf(`mcp server ${settings} ${folder}`),
+          memo?.late === true,
+        );
     const late = !list || memo?.late === true;
     return {
       server: name,
@@ -107,24 +117,24 @@ export class Pool {
     };
   }
 
-  async #ask(
+  async #fetchCatalogue(
     name: string,
     connection: Connection,
     turn: McpTurn,
     last: StoredValue,
     hasFailed: boolean,
-  ): Promise<{ list?: Shelved; warning?: string }> {
-    const fallback = await shelved(turn, await last.get());
-    const listing = listAndShelve(connection, turn, last);
+  ): Promise<{ list?: StoredCatalogue; warning?: string }> {
+    const fallback = await loadCatalogue(turn, await last.get());
+    const listing = listAndStore(connection, turn, last);
     const settled: Promise<unknown> = listing.catch(() => {}).finally(() => this.#listings.delete(settled));
     this.#listings.add(settled);
     const ms = fallback || hasFailed ? BRIEF_WAIT_MS : FIRST_WAIT_MS;
     const answered = await within(this.host.clock, ms, settled, turn.signal);
     try {
       if (!answered) throw new Error(`The MCP server ${name} has not answered in ${ms / 1000} seconds.`);
-      const { unfit, ...list } = await listing;
-      const warning = `Tools of the MCP server ${name} were left out: ${unfit.slice(0, 10).join(', ')}.`;
-      return { list, warning: unfit.length ? warning : undefined };
+      const { invalid, ...list } = await listing;
+      const warning = `Tools of the MCP server ${name} were left out: ${invalid.slice(0, 10).join(', ')}.`;
+      return { list, warning: invalid.length ? warning : undefined };
     } catch (error) {
       const outcome = fallback ? 'The tools that it last listed are used.' : 'It is tried again at the next turn.';
       return { list: fallback, warning: `${sentence(messageOf(error))} ${outcome}` };

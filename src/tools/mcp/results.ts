@@ -12,13 +12,13 @@ function stringAt(value: unknown, ...path: string[]): string {
   return typeof found === 'string' ? found : '';
 }
 
-function imageIn(block: unknown): Image | undefined {
+function blockImage(block: unknown): Image | undefined {
   const mediaType = stringAt(block, 'mimeType') || stringAt(block, 'resource', 'mimeType');
   const data = stringAt(block, 'data') || stringAt(block, 'resource', 'blob');
   return IMAGE_TYPES.includes(mediaType) && data && data.length <= MAX_IMAGE_CHARS ? { mediaType, data } : undefined;
 }
 
-function textOf(block: unknown): string {
+function blockText(block: unknown): string {
   const type = stringAt(block, 'type');
   if (type === 'text') return stringAt(block, 'text');
   const subject = field(block, 'resource') ?? block;
@@ -29,11 +29,14 @@ function textOf(block: unknown): string {
 }
 
 /** A tool's output holds at most one image, so any further images are only named in the text. */
-export function outputOf({ content, structuredContent, isError }: Record<string, unknown>, typed: boolean): ToolOutput {
+export function toToolOutput(
+  { content, structuredContent, isError }: Record<string, unknown>,
+  typed: boolean,
+): ToolOutput {
   const blocks: unknown[] = Array.isArray(content) ? content : [];
-  const shown = blocks.find(imageIn);
-  const image = imageIn(shown);
-  const texts = blocks.map((block) => (image && block === shown ? `[${image.mediaType}]` : textOf(block)));
+  const shown = blocks.find(blockImage);
+  const image = blockImage(shown);
+  const texts = blocks.map((block) => (image && block === shown ? `[${image.mediaType}]` : blockText(block)));
   const value = isRecord(structuredContent) ? (structuredContent as Json) : undefined;
   // Servers should repeat structured content as text, so it is added only if the result has no text.
   if (value && !blocks.some((block) => stringAt(block, 'text'))) texts.push(JSON.stringify(value));

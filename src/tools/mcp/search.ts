@@ -21,7 +21,7 @@ const MAX_NAMED_CHARS = 1500;
 const MAX_SUMMARY_CHARS = 500;
 
 /** Describes, for the context note, the servers whose tools are not listed. */
-export function summaryOf(servers: readonly ServerTools[]): string {
+export function summariseServers(servers: readonly ServerTools[]): string {
   const lines = servers.map(({ server, description, instructions, tools }) => {
     const about = clip(description || instructions, Math.floor(MAX_SUMMARY_CHARS / 2 / servers.length) + 1);
     return `${server} (${plural(tools.length, 'tool')}${about.length > 20 ? `: ${about}` : ''})`;
@@ -52,7 +52,7 @@ function search(servers: readonly ServerTools[], query: string): string {
  * Accepts an object or its JSON text. The schema asks for text, since some providers cannot describe an object with no
  * fixed shape.
  */
-function objectIn(value: unknown): JsonObject | undefined {
+function parseObject(value: unknown): JsonObject | undefined {
   try {
     const parsed: unknown = typeof value === 'string' ? JSON.parse(value) : (value ?? {});
     return isRecord(parsed) ? (parsed as JsonObject) : undefined;
@@ -81,7 +81,7 @@ export function searchTools(servers: readonly ServerTools[]): Tool[] {
         arguments: z.unknown().meta({ type: 'string', description: 'A JSON object' }).optional(),
       }),
       forward({ name, arguments: given, ...stray }) {
-        const input = objectIn(given);
+        const input = parseObject(given);
         const isWhole = typeof name === 'string' && names.has(name) && input && Object.keys(stray).length === 0;
         return isWhole ? { name, input } : undefined;
       },

@@ -11,13 +11,13 @@ const isSensitive = (name: string) => /authorization|signature|^sig$/i.test(name
 
 const looksRandom = (value: string) => /^[\w+=.~-]+$/.test(value) && hasMixedRun(value, 20);
 
-function inPair(name: string, whole: string): string[] {
+function secretsInPair(name: string, whole: string): string[] {
   const value = whole.trim().replace(SCHEME, '');
   const isSecret = isSensitive(name) || value !== whole.trim() || looksRandom(value);
-  return isSecret && value.length >= MIN_CHARS && !PATH.test(value) ? [value] : inUrl(value);
+  return isSecret && value.length >= MIN_CHARS && !PATH.test(value) ? [value] : secretsInUrl(value);
 }
 
-function inUrl(text: string): string[] {
+function secretsInUrl(text: string): string[] {
   const [, login = '', rest] = /^[\w+:.-]+:\/\/(?:([^/\s]*)@)?(.*)/.exec(text) ?? [];
   if (rest === undefined) return [];
   const [path = '', ...query] = rest.split(/[?&#]/);
@@ -26,17 +26,17 @@ function inUrl(text: string): string[] {
   return [
     ...logins,
     ...path.split('/').slice(1).filter(looksRandom),
-    ...query.flatMap((pair) => inPair(pair.split('=', 1).join(''), pair.slice(pair.indexOf('=') + 1))),
+    ...query.flatMap((pair) => secretsInPair(pair.split('=', 1).join(''), pair.slice(pair.indexOf('=') + 1))),
   ];
 }
 
 /** Finds secrets in `--api-key VALUE`, `--token=VALUE`, `NAME=VALUE`, `Authorization: VALUE` and URLs. */
-function inArguments(args: readonly string[]): string[] {
+function secretsInArguments(args: readonly string[]): string[] {
   return args.flatMap((arg, index) => {
     const before = args[index - 1] ?? '';
-    if (/^--[\w-]+$/.test(before) && isSensitive(before) && !arg.startsWith('-')) return inPair(before, arg);
+    if (/^--[\w-]+$/.test(before) && isSensitive(before) && !arg.startsWith('-')) return secretsInPair(before, arg);
     const [, name = '', value = ''] = /^([\w-]+)(?:=|:(?!\/\/))(.*)/.exec(arg) ?? [];
-    return isSensitive(name) ? inPair(name, value) : [...inUrl(arg), ...inUrl(value)];
+    return isSensitive(name) ? secretsInPair(name, value) : [...secretsInUrl(arg), ...secretsInUrl(value)];
   });
 }
 
@@ -47,9 +47,11 @@ export function secretsOfServers(servers: Record<string, McpServer>, env: Env): 
     [env, {}].map((variables) => mapTexts(server, (text) => expand(text, variables, () => REDACTED))),
   );
   const found = readings.flatMap(({ args = [], env: own, headers, url = '' }) => [
-    ...[...Object.entries(own ?? {}), ...Object.entries(headers ?? {})].flatMap(([name, value]) => inPair(name, value)),
-    ...inUrl(url),
-    ...inArguments(args),
+    ...[...Object.entries(own ?? {}), ...Object.entries(headers ?? {})].flatMap(([name, value]) =>
+      secretsInPair(name, value),
+    ),
+    ...secretsInUrl(url),
+    ...secretsInArguments(args),
   ]);
   return [...new Set(found)].filter((secret) => !secret.includes(REDACTED));
 }

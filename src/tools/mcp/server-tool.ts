@@ -4,9 +4,9 @@ import type { JsonObject } from '../../journal/index.js';
 import { parseArguments } from '../arguments.js';
 import { typeOfSchema } from '../code/declarations.js';
 import { type Tool } from '../tool.js';
-import type { Offer } from './catalogue.js';
+import type { CatalogueTool } from './catalogue.js';
 import type { Connection } from './connection.js';
-import { outputOf } from './results.js';
+import { toToolOutput } from './results.js';
 
 /** Patterns and formats differ between languages, so they are left to the server. */
 const portable = (key: string, value: unknown) =>
@@ -16,7 +16,7 @@ const portable = (key: string, value: unknown) =>
  * Builds a validator that fills in no defaults, so the server gets exactly what the model sent. If the schema cannot be
  * read, the validator accepts anything.
  */
-function checkerOf(inputSchema: JsonObject): z.ZodType {
+function createValidator(inputSchema: JsonObject): z.ZodType {
   try {
     const schema = z.fromJSONSchema(JSON.parse(JSON.stringify(inputSchema, portable)) as z.core.JSONSchema.JSONSchema);
     return z.unknown().superRefine((input, context) => {
@@ -27,22 +27,22 @@ function checkerOf(inputSchema: JsonObject): z.ZodType {
   }
 }
 
-export function serverTool(name: string, offer: Offer, connection: Connection): Tool {
-  const { description, inputSchema, outputSchema, readOnly } = offer;
-  let checker: z.ZodType | undefined;
+export function serverTool(name: string, entry: CatalogueTool, connection: Connection): Tool {
+  const { description, inputSchema, outputSchema, readOnly } = entry;
+  let validator: z.ZodType | undefined;
   return {
     name,
-    description: description || offer.name,
+    description: description || entry.name,
     inputSchema,
     effect: readOnly ? 'read' : 'external',
     get resultType() {
       return outputSchema && typeOfSchema(outputSchema);
     },
     async prepare(raw, { ask, signal }) {
-      checker ??= checkerOf(inputSchema);
-      const input = (await parseArguments(checker, raw)) as JsonObject;
+      validator ??= createValidator(inputSchema);
+      const input = (await parseArguments(validator, raw)) as JsonObject;
       if (!readOnly) await ask({ kind: 'tool', question: `Run ${name} with ${JSON.stringify(input)}?`, scope: name });
-      return async () => outputOf(await connection.call(offer.name, input, signal), outputSchema !== undefined);
+      return async () => toToolOutput(await connection.call(entry.name, input, signal), outputSchema !== undefined);
     },
   };
 }

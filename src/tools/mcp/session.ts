@@ -27,7 +27,7 @@ export interface McpHost {
 export type Answer =
   { type: 'result'; result: Record<string, unknown> } | { type: 'refused' | 'stale' | 'lost'; why: string };
 
-function transportOf(server: McpServer, folder: string, { env, fetch: given }: McpHost): Transport {
+function createTransport(server: McpServer, folder: string, { env, fetch: given }: McpHost): Transport {
   const { command, args = [], cwd = '.', url = '', headers = {} } = server;
   const maxMessageBytes = MAX_MESSAGE_BYTES;
   if (command !== undefined) {
@@ -40,7 +40,7 @@ function transportOf(server: McpServer, folder: string, { env, fetch: given }: M
     : new HttpTransport(new URL(url), { headers, fetch: given ?? fetch, maxMessageBytes });
 }
 
-function kindOf(error: unknown): Exclude<Answer['type'], 'result'> {
+function classifyError(error: unknown): Exclude<Answer['type'], 'result'> {
   if (error instanceof McpError)
     return error.code === Number(ErrorCode.ConnectionClosed) && error.message.endsWith('Connection closed')
       ? 'lost'
@@ -63,7 +63,7 @@ export class Session {
     private readonly host: McpHost,
     private readonly clean: (text: string) => string,
   ) {
-    this.#transport = transportOf(server, folder, host);
+    this.#transport = createTransport(server, folder, host);
     this.#client.onclose = () => (this.alive = false);
     // Close an SSE session on any error. Its transport would silently open a new stream, which has no session.
     this.#client.onerror = () => void (server.type === 'sse' && this.close());
@@ -99,7 +99,7 @@ export class Session {
       .request(request, ResultSchema, { signal: cancel.signal, timeout: NEVER_MS, onprogress })
       .then(
         (result): Answer => ({ type: 'result', result }),
-        (error: unknown): Answer => ({ type: kindOf(error), why: this.#explain(error) }),
+        (error: unknown): Answer => ({ type: classifyError(error), why: this.#explain(error) }),
       );
     while (!signal.aborted && clock.now() < deadline)
       if (await within(clock, deadline - clock.now(), answer, signal)) return answer;
@@ -119,7 +119,8 @@ export class Session {
       .replace(/^(MCP error -?\d+: |Streamable HTTP error: |Error POSTing to endpoint: ?)+/, '')
       .replace(/([^.])$/, '$1.');
     const remedy = [401, 403].includes(status) ? 'Give it a token in `headers`: there is no OAuth login.' : '';
-    const lastWords = this.#transport instanceof StdioTransport && !this.alive && this.#transport.lastWords(this.clean);
-    return [status > 0 && `HTTP ${status}.`, said, remedy, lastWords].filter(Boolean).join(' ');
+    const describeExit =
+      this.#transport instanceof StdioTransport && !this.alive && this.#transport.describeExit(this.clean);
+    return [status > 0 && `HTTP ${status}.`, said, remedy, describeExit].filter(Boolean).join(' ');
   }
 }

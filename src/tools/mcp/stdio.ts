@@ -36,7 +36,7 @@ export class StdioTransport implements Transport {
   constructor(private readonly launch: Launch) {}
 
   /** Says how the process ended and what it last wrote to stderr. `clean` redacts the text before it is shortened. */
-  lastWords(clean: (text: string) => string): string {
+  describeExit(clean: (text: string) => string): string {
     const stderr = clip(clean(this.#stderr).slice(-600), 600);
     return `${this.#ending}${stderr && ` It wrote: ${stderr}`}`.trim();
   }

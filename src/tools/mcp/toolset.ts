@@ -4,7 +4,7 @@ import type { Toolset } from '../tool.js';
 import type { Catalogue } from './catalogue.js';
 import type { Connection } from './connection.js';
 import { claimName } from './names.js';
-import { type ServerTools, searchTools, summaryOf } from './search.js';
+import { type ServerTools, searchTools, summariseServers } from './search.js';
 import { serverTool } from './server-tool.js';
 
 /** If the tools exceed either of these two limits, none is listed, and the model searches for them instead. */
@@ -12,7 +12,7 @@ const MAX_LISTED = 50;
 const MAX_LISTED_CHARS = 32_000;
 const MAX_INSTRUCTION_CHARS = 8000;
 
-export interface Known {
+export interface KnownServer {
   server: string;
   description: string;
   connection: Connection;
@@ -27,36 +27,38 @@ function fits(servers: readonly ServerTools[]): boolean {
   return tools.length <= MAX_LISTED && JSON.stringify(specs).length <= MAX_LISTED_CHARS;
 }
 
-function instructionsOf(servers: readonly ServerTools[]): string[] {
-  const speaking = servers.filter(({ instructions }) => instructions);
-  const share = Math.floor(MAX_INSTRUCTION_CHARS / speaking.length);
-  return speaking.map(({ server, instructions }) => `The MCP server ${server} says: ${clip(instructions, share)}`);
+function instructionLines(servers: readonly ServerTools[]): string[] {
+  const withInstructions = servers.filter(({ instructions }) => instructions);
+  const share = Math.floor(MAX_INSTRUCTION_CHARS / withInstructions.length);
+  return withInstructions.map(
+    ({ server, instructions }) => `The MCP server ${server} says: ${clip(instructions, share)}`,
+  );
 }
 
 /** Builds the toolset. `servers` must be sorted by name, so that tools get the same names each time. */
-export function toolsetOf(known: readonly Known[], wanted: (name: string) => boolean): Toolset {
+export function buildToolset(servers: readonly KnownServer[], wanted: (name: string) => boolean): Toolset {
   const taken = new Set<string>();
-  const toolsOf = (isLate: boolean): ServerTools[] =>
-    known
+  const serverTools = (isLate: boolean): ServerTools[] =>
+    servers
       .filter(({ late }) => late === isLate)
       .map(({ server, description, connection, catalogue }) => ({
         server,
         description,
         instructions: catalogue?.instructions ?? '',
         tools: (catalogue?.tools ?? [])
-          .map((offer) => serverTool(claimName(server, offer.name, taken), offer, connection))
+          .map((entry) => serverTool(claimName(server, entry.name, taken), entry, connection))
           .filter(({ name }) => wanted(name)),
       }))
       .filter(({ tools }) => tools.length > 0);
-  const [prompt, late] = [toolsOf(false), toolsOf(true)];
-  const [listed, unlisted] = fits(prompt) ? [prompt, late] : [[], [...prompt, ...late]];
-  const searchable = unlisted.length > 0 || known.some((server) => server.late);
+  const [onTime, late] = [serverTools(false), serverTools(true)];
+  const [listed, unlisted] = fits(onTime) ? [onTime, late] : [[], [...onTime, ...late]];
+  const searchable = unlisted.length > 0 || servers.some((server) => server.late);
   return {
     tools: [
       ...listed.flatMap(({ tools }) => tools),
       ...(searchable ? searchTools(unlisted).filter(({ name }) => wanted(name)) : []),
     ],
     unlisted: unlisted.flatMap(({ tools }) => tools),
-    sections: { MCP: [...instructionsOf(listed), summaryOf(unlisted)].filter(Boolean).join('\n') },
+    sections: { MCP: [...instructionLines(listed), summariseServers(unlisted)].filter(Boolean).join('\n') },
   };
 }

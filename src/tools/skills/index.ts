@@ -1,7 +1,7 @@
 import type { Toolset } from '../tool.js';
 import type { Skill } from './folder.js';
 import { gatherSkills } from './library.js';
-import { listingOf } from './listing.js';
+import { listingSections } from './listing.js';
 import { loadSkill, skillSearch } from './tools.js';
 
 export { readSkill, type Skill } from './folder.js';
@@ -27,5 +27,9 @@ export async function skillTools(sources: {
   const { skills, warnings } = await gatherSkills(sources.inline, sources.folders);
   if (skills.length === 0 && !sources.held) return { tools: [], warnings };
   const offered = skills.filter(({ byNameOnly }) => !byNameOnly);
-  return { tools: [skillSearch(offered), loadSkill(skills)], sections: listingOf(offered, sources.task), warnings };
+  return {
+    tools: [skillSearch(offered), loadSkill(skills)],
+    sections: listingSections(offered, sources.task),
+    warnings,
+  };
 }

@@ -4,10 +4,18 @@ import { join, posix } from 'node:path';
 import { byCodeUnit, clip, codeOf, LonghaulError, messageOf } from '../../core/index.js';
 import { cleanText, type Workspace } from '../../workspace/index.js';
 import { frontMatterOf } from '../front-matter.js';
-import { asSkillError, filesIn, openSkill, realPathIn, SKILL_FILE, type Skill, textAt } from './folder.js';
+import {
+  asSkillError,
+  listSkillFiles,
+  openSkill,
+  readTextFile,
+  resolveInside,
+  SKILL_FILE,
+  type Skill,
+} from './folder.js';
 import { parseSkill, type SkillText } from './front-matter.js';
 
-export interface HeldSkill extends SkillText {
+export interface LoadedSkill extends SkillText {
   /** The skill's real folder. A skill from a profile has none. */
   folder?: string;
   paths(): Promise<string[]>;
@@ -18,7 +26,7 @@ export interface HeldSkill extends SkillText {
 const MAX_SKILLS_IN_FOLDER = 2000;
 const ABSENT = ['ENOENT', 'ENOTDIR'];
 
-async function fromProfile({ name, content, files = {} }: Skill): Promise<HeldSkill> {
+async function fromProfile({ name, content, files = {} }: Skill): Promise<LoadedSkill> {
   const text = cleanText(Buffer.from(content)) ?? '';
   const parsed = frontMatterOf(text)
     ? await parseSkill(text, `the profile's skill ${name}`, name)
@@ -32,25 +40,25 @@ async function fromProfile({ name, content, files = {} }: Skill): Promise<HeldSk
   };
 }
 
-async function fromFolder(path: string): Promise<HeldSkill> {
+async function fromFolder(path: string): Promise<LoadedSkill> {
   const { folder = path, content: _, ...parsed } = await openSkill(join(path, SKILL_FILE));
   return {
     ...parsed,
     folder,
-    paths: async () => (await filesIn(folder)).paths,
+    paths: async () => (await listSkillFiles(folder)).paths,
     async read(relativePath, workspace) {
-      const real = await realPathIn(folder, relativePath);
+      const real = await resolveInside(folder, relativePath);
       if (!real) return undefined;
       // An agent could have written this SKILL.md itself, so the skill may reveal only what the file tools can read.
       if (workspace?.files.isVisible(join(folder, SKILL_FILE))) workspace.files.readable(real);
-      const text = await textAt(real);
+      const text = await readTextFile(real);
       if (text !== undefined) return text;
       throw new LonghaulError('not_text', `${relativePath} is not a text file of at most 1 MB.`);
     },
   };
 }
 
-function candidatesIn(folder: string, warnings: string[]): string[] {
+function listSkillFolders(folder: string, warnings: string[]): string[] {
   try {
     const names = readdirSync(folder).filter((name) => !name.startsWith('.'));
     if (names.length > MAX_SKILLS_IN_FOLDER)
@@ -73,11 +81,11 @@ function candidatesIn(folder: string, warnings: string[]): string[] {
 export async function gatherSkills(
   inline: readonly Skill[],
   folders: readonly string[],
-): Promise<{ skills: HeldSkill[]; warnings: string[] }> {
-  const skills = new Map<string, HeldSkill>();
+): Promise<{ skills: LoadedSkill[]; warnings: string[] }> {
+  const skills = new Map<string, LoadedSkill>();
   const warnings: string[] = [];
   for (const skill of inline) skills.set(skill.name, await fromProfile(skill));
-  for (const path of [...new Set(folders)].flatMap((folder) => candidatesIn(folder, warnings))) {
+  for (const path of [...new Set(folders)].flatMap((folder) => listSkillFolders(folder, warnings))) {
     try {
       const skill = await fromFolder(path);
       if (!skills.has(skill.name)) skills.set(skill.name, skill);

@@ -11,13 +11,13 @@ const DESCRIPTION_CHARS = [1024, 500, 250, 120];
 const MAX_NAMES_CHARS = 2000;
 const MAX_SUGGESTED = 5;
 
-export const lineOf = ({ name, description }: SkillText, chars: number): string =>
+export const skillLine = ({ name, description }: SkillText, chars: number): string =>
   `- ${name}: ${clip(description, chars)}`;
 
-export function listingOf(skills: readonly SkillText[], task: string): Sections {
+export function listingSections(skills: readonly SkillText[], task: string): Sections {
   if (skills.length === 0) return { skills: '', 'suggested skills': '' };
   for (const chars of DESCRIPTION_CHARS) {
-    const lines = skills.map((skill) => lineOf(skill, chars)).join('\n');
+    const lines = skills.map((skill) => skillLine(skill, chars)).join('\n');
     if (lines.length <= MAX_LISTING_CHARS)
       return { skills: `Skills. Before work that one covers, call load_skill:\n${lines}`, 'suggested skills': '' };
   }
@@ -26,7 +26,7 @@ export function listingOf(skills: readonly SkillText[], task: string): Sections 
   const list = `${shown.join('').slice(0, -2)}${shown.length < names.length ? ' and more' : ''}`;
   const suggested = bestMatches(skills, task)
     .slice(0, MAX_SUGGESTED)
-    .map((skill) => lineOf(skill, 250));
+    .map((skill) => skillLine(skill, 250));
   return {
     skills: `There are ${skills.length} skills: ${list}. skill_search finds them by subject. Before work that one covers, call load_skill.`,
     // If no skill matches this task, the previous suggestions stay.

@@ -6,14 +6,14 @@ import type { Workspace } from '../../workspace/index.js';
 import { bestMatches } from '../best-matches.js';
 import { builtIn, type Tool } from '../tool.js';
 import { SKILL_FILE } from './folder.js';
-import type { HeldSkill } from './library.js';
-import { lineOf } from './listing.js';
+import type { LoadedSkill } from './library.js';
+import { skillLine } from './listing.js';
 
 const MAX_FOUND = 10;
 const MAX_FILES_CHARS = 2000;
 
 /** A result with a view lets a second load be answered with "unchanged" while the first is still in the context. */
-const viewOf = (subject: string, text: string): View => ({
+const wholeView = (subject: string, text: string): View => ({
   subject,
   request: 'whole',
   version: hashOf(text, 16),
@@ -22,19 +22,19 @@ const viewOf = (subject: string, text: string): View => ({
   whole: true,
 });
 
-function whereaboutsOf({ folder }: HeldSkill, workspace: Workspace | undefined): string {
+function locationNote({ folder }: LoadedSkill, workspace: Workspace | undefined): string {
   if (!workspace) return '';
   return folder && (workspace.reach === 'machine' || workspace.files.isVisible(folder))
     ? ` Commands find them in ${folder}.`
     : ' Commands cannot see them: to run a script, load it and write a copy.';
 }
 
-async function filesLine(skill: HeldSkill, workspace: Workspace | undefined): Promise<string> {
+async function filesLine(skill: LoadedSkill, workspace: Workspace | undefined): Promise<string> {
   const paths = clip((await skill.paths()).join(', '), MAX_FILES_CHARS);
-  return paths && `[Its files, for load_skill's path: ${paths}.${whereaboutsOf(skill, workspace)}]`;
+  return paths && `[Its files, for load_skill's path: ${paths}.${locationNote(skill, workspace)}]`;
 }
 
-export function skillSearch(skills: readonly HeldSkill[]): Tool {
+export function skillSearch(skills: readonly LoadedSkill[]): Tool {
   return builtIn({
     name: 'skill_search',
     description: 'Find skills by keywords.',
@@ -42,14 +42,14 @@ export function skillSearch(skills: readonly HeldSkill[]): Tool {
     input: z.strictObject({ query: z.string() }),
     async run({ query }) {
       const found = query.trim() ? bestMatches(skills, query) : skills;
-      const lines = found.slice(0, MAX_FOUND).map((skill) => lineOf(skill, 1024));
+      const lines = found.slice(0, MAX_FOUND).map((skill) => skillLine(skill, 1024));
       if (found.length > MAX_FOUND) lines.push(`[${found.length - MAX_FOUND} more. Narrow the query.]`);
       return { text: lines.join('\n') || 'No skill matches.' };
     },
   });
 }
 
-export function loadSkill(skills: readonly HeldSkill[]): Tool {
+export function loadSkill(skills: readonly LoadedSkill[]): Tool {
   return builtIn({
     name: 'load_skill',
     description: "Load a skill's instructions, or with path one of its files.",
@@ -60,7 +60,7 @@ export function loadSkill(skills: readonly HeldSkill[]): Tool {
       if (!skill) throw new LonghaulError('not_found', `There is no skill "${name}". Find one with skill_search.`);
       if (['.', SKILL_FILE].includes(posix.normalize(path))) {
         const text = `${skill.body || skill.description}\n\n${await filesLine(skill, workspace)}`.trim();
-        return { text, pinned: true, view: viewOf(`skill ${name}`, text), did: `loaded skill ${name}` };
+        return { text, pinned: true, view: wholeView(`skill ${name}`, text), did: `loaded skill ${name}` };
       }
       const text = await skill.read(path, workspace);
       if (text === undefined) {
@@ -68,7 +68,7 @@ export function loadSkill(skills: readonly HeldSkill[]): Tool {
         throw new LonghaulError('not_found', `The skill ${name} has no file ${path}. ${files}`.trim());
       }
       const subject = `${posix.normalize(path)} of skill ${name}`;
-      return { text, view: viewOf(subject, text), did: `loaded ${subject}` };
+      return { text, view: wholeView(subject, text), did: `loaded ${subject}` };
     },
   });
 }

@@ -10,7 +10,7 @@ const MAX_ERROR_CHARS = 2000;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const HEADERS = { accept: 'text/markdown, text/html;q=0.9, */*;q=0.8', 'user-agent': 'longhaul' };
 
-function urlOf(text: string, base?: URL): URL {
+function parseUrl(text: string, base?: URL): URL {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
   if (!url || !['http:', 'https:'].includes(url.protocol))
     throw new LonghaulError('invalid_url', `${text} is not an address that starts with http:// or https://.`);
@@ -19,13 +19,13 @@ function urlOf(text: string, base?: URL): URL {
   return url;
 }
 
-const hostOf = ({ hostname, port, protocol }: URL) => `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
+const hostAndPort = ({ hostname, port, protocol }: URL) => `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
 
 /** Whether approval for `from` covers a redirect to `to`: the same origin, or the usual upgrade from http to https. */
 const isCovered = (from: URL, to: URL) =>
   from.origin === to.origin || (from.hostname === to.hostname && !from.port && !to.port && to.protocol === 'https:');
 
-async function bodyOf({ body }: Response): Promise<{ bytes: Buffer; cut: boolean }> {
+async function readBody({ body }: Response): Promise<{ bytes: Buffer; cut: boolean }> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
@@ -35,8 +35,8 @@ async function bodyOf({ body }: Response): Promise<{ bytes: Buffer; cut: boolean
   return { bytes: Buffer.concat(chunks, Math.min(size, MAX_BYTES)), cut: size > MAX_BYTES };
 }
 
-async function outputOf(response: Response, url: URL, signal: AbortSignal): Promise<ToolOutput> {
-  const { bytes, cut } = await bodyOf(response);
+async function readResponse(response: Response, url: URL, signal: AbortSignal): Promise<ToolOutput> {
+  const { bytes, cut } = await readBody(response);
   const { pageText } = await import('./text.js');
   const page = pageText(bytes, response.headers.get('content-type') ?? '', url, signal);
   if (response.ok)
@@ -50,9 +50,9 @@ async function follow(start: URL, fetch: CallContext['fetch'], signal: AbortSign
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await fetch(url.href, { headers: HEADERS, redirect: 'manual', credentials: 'omit', signal });
     const location = REDIRECTS.includes(response.status) && response.headers.get('location');
-    if (!location) return outputOf(response, url, signal);
+    if (!location) return readResponse(response, url, signal);
     await response.body?.cancel();
-    const next = urlOf(location, url);
+    const next = parseUrl(location, url);
     if (!isCovered(url, next))
       throw new LonghaulError('redirected', `${url.href} leads to another host. To go on, fetch ${next.href}`);
     url = next;
@@ -82,8 +82,8 @@ export const webFetch = builtIn({
   reach: () => 'outside',
   input: z.strictObject({ url: z.string() }),
   async prepare(input, context) {
-    const url = urlOf(input.url);
-    const scope = `web_fetch from ${hostOf(url)}`;
+    const url = parseUrl(input.url);
+    const scope = `web_fetch from ${hostAndPort(url)}`;
     await context.ask({ kind: 'tool', question: `Fetch ${url.href}?`, scope, forTurn: true });
     return () => fetchPage(url, context);
   },

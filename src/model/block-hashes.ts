@@ -21,21 +21,21 @@ const SETTINGS = [
 ];
 
 /** Removes cache marks. A mark turns a string into a list of one text block, so that change is undone too. */
-function unmarked(value: unknown): unknown {
+function withoutMarks(value: unknown): unknown {
   if (Array.isArray(value)) {
-    const blocks = value.filter((block) => field(block, 'cachePoint') === undefined).map(unmarked);
+    const blocks = value.filter((block) => field(block, 'cachePoint') === undefined).map(withoutMarks);
     return blocks.length === 1 && typeof blocks[0] === 'string' ? blocks[0] : blocks;
   }
   if (!isRecord(value)) return value;
   if ((value.type === 'text' || value.type === 'input_text') && typeof value.text === 'string') return value.text;
   const copy = { ...value };
   for (const mark of MARKS) if (mark in copy) copy[mark] = undefined;
-  for (const key of ['content', 'output']) if (key in copy) copy[key] = unmarked(copy[key]);
+  for (const key of ['content', 'output']) if (key in copy) copy[key] = withoutMarks(copy[key]);
   return copy;
 }
 
-function blocksOf(message: unknown): unknown[] {
-  const clean = unmarked(message);
+function splitBlocks(message: unknown): unknown[] {
+  const clean = withoutMarks(message);
   if (!isRecord(clean)) return [clean];
   const { content, parts, ...rest } = clean;
   return [content ?? parts ?? null].flat().map((block, index) => (index === 0 ? [rest, block] : block));
@@ -43,7 +43,7 @@ function blocksOf(message: unknown): unknown[] {
 
 const isSystem = (message: unknown) => ['system', 'developer'].includes(String(field(message, 'role')));
 
-function printOf(where: string, value: unknown): BlockPrint {
+function hashBlock(where: string, value: unknown): BlockPrint {
   const json = JSON.stringify(value ?? null);
   return [where, hashOf(json, 12), json.length];
 }
@@ -52,7 +52,7 @@ function printOf(where: string, value: unknown): BlockPrint {
  * Returns a function that hashes a request body's blocks, without their cache marks, in the order in which caches match
  * them. It remembers the last body's hashes, since nearly all of its messages are sent again.
  */
-export function blockPrinter(): (body: unknown) => BlockPrint[] {
+export function createBlockHasher(): (body: unknown) => BlockPrint[] {
   let known: { json: string; prints: BlockPrint[] }[] = [];
   return (body) => {
     const list = field(body, 'messages') ?? field(body, 'input') ?? field(body, 'contents') ?? field(body, 'prompt');
@@ -66,12 +66,12 @@ export function blockPrinter(): (body: unknown) => BlockPrint[] {
       const [json, before] = [JSON.stringify(message ?? null), known[index]];
       return before?.json === json
         ? before
-        : { json, prints: blocksOf(message).map((block) => printOf(`messages[${index}]`, block)) };
+        : { json, prints: splitBlocks(message).map((block) => hashBlock(`messages[${index}]`, block)) };
     });
     return [
-      printOf('tools', unmarked(field(body, 'tools') ?? field(body, 'toolConfig'))),
-      printOf('system', [unmarked(system), unmarked(all.slice(0, opening))]),
-      printOf(
+      hashBlock('tools', withoutMarks(field(body, 'tools') ?? field(body, 'toolConfig'))),
+      hashBlock('system', [withoutMarks(system), withoutMarks(all.slice(0, opening))]),
+      hashBlock(
         'settings',
         SETTINGS.map((path) => field(body, ...path)),
       ),

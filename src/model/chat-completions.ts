@@ -1,11 +1,13 @@
-// What OpenRouter needs beyond plain chat completions.
+// What OpenRouter, Ollama and other chat-completions servers need beyond what the SDK does.
 import type { MetadataExtractor } from '@ai-sdk/openai-compatible';
 import { field, isRecord } from '../core/index.js';
 import type { JsonObject } from '../journal/index.js';
 
+type Json = Record<string, unknown>;
+
 const STREAMED_FIELD: Record<string, string | undefined> = { 'reasoning.text': 'text', 'reasoning.summary': 'summary' };
 
-function addFragment(details: Record<string, unknown>[], fragment: Record<string, unknown>): void {
+function addFragment(details: Json[], fragment: Json): void {
   const last = details.at(-1);
   const name = STREAMED_FIELD[String(fragment.type)];
   if (!last || !name || last.type !== fragment.type || last.index !== fragment.index) {
@@ -17,7 +19,7 @@ function addFragment(details: Record<string, unknown>[], fragment: Record<string
   last[name] = text;
 }
 
-/** Signed reasoning arrives in fragments of `reasoning_details`, and must go back whole. */
+/** OpenRouter streams signed reasoning in fragments of `reasoning_details`, which must be sent back whole. */
 export const reasoningDetails: MetadataExtractor = {
   extractMetadata: async () => undefined,
   createStreamExtractor() {
@@ -36,9 +38,29 @@ export const reasoningDetails: MetadataExtractor = {
  * Moves cache marks into content blocks, where OpenRouter reads them. The SDK puts a plain-text message's mark on the
  * message itself.
  */
-export function marksIntoBlocks(body: Record<string, unknown>): Record<string, unknown> {
-  const messages = (body.messages as Record<string, unknown>[]).map(({ cache_control, ...message }) =>
+export function marksIntoBlocks(body: Json): Json {
+  const messages = (body.messages as Json[]).map(({ cache_control, ...message }) =>
     cache_control ? { ...message, content: [{ type: 'text', text: message.content, cache_control }] } : message,
   );
   return { ...body, messages };
+}
+
+const eachMessage =
+  (change: (message: Json) => Json) =>
+  (body: Json): Json => ({ ...body, messages: (body.messages as Json[]).map(change) });
+
+/** The SDK sends earlier reasoning back as `reasoning_content`, but Ollama reads it from `reasoning`. */
+export const replayForOllama = eachMessage(({ reasoning_content, ...message }) => ({
+  ...message,
+  reasoning: reasoning_content,
+}));
+
+/** Groq refuses `reasoning_content`, and DeepSeek refuses a message with tool calls that lacks it. */
+export function replayFor(id: string, baseURL: string): ((body: Json) => Json) | undefined {
+  if (new URL(baseURL).hostname === 'api.groq.com')
+    return eachMessage((message) => ({ ...message, reasoning_content: undefined }));
+  if (!/deepseek/i.test(id)) return undefined;
+  return eachMessage((message) =>
+    message.tool_calls ? { ...message, reasoning_content: message.reasoning_content ?? '' } : message,
+  );
 }
