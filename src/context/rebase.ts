@@ -1,23 +1,28 @@
 // When to fold: the rent-or-buy rule.
 //
-// Dead text costs a cache read every round: that is rent. Removing it forfeits the cache from there on, and what
-// follows must be written again: that is the purchase. Buying once the rent paid equals the price never costs more
-// than twice what hindsight would have chosen, and needs to know nothing about the work.
+// Text that is no longer needed costs a cache read every round: that is the rent. Removing it loses the cache from that
+// point on, so what follows must be written again: that is the price of buying. Buying once the rent paid equals the
+// price costs at most twice the best choice in hindsight, and needs no knowledge of the work.
 import type { Rebase, RebaseReason } from '../journal/index.js';
 import type { Rates } from '../model/index.js';
 import { type Context, callsIn } from './context.js';
-import { type Foldable, type FoldPolicy, foldablesIn, isRecent } from './foldable.js';
-import { GUIDES, notedIn, sectionsIn } from './notes.js';
+import { type Foldable, type FoldPolicy, findFoldables, isRecent } from './foldable.js';
+import { GUIDES, latestSections, noteSections } from './notes.js';
 import { callTokens, itemTokens, sum } from './size.js';
 
 export interface FoldTerms extends FoldPolicy {
   bindsReasoning: boolean;
 }
 
-function rebaseOf(reason: RebaseReason, foldables: readonly Foldable[], context: Context, terms: FoldTerms): Rebase {
+function buildRebase(
+  reason: RebaseReason,
+  foldables: readonly Foldable[],
+  context: Context,
+  options: FoldTerms,
+): Rebase {
   const movesGuides = foldables.some(({ what }) => what.type === 'guides');
-  const guideSections = movesGuides ? context.items.filter((item) => GUIDES in sectionsIn(item)) : [];
-  const firstLive = context.items.find((item) => item.kind === 'round' && isRecent(item, context, terms));
+  const guideSections = movesGuides ? context.items.filter((item) => GUIDES in noteSections(item)) : [];
+  const firstLive = context.items.find((item) => item.kind === 'round' && isRecent(item, context, options));
   return {
     reason,
     fold: foldables.flatMap(({ what }) => (what.type === 'call' ? what.id : [])),
@@ -27,31 +32,34 @@ function rebaseOf(reason: RebaseReason, foldables: readonly Foldable[], context:
       ),
       ...guideSections.map(({ seq }): [number, string] => [seq, GUIDES]),
     ],
-    dropReasoning: terms.bindsReasoning,
-    guides: movesGuides ? notedIn(context.items)[GUIDES] : undefined,
+    dropReasoning: options.bindsReasoning,
+    guides: movesGuides ? latestSections(context.items)[GUIDES] : undefined,
     settledBefore: firstLive?.seq ?? 0,
   };
 }
 
 /** Folds all that may be folded, for when the cache is lost anyway or room matters more than money. */
-export function foldEverything(reason: RebaseReason, context: Context, terms: FoldTerms): Rebase {
-  return rebaseOf(reason, foldablesIn(context, terms, terms.bindsReasoning), context, terms);
+export function foldEverything(reason: RebaseReason, context: Context, options: FoldTerms): Rebase {
+  return buildRebase(reason, findFoldables(context, options, options.bindsReasoning), context, options);
 }
 
-/** Reasoning that a rebase would strip while the model still works from it. It is priced as if thought again. */
-function liveReasoning(context: Context, terms: FoldTerms): number {
-  if (!terms.bindsReasoning) return 0;
+/**
+ * Counts the tokens of recent reasoning that a rebase would strip while the model still relies on it. They are priced
+ * as output, as if the model had to think them again.
+ */
+function recentReasoningTokens(context: Context, options: FoldTerms): number {
+  if (!options.bindsReasoning) return 0;
   const turnStart = context.items.findLastIndex(
     (item) => item.kind === 'user' && item.parts.some(({ type }) => type === 'task'),
   );
   return sum(context.items.slice(turnStart + 1), (item) =>
-    item.kind === 'round' && isRecent(item, context, terms) ? item.reasoningTokens : 0,
+    item.kind === 'round' && isRecent(item, context, options) ? item.reasoningTokens : 0,
   );
 }
 
-/** The rebase that has become worth its price, if one has. `cold` says that the cache has expired. */
-export function rebaseIfItPays(context: Context, terms: FoldTerms, rates: Rates, cold: boolean): Rebase | undefined {
-  const all = foldablesIn(context, terms, terms.bindsReasoning);
+/** Returns a rebase if the rent paid has reached its price. `cold` is true when the cache has expired. */
+export function rebaseIfItPays(context: Context, options: FoldTerms, rates: Rates, cold: boolean): Rebase | undefined {
+  const all = findFoldables(context, options, options.bindsReasoning);
   if (all.length === 0) return undefined;
 
   const rentOf = (foldables: readonly Foldable[]) =>
@@ -68,19 +76,20 @@ export function rebaseIfItPays(context: Context, terms: FoldTerms, rates: Rates,
       guides + sum(sent, (item) => (item.seq < from ? 0 : itemTokens(item))) - sum(foldables, ({ tokens }) => tokens);
     return (
       (cold ? 0 : Math.max(0, rewritten) * (rates.cacheWrite - rates.cacheRead)) +
-      liveReasoning(context, terms) * rates.output
+      recentReasoningTokens(context, options) * rates.output
     );
   };
 
-  // Two cache entries are known to be alive behind the live zone: the head, and the end of the settled zone.
+  // Two earlier cache entries are known to be alive: at the start of the messages, and at the end of the settled zone.
+  // So there are two choices: fold everything, or fold only what follows the settled zone.
   const live = all.filter(({ seq }) => seq >= context.settledBefore);
   const liveMargin = live.length ? rentOf(live) - priceOf(live, context.settledBefore) : -Infinity;
   const fullMargin = rentOf(all) - priceOf(all, 0);
   if (Math.max(liveMargin, fullMargin) < 0) return undefined;
-  return rebaseOf(cold ? 'cold' : 'rent', fullMargin >= liveMargin ? all : live, context, terms);
+  return buildRebase(cold ? 'cold' : 'rent', fullMargin >= liveMargin ? all : live, context, options);
 }
 
-/** Adds to `rebase` every result that is based on one which will be out of sight. */
+/** Extends `rebase` to fold every result that is based on a result which the rebase removes. */
 export function withDependents(rebase: Rebase, context: Context): Rebase {
   const gone = new Set(rebase.fold);
   const fold = [...rebase.fold];
@@ -95,8 +104,11 @@ export function withDependents(rebase: Rebase, context: Context): Rebase {
   return { ...rebase, fold };
 }
 
-/** The very last resort, when even the newest results do not fit: folds the largest until `excess` tokens are gone. */
-export function foldLargest(context: Context, terms: FoldTerms, excess: number): Rebase | undefined {
+/**
+ * Folds the largest calls until `excess` tokens are gone. This is the last resort, when even the newest results do not
+ * fit.
+ */
+export function foldLargest(context: Context, options: FoldTerms, excess: number): Rebase | undefined {
   const fold: string[] = [];
   let saved = 0;
   for (const call of context.items.flatMap(callsIn).sort((a, b) => callTokens(b) - callTokens(a))) {
@@ -104,5 +116,5 @@ export function foldLargest(context: Context, terms: FoldTerms, excess: number):
     saved += callTokens(call);
     fold.push(call.id);
   }
-  return fold.length ? withDependents({ ...rebaseOf('window', [], context, terms), fold }, context) : undefined;
+  return fold.length ? withDependents({ ...buildRebase('window', [], context, options), fold }, context) : undefined;
 }

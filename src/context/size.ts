@@ -1,12 +1,12 @@
 // Token estimates. They decide when to act; the bill comes only from the provider's own counts.
 import { tokensIn } from '../core/index.js';
 import type { Setup } from '../journal/index.js';
-import { type Call, type Context, type Item, saysSomething } from './context.js';
+import { type Call, type Context, hasContent, type Item } from './context.js';
 import { textOfPart } from './render.js';
 
-/** What a provider wraps around each block. */
+/** The tokens that a provider adds around each block. */
 const FRAME_TOKENS = 8;
-/** Providers scale images down to about this. */
+/** Providers scale an image down to about this many tokens. */
 const IMAGE_TOKENS = 1600;
 
 export const sum = <T>(values: readonly T[], of: (value: T) => number): number =>
@@ -23,7 +23,7 @@ export function callTokens({ name, inputChars, result }: Call): number {
 export function itemTokens(item: Item): number {
   if (item.kind === 'user') return sum(item.parts, (part) => blockTokens(textOfPart(part).length));
   const digests = blockTokens(sum(item.digests, (digest) => digest.length + 1));
-  if (!saysSomething(item)) return digests;
+  if (!hasContent(item)) return digests;
   return (
     digests +
     item.reasoningTokens +
@@ -33,7 +33,7 @@ export function itemTokens(item: Item): number {
   );
 }
 
-/** The tools, the system prompt and the guides. */
+/** Estimates the tokens of the tools, the system prompt and the project guides. */
 export function headTokens({ tools, system }: Setup, { guides }: Context): number {
   return tokensIn(JSON.stringify(tools).length) + blockTokens(system.length) + blockTokens(guides.length);
 }
@@ -47,7 +47,10 @@ export interface Measure {
   actual: number;
 }
 
-/** Corrects an estimate by the last measure: what was measured counts as measured, and only the rest is guessed. */
+/**
+ * Corrects an estimate by the last measurement. If the prompt has grown, only the growth is estimated. If it has
+ * shrunk, the estimate is scaled by the measured ratio.
+ */
 export function corrected(estimate: number, measure: Measure | undefined): number {
   if (!measure) return estimate;
   return estimate >= measure.estimate

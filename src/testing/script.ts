@@ -4,7 +4,7 @@ import { countTokens } from './prompt.js';
 import { Refusal } from './refusal.js';
 import type { SeenRequest } from './seen.js';
 
-/** A list is consumed one reply a request. */
+/** A list gives one reply for each request, in order. A function is called with each request. */
 export type Script = readonly ScriptedReply[] | ((request: SeenRequest) => ScriptedReply | Promise<ScriptedReply>);
 
 export type ScriptedReply = string | DetailedReply;
@@ -14,13 +14,13 @@ interface DetailedReply {
   reasoning?: string;
   /** `rawInput` is argument text sent as it is, such as JSON that was cut off. */
   calls?: { name: string; input?: unknown; rawInput?: string; id?: string }[];
-  /** By default, the dialect's natural reason. */
+  /** By default the reply ends normally, with the dialect's reason for an answer or for tool calls. */
   finish?: 'stop' | 'length' | 'refusal';
   /** Replaces the measured usage; `inputTokens` is the inclusive total. `null` omits usage where the dialect can. */
   usage?: { inputTokens: number; cacheReadTokens?: number; cacheWriteTokens?: number; outputTokens: number } | null;
   /**
-   * An HTTP error, with nothing billed or cached; or a fault that takes the place of the stream's ending, after the
-   * text and calls. A `stall` lasts until the client leaves.
+   * Makes the request fail. An object gives an HTTP error, with nothing billed or cached. A string gives a fault in
+   * place of the stream's ending, after the text and calls. A `stall` lasts until the client leaves.
    */
   fail?:
     | { status: number; message?: string; headers?: Record<string, string> }
@@ -40,7 +40,7 @@ export interface Usage {
   inputTokens: number;
   cacheReadTokens: number;
   cacheWriteTokens: number;
-  /** The share of `cacheWriteTokens` written with the long lifetime. */
+  /** How many of the `cacheWriteTokens` were written with the long lifetime. */
   longWriteTokens: number;
   outputTokens: number;
 }
@@ -53,28 +53,28 @@ export const NO_USAGE: Usage = {
   outputTokens: 0,
 };
 
-/** Random, so that a conversation resumed in another process never meets an id twice. */
+/** Ids are random, so that a conversation that resumes in another process never gets the same id twice. */
 export const newId = (prefix: string): string => `${prefix}_${randomBytes(12).toString('hex')}`;
 
 /** Returns the function that answers each request. It throws a `Refusal` if the script cannot. */
-export function play(script: Script): (request: SeenRequest) => Promise<Reply> {
+export function playScript(script: Script): (request: SeenRequest) => Promise<Reply> {
   let asked = 0;
   return async (request) => {
     const number = ++asked;
     if (typeof script !== 'function') {
       const reply = script[number - 1];
-      if (reply !== undefined) return complete(reply);
+      if (reply !== undefined) return withDefaults(reply);
       throw new Refusal(`the script ran out: it has no reply for request ${number}`);
     }
     try {
-      return complete(await script(request));
+      return withDefaults(await script(request));
     } catch (error) {
       throw new Refusal(`the script threw on request ${number}: ${messageOf(error)}`, { cause: error });
     }
   };
 }
 
-export function complete(scripted: ScriptedReply): Reply {
+export function withDefaults(scripted: ScriptedReply): Reply {
   const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
   const calls = (reply.calls ?? []).map(({ id = newId('call'), name, input = {}, rawInput }) => ({
     id,
@@ -85,7 +85,7 @@ export function complete(scripted: ScriptedReply): Reply {
 }
 
 /** The usage of a round: the script's own figures, or else the measured prompt plus the reply. */
-export function usageOf(reply: Reply, prompt: Usage): Usage {
+export function roundUsage(reply: Reply, prompt: Usage): Usage {
   if (reply.usage) {
     const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = reply.usage;
     return { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, longWriteTokens: 0 };
@@ -95,6 +95,6 @@ export function usageOf(reply: Reply, prompt: Usage): Usage {
 }
 
 /** Cuts text into at most three deltas, between whole characters. */
-export function deltasOf(text: string): string[] {
+export function splitDeltas(text: string): string[] {
   return text.match(new RegExp(`.{1,${Math.ceil(text.length / 3) || 1}}`, 'gsu')) ?? [];
 }

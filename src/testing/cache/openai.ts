@@ -1,6 +1,6 @@
 import type { ModelRules } from '../models.js';
 import { type Mark, NO_MESSAGE, type Part } from '../prompt.js';
-import { prefixesOf, quoteBreakpoints } from './breakpoints.js';
+import { hashPrefixes, quoteBreakpoints } from './breakpoints.js';
 import { type Cache, MINUTE, type Quote } from './store.js';
 
 const MAX_WRITES = 4;
@@ -11,13 +11,13 @@ const EARLIER_ENDINGS = 20;
 interface Request {
   scope: string;
   parts: Part[];
-  /** The lifetime of the implicit breakpoint; none in explicit mode. */
+  /** The lifetime of the implicit breakpoint. Explicit mode has no such breakpoint. */
   implicit: Mark | undefined;
 }
 
-/** The cache of GPT-5.6 and later. */
+/** Prices a prompt in the cache of GPT-5.6 and later. */
 export function quoteOpenAI(cache: Cache, rules: ModelRules, { scope, parts, implicit }: Request): Quote {
-  const prefixes = prefixesOf(parts, scope);
+  const prefixes = hashPrefixes(parts, scope);
   const explicit = prefixes.filter(({ mark }) => mark);
   const endings = implicit ? prefixes.filter(({ part }, index) => isEnding(part, parts[index + 1])) : [];
   const latest = endings.at(-1);
@@ -38,7 +38,7 @@ export function quoteOpenAI(cache: Cache, rules: ModelRules, { scope, parts, imp
   });
 }
 
-/** The end of a user message, of a run of tool results, or of the opening developer messages. */
+/** Whether `part` ends a user message, a run of tool results, or the opening developer messages. */
 function isEnding(part: Part, next: Part | undefined): boolean {
   if (part.role === 'setup') return part.message !== NO_MESSAGE && next?.role !== 'setup';
   if (part.kind === 'result') return next?.kind !== 'result';

@@ -1,4 +1,4 @@
-import { deltasOf, newId, type Reply, type Usage } from '../script.js';
+import { newId, type Reply, splitDeltas, type Usage } from '../script.js';
 import { type Answer, namedEvent, sign } from './dialect.js';
 
 const STOP_REASONS = { stop: 'end_turn', calls: 'tool_use', length: 'max_tokens', refusal: 'refusal' };
@@ -21,7 +21,7 @@ export function renewalAnswer(model: string, usage: Usage): Answer {
   return { json: emptyMessage(model, usage, 'max_tokens'), reported: usage };
 }
 
-/** The reply thinks if it is given a `binding` to sign. */
+/** Builds the streamed answer. It has a thinking block only if there is a `binding` to sign. */
 export function streamedAnswer(model: string, reply: Reply, usage: Usage, binding: string | undefined): Answer {
   const early = { ...usage, outputTokens: Math.min(1, usage.outputTokens) };
   const delta = { stop_reason: STOP_REASONS[reply.finish], stop_sequence: null };
@@ -47,7 +47,7 @@ function* eachBlock(reply: Reply, binding: string | undefined): Generator<{ star
     yield {
       start: { type: 'thinking', thinking: '', signature: '' },
       deltas: [
-        ...deltasOf(reasoning).map((thinking) => ({ type: 'thinking_delta', thinking })),
+        ...splitDeltas(reasoning).map((thinking) => ({ type: 'thinking_delta', thinking })),
         { type: 'signature_delta', signature: sign(binding, reasoning) },
       ],
     };
@@ -55,13 +55,13 @@ function* eachBlock(reply: Reply, binding: string | undefined): Generator<{ star
   if (text) {
     yield {
       start: { type: 'text', text: '' },
-      deltas: deltasOf(text).map((piece) => ({ type: 'text_delta', text: piece })),
+      deltas: splitDeltas(text).map((piece) => ({ type: 'text_delta', text: piece })),
     };
   }
   for (const { id, name, json } of calls) {
     yield {
       start: { type: 'tool_use', id, name, input: {} },
-      deltas: deltasOf(json).map((piece) => ({ type: 'input_json_delta', partial_json: piece })),
+      deltas: splitDeltas(json).map((piece) => ({ type: 'input_json_delta', partial_json: piece })),
     };
   }
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Cache, Quote } from '../cache/store.js';
-import type { RulesOf } from '../models.js';
-import { chain, type Part } from '../prompt.js';
+import type { RulesLookup } from '../models.js';
+import { chainHash, type Part } from '../prompt.js';
 import type { Reply, Usage } from '../script.js';
 
 /** One vendor's wire format. */
@@ -16,7 +16,7 @@ export interface Dialect {
 export interface Context {
   path: string;
   cache: Cache;
-  rulesOf: RulesOf;
+  lookUpRules: RulesLookup;
 }
 
 export interface Accepted {
@@ -33,7 +33,7 @@ export type Answer = { reported: Usage | undefined } & ({ json: unknown } | Stre
 export interface Stream {
   /** The events up to the end of the reply's content. */
   content: string[];
-  /** What follows them: the one on success, the other on an `error-event`. */
+  /** The events that follow the content: `ending` on success, or `errorEvent` for an `error-event` failure. */
   ending: string[];
   errorEvent: string;
   /** The usage that `content` alone reports. */
@@ -45,13 +45,23 @@ export const dataEvent = (data: unknown): string => `data: ${JSON.stringify(data
 export const namedEvent = (type: string, data: object = {}): string =>
   `event: ${type}\n${dataEvent({ type, ...data })}`;
 
-/** A list of blocks, for which a bare string stands as one text block. */
+/** A schema for a list of blocks. A bare string is read as one text block. */
 export const blocks = <T>(block: z.ZodType<T>) =>
   z.preprocess((value) => (typeof value === 'string' ? [{ type: 'text', text: value }] : value), z.array(block));
 
-/** Signatures verify themselves, so they need no memory and outlive the server that issued them. */
-export const sign = (subject: string, text = ''): string => `${subject}.${chain(subject, text)}`;
+/** A signature holds all that is needed to verify it, so it stays valid after the server that issued it has stopped. */
+export const sign = (subject: string, text = ''): string => `${subject}.${chainHash(subject, text)}`;
 
-export const subjectOf = (signature: string): string => signature.split('.', 1).join('');
+export const signedSubject = (signature: string): string => signature.split('.', 1).join('');
 
-export const isSigned = (signature: string, text = ''): boolean => signature === sign(subjectOf(signature), text);
+export const isSigned = (signature: string, text = ''): boolean => signature === sign(signedSubject(signature), text);
+
+const OPENAI_CODES: Record<number, string> = { 401: 'invalid_api_key', 429: 'rate_limit_exceeded' };
+
+/** The error shape that Responses and chat completions share. */
+export function openaiError(status: number, message: string, code = OPENAI_CODES[status]): object {
+  const type = status >= 500 ? 'server_error' : status === 429 ? 'rate_limit_error' : 'invalid_request_error';
+  return { error: { message, type, param: null, code: code ?? (status >= 500 ? type : null) } };
+}
+
+export const SERVER_ERROR = openaiError(500, 'The server had an error while processing your request.');

@@ -1,14 +1,14 @@
-// Which declarations answer a query.
+// Finds the tool declarations that answer a `search_api` query.
 import { plural } from '../../core/index.js';
 import { bestMatches } from '../best-matches.js';
 import type { Tool } from '../tool.js';
-import { declarationsOf } from './declarations.js';
+import { declareApi } from './declarations.js';
 
 const MAX_DECLARED_CHARS = 8000;
 const MAX_FOUND = 8;
 const MAX_NAMED = 200;
 
-/** The tools that the query names, or failing that those whose words it shares, best first. */
+/** Returns the tools that the query names and, if it has other words too, the best matches for the query. */
 function matching(tools: readonly Tool[], query: string): Tool[] {
   const words = new Set(query.split(/[^\w-]+/));
   const named = tools.filter(({ name }) => words.has(name));
@@ -21,12 +21,12 @@ export function searchApi(tools: readonly Tool[], query: string): string {
   const declared: Tool[] = [];
   let chars = 0;
   for (const tool of query.trim() ? matching(tools, query) : tools) {
-    chars += declarationsOf([tool]).length;
+    chars += declareApi([tool]).length;
     if (declared.length && chars > MAX_DECLARED_CHARS) break;
     declared.push(tool);
   }
   const others = tools.filter((tool) => !declared.includes(tool)).map(({ name }) => name);
   const unnamed = others.length > MAX_NAMED ? ` and ${plural(others.length - MAX_NAMED, 'other')}` : '';
   const rest = others.length ? `\n// Also in api: ${others.slice(0, MAX_NAMED).join(', ')}${unnamed}` : '';
-  return declarationsOf(declared) + rest;
+  return declareApi(declared) + rest;
 }

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { rowsOf, rowsThatFit } from '../../context/index.js';
+import { rowsThatFit, splitRows } from '../../context/index.js';
 import { LonghaulError } from '../../core/index.js';
 import { builtIn } from '../tool.js';
 
-/** Left free for the line that says how to go on. */
+/** This many characters are reserved for the footer that says how to read more. */
 const FOOTER_CHARS = 100;
 
 export const recall = builtIn({
@@ -22,12 +22,12 @@ export const recall = builtIn({
     if (!original)
       throw new LonghaulError('not_found', `No call ${id} has a result. Take the id from a digest or a cut result.`);
     const { name, input, text, image } = original;
-    // Arguments are shown as they were meant, not as JSON, so that a folded write can be copied from.
+    // String arguments are shown without JSON escapes, so that the model can copy from a folded write.
     const args = Object.entries(input).map(
       ([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}\n`,
     );
     const call = `${text.endsWith('\n') ? '' : '\n'}[call: ${name}]\n${args.join('')}`;
-    const rows = rowsOf(context.forProgram ? text : text + call);
+    const rows = splitRows(context.forProgram ? text : text + call);
 
     const start = Math.max(offset, 1) - 1;
     const wanted = rows.slice(start, limit > 0 ? start + limit : undefined);

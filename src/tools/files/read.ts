@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { byCodeUnit, LonghaulError, plural } from '../../core/index.js';
 import type { Image } from '../../journal/index.js';
 import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../../workspace/index.js';
-import { builtIn, type CallContext, workspaceOf } from '../tool.js';
-import { afterRead, recordOf } from './seen-lines.js';
+import { builtIn, type CallContext, requireWorkspace } from '../tool.js';
+import { afterRead, encodeSeen } from './seen-lines.js';
 import { wholeLines, wholeListing, wholeMatches } from './whole-results.js';
 
 const DEFAULT_LINES = 2000;
@@ -13,9 +13,9 @@ const MAX_LISTED = 200;
 const MAX_COUNTED = 200_000;
 const MAX_MATCHES = 200;
 const SEARCH_MS = 60_000;
-/** Left free for the line that says what was cut. */
+/** This many characters are reserved for the footer that says what was cut. */
 const FOOTER_CHARS = 300;
-/** Five megabytes once in base64, which is the lowest of the providers' limits. */
+/** This is five megabytes in base64, which is the lowest of the providers' limits. */
 const MAX_IMAGE_BYTES = 3_750_000;
 const MAX_IMAGE_SIDE = 8000;
 
@@ -26,8 +26,11 @@ const IMAGE_SIGNATURES = {
   'image/webp': /^52494646.{8}57454250/,
 };
 
-/** An image that a provider refuses would fail every later request, so what is plainly unfit is stopped here. */
-function imageIn({ bytes }: OpenFile, path: string): Image | undefined {
+/**
+ * Returns the file as an image, if it is one. A truncated or oversized image throws, since an image that the provider
+ * refuses would fail every later request.
+ */
+function readImage({ bytes }: OpenFile, path: string): Image | undefined {
   const start = bytes?.toString('hex', 0, 12) ?? '';
   const mediaType = Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start))?.[0];
   if (!bytes || !mediaType) return undefined;
@@ -46,7 +49,10 @@ function imageIn({ bytes }: OpenFile, path: string): Image | undefined {
   return { mediaType, data: bytes.toString('base64') };
 }
 
-/** A command that prints the next part of a line that was cut. `cut` counts bytes, so it is given whole characters. */
+/**
+ * Returns a shell command that prints the next part of a cut line. `cut` counts bytes, so the range is chosen to split
+ * no character.
+ */
 function commandForRest({ from, text, rest, detected, bom }: Excerpt): string {
   const { encoding = 'utf-8' } = detected ?? {};
   const line = encoding === 'utf-8' ? `sed -n ${from}p FILE` : `iconv -f ${encoding} -t utf-8 FILE | sed -n ${from}p`;
@@ -54,10 +60,10 @@ function commandForRest({ from, text, rest, detected, bom }: Excerpt): string {
   return `${line} | cut -b ${shown + 1}-${shown + Buffer.byteLength(rest)}`;
 }
 
-const encodingNoteOf = ({ detected }: Excerpt) =>
+const encodingNote = ({ detected }: Excerpt) =>
   detected?.isGuess ? `[Not UTF-8. Read as ${detected.encoding}, which is a guess, so it may be garbled.]` : '';
 
-function footerOf(excerpt: Excerpt): string {
+function excerptFooter(excerpt: Excerpt): string {
   const { from, to, total, cutLine, text } = excerpt;
   if (total === 0) return '[empty file]';
   if (from > total) return `[The file has only ${plural(total, 'line')}.]`;
@@ -91,20 +97,20 @@ const readFile = builtIn({
         'invalid_arguments',
         'offset, limit and tail cannot be negative. To read the end, use tail.',
       );
-    const { files } = workspaceOf(context);
+    const { files } = requireWorkspace(context);
     const real = files.readable(path);
     const shown = files.shown(real);
     return files.read(real, async (opened) => {
       const { version } = opened;
       // A line that was cut has not been seen.
       const seen = ({ from, to, total, cutLine }: Excerpt) =>
-        recordOf(real, afterRead(context, real, { version, from, to: cutLine ? from - 1 : to, total }));
+        encodeSeen(real, afterRead(context, real, { version, from, to: cutLine ? from - 1 : to, total }));
       if (context.forProgram) {
         const lines = { offset: offset || 1, limit: tail || limit, fromEnd: tail > 0 };
         const excerpt = (await wholeLines(opened, lines, context.signal)) ?? refuseBinary(opened, shown);
         return { text: excerpt.text, file: seen(excerpt) };
       }
-      const image = imageIn(opened, shown);
+      const image = readImage(opened, shown);
       if (image)
         return { text: `${shown} (${image.mediaType})`, image, file: { path: real, version }, did: `viewed ${shown}` };
 
@@ -116,7 +122,7 @@ const readFile = builtIn({
       };
       const excerpt = (await excerptOf(opened, range, context.signal)) ?? refuseBinary(opened, shown);
       const { from, to, text } = excerpt;
-      const footer = [footerOf(excerpt), encodingNoteOf(excerpt)].filter(Boolean).join('\n');
+      const footer = [excerptFooter(excerpt), encodingNote(excerpt)].filter(Boolean).join('\n');
       const whole = from === 1 && to === excerpt.total && !excerpt.cutLine;
       return {
         text: footer ? `${text}${text === '' || text.endsWith('\n') ? '' : '\n'}${footer}` : text,
@@ -135,7 +141,7 @@ const readFile = builtIn({
   },
 });
 
-/** The deepest listing that fits: files down to some depth, and below it folders with their counts. */
+/** Returns the deepest listing that fits: files down to some depth, and below that only folders with file counts. */
 function outline(paths: readonly string[]): string[] {
   const split = paths.map((path) => path.split('/'));
   let best: string[] | undefined;
@@ -151,9 +157,9 @@ function outline(paths: readonly string[]): string[] {
   }
 }
 
-/** A search with a time limit. `footer` gives the lines that say what it left out. */
+/** Starts a search with a time limit. `footer` returns the lines that say what the search left out. */
 function startSearch(path: string, context: CallContext) {
-  const { files } = workspaceOf(context);
+  const { files } = requireWorkspace(context);
   // `footer` holds on to the timeout, which Node 20 would otherwise collect before it fires.
   const timeout = AbortSignal.timeout(SEARCH_MS);
   const notes = new Set<string>();
@@ -198,7 +204,7 @@ const fileStat = builtIn({
   effect: 'read',
   input: z.strictObject({ path: z.string() }),
   async run({ path }, context) {
-    const { files } = workspaceOf(context);
+    const { files } = requireWorkspace(context);
     const stats = await files.stat(files.readable(path));
     const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : 'special file';
     const [size, mode, modified] = [stats.size, (stats.mode & 0o7777).toString(8), stats.mtime.toISOString()];

@@ -1,7 +1,8 @@
-// Which lines of a file an agent has not been shown. The journal keeps them after the file's version, in one string.
+// Tracks which lines of a file an agent has not seen. The journal stores the file's version and the unseen ranges as
+// one string.
 import { parseCallId } from '../../context/index.js';
 import type { Workspace } from '../../workspace/index.js';
-import { type CallContext, workspaceOf } from '../tool.js';
+import { type CallContext, requireWorkspace } from '../tool.js';
 
 type Range = [from: number, to: number];
 
@@ -10,13 +11,13 @@ export interface Seen {
   unseen: Range[];
 }
 
-export function seenOf(context: CallContext, realPath: string): Seen | undefined {
+export function seenLines(context: CallContext, realPath: string): Seen | undefined {
   const [version, ...ranges] = context.knownVersion(realPath)?.split(' ') ?? [];
   return version ? { version, unseen: ranges.map((range) => range.split('-').map(Number) as Range) } : undefined;
 }
 
-/** What a tool returns as its `file`. */
-export const recordOf = (path: string, { version, unseen }: Seen): { path: string; version: string } => ({
+/** Encodes what has been seen as the `file` field of a tool's output. */
+export const encodeSeen = (path: string, { version, unseen }: Seen): { path: string; version: string } => ({
   path,
   version: [version, ...unseen.map((range) => range.join('-'))].join(' '),
 });
@@ -31,7 +32,9 @@ const without = (ranges: Range[], first: number, last: number): Range[] =>
     ])
     .filter(([from, to]) => from <= to);
 
-/** The reads of one reply run side by side and start from the same journal, so each leaves its result here. */
+/**
+ * The reads of one reply run in parallel and cannot see each other's results in the journal, so they share them here.
+ */
 const latestReads = new WeakMap<Workspace, Map<string, Seen & { reply: string }>>();
 
 /** Adds the lines that a read showed to those that were seen of the same version. */
@@ -40,12 +43,12 @@ export function afterRead(
   realPath: string,
   { version, from, to, total }: { version: string; from: number; to: number; total: number },
 ): Seen {
-  const workspace = workspaceOf(context);
+  const workspace = requireWorkspace(context);
   const reads = latestReads.get(workspace) ?? new Map<string, Seen & { reply: string }>();
   const [call = ''] = context.id.split('/'); // a program's calls are numbered beneath its own
   const reply = `${context.conversation} ${context.forProgram ? call : parseCallId(call)?.seq}`;
   const other = reads.get(realPath);
-  const [before] = [seenOf(context, realPath), other?.reply === reply ? other : undefined]
+  const [before] = [seenLines(context, realPath), other?.reply === reply ? other : undefined]
     .filter((seen): seen is Seen => seen?.version === version)
     .sort((a, b) => countUnseen(a) - countUnseen(b));
   const seen = { version, unseen: without(before?.unseen ?? [[1, total]], from, to) };
@@ -53,6 +56,6 @@ export function afterRead(
   return seen;
 }
 
-/** Moves the lines below an edit at `line` that made the file longer by `growth` lines. */
+/** Returns the unseen ranges, shifted for an edit at `line` that made the file longer by `growth` lines. */
 export const afterEdit = ({ unseen }: Seen, line: number, growth: number): Range[] =>
   unseen.map((range) => range.map((at) => (at > line ? Math.max(line, at + growth) : at)) as Range);

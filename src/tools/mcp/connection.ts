@@ -1,13 +1,13 @@
-// A server as its tools see it: connected when first needed, and again after it has died.
+// The connection to one server. It opens when it is first needed, and opens again after the server has died.
 import { setMaxListeners } from 'node:events';
 import { keysIn, LonghaulError, messageOf, scrub, untilAborted } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
-import { catalogueOf } from './catalogue.js';
+import { buildCatalogue } from './catalogue.js';
 import { secretsOfServers } from './secrets.js';
 import type { McpHost, Session } from './session.js';
 import { type McpServer, resolved } from './settings.js';
 
-/** Long enough for `npx` to install a server. */
+/** This is long enough for `npx` to install a server. */
 const START_MS = 60_000;
 const SILENCE_MS = 300_000;
 const MAX_PAGES = 1000;
@@ -29,7 +29,7 @@ export class Connection {
     setMaxListeners(0, this.#closed.signal);
   }
 
-  async list(): Promise<ReturnType<typeof catalogueOf>> {
+  async list(): Promise<ReturnType<typeof buildCatalogue>> {
     const { signal } = this.#closed;
     const { hasTools, instructions } = await this.#open(signal);
     const tools: unknown[] = [];
@@ -41,13 +41,13 @@ export class Connection {
       tools.push(...[answer.result.tools ?? []].flat());
       cursor = answer.result.nextCursor;
     }
-    return this.#cleaned(catalogueOf(tools, instructions));
+    return this.#redact(buildCatalogue(tools, instructions));
   }
 
   async call(name: string, input: JsonObject, signal: AbortSignal): Promise<Record<string, unknown>> {
     const params = { name, arguments: input };
     const answer = await this.#request({ method: 'tools/call', params }, this.server.timeout ?? SILENCE_MS, signal);
-    if (answer.type === 'result') return this.#cleaned(answer.result);
+    if (answer.type === 'result') return this.#redact(answer.result);
     if (answer.type !== 'lost') throw new LonghaulError('mcp_error', `The MCP server ${this.name}: ${answer.why}`);
     throw new LonghaulError(
       'outcome_unknown',
@@ -96,8 +96,8 @@ export class Connection {
     return new LonghaulError('mcp_unavailable', `The MCP server ${this.name} is not available. ${why}`);
   }
 
-  /** A server may echo its secrets, and what it says is stored. */
-  #cleaned<T>(value: T): T {
+  /** Redacts secrets from a server's answer, since the server may echo them and the answer is stored. */
+  #redact<T>(value: T): T {
     const clean = (_: string, item: unknown) => (typeof item === 'string' ? scrub(item, this.#secrets) : item);
     return JSON.parse(JSON.stringify(value), clean) as T;
   }

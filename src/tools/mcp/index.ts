@@ -8,7 +8,7 @@ export { isMcpToolName } from './names.js';
 export { secretsOfServers } from './secrets.js';
 export { type McpServer, mcpServersSchema, sharedServersSchema } from './settings.js';
 
-/** A runtime's connections, which outlive its turns. Nothing is loaded until a profile names a server. */
+/** Holds a runtime's MCP connections, which outlive its turns. Nothing is loaded until a profile names a server. */
 export class McpServers {
   #pool: Promise<Pool> | undefined;
 
@@ -18,7 +18,7 @@ export class McpServers {
     const enabled = Object.entries(servers).filter(([, { disabled }]) => !disabled);
     if (enabled.length === 0) return { tools: [], sections: turn.memo && { MCP: '' } };
     this.#pool ??= import('./pool.js').then(({ Pool }) => new Pool(this.host));
-    return (await this.#pool).toolsOf(enabled, turn);
+    return (await this.#pool).loadTools(enabled, turn);
   }
 
   async close(): Promise<void> {
