@@ -1,4 +1,4 @@
-// `longhaul/analysis`. Whatever is exported here is kept for ever.
+// The entry point `longhaul/analysis`. Whatever is exported here must be supported for ever.
 export { type DataProfile, describeData as describe } from './data/index.js';
 export {
   type AnalysisEvent,

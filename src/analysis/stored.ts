@@ -1,4 +1,4 @@
-// The JSON files of an analysis's folder, which may have come from anyone.
+// Reads and writes the JSON files of an analysis's folder, which may have come from anyone.
 import { lstat, mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { z } from 'zod';
@@ -8,7 +8,7 @@ import { cleanText, writeAtomically } from '../workspace/index.js';
 export const FORMAT = 1;
 const MAX_BYTES = 256 * 1024 * 1024;
 
-/** Undefined if it has not been written. */
+/** Returns undefined if the file does not exist. */
 export async function readStored<T>(dir: string, name: string, schema: z.ZodType<T>): Promise<T | undefined> {
   const path = join(dir, name);
   const stats = await lstat(path).catch((error: unknown) =>

@@ -1,4 +1,4 @@
-// Single cells and first rows, through the readers that the profile uses.
+// Reads single cells and the first rows of a table, with the same readers that the data profile uses.
 import { counted, LonghaulError, nearest } from '../../core/index.js';
 import { openFile, whyUnreadable } from './open.js';
 import { cellOf, type Row, type Table, unreadable } from './table.js';
@@ -6,21 +6,21 @@ import { isMissing, type Notation, PLAIN, spellingOf } from './values.js';
 import { listed, quoted } from './wording.js';
 
 export interface CellAddress {
-  /** A number is a data row, from 1. A string is the value of `keyColumn` in exactly one row. */
+  /** A number counts data rows from 1. A string must be the value of `keyColumn` in exactly one row. */
   row?: number | string;
-  /** A column's name. In a JSON object, a key or a dotted path, which needs no `row`. */
+  /** The column's name. For a JSON object it is a key or a dotted path, and no `row` is needed. */
   column: string;
-  /** By default, the first column in which exactly one row has that value. */
+  /** The column in which to look for `row`. The default is the first column that has the value exactly once. */
   keyColumn?: string;
   sheet?: string;
 }
 
 export interface Cell {
-  /** As the file spells it. */
+  /** The cell's text, as the file spells it. */
   text: string;
-  /** A number where the cell is a finite one, and null where it is missing. */
+  /** This is a number if the cell holds a finite number, null if the value is missing, and otherwise the text. */
   value: number | string | null;
-  /** The data row, from 1. */
+  /** The number of the data row, counted from 1. */
   row: number;
 }
 
@@ -56,7 +56,7 @@ function indexOf({ columns, unnamed }: Table, name: string): number {
   throw noSuchCell(`There is no column ${quoted(name)}.${hint}`);
 }
 
-/** With no `wanted`, the table's only row. */
+/** When no row number is given, the table must have exactly one row. */
 async function rowNumbered(table: Table, wanted: number | undefined): Promise<Hit> {
   let [count, only] = [0, undefined as Row | undefined];
   for await (const batch of table.batches()) {
@@ -116,7 +116,7 @@ export async function readCell(path: string, { row, column, keyColumn, sheet }: 
   }
 }
 
-/** Of a workbook, its first sheet. Undefined for a file that is not a readable table. */
+/** Reads the first sheet if the file is a workbook. Returns undefined if the file is not a readable table. */
 export async function readFirstRows(
   path: string,
   limit: number,

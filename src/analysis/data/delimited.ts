@@ -1,4 +1,4 @@
-// CSV, TSV and their kin: finding the delimiter, and splitting rows as a stream.
+// Reads CSV, TSV and similar files: detects the delimiter, and splits the rows as a stream.
 import { parse } from 'csv-parse/sync';
 import { codeOf, whole } from '../../core/index.js';
 import { tableOfGrid } from './grid.js';
@@ -6,17 +6,19 @@ import { isComment } from './header.js';
 import { MAX_ROW_CHARS, type Source, wholeLinesOf } from './source.js';
 import { MB, type Table, unreadable } from './table.js';
 
-/** In a tie the earlier wins, since the later ones are the likelier inside a value. */
+/** The earlier delimiter wins a tie, because the later ones are more likely to occur inside a value. */
 const DELIMITERS = ['\t', ';', ',', '|'];
 const SNIFF_LINES = 100;
 
 interface Split {
   rows: string[][];
-  /** What is left of the lines, if they end inside quotes. */
+  /** The text that is left over when the lines end inside quotes. */
   rest: string;
 }
 
-/** Several times faster than parsing. Undefined if any quote does more than wrap a plain value. */
+/**
+ * This is several times faster than the CSV parser. It returns undefined if a quote does more than wrap a plain value.
+ */
 function splitPlainly(text: string, delimiter: string): Split | undefined {
   const rows = text.split('\n').map((line) => line.split(delimiter));
   rows.pop();
@@ -54,13 +56,13 @@ function parseQuoted(text: string, delimiter: string): Split {
   }
 }
 
-/** `text` is whole lines. */
+/** `text` must consist of whole lines. */
 function split(text: string, delimiter: string): Split {
   const { rows, rest } = splitPlainly(text, delimiter) ?? parseQuoted(text, delimiter);
   return { rows: delimiter === ' ' ? rows.map((row) => row.filter(Boolean)) : rows, rest };
 }
 
-/** A comment at the top is free text, in which a quote need not close. */
+/** Comment lines at the top of a file are free text, so an unclosed quote in them must not open a field. */
 const withoutStrayQuotes = (text: string) =>
   text.replace(/#.*\n/gy, (line) => (line.split('"').length % 2 ? line : line.replaceAll('"', '')));
 
@@ -68,7 +70,7 @@ async function* rowsOf(source: Source, delimiter: string): AsyncGenerator<string
   let [pending, tried, count] = ['', 0, 0];
   for await (const lines of wholeLinesOf(source)) {
     pending += count || pending ? lines : withoutStrayQuotes(lines);
-    // Waiting for an open quote's text to double keeps the work linear.
+    // While a quote is open, parse again only after the text has doubled. That keeps the total work linear.
     if (pending.length < 2 * tried) continue;
     const { rows, rest } = split(pending, delimiter);
     [pending, tried, count] = [rest, rest.length, count + rows.length];
@@ -99,7 +101,7 @@ function fitOf(lines: string[], delimiter: string) {
   const counts = new Map<number, number>();
   for (const { length } of rows) if (length > 1) counts.set(length, (counts.get(length) ?? 0) + 1);
   const total = Math.max(rows.length, 1);
-  // R's header is one name short, and none the worse for it.
+  // R writes a header that is one name short, which must not count against the delimiter.
   const [first = 0, second] = rows.map(({ length }) => length);
   const [width, most] = [...counts].sort((a, b) => b[1] - a[1])[0] ?? [0, 0];
   const even = (most + Number(first > 1 && first + 1 === width && second === width)) / total;
@@ -108,13 +110,18 @@ function fitOf(lines: string[], delimiter: string) {
   return { delimiter, rows, even, present, isPlausible: first > 1 || present >= 0.5 || endsEvenly };
 }
 
-/** `weight` over `3,5` and `4,25` is one column, though it splits as R's row names would. */
+/**
+ * The lines `weight`, `3,5` and `4,25` are one column of decimals, though they split like a file with R's row names.
+ */
 const isOneColumnOfDecimals = ([first = '', ...rest]: string[]) =>
   !first.includes(',') &&
   rest.every((line) => /^(?:-?[\d.]+(?:,\d+)?|NA)$/.test(line.trim())) &&
   !rest.every((line, index) => line.startsWith(`${index + 1},`));
 
-/** Null for one column, and undefined for text that is no table. `isNamedTable` says that the extension promises one. */
+/**
+ * Returns null for a single column, and undefined for text that is not a table. `isNamedTable` is true when the file's
+ * extension says that it is a table.
+ */
 function delimiterOf(lines: string[], isNamedTable: boolean): string | null | undefined {
   const [best] = DELIMITERS.map((delimiter) => fitOf(lines, delimiter))
     .filter(({ even, isPlausible }) => (isNamedTable ? isPlausible : even >= 0.65))
@@ -129,7 +136,7 @@ function delimiterOf(lines: string[], isNamedTable: boolean): string | null | un
   return isNamedTable || (lines.length > 1 && lines.every((line) => !/\S\s+\S/.test(line))) ? null : undefined;
 }
 
-/** `named` is the format that the extension promises. Undefined if none does, and the text is no table. */
+/** `named` is the format that the file's extension implies. Without it, text that is not a table gives undefined. */
 export async function readDelimited(source: Source, named: 'csv' | 'tsv' | undefined): Promise<Table | undefined> {
   const { lines, declared } = await firstLines(source);
   const found = declared ?? delimiterOf(lines, named !== undefined);

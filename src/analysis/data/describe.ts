@@ -11,7 +11,7 @@ import { isGeneAsDay } from './values.js';
 import { type Found, filesBeneath } from './walk.js';
 import { listed, quoted } from './wording.js';
 
-/** Distinct values held at once: for the first column, and shared among the others. */
+/** The most distinct values to hold in memory. The first column gets this many, and the others share as many again. */
 const MAX_VALUES = 100_000;
 const MAX_WARNINGS = 20;
 
@@ -49,7 +49,7 @@ async function tallyUp(table: Table): Promise<{ tallies: Tally[]; rows: number; 
   return { tallies, rows, last };
 }
 
-/** What is odd about the table as a whole. */
+/** Returns the warnings that concern the whole table rather than one column. */
 function tableWarnings({ columns, rows }: FileProfile, ids: Tally['values'], last: Row | undefined): string[] {
   const warnings: string[] = [];
   if (!rows) warnings.push('It has no data rows.');
@@ -70,7 +70,7 @@ async function profileTable(table: Table, { path, bytes }: Found): Promise<{ fil
   const { tallies, rows, last } = await tallyUp(table);
   const kept = tallies
     .map((tally, index) => ({ tally, column: tally.profile(table.columns[index] ?? '', rows, table.types?.[index]) }))
-    // A stray delimiter at the end of each row makes no column.
+    // A stray delimiter at the end of each row does not count as a column.
     .filter(({ column }, index) => !(table.unnamed?.has(index) && column.missing === rows));
   const { format, sheet, layout } = table;
   const file: FileProfile = {
@@ -126,7 +126,10 @@ async function profileFile(real: string, found: Found, signal: AbortSignal | und
   }
 }
 
-/** Paths in the result are relative to the folder, or to the file's. A file that cannot be read gets a warning. */
+/**
+ * Profiles a data file, or every file in a folder. Paths in the result are relative to that folder, or to the folder
+ * that holds the file. A file that cannot be read gets a warning.
+ */
 export async function describeData(path: string, { signal, exclude }: DescribeOptions = {}): Promise<DataProfile> {
   const refuse = (error: unknown): never => {
     if (error instanceof LonghaulError) throw error;

@@ -1,11 +1,14 @@
-// The formats that are named but not read, with what opens each. Pure.
+// Recognizes the file formats that Longhaul does not read, and says which software opens each. No I/O.
 
 export interface Named {
   format: string;
   openWith?: string;
 }
 
-/** Format, extensions, what opens it, and how its first bytes look where that settles it. */
+/**
+ * Each row has a format, its extensions, the software that opens it, and a pattern for its first bytes if they identify
+ * it.
+ */
 const FORMATS: [string, string, string?, RegExp?][] = [
   ['h5ad', 'h5ad', 'anndata or scanpy (Python); zellkonverter (R)'],
   ['loom', 'loom', 'loompy or scanpy (Python)'],
@@ -39,7 +42,7 @@ const FORMATS: [string, string, string?, RegExp?][] = [
   ['text', 'md rst html htm xml yaml yml toml log py r rmd qmd ipynb sh js'],
 ];
 
-/** The last extension in lower case, not counting gzip's. */
+/** Returns the last extension in lower case, ignoring a gzip extension. */
 export const extensionOf = (path: string): string =>
   /\.([^./\\]+)$/.exec(path.toLowerCase().replace(/\.(?:gz|bgz|gzip)$/, ''))?.[1] ?? '';
 

@@ -1,4 +1,4 @@
-// From the rows of a sheet or a text file, as they stand, to a table.
+// Turns the raw rows of a sheet or a text file into a table.
 import { counted, whole } from '../../core/index.js';
 import { findHeader, type Header, isComment, isCommentAmongData } from './header.js';
 import type { Layout } from './profile.js';
@@ -6,7 +6,9 @@ import { MAX_COLUMNS, type Row, type Table, tooWide } from './table.js';
 import { notationOf, PLAIN } from './values.js';
 import { listed } from './wording.js';
 
-/** Starts from the first row at each call. Empty rows are among them, so that a row's index is its line's. */
+/**
+ * Each call starts again from the first row. Empty rows are included, so a row's index matches its line in the file.
+ */
 export type Grid = () => AsyncIterable<string[][]> | Iterable<string[][]>;
 
 const SAMPLE_ROWS = 500;
@@ -51,11 +53,11 @@ function namesOf({ names, width }: Header, warnings: string[]): Pick<Table, 'col
   return { columns, unnamed };
 }
 
-/** Files that were joined end to end bring their headers with them. One column of names could be a coincidence. */
+/** Files that were concatenated repeat their header among the data. With a single column, a match could be chance. */
 const repeats = (row: string[], names: string[] | undefined) =>
   names !== undefined && names.length > 1 && names.every((name, index) => row[index]?.trim() === name);
 
-/** The line under the header in Markdown, and in what a database's shell prints. */
+/** Matches the line of dashes under the header in Markdown, and in the output of a database's shell. */
 const isRule = (row: string[]) => /^[-+:\s]+$/.test(row.join('')) && row.some((cell) => cell.includes('---'));
 
 async function* dataRows(grid: Grid, header: Header, { layout, warnings }: Table): AsyncGenerator<Row[]> {
@@ -96,7 +98,7 @@ async function* dataRows(grid: Grid, header: Header, { layout, warnings }: Table
   tell(ragged.long, 'more', 'The extra cells are left out; a delimiter inside a value needs quotes.');
 }
 
-/** `layout` is added to. */
+/** Adds what it finds about the header to `layout`. */
 export async function tableOfGrid(grid: Grid, format: string, layout: Layout): Promise<Table> {
   const sample = await sampleOf(grid);
   const header = findHeader(sample);

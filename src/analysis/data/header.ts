@@ -2,9 +2,9 @@
 import { daysOf, isMissing, type Notation, spellingOf } from './values.js';
 
 export interface Header {
-  /** Unset where the first row is already data. */
+  /** This is unset when the file has no header and its first row is data. */
   names?: string[];
-  /** The rows above the header, and the index of the first row that may be data. */
+  /** `skip` counts the rows above the header. `start` is the index of the first row that may be data. */
   skip: number;
   start: number;
   width: number;
@@ -33,15 +33,15 @@ const extentOf = (cells: string[]) => cells.findLastIndex(Boolean) + 1;
 export const isComment = (firstCell: string): boolean => COMMENT.test(firstCell);
 
 /**
- * Among data, a row of full width that starts with # is data too: a colour, a spreadsheet's error, "# of reads". So is
- * a row of any width that is numbered, as in #12.
+ * Among the data, a full-width row that starts with # is not a comment: it may hold a colour, a spreadsheet's error or
+ * "# of reads". A numbered row such as #12 is data at any width.
  */
 export const isCommentAmongData = (cells: string[], width: number): boolean =>
   isComment(cells[0] ?? '') &&
   !/^#\d+$/.test(cells[0] ?? '') &&
   (cells.length !== width || (/^(?:# |```)/.test(cells[0] ?? '') && !cells.some(isTyped)));
 
-/** What the later rows, which are surely data, say that data looks like. */
+/** Describes the later rows of the sample, which are surely data, so that earlier rows can be compared with them. */
 class Body {
   readonly lines: Line[];
   readonly filled: number;
@@ -49,7 +49,7 @@ class Body {
   readonly typed: number[];
 
   constructor(lines: Line[]) {
-    // Under a long title, a short table starts past the middle.
+    // The sample is the second half of the lines. Title lines are not counted, or they could fill it for a short table.
     const firstWide = lines.findIndex(({ filled }) => filled > 1);
     const isTitled =
       firstWide > 0 && lines.slice(firstWide).every(({ filled }) => filled > 1) && lines.length - firstWide > 1;
@@ -62,7 +62,7 @@ class Body {
     });
   }
 
-  /** Whether a word of the line comes again further down its column, or does but for its digits. */
+  /** Says whether a text cell of the line occurs again further down its column, ignoring differences in digits. */
   recurs(line: Line): boolean {
     return line.cells.slice(0, MAX_JUDGED_COLUMNS).some((cell, column) => {
       if (!cell || this.typed.includes(column)) return false;
@@ -80,7 +80,10 @@ class Body {
 
 const namesIds = ({ cells }: Line) => cells.some((cell) => NAME_OF_IDS.test(cell));
 
-/** A title, export details, or group names over the real names. `follows` says that the line above was one. */
+/**
+ * Says whether the line is a title, export details, or group names above the real header. `follows` is true when the
+ * line above was such a line too.
+ */
 function isPreamble(line: Line, next: Line, body: Body, follows: boolean): boolean {
   const lacksOnlyCorner = !line.cells[0] && line.filled === extentOf(next.cells) - 1;
   if (lacksOnlyCorner) return false;
@@ -94,7 +97,7 @@ function isPreamble(line: Line, next: Line, body: Body, follows: boolean): boole
   return isSetOff && next.filled === line.filled && namesIds(next) && !namesIds(line);
 }
 
-/** Where the table starts, if a block of details and an empty row come first. */
+/** Returns the index at which the table starts when a block of details and an empty row come first, and otherwise 0. */
 function afterDetails(lines: Line[], body: Body): number {
   const at = lines.findIndex((line, i) => i > 0 && line.index > (lines[i - 1]?.index ?? 0) + 1);
   const [above, line] = [lines.slice(0, at), lines[at]];
@@ -104,7 +107,7 @@ function afterDetails(lines: Line[], body: Body): number {
   return isFollowed && 2 * above.filter((one) => body.resembles(one)).length < above.length ? at : 0;
 }
 
-/** Years, doses and time points are names too, so numbers alone do not make the first row data. */
+/** Years, doses and time points can be column names, so numbers alone do not make the first row data. */
 function isData(line: Line, body: Body): boolean {
   const { cells } = line;
   if (!cells[0] || !body.lines.some(({ index }) => index > line.index)) return false;
@@ -118,7 +121,7 @@ function isData(line: Line, body: Body): boolean {
   return !typed.every((cell, i) => /^\d+$/.test(cell) && (i === 0 || Number(cell) > Number(typed[i - 1])));
 }
 
-/** `rows` are trimmed. Undefined if they hold nothing but comments. */
+/** The cells of `rows` must be trimmed. Returns undefined if the rows hold nothing but comments. */
 export function findHeader(rows: readonly string[][]): Header | undefined {
   const all = rows
     .map((cells, index) => ({ index, cells, filled: cells.filter(Boolean).length }))

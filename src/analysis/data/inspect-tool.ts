@@ -26,7 +26,7 @@ function linesOf(profile: DataProfile, path: string | undefined, column = ''): s
   return [...head, ...(path ? filesAt(profile, path) : profile.files).flatMap(entry)];
 }
 
-/** `source` is an analysis's folder, whose profile is read at each call, or a function that gives the profile. */
+/** `source` is an analysis's folder, whose profile is read at each call, or a function that returns the profile. */
 export const inspectDataProfileTool = (source: string | (() => DataProfile)): Tool =>
   builtIn({
     name: 'inspect_data_profile',

@@ -1,4 +1,4 @@
-// JSON and JSON Lines, in the shapes that pandas, R and web services give to tables.
+// Reads JSON and JSON Lines, in the shapes that pandas, R and web services give to tables.
 import { type ParseError, parse as parseLeniently } from 'jsonc-parser';
 import { getManyValues, isMany, none } from 'stream-chain/defs.js';
 import { Assembler } from 'stream-json/core/assembler.js';
@@ -17,13 +17,15 @@ interface Items {
   warning?: string;
 }
 
-/** A longer array is streamed, and must then be strict JSON. */
+/** An array longer than this is streamed, and must then be strict JSON. */
 const MAX_WHOLE_ARRAY_CHARS = 8 * MB;
 const MAX_OBJECT_CHARS = 64 * MB;
 const MAX_KEYS = 50_000;
 const MAX_DEPTH = 8;
 
-/** Python writes NaN and Infinity, and people leave comments and trailing commas. */
+/**
+ * Accepts more than strict JSON, because Python writes NaN and Infinity, and people leave comments and trailing commas.
+ */
 function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -107,20 +109,20 @@ async function* streamedItems(source: Source): AsyncGenerator<unknown[]> {
   yield take(none);
 }
 
-/** None for a missing value. A number may have been written as text, as Infinity always is. */
+/** A missing value has no kind. Numeric text counts as a number, because Infinity, for one, always arrives as text. */
 function kindsOf(value: unknown): string[] {
   if (typeof value !== 'string') return value === null ? [] : [typeof value];
   return isMissing(value) ? [] : [Number.isNaN(Number(value)) ? 'string' : 'number'];
 }
 
-/** Whether each list holds values of one kind, as a column does. */
+/** Says whether each list holds values of one kind, as a column does. */
 const areUniform = (lists: unknown[][]): boolean => lists.every((list) => new Set(list.flatMap(kindsOf)).size <= 1);
 
-/** Objects with the same keys, in an object. pandas writes both the rows and the columns of a table so. */
+/** Reads an object whose values all have the same keys. pandas uses this shape for both rows and columns. */
 function itemsOfNested(nested: [string, object][], keys: string[]): Items {
   const across = keys.map((key) => nested.map(([, inner]): unknown => Reflect.get(inner, key)));
   const turned = () => across.map((values) => Object.fromEntries(nested.map(([name], at) => [name, values[at]])));
-  // Lists, and objects keyed by row number, are columns.
+  // Inner values that are lists, or objects keyed by row number, are columns.
   if (keys.every((key) => /^\d+$/.test(key))) return { items: turned() };
   if (nested.length === 1) return { items: [Object.fromEntries(nested)] };
   const [fitsColumns, fitsRows] = [areUniform(nested.map(([, inner]) => Object.values(inner))), areUniform(across)];
@@ -133,13 +135,13 @@ function itemsOfNested(nested: [string, object][], keys: string[]): Items {
   };
 }
 
-/** The rows that an object holds, and the key that they are under. Any other object is one row. */
+/** Finds the rows that an object holds, and the key that they are under. An object that holds no table is one row. */
 function itemsIn(object: Record<string, unknown>): Items {
   const entries = Object.entries(object);
   if (!entries.length) return { items: [] };
   const { columns, data, index } = object;
   if (Array.isArray(columns) && Array.isArray(data) && data.every(Array.isArray)) {
-    // An index that only counts the rows says nothing.
+    // An index that only numbers the rows is dropped.
     const names = Array.isArray(index) && index.some((name, at) => name !== at) ? index : undefined;
     const items = data.map((row, at) => ({
       ...(names && { row_names: names[at] }),

@@ -1,4 +1,4 @@
-// Chooses a file's reader. Each is loaded when a file first needs it.
+// Chooses the reader for a file. Each reader is loaded when a file first needs it.
 import { stat } from 'node:fs/promises';
 import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
 import { extensionOf, type Named, namedFormat } from './formats.js';
@@ -21,17 +21,19 @@ const TABLE_FORMATS = new Map(
 
 type Promised = ReturnType<typeof TABLE_FORMATS.get>;
 
-/** What lies under a table's name when the table itself never arrived. */
+/** These are the contents that a file often has when its data was never downloaded, each with advice. */
 const STAND_INS = [
   [/^version https:\/\/git-lfs\./, 'It is a Git LFS pointer, not the data. Run: git lfs pull'],
   [/^\s*<(?:!doctype html|html)\b/i, 'It is a web page, as a failed download leaves. Download it again.'],
 ] as const;
 
-/** The format that a file's name promises. */
+/** Returns the format that a file's extension implies. */
 export const formatByName = (path: string): string =>
   TABLE_FORMATS.get(extensionOf(path)) ?? namedFormat(extensionOf(path), Buffer.alloc(0))?.format ?? 'unknown';
 
-/** The file's tables, or its format if it is not read here. Content counts for more than the extension. */
+/**
+ * Returns the file's tables, or just its format if Longhaul cannot read it. The content outranks a table's extension.
+ */
 export async function openFile(path: string, signal?: AbortSignal): Promise<Table[] | Named> {
   // Opening a pipe would wait for ever.
   if (!(await stat(path)).isFile()) throw unreadable('It is not a regular file.');
@@ -47,7 +49,7 @@ export async function openFile(path: string, signal?: AbortSignal): Promise<Tabl
     if (!promised && extension !== 'xls') return { format: 'archive' };
     return (await import('./xlsx.js')).readWorkbook(source);
   }
-  // PAR1 is also a gene.
+  // Parquet starts with PAR1, but so does a text file that starts with the gene of that name.
   if (start === 'PAR1' && (promised === 'parquet' || !isText(source)))
     return [await (await import('./parquet.js')).readParquet(source)];
   const standIn = promised && STAND_INS.find(([mark]) => mark.test(source.head.toString()));
@@ -60,7 +62,7 @@ export async function openFile(path: string, signal?: AbortSignal): Promise<Tabl
   return table ? [{ ...table, textWarnings: source.warnings }] : { format: 'text' };
 }
 
-/** Undefined for a text that is no table. */
+/** Returns undefined for text that is not a table. */
 async function readText(source: Source, promised: Exclude<Promised, 'parquet'>): Promise<Table | undefined> {
   const start = await textUpTo(source, 0);
   const isArray = /^\s*\[\s*\{/.test(start);
@@ -81,7 +83,7 @@ const CAUSES = new Map([
   ['Z_DATA_ERROR', 'The gzip stream is damaged. Copy or download it again.'],
 ]);
 
-/** Why a file could not be read, with no path in it. */
+/** Explains why a file could not be read, without naming its path. */
 export function whyUnreadable(error: unknown): string {
   if (error instanceof LonghaulError) return error.message;
   if (error instanceof RangeError && /call stack|maxDepth/.test(error.message)) return 'It is nested too deeply.';

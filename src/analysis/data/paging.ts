@@ -1,10 +1,10 @@
 import { linesThatFit } from './render.js';
 
 const PAGE_CHARS = 8000;
-/** Left free for the line that says how to go on. */
+/** This much of a page is reserved for the line that says how to get the next page. */
 const FOOTER_CHARS = 100;
 
-/** The lines from `offset`, counted from 1, that fit in a tool's result. Empty if there are none at all. */
+/** Returns the lines from `offset` (counted from 1) that fit in a tool's result, or '' if there are no lines. */
 export function pageOf(lines: readonly string[], offset: number | undefined, maxChars: number): string {
   const start = (offset ?? 1) - 1;
   if (start >= lines.length) return lines.length ? `[There are only ${lines.length} lines.]` : '';

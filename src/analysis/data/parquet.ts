@@ -1,4 +1,4 @@
-// Parquet, one row group at a time.
+// Reads Parquet, one row group at a time.
 import { type AsyncBuffer, asyncBufferFromFile, parquetScan, parquetSchema, type SchemaElement } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import type { ColumnProfile } from './profile.js';
@@ -43,7 +43,7 @@ export async function readParquet(source: Source): Promise<Table> {
     warnings: [],
     async *runs() {
       for (const range of scan.ranges) {
-        // A scan keeps every column that it has read, so each one is given only a few.
+        // A scan keeps every column that it has read in memory, so each scan is given only a few columns.
         const share = Math.ceil(SCAN_CELLS / (range.rowEnd - range.rowStart));
         let part = scan;
         for (const [column, name] of columns.entries()) {

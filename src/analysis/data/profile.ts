@@ -1,4 +1,4 @@
-// The data profile: its shape, and its place in an analysis's folder.
+// The schema of the data profile, and its storage in an analysis's folder.
 import { z } from 'zod';
 import { readStored, store } from '../stored.js';
 
@@ -12,50 +12,50 @@ const columnSchema = z.object({
   min: z.union([z.number(), z.string()]).optional(),
   max: z.union([z.number(), z.string()]).optional(),
   mean: z.number().optional(),
-  /** Unset where there were too many to count. */
+  /** The number of distinct values. It is unset when there were too many to count. */
   distinct: z.int().optional(),
-  /** Every value with its count, for a column that has few. */
+  /** For a column with few distinct values, this lists each value with its count. */
   levels: z.array(z.object({ value: z.string(), count: z.int() })).optional(),
   examples: z.array(z.string()).optional(),
 });
 
-/** How the file differs from a plain one. A script must read it accordingly. */
+/** A layout says how a file differs from a plain table. A script must read the file accordingly. */
 const layoutSchema = z.object({
   gzip: z.boolean().optional(),
   encoding: z.string().optional(),
   delimiter: z.string().optional(),
   decimal: z.string().optional(),
   thousands: z.string().optional(),
-  /** Lines above the header. */
+  /** The number of lines above the header. */
   skip: z.int().optional(),
   header: z.boolean().optional(),
-  /** The header has no name for the first column, as R writes it. */
+  /** True when the header has no name for the first column, as R writes it. */
   rowNames: z.boolean().optional(),
-  /** The key of a JSON object under which the rows are. */
+  /** The key under which a JSON object holds the rows. */
   records: z.string().optional(),
 });
 
 const fileSchema = z.object({
-  /** Relative to what was described, with forward slashes. */
+  /** The path is relative to the folder that was described, and has forward slashes. */
   path: z.string(),
-  /** A workbook has an entry for each sheet that holds anything. */
+  /** A workbook has one entry for each sheet that is not empty. */
   sheet: z.string().optional(),
   format: z.string(),
   bytes: z.int(),
-  /** Null for a file that was not read as a table. */
+  /** This is null for a file that was not read as a table. */
   rows: z.int().nullable(),
   columns: z.array(columnSchema),
   warnings: z.array(z.string()),
-  /** Worth knowing, but no fault. */
+  /** Notes are facts worth knowing that are not problems. */
   notes: z.array(z.string()).optional(),
   layout: layoutSchema.optional(),
-  /** For a format that is only named: what opens it. */
+  /** The software that opens the file, when Longhaul recognizes its format but does not read it. */
   openWith: z.string().optional(),
 });
 
 const sentence = (max: number) => z.string().trim().min(1).max(max);
 
-/** What the profiler agent adds. The descriptions are what the model reads. */
+/** The assessment is what the profiler agent adds to a profile. The model reads the fields' descriptions. */
 export const assessmentSchema = z.object({
   domain: sentence(200).describe('The field and kind of data, such as "bulk RNA-seq gene counts"'),
   organism: sentence(200).nullish().describe('Scientific name; null if there is none or the data does not show it'),
@@ -80,7 +80,7 @@ export type FileProfile = z.infer<typeof fileSchema>;
 export type Assessment = z.infer<typeof assessmentSchema>;
 export type DataProfile = z.infer<typeof profileSchema>;
 
-/** `dir` is the analysis's folder. Undefined if it has no profile yet. */
+/** `dir` is the analysis's folder. Returns undefined if it has no profile yet. */
 export const readDataProfile = (dir: string): Promise<DataProfile | undefined> =>
   readStored(dir, PROFILE_PATH, profileSchema);
 

@@ -1,4 +1,4 @@
-// The optional folder of reference collections: COLLECTION/[ORGANISM/]FILE, and a README for each collection.
+// Lists the optional folder of references, which holds COLLECTION/[ORGANISM/]FILE and a README for each collection.
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { byteSize, clip, codeOf, counted } from '../../core/index.js';
@@ -34,7 +34,7 @@ async function contentOf(path: string): Promise<string | undefined> {
   return table && `columns ${listed(table.columns, 12)}; first row ${listed(table.rows[0] ?? [], 12)}`;
 }
 
-/** The first paragraph of a README that is not a heading. */
+/** Returns the first paragraph of a README that is not a heading. */
 async function purposeIn(path: string): Promise<string> {
   const text = await openSource(path)
     .then((source) => textUpTo(source, 4096))
@@ -74,7 +74,7 @@ async function linesOf(folder: string, files: Found[], query: string): Promise<s
   return lines;
 }
 
-/** The caller makes `folder` readable in the sandbox, at the same path. */
+/** The caller must make `folder` readable in the sandbox, at the same path. */
 export const listAvailableRefsTool = (folder: string | undefined): Tool =>
   builtIn({
     name: 'list_available_refs',

@@ -1,4 +1,4 @@
-// A profile as text: for a terminal, for a briefing, and for the agents that page through it. Pure.
+// Renders a data profile as text for a terminal, for a briefing, and for the agents that page through it. No I/O.
 import { columns as aligned, byteSize, clip, counted, startOf, whole } from '../../core/index.js';
 import type { Assessment, ColumnProfile, DataProfile, FileProfile, Layout } from './profile.js';
 import { MAX_EXAMPLES, MAX_LEVELS } from './tally.js';
@@ -8,7 +8,7 @@ const SUMMARY_CHARS = 4000;
 const SHOWN_COLUMNS = 40;
 const DELIMITER_NAMES: Record<string, string | undefined> = { ';': 'semicolons', ' ': 'spaces', '|': 'bars' };
 
-/** For the user, before the first request. */
+/** The user is shown this before the first model request, to know what will be sent. */
 export const WHAT_A_PROFILE_HOLDS =
   "each file's path, size, sheet names and number of rows; each column's name, type, and counts of missing and " +
   'distinct values; the least and greatest of its numbers or dates, and the mean; all its values with their counts ' +
@@ -32,7 +32,7 @@ function valuesOf({ min, max, mean, distinct, levels, examples }: ColumnProfile)
   return [count, examples && `${examples.join(', ')}, …`].filter(Boolean).join(': ');
 }
 
-/** What a script must know to read the file. */
+/** Lists what a script must know to read the file. */
 function quirksOf({ gzip, encoding, delimiter = '', decimal, thousands, skip, header, rowNames, records }: Layout) {
   const unusual = /^[,\t]?$/.test(delimiter) ? undefined : (DELIMITER_NAMES[delimiter] ?? `"${delimiter}"`);
   return [
@@ -48,7 +48,7 @@ function quirksOf({ gzip, encoding, delimiter = '', decimal, thousands, skip, he
   ].filter(Boolean);
 }
 
-/** One line: the format, the dimensions and the layout. */
+/** Returns one line with the file's format, dimensions and layout. */
 export function shapeOf({ format, rows, columns, bytes, layout = {}, openWith }: FileProfile): string {
   const dimensions = rows !== null && `${counted(rows, 'row')} × ${counted(columns.length, 'column')}`;
   const facts = [format, dimensions, byteSize(bytes), ...quirksOf(layout)].filter(Boolean).join(', ');
@@ -80,7 +80,7 @@ export function assessmentLines(assessment: Assessment | undefined): string[] {
   ];
 }
 
-/** The leading lines that fit in `maxChars`, with their line ends. */
+/** Returns the leading lines that fit in `maxChars`, counting their line ends. */
 export function linesThatFit(lines: readonly string[], maxChars: number): string[] {
   let used = 0;
   const over = lines.findIndex((line) => (used += line.length + 1) > maxChars);
@@ -92,7 +92,7 @@ function namesOf({ columns }: FileProfile, max: number): string {
   return `Columns: ${names.join(', ')}${columns.length > max ? ` and ${whole(columns.length - max)} more` : ''}`;
 }
 
-/** What the data is, for a briefing, in the most detail that fits `maxChars`. `prefix` goes before each path. */
+/** Describes the data for a briefing, in the most detail that fits `maxChars`. `prefix` goes before each path. */
 export function summarizeProfile(
   profile: DataProfile,
   { maxChars = SUMMARY_CHARS, prefix = '' }: { maxChars?: number; prefix?: string } = {},
@@ -143,7 +143,7 @@ function fileBlock(file: FileProfile, width: number): string[] {
   return [`${clip(titleOf(file), 1000)}: ${shapeOf(file)}`, ...body.map((line) => `  ${line}`)];
 }
 
-/** For a terminal of `width` characters. */
+/** Renders the profile for a terminal that is `width` characters wide. */
 export function profileText({ files }: DataProfile, width: number): string {
   const blocks = files.map((file) => fileBlock(file, width).join('\n'));
   const sizes = new Map(files.map(({ path, bytes }) => [path, bytes]));

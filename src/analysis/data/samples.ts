@@ -3,22 +3,25 @@ import type { FileProfile } from './profile.js';
 import { listed, MAX_LISTED, quoted, titleOf } from './wording.js';
 
 const MAX_SAMPLES = 20_000;
-/** Every pair is compared, so a folder's later tables are left out. */
+/** Every pair of name sets is compared, so the sets beyond this limit are left out. */
 export const MAX_SETS = 300;
 const MAX_REMARKS = 5;
 const OF_SAMPLES = /sample|patient|subject|donor|participant|specimen|individual|animal|mouse|library|^run$/i;
 const NOT_A_SAMPLE = /^(?:start|end|length|width|strand|chr|total|entrez.*|.*gene.*|id|row_names)$/i;
 
-/** Names that may be samples': a table's header, or the values of one column. */
+/** A set of names that may be sample names. They come from a table's header, or from the values of one column. */
 export interface NameSet {
   file: FileProfile;
   column?: string;
   names: string[];
-  /** By `looseKey`. */
+  /** The `looseKey` of each name. */
   keys: Set<string>;
 }
 
-/** The same for a name as R, an aligner or a hand may have changed it: X1.a, 1-A, out/1_a.bam; treated1fb, treated01. */
+/**
+ * Gives the same key to the forms that R, an aligner or a person may make of one name. For example, X1.a, 1-A and
+ * out/1_a.bam share a key, and so do treated1fb and treated01.
+ */
 function looseKey(name: string): string {
   return name
     .slice(0, 300)
@@ -29,7 +32,7 @@ function looseKey(name: string): string {
     .replace(/[^\p{L}\p{N}]/gu, '');
 }
 
-/** `valuesOf` gives a column's distinct values, if they were counted. */
+/** `valuesOf` returns a column's distinct values, if they were counted. */
 export function nameSetsOf(file: FileProfile, valuesOf: (column: string) => string[] | undefined): NameSet[] {
   const setOf = (names: string[] | undefined, column?: string) =>
     names && names.length > 1 && names.length <= MAX_SAMPLES
@@ -51,7 +54,7 @@ export function nameSetsOf(file: FileProfile, valuesOf: (column: string) => stri
 const namesSamples = ({ column = '' }: NameSet) =>
   OF_SAMPLES.test(column) && !/type|group|status|date|site|source/i.test(column);
 
-/** How many names two sets share, or 0 if they seem to be of different things. */
+/** Counts the names that two sets share. Returns 0 if the sets seem to name different things. */
 function overlap(a: NameSet, b: NameSet): number {
   if (a.file === b.file) return 0;
   const sheets = [a, b].filter(({ column }) => column !== undefined);
@@ -89,7 +92,7 @@ function compare(a: NameSet, b: NameSet): void {
   }
 }
 
-/** Adds warnings and notes to the files. Two tables are compared once, by the sets that agree best. */
+/** Adds warnings and notes to the files. Two tables are compared once, using the pair of sets that agrees best. */
 export function compareSamples(sets: readonly NameSet[]): void {
   const pairs = sets.flatMap((a, index) =>
     sets.slice(index + 1).flatMap((b) => {

@@ -1,4 +1,4 @@
-// `workspace_search`: the inputs, the steps' files and summaries, and the synthesis, in one index.
+// The `workspace_search` tool searches the inputs, the steps' files and summaries, and the synthesis in one index.
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -31,14 +31,14 @@ export interface WorkspaceText {
 export interface WorkspaceSearchOptions {
   /** The analysis's folder. Inputs come from its profile, and outputs from steps/. */
   dir: string;
-  /** The step summaries and the synthesis as they are now; `path` is relative to `dir`. Asked at each call. */
+  /** Returns the current step summaries and synthesis, with paths relative to `dir`. Every search calls it. */
   texts?: () => Promise<WorkspaceText[]> | WorkspaceText[];
-  /** Makes the search hybrid. */
+  /** With an embedder, the search matches by meaning as well as by words. */
   embedder?: Embedder;
 }
 
 interface Entry extends Document {
-  /** Shown in place of the passage that matched. */
+  /** A hit shows this description in place of the passage that matched. */
   description?: string;
 }
 
@@ -62,18 +62,18 @@ async function outputOf(steps: string, { path, bytes }: Found): Promise<Entry> {
   const entry = { title: `steps/${path}`, kind: 'output', text: '', description: `${format}, ${byteSize(bytes)}` };
   const table = await readFirstRows(real, INDEXED_ROWS);
   if (table) {
-    // The top rows of a result usually name what it found. Its numbers are nothing to search for.
+    // The top rows of a result usually name what it found. Numbers are left out, since nobody searches for them.
     const words = table.rows.flat().filter((cell) => Number.isNaN(Number(cell)));
     const text = startOf([...table.columns.slice(0, INDEXED_COLUMNS), ...new Set(words)].join(', '), INDEXED_CHARS);
     return { ...entry, text, description: `${entry.description}; ${columnsOf(table.columns)}` };
   }
-  // An empty size also keeps a pipe from being opened.
+  // Skipping files of size zero also avoids opening a pipe.
   const source = bytes && /^(?:text|unknown)$/.test(format) && (await openSource(real).catch(() => undefined));
   const text = source && isText(source) ? await textUpTo(source, INDEXED_CHARS).catch(() => '') : '';
   return text ? { ...entry, text: startOf(text, INDEXED_CHARS), description: undefined } : entry;
 }
 
-/** It indexes what is new at each call, in memory. */
+/** The index is held in memory, and each call adds whatever is new. */
 export function workspaceSearchTool({ dir, texts, embedder }: WorkspaceSearchOptions): Tool {
   const index = new SearchIndex<Entry>(embedder);
   const steps = join(dir, 'steps');

@@ -1,4 +1,4 @@
-// A file as a stream of bytes or of clean text, gzipped or not.
+// Reads a file, gzipped or not, as a stream of bytes or of clean text.
 import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
@@ -12,13 +12,13 @@ export const MAX_ROW_CHARS = 16 * MB;
 
 export interface Source {
   path: string;
-  /** The first bytes, after any gzip. */
+  /** The first bytes of the file, after decompression. */
   head: Buffer;
-  /** Gains the encoding once that shows. */
+  /** The encoding is added to the layout once it has been detected. */
   layout: Layout;
   signal: AbortSignal | undefined;
   text: TextStream;
-  /** Gains what is wrong with the text as it is read. */
+  /** Problems with the text are added here as it is read. */
   warnings: Set<string>;
 }
 
@@ -26,14 +26,14 @@ type Place = Pick<Source, 'path' | 'layout' | 'signal'>;
 
 async function* bytesOf({ path, layout, signal }: Place): AsyncGenerator<Buffer> {
   const file = createReadStream(path, { highWaterMark: CHUNK_BYTES });
-  // An error reaches the loop through the last stream.
+  // The callback can ignore errors, because the last stream throws them into this loop.
   for await (const chunk of layout.gzip ? pipeline(file, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : file) {
     signal?.throwIfAborted();
     yield chunk as Buffer;
   }
 }
 
-/** All the bytes, or as many chunks as it takes to pass `limit`. */
+/** Reads to the end of the file, or stops at the first chunk that passes `limit`. */
 export async function bytesUpTo(source: Place, limit: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let length = 0;
@@ -70,7 +70,7 @@ async function* decoded({ text, layout, warnings }: Source): AsyncGenerator<stri
   }
 }
 
-/** The text with no byte order mark and LF line ends, in pieces that may end anywhere. */
+/** Yields the text with LF line ends and no byte order mark, in pieces that may end anywhere. */
 export async function* textOf(source: Source): AsyncGenerator<string> {
   let [isFirst, afterReturn] = [true, false];
   for await (let text of decoded(source)) {
@@ -82,7 +82,7 @@ export async function* textOf(source: Source): AsyncGenerator<string> {
   }
 }
 
-/** The text in pieces of whole lines, each with its line end. */
+/** Yields the text in pieces of whole lines. Every line has its line end. */
 export async function* wholeLinesOf(source: Source): AsyncGenerator<string> {
   let rest = '';
   for await (const text of textOf(source)) {
@@ -97,7 +97,7 @@ export async function* wholeLinesOf(source: Source): AsyncGenerator<string> {
   if (rest) yield `${rest}\n`;
 }
 
-/** All the text, or as many pieces as it takes to pass `limit`. */
+/** Reads to the end of the text, or stops at the first piece that passes `limit`. */
 export async function textUpTo(source: Source, limit: number): Promise<string> {
   let all = '';
   for await (const text of textOf(source)) {

@@ -1,31 +1,31 @@
-// What every reader gives, so that the profile, a pinned value and the report all see the same rows.
+// Every reader returns a `Table`, so the profile, the check of a cited value and the report all see the same rows.
 import { LonghaulError, whole } from '../../core/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import type { Notation } from './values.js';
 
-/** Cells as text. A row may be shorter than the table. */
+/** A row holds its cells as text, and may be shorter than the table is wide. */
 export type Row = (string | undefined)[];
 
 export interface Table {
   format: string;
   sheet?: string;
-  /** Unique. Records may add to them as they are read. */
+  /** The names are unique. JSON records may add columns as they are read. */
   columns: string[];
-  /** The columns that the file gives no name. */
+  /** The indexes of the columns that have no name in the file. */
   unnamed?: ReadonlySet<number>;
-  /** Where the format states them. */
+  /** The columns' types, if the format declares them. */
   types?: (ColumnProfile['type'] | undefined)[];
   notation: Notation;
-  /** This and `warnings` are complete once all rows are read. */
+  /** `layout` and `warnings` are complete only after all rows have been read. */
   layout: Layout;
-  /** What is wrong with the file's encoding. It is complete once the rows have been read. */
+  /** Problems with the file's encoding. The set is complete only after all rows have been read. */
   textWarnings?: Set<string>;
   warnings: string[];
-  /** The whole of a JSON file that is an object. */
+  /** The parsed value of a JSON file that was read whole. */
   document?: unknown;
-  /** The data rows, a few at a time. Nothing is open until this is iterated, or after. */
+  /** Yields the data rows, a few at a time. The file is open only during the iteration. */
   batches(): AsyncIterable<Row[]> | Iterable<Row[]>;
-  /** For a format that stores columns: runs of one column's cells, which take far less memory than rows. */
+  /** A columnar format can yield runs of one column's cells, which take far less memory than rows. */
   runs?(): AsyncIterable<{ column: number; cells: Row }>;
 }
 
@@ -37,7 +37,7 @@ export const unreadable = (message: string): LonghaulError => new LonghaulError(
 export const tooWide = (limit = MAX_COLUMNS): LonghaulError =>
   unreadable(`It has more than ${whole(limit)} columns. Open it with a script.`);
 
-/** A value of a typed format, as a text file would spell it. */
+/** Spells a value from a typed format as a text file would. */
 export function cellOf(value: unknown): string {
   if (typeof value === 'string') return value;
   if (value === null || value === undefined) return '';

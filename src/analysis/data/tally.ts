@@ -1,4 +1,4 @@
-// What is kept of one column as its cells go by: a bounded amount, however many there are.
+// Collects the statistics of one column as its cells stream by, in bounded memory.
 import { clip, counted, startOf, whole } from '../../core/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import {
@@ -25,10 +25,10 @@ const WITH_UNIT = /^(?:[$€£] ?-?[\d.,]+|-?[\d.,]+(?: ?[%€]| [\p{L}°/]{1,6}
 /** Spreadsheets count days from 1900, so these are the years 1998 to 2036. */
 const SERIAL_DAYS = { from: 36_000, to: 50_000 };
 
-/** A slice would keep alive the whole chunk that it was cut from. */
+/** Copies the text, because a slice would keep the whole chunk that it was cut from in memory. */
 const detached = (cell: string) => Buffer.from(startOf(cell, MAX_COUNTED_CHARS)).toString();
 
-/** How many cells were of some kind, and the first few. */
+/** Counts the cells of one kind, and keeps the first few as examples. */
 class Kind {
   count = 0;
   readonly first: string[] = [];
@@ -52,7 +52,7 @@ class Span {
 }
 
 export class Tally {
-  /** Each value's count, until there are too many. */
+  /** The count of each value. It becomes undefined when there are too many distinct values. */
   values: Map<string, number> | undefined = new Map();
   readonly #notation: Notation;
   readonly #layout: Layout;
@@ -69,13 +69,13 @@ export class Tally {
   #sum = 0;
   #ambiguous: string | undefined;
   #separators: Pick<Layout, 'decimal' | 'thousands'> | undefined;
-  // Made on first use: a wide table is mostly numbers.
+  // These are created on first use, because most columns of a wide table hold only numbers.
   #words: Kind | undefined;
   #errors: Kind | undefined;
   #geneDays: Kind | undefined;
   #dates: { cells: Kind; dayFirst: Span; monthFirst: Span; differ: boolean } | undefined;
 
-  /** `layout` gains the separators that numbers turn out to have. */
+  /** The separators that the column's numbers turn out to have are added to `layout`. */
   constructor(notation: Notation, layout: Layout, maxValues: number, isFirst: boolean) {
     this.#notation = notation;
     this.#layout = layout;
@@ -137,7 +137,7 @@ export class Tally {
     if (!values) return;
     const key = /[^ -~]/.test(cell) ? cell.normalize().replaceAll('\u00a0', ' ') : cell;
     const count = values.get(key);
-    // Measurements are not worth telling apart, but a first column of numbers may be ids.
+    // Distinct measurements are not worth counting, but a first column of numbers may hold ids.
     const limit = this.#words || this.#isFirst ? this.#maxValues : MAX_LEVELS;
     if (count) values.set(key, count + 1);
     else if (values.size < limit && key.length <= MAX_COUNTED_CHARS) values.set(detached(key), 1);
@@ -153,7 +153,7 @@ export class Tally {
     return this.#booleans === typed || isTrueOrFalse ? 'boolean' : 'text';
   }
 
-  /** The one way of reading the dates, if there is one. */
+  /** Returns the range of the dates, unless the order of day and month is unclear. */
   #span(): Span | undefined {
     const possible = [this.#dates?.dayFirst, this.#dates?.monthFirst].filter((span) => span?.isPossible);
     return possible.length === 1 || !this.#dates?.differ ? possible[0] : undefined;
@@ -187,7 +187,7 @@ export class Tally {
     return this.#finite > 0 && this.#min >= SERIAL_DAYS.from && this.#max <= SERIAL_DAYS.to;
   }
 
-  /** The cells that were probably gene symbols once. */
+  /** Returns the cells that were probably gene symbols before a spreadsheet turned them into dates. */
   #formerGenes(name: string): string[] {
     const words = this.#words?.count ?? 0;
     const amongSymbols = this.#words?.first.every((word) => /^[A-Za-z][\w.-]{1,14}$/.test(word)) ?? false;
@@ -202,7 +202,7 @@ export class Tally {
   #textWarnings(name: string): (string | false)[] {
     const genes = this.#formerGenes(name);
     const [words, count, dates] = [this.#words?.first ?? [], this.#words?.count ?? 0, this.#dates?.cells.count ?? 0];
-    // Ids with leading zeros, and chromosomes, are text by nature.
+    // Ids with leading zeros, and chromosome names, are meant to be text and need no warning.
     const isSpoilt = words.some((word) => !/^0\d+$/.test(word)) && !/^#?chr|^seqname/i.test(name);
     const mostly = dates > this.#numbers ? 'dates' : 'numbers';
     const alike = this.values && this.values.size <= MAX_LEVELS ? spelledAlike(this.values) : [];
@@ -245,7 +245,7 @@ export class Tally {
   }
 }
 
-/** Short codes are left alone: Aa and AA are different genotypes. */
+/** Finds values that differ only in case or punctuation. Short codes are skipped: Aa and AA are different genotypes. */
 function spelledAlike(values: ReadonlyMap<string, number>): string[] {
   const bare = (value: string) =>
     value

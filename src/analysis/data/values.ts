@@ -1,14 +1,14 @@
-// What the text of one cell means.
+// Parses the text of one cell as a missing value, a number or a date.
 
-/** How a file's numbers are written. It matters only for `1,234` and `1.234`: any other spelling explains itself. */
+/** How a file writes its numbers. This matters only for cells such as `1,234` and `1.234`, which are ambiguous. */
 export interface Notation {
   comma: 'decimal' | 'thousands' | 'never';
   point: 'decimal' | 'thousands';
-  /** Nothing in the file showed what a comma means. */
+  /** True when nothing in the file showed what a comma means. */
   guessed?: boolean;
-  /** Nothing showed what a point means, in a file whose semicolons suggest decimal commas. */
+  /** True when nothing showed what a point means, and the file's semicolons suggest decimal commas. */
   pointGuessed?: boolean;
-  /** Some numbers have decimal commas, and others points. */
+  /** True when some numbers have decimal commas and others have decimal points. */
   mixed?: boolean;
 }
 
@@ -16,7 +16,7 @@ export const PLAIN: Notation = { comma: 'never', point: 'decimal' };
 
 const MISSING = new Set(['', 'NA', 'N/A', 'n/a', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', '#N/A', '\\N']);
 const SPREADSHEET_ERROR = /^#(?:DIV\/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)$/;
-/** Missing among numbers or dates. Among words they may be a strand, an element or a treatment. */
+/** These mean "missing" among numbers or dates. Among words they may be a strand, an element or a treatment. */
 const PLACEHOLDERS = new Set(['.', '-', '--', '–', '—', '?', 'na', 'None', 'none']);
 
 export const isSpreadsheetError = (cell: string): boolean => cell[0] === '#' && SPREADSHEET_ERROR.test(cell);
@@ -25,7 +25,7 @@ export const isPlaceholder = (cell: string): boolean => PLACEHOLDERS.has(cell);
 export const isBoolean = (cell: string): boolean => /^(?:true|false)$/i.test(cell);
 
 const MAX_NUMBER_CHARS = 400;
-/** A leading zero makes an id, not a number. */
+/** Digits with a leading zero are an id, not a number. */
 const NUMBER = /^[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?$/;
 const INFINITY = /^[-+]?inf(?:inity)?$/i;
 const EITHER_WAY = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
@@ -33,7 +33,7 @@ const DECIMAL_COMMA = /^[-+]?\d+,\d+(?:[eE][-+]?\d+)?$/;
 const GROUPED = /^([-+]?[1-9]\d{0,2}([,. '’])\d{3}(?:\2\d{3})*)(?:(?!\2)([.,])(\d+))?$/;
 
 export interface Spelling {
-  /** As JavaScript would read it. */
+  /** The number in a form that JavaScript can read. */
   plain: string;
   decimal?: string;
   thousands?: string;
@@ -41,7 +41,7 @@ export interface Spelling {
 
 export const isAmbiguous = (cell: string): boolean => EITHER_WAY.test(cell);
 
-/** Undefined for a cell that is no number. */
+/** Returns undefined for a cell that is not a number. */
 export function spellingOf(cell: string, notation: Notation): Spelling | undefined {
   if (cell.length > MAX_NUMBER_CHARS) return undefined;
   if (NUMBER.test(cell) && !(notation.point === 'thousands' && isAmbiguous(cell))) return { plain: cell };
@@ -59,11 +59,11 @@ export function spellingOf(cell: string, notation: Notation): Spelling | undefin
   return { plain, thousands, decimal: decimal === ',' ? decimal : undefined };
 }
 
-/** Up to this many digits, a quotient of two exact integers is the very number that `Number` would give. */
+/** Up to this many digits, dividing two exact integers gives exactly the value that `Number` would. */
 const EXACT_DIGITS = 15;
 const [ZERO, POINT, MINUS] = [48, 46, 45];
 
-/** A short cut for such cells as -12.5, which are most of any large table. NaN for all others. */
+/** This is the fast path for cells such as -12.5, which fill most of a large table. It returns NaN for all others. */
 export function simpleNumber(cell: string): number {
   const start = Number(cell.charCodeAt(0) === MINUS);
   if (cell.length === start || cell.length > EXACT_DIGITS) return Number.NaN;
@@ -86,7 +86,7 @@ export function simpleNumber(cell: string): number {
 export const isWhole = (plain: string, value: number): boolean =>
   Number.isInteger(value) && (!plain.includes('.') || /e/i.test(plain));
 
-/** Judges by the cells that can be read only one way. */
+/** Infers the notation from the cells that can be read only one way. */
 export function notationOf(cells: Iterable<string>, delimiter: string | undefined): Notation {
   let [commas, points] = [false, false];
   for (const cell of cells) {
@@ -96,7 +96,7 @@ export function notationOf(cells: Iterable<string>, delimiter: string | undefine
     else if (spelling.thousands === ',' || spelling.plain.includes('.')) points = true;
   }
   if (commas) return { comma: 'decimal', point: points || delimiter === ',' ? 'decimal' : 'thousands', mixed: points };
-  // Semicolons part the fields where the comma is taken.
+  // Files usually have semicolons between fields because the comma is their decimal separator.
   if (!points && delimiter === ';') return { comma: 'decimal', point: 'decimal', pointGuessed: true };
   return { comma: 'thousands', point: 'decimal', guessed: !points };
 }
@@ -117,7 +117,10 @@ function isoDay(year = '', month: string | number = '', day = ''): string | unde
   return `${String(full).padStart(4, '0')}-${String(m).padStart(2, '0')}-${String(d).padStart(2, '0')}`;
 }
 
-/** The day in ISO form if days come first, and if months do. Undefined for a cell that is a date in neither order. */
+/**
+ * Returns the ISO date for each reading of the cell: day first, then month first. Returns undefined if neither is a
+ * date.
+ */
 export function daysOf(cell: string): [string | undefined, string | undefined] | undefined {
   if (cell.length < 6 || cell.length > 40 || !/[-/. ]/.test(cell)) return undefined;
   const last = YEAR_LAST.exec(cell);
@@ -133,7 +136,9 @@ export function daysOf(cell: string): [string | undefined, string | undefined] |
   return day ? [day, day] : undefined;
 }
 
-/** What a spreadsheet makes of FEB1, MARCH1, APR3, SEPT2, OCT4, NOV1 and DEC1, when it shows no year. */
+/**
+ * Matches the dates, shown without a year, that a spreadsheet makes of FEB1, MARCH1, APR3, SEPT2, OCT4, NOV1 and DEC1.
+ */
 export const isGeneAsDay = (cell: string): boolean =>
   /^(?:\d\d?[-. ]{1,2}(?:feb|mar|mrz|mär|apr|sept?|o[ck]t|nov|de[cz])|(?:Feb|Mar|Apr|Sep|Oct|Nov|Dec)[- ]\d\d)$/i.test(
     cell,

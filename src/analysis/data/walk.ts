@@ -1,33 +1,35 @@
-// The files beneath a folder, through links too.
+// Lists the files beneath a folder. By default it follows links.
 import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { byCodeUnit, LonghaulError, whole } from '../../core/index.js';
 
 const MAX_FILES = 10_000;
-/** Hidden files, and what macOS, Office and Python leave about. */
+/** Matches hidden files, and the files that macOS, Windows, Office and Python leave behind. */
 const LITTER = /^(?:\.|~\$|__MACOSX$|__pycache__$|node_modules$|Thumbs\.db$|desktop\.ini$)/;
 
-/** Each marks a folder that is not data: a venv, a conda environment, renv's library, an earlier analysis. */
+/**
+ * A folder with all the entries of one list is not data: it is a venv, conda, renv's library or an earlier analysis.
+ */
 const NOT_DATA = [['pyvenv.cfg'], ['conda-meta'], ['activate.R', 'library'], ['analysis.json', 'data/inputs']];
 
 export interface Found {
-  /** Relative to the root, with forward slashes. */
+  /** The path is relative to the root, and has forward slashes. */
   path: string;
   bytes: number;
   modified: number;
-  /** Why it could not be looked at. */
+  /** The error that kept the file from being examined. */
   error?: unknown;
 }
 
 interface WalkOptions {
   /** Folders to leave out. */
   exclude?: readonly string[];
-  /** False where an agent may have made the links, since they could lead anywhere. */
+  /** Pass false if an agent may have made the links, since they could lead anywhere. */
   followLinks?: boolean;
 }
 
-/** Sorted by path. Each folder is entered once, by its own name if it can be, so loops of links end. */
+/** The result is sorted by path. Each folder is entered once, by its own name if possible, so a loop of links ends. */
 export async function filesBeneath(
   root: string,
   { exclude = [], followLinks = true }: WalkOptions = {},

@@ -1,6 +1,6 @@
 import { clip, whole } from '../../core/index.js';
 
-/** No more of any one value than this is quoted, in a profile or a message. */
+/** A profile or a message quotes at most this much of any one value. */
 export const MAX_VALUE_CHARS = 60;
 export const MAX_LISTED = 5;
 
@@ -11,6 +11,6 @@ export function listed(values: readonly string[], max = MAX_LISTED): string {
   return values.slice(0, max).map(quoted).join(', ') + more;
 }
 
-/** A file's path, and its sheet if it has one. */
+/** Returns a file's path, followed by its sheet if it has one. */
 export const titleOf = ({ path, sheet }: { path: string; sheet?: string }): string =>
   sheet === undefined ? path : `${path} [${sheet}]`;

@@ -1,4 +1,4 @@
-// Excel workbooks. They are read whole.
+// Reads Excel workbooks. They are loaded whole, not streamed.
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { codeOf, messageOf } from '../../core/index.js';
@@ -13,7 +13,7 @@ const MAX_CELLS = 20_000_000;
 
 const tooLarge = () => unreadable('The workbook is too large to read whole. Save its sheets as CSV.');
 
-/** The sum of the sizes in the zip's directory. */
+/** Adds up the uncompressed sizes in the zip's directory. */
 function unpackedSize(zip: Buffer): number {
   const end = zip.lastIndexOf('PK\x05\x06', undefined, 'latin1');
   if (end < 0 || end + 20 > zip.length) return 0;
@@ -43,7 +43,7 @@ async function sheetsOf(source: Source): Promise<{ sheet: string; data: unknown[
   }
 }
 
-/** A table for each sheet that holds anything, or else for the first. */
+/** Returns a table for each sheet that is not empty. If all are empty, it returns the first. */
 export async function readWorkbook(source: Source): Promise<Table[]> {
   const tables: Table[] = [];
   for (const { sheet, data } of await sheetsOf(source)) {
@@ -52,7 +52,7 @@ export async function readWorkbook(source: Source): Promise<Table[]> {
       for (let at = 0; at < data.length; at += 100) yield data.slice(at, at + 100).map((row) => row.map(cellOf));
     };
     const table = await tableOfGrid(grid, 'xlsx', { ...source.layout });
-    // However the text cells are written, a point in one of the sheet's own numbers is a decimal one.
+    // In a numeric cell the point is always a decimal point, whatever notation the text cells use.
     if (data.some((row) => row.some((cell) => typeof cell === 'number' && !Number.isInteger(cell))))
       table.notation.point = 'decimal';
     tables.push({ ...table, sheet });

@@ -1,23 +1,23 @@
-// The user's own Python and R, as an analysis finds them.
+// Describes the user's own Python and R, as an analysis finds them.
 
 export type Language = 'python' | 'r';
 
 export interface Package {
   name: string;
   version: string;
-  /** What a script imports it as. */
+  /** The names under which a script imports the package. */
   modules: string[];
 }
 
 export interface Interpreter {
   executable: string;
   version: string;
-  /** Where it and its packages live. */
+  /** The folders that hold the interpreter and its packages. */
   folders: string[];
   packages: Package[];
 }
 
-/** What is told of an environment: nothing that holds only on one machine. */
+/** The summary is what agents and reports are told. It has nothing, such as a path, that holds on only one machine. */
 export interface EnvironmentSummary {
   kind: 'conda' | 'venv' | 'renv' | 'system';
   name?: string;
@@ -28,9 +28,9 @@ export interface EnvironmentSummary {
 export interface Environment {
   kind: EnvironmentSummary['kind'];
   name: string | undefined;
-  /** A conda prefix, a venv or an renv project. */
+  /** The folder of the conda environment, venv or renv project. */
   root: string | undefined;
-  /** What activating it sets. */
+  /** The variables that activating the environment sets. */
   variables: Record<string, string>;
   python: Interpreter | undefined;
   r: Interpreter | undefined;

@@ -1,4 +1,4 @@
-// Finds the environment that the user means, and what activating it would set.
+// Finds the environment that the user means, and the variables that activating it would set.
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { clip, type Env, field, homeFolder, LonghaulError, messageOf, withoutSecrets } from '../../core/index.js';
@@ -22,7 +22,7 @@ const MARKS: [Kind, string][] = [
 
 const invalid = (message: string) => new LonghaulError('invalid_environment', message);
 
-/** The first of `names` in the first folder of `path` that has any. */
+/** Searches the folders of `path` in order, and returns the first program that has one of `names`. */
 export const programOn = (path: string | undefined, ...names: string[]): string | undefined =>
   (path ?? '')
     .split(delimiter)
@@ -59,7 +59,7 @@ function placeNamed(given: string, env: Env, cwd: string): Place {
   );
 }
 
-/** Outermost first: a venv is activated inside conda, and an renv library serves whichever R there is. */
+/** The outermost comes first: a venv is activated inside conda, and an renv library serves whichever R is on PATH. */
 function activePlaces(env: Env, cwd: string): Place[] {
   const renv = placeAt(env.RENV_PROJECT || cwd);
   return [placeAt(env.CONDA_PREFIX), placeAt(env.VIRTUAL_ENV), renv?.kind === 'renv' ? renv : undefined].filter(
@@ -96,7 +96,7 @@ export async function findEnvironment(options: { path?: string; env: Env; cwd: s
   const variables = activate(places, env);
   const renv = places.find(({ kind }) => kind === 'renv');
 
-  /** A broken interpreter that merely happens to be on PATH is as good as absent. */
+  /** A broken interpreter is an error only if the environment provides it. Any other on PATH counts as absent. */
   const look = async (probe: typeof probeR, ...names: string[]): Promise<Interpreter | undefined> => {
     const isChosen = (program: string) => places.some(({ root }) => isInside(root, program));
     const own = places.map(({ root }) => join(root, 'bin', names[0] ?? '')).filter((link) => isDangling(link));

@@ -1,4 +1,4 @@
-// What an environment has installed, and how the user would add what it lacks.
+// Lists the packages of an environment, and builds the commands that install the missing ones.
 import { z } from 'zod';
 import { byCodeUnit, shellWord } from '../../core/index.js';
 import { defineTool, type Tool } from '../../tools/index.js';
@@ -8,10 +8,10 @@ const MAX_LISTED = 60;
 const TITLES = { python: 'Python', r: 'R' };
 const LANGUAGES = ['python', 'r'] as const;
 
-/** A name goes into a command that the user may paste, so nothing else passes for one. */
+/** Names must match this pattern, because they go into a command that the user may paste into a shell. */
 const PACKAGE_NAME = /^[A-Za-z][\w.-]{0,99}$/;
 
-/** Where the name that a script imports is not the one to install. */
+/** Maps a module's name to the package to install, where the two differ. */
 const DISTRIBUTIONS = new Map(
   Object.entries({
     sklearn: 'scikit-learn',
@@ -56,7 +56,10 @@ function rCommand(environment: Environment, names: string[]): string {
   return `${where}${shellWord(r?.executable ?? 'Rscript')} -e '${manager}BiocManager::install(${list})'`;
 }
 
-/** A package of no stated language is there if either has it. If neither has, a capital or a dot suggests R. */
+/**
+ * A package with no stated language counts as installed if Python or R has it. If it is missing, a capital or a dot in
+ * its name suggests R.
+ */
 export function installCommands(
   environment: Environment,
   wanted: readonly { name: string; language?: Language }[],

@@ -1,4 +1,4 @@
-// Asks an interpreter what it is, where it lives and what it has installed. No package is loaded.
+// Asks an interpreter for its version, folders and installed packages, without loading those packages.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
@@ -7,7 +7,7 @@ import type { Interpreter } from './environment.js';
 
 const TIMEOUT_MS = 120_000;
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
-/** A start-up file may print anything, so the answer's lines are marked. */
+/** A start-up file may print anything, so each line of the answer starts with this mark. */
 const MARK = 'longhaul\t';
 
 const PYTHON = `
@@ -27,7 +27,7 @@ for dist in metadata.distributions():
 print('\\n${MARK}' + json.dumps({
     'executable': sys.executable, 'version': platform.python_version(), 'folders': folders, 'packages': packages}))`;
 
-// renv's libraries hold links into a cache, which has to be in sight as well.
+// renv's libraries hold links into a cache, which the sandbox must show as well.
 const R = [
   'say <- function(...) cat(paste0("\\n", paste("longhaul", ..., sep = "\\t")), "\\n", sep = "")',
   'say("version", getRversion())',
@@ -47,13 +47,13 @@ const pythonSchema = z.object({
 type Variables = Record<string, string>;
 
 async function ask(program: string, args: string[], env: Variables): Promise<string[]> {
-  // In another folder, a file of the data's could be imported in place of the standard library's.
+  // The probe runs in / because a file in the data's folder could be imported in place of a standard module.
   const options = { env, cwd: '/', timeout: TIMEOUT_MS, maxBuffer: MAX_ANSWER_BYTES };
   const { stdout } = await promisify(execFile)(program, args, options);
   return stdout.split('\n').flatMap((line) => (line.startsWith(MARK) ? [line.slice(MARK.length)] : []));
 }
 
-/** Of two packages with one name, the first on the search path is the one that loads. */
+/** When two packages have the same name, the first on the search path is kept, because that is the one that loads. */
 function tidied({ folders, packages, ...rest }: Interpreter): Interpreter {
   const first = new Map(packages.toReversed().map((found) => [found.name, found]));
   return { ...rest, folders: [...new Set(folders)].filter(existsSync), packages: [...first.values()] };

@@ -1,17 +1,17 @@
-// A workspace in which an environment works as it does outside, and cannot be changed.
+// Builds a workspace in which an environment works as it does outside the sandbox, but cannot be changed.
 import { existsSync, lstatSync, readlinkSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isInside, realPathOf, type WorkspaceExtensions, type WorkspaceOptions } from '../../workspace/index.js';
 import type { Environment } from './environment.js';
 
-/** To show one of these whole would be to give up the private temp folder, or more. */
+/** These folders are never mounted whole, because that would replace the private temp folder or expose even more. */
 const TOO_WIDE = ['/', '/tmp', '/var/tmp', '/run'];
 
 const HEADLESS = { MPLBACKEND: 'Agg', PYTHONDONTWRITEBYTECODE: '1', PYTHONHASHSEED: '0', PYTHONUNBUFFERED: '1' };
-/** These would be beside the packages or in the home folder, which are read-only. */
+/** By default these caches are beside the packages or in the home folder, and both are read-only. */
 const CACHES = { MPLCONFIGDIR: '/tmp/.cache/matplotlib', NUMBA_CACHE_DIR: '/tmp/.cache/numba' };
 
-/** Every link that is followed on the way to `path`, each named from its real folder. */
+/** Collects every link that is followed on the way to `path`. Each is named by its path in its real folder. */
 function linksTo(path: string, links: Set<string>): Set<string> {
   if (dirname(path) === path) return links;
   linksTo(dirname(path), links);
@@ -20,7 +20,9 @@ function linksTo(path: string, links: Set<string>): Set<string> {
   return linksTo(resolve(dirname(here), readlinkSync(here)), links.add(here));
 }
 
-/** The folders that the environment needs in sight, and the links to folders that lead to them. */
+/**
+ * Returns the folders that the sandbox must show for the environment to work, and the folder links that lead to them.
+ */
 export function reachOf({ root, kind, python, r }: Environment): { folders: string[]; links: string[] } {
   const paths = [python, r].flatMap((found) => (found ? [found.executable, ...found.folders] : []));
   if (root && kind !== 'renv') paths.push(root);

@@ -12,7 +12,7 @@ function describe({ condition, expressionScore, expressionState }: z.infer<typeo
   const cellType = condition.cellType?.name;
   return joined(
     ' | ',
-    // The root of the cell types stands for "any".
+    // `cellular_component` is the root of the cell types, and means "any".
     joined(' in ', cellType !== 'cellular_component' && cellType, condition.anatEntity.name),
     String(expressionScore.expressionScore),
     expressionState !== 'expressed' && expressionState,

@@ -1,11 +1,13 @@
-// Asks one service: in turn, again after a passing fault, and never taking a fault for an empty answer.
+// The HTTP client for one service. It spaces and retries requests, and never mistakes a failure for an empty answer.
 import { type Clock, clip, codeOf, field, LonghaulError, messageOf, queue, scrub } from '../../core/index.js';
 import type { Service } from './services.js';
 
 const RETRY_DELAYS_MS = [1000, 3000];
 const LONGEST_RETRY_AFTER_MS = 60_000;
 const TIMEOUT_MS = 30_000;
-/** After an outage, so that a reply with ten calls does not wait it out ten times. */
+/**
+ * After an outage, requests fail at once for this long, so that ten calls in one reply do not each wait for retries.
+ */
 const REST_MS = 30_000;
 const MAX_REPLY_BYTES = 20 * 1024 * 1024;
 
@@ -15,9 +17,11 @@ const REFUSED = 'lookup_refused';
 export interface Request<T> {
   path: string;
   query?: Record<string, string | number | string[] | undefined>;
-  /** Throws unless the body is a real answer: errors arrive with a 200 too. */
+  /** Must throw unless the body is a real answer, because some errors arrive with status 200. */
   read: (body: string) => T | Promise<T>;
-  /** For a service that says "no match" with an error status. A bare 404 is more likely a wrong address. */
+  /**
+   * Recognizes a service's way of saying "no match" with an error status. A bare 404 is more likely a wrong address.
+   */
   none?: { says: RegExp; value: T };
 }
 
@@ -63,7 +67,7 @@ export class Client {
         this.#down = { until: clock.now() + Math.max(REST_MS, retryAfterMs), fault };
         throw this.#outage(fault);
       }
-      // Every caller waits, since a rate limit is on all of them.
+      // Every caller waits, because a rate limit applies to all of them.
       this.#nextAt = Math.max(this.#nextAt, clock.now() + Math.max(delay, retryAfterMs));
     }
   }
@@ -102,7 +106,9 @@ export class Client {
     }
   }
 
-  /** NCBI's errors repeat the key, which must go before a cut can leave half of it. */
+  /**
+   * NCBI's errors repeat the API key. It is redacted before the text is cut, since half a key would not be recognized.
+   */
   #excerpt(text: string): string {
     return clip(scrub(text, this.world.keys).replace(/<[^<>]*>/g, ' '), 160);
   }

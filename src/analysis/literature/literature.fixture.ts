@@ -1,4 +1,4 @@
-// A stand-in for all seven services on loopback, and a clock on which waiting takes no time.
+// Simulates all seven services on loopback, with a clock on which waiting takes no time.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { onTestFinished } from 'vitest';
@@ -7,7 +7,10 @@ import { openLiterature } from './index.js';
 
 const SERVICES = ['ncbi', 'mygene', 'reactome', 'quickgo', 'string', 'bgee', 'impc'];
 
-/** `reply` gets each request's URL, whose path starts with the service's name. It gives a body, or `{ status, body, headers }`. */
+/**
+ * `reply` gets each request's URL, whose path starts with the service's name. It returns a body, or `{ status, body,
+ * headers }`.
+ */
 export async function services(reply, { env = {}, dir = scratch() } = {}) {
   let now = Date.UTC(2026, 0, 1);
   const clock = { now: () => now, sleep: async (ms) => void (now += ms) };

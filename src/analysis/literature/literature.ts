@@ -40,11 +40,11 @@ const KINDS = [
 export const LITERATURE_TOOL_NAMES = KINDS.map(({ name }) => name);
 
 export interface LiteratureOptions {
-  /** The analysis's folder. Without one, nothing is kept beyond this process. */
+  /** The analysis's folder. Without it, the look-ups are kept only in memory. */
   dir?: string;
-  /** The tools are still there, so that profiles can name them, but they refuse. */
+  /** When offline, the tools still exist so that profiles can name them, but they refuse every call. */
   offline?: boolean;
-  /** Base URLs. They win over `LONGHAUL_NCBI_URL` and its like. */
+  /** The services' base URLs. They override `LONGHAUL_NCBI_URL` and the similar variables. */
   urls?: ServiceUrls;
   env?: Env;
   fetch?: typeof fetch;
@@ -52,10 +52,10 @@ export interface LiteratureOptions {
 }
 
 export interface Literature {
-  /** To register with the runtime. */
+  /** The caller must register these tools with the runtime. */
   tools: Tool[];
   offline: boolean;
-  /** As this process last read or wrote it. */
+  /** The record of look-ups, as this process last read or wrote it. */
   readonly record: LiteratureRecord;
   refresh(): Promise<void>;
 }
@@ -75,7 +75,7 @@ export async function openLiterature(options: LiteratureOptions = {}): Promise<L
   const reread = async () => {
     if (dir) record = await readLiterature(dir);
   };
-  // In a cluster, other processes add to the same file.
+  // The file is read again before each write, because in a cluster other processes add to it too.
   const keep = (list: 'lookups' | 'outages', entry: Lookup) =>
     inTurn(async () => {
       await reread();

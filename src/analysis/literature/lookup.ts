@@ -1,4 +1,4 @@
-// What the look-ups share: their form, and the reading of JSON replies.
+// The interface of a look-up, and the helpers that look-ups share to build queries and read JSON replies.
 import { z } from 'zod';
 import type { Request } from './client.js';
 import type { Answer } from './record.js';
@@ -16,7 +16,7 @@ export interface LookupKind<Input = unknown> {
 
 export const lookup = <Input>(kind: LookupKind<Input>): LookupKind => kind;
 
-/** A body of any other shape is an error page or an error object, never an empty result. */
+/** Throws for a body of any other shape, because that is an error page or an error object and never an empty result. */
 export const json =
   <T>(schema: z.ZodType<T>) =>
   (body: string): T => {
@@ -27,14 +27,14 @@ export const json =
     }
   };
 
-/** These services give a lone value where a list would have one item, and nothing where it would have none. */
+/** The services return a bare value in place of a list of one item, and omit a list that is empty. */
 export const listOf = <T>(item: z.ZodType<T>) => z.preprocess((value) => [value ?? []].flat(), z.array(item));
 
 export const phrase = z.string().trim().min(1).max(500);
 export const limitOf = (usual: number, most: number) => z.int().min(1).max(most).default(usual);
 export const taxon = z.int().positive().default(9606).describe('NCBI taxon id');
 
-/** A value in a Solr or Elasticsearch query, where it can be nothing but a value. */
+/** Quotes a value for a Solr or Elasticsearch query, so that it cannot be read as query syntax. */
 export const quoted = (value: string): string => `"${value.replace(/["\\]/g, '\\$&')}"`;
 
 export const joined = (separator: string, ...parts: (string | false | null | undefined)[]): string =>

@@ -6,7 +6,7 @@ const RETRACTED = 'Retracted Publication';
 
 async function rootOf(body: string, name: string): Promise<Element> {
   const root = await parseXml(body, name);
-  // Beside records, an ERROR is about one id. Alone, it is about the request.
+  // An ERROR beside records concerns one id. An ERROR with no records concerns the whole request.
   const hasRecords = elementsIn(root).some((child) => ['DocSum', 'PubmedArticle'].includes(child.name));
   const [error] = all(root, 'ERROR');
   if (error && !hasRecords) throw new Error(`ERROR: ${textOf(error)}`);
@@ -36,7 +36,7 @@ export async function readSummaries(body: string): Promise<Article[]> {
     const list = (name: string) => [item(name) ?? []].flat().flatMap(elementsIn);
     return {
       pmid: textAt(summary, 'Id'),
-      // Here a title's markup arrives escaped.
+      // In a summary, the title's markup arrives escaped, so it is still in the text.
       title: textOf(item('Title')).replace(/<\/?(i|b|u|sub|sup)>/g, ''),
       authors: byline(list('AuthorList').map(textOf)),
       journal: textOf(item('Source')),
@@ -54,7 +54,7 @@ export interface Details {
   abstract: string;
 }
 
-/** A chapter of a book, such as GeneReviews, has the same parts in other places. */
+/** Reads an article or a chapter of a book such as GeneReviews, which has the same fields at other paths. */
 function detailsOf(entry: Element): Details {
   const either = (inArticle: string, inBook = inArticle) => [
     ...all(entry, `MedlineCitation/Article/${inArticle}`),
@@ -103,7 +103,7 @@ function proseOf(element: Element): string[] {
   return elementsIn(element).flatMap(proseOf);
 }
 
-/** Empty where the publisher withholds the text. */
+/** Returns no sections when the publisher withholds the text. */
 export async function readFullText(body: string): Promise<Section[]> {
   const root = await rootOf(body, 'pmc-articleset');
   return all(root, 'article/body')

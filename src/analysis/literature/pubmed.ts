@@ -7,7 +7,7 @@ import type { Answer, Article } from './record.js';
 const MAX_ABSTRACT_CHARS = 2500;
 const PAGE_CHARS = 8000;
 
-/** Models write a PMID as a number, or with its label. */
+/** Models also write a PMID as a number, or with the label "PMID". */
 export const pmidSchema = z.preprocess(
   (value) =>
     typeof value === 'number' || typeof value === 'string'

@@ -4,7 +4,7 @@ import { type Get, joined, json, limitOf, lookup, phrase } from './lookup.js';
 
 const GO_IDS = /^(GO:\d{7}[\s,]*)+$/i;
 const UNIPROT_ACCESSION = /^(UniProtKB:)?([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})$/;
-/** The most that QuickGO gives at once. */
+/** QuickGO returns at most this many annotations in one reply. */
 const ANNOTATIONS_READ = 100;
 
 const resultsOf = <T>(item: z.ZodType<T>) => json(z.object({ numberOfHits: z.number(), results: z.array(item) }));
@@ -31,7 +31,9 @@ async function terms(query: string, limit: number, get: Get): Promise<string[]> 
   );
 }
 
-/** An annotation has no name of its own, and its qualifier may deny it: `NOT|enables`. */
+/**
+ * An annotation lacks its term's name, so the names are fetched too. Its qualifier may negate it, as in `NOT|enables`.
+ */
 async function annotations(geneProductId: string, limit: number, get: Get): Promise<string[]> {
   const query = { geneProductId, limit: ANNOTATIONS_READ };
   const { numberOfHits, results } = await get('quickgo', { path: '/annotation/search', query, read: readAnnotations });

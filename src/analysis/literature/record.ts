@@ -1,4 +1,4 @@
-// DIR/literature.json: every look-up of an analysis. It is the cache, and the proof of what was searched and returned.
+// DIR/literature.json holds every look-up of an analysis. It is both the cache and the proof of what was returned.
 import { z } from 'zod';
 import { readStored } from '../stored.js';
 
@@ -20,17 +20,17 @@ const lookupSchema = z.object({
   tool: z.string(),
   input: z.record(z.string(), z.json()),
   at: z.string(),
-  /** What the agent was told. */
+  /** The text that the agent was given. */
   text: z.string(),
   articles: z.array(articleSchema).optional(),
-  /** Set for a search of PubMed. */
+  /** Only a search of PubMed has this field. */
   search: z.object({ query: z.string(), hits: z.number() }).optional(),
 });
 
 const recordSchema = z.object({
   format: z.literal(1),
   lookups: z.array(lookupSchema),
-  /** Look-ups that got no answer. They are no part of the cache. */
+  /** The look-ups that got no answer. They are never served from the cache. */
   outages: z.array(lookupSchema.pick({ tool: true, input: true, at: true, text: true })),
 });
 
@@ -41,11 +41,11 @@ export type LiteratureRecord = z.infer<typeof recordSchema>;
 
 export const emptyRecord = (): LiteratureRecord => ({ format: 1, lookups: [], outages: [] });
 
-/** Empty where nothing has been looked up. */
+/** Returns an empty record if nothing has been looked up. */
 export const readLiterature = async (dir: string): Promise<LiteratureRecord> =>
   (await readStored(dir, LITERATURE_FILE, recordSchema)) ?? emptyRecord();
 
-/** By PMID. A later look-up adds to what an earlier one knew. */
+/** Returns every article that a look-up returned, by PMID. A later look-up adds to the fields from an earlier one. */
 export function articlesIn({ lookups }: LiteratureRecord): Map<string, Article> {
   const known = new Map<string, Article>();
   for (const article of lookups.flatMap(({ articles = [] }) => articles)) {

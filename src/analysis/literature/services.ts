@@ -1,4 +1,4 @@
-// Where each service is, and how often it may be asked.
+// The address and the rate limit of each service.
 import { type Env, LonghaulError, nearest } from '../../core/index.js';
 
 const SERVICES = {
@@ -18,11 +18,11 @@ export type ServiceUrls = Partial<Record<ServiceName, string>>;
 
 export interface Service {
   label: string;
-  /** With no slash at its end. */
+  /** The base URL, with no trailing slash. */
   url: string;
-  /** The least time from the start of one request to that of the next. */
+  /** The minimum time between the starts of two requests. */
   gapMs: number;
-  /** Sent with every request. */
+  /** These query parameters are sent with every request. */
   always?: Record<string, string | undefined>;
 }
 
@@ -35,7 +35,7 @@ function baseUrl(given: string, source: string): string {
   throw new LonghaulError('invalid_setting', `${source} must be an http or https address with no password or query.`);
 }
 
-/** An empty `api_key` is an error to NCBI, so a blank variable is no key. */
+/** NCBI rejects an empty `api_key`, so a blank variable counts as no key. */
 export const ncbiKeyIn = (env: Env): string | undefined => env.NCBI_API_KEY?.trim() || undefined;
 
 export function servicesFrom(urls: ServiceUrls, env: Env): Record<ServiceName, Service> {

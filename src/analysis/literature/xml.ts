@@ -1,4 +1,4 @@
-// XML with its order kept, since titles and paragraphs have markup inside them.
+// Parses XML and keeps the order of its nodes, because titles and paragraphs have markup inside them.
 import { field } from '../../core/index.js';
 
 export interface Element {
@@ -16,11 +16,11 @@ function nodeOf(raw: Record<string, unknown>): Element | string {
 
 export const elementsIn = ({ children }: Element): Element[] => children.filter((child) => typeof child !== 'string');
 
-/** The elements at a path such as `Article/Journal/Title`. */
+/** Returns the elements at a path such as `Article/Journal/Title`. */
 export const all = (from: Element, path: string): Element[] =>
   path.split('/').reduce((level, name) => level.flatMap(elementsIn).filter((child) => child.name === name), [from]);
 
-/** Without its caret, 10<sup>5</sup> would read as 105. */
+/** A superscript gets a caret, or 10<sup>5</sup> would read as 105. */
 const rawText = (node: Element | string): string =>
   typeof node === 'string' ? node : (node.name === 'sup' ? '^' : '') + node.children.map(rawText).join('');
 
@@ -29,7 +29,7 @@ export const textOf = (element: Element | undefined): string =>
 
 export const textAt = (from: Element, path: string): string => textOf(all(from, path)[0]);
 
-/** Throws unless `body` is a whole document with that root. */
+/** Throws unless `body` is a complete document with the given root element. */
 export async function parseXml(body: string, root: string): Promise<Element> {
   const { XMLParser } = await import('fast-xml-parser');
   const parser = new XMLParser({

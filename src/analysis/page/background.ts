@@ -1,4 +1,4 @@
-// What the results rest on: the data, the limits of the analysis, and how it was made and at what cost.
+// Renders the report's sections on the data, the limitations, and how the analysis was made and what it cost.
 import { atLeast, byteSize, counted, whole } from '../../core/index.js';
 import { type Content, markup, table } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
@@ -12,7 +12,9 @@ const MAX_WARNINGS = 20;
 export const costOf = ({ costUsd, knownCostUsd }: AnalysisRecord['cost']): string =>
   atLeast(costUsd ?? knownCostUsd, costUsd !== null);
 
-/** Those that the model stated, and then those that the records show, whether or not it did. */
+/**
+ * Lists the limitations that the model stated, and then those that the records show, even if the model omitted them.
+ */
 export function limitationsOf({ synthesis, records, analysis }: Material): Content {
   const untraced = [...records.values()].filter(({ inputs, runs }) => inputs === 'declared' && runs.length);
   const outages = synthesis?.literature.outages ?? 0;

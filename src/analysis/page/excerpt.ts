@@ -1,4 +1,4 @@
-// The part of a table that the page shows: its first rows and columns, and every cell that a finding cites.
+// Reads the part of a table that the report shows: its first rows and columns, and every cell that a finding cites.
 import { field } from '../../core/index.js';
 import { readCell, readFirstRows } from '../data/index.js';
 import type { Evidence } from '../synthesis/index.js';
@@ -7,7 +7,7 @@ const FIRST_ROWS = 8;
 /** A table this short is shown whole. */
 const FEW_ROWS = 15;
 const FIRST_COLUMNS = 9;
-/** A cited row that lies deeper is shown with its cited cells alone. */
+/** At most this many cells are read to reach a cited row. A row further down is shown with only its cited cells. */
 const MAX_CELLS_READ = 2_000_000;
 
 export interface Excerpt {
@@ -16,7 +16,7 @@ export interface Excerpt {
   rows: { number: number; cells: string[] }[];
   moreRows: boolean;
   moreColumns: number;
-  /** Where each piece of evidence is: a row's `number`, and an index into `columns`. */
+  /** The position of each piece of evidence, as a row's `number` and an index into `columns`. */
   places: Map<Evidence, { row: number; column: number }>;
 }
 

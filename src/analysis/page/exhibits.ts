@@ -1,4 +1,4 @@
-// Figures and tables, each with the script that made it.
+// Renders the report's figures and tables, each with the script that made it.
 import { posix } from 'node:path';
 import { byteSize, clip, counted } from '../../core/index.js';
 import { type Content, type Html, markup } from '../../report/index.js';
@@ -23,7 +23,7 @@ function caption({ label, step, output }: Figure | Table, more?: Content): Html 
   return markup`<figcaption><b>${label}</b> ${withinStep(output.path).replace(/^\w+\//, '')}<span class="quiet">${joined(source, ' · ')}</span></figcaption>`;
 }
 
-/** An SVG is only ever the source of an image, where its scripts and links do nothing. */
+/** An SVG is always embedded through <img>, where its scripts and links do nothing. */
 function figure(one: Figure): Html {
   const { anchor, label, media, source, output } = one;
   const name = posix.basename(output.path);

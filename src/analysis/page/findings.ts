@@ -1,4 +1,4 @@
-// The synthesis: conclusions, findings with their evidence, and the papers that they cite.
+// Renders the synthesis: the conclusions, the findings with their evidence, and the papers that they cite.
 import { type Content, type Html, markup } from '../../report/index.js';
 import { type Evidence, type Synthesis, uncheckedNumbers } from '../synthesis/index.js';
 import { cellAnchor } from './exhibits.js';
@@ -18,12 +18,12 @@ const NOVELTY: Record<Finding['noveltyStatus'], [string, Tone]> = {
   unassessed: ['novelty not assessed', 'plain'],
 };
 
-/** In the order of their first mention, which gives each its number. */
+/** The papers are numbered in the order of their first mention. */
 const citedPapers = ({ findings, keyReferences }: Synthesis): string[] => [
   ...new Set([...findings.flatMap(({ references }) => references), ...keyReferences].map(({ pmid }) => pmid)),
 ];
 
-/** So that a number in a sentence does not borrow the credit of the checked ones beside it. */
+/** Lists the numbers in the prose that no evidence backs, so that the reader does not assume that they were checked. */
 function unchecked(texts: string[], evidence: readonly Evidence[]): Content {
   const numbers = uncheckedNumbers(texts.join('\n'), evidence);
   return numbers.length > 0 && markup`<p class="quiet">Not checked against a file: ${numbers.join(' · ')}</p>`;

@@ -1,4 +1,5 @@
-// Reads all that the page shows. A file is shown only if it is the one on record, and only up to a size fit for mail.
+// Reads everything that the report shows. A file is included only if it matches its recorded hash, and only up to a
+// size that keeps the report small enough to email.
 import { extname, join } from 'node:path';
 import { hashOf } from '../../core/index.js';
 import { cleanText } from '../../workspace/index.js';
@@ -20,7 +21,7 @@ import { type Excerpt, excerptOf } from './excerpt.js';
 const MAX_FIGURE_BYTES = 6 * 1024 * 1024;
 const MAX_TEXT_BYTES = 100 * 1024;
 const MAX_EMBEDDED_BYTES = 16 * 1024 * 1024;
-/** Tables that a finding cites are shown besides. */
+/** Tables that a finding cites do not count towards this limit. */
 const MAX_TABLES_OF_A_STEP = 6;
 
 const MEDIA = new Map(
@@ -39,7 +40,7 @@ const TABLE = /\.(csv|tsv|tab|xlsx|parquet|jsonl?)(\.gz)?$/i;
 interface Shown {
   step: string;
   output: Output;
-  /** Its id in the page, and what it is called there. */
+  /** `anchor` is the element's id in the page, and `label` is its visible name, such as "Figure 2". */
   anchor: string;
   label: string;
 }
@@ -53,21 +54,21 @@ export interface Material {
   synthesis: Synthesis | undefined;
   profile: DataProfile | undefined;
   inputs: { path: string; sha256: string; bytes: number }[];
-  /** Of the steps that succeeded. */
+  /** The provenance records of the steps that succeeded. */
   records: Map<string, StepRecord>;
   figures: Figure[];
   tables: Table[];
-  /** Scripts and memos, by path. */
+  /** The text of each script and memo, by path. */
   texts: Map<string, string>;
-  /** Outputs that are no longer as their step left them. */
+  /** The outputs that have changed since their step finished. */
   altered: string[];
-  /** Data files that are no longer as a step read them. */
+  /** The data files that have changed since a step read them. */
   replaced: Set<string>;
   /** The PMIDs that look-ups returned. */
   returned: Set<string>;
 }
 
-/** Gives the bytes of a file as recorded, while there is room for them. */
+/** Returns a reader that gives a file's bytes only if they match the recorded hash and the report has room for them. */
 function embedder(dir: string) {
   let room = MAX_EMBEDDED_BYTES;
   return async ({ path, sha256 }: { path: string; sha256: string }, maxBytes: number) => {

@@ -1,4 +1,4 @@
-// The steps as a layered graph. An edge that passes a layer keeps a lane there, so that it runs through no box.
+// Draws the steps as a layered graph. An edge that crosses a layer gets a lane there, so that it runs through no box.
 import { clip } from '../../core/index.js';
 import { type Html, markup } from '../../report/index.js';
 import type { Tone } from './parts.js';
@@ -14,7 +14,7 @@ interface Slot {
   vertex?: Vertex;
   from: Slot[];
   layer: number;
-  /** Its middle, across the direction of flow. */
+  /** The position of the slot's centre, measured across the direction of flow. */
   across: number;
 }
 
@@ -23,7 +23,7 @@ const [GAP, LANE, STRETCH, MARGIN] = [14, 6, 44, 2];
 const MAX_LAYERS_SIDEWAYS = 5;
 const MAX_LABEL_CHARS = 19;
 
-/** Leaves out each edge that a longer path implies. */
+/** Assigns the vertices to layers, and leaves out each edge that a longer path implies. */
 function layersOf(vertices: readonly Vertex[]): Slot[][] {
   const byId = new Map(vertices.map((vertex) => [vertex.id, vertex]));
   const placed = new Map<string, { slot: Slot; ancestors: Set<string> } | undefined>();
@@ -49,7 +49,7 @@ function layersOf(vertices: readonly Vertex[]): Slot[][] {
   return layers;
 }
 
-/** Orders each layer by where its edges come from, and centres it. Returns the breadth of the broadest. */
+/** Orders each layer by where its edges come from, and centres it. Returns the breadth of the broadest layer. */
 function spread(layers: Slot[][], boxBreadth: number): number {
   const breadthOf = ({ vertex }: Slot) => (vertex ? boxBreadth : LANE);
   const total = (layer: Slot[]) => layer.reduce((sum, slot) => sum + breadthOf(slot) + GAP, -GAP);

@@ -1,4 +1,4 @@
-// An analysis as one file that asks nothing of the network, and in which nothing runs.
+// Renders an analysis as one HTML file that makes no network requests and runs no scripts.
 import { clip, counted, utc } from '../../core/index.js';
 import { type Content, type Html, markup, renderPage } from '../../report/index.js';
 import { costOf, dataOf, limitationsOf, methodOf } from './background.js';
@@ -9,7 +9,7 @@ import { joined, STATES, stepLink } from './parts.js';
 import { stepsOf } from './steps.js';
 import { STYLE } from './style.js';
 
-/** Said before any result, so that nobody takes a part for the whole. */
+/** These warnings come before any result, so that nobody mistakes an incomplete analysis for a complete one. */
 function caveats({ analysis, synthesis, altered, replaced }: Material): Content {
   const { steps, error, outcome } = analysis;
   const unfinished = steps.filter(({ state }) => state !== 'succeeded');

@@ -28,7 +28,7 @@ export const joined = (items: readonly Content[], separator = ', '): Content =>
     .filter((item) => item !== false && item !== undefined && item !== '')
     .map((item, index) => [index > 0 && separator, item]);
 
-/** Terms with their descriptions, leaving out those that have none. */
+/** Renders a definition list, and leaves out the terms that have no description. */
 export function facts(rows: readonly [string, Content][]): Html {
   const filled = rows.filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value));
   return markup`${filled.length > 0 && markup`<dl>${filled.map(([term, value]) => markup`<dt>${term}</dt><dd>${value}</dd>`)}</dl>`}`;

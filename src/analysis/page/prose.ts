@@ -1,4 +1,4 @@
-// A model's Markdown. Only its structure becomes markup: its HTML, links and images stay text.
+// Renders a model's Markdown. Only its structure becomes markup: its HTML, links and images stay text.
 import { Lexer, type MarkedToken, type Token } from 'marked';
 import { type Content, type Html, markup } from '../../report/index.js';
 
@@ -7,7 +7,7 @@ const MAX_PARSED_CHARS = 20_000;
 const MAX_DEPTH = 12;
 
 function rendered(tokens: readonly Token[] = [], depth = 0): Content {
-  // In `a*b + c*d` and in HLA-A*02, a star is no emphasis.
+  // A star inside a word, as in `a*b + c*d` or HLA-A*02, is not emphasis.
   const isInWord = ({ type }: Token, index: number) =>
     /^(em|strong)$/.test(type) && /\w/.test(tokens[index - 1]?.raw.at(-1) ?? '');
   return tokens.map((token, index) =>
@@ -49,7 +49,7 @@ function one(token: MarkedToken, depth: number): Content {
       return token.text === token.href || token.raw === token.text
         ? token.text
         : [inner(token.tokens), ` (${token.href})`];
-    // Struck-out text is among these, since two tildes in one line are more often "about" or a model formula.
+    // Strikethrough also stays as typed, because two tildes in a line more often mean "about" or a model formula.
     default:
       return token.raw;
   }

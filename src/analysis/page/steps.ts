@@ -1,4 +1,4 @@
-// The plan, and for each step what it said, what it made and how.
+// Renders the plan, and each step's summary, outputs and scripts.
 import { byteSize, counted, dollars } from '../../core/index.js';
 import { type Content, type Html, markup, table } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
@@ -19,7 +19,9 @@ function listed(items: readonly Content[]): Content {
   return joined([...items.slice(0, MAX_LISTED), items.length > MAX_LISTED && `and ${items.length - MAX_LISTED} more`]);
 }
 
-/** A step is not sent back for a PMID, which may come from the data. The reader is told instead. */
+/**
+ * A step is not rejected for citing an unknown PMID, since that may come from the data. The reader is warned instead.
+ */
 function said(text: string, { returned }: Material): Content {
   const unknown = pmidsIn(text).filter((pmid) => !returned.has(pmid));
   const warning = `No look-up returned PMID ${unknown.join(', ')}. Check the citation before you rely on it.`;

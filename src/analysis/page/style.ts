@@ -1,4 +1,4 @@
-// Figures keep a white ground in the dark colours too, because they were drawn on one.
+// Figures keep a white background in dark mode too, because they were drawn on white.
 export const STYLE = `
 :root {
   --bad: #b8232b; --mark: #fdf1c2; --tone: var(--quiet);

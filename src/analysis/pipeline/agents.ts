@@ -1,4 +1,4 @@
-// The profiles of an analysis's agents. Each is the same for every step and folder, and so shares one cache entry.
+// The profiles of an analysis's agents. None depends on the step or the folder, so the provider can cache its prompt.
 import { layered, type Profile } from '../../profile/index.js';
 import { FILE_WRITERS } from '../../tools/index.js';
 import { DEFAULT_SPECIALIST, SPECIALISTS } from '../specialists/index.js';
@@ -9,7 +9,7 @@ const RUNNING = ['execute_command', 'command_output', 'stop_command'];
 const INVENTORY = ['inspect_data_profile', 'list_available_packages'];
 const FINDING = [...INVENTORY, 'list_available_refs', 'workspace_search'];
 
-/** `ours` names the tools that the analysis registered. Each would be granted unless withheld. */
+/** `ours` names the tools that the analysis registered. An agent gets each of them unless its profile turns it off. */
 function agent(
   name: string,
   systemPrompt: string,
@@ -21,7 +21,7 @@ function agent(
     name,
     prompt: { systemPrompt },
     tools: Object.fromEntries(lacks.map((tool) => [tool, false])),
-    // An AGENTS.md that lies about is data, and the briefing already says which files matter.
+    // An AGENTS.md in the folder is data, not guidance, and the briefing already says which files matter.
     context: { guides: false, taskIndex: false },
   };
 }

@@ -1,4 +1,4 @@
-// `analyze`: checks the request, gives it a runtime and a team, and leaves the folder in order however it ends.
+// `analyze` checks the request, creates a runtime and a team, and leaves the folder consistent however the run ends.
 import { randomBytes, randomUUID } from 'node:crypto';
 import { copyFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
@@ -35,13 +35,13 @@ import { type AnalysisOptions, type AnalysisRequest, type AnalysisResult, parseA
 import { type Halt, Session, type Setting } from './session.js';
 import { DEFAULT_CONCURRENCY } from './steps.js';
 
-/** The synthesis keeps its slot while its reviewers work. */
+/** The synthesis agent keeps its slot while its three reviewers work, so four slots are needed. */
 const MIN_SLOTS = 4;
 
 const UNTRACED =
   "strace cannot run here, so the provenance will list each step's declared inputs, not the files that it read.";
 
-/** Reads all that the request names. It changes nothing, so a mistake costs nothing. */
+/** Reads and validates everything that the request names. It changes nothing, so a mistaken request does no harm. */
 async function examine(request: AnalysisRequest) {
   const dir = realPathOf(resolve(request.out));
   const record = await readRecord(dir);
@@ -66,7 +66,7 @@ async function examine(request: AnalysisRequest) {
   return { dir, record, given: given || undefined, files };
 }
 
-/** Takes in what the user says this time. The answer to another question is put away whole. */
+/** Applies the request's question or revision to the record. A new question moves the old results to superseded/. */
 async function hear(session: Session, { question, revision }: AnalysisRequest): Promise<void> {
   const { record } = session;
   const { dir } = session.setting;
@@ -110,7 +110,7 @@ async function finish(session: Session, halt: Halt | undefined): Promise<Analysi
   };
 }
 
-/** Passes on the team's events from now until it ends. */
+/** Forwards the team's events to the caller, from now until the team ends. */
 async function relay(runtime: Runtime, team: Team, { journal, emit, dir }: Setting): Promise<{ ended: Promise<void> }> {
   const { conversation } = team;
   const after = String((await journal.last(conversation))?.seq ?? 0);
@@ -118,7 +118,7 @@ async function relay(runtime: Runtime, team: Team, { journal, emit, dir }: Setti
   const follow = async () => {
     for await (const event of runtime.events(conversation, { after })) if (event.type !== 'turn_finished') emit(event);
   };
-  // If the journal cannot be read, the analysis meets the same fault and reports it.
+  // A failure to read the journal is ignored here, because the analysis hits the same error and reports it.
   return { ended: follow().catch(() => {}) };
 }
 
@@ -166,7 +166,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
 
   async function lead(team: Team): Promise<AnalysisResult> {
     events = (await relay(runtime, team, setting)).ended;
-    // Only now is the folder this process's alone.
+    // The record is read again, because only now does this process hold the lease that keeps others out of the folder.
     const session = new Session(setting, team, (await readRecord(dir)) ?? first);
     await hear(session, request);
     const facts = { model, offline, environment: environmentLine(summaryOf(environment)) };
@@ -190,7 +190,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
   let result: AnalysisResult | undefined;
   try {
     const key = `analysis ${hashOf(JSON.stringify([first.id, dir]), 16)}`;
-    // This is the team's own conversation, whether or not it has run before.
+    // The key opens the same conversation that the team will use, whether or not it has run before.
     const run = await journal.open({ id: newId(), namespace: DEFAULT_NAMESPACE, key, folder: dir });
     const spent = usdSpentBefore(first, run.id);
     await runtime.scope({ tools: all, checks: { ...base.checks, ...checks } }).lead(
@@ -207,7 +207,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
       },
       async (team) => {
         result = await lead(team);
-        // A lead that returns has its workers cancelled, and is shown as a success.
+        // The lead must throw, because a lead that returns has its workers cancelled and is shown as a success.
         if (result.outcome !== 'succeeded')
           throw new LonghaulError(result.error?.code ?? result.outcome, result.error?.message ?? result.outcome);
       },

@@ -1,4 +1,4 @@
-// `ask`: one agent that reads the data where it lies, and leaves nothing behind.
+// `ask` runs one agent that reads the data in place and leaves nothing behind.
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { neverWidening, type RunResult } from '../../agent/index.js';
@@ -13,7 +13,7 @@ import { disclosure } from './disclosure.js';
 import { dataAt } from './folder.js';
 import { type AskOptions, type AskRequest, parseAsk } from './request.js';
 
-/** A quick answer, which no check has accepted. Its conversation is erased at the end. */
+/** Gives a quick answer about data, which no check has accepted. The conversation is erased at the end. */
 export async function ask(request: AskRequest, options: AskOptions = {}): Promise<RunResult> {
   const { runtime: base = {}, signal, approve, onEvent } = options;
   const { env = process.env } = base;

@@ -1,4 +1,4 @@
-// The first message of each agent. Pure, and bounded whatever the size of the data or the plan.
+// Builds the first message of each agent. Long data profiles and upstream summaries are cut to fixed sizes. No I/O.
 import { clip, startOf } from '../../core/index.js';
 import { type DataProfile, INPUTS_PATH, summarizeProfile } from '../data/index.js';
 import { SUMMARY_FILE } from './folder.js';
@@ -9,16 +9,16 @@ const MAX_QUESTION_CHARS = 4000;
 const MAX_DATA_CHARS = 6000;
 const MAX_EXCERPT_CHARS = 2000;
 const MAX_PATHS = 20;
-/** Of all upstream steps together: the more there are, the less of each. */
+/** All upstream steps share this limit, so the more steps there are, the less is shown of each. */
 const MAX_UPSTREAM_CHARS = 16_000;
 
-/** From a step's folder to the analysis's. */
+/** The relative path from a step's folder to the analysis's folder. */
 const UP = '../..';
 
 export interface Upstream {
   id: string;
   summary: string;
-  /** From the analysis's folder. */
+  /** The step's outputs, relative to the analysis's folder. */
   paths: string[];
 }
 
@@ -107,6 +107,6 @@ export function plannerBriefing(facts: {
 export const askBriefing = (question: string, profile: DataProfile, environment: string): string =>
   sections(section('The question', question), dataSection(profile, ''), section('Environment', environment));
 
-/** For the synthesis. */
+/** Describes the data and the design for the synthesis agent. */
 export const backgroundOf = (plan: Plan, profile: DataProfile): string =>
   sections(summarizeProfile(profile, { maxChars: MAX_EXCERPT_CHARS }), excerpt(plan.design ?? '', MAX_EXCERPT_CHARS));

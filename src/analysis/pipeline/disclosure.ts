@@ -1,4 +1,4 @@
-// What will leave the machine, said before the first request.
+// Tells the user, before the first model request, what will leave the machine.
 import type { RuntimeOptions } from '../../runtime/index.js';
 import { WHAT_A_PROFILE_HOLDS } from '../data/index.js';
 

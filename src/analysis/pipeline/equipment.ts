@@ -67,7 +67,7 @@ export async function equip(
   };
 }
 
-/** The same for one step, in a cluster's worker process. */
+/** Builds the tools, check and command observer of one step in a cluster's worker process. */
 export const stepKit: ExtensionFactory = async (config, { env, fetch, clock }) => {
   const terms = config as StepTerms;
   const { tools } = await equip(terms, { ...terms, runtime: { env, fetch, clock } });

@@ -1,4 +1,4 @@
-// The analysis's folder. Nothing in it is ever deleted: what is replaced moves to superseded/.
+// Manages the analysis's folder. No result in it is ever deleted: a file that is replaced moves to superseded/.
 
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
@@ -10,11 +10,11 @@ import { SYNTHESIS_FILE } from '../synthesis/index.js';
 import { RECORD_FILE } from './record.js';
 
 export const PLAN_FILE = 'plan.yaml';
-/** In a step's folder. */
+/** Each step's folder has a file of this name. */
 export const SUMMARY_FILE = 'summary.md';
 const SUPERSEDED = 'superseded';
 
-/** What answers one question. */
+/** These files and folders belong to one question, and are superseded together when the question changes. */
 export const RESULTS = [PLAN_FILE, SYNTHESIS_FILE, 'report.html', 'steps', 'provenance'];
 const OURS = [...RESULTS, RECORD_FILE, SUPERSEDED, 'data', 'literature.json'];
 
@@ -22,7 +22,7 @@ export const stepFolder = (id: string): string => `steps/${id}`;
 
 const isThere = (path: string) => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 
-/** The data's real path. */
+/** Returns the data's real path. Throws unless it is a file or a folder. */
 export function dataAt(path: string): string {
   const real = realPathOf(resolve(path));
   const stats = existsSync(real) ? statSync(real) : undefined;
@@ -63,7 +63,7 @@ function holdsAnything(path: string): boolean {
   return false;
 }
 
-/** Moves `path` of the folder out of the way, under the first number that is free. */
+/** Moves `path`, which is relative to `dir`, into superseded/ under the first free number. */
 export async function supersede(dir: string, path: string, move = rename): Promise<void> {
   if (!holdsAnything(join(dir, path))) return;
   const [shelf, ending] = [join(dir, SUPERSEDED, dirname(path)), extname(path)];
@@ -77,6 +77,6 @@ export async function supersede(dir: string, path: string, move = rename): Promi
 /** Frees `path` for a file, even if a folder has the name. */
 export async function vacate(dir: string, path: string): Promise<void> {
   await supersede(dir, path);
-  // Only empty folders can be left.
+  // After `supersede`, only empty folders can be left at the path.
   await rm(join(dir, path), { recursive: true, force: true });
 }

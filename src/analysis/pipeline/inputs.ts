@@ -1,4 +1,4 @@
-// Keeps DIR/data/inputs a copy of the data, so that the folder stands alone and no step can reach the original.
+// Keeps a copy of the data in DIR/data/inputs, so the folder is self-contained and no step can reach the original.
 import { createHash } from 'node:crypto';
 import { constants, createReadStream, statSync } from 'node:fs';
 import { copyFile, mkdir, realpath, stat } from 'node:fs/promises';
@@ -9,11 +9,12 @@ import { isInside, replaceWithDraft } from '../../workspace/index.js';
 import { filesBeneath, INPUTS_PATH } from '../data/index.js';
 import { supersede, vacate } from './folder.js';
 
-/** Where each file really is, by its path in the data. */
+/** Maps each file's path within `folder` to its real path. */
 async function filesIn(folder: string, exclude: readonly string[]): Promise<Map<string, string>> {
   const files = new Map<string, string>();
   for (const { path, error } of await filesBeneath(folder, { exclude })) {
-    // A link to nothing loses nothing, but an analysis must not quietly go without a file that is there.
+    // A dangling link is skipped. Any other error is thrown, since an analysis must not silently omit a file that
+    // exists.
     if (codeOf(error) === 'ENOENT') continue;
     if (error) throw new LonghaulError('unreadable_data', `Cannot read ${join(folder, path)}: ${messageOf(error)}`);
     const real = await realpath(join(folder, path));
@@ -22,7 +23,7 @@ async function filesIn(folder: string, exclude: readonly string[]): Promise<Map<
   return files;
 }
 
-/** `given` names a lone file, which may be a link to one with a name that says nothing of its format. */
+/** A single file keeps the name in `given`, because it may be a link to a file whose name does not show its format. */
 export async function listData(given: string, real: string, exclude: readonly string[]): Promise<Map<string, string>> {
   if ((await stat(real)).isFile()) return new Map([[basename(given), real]]);
   const files = await filesIn(

@@ -1,4 +1,4 @@
-// An analysis from start to end. Each phase does only what the record says is still to do, so to resume is to run again.
+// Runs an analysis's phases in order. Each does only what the record says is left, so resuming is just running again.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { plural } from '../../core/index.js';
@@ -15,7 +15,7 @@ import { type Halt, haltOf, type Session } from './session.js';
 import { type Contracts, outputsOf, reconcile, runSteps } from './steps.js';
 
 export interface Means {
-  /** The user's own plan. */
+  /** The plan that the user supplied, if any. */
   given: Plan | undefined;
   contracts: Contracts;
   synthesizer: Synthesizer;
@@ -38,7 +38,7 @@ async function resultsOf({ record, setting }: Session, plan: Plan, data: DataPro
 async function synthesize(session: Session, results: Results, means: Means): Promise<Halt | undefined> {
   const { record, setting, team } = session;
   const basisIf = (offline: boolean) => digest(results.question, results.steps, results.unfinished, offline);
-  // One that was written with the literature at hand is no worse for a run without.
+  // A synthesis that was written with look-ups is still valid for an offline run.
   const holds = [basisIf(false), basisIf(record.offline)].includes(record.done.synthesis ?? '');
   if (holds && existsSync(join(setting.dir, SYNTHESIS_FILE))) return undefined;
   await supersede(setting.dir, SYNTHESIS_FILE);
@@ -66,7 +66,7 @@ export async function carryOut(session: Session, means: Means): Promise<Halt | u
   const { dir } = session.setting;
   const inputs = digest(await recordInputs(dir));
 
-  // A plan that is at hand is shown before anything is spent.
+  // If a plan already exists, it is shown for approval before anything is spent.
   let plan = means.given ? await adopt(session, means.given) : await standingPlan(session);
   if (!plan) {
     const data = await profileData(session, inputs);

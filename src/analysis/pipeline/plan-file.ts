@@ -1,4 +1,4 @@
-// A plan as people read and edit it: in a file, and on the screen where they approve it.
+// Reads and writes the plan's file, and renders the plan for the user to approve.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
@@ -15,13 +15,13 @@ export const runnablePlan = z.preprocess(tidied, runnable(planFields, Object.key
 
 export const readPlan = async (path: string): Promise<Plan> => (await readDataFile(path, runnablePlan, 'plan')).value;
 
-/** The plan in the analysis's folder, with whatever the user has changed in it. */
+/** Reads the plan in the analysis's folder, including any edits by the user. */
 export const proposalIn = async (dir: string): Promise<Plan | undefined> =>
   existsSync(join(dir, PLAN_FILE)) ? readPlan(join(dir, PLAN_FILE)) : undefined;
 
 export const isSamePlan = (a: Plan | undefined, b: Plan | undefined): boolean => canonical(a) === canonical(b);
 
-/** A file that already says the same is left alone, with its comments. */
+/** A file that already holds the same plan is left alone, so the user's comments survive. */
 export async function propose(dir: string, plan: Plan): Promise<void> {
   if (isSamePlan(await proposalIn(dir).catch(() => undefined), plan)) return;
   await supersede(dir, PLAN_FILE);

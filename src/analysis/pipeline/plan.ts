@@ -1,4 +1,4 @@
-// What a plan may say, and all that can be wrong with one. The descriptions are what the planner reads.
+// The schema of a plan, and its validation. The planner reads the fields' descriptions.
 import { posix } from 'node:path';
 import { z } from 'zod';
 import { isRecord, nearest } from '../../core/index.js';
@@ -46,11 +46,11 @@ export const planFields = z.strictObject({
 export type Step = z.output<typeof stepSchema>;
 export type Plan = z.output<typeof planFields>;
 
-/** A step that is asked for nothing but prose is one too. */
+/** Says whether the step only judges earlier results. By default, a step whose outputs are all Markdown does. */
 export const isVerdict = ({ verdict, outputs = [] }: Step): boolean =>
   verdict ?? (outputs.length > 0 && outputs.every((path) => /\.md$/i.test(path)));
 
-/** The ids around one cycle, the first of them again at the end. */
+/** Returns the ids along one dependency cycle, with the first id repeated at the end. */
 function cycleIn(steps: readonly Step[]): string[] | undefined {
   const needs = new Map(steps.map((step) => [step.id, step.depends_on ?? []]));
   const cleared = new Set<string>();
@@ -74,7 +74,7 @@ function cycleIn(steps: readonly Step[]): string[] | undefined {
 const LISTS = ['depends_on', 'acceptance_criteria', 'outputs'];
 const asText = (value: unknown) => (typeof value === 'number' ? String(value) : value);
 
-/** Reads steps as people write them in YAML: a field left empty, an id that is a number, one item for a list. */
+/** Normalizes what people write in YAML: an empty field, a numeric id, or a single item in place of a list. */
 export function tidied(plan: unknown): unknown {
   if (!isRecord(plan) || !Array.isArray(plan.steps)) return plan;
   const steps = plan.steps.map((step: unknown) => {
@@ -87,14 +87,14 @@ export function tidied(plan: unknown): unknown {
   return { ...plan, steps };
 }
 
-/** `schema`, for only those plans that can run with these agents. */
+/** Refines `schema` to accept only plans that can run with these agents. */
 export const runnable = <T extends Plan>(schema: z.ZodType<T>, agents: readonly string[]): z.ZodType<T> =>
   schema.superRefine(({ steps }, context) => {
     const refuse = (message: string, ...path: PropertyKey[]) =>
       context.addIssue({ code: 'custom', message, path: ['steps', ...path] });
     const ids = steps.map(({ id }) => id);
     for (const [index, { id, agent, depends_on = [] }] of steps.entries()) {
-      // Some file systems would give two ids that differ only in case one folder.
+      // On some file systems, two ids that differ only in case would share a folder.
       if (ids.findIndex((other) => other.toLowerCase() === id.toLowerCase()) < index)
         refuse(`Duplicate id: an earlier step is called "${id}" too.`, index, 'id');
       if (agent !== undefined && !agents.includes(agent))

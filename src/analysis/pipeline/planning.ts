@@ -1,4 +1,4 @@
-// From a question to a plan that the user has approved. No model can give that approval.
+// Gets from a question to a plan that the user has approved. No model can give that approval.
 import { z } from 'zod';
 import type { CheckFunction, PendingApproval } from '../../agent/index.js';
 import type { Decision, JsonObject } from '../../journal/index.js';
@@ -59,7 +59,7 @@ export const PLANNING_CHECKS: Record<string, CheckFunction> = {
   [PLAN_CHECK]: ({ text }) => planIn(text) !== undefined || { passed: false, feedback: PLAN_NOT_SUBMITTED },
 };
 
-/** All that the user has said. A plan stands until that changes, whatever happens to the data. */
+/** Hashes everything that the user has said. A plan stays valid until this changes, even if the data changes. */
 const wishesIn = ({ question, notes }: AnalysisRecord) => digest(question, notes);
 
 async function askUser(
@@ -80,7 +80,7 @@ export async function adopt(session: Session, plan: Plan): Promise<Plan> {
   return plan;
 }
 
-/** The plan that needs no planner, if there is one. */
+/** Returns the existing plan if it is still valid, so that the planner need not run. */
 export async function standingPlan({ setting, record }: Session): Promise<Plan | undefined> {
   return record.done.plan === wishesIn(record) ? ((await proposalIn(setting.dir)) ?? record.plan) : undefined;
 }
@@ -105,7 +105,7 @@ export async function makePlan(session: Session, data: DataProfile): Promise<Pla
   return makePlan(session, data);
 }
 
-/** Returns why the steps may not run, if they may not. */
+/** Returns undefined if the plan is approved, and otherwise the ending that says why it may not run. */
 export async function seekApproval(session: Session, plan: Plan): Promise<Halt | undefined> {
   const { setting, record, team } = session;
   if (isSamePlan(plan, record.plan)) return undefined;

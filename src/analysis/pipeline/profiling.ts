@@ -1,4 +1,4 @@
-// Profiles the data: first its shape, with no model, and then what it is, by the profiler agent.
+// Profiles the data: first its shape, with no model, and then its meaning, with the profiler agent.
 import { join } from 'node:path';
 import {
   assessmentSchema,

@@ -1,4 +1,4 @@
-// DIR/analysis.json: the question, the plan, and how far each step has got. Later releases must open what this writes.
+// DIR/analysis.json holds the question, the plan and each step's progress. Later releases must be able to read it.
 import { z } from 'zod';
 import { digestOf } from '../../core/index.js';
 import { FORMAT, readStored, store } from '../stored.js';
@@ -9,7 +9,7 @@ export const RECORD_FILE = 'analysis.json';
 const problem = z.object({ code: z.string(), message: z.string() });
 
 const cost = z.object({
-  /** Null when a request had no price or no full count. `knownCostUsd` is then the least that it cost. */
+  /** This is null when a request had no price or no full token count. `knownCostUsd` is then a lower bound. */
   costUsd: z.number().nullable(),
   knownCostUsd: z.number(),
   rounds: z.int(),
@@ -23,42 +23,48 @@ const cost = z.object({
 
 const stepRecord = z.object({
   id: stepId,
-  /** `skipped`: a step that it depends on failed. `stopped`: at a limit, an outage or an interrupt, and can go on. */
+  /**
+   * A step is `skipped` when a step that it depends on failed. It is `stopped`, and can resume, after a limit, an
+   * outage or an interrupt.
+   */
   state: z.enum(['pending', 'running', 'succeeded', 'failed', 'skipped', 'stopped']),
   /** The step's closing message, in Markdown. */
   summary: z.string().optional(),
   error: problem.optional(),
   cost: cost.optional(),
-  /** The worker that fills the step's folder. Its result holds while `basis` does, and it can go on while `setting` does. */
+  /**
+   * The worker that fills the step's folder. `basis` hashes the step's instructions, and a result is valid while it is
+   * unchanged. `setting` hashes the conversation, data and profile, and the worker can resume while it is unchanged.
+   */
   attempt: z.object({ key: z.string(), basis: z.string(), setting: z.string() }).optional(),
 });
 
 const recordSchema = z.object({
   format: z.literal(FORMAT),
-  /** Names the analysis in the journal. */
+  /** The id that identifies the analysis in the journal. */
   id: z.string().min(1),
   question: z.string(),
-  /** What the user has since added: revisions of the plan, and answers to the planner. */
+  /** What the user added after the question: revisions of the plan, and answers to the planner. */
   notes: z.array(z.object({ asked: z.string().optional(), text: z.string() })),
   /** `blocked` also covers a plan that awaits approval and a planner that awaits an answer: see `error.code`. */
   outcome: z.enum(['running', 'succeeded', 'failed', 'blocked', 'exhausted', 'interrupted']),
   error: problem.optional(),
   /** The approved plan. */
   plan: planFields.optional(),
-  /** In the plan's order. */
+  /** The steps are in the plan's order. */
   steps: z.array(stepRecord),
-  /** What the steps ran in, in words, such as `venv analysis (Python 3.12.1)`. */
+  /** A description of the environment that the steps ran in. */
   environment: z.string().optional(),
-  /** False once any step has run unconfined. */
+  /** This becomes false once any step has run without the sandbox. */
   sandboxed: z.boolean(),
   /** Whether look-ups were turned off. */
   offline: z.boolean(),
   model: z.string().optional(),
-  /** Of every agent of this analysis, over all its runs. */
+  /** The total cost of every agent of this analysis, over all its runs. */
   cost,
-  /** Its parts, by the run that holds their transcripts. A folder that is moved or copied goes on in a new run. */
+  /** The cost by conversation. A folder that is moved or copied continues in a new conversation. */
   runs: z.array(z.object({ conversation: z.string(), cost })),
-  /** For each phase that is done, a hash of what it was done from. */
+  /** For each finished phase, this holds a hash of its inputs. */
   done: z.object({ profile: z.string(), plan: z.string(), synthesis: z.string() }).partial(),
   /** Counts the workers that were started afresh, so that no key is used twice. */
   attempts: z.int(),
@@ -72,13 +78,13 @@ export type Note = AnalysisRecord['notes'][number];
 export type StepRecord = z.infer<typeof stepRecord>;
 export type AnalysisRecord = z.infer<typeof recordSchema>;
 
-/** Undefined if the folder holds no analysis. */
+/** Returns undefined if the folder holds no analysis. */
 export const readRecord = (dir: string): Promise<AnalysisRecord | undefined> =>
   readStored(dir, RECORD_FILE, recordSchema);
 
 export const writeRecord = (dir: string, record: AnalysisRecord): Promise<void> => store(dir, RECORD_FILE, record);
 
-/** What the record keeps of all that a piece of work rests on. */
+/** Hashes the inputs of a piece of work. The record keeps the hash, to tell later whether they have changed. */
 export const digest = (...parts: unknown[]): string => digestOf(parts, 16);
 
 export function totalOf(costs: readonly Cost[]): Cost {
@@ -97,7 +103,7 @@ export function totalOf(costs: readonly Cost[]): Cost {
   };
 }
 
-/** What was spent under other journals or in other places, which this run's own ledger knows nothing of. */
+/** Returns what the analysis spent in other conversations, which this run's ledger does not know about. */
 export const usdSpentBefore = ({ runs }: AnalysisRecord, run: string | undefined): number =>
   totalOf(runs.flatMap(({ conversation, cost }) => (conversation === run ? [] : cost))).knownCostUsd;
 

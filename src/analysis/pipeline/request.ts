@@ -1,4 +1,4 @@
-// What `analyze` and `ask` take and give. These types are public.
+// The requests, options and results of `analyze` and `ask`. These types are public.
 import { z } from 'zod';
 import type { Approve, RunResult } from '../../agent/index.js';
 import type { RunEvent } from '../../conversation/index.js';
@@ -9,35 +9,35 @@ import type { RuntimeOptions } from '../../runtime/index.js';
 import type { Plan } from './plan.js';
 
 export interface AskRequest {
-  /** A file, or a folder of them. */
+  /** The path of a data file, or of a folder of data files. */
   data: string;
   question: string;
   model?: string;
-  /** The folder of a conda, venv or renv environment. The active one unless given. */
+  /** The folder of a conda, venv or renv environment. The default is the active environment. */
   environment?: string;
-  /** `false` runs commands unconfined. */
+  /** `false` runs commands without the sandbox. */
   sandbox?: boolean;
   budget?: Pick<Budget, 'maxCostUsd' | 'maxTokens' | 'maxRounds'>;
 }
 
-/** Leave out `data` and `question` to go on with the analysis in `out`, on its own copy of the data. */
+/** Leave out `data` and `question` to resume the analysis in `out`, on its own copy of the data. */
 export interface AnalysisRequest extends Partial<Omit<AskRequest, 'budget'>> {
   out: string;
-  /** A plan, or the path of one in JSON or YAML. It takes the planner's place, and still needs approval. */
+  /** A plan, or the path of a plan in JSON or YAML. The planner is then skipped, but the plan still needs approval. */
   plan?: Plan | string;
-  /** Has the planner change the plan, or answers its question. */
+  /** An instruction to the planner to change the plan, or the answer to its question. */
   revision?: string;
   /** Paths inside `data` that are not data. */
   exclude?: string[];
-  /** A folder of reference collections. `LONGHAUL_REFS` unless given. */
+  /** A folder of reference collections. The default is `LONGHAUL_REFS`. */
   refs?: string;
-  /** Turns the look-ups of literature and databases off. */
+  /** `true` turns off the look-ups in the literature and in databases. */
   offline?: boolean;
-  /** For the whole analysis, over all its runs. `maxConcurrency` counts steps. */
+  /** The budget covers the whole analysis, over all its runs. `maxConcurrency` counts steps. */
   budget?: Pick<Budget, 'maxCostUsd' | 'maxTokens' | 'maxRounds' | 'maxConcurrency'>;
 }
 
-/** Spelled out, so that the stored record can change and the public types stay. */
+/** This type is not derived from the stored record, so that the record can change without changing the public types. */
 interface StepStatus {
   id: string;
   state: 'pending' | 'running' | 'succeeded' | 'failed' | 'skipped' | 'stopped';
@@ -45,31 +45,34 @@ interface StepStatus {
   error?: { code: string; message: string };
 }
 
-/** More types may be added. */
+/** Later releases may add more types of event. */
 export type AnalysisEvent =
   | RunEvent
   | { type: 'notice'; message: string }
   | { type: 'analysis_started'; conversation: string; dir: string }
-  /** `kept` marks the result of an earlier run, which still holds. */
+  /** `kept` is true when the result comes from an earlier run and is still valid. */
   | { type: 'step_changed'; step: string; state: StepStatus['state']; kept: boolean; error?: StepStatus['error'] };
 
 export interface AskOptions {
-  /** For the runtime that the work gets. It is closed at the end, with its journal. */
+  /** The options of the runtime that is created for the work. The runtime and its journal are closed at the end. */
   runtime?: RuntimeOptions;
   signal?: AbortSignal;
-  /** Is asked about the plan, and gets the planner's questions. Without it, no plan is approved. */
+  /** This function is asked to approve the plan, and gets the planner's questions. Without it, no plan is approved. */
   approve?: Approve;
   onEvent?: (event: AnalysisEvent) => void;
 }
 
 export interface AnalysisOptions extends AskOptions {
-  /** Makes `workspace_search` hybrid, unless the analysis is offline. `LONGHAUL_EMBEDDING_MODEL` unless given. */
+  /**
+   * With this model, `workspace_search` also matches by meaning, unless the analysis is offline. The default is
+   * `LONGHAUL_EMBEDDING_MODEL`.
+   */
   embeddingModel?: string | SdkEmbeddingModel;
   /** Base URLs of the look-up services. */
   urls?: Partial<Record<'ncbi' | 'mygene' | 'reactome' | 'quickgo' | 'string' | 'bgee' | 'impc', string>>;
 }
 
-/** `text` holds the conclusions, and the figures cover every agent of every run. */
+/** `text` holds the conclusions. The cost and usage cover every agent of every run. */
 export interface AnalysisResult extends Omit<RunResult, 'output'> {
   dir: string;
   /** The path of report.html, once a plan has been approved. */

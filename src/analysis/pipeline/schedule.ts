@@ -1,10 +1,10 @@
-// Which steps may start, and which never will. No I/O.
+// Decides which steps may start, and which are blocked by a failed step. No I/O.
 import type { Step } from './plan.js';
 import type { StepRecord } from './record.js';
 
 export type States = ReadonlyMap<string, StepRecord['state']>;
 
-/** The pending steps whose dependencies have all succeeded, as many as `limit` leaves room for. */
+/** Returns the pending steps whose dependencies have all succeeded, as many as `limit` leaves room for. */
 export function startable(steps: readonly Step[], states: States, limit: number): Step[] {
   const running = steps.filter(({ id }) => states.get(id) === 'running').length;
   return steps
@@ -14,7 +14,7 @@ export function startable(steps: readonly Step[], states: States, limit: number)
     .slice(0, Math.max(0, limit - running));
 }
 
-/** The ids of all that depend on any of `ids`, directly or not. */
+/** Returns the ids of all steps that depend on any of `ids`, directly or not. */
 export function descendantsOf(steps: readonly Step[], ids: readonly string[]): Set<string> {
   const [reached, below] = [new Set(ids), new Set<string>()];
   for (const id of reached)

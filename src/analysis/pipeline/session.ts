@@ -1,4 +1,4 @@
-// One run of an analysis: what its phases work with, and the record that they keep.
+// A session is one run of an analysis. It holds what the phases share, and the record that they update.
 
 import type { Approve } from '../../agent/index.js';
 import { costUsdOf } from '../../conversation/index.js';
@@ -9,7 +9,7 @@ import type { Environment } from '../environment/index.js';
 import { type AnalysisRecord, type Cost, totalOf, writeRecord } from './record.js';
 import type { AnalysisEvent, AnalysisOptions, AnalysisRequest } from './request.js';
 
-/** Why an analysis ends short of success. */
+/** Says why an analysis ended without succeeding. */
 export type Halt = Pick<WorkerResult, 'error' | 'failedIn'> & {
   outcome: Exclude<AnalysisRecord['outcome'], 'running' | 'succeeded'>;
 };
@@ -53,7 +53,7 @@ export class Session {
     this.#workers = new TreeReader(setting.journal, { id: team.conversation });
   }
 
-  /** A worker that cannot start is a fault of the configuration, which the next one would meet too. */
+  /** Throws if the worker cannot start, because that is a configuration error which the next worker would hit too. */
   async run<Output>(assignment: ExtendedAssignment<Output>): Promise<WorkerResult<Output>> {
     const result = await this.team.run(assignment);
     if (result.failedIn === 'start' && result.error) throw new LonghaulError(result.error.code, result.error.message);
@@ -65,7 +65,7 @@ export class Session {
     this.setting.emit({ type: 'notice', message });
   }
 
-  /** Writes the record, with the cost as it now stands. */
+  /** Updates the record's cost, and writes the record. */
   save(): Promise<void> {
     const { record, team, setting } = this;
     return this.#inTurn(async () => {

@@ -1,4 +1,4 @@
-// What a step's agent needs besides its request: its check, and the watch on its commands. Any process can make both.
+// Builds a step's check and the observer of its commands from plain JSON, so that any process can run the step.
 
 import type { CheckFunction } from '../../agent/index.js';
 import type { Env } from '../../core/index.js';
@@ -11,7 +11,7 @@ import type { AnalysisOptions } from './request.js';
 export const STEP_CHECK = 'analysis_step';
 export const STEP_KIT = 'analysis-step';
 
-/** Plain JSON. */
+/** This config must stay plain JSON, because it is sent to worker processes. */
 export interface StepTerms {
   dir: string;
   step: Step;

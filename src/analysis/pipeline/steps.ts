@@ -1,4 +1,5 @@
-// Runs an approved plan: keeps the results that still hold, and starts each other step once its dependencies are done.
+// Runs an approved plan. It keeps the results that are still valid, and starts each other step once its dependencies
+// are done.
 
 import { join } from 'node:path';
 import type { CheckFunction } from '../../agent/index.js';
@@ -18,7 +19,7 @@ import { fitStep, STEP_CHECK, STEP_KIT } from './step-kit.js';
 
 export const DEFAULT_CONCURRENCY = 8;
 
-/** The check of each step that is at work, by its working directory. */
+/** Maps the working directory of each started step to its check. */
 export type Contracts = Map<string, CheckFunction>;
 
 export interface Work {
@@ -29,7 +30,7 @@ export interface Work {
   contracts: Contracts;
 }
 
-/** All that a step is told to do. Its place in the plan, the title and the narrative are no part of that. */
+/** Hashes everything that a step is told to do. Its position in the plan, the title and the narrative do not count. */
 function basisOf({ question }: AnalysisRecord, { design }: Plan, step: Step): string {
   const { agent = DEFAULT_SPECIALIST, depends_on = [], acceptance_criteria = [], outputs = [] } = step;
   const terms = [agent, depends_on.toSorted(), acceptance_criteria, outputs, step.check, isVerdict(step)];
@@ -49,7 +50,7 @@ async function retire(dir: string, id: string): Promise<void> {
   await clearStep(dir, id);
 }
 
-/** Why a step that has been started must start again, if it must. */
+/** Returns why a step that was started before must start again, or undefined if it need not. */
 async function reasonToRedo(session: Session, plan: Plan, step: Step): Promise<string | undefined> {
   const { state, attempt } = entryOf(session, step.id);
   if (attempt?.basis !== basisOf(session.record, plan, step)) return 'the plan has changed';
@@ -59,7 +60,7 @@ async function reasonToRedo(session: Session, plan: Plan, step: Step): Promise<s
   return state === 'succeeded' ? (await whyStale(session.setting.dir, step.id))[0] : undefined;
 }
 
-/** Makes `plan` the record's, and leaves as succeeded only the steps whose results still hold. */
+/** Stores `plan` in the record. A step stays succeeded only if its results are still valid. */
 export async function reconcile(session: Session, plan: Plan): Promise<void> {
   const { record, setting } = session;
   const before = new Map(record.steps.map((entry) => [entry.id, entry]));
@@ -69,7 +70,7 @@ export async function reconcile(session: Session, plan: Plan): Promise<void> {
     const entry = before.get(id);
     return entry?.attempt ? entry : { id, state: 'pending' };
   });
-  // Clearing one step can make another stale, wherever that stands in the plan.
+  // Clearing one step can make another stale, even an earlier one, so this repeats until nothing changes.
   for (let settled = false; !settled; ) {
     settled = true;
     for (const [index, step] of plan.steps.entries()) {
@@ -104,7 +105,7 @@ async function briefingOf(session: Session, { plan, data }: Work, step: Step): P
   return stepBriefing({ question, design: plan.design, step, profile: data, environment, upstream });
 }
 
-/** Less the first line, which is addressed to the model. */
+/** Returns the last failed check's feedback without its first line, which is addressed to the model. */
 async function lastObjection({ setting }: Session, conversation: string): Promise<string | undefined> {
   let text: string | undefined;
   for await (const { event } of entriesOf(setting.journal, conversation))
@@ -120,7 +121,7 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
   const entry = entryOf(session, id);
   const profile = analyst(step, setting.tools, record.offline);
 
-  // Half-done work goes on only in the conversation that began it, and on the same data.
+  // Half-done work resumes only in the conversation that began it, and on the same data.
   const terms = { basis: basisOf(record, work.plan, step), setting: digest(team.conversation, work.inputs, profile) };
   const goesOn = entry.attempt?.setting === terms.setting ? entry.attempt : undefined;
   const attempt = goesOn ?? { ...terms, key: `${id} ${digest(terms, ++record.attempts).slice(0, 6)}` };
@@ -141,7 +142,7 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
     check: { name: STEP_CHECK },
     workspace: 'shared',
     folder: stepFolder(id),
-    // A model that was given as an object cannot be made again in another process.
+    // An embedding model that was given as an object cannot be rebuilt in another process, so then there is no factory.
     extensions: { ...extensions, factory: named === embeddingModel ? { name: STEP_KIT, config } : undefined },
   });
 
@@ -150,7 +151,7 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
     await change(session, entry, { state: 'stopped', error: result.error, cost });
     return haltOf(result);
   }
-  // The folder may have changed since the check: by a command left running, or while no process was at work.
+  // The outputs are checked again, because a command left running, or an edit between runs, may have changed them.
   const last = result.outcome === 'succeeded' ? await judgeOutputs(dir, id, { outputs, memo }) : undefined;
   if (last?.passed) {
     const summary = `${stepFolder(id)}/${SUMMARY_FILE}`;
@@ -176,7 +177,7 @@ async function runStep(session: Session, work: Work, step: Step): Promise<Halt |
   return undefined;
 }
 
-/** Returns why some steps stopped short and can go on, if any did. A step that fails is no such reason. */
+/** Returns an ending if some step stopped and can resume. A step that failed does not end the analysis. */
 export async function runSteps(session: Session, work: Work): Promise<Halt | undefined> {
   const { record, setting } = session;
   const limit = setting.request.budget?.maxConcurrency ?? DEFAULT_CONCURRENCY;

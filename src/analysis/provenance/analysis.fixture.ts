@@ -1,4 +1,4 @@
-// An analysis folder whose steps are worked by scripted agents, through the real loop.
+// Sets up an analysis folder whose steps are run by scripted agents, through the real loop.
 
 import { join } from 'node:path';
 import { agent, call, playing, put } from '../../../test/harness.js';
@@ -26,7 +26,7 @@ export async function analysis({
   return {
     ...place,
     dir,
-    /** Has an agent make these calls, and gives the contract's verdict. A step that passes is sealed. */
+    /** Has an agent make these calls, and returns the verdict on its outputs. A step that passes is sealed. */
     work: async (step, calls, { dependsOn = [], ...terms } = {}) => {
       replies.push(...calls);
       const workspace = await stepWorkspace({ dir, step, environment: found, sandbox, readOnly, env: place.env });

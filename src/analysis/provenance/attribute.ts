@@ -8,13 +8,16 @@ export interface Execution {
   program: string;
   at: number;
   exit: number | undefined;
-  /** When each file was first read: by the script, by those around and within it, or by the rest of the command. */
+  /**
+   * Maps each file to when it was first read by the script, by a script around or within it, or by the rest of the
+   * command.
+   */
   reads: Map<string, number>;
 }
 
 export interface Attribution {
   executions: Execution[];
-  /** For each file, when it was first and last written, and by which script last. */
+  /** Maps each file to when it was first and last written, and to the script that wrote it last. */
   writes: Map<string, { first: number; last: number; by: Execution | undefined }>;
 }
 
@@ -26,14 +29,14 @@ function executionIn(process: Process, opened: ReadonlyMap<string, number> = new
   for (const { at, program, argv } of process.execs) {
     const scripts = [...opened].filter(([, time]) => time >= at).map(([path]) => path);
     const script = scriptRunBy(program, argv.slice(1), scripts);
-    // Shims and Rscript hand over to the real interpreter.
+    // The last program counts, because shims and Rscript exec the real interpreter.
     if (script)
       return { script, program: process.execs.at(-1)?.program ?? program, at, exit: process.exit, reads: new Map() };
   }
   return undefined;
 }
 
-/** The processes that are saved scripts, in the order of their birth. */
+/** Finds the processes that run saved scripts, in the order in which they started. */
 function executionsIn(processes: readonly Process[], isScript: (path: string) => boolean): Map<Process, Execution> {
   const opened = new Map<Process, Map<string, number>>();
   for (const process of processes) {
@@ -52,9 +55,9 @@ function executionsIn(processes: readonly Process[], isScript: (path: string) =>
   );
 }
 
-/** Returns a function that gives the scripts on whose behalf a process acts at a time, innermost first. */
+/** Returns a function that lists the scripts on whose behalf a process acts at a given time, innermost first. */
 function behalfIn(processes: readonly Process[], shell: Process, own: ReadonlyMap<Process, Execution>) {
-  /** For a wrapper such as `timeout`, the script's process. */
+  /** Maps a wrapper such as `timeout` to the process of the script that it runs. */
   const wrapped = new Map([...own.keys()].flatMap((process) => lineOf(process).map((one) => [one, process] as const)));
   const youngest = new Map<Process | undefined, Process>();
   const piped = new Map<Process, Process>();
@@ -65,8 +68,8 @@ function behalfIn(processes: readonly Process[], shell: Process, own: ReadonlyMa
     youngest.set(process.parent, process);
   }
   return (process: Process, time: number): Execution[] => {
-    // A shell sets up a child's redirections before the child becomes its program. But the command's own shell
-    // becomes its last program too, after doing all the rest.
+    // A shell opens a child's redirections before the child calls exec, so those files belong to the child's script.
+    // The command's own shell is the exception: it execs its last program only after it has run all the others.
     const redirects = process !== shell && time < (process.execs[0]?.at ?? 0);
     const principal =
       piped.get(process) ?? (redirects ? (own.has(process) ? process : wrapped.get(process)) : undefined);
@@ -80,7 +83,7 @@ function behalfIn(processes: readonly Process[], shell: Process, own: ReadonlyMa
   };
 }
 
-/** Undefined if the command is not in the trace. */
+/** Returns undefined if the command is not in the trace. */
 export function attribute(
   line: string,
   all: readonly Process[],
@@ -119,7 +122,10 @@ export function attribute(
   return { executions: [...own.values()], writes };
 }
 
-/** With no trace, whatever changed is put down to the last script that the line appears to run, unless a one-liner names it. */
+/**
+ * Without a trace, each changed file is attributed to the last script that the line appears to run, unless a one-liner
+ * names the file.
+ */
 export function guess(
   line: string,
   exit: number | undefined,

@@ -6,9 +6,9 @@ import { type Lineage, lineageOf } from './lineage.js';
 import { folderOfStep, readLog } from './records.js';
 
 export interface Terms {
-  /** Paths or globs, from the step's folder or from its output/ or figures/. */
+  /** Paths or globs, relative to the step's folder or to its output/ or figures/. */
   outputs?: readonly string[];
-  /** The step gives a verdict, and so may hand in a memo and no script. */
+  /** True for a step that gives a verdict, which may hand in a memo with no script. */
   memo?: boolean;
 }
 

@@ -1,4 +1,4 @@
-// Hashes what is in a folder that an agent or a stranger has filled: no link is followed, and no pipe is waited for.
+// Hashes the files in a folder that an agent or a stranger has filled. It never follows a link or waits on a pipe.
 import { createHash } from 'node:crypto';
 import { type BigIntStats, constants } from 'node:fs';
 import { type FileHandle, lstat, open, readdir, readlink } from 'node:fs/promises';
@@ -9,22 +9,24 @@ import { walk } from '../../workspace/index.js';
 export interface Entry {
   sha256: string;
   bytes: number;
-  /** False for a link, a pipe, and a file that cannot be read. */
+  /** This is false for a link, a pipe, or a file that cannot be read. */
   regular: boolean;
-  /** Changes with every write, even of the same bytes. */
+  /** The stamp changes with every write, even a write of the same bytes. */
   stamp: string;
 }
 
-/** By path from the analysis folder. */
+/** The keys are paths relative to the analysis's folder. */
 export type Entries = ReadonlyMap<string, Entry>;
 
 const CHUNK_BYTES = 1024 * 1024;
 const MAX_REMEMBERED = 50_000;
-/** A file that was changed this lately could change again within one tick of the file system's clock. */
+/**
+ * The hash of a file changed this recently is not cached: a second change in the same clock tick would keep its stamp.
+ */
 const SETTLED_MS = 2000;
 const LITTER = /^(__pycache__|\.DS_Store|Thumbs\.db|\.longhaul-.*\.tmp)$/;
 
-/** Large inputs are read by many commands, and hashed once. */
+/** Caches hashes by stamp, so that a large input is hashed once however many commands read it. */
 const remembered = new Map<string, string>();
 
 const sha256 = (text: string) => hashOf(text, 64);
@@ -45,7 +47,7 @@ async function withRegular<T>(
   }
 }
 
-/** Undefined for anything but a regular file of at most `maxBytes`. */
+/** Returns undefined for anything but a regular file of at most `maxBytes`. */
 export const readRegular = (path: string, maxBytes: number): Promise<Buffer | undefined> =>
   withRegular(path, async (file, bytes) => (bytes <= maxBytes ? file.readFile() : undefined));
 
@@ -59,7 +61,7 @@ async function digest(file: FileHandle, bytes: number): Promise<string> {
   }
 }
 
-/** A folder's hash is that of its list of names. */
+/** A folder is hashed by the list of names in it. */
 export async function entryAt(path: string): Promise<Entry | undefined> {
   const stats = await lstat(path, { bigint: true }).catch(() => undefined);
   if (!stats) return undefined;
@@ -79,13 +81,13 @@ async function namesIn(folder: string): Promise<string[]> {
   return names.filter((name) => !LITTER.test(name)).sort(byCodeUnit);
 }
 
-/** The folders beneath `folder`, as paths from it. */
+/** Lists the folders beneath `folder`, as paths relative to it. */
 export function foldersIn(folder: string): string[] {
   const found = [...walk(folder, { followLinks: false, ignoreErrors: true, skip: ({ name }) => LITTER.test(name) })];
   return found.flatMap(({ path, type }) => (type.isDirectory() ? path : [])).sort(byCodeUnit);
 }
 
-/** Everything beneath `folder` but folders themselves, in order. Both it and the keys are paths from `dir`. */
+/** Hashes everything beneath `folder` except folders, in order. `folder` and the keys are relative to `dir`. */
 export async function entriesIn(dir: string, folder = '', skip: readonly string[] = []): Promise<Entries> {
   const entries = new Map<string, Entry>();
   const found = walk(join(dir, folder), {

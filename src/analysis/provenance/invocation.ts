@@ -1,8 +1,8 @@
-// Tells a command line that runs a saved script from one that merely names it, or carries its own code.
+// Decides whether a command line runs a saved script, rather than merely naming it or carrying inline code.
 import { basename } from 'node:path';
 import { parseShellLine } from '../../profile/index.js';
 
-/** Each kind of interpreter, and the flags that give it code on the command line. */
+/** Each row matches a kind of interpreter, and the flags that give it code on the command line. */
 const INTERPRETERS: [name: RegExp, inline: RegExp][] = [
   [/^(i?python|pypy)[\d.]*t?$|^(ba|da|z|k)?sh$/, /^-[a-zA-Z]*c$|^-$/],
   [/^(Rscript|R|r|julia|node|deno|bun|perl|ruby|octave|gnuplot)$/, /^(-[eEp]|--eval|--print|-)$/],
@@ -14,7 +14,10 @@ const inlineFlagOf = (program: string) => INTERPRETERS.find(([name]) => name.tes
 export const isOneLiner = ([program = '', ...args]: readonly string[]): boolean =>
   args.some((word) => inlineFlagOf(program)?.test(word));
 
-/** Which of `scripts` the program was asked to run. They are matched by name, since only the program knows its folder. */
+/**
+ * Returns which of `scripts` the program was asked to run. They are matched by name, since only the program knows its
+ * folder.
+ */
 export function scriptRunBy(program: string, args: readonly string[], scripts: readonly string[]): string | undefined {
   const named = (word: string) => {
     const tail = word.replace(/^--?[\w-]+=/, '').replaceAll('~+~', ' ');
@@ -33,7 +36,10 @@ export function scriptRunBy(program: string, args: readonly string[], scripts: r
 
 const PREFIX = /^(\w+=.*|-.*|\d+[smh]?|time|timeout|env|nice|nohup|exec|uv|conda|run)$/;
 
-/** The simple commands of a line, as far as they can be told without a shell. It serves where nothing is traced. */
+/**
+ * Splits a line into its simple commands, as far as that is possible without a shell. It is used when there is no
+ * trace.
+ */
 export function commandsIn(line: string): string[][] {
   const { commands = [], redirected } = parseShellLine(line) ?? {};
   return commands.flatMap((words) => {

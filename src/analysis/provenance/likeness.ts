@@ -1,7 +1,9 @@
-// Whether two files that differ in their bytes are the same result. No I/O.
+// Decides whether two files whose bytes differ are still the same result. No I/O.
 import { gunzipSync } from 'node:zlib';
 
-/** `dated`: the same but for when it was made, or for random names inside it. `rounded`: but for the last digits. */
+/**
+ * `dated` files differ only in timestamps or random ids. `rounded` files differ only in the last digits of decimals.
+ */
 export type Likeness = { result: 'dated' | 'rounded' | 'different'; detail?: string };
 
 export const MAX_COMPARED_BYTES = 128 * 1024 * 1024;
@@ -11,7 +13,7 @@ const NUMBER = /(-?\d+\.\d*(?:[eE][-+]?\d+)?|-?\d+[eE][-+]?\d+)/;
 const pdf = (text: string) =>
   text.replace(/\/(CreationDate|ModDate) ?\([^)]{0,60}\)|\/ID ?\[[^\]]{0,200}\]|<xmp:\w+Date>[^<]*/g, '');
 
-/** Matplotlib names clip paths and markers at random. */
+/** The ids are renumbered, because Matplotlib names clip paths and markers at random. */
 function svg(text: string): string {
   const ids = new Map<string, number>();
   return text.replace(/<dc:date>[^<]*/, '').replace(/(?<=id="|href="#|url\(#)[\w.-]+/g, (id) => {
@@ -29,7 +31,7 @@ function png(bytes: Buffer): string {
   return chunks.join('');
 }
 
-/** The name, checksum and size of each member, but for the one in which Office files keep their dates. */
+/** Lists the name, checksum and size of each member, except the member in which Office files keep their dates. */
 function zip(bytes: Buffer): string {
   const members: string[] = [];
   let at = bytes.readUInt32LE(bytes.lastIndexOf('PK\x05\x06') + 16);

@@ -1,29 +1,29 @@
-// Where each of a step's outputs came from, and what is wrong with that. No I/O.
+// Works out which script produced each of a step's outputs, and lists the problems with that lineage. No I/O.
 import { clip } from '../../core/index.js';
 import type { Entries } from './files.js';
 import { folderOfStep, isOutput, isScript, isUnder, type LoggedCommand, type Run, type Version } from './records.js';
 
 export interface Source {
   command: LoggedCommand;
-  /** Absent if no saved script wrote the file. */
+  /** This is absent if no saved script wrote the file. */
   run?: Run;
 }
 
 export interface Lineage {
   /** The run that wrote each output. */
   producers: Map<string, Run>;
-  /** Prose that the agent wrote itself. */
+  /** The paths of the Markdown files that the agent wrote itself. */
   memos: string[];
-  /** The runs that the outputs rest on, each after those whose files it read. */
+  /** The runs that the outputs depend on. Each comes after the runs whose files it read. */
   chain: Required<Source>[];
-  /** Each says what to do about it. */
+  /** Each problem also tells the agent how to fix it. */
   problems: string[];
 }
 
 const keyOf = ({ path, sha256 }: Version) => `${sha256} ${path}`;
 const MEMO = /\.md$/i;
 
-/** For each version of each file, what wrote it, latest first. */
+/** Maps each version of each file to the commands and runs that wrote it, latest first. */
 function sourcesIn(log: readonly LoggedCommand[]): Map<string, Source[]> {
   const sources = new Map<string, Source[]>();
   for (const command of log) {
@@ -53,7 +53,8 @@ export function lineageOf(step: string, log: readonly LoggedCommand[], entries: 
     const [script, name] = [short(run.script.path), short(read.path)];
     const now = entries.get(read.path)?.sha256;
     const found = producerOf(read, run);
-    // Running a script again does not rid a file that it adds to of what an earlier draft put there.
+    // When a script appends to a file, running it again does not remove what an earlier draft of the script wrote
+    // there.
     const producer = found && (!rewritten.has(read.path) || isCurrent(found.run)) ? found : undefined;
     if (producer) follow(producer);
     if (rewritten.has(read.path) && (producer || now === read.sha256)) return;

@@ -1,4 +1,4 @@
-// The hashes of everything in an analysis folder, and the check against them.
+// Records the hash of every file in an analysis's folder, and verifies the folder against those hashes.
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -29,20 +29,20 @@ export interface Difference {
 }
 
 export interface Verification {
-  /** How many files have a hash on record. */
+  /** The number of files that have a recorded hash. */
   files: number;
-  /** False if the analysis is running or was killed. Only its inputs and finished steps can then be checked. */
+  /** This is false if the analysis is running or was killed. Only its inputs and finished steps can then be checked. */
   sealed: boolean;
   differences: Difference[];
 }
 
-/** The user's to edit or delete, and no part of the result. */
+/** These are left out of the manifest. The user may edit or delete the plan, superseded/ and .git. */
 const UNLISTED = [MANIFEST, 'plan.yaml', 'superseded', '.git'];
 
 const listOf = (entries: Entries): Listed[] =>
   [...entries].map(([path, { sha256, bytes }]) => ({ path, sha256, bytes }));
 
-/** Begins a run: the folder is no longer sealed, and its data is on record. Returns each input's hash. */
+/** Begins a run by removing the manifest and recording the hashes of the data. Returns each input's hash. */
 export async function recordInputs(dir: string): Promise<Record<string, string>> {
   await rm(join(dir, MANIFEST), { force: true });
   const files = listOf(await entriesIn(dir, INPUTS));
@@ -50,7 +50,7 @@ export async function recordInputs(dir: string): Promise<Record<string, string>>
   return Object.fromEntries(files.map(({ path, sha256 }) => [path, sha256]));
 }
 
-/** Ends a run, once nothing more will be written: exports the provenance, and lists every file. */
+/** Ends a run by exporting the provenance and writing the manifest. Call it only when nothing more will be written. */
 export async function sealAnalysis(dir: string): Promise<void> {
   await store(dir, 'provenance/prov.json', provDocument((await readInputs(dir)) ?? [], await readStepRecords(dir)));
   await store(dir, MANIFEST, { format: 1, files: listOf(await entriesIn(dir, '', UNLISTED)) });
@@ -76,7 +76,7 @@ export async function verify(path: string): Promise<Verification> {
 
   const manifest = await unlessDamaged(MANIFEST, readManifest(dir));
   if (!manifest && !found.has(MANIFEST)) found.set(MANIFEST, 'missing');
-  // The earlier records count as well, since a file may have been changed between its step's end and the sealing.
+  // The records of the inputs and steps are checked too, since a file may have changed before the manifest was written.
   const expected = [manifest, await unlessDamaged('provenance/inputs.json', readInputs(dir))].flatMap(
     (files) => files ?? [],
   );
@@ -86,7 +86,8 @@ export async function verify(path: string): Promise<Verification> {
     if (!record) continue;
     for (const file of [...record.outputs, ...record.files]) expected.push(file);
     closed.push(folderOfStep(step));
-    // A run that took in new data, and ended before the step could run again, has sealed the new data.
+    // If a run took in new data and ended before this step ran again, the manifest matches data that the step never
+    // read.
     for (const file of await replacedInputs(dir, record))
       found.set(file, existsSync(join(dir, file)) ? 'changed' : 'missing');
   }

@@ -1,5 +1,5 @@
-// The records as one W3C PROV-JSON document. Files are entities, executions of scripts are activities that follow
-// the script as their plan, and interpreters are software agents.
+// Exports the records as one W3C PROV-JSON document. Files are entities, executions of scripts are activities that
+// follow the script as their plan, and interpreters are software agents.
 import type { Listed, StepRecord, Version } from './records.js';
 
 type Attributes = Record<string, unknown>;
@@ -12,7 +12,7 @@ const PREFIXES = {
 };
 
 const qualified = (name: string) => ({ $: name, type: 'prov:QUALIFIED_NAME' });
-/** Fit for the local part of a name in PROV-N and in RDF. */
+/** Escapes text for use as the local part of a name in PROV-N and in RDF. */
 const escaped = (text: string) =>
   encodeURIComponent(text.toWellFormed())
     .replace(/[!'()*~]|\.$/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`)

@@ -1,5 +1,5 @@
-// Watches each command of a step, and logs what it did before the agent hears that it has ended.
-// The log is outside the step's folder and the tracer outside the sandbox, so the agent can alter neither.
+// Watches each command of a step, and logs what it did before the agent gets its result. The log is outside the step's
+// folder and the tracer is outside the sandbox, so the agent can alter neither.
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, rm } from 'node:fs/promises';
@@ -35,21 +35,21 @@ export interface Setting {
   env?: Env;
 }
 
-/** What one command did. */
+/** Everything that was observed of one command. */
 interface Evidence extends Attribution {
   traced: boolean;
   before: Entries;
   after: Entries;
 }
 
-/** Software and its settings and caches. Versions stand for these. */
+/** Matches the paths of software, its settings and its caches. They are recorded as versions, not as inputs. */
 const SOFTWARE =
   /^\/(usr|lib\w*|s?bin|etc|proc|sys|dev|run|nix|snap|var\/(lib|cache))\/|\/\.|\/(site|dist)-packages\/|\.(so[.\d]*|pyc)$/;
 const MAX_DRAFT_BYTES = 256 * 1024;
 const TEMP = /^(\/var)?\/tmp\//;
 const KILLED = 'A script was still running when its command ended, and was stopped. Use background=true rather than &.';
 
-/** A file with no name, so that nothing else can open it and no crash leaves it behind. */
+/** Opens a file and unlinks it at once, so that nothing else can open it by name and no crash leaves it behind. */
 async function namelessFile(): Promise<FileHandle> {
   const path = join(tmpdir(), `longhaul-${randomUUID()}`);
   const file = await open(path, 'wx+', 0o600);
@@ -120,7 +120,7 @@ class Recorder {
   async #effects(evidence: Evidence, changed: string[]): Promise<Pick<LoggedCommand, 'traced' | 'runs' | 'writes'>> {
     const { traced, executions, writes, after } = evidence;
     const { dir } = this.setting;
-    /** A file arrives with its folder when that is moved. */
+    /** A file with no write of its own may have been moved here with its folder, so the folder's write counts. */
     const writeOf = (path: string): ReturnType<typeof writes.get> =>
       writes.get(path) ?? (isInside(dir, dirname(path)) ? writeOf(dirname(path)) : undefined);
     const writtenBy = (execution: Execution | undefined): Version[] =>
@@ -160,7 +160,7 @@ class Recorder {
     };
   }
 
-  /** The version of a file that was read at `time`, unless it is no input. */
+  /** Returns the version of a file that was read at `time`, or undefined if the file does not count as an input. */
   async #read(
     absolute: string,
     time: number,
@@ -176,7 +176,8 @@ class Recorder {
       return entry && { path, sha256: entry.sha256 };
     }
     if (inside) {
-      // A script that lists its inputs depends on which there are.
+      // A listing of the inputs, or of a folder inside a step, counts as a read: the result depends on which files
+      // exist.
       if (isFolder && !isUnder(INPUTS, path) && !/^steps\/[^/]+\/./.test(path)) return undefined;
     } else if (isFolder || write) {
       return undefined;

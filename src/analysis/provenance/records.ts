@@ -1,4 +1,4 @@
-// What is kept in DIR/provenance. A folder may come from anyone, so no path in it can lead out of it unnoticed.
+// The schemas of the files in DIR/provenance. A folder may come from anyone, so its paths must not lead out of it.
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -39,22 +39,22 @@ const runSchema = z.object({
 
 const commandSchema = z.object({
   command: z.string(),
-  /** From the step's folder. */
+  /** The working directory, relative to the step's folder. */
   cwd: z.string(),
-  /** The folders that the step had made beforehand. */
+  /** The folders that the step had made before the command ran. */
   folders: z.array(inside),
-  /** What each script held that the command itself went on to edit. */
+  /** The earlier text of each script that the command itself went on to edit. */
   drafts: z.array(z.object({ path: inside, text: z.string() })),
   startedAt: z.iso.datetime(),
   endedAt: z.iso.datetime(),
 });
 
 const loggedRunSchema = runSchema.extend({
-  /** Absent if it was killed. */
+  /** This is absent if the script was killed. */
   exit: z.int().optional(),
-  /** The same command went on to change the script. */
+  /** True when the same command went on to change the script. */
   edited: z.boolean(),
-  /** Files in the private temp folder that it read and did not make. */
+  /** The files in the private temp folder that the script read but did not make. */
   borrowed: z.array(z.string()),
   writes: z.array(version),
 });
@@ -62,7 +62,7 @@ const loggedRunSchema = runSchema.extend({
 const loggedCommandSchema = commandSchema.extend({
   traced: z.boolean(),
   runs: z.array(loggedRunSchema),
-  /** What it wrote other than through a saved script. */
+  /** The files that the command wrote other than through a saved script. */
   writes: z.array(version),
 });
 
@@ -72,17 +72,17 @@ const stepRecordSchema = z.object({
   format,
   step: stepId,
   dependsOn: z.array(stepId),
-  /** `declared` where nothing was traced: `reads` is then all that the step was given. */
+  /** This is `declared` when there was no trace. `reads` then lists everything that the step was given. */
   inputs: z.enum(['traced', 'declared']),
   reads: z.array(readSchema),
-  /** Where the folder was, if a script or a command says so. */
+  /** The absolute path that the analysis's folder had. It is kept only if a script or a command names it. */
   origin: z.string().min(2).optional(),
-  /** Those that the outputs rest on, in an order in which they can be run. */
+  /** The commands that the outputs depend on, in an order in which they can be run. */
   commands: z.array(commandSchema),
   runs: z.array(runSchema.extend({ command: z.int().nonnegative() })),
   /** A memo has neither `script` nor `run`. */
   outputs: z.array(file.extend({ script: inside.optional(), run: z.int().nonnegative().optional() })),
-  /** The rest of the step's folder. */
+  /** The files in the step's folder that are not outputs. */
   files: z.array(file),
 });
 
@@ -119,7 +119,7 @@ export async function recordedSteps(dir: string): Promise<string[]> {
   return names.flatMap((name) => (name.endsWith('.json') ? [name.slice(0, -'.json'.length)] : [])).sort(byCodeUnit);
 }
 
-/** Each step comes after those that it depends on, or read from. */
+/** Each step comes after the steps that it depends on or read from. */
 export async function readStepRecords(dir: string): Promise<StepRecord[]> {
   const waiting = new Map<string, StepRecord | undefined>();
   for (const step of await recordedSteps(dir)) waiting.set(step, await readStepRecord(dir, step));

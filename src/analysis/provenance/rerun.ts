@@ -1,5 +1,5 @@
-// Runs an analysis's recorded commands again in a fresh folder, with no model, and compares what they make.
-// The folder may be a stranger's: only its regular files are copied, and it has no say in what the sandbox shows.
+// Runs an analysis's recorded commands again in a fresh folder, with no model, and compares their outputs. The folder
+// may be a stranger's, so only its regular files are copied, and it cannot choose what the sandbox shows.
 import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, mkdtemp, readdir, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -18,11 +18,11 @@ import { unrecordedWorkspace } from './workspace.js';
 export interface RerunOptions {
   /** A new or empty folder to work in. Without one, a temporary folder is used, and kept only if something differs. */
   out?: string;
-  /** A conda environment, venv or renv project. By default, the active one. */
+  /** A conda environment, venv or renv project. The default is the active environment. */
   environment?: string;
-  /** Folders to show, such as references under /tmp. */
+  /** Further folders that the sandbox shows, such as references under /tmp. */
   readOnly?: readonly string[];
-  /** `false` runs the recorded commands unconfined. */
+  /** `false` runs the recorded commands without the sandbox. */
   sandbox?: boolean;
   env?: Env;
   signal?: AbortSignal;
@@ -30,14 +30,14 @@ export interface RerunOptions {
 }
 
 export interface Rerun {
-  /** Every output is the same, or `dated` or `rounded`. */
+  /** True when every output is `same`, `dated`, `rounded` or a `memo`. */
   reproduced: boolean;
-  /** Where the new outputs are, if they were kept. */
+  /** The folder that holds the new outputs, if they were kept. */
   folder?: string;
   /** A `memo` was written by the model, and is copied. */
   outputs: { path: string; result: 'same' | 'missing' | 'memo' | Likeness['result']; detail?: string }[];
   failures: { step: string; output: string }[];
-  /** What is not as it was when the analysis ran: versions, inputs and scripts. */
+  /** The versions, inputs and scripts that have changed since the analysis ran. */
   warnings: string[];
 }
 
@@ -66,7 +66,7 @@ async function freshFolder(dir: string, out: string | undefined): Promise<string
   return fresh;
 }
 
-/** Copies the files that `wanted` accepts. Where a script names `origin`, the copy names the fresh folder. */
+/** Copies the files that `wanted` accepts. The path `origin` in a script is replaced with that of the fresh folder. */
 async function copy(
   { dir, entries, fresh }: Places,
   wanted: (path: string) => boolean,
@@ -83,7 +83,9 @@ async function copy(
   }
 }
 
-/** As they were when a command began. The folder is made anew, so that no link that was laid in it is followed. */
+/**
+ * Restores the scripts to their state before a command. The folder is made anew, so no link planted in it is followed.
+ */
 async function restoreScripts(
   places: Places,
   { step, origin }: StepRecord,
@@ -151,7 +153,7 @@ async function runSteps(
   const readOnly = options.readOnly?.map(folderOf);
   const outputs: Rerun['outputs'] = [];
   const failures: Rerun['failures'] = [];
-  // Before any command runs, since one could lay a link in the way.
+  // The data and memos are copied before any command runs, because a command could plant a link in their place.
   const memos = new Set(
     records.flatMap((record) => record.outputs.flatMap(({ path, run }) => (run === undefined ? path : []))),
   );
@@ -180,7 +182,7 @@ export async function rerun(path: string, options: RerunOptions = {}): Promise<R
   if (!records.length)
     throw new LonghaulError('nothing_to_rerun', `No step of ${path} has finished, so there is nothing to run.`);
   const { env = process.env, out } = options;
-  // The folder's own renv project, if the user stands in it, is not taken for the active one.
+  // An renv project inside the analysis's folder must not become the active environment just because the user is in it.
   const cwd = options.environment === undefined && isInside(dir, realPathOf(process.cwd())) ? '/' : process.cwd();
   const environment = await findEnvironment({ path: options.environment, env, cwd });
   const entries = await entriesIn(dir, '', ['superseded', '.git']);

@@ -1,4 +1,4 @@
-// Which interpreter and packages a script ran with. It reads their metadata, and runs nothing that an agent named.
+// Finds the interpreter and packages that a script ran with. It reads metadata, and runs nothing that an agent named.
 import { readdir } from 'node:fs/promises';
 import { basename, isAbsolute, join } from 'node:path';
 import { byCodeUnit } from '../../core/index.js';
@@ -24,7 +24,7 @@ function packageOf(language: Language, metadata: string): Package[] {
   return name && version ? [{ language, name, version }] : [];
 }
 
-/** The distributions in a site-packages folder that provide any of `modules`. */
+/** Finds the distributions in a site-packages folder that provide any of `modules`. */
 async function distributions(site: string, modules: ReadonlySet<string>): Promise<Package[]> {
   const found: Package[] = [];
   for (const name of await readdir(site).catch(() => [])) {
@@ -47,7 +47,7 @@ function interpreterOf(program: string, version: string | undefined): Run['inter
   return { name: language ? { python: 'Python', r: 'R' }[language] : basename(program), version };
 }
 
-/** From the files that a script's processes opened. */
+/** Identifies the software from the files that a script's processes opened. */
 export async function softwareLoaded(
   program: string,
   opened: Iterable<string>,
@@ -75,7 +75,7 @@ export async function softwareLoaded(
   return { interpreter: interpreterOf(program, language && versions[language]), packages: inOrder(packages) };
 }
 
-/** With no trace: the environment's interpreter, and those of its packages that the script's text loads. */
+/** Without a trace, this assumes the environment's interpreter, and the packages that the script's text loads. */
 export async function softwareNamed(program: string, script: string, environment: Environment): Promise<Software> {
   const language = languageOf(program);
   const found = language && environment[language];

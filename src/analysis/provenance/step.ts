@@ -1,4 +1,4 @@
-// The record of a finished step, and whether it still holds.
+// Writes the provenance record of a finished step, and checks whether it is still valid.
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { byCodeUnit } from '../../core/index.js';
@@ -23,7 +23,7 @@ import {
 
 export const MAX_SCRIPT_BYTES = 16 * 1024 * 1024;
 
-/** All that a step could have been meant to read: the data, and what the steps before it made. */
+/** Lists everything that a step was given to read: the data, and the outputs of the steps that it depends on. */
 async function declaredInputs(dir: string, dependsOn: readonly string[]): Promise<Version[]> {
   const listing = await entryAt(join(dir, INPUTS));
   const reads = new Map([...(await entriesIn(dir, INPUTS))].map(([path, { sha256 }]) => [path, sha256]));
@@ -55,7 +55,8 @@ export async function sealStep(
   const commands = [...new Set(chain.map(({ command }) => command))];
   const traced = commands.length > 0 && commands.every((command) => command.traced);
   const declared = traced ? [] : await declaredInputs(dir, dependsOn);
-  // Another script of the same command may have handed on what it read, through a pipe or a file that is gone.
+  // The reads of every script in a command count, since one may pass data to another through a pipe or a temporary
+  // file.
   const seen = commands.flatMap(({ runs }) => runs.flatMap(({ reads }) => reads));
   const reads = new Map(
     [...declared, ...seen].filter(({ path }) => !isUnder(folder, path)).map((read) => [read.path, read]),
@@ -96,7 +97,7 @@ export async function sealStep(
   return record;
 }
 
-/** Why a finished step has to run again. Empty if all that it read and made is as it was. */
+/** Returns the reasons why a finished step must run again. There are none if all that it read and made is unchanged. */
 export async function whyStale(dir: string, step: string): Promise<string[]> {
   const record = await readStepRecord(dir, step);
   if (!record) return ['it has no record'];
@@ -111,7 +112,7 @@ export async function whyStale(dir: string, step: string): Promise<string[]> {
   return reasons;
 }
 
-/** The data files that a finished step read, and that have since changed or gone. */
+/** Returns the data files that a finished step read, and that have since changed or been removed. */
 export async function replacedInputs(dir: string, { reads }: StepRecord): Promise<string[]> {
   const replaced: string[] = [];
   for (const { path, sha256 } of reads)
@@ -120,7 +121,9 @@ export async function replacedInputs(dir: string, { reads }: StepRecord): Promis
   return replaced;
 }
 
-/** Removes a step's record, its log and its folder, in an order in which a crash leaves nothing vouched for. */
+/**
+ * Removes a step's record, log and folder. The record goes first, so a crash never leaves a record without its files.
+ */
 export async function clearStep(dir: string, step: string): Promise<void> {
   for (const path of [recordOfStep(step), logOfStep(step)]) await rm(join(dir, path), { force: true });
   await removeFolder(join(dir, folderOfStep(step)));

@@ -1,11 +1,11 @@
-// Runs strace around a sandbox, and reads what it saw. It prints only calls that succeeded, and every string in hex,
-// so an attempt is never taken for a read and no file's name can pass for a line of the trace.
+// Runs strace around a sandbox, and parses its trace. strace prints only calls that succeeded, so an attempt is never
+// taken for a read. It prints every string in hex, so no file name can pass for a line of the trace.
 import { execFile } from 'node:child_process';
 import { isAbsolute, resolve } from 'node:path';
 import type { Env } from '../../core/index.js';
 import { programOn } from '../environment/index.js';
 
-/** A `?` marks a call that some processors lack. */
+/** A `?` marks a system call that some architectures lack. */
 const CALLS =
   '?open,openat,?openat2,?creat,?rename,?renameat,renameat2,?link,linkat,chdir,fchdir,execve,clone,?clone3,?fork,?vfork';
 const FLAGS = [
@@ -32,14 +32,14 @@ export function tracerFor(env: Env): ((output: string) => [string, ...string[]])
   return program ? (output) => [program, ...FLAGS, '-o', output, '--'] : undefined;
 }
 
-/** False where strace is absent, older than 5.9, or forbidden, as it is in some containers. */
+/** Returns false if strace is absent, older than 5.9, or forbidden, as it is in some containers. */
 export async function canTrace(env: Env): Promise<boolean> {
   const [program, ...args] = tracerFor(env)?.('/dev/null') ?? [];
   if (!program) return false;
   return new Promise((settle) => execFile(program, [...args, '/bin/sh', '-c', ':'], (error) => settle(!error)));
 }
 
-/** Times are line numbers of the trace. */
+/** All times are line numbers in the trace. */
 export interface Process {
   parent?: Process;
   born: number;
@@ -47,11 +47,11 @@ export interface Process {
   exit?: number;
   ended?: number;
   execs: { at: number; program: string; argv: string[] }[];
-  /** When it first read each file. A folder's path ends with `/`. */
+  /** When the process first read each file. A folder's path ends with `/`. */
   reads: Map<string, number>;
-  /** When it last did. */
+  /** When the process last read each file. */
   rereads: Map<string, number>;
-  /** When it last opened each file for writing, or moved one there. */
+  /** When the process last opened each file for writing, or moved a file to that path. */
   writes: Map<string, number>;
 }
 
@@ -74,14 +74,14 @@ function noteRead(process: Process, path: string, at: number): void {
 function noteOpen(process: Process, path: string, flags: string, at: number): void {
   if (!isAbsolute(path) || flags.includes('O_PATH')) return;
   if (flags.includes('O_DIRECTORY')) return noteRead(process, `${path}/`, at);
-  // HDF5, for one, opens a file for update before it empties it.
+  // Some libraries, such as HDF5, open a file for update before they truncate it. That first open is not a read.
   if (flags.includes('O_TRUNC') && process.reads.get(path) === process.writes.get(path)) process.reads.delete(path);
   if (/O_WRONLY|O_RDWR/.test(flags)) process.writes.set(path, at);
-  // What is appended to, or changed in place, still holds what it held.
+  // Appending to a file, or changing it in place, keeps its old content and so counts as a read.
   if (!/O_TRUNC|O_EXCL/.test(flags)) noteRead(process, path, at);
 }
 
-/** When two processes are in calls at once, strace breaks one's line, and prints the rest on the next. */
+/** When two processes are in calls at once, strace splits a line in two. This joins the halves. */
 async function* rejoined(lines: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
   let head = '';
   for await (const part of lines) {
@@ -126,7 +126,8 @@ export async function processesIn(lines: AsyncIterable<string> | Iterable<string
       process.execs.push({ at, program, argv });
     } else {
       const childId = /\/\* (\d+) in strace/.exec(rest)?.[1] ?? result;
-      // A child's lines may come before that of its birth. One that has a parent already had the id before.
+      // A child's lines may come before the line that creates it. If the known process has a parent, its id is being
+      // reused.
       const known = byId.get(childId);
       const child = known && !known.parent && known !== all[0] ? known : fresh(childId);
       Object.assign(child, { parent: process, born: at }, child !== known && { cwd: process.cwd });
@@ -137,8 +138,8 @@ export async function processesIn(lines: AsyncIterable<string> | Iterable<string
 }
 
 /**
- * A thread can end before strace has learnt its id outside the sandbox. Its birth is then told under an id that
- * never does anything, and its own lines have no parent: the two are paired by their nearness.
+ * A thread can end before strace has learnt its id outside the sandbox. Its creation is then logged under an id that
+ * never does anything, and its own lines have no parent. This pairs each such orphan with the nearest silent id.
  */
 function adoptOrphans(all: readonly Process[]): void {
   const parents = new Set(all.map(({ parent }) => parent));
@@ -154,7 +155,7 @@ function adoptOrphans(all: readonly Process[]): void {
   }
 }
 
-/** A process, its parent, and so on up. */
+/** Returns the process, its parent, and all further ancestors. */
 export function lineOf(process: Process): Process[] {
   const line = new Set<Process>();
   for (let one: Process | undefined = process; one && !line.has(one); one = one.parent) line.add(one);

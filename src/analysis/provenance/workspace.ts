@@ -1,4 +1,3 @@
-// The workspace of a step.
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { realPathOf, type WorkspaceOptions } from '../../workspace/index.js';
@@ -9,7 +8,7 @@ import { folderOfStep } from './records.js';
 export async function unrecordedWorkspace({ dir, step, environment, sandbox, readOnly = [] }: Setting) {
   const root = join(dir, folderOfStep(step));
   await mkdir(root, { recursive: true });
-  // On a resume they are there, or something that the agent has put in their place.
+  // Errors are ignored, because on a resume the folders exist already, or the agent has put something in their place.
   await Promise.allSettled(['scripts', 'output', 'figures'].map((name) => mkdir(join(root, name))));
   return workspaceIn(environment, { root, readOnly: [dir, ...readOnly], sandbox });
 }

@@ -9,7 +9,9 @@ import { SURVIVAL } from './survival.prompt.js';
 
 export const DEFAULT_SPECIALIST = 'general';
 
-/** Each holds every skill, since a step may stray from its field and an unloaded skill costs one line. */
+/**
+ * Every specialist gets every skill, since a step may stray from its field and an unloaded skill costs only one line.
+ */
 const SKILLS = [STATISTICS, BULK_RNASEQ, ENRICHMENT, SINGLE_CELL, SURVIVAL].map((skill) => ({
   kind: 'inline' as const,
   ...skill,
@@ -21,7 +23,7 @@ function specialist(name: string, role: string, own: Skill, description: string)
   return [name, { name, description, prompt: { instructions }, resources: { skills: SKILLS } }];
 }
 
-/** By the name that a plan's `agent` gives. The descriptions are for the planner. */
+/** The keys are the names that a plan's `agent` can give. The planner reads the descriptions. */
 export const SPECIALISTS: Readonly<Record<string, Profile>> = Object.fromEntries([
   specialist(
     DEFAULT_SPECIALIST,

@@ -1,4 +1,4 @@
-// Pins a cited value to a cell of an output, as that output was when its step was accepted.
+// Checks a cited value against a cell of an output, which must be unchanged since its step was accepted.
 import { join, posix, relative, resolve } from 'node:path';
 import { clip, messageOf, nearest } from '../../core/index.js';
 import { type Cell, readCell } from '../data/index.js';
@@ -11,14 +11,14 @@ import type { Evidence } from './stored.js';
 const MIN_HASH_CHARS = 8;
 
 export type Pinned = { evidence: Evidence } | { field?: keyof Citation; problem: string };
-/** `stepId` is the finding's, from whose folder a short path starts. */
+/** `stepId` is the finding's step. A cited path may be relative to that step's folder. */
 export type Pin = (citation: Citation, stepId: string) => Promise<Pinned>;
 
 export function pinTo(dir: string, steps: readonly StepResult[]): Pin {
   const outputs = new Map(
     steps.flatMap(({ id, outputs }) => outputs.map(({ path, sha256 }) => [path, { path, sha256, stepId: id }])),
   );
-  // A submission is checked several times over, and a table may be large.
+  // Cells are cached, because a submission is checked several times and a table may be large.
   const cells = new Map<string, Cell>();
 
   return async (citation, stepId) => {

@@ -1,11 +1,11 @@
-// The PMIDs and numbers in a model's sentences, which a reader trusts as much as those in a list.
+// Finds the PMIDs and numbers in a model's prose, because a reader trusts them as much as those in a list.
 import { holds } from './rounding.js';
 import type { Evidence } from './stored.js';
 
 const LABELLED_PMIDS =
   /\b(?:PMIDs?|PubMed IDs?|pubmed\.ncbi\.nlm\.nih\.gov|nih\.gov\/pubmed)[\s:#=*_`/([]{0,6}\d+(?:(?:[,;/] ?| and |, and )\d{5,})*/gi;
 const POWER_OF_TEN = /(?<=\d) ?[×x] ?10\^(?=[-+]?\d)/g;
-/** Not the digits of a name, such as IL-17, log2 or 16S, nor the level of an interval. */
+/** Matches numbers, but not the digits in a name such as IL-17, log2 or 16S, nor the level of a confidence interval. */
 const NUMBER =
   /(?<![\w.]|[a-z]-)-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]?\d+)?(?!\w|\.\d|% (?:CI|confidence|credible))/gi;
 
@@ -13,11 +13,14 @@ export const pmidsIn = (text: string): string[] => [
   ...new Set((text.match(LABELLED_PMIDS) ?? []).flatMap((mention) => mention.match(/\d+/g) ?? [])),
 ];
 
-/** The numbers in `text` that no cell of `evidence` holds. Lone digits count groups and samples, and are left out. */
+/**
+ * Returns the numbers in `text` that no cell of `evidence` holds. Single digits are skipped: they count groups and
+ * samples.
+ */
 export function uncheckedNumbers(text: string, evidence: readonly Evidence[]): string[] {
   const cells = evidence
     .flatMap(({ cell, value }) => [cell, String(value)])
-    // "It fell by 4.6" speaks of -4.6.
+    // The sign is optional, since "it fell by 4.6" refers to -4.6.
     .flatMap((cell) => [cell, cell.replace(/^-/, '')])
     .map((cell) => ({ text: cell, value: Number(cell) }));
   const plain = text.replace(LABELLED_PMIDS, '').replaceAll('−', '-').replace(POWER_OF_TEN, 'e');

@@ -1,4 +1,3 @@
-// The two agents of a synthesis. Each holds the tools that it is given here, and no others.
 import type { Profile } from '../../profile/index.js';
 import { CONTEXT_TOOLS, OPTIONAL_TOOLS, SKILL_TOOL_NAMES, WORKSPACE_TOOLS } from '../../tools/index.js';
 import { LITERATURE_TOOL_NAMES } from '../literature/index.js';

@@ -1,12 +1,13 @@
-// Whether a cited value is what a cell holds.
 import type { Cell } from '../data/index.js';
 
 const DECIMAL = /^[-+]?(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([-+]?\d+))?$/i;
 const WHOLE = /^[-+]?\d+$/;
-/** Below this lie p-values, for which "0.03" is usual. Above it, one digit would let 1 stand for 1.49. */
+/**
+ * Values below this, such as the p-value 0.03, may be cited to one digit. Above it, that would let 1 stand for 1.49.
+ */
 const ONE_DIGIT_BELOW = 0.1;
 
-/** The power of ten of the last digit that counts: -2 for 2.90, and 2 for 3700. */
+/** Returns the power of ten of the last significant digit: -2 for 2.90, and 2 for 3700. */
 function lastPlace([, whole = '', fraction = '', exponent = '0']: RegExpExecArray): number {
   const padding = whole.length - whole.search(/(?<!0)0*$/);
   return Number(exponent) + (fraction ? -fraction.length : padding);
@@ -14,7 +15,10 @@ function lastPlace([, whole = '', fraction = '', exponent = '0']: RegExpExecArra
 
 const firstPlace = (value: number) => Number(value.toExponential().split('e')[1]);
 
-/** Text and whole numbers must be exact. A decimal may be rounded to the nearest, and a tie either way. */
+/**
+ * Says whether a cited value is what the cell holds. Text and whole numbers must be exact. A decimal may be rounded to
+ * the nearest, and a tie may go either way.
+ */
 export function holds({ text, value }: Pick<Cell, 'text' | 'value'>, cited: string | number): boolean {
   const claim = String(cited).trim();
   if (claim === text.trim()) return true;

@@ -1,4 +1,4 @@
-// What a synthesis holds. The descriptions are all that the model is told of the fields.
+// The schema of a synthesis. The descriptions are all that the model is told about the fields.
 import { z } from 'zod';
 import { pmidSchema } from '../literature/index.js';
 

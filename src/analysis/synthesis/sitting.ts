@@ -15,7 +15,7 @@ export const MAX_BRIEFS = 3;
 
 interface Terms {
   team: Team;
-  /** The synthesis agent's. */
+  /** The key of the synthesis agent. */
   key: string;
   dir: string;
   steps: readonly StepResult[];
@@ -30,7 +30,7 @@ export class Sitting {
     this.#pin = pinTo(terms.dir, terms.steps);
   }
 
-  /** A brief that was sent before keeps its place, so its reviewer goes on or gives its stored answer. */
+  /** A brief that was sent before keeps its key, so its reviewer resumes or returns its stored answer. */
   async review(brief: string): Promise<WorkerResult> {
     const { team, key, reviewer } = this.terms;
     const digest = hashOf(brief);
@@ -56,7 +56,7 @@ export class Sitting {
     });
   }
 
-  /** For a submission that has no problems. Only the first counts. */
+  /** Stores a submission that has passed validation. Only the first accepted submission counts. */
   async accept(submission: Submission): Promise<void> {
     const { team, key, literature } = this.terms;
     const { offline, record } = literature;
@@ -85,7 +85,9 @@ export class Sitting {
     return synthesisSchema.optional().parse(await this.#stored('accepted'));
   }
 
-  /** Reads without claiming: work that throws leaves nothing in the journal. */
+  /**
+   * Reads a value of `team.once` without setting it. This works because work that throws leaves nothing in the journal.
+   */
   async #stored(name: string): Promise<Json | undefined> {
     const { team, key } = this.terms;
     const absent = new Error('Nothing is stored.');

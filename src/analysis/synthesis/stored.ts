@@ -1,4 +1,4 @@
-// DIR/synthesis.json: an accepted synthesis, with what the runtime itself found in the files and the look-ups.
+// DIR/synthesis.json holds an accepted synthesis, with what the runtime itself found in the files and the look-ups.
 import { z } from 'zod';
 import { articleSchema } from '../literature/index.js';
 import { readStored } from '../stored.js';
@@ -7,11 +7,11 @@ import { evidenceSchema, findingSchema, submissionSchema } from './schema.js';
 export const SYNTHESIS_FILE = 'synthesis.json';
 
 const pinnedSchema = evidenceSchema.extend({
-  /** SHA-256, in hex. */
+  /** The file's SHA-256, in hex. */
   hash: z.string(),
   /** The step that wrote the file. */
   stepId: z.string(),
-  /** What the file holds there, before any rounding. */
+  /** The text of the cell, before any rounding. */
   cell: z.string(),
 });
 
@@ -20,7 +20,7 @@ export const synthesisSchema = submissionSchema.extend({
   findings: z.array(findingSchema.extend({ evidence: z.array(pinnedSchema) })),
   /** Every paper that is cited, as PubMed described it. */
   articles: z.array(articleSchema),
-  /** What the statuses of novelty rest on. */
+  /** The look-ups on which the findings' novelty was judged. */
   literature: z.object({ offline: z.boolean(), searches: z.number(), outages: z.number() }),
 });
 

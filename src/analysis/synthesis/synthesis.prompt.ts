@@ -36,7 +36,7 @@ ${bounded(summary.trim(), maxChars, undefined)}
 </step>`;
 }
 
-/** A function of the results alone, so that a resumed synthesis has the same task. */
+/** The task depends only on the arguments, so a resumed synthesis gets the same task. */
 export function synthesisTask({ question, background, steps, unfinished = [] }: Results, offline: boolean): string {
   const maxChars = Math.min(MAX_SUMMARY_CHARS, Math.floor(MAX_SUMMARIES_CHARS / steps.length));
   const gaps = unfinished.map((step) => `- ${step.id} (${clip(step.question, 200)}): ${clip(step.reason, 200)}`);

@@ -23,7 +23,7 @@ export type SynthesisOutcome = { worker: WorkerResult } & (
 );
 
 export interface Synthesizer {
-  /** To register with the runtime, and to withhold from every other agent. */
+  /** The caller must register these tools with the runtime, and withhold them from every other agent. */
   tools: Tool[];
   checks: Record<string, CheckFunction>;
   /**
@@ -48,7 +48,7 @@ export function createSynthesizer({ dir, literature }: { dir: string; literature
     const key = `synthesis-${hashOf(JSON.stringify([task, results.steps, results.attempt, profile, reviewer]), 12)}`;
     current = new Sitting({ team, key, dir, steps: results.steps, literature, reviewer });
     try {
-      // One that was written from other results must not outlive a crash or a blocker.
+      // A synthesis of earlier results is removed first, so that a crash or a blocker does not leave it in place.
       if (!(await current.accepted())) await rm(file, { force: true });
       const worker = await team.run({ key, task, profile, check: { name: CHECK } });
       const synthesis = await current.accepted();

@@ -12,7 +12,7 @@ export function submitSynthesis(sitting: () => Sitting): Tool {
     async (submission, context) => {
       for (const problem of await sitting().problemsWith(submission)) context.addIssue({ code: 'custom', ...problem });
     },
-    // Even when the shape is wrong, so that one more try can mend everything.
+    // This runs even when the shape is wrong, so that the model can fix every problem in one more try.
     { when: () => true },
   );
   return builtIn({

@@ -1,5 +1,5 @@
-// Holds a submission to the steps, the files and the look-ups. It takes one of any shape and judges the parts that it
-// can read, so that these problems come back together with the schema's.
+// Validates a submission against the steps, the files and the look-ups. It accepts any shape and checks the parts that
+// it can read, so that these problems are reported together with the schema's.
 import { field, nearest, type Problem } from '../../core/index.js';
 import { type Article, pmidSchema } from '../literature/index.js';
 import type { Pin } from './evidence.js';
@@ -10,10 +10,10 @@ import { CONFIDENCES, evidenceSchema } from './schema.js';
 export interface Grounds {
   steps: readonly StepResult[];
   pin: Pin;
-  /** What look-ups returned, by PMID. */
+  /** The articles that look-ups returned, by PMID. */
   articles: ReadonlyMap<string, Article>;
   searches: number;
-  /** The reviewer could have been asked, and has not been. */
+  /** True when the reviewer is available and has not yet been sent a brief. */
   briefOwed: boolean;
 }
 
@@ -136,7 +136,7 @@ function withKeyReferences(whole: Part, { articles }: Grounds): Problem[] {
   });
 }
 
-/** A reader trusts a PMID in a sentence as much as one in a list. */
+/** Checks the PMIDs in prose, because a reader trusts them as much as those in a list. */
 function withProse(part: Part, grounds: Grounds): Problem[] {
   const { value, path } = part;
   if (typeof value === 'object' && value !== null && path.length < MAX_PROSE_DEPTH)
