@@ -1,8 +1,8 @@
 // Reads single cells and the first rows of a table, with the same readers that the data profile uses.
 import { counted, LonghaulError, nearest } from '../../core/index.js';
 import { openFile, whyUnreadable } from './open.js';
-import { cellOf, type Row, type Table, unreadable } from './table.js';
-import { isMissing, type Notation, PLAIN, spellingOf } from './values.js';
+import { type Row, type Table, toCellText, unreadable } from './table.js';
+import { isMissing, type Notation, PLAIN, parseNumber } from './values.js';
 import { listed, quoted } from './wording.js';
 
 export interface CellAddress {
@@ -32,13 +32,13 @@ interface Hit {
 
 const noSuchCell = (message: string) => new LonghaulError('no_such_cell', message);
 
-function cellFrom(raw: string | undefined, row: number, notation: Notation): Cell {
+function parseCell(raw: string | undefined, row: number, notation: Notation): Cell {
   const text = raw?.trim() ?? '';
-  const number = Number(spellingOf(text, notation)?.plain);
+  const number = Number(parseNumber(text, notation)?.plain);
   return { text, row, value: isMissing(text) ? null : Number.isFinite(number) ? number : text };
 }
 
-async function tableAt(path: string, sheet?: string): Promise<Table> {
+async function openTable(path: string, sheet?: string): Promise<Table> {
   const tables = await openFile(path);
   if (!Array.isArray(tables))
     throw unreadable(`Its format is ${tables.format}, not CSV, TSV, xlsx, Parquet or JSON, so it has no cells.`);
@@ -47,7 +47,7 @@ async function tableAt(path: string, sheet?: string): Promise<Table> {
   throw noSuchCell(`There is no sheet ${quoted(sheet ?? '')}, only ${listed(tables.map((one) => one.sheet ?? ''))}.`);
 }
 
-function indexOf({ columns, unnamed }: Table, name: string): number {
+function columnIndex({ columns, unnamed }: Table, name: string): number {
   const index = name === '' && unnamed?.has(0) ? 0 : columns.indexOf(name.trim().normalize());
   if (index >= 0) return index;
   const hint = columns.length
@@ -57,7 +57,7 @@ function indexOf({ columns, unnamed }: Table, name: string): number {
 }
 
 /** When no row number is given, the table must have exactly one row. */
-async function rowNumbered(table: Table, wanted: number | undefined): Promise<Hit> {
+async function findRowByNumber(table: Table, wanted: number | undefined): Promise<Hit> {
   let [count, only] = [0, undefined as Row | undefined];
   for await (const batch of table.batches()) {
     const cells = wanted === undefined ? undefined : batch[wanted - 1 - count];
@@ -70,7 +70,7 @@ async function rowNumbered(table: Table, wanted: number | undefined): Promise<Hi
   throw noSuchCell(`${problem}: the table has ${counted(count, 'data row')}, numbered from 1.`);
 }
 
-async function rowKeyed(table: Table, key: string, keyColumn: string | undefined): Promise<Hit> {
+async function findRowByKey(table: Table, key: string, keyColumn: string | undefined): Promise<Hit> {
   const hits = new Map<number, Hit>();
   const wanted = key.trim().normalize();
   let row = 0;
@@ -83,7 +83,7 @@ async function rowKeyed(table: Table, key: string, keyColumn: string | undefined
       });
     }
   }
-  const only = keyColumn === undefined ? undefined : indexOf(table, keyColumn);
+  const only = keyColumn === undefined ? undefined : columnIndex(table, keyColumn);
   const found = [...hits].filter(([column]) => column === (only ?? column)).sort((a, b) => a[0] - b[0]);
   const [, hit] = found.find(([, { count }]) => count === 1) ?? found[0] ?? [];
   if (hit?.count === 1) return hit;
@@ -97,7 +97,7 @@ async function valueInDocument(document: unknown, path: string): Promise<Cell | 
   const wanted = path.replace(/\[(\d+)\]/g, '.$1');
   let cell: Cell | undefined;
   flatten(document, true, (name, value) => {
-    if (name === path || name === wanted) cell = cellFrom(cellOf(value), 1, PLAIN);
+    if (name === path || name === wanted) cell = parseCell(toCellText(value), 1, PLAIN);
   });
   return cell;
 }
@@ -105,12 +105,12 @@ async function valueInDocument(document: unknown, path: string): Promise<Cell | 
 /** Throws `no_such_cell` or `unreadable_data`, with a message that is fit to show to a model. */
 export async function readCell(path: string, { row, column, keyColumn, sheet }: CellAddress): Promise<Cell> {
   try {
-    const table = await tableAt(path, sheet);
+    const table = await openTable(path, sheet);
     const byPath = table.document !== undefined && (await valueInDocument(table.document, column));
     if (byPath && row === undefined) return byPath;
-    const hit = await (typeof row === 'string' ? rowKeyed(table, row, keyColumn) : rowNumbered(table, row));
+    const hit = await (typeof row === 'string' ? findRowByKey(table, row, keyColumn) : findRowByNumber(table, row));
     if (byPath && hit.row === 1 && !table.columns.includes(column)) return byPath;
-    return cellFrom(hit.cells[indexOf(table, column)], hit.row, table.notation);
+    return parseCell(hit.cells[columnIndex(table, column)], hit.row, table.notation);
   } catch (error) {
     throw error instanceof LonghaulError ? error : unreadable(whyUnreadable(error));
   }
@@ -122,7 +122,7 @@ export async function readFirstRows(
   limit: number,
 ): Promise<{ columns: string[]; rows: string[][]; more: boolean } | undefined> {
   try {
-    const table = await tableAt(path);
+    const table = await openTable(path);
     let rows: Row[] = [];
     for await (const batch of table.batches()) {
       rows = rows.concat(batch);

@@ -19,7 +19,7 @@ import {
   workspaceSearchTool,
   writeDataProfile,
 } from './index.js';
-import { simpleNumber, spellingOf } from './values.js';
+import { parseNumber, parseSimpleNumber } from './values.js';
 
 const filesOf = async (files) => (await describeData(scratch(files))).files;
 const one = async (content, name = 'a.csv') => (await filesOf({ [name]: content }))[0];
@@ -303,10 +303,10 @@ test('a JSON array too long to hold is streamed, and a bad JSON line is left out
 
 test('the short cut for numbers agrees with the general reader', () => {
   const cells = fc.string({ unit: fc.constantFrom(...'-.0012345789'.split('')), maxLength: 16 });
-  const simple = fc.sample(cells, { seed: 1, numRuns: 2000 }).filter((cell) => !Number.isNaN(simpleNumber(cell)));
-  const general = (cell) => Number(spellingOf(cell, { comma: 'never', point: 'decimal' })?.plain);
+  const simple = fc.sample(cells, { seed: 1, numRuns: 2000 }).filter((cell) => !Number.isNaN(parseSimpleNumber(cell)));
+  const general = (cell) => Number(parseNumber(cell, { comma: 'never', point: 'decimal' })?.plain);
   expect(simple.length).toBeGreaterThan(500);
-  expect(simple.map(simpleNumber)).toEqual(simple.map(general));
+  expect(simple.map(parseSimpleNumber)).toEqual(simple.map(general));
 });
 
 test('a cell that is not there is refused with what is', async () => {

@@ -1,9 +1,9 @@
 // Reads CSV, TSV and similar files: detects the delimiter, and splits the rows as a stream.
 import { parse } from 'csv-parse/sync';
 import { codeOf, whole } from '../../core/index.js';
-import { tableOfGrid } from './grid.js';
+import { tableFromGrid } from './grid.js';
 import { isComment } from './header.js';
-import { MAX_ROW_CHARS, type Source, wholeLinesOf } from './source.js';
+import { MAX_ROW_CHARS, readWholeLines, type Source } from './source.js';
 import { MB, type Table, unreadable } from './table.js';
 
 /** The earlier delimiter wins a tie, because the later ones are more likely to occur inside a value. */
@@ -19,7 +19,7 @@ interface Split {
 /**
  * This is several times faster than the CSV parser. It returns undefined if a quote does more than wrap a plain value.
  */
-function splitPlainly(text: string, delimiter: string): Split | undefined {
+function splitFast(text: string, delimiter: string): Split | undefined {
   const rows = text.split('\n').map((line) => line.split(delimiter));
   rows.pop();
   for (const row of text.includes('"') ? rows : []) {
@@ -58,7 +58,7 @@ function parseQuoted(text: string, delimiter: string): Split {
 
 /** `text` must consist of whole lines. */
 function split(text: string, delimiter: string): Split {
-  const { rows, rest } = splitPlainly(text, delimiter) ?? parseQuoted(text, delimiter);
+  const { rows, rest } = splitFast(text, delimiter) ?? parseQuoted(text, delimiter);
   return { rows: delimiter === ' ' ? rows.map((row) => row.filter(Boolean)) : rows, rest };
 }
 
@@ -66,9 +66,9 @@ function split(text: string, delimiter: string): Split {
 const withoutStrayQuotes = (text: string) =>
   text.replace(/#.*\n/gy, (line) => (line.split('"').length % 2 ? line : line.replaceAll('"', '')));
 
-async function* rowsOf(source: Source, delimiter: string): AsyncGenerator<string[][]> {
+async function* readRows(source: Source, delimiter: string): AsyncGenerator<string[][]> {
   let [pending, tried, count] = ['', 0, 0];
-  for await (const lines of wholeLinesOf(source)) {
+  for await (const lines of readWholeLines(source)) {
     pending += count || pending ? lines : withoutStrayQuotes(lines);
     // While a quote is open, parse again only after the text has doubled. That keeps the total work linear.
     if (pending.length < 2 * tried) continue;
@@ -83,10 +83,10 @@ async function* rowsOf(source: Source, delimiter: string): AsyncGenerator<string
     throw unreadable(`A quote opens in row ${whole(count + rows.length + 1)} and never closes. Close or remove it.`);
 }
 
-async function firstLines(source: Source): Promise<{ lines: string[]; declared: string | undefined }> {
+async function readFirstLines(source: Source): Promise<{ lines: string[]; declared: string | undefined }> {
   const lines: string[] = [];
   let [chars, declared] = [0, undefined as string | undefined];
-  for await (const piece of wholeLinesOf(source)) {
+  for await (const piece of readWholeLines(source)) {
     if (!chars) declared = /^"?sep=([^"\n])"?[,;\t]*\n/i.exec(piece)?.[1];
     chars += piece.length;
     for (const line of piece.split('\n'))
@@ -96,7 +96,7 @@ async function firstLines(source: Source): Promise<{ lines: string[]; declared: 
   return { lines, declared };
 }
 
-function fitOf(lines: string[], delimiter: string) {
+function scoreDelimiter(lines: string[], delimiter: string) {
   const { rows } = split(`${lines.join('\n')}\n`, delimiter);
   const counts = new Map<number, number>();
   for (const { length } of rows) if (length > 1) counts.set(length, (counts.get(length) ?? 0) + 1);
@@ -122,14 +122,14 @@ const isOneColumnOfDecimals = ([first = '', ...rest]: string[]) =>
  * Returns null for a single column, and undefined for text that is not a table. `isNamedTable` is true when the file's
  * extension says that it is a table.
  */
-function delimiterOf(lines: string[], isNamedTable: boolean): string | null | undefined {
-  const [best] = DELIMITERS.map((delimiter) => fitOf(lines, delimiter))
+function detectDelimiter(lines: string[], isNamedTable: boolean): string | null | undefined {
+  const [best] = DELIMITERS.map((delimiter) => scoreDelimiter(lines, delimiter))
     .filter(({ even, isPlausible }) => (isNamedTable ? isPlausible : even >= 0.65))
     .sort((a, b) => b.even + b.present - (a.even + a.present));
   const isProse = !isNamedTable && (lines.length < 2 || lines.every((line) => /\w, \w+ \w+/.test(line)));
   if (best && (best.delimiter === '\t' || !isProse))
     return best.delimiter === ',' && lines.length > 1 && isOneColumnOfDecimals(lines) ? null : best.delimiter;
-  const { even, rows } = fitOf(lines, ' ');
+  const { even, rows } = scoreDelimiter(lines, ' ');
   const hasNumbers = rows.slice(1).every((row) => row.some((cell) => cell === 'NA' || !Number.isNaN(Number(cell))));
   const isSpaced = /^"[^"]*" "/.test(lines.at(-1) ?? '') || (even === 1 && hasNumbers && rows.length > 1);
   if (isSpaced && even >= 0.5) return ' ';
@@ -138,10 +138,10 @@ function delimiterOf(lines: string[], isNamedTable: boolean): string | null | un
 
 /** `named` is the format that the file's extension implies. Without it, text that is not a table gives undefined. */
 export async function readDelimited(source: Source, named: 'csv' | 'tsv' | undefined): Promise<Table | undefined> {
-  const { lines, declared } = await firstLines(source);
-  const found = declared ?? delimiterOf(lines, named !== undefined);
+  const { lines, declared } = await readFirstLines(source);
+  const found = declared ?? detectDelimiter(lines, named !== undefined);
   if (found === undefined) return undefined;
   if (found) source.layout.delimiter = found;
   const format = found ? (found === '\t' ? 'tsv' : 'csv') : (named ?? 'tsv');
-  return tableOfGrid(() => rowsOf(source, found ?? '\t'), format, source.layout);
+  return tableFromGrid(() => readRows(source, found ?? '\t'), format, source.layout);
 }

@@ -4,11 +4,11 @@ import { basename, join } from 'node:path';
 import { counted, LonghaulError } from '../../core/index.js';
 import { formatByName, openFile, whyUnreadable } from './open.js';
 import type { DataProfile, FileProfile } from './profile.js';
-import { compareSamples, MAX_SETS, type NameSet, nameSetsOf } from './samples.js';
+import { compareSamples, findNameSets, MAX_SETS, type NameSet } from './samples.js';
 import type { Row, Table } from './table.js';
 import { MAX_LEVELS, Tally } from './tally.js';
-import { isGeneAsDay } from './values.js';
-import { type Found, filesBeneath } from './walk.js';
+import { isGeneAsDate } from './values.js';
+import { type FoundFile, filesBeneath } from './walk.js';
 import { listed, quoted } from './wording.js';
 
 /** The most distinct values to hold in memory. The first column gets this many, and the others share as many again. */
@@ -21,22 +21,22 @@ export interface DescribeOptions {
   exclude?: readonly string[];
 }
 
-async function tallyUp(table: Table): Promise<{ tallies: Tally[]; rows: number; last: Row | undefined }> {
+async function tallyColumns(table: Table): Promise<{ tallies: Tally[]; rows: number; last: Row | undefined }> {
   const { columns, notation, layout } = table;
   const tallies: Tally[] = [];
-  const keepUp = () => {
+  const addMissingTallies = () => {
     const share = Math.max(MAX_LEVELS, Math.floor(MAX_VALUES / columns.length));
     while (tallies.length < columns.length)
       tallies.push(new Tally(notation, layout, tallies.length ? share : MAX_VALUES, !tallies.length));
   };
-  keepUp();
+  addMissingTallies();
   let [rows, last] = [0, undefined as Row | undefined];
   for await (const { column, cells } of table.runs?.() ?? []) {
     if (column === 0) rows += cells.length;
     for (const cell of cells) if (cell) tallies[column]?.add(cell);
   }
   for await (const batch of table.runs ? [] : table.batches()) {
-    keepUp();
+    addMissingTallies();
     for (const row of batch) {
       for (let column = 0; column < row.length; column++) {
         const cell = row[column];
@@ -53,7 +53,7 @@ async function tallyUp(table: Table): Promise<{ tallies: Tally[]; rows: number; 
 function tableWarnings({ columns, rows }: FileProfile, ids: Tally['values'], last: Row | undefined): string[] {
   const warnings: string[] = [];
   if (!rows) warnings.push('It has no data rows.');
-  const days = columns.map(({ name }) => name).filter(isGeneAsDay);
+  const days = columns.map(({ name }) => name).filter(isGeneAsDate);
   if (days.length && 2 * days.length < columns.length)
     warnings.push(`The header may have gene names turned into dates: ${listed(days)}.`);
   const label = last?.find((cell) => cell?.trim())?.trim() ?? '';
@@ -66,8 +66,11 @@ function tableWarnings({ columns, rows }: FileProfile, ids: Tally['values'], las
   return warnings;
 }
 
-async function profileTable(table: Table, { path, bytes }: Found): Promise<{ file: FileProfile; names: NameSet[] }> {
-  const { tallies, rows, last } = await tallyUp(table);
+async function profileTable(
+  table: Table,
+  { path, bytes }: FoundFile,
+): Promise<{ file: FileProfile; names: NameSet[] }> {
+  const { tallies, rows, last } = await tallyColumns(table);
   const kept = tallies
     .map((tally, index) => ({ tally, column: tally.profile(table.columns[index] ?? '', rows, table.types?.[index]) }))
     // A stray delimiter at the end of each row does not count as a column.
@@ -96,10 +99,10 @@ async function profileTable(table: Table, { path, bytes }: Found): Promise<{ fil
     const values = kept.find(({ column }) => column.name === name)?.tally.values;
     return values && [...values.keys()];
   };
-  return { file, names: nameSetsOf(file, valuesOf) };
+  return { file, names: findNameSets(file, valuesOf) };
 }
 
-async function profileFile(real: string, found: Found, signal: AbortSignal | undefined) {
+async function profileFile(real: string, found: FoundFile, signal: AbortSignal | undefined) {
   const { path, bytes } = found;
   const unread = (more: Partial<FileProfile>) => {
     const file: FileProfile = {

@@ -1,6 +1,6 @@
 // Recognizes the file formats that Longhaul does not read, and says which software opens each. No I/O.
 
-export interface Named {
+export interface FormatHint {
   format: string;
   openWith?: string;
 }
@@ -46,7 +46,7 @@ const FORMATS: [string, string, string?, RegExp?][] = [
 export const extensionOf = (path: string): string =>
   /\.([^./\\]+)$/.exec(path.toLowerCase().replace(/\.(?:gz|bgz|gzip)$/, ''))?.[1] ?? '';
 
-export function namedFormat(extension: string, head: Buffer): Named | undefined {
+export function recognizeFormat(extension: string, head: Buffer): FormatHint | undefined {
   const start = head.toString('latin1');
   const [format, , openWith] =
     FORMATS.find(([, extensions]) => extension && extensions.split(' ').includes(extension)) ??

@@ -3,7 +3,7 @@ import { counted, whole } from '../../core/index.js';
 import { findHeader, type Header, isComment, isCommentAmongData } from './header.js';
 import type { Layout } from './profile.js';
 import { MAX_COLUMNS, type Row, type Table, tooWide } from './table.js';
-import { notationOf, PLAIN } from './values.js';
+import { detectNotation, PLAIN } from './values.js';
 import { listed } from './wording.js';
 
 /**
@@ -17,7 +17,7 @@ const MAX_PREAMBLE_ROWS = 100_000;
 
 const hasText = (cell: string) => cell.trim() !== '';
 
-async function sampleOf(grid: Grid): Promise<string[][]> {
+async function readSample(grid: Grid): Promise<string[][]> {
   const sample: string[][] = [];
   let [rows, cells] = [0, 0];
   for await (const batch of grid()) {
@@ -33,7 +33,7 @@ async function sampleOf(grid: Grid): Promise<string[][]> {
   return sample;
 }
 
-function namesOf({ names, width }: Header, warnings: string[]): Pick<Table, 'columns' | 'unnamed'> {
+function uniqueColumnNames({ names, width }: Header, warnings: string[]): Pick<Table, 'columns' | 'unnamed'> {
   const unnamed = new Set<number>();
   const given = Array.from({ length: width }, (_, index) => {
     const name = names?.[index]?.replace(/\s+/g, ' ').normalize();
@@ -54,7 +54,7 @@ function namesOf({ names, width }: Header, warnings: string[]): Pick<Table, 'col
 }
 
 /** Files that were concatenated repeat their header among the data. With a single column, a match could be chance. */
-const repeats = (row: string[], names: string[] | undefined) =>
+const repeatsHeader = (row: string[], names: string[] | undefined) =>
   names !== undefined && names.length > 1 && names.every((name, index) => row[index]?.trim() === name);
 
 /** Matches the line of dashes under the header in Markdown, and in the output of a database's shell. */
@@ -72,7 +72,7 @@ async function* dataRows(grid: Grid, header: Header, { layout, warnings }: Table
         isSetOff && !isEmpty && width > 1 && /\S \S+ \S|: /.test(row[0] ?? '') && !row.slice(1).some(hasText);
       isSetOff = isEmpty || isNote;
       if (isEmpty || isCommentAmongData(row, width) || (index === start + 1 && isRule(row))) return false;
-      if (repeats(row, names)) {
+      if (repeatsHeader(row, names)) {
         headers++;
         return false;
       }
@@ -87,20 +87,20 @@ async function* dataRows(grid: Grid, header: Header, { layout, warnings }: Table
       return true;
     });
   }
-  const tell = ({ count: rows, first }: { count: number; first: number }, how: string, effect: string) => {
+  const warnAboutRagged = ({ count: rows, first }: { count: number; first: number }, how: string, effect: string) => {
     if (!rows) return;
     const which = `${rows > 1 ? 'the first is ' : ''}data row ${whole(first)}`;
     warnings.push(`${counted(rows, 'row')} with ${how} fields than the header's ${whole(width)} (${which}). ${effect}`);
   };
   if (notes) warnings.push(`Left out ${counted(notes, 'line')} of prose, set off from the data by an empty row.`);
   if (headers) warnings.push(`Left out ${counted(headers, 'repeat')} of the header among the data.`);
-  tell(ragged.short, 'fewer', 'The absent cells count as missing.');
-  tell(ragged.long, 'more', 'The extra cells are left out; a delimiter inside a value needs quotes.');
+  warnAboutRagged(ragged.short, 'fewer', 'The absent cells count as missing.');
+  warnAboutRagged(ragged.long, 'more', 'The extra cells are left out; a delimiter inside a value needs quotes.');
 }
 
 /** Adds what it finds about the header to `layout`. */
-export async function tableOfGrid(grid: Grid, format: string, layout: Layout): Promise<Table> {
-  const sample = await sampleOf(grid);
+export async function tableFromGrid(grid: Grid, format: string, layout: Layout): Promise<Table> {
+  const sample = await readSample(grid);
   const header = findHeader(sample);
   const warnings: string[] = [];
   if (!header) return { format, columns: [], notation: PLAIN, layout, warnings, batches: () => [] };
@@ -114,8 +114,8 @@ export async function tableOfGrid(grid: Grid, format: string, layout: Layout): P
   if (units) warnings.push(`The row below the header holds units (${listed(units)}) and is not counted as data.`);
   const table: Table = {
     format,
-    ...namesOf(header, warnings),
-    notation: notationOf(sample.slice(start).flat(), layout.delimiter),
+    ...uniqueColumnNames(header, warnings),
+    notation: detectNotation(sample.slice(start).flat(), layout.delimiter),
     layout,
     warnings,
     batches: () => dataRows(grid, header, table),

@@ -1,5 +1,5 @@
 // Finds the header among the first rows of a sheet or a text file. Pure.
-import { daysOf, isMissing, type Notation, spellingOf } from './values.js';
+import { isMissing, type Notation, parseDate, parseNumber } from './values.js';
 
 export interface Header {
   /** This is unset when the file has no header and its first row is data. */
@@ -25,10 +25,10 @@ const UNIT =
   /^(?:[([].*[)\]]|units?|%|°?[CF]|[kmcdµμunp]?(?:g|m|l|L|M|s|mol|Pa|Hz)(?:\/\w+)?|min|h|days?|years?|bp|kb|mmHg|-)$/;
 const NAME_OF_IDS = /^[VX]\d$|(?:^|[\W_]|gene|sample)(?:id|name|gene|sample|symbol|probe|feature)s?$/i;
 
-const isTyped = (cell: string) => Boolean(spellingOf(cell, ANY_NOTATION) ?? daysOf(cell));
-const shapeOf = (cell: string) => cell.replace(/\d+/g, '0');
+const isTyped = (cell: string) => Boolean(parseNumber(cell, ANY_NOTATION) ?? parseDate(cell));
+const maskDigits = (cell: string) => cell.replace(/\d+/g, '0');
 const median = (counts: number[]) => counts.toSorted((a, b) => a - b)[counts.length >> 1] ?? 0;
-const extentOf = (cells: string[]) => cells.findLastIndex(Boolean) + 1;
+const usedWidth = (cells: string[]) => cells.findLastIndex(Boolean) + 1;
 
 export const isComment = (firstCell: string): boolean => COMMENT.test(firstCell);
 
@@ -42,7 +42,7 @@ export const isCommentAmongData = (cells: string[], width: number): boolean =>
   (cells.length !== width || (/^(?:# |```)/.test(cells[0] ?? '') && !cells.some(isTyped)));
 
 /** Describes the later rows of the sample, which are surely data, so that earlier rows can be compared with them. */
-class Body {
+class DataSample {
   readonly lines: Line[];
   readonly filled: number;
   /** The columns that mostly hold numbers or dates. */
@@ -66,8 +66,8 @@ class Body {
   recurs(line: Line): boolean {
     return line.cells.slice(0, MAX_JUDGED_COLUMNS).some((cell, column) => {
       if (!cell || this.typed.includes(column)) return false;
-      const shape = shapeOf(cell);
-      return this.lines.some(({ index, cells }) => index > line.index && shapeOf(cells[column] ?? '') === shape);
+      const shape = maskDigits(cell);
+      return this.lines.some(({ index, cells }) => index > line.index && maskDigits(cells[column] ?? '') === shape);
     });
   }
 
@@ -78,40 +78,40 @@ class Body {
   }
 }
 
-const namesIds = ({ cells }: Line) => cells.some((cell) => NAME_OF_IDS.test(cell));
+const hasIdHeading = ({ cells }: Line) => cells.some((cell) => NAME_OF_IDS.test(cell));
 
 /**
  * Says whether the line is a title, export details, or group names above the real header. `follows` is true when the
  * line above was such a line too.
  */
-function isPreamble(line: Line, next: Line, body: Body, follows: boolean): boolean {
-  const lacksOnlyCorner = !line.cells[0] && line.filled === extentOf(next.cells) - 1;
+function isPreamble(line: Line, next: Line, body: DataSample, follows: boolean): boolean {
+  const lacksOnlyCorner = !line.cells[0] && line.filled === usedWidth(next.cells) - 1;
   if (lacksOnlyCorner) return false;
   if (2 * line.filled < body.filled || (body.filled > 1 && line.filled + next.filled === 2)) return true;
   if (body.resembles(next)) return false;
-  if (Math.max(extentOf(line.cells), extentOf(next.cells)) < body.filled) return true;
+  if (Math.max(usedWidth(line.cells), usedWidth(next.cells)) < body.filled) return true;
   if (next.filled > line.filled)
     return follows || body.typed.length > 0 || line.filled === 1 || next.filled > line.filled + 1;
   // A title can be as wide as a narrow table.
   const isSetOff = next.index > line.index + 1 || line.cells.every((cell) => cell.includes(' '));
-  return isSetOff && next.filled === line.filled && namesIds(next) && !namesIds(line);
+  return isSetOff && next.filled === line.filled && hasIdHeading(next) && !hasIdHeading(line);
 }
 
 /** Returns the index at which the table starts when a block of details and an empty row come first, and otherwise 0. */
-function afterDetails(lines: Line[], body: Body): number {
+function indexAfterDetails(lines: Line[], body: DataSample): number {
   const at = lines.findIndex((line, i) => i > 0 && line.index > (lines[i - 1]?.index ?? 0) + 1);
   const [above, line] = [lines.slice(0, at), lines[at]];
   if (!line || body.resembles(line) || above.some(({ filled }) => filled > Math.min(2, line.filled))) return 0;
-  if (above.every(({ cells }) => extentOf(cells) < extentOf(line.cells))) return at;
+  if (above.every(({ cells }) => usedWidth(cells) < usedWidth(line.cells))) return at;
   const isFollowed = body.typed.length > 0 && at + 1 < lines.length;
   return isFollowed && 2 * above.filter((one) => body.resembles(one)).length < above.length ? at : 0;
 }
 
 /** Years, doses and time points can be column names, so numbers alone do not make the first row data. */
-function isData(line: Line, body: Body): boolean {
+function isData(line: Line, body: DataSample): boolean {
   const { cells } = line;
   if (!cells[0] || !body.lines.some(({ index }) => index > line.index)) return false;
-  if (namesIds(line)) return false;
+  if (hasIdHeading(line)) return false;
   if (!body.typed.length) return cells.length === 1 && /\d/.test(cells[0]) && body.recurs(line);
   const typed = body.typed.map((column) => cells[column] ?? '');
   if (!typed.every(isTyped)) return false;
@@ -129,9 +129,9 @@ export function findHeader(rows: readonly string[][]): Header | undefined {
   const comments = all.findIndex(({ cells }) => !isComment(cells[0] ?? ''));
   if (comments < 0) return undefined;
   const lines = all.slice(comments).filter(({ cells }) => !isCommentAmongData(cells, cells.length));
-  const body = new Body(lines);
+  const body = new DataSample(lines);
 
-  let at = afterDetails(lines, body);
+  let at = indexAfterDetails(lines, body);
   for (let [a, b] = [lines[at], lines[at + 1]]; a && b && isPreamble(a, b, body, at > 0); [a, b] = [b, lines[at + 1]])
     at++;
   let line = lines[at];

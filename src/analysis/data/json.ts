@@ -4,9 +4,9 @@ import { getManyValues, isMany, none } from 'stream-chain/defs.js';
 import { Assembler } from 'stream-json/core/assembler.js';
 import { jsonParser } from 'stream-json/core/parser.js';
 import { counted, isRecord, whole } from '../../core/index.js';
-import { tableOfGrid } from './grid.js';
-import { MAX_ROW_CHARS, type Source, textOf, textUpTo, wholeLinesOf } from './source.js';
-import { cellOf, MB, type Row, type Table, tooWide, unreadable } from './table.js';
+import { tableFromGrid } from './grid.js';
+import { MAX_ROW_CHARS, readTextPieces, readTextUpTo, readWholeLines, type Source } from './source.js';
+import { MB, type Row, type Table, toCellText, tooWide, unreadable } from './table.js';
 import { isMissing, PLAIN } from './values.js';
 
 type Records = () => AsyncIterable<unknown[]> | Iterable<unknown[]>;
@@ -51,10 +51,10 @@ export function flatten(value: unknown, intoArrays: boolean, put: (path: string,
   visit(value, '', 0);
 }
 
-function tableOfRecords(records: Records, format: string, { layout }: Source, warnings: string[] = []): Table {
+function tableFromRecords(records: Records, format: string, { layout }: Source, warnings: string[] = []): Table {
   const columns: string[] = [];
   const places = new Map<string, number>();
-  const rowOf = (record: unknown) => {
+  const toRow = (record: unknown) => {
     const row: Row = [];
     flatten(record, false, (name, value) => {
       let place = places.get(name);
@@ -63,28 +63,28 @@ function tableOfRecords(records: Records, format: string, { layout }: Source, wa
         place = columns.push(name) - 1;
         places.set(name, place);
       }
-      row[place] = cellOf(value);
+      row[place] = toCellText(value);
     });
     return row;
   };
   async function* batches() {
     for await (const batch of records())
-      for (let start = 0; start < batch.length; start += 100) yield batch.slice(start, start + 100).map(rowOf);
+      for (let start = 0; start < batch.length; start += 100) yield batch.slice(start, start + 100).map(toRow);
   }
   return { format, columns, notation: PLAIN, layout, warnings, batches };
 }
 
-async function tableOfItems(items: Records, source: Source): Promise<Table> {
+async function tableFromItems(items: Records, source: Source): Promise<Table> {
   let first: unknown;
   for await (const batch of items()) {
     [first] = batch;
     if (batch.length) break;
   }
-  if (!Array.isArray(first)) return tableOfRecords(items, 'json', source);
+  if (!Array.isArray(first)) return tableFromRecords(items, 'json', source);
   async function* grid() {
-    for await (const batch of items()) yield batch.map((item) => [item].flat().map(cellOf));
+    for await (const batch of items()) yield batch.map((item) => [item].flat().map(toCellText));
   }
-  return { ...(await tableOfGrid(grid, 'json', source.layout)), notation: PLAIN };
+  return { ...(await tableFromGrid(grid, 'json', source.layout)), notation: PLAIN };
 }
 
 async function* streamedItems(source: Source): AsyncGenerator<unknown[]> {
@@ -100,7 +100,7 @@ async function* streamedItems(source: Source): AsyncGenerator<unknown[]> {
     // An item joins the outer array only once it is complete.
     return items?.splice(0) ?? [];
   };
-  for await (const text of textOf(source)) {
+  for await (const text of readTextPieces(source)) {
     const batch = take(text);
     sinceItem = batch.length ? 0 : sinceItem + text.length;
     if (sinceItem > MAX_ROW_CHARS) throw unreadable(`It has an item of more than ${MAX_ROW_CHARS / MB} MB.`);
@@ -110,23 +110,23 @@ async function* streamedItems(source: Source): AsyncGenerator<unknown[]> {
 }
 
 /** A missing value has no kind. Numeric text counts as a number, because Infinity, for one, always arrives as text. */
-function kindsOf(value: unknown): string[] {
+function valueKinds(value: unknown): string[] {
   if (typeof value !== 'string') return value === null ? [] : [typeof value];
   return isMissing(value) ? [] : [Number.isNaN(Number(value)) ? 'string' : 'number'];
 }
 
 /** Says whether each list holds values of one kind, as a column does. */
-const areUniform = (lists: unknown[][]): boolean => lists.every((list) => new Set(list.flatMap(kindsOf)).size <= 1);
+const areUniform = (lists: unknown[][]): boolean => lists.every((list) => new Set(list.flatMap(valueKinds)).size <= 1);
 
 /** Reads an object whose values all have the same keys. pandas uses this shape for both rows and columns. */
-function itemsOfNested(nested: [string, object][], keys: string[]): Items {
+function itemsFromNested(nested: [string, object][], keys: string[]): Items {
   const across = keys.map((key) => nested.map(([, inner]): unknown => Reflect.get(inner, key)));
-  const turned = () => across.map((values) => Object.fromEntries(nested.map(([name], at) => [name, values[at]])));
+  const transposed = () => across.map((values) => Object.fromEntries(nested.map(([name], at) => [name, values[at]])));
   // Inner values that are lists, or objects keyed by row number, are columns.
-  if (keys.every((key) => /^\d+$/.test(key))) return { items: turned() };
+  if (keys.every((key) => /^\d+$/.test(key))) return { items: transposed() };
   if (nested.length === 1) return { items: [Object.fromEntries(nested)] };
   const [fitsColumns, fitsRows] = [areUniform(nested.map(([, inner]) => Object.values(inner))), areUniform(across)];
-  if (fitsColumns && !fitsRows) return { items: turned().map((row, at) => ({ row_names: keys[at], ...row })) };
+  if (fitsColumns && !fitsRows) return { items: transposed().map((row, at) => ({ row_names: keys[at], ...row })) };
   const items = nested.map(([key, inner]) => ({ row_names: key, ...inner }));
   if (fitsRows && !fitsColumns) return { items };
   return {
@@ -136,7 +136,7 @@ function itemsOfNested(nested: [string, object][], keys: string[]): Items {
 }
 
 /** Finds the rows that an object holds, and the key that they are under. An object that holds no table is one row. */
-function itemsIn(object: Record<string, unknown>): Items {
+function findItems(object: Record<string, unknown>): Items {
   const entries = Object.entries(object);
   if (!entries.length) return { items: [] };
   const { columns, data, index } = object;
@@ -158,14 +158,14 @@ function itemsIn(object: Record<string, unknown>): Items {
   const keys = Object.keys(nested[0]?.[1] ?? {});
   const isAlike = ([, inner]: [string, object]) => Object.keys(inner).join() === keys.join();
   if (!keys.length || nested.length < entries.length || !nested.every(isAlike)) return { items: [object] };
-  return itemsOfNested(nested, keys);
+  return itemsFromNested(nested, keys);
 }
 
 export function readJsonLines(source: Source): Table {
   const warnings: string[] = [];
   async function* records() {
     let [line, bad, firstBad] = [0, 0, 0];
-    for await (const piece of wholeLinesOf(source)) {
+    for await (const piece of readWholeLines(source)) {
       const batch: unknown[] = [];
       for (const text of piece.slice(0, -1).split('\n')) {
         line++;
@@ -181,22 +181,22 @@ export function readJsonLines(source: Source): Table {
     }
     if (bad) warnings.push(`Left out ${counted(bad, 'line')} of invalid JSON, starting at line ${whole(firstBad)}.`);
   }
-  return tableOfRecords(records, 'jsonl', source, warnings);
+  return tableFromRecords(records, 'jsonl', source, warnings);
 }
 
 export async function readJson(source: Source): Promise<Table> {
-  let text = await textUpTo(source, MAX_WHOLE_ARRAY_CHARS);
+  let text = await readTextUpTo(source, MAX_WHOLE_ARRAY_CHARS);
   if (/^\s*\{.*\}[ \t]*\n\s*\{/.test(text)) return readJsonLines(source);
   if (text.length > MAX_WHOLE_ARRAY_CHARS) {
-    if (/^\s*\[/.test(text)) return tableOfItems(() => streamedItems(source), source);
-    text = await textUpTo(source, MAX_OBJECT_CHARS);
+    if (/^\s*\[/.test(text)) return tableFromItems(() => streamedItems(source), source);
+    text = await readTextUpTo(source, MAX_OBJECT_CHARS);
     if (text.length > MAX_OBJECT_CHARS)
       throw unreadable(`It is one object of more than ${MAX_OBJECT_CHARS / MB} MB. Save it as an array or JSON Lines.`);
   }
   const document = parseJson(text);
-  const { items, key, warning }: Items = isRecord(document) ? itemsIn(document) : { items: [document].flat() };
+  const { items, key, warning }: Items = isRecord(document) ? findItems(document) : { items: [document].flat() };
   if (key !== undefined) source.layout.records = key;
-  const table = await tableOfItems(() => [items], source);
+  const table = await tableFromItems(() => [items], source);
   if (warning) table.warnings.push(warning);
   return { ...table, document };
 }

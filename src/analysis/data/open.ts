@@ -1,8 +1,8 @@
 // Chooses the reader for a file. Each reader is loaded when a file first needs it.
 import { stat } from 'node:fs/promises';
 import { codeOf, LonghaulError, messageOf } from '../../core/index.js';
-import { extensionOf, type Named, namedFormat } from './formats.js';
-import { isText, openSource, type Source, textUpTo } from './source.js';
+import { extensionOf, type FormatHint, recognizeFormat } from './formats.js';
+import { isText, openSource, readTextUpTo, type Source } from './source.js';
 import { type Table, unreadable } from './table.js';
 
 const TABLE_FORMATS = new Map(
@@ -19,59 +19,59 @@ const TABLE_FORMATS = new Map(
   } as const),
 );
 
-type Promised = ReturnType<typeof TABLE_FORMATS.get>;
+type ExpectedFormat = ReturnType<typeof TABLE_FORMATS.get>;
 
 /** These are the contents that a file often has when its data was never downloaded, each with advice. */
-const STAND_INS = [
+const FAILED_DOWNLOADS = [
   [/^version https:\/\/git-lfs\./, 'It is a Git LFS pointer, not the data. Run: git lfs pull'],
   [/^\s*<(?:!doctype html|html)\b/i, 'It is a web page, as a failed download leaves. Download it again.'],
 ] as const;
 
 /** Returns the format that a file's extension implies. */
 export const formatByName = (path: string): string =>
-  TABLE_FORMATS.get(extensionOf(path)) ?? namedFormat(extensionOf(path), Buffer.alloc(0))?.format ?? 'unknown';
+  TABLE_FORMATS.get(extensionOf(path)) ?? recognizeFormat(extensionOf(path), Buffer.alloc(0))?.format ?? 'unknown';
 
 /**
  * Returns the file's tables, or just its format if Longhaul cannot read it. The content outranks a table's extension.
  */
-export async function openFile(path: string, signal?: AbortSignal): Promise<Table[] | Named> {
+export async function openFile(path: string, signal?: AbortSignal): Promise<Table[] | FormatHint> {
   // Opening a pipe would wait for ever.
   if (!(await stat(path)).isFile()) throw unreadable('It is not a regular file.');
   const source = await openSource(path, signal);
   if (!source.head.length) throw unreadable('It is empty.');
   const extension = extensionOf(path);
-  const named = namedFormat(extension, source.head);
+  const named = recognizeFormat(extension, source.head);
   if (named) return named;
 
-  const promised = TABLE_FORMATS.get(extension);
+  const expected = TABLE_FORMATS.get(extension);
   const start = source.head.toString('latin1', 0, 4);
   if (start === 'PK\x03\x04') {
-    if (!promised && extension !== 'xls') return { format: 'archive' };
+    if (!expected && extension !== 'xls') return { format: 'archive' };
     return (await import('./xlsx.js')).readWorkbook(source);
   }
   // Parquet starts with PAR1, but so does a text file that starts with the gene of that name.
-  if (start === 'PAR1' && (promised === 'parquet' || !isText(source)))
+  if (start === 'PAR1' && (expected === 'parquet' || !isText(source)))
     return [await (await import('./parquet.js')).readParquet(source)];
-  const standIn = promised && STAND_INS.find(([mark]) => mark.test(source.head.toString()));
-  if (standIn) throw unreadable(standIn[1]);
-  if (promised && (promised === 'parquet' || !isText(source)))
-    throw unreadable(`Its content is not ${promised}. Export it again, or give it the extension of its format.`);
+  const failedDownload = expected && FAILED_DOWNLOADS.find(([mark]) => mark.test(source.head.toString()));
+  if (failedDownload) throw unreadable(failedDownload[1]);
+  if (expected && (expected === 'parquet' || !isText(source)))
+    throw unreadable(`Its content is not ${expected}. Export it again, or give it the extension of its format.`);
   if (!isText(source)) return { format: 'binary' };
 
-  const table = await readText(source, promised);
+  const table = await readText(source, expected);
   return table ? [{ ...table, textWarnings: source.warnings }] : { format: 'text' };
 }
 
 /** Returns undefined for text that is not a table. */
-async function readText(source: Source, promised: Exclude<Promised, 'parquet'>): Promise<Table | undefined> {
-  const start = await textUpTo(source, 0);
+async function readText(source: Source, expected: Exclude<ExpectedFormat, 'parquet'>): Promise<Table | undefined> {
+  const start = await readTextUpTo(source, 0);
   const isArray = /^\s*\[\s*\{/.test(start);
-  if (promised === 'jsonl' && !isArray) return (await import('./json.js')).readJsonLines(source);
-  if (promised === 'json' || promised === 'jsonl' || (!promised && /^\s*(?:\[\s*)?\{\s*"/.test(start)))
+  if (expected === 'jsonl' && !isArray) return (await import('./json.js')).readJsonLines(source);
+  if (expected === 'json' || expected === 'jsonl' || (!expected && /^\s*(?:\[\s*)?\{\s*"/.test(start)))
     return (await import('./json.js')).readJson(source);
   const { readDelimited } = await import('./delimited.js');
-  const table = await readDelimited(source, promised === 'xlsx' ? undefined : promised);
-  if (!table && promised) throw unreadable('Its content is not a workbook. Export it again.');
+  const table = await readDelimited(source, expected === 'xlsx' ? undefined : expected);
+  if (!table && expected) throw unreadable('Its content is not a workbook. Export it again.');
   return table;
 }
 

@@ -2,8 +2,8 @@
 import { type AsyncBuffer, asyncBufferFromFile, parquetScan, parquetSchema, type SchemaElement } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import type { ColumnProfile } from './profile.js';
-import { bytesUpTo, type Source } from './source.js';
-import { cellOf, MAX_COLUMNS, MB, type Row, type Table, tooWide, unreadable } from './table.js';
+import { readBytesUpTo, type Source } from './source.js';
+import { MAX_COLUMNS, MB, type Row, type Table, toCellText, tooWide, unreadable } from './table.js';
 import { PLAIN } from './values.js';
 
 const MAX_GZIPPED_BYTES = 256 * MB;
@@ -11,15 +11,15 @@ const MAX_GROUP_CELLS = 50_000_000;
 const SCAN_CELLS = 1_000_000;
 const BATCH_CELLS = 20_000;
 
-async function fileOf(source: Source): Promise<AsyncBuffer> {
+async function openBuffer(source: Source): Promise<AsyncBuffer> {
   if (!source.layout.gzip) return asyncBufferFromFile(source.path);
-  const bytes = await bytesUpTo(source, MAX_GZIPPED_BYTES);
+  const bytes = await readBytesUpTo(source, MAX_GZIPPED_BYTES);
   if (bytes.length > MAX_GZIPPED_BYTES)
     throw unreadable(`Gzipped Parquet is read only up to ${MAX_GZIPPED_BYTES / MB} MB. Unpack it.`);
   return { byteLength: bytes.length, slice: (start, end) => new Uint8Array(bytes.subarray(start, end)).buffer };
 }
 
-function typeOf({ type, logical_type, converted_type }: SchemaElement): ColumnProfile['type'] | undefined {
+function columnType({ type, logical_type, converted_type }: SchemaElement): ColumnProfile['type'] | undefined {
   const meaning = logical_type?.type ?? converted_type ?? '';
   if (/^(?:DATE|TIMESTAMP)/.test(meaning) || type === 'INT96') return 'date';
   if (/^(?:DECIMAL|FLOAT16)/.test(meaning) || type === 'FLOAT' || type === 'DOUBLE') return 'number';
@@ -28,7 +28,7 @@ function typeOf({ type, logical_type, converted_type }: SchemaElement): ColumnPr
 }
 
 export async function readParquet(source: Source): Promise<Table> {
-  const file = await fileOf(source);
+  const file = await openBuffer(source);
   const scan = await parquetScan({ file, compressors });
   const { metadata } = scan;
   const fields = parquetSchema(metadata).children.map(({ element }) => element);
@@ -37,7 +37,7 @@ export async function readParquet(source: Source): Promise<Table> {
   return {
     format: 'parquet',
     columns,
-    types: fields.map(typeOf),
+    types: fields.map(columnType),
     notation: PLAIN,
     layout: source.layout,
     warnings: [],
@@ -58,7 +58,7 @@ export async function readParquet(source: Source): Promise<Table> {
             });
           const values = await part.readColumn({ column: name, ...range });
           for (let at = 0; at < values.length; at += BATCH_CELLS)
-            yield { column, cells: Array.from<unknown, string>(values.slice(at, at + BATCH_CELLS), cellOf) };
+            yield { column, cells: Array.from<unknown, string>(values.slice(at, at + BATCH_CELLS), toCellText) };
         }
       }
     },
@@ -69,7 +69,7 @@ export async function readParquet(source: Source): Promise<Table> {
         if (count * columns.length > MAX_GROUP_CELLS)
           throw unreadable('A row group is too large to read by rows. Write the file with smaller row groups.');
         const values = await Promise.all(columns.map((column) => scan.readColumn({ column, ...range })));
-        const rowAt = (index: number): Row => values.map((column) => cellOf(column[index]));
+        const rowAt = (index: number): Row => values.map((column) => toCellText(column[index]));
         for (let at = 0; at < count; at += step)
           yield Array.from({ length: Math.min(step, count - at) }, (_, index) => rowAt(at + index));
       }

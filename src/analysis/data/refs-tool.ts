@@ -6,9 +6,9 @@ import { builtIn, type Tool } from '../../tools/index.js';
 import { readFirstRows } from './cells.js';
 import { extensionOf } from './formats.js';
 import { whyUnreadable } from './open.js';
-import { pageOf } from './paging.js';
-import { openSource, textUpTo, wholeLinesOf } from './source.js';
-import { type Found, filesBeneath } from './walk.js';
+import { paginate } from './render.js';
+import { openSource, readTextUpTo, readWholeLines } from './source.js';
+import { type FoundFile, filesBeneath } from './walk.js';
 import { listed } from './wording.js';
 
 const README = /(?:^|\/)readme(?:\.md|\.txt)?$/i;
@@ -17,9 +17,9 @@ const MAX_DETAILED = 25;
 const NONE =
   'No reference collections are installed, which is normal. Do not guess a path: use what the data or an installed package holds, or say what is lacking.';
 
-async function geneSetsIn(path: string): Promise<string> {
+async function describeGeneSets(path: string): Promise<string> {
   let [count, first] = [0, ''];
-  for await (const piece of wholeLinesOf(await openSource(path))) {
+  for await (const piece of readWholeLines(await openSource(path))) {
     const sets = piece.split('\n').filter((line) => line.includes('\t'));
     count += sets.length;
     first ||= sets[0] ?? '';
@@ -28,16 +28,16 @@ async function geneSetsIn(path: string): Promise<string> {
   return `${counted(count, 'gene set')}${count ? `, such as ${clip(name, 80)}: ${listed(genes.filter(Boolean), 3)}` : ''}`;
 }
 
-async function contentOf(path: string): Promise<string | undefined> {
-  if (extensionOf(path) === 'gmt') return geneSetsIn(path).catch(whyUnreadable);
+async function describeContent(path: string): Promise<string | undefined> {
+  if (extensionOf(path) === 'gmt') return describeGeneSets(path).catch(whyUnreadable);
   const table = await readFirstRows(path, 1);
   return table && `columns ${listed(table.columns, 12)}; first row ${listed(table.rows[0] ?? [], 12)}`;
 }
 
 /** Returns the first paragraph of a README that is not a heading. */
-async function purposeIn(path: string): Promise<string> {
+async function readPurpose(path: string): Promise<string> {
   const text = await openSource(path)
-    .then((source) => textUpTo(source, 4096))
+    .then((source) => readTextUpTo(source, 4096))
     .catch(() => '');
   return clip(
     text
@@ -48,12 +48,12 @@ async function purposeIn(path: string): Promise<string> {
   );
 }
 
-async function linesOf(folder: string, files: Found[], query: string): Promise<string[]> {
+async function listReferences(folder: string, files: FoundFile[], query: string): Promise<string[]> {
   const collectionOf = (path: string) => path.slice(0, path.indexOf('/') + 1);
   const purposes = new Map<string, string>();
   for (const { path } of files)
     if (README.test(path) && path.split('/').length <= 2)
-      purposes.set(collectionOf(path), await purposeIn(join(folder, path)));
+      purposes.set(collectionOf(path), await readPurpose(join(folder, path)));
   const words = query.toLowerCase().split(/\s+/);
   const matches = files.filter(({ path }) => {
     const text = `${path} ${purposes.get(collectionOf(path)) ?? ''}`.toLowerCase();
@@ -68,7 +68,7 @@ async function linesOf(folder: string, files: Found[], query: string): Promise<s
     const collection = collectionOf(path);
     if (purposes.get(collection)) lines.push(`${collection || './'} ${purposes.get(collection)}`);
     purposes.delete(collection);
-    const content = matches.length <= MAX_DETAILED ? await contentOf(join(folder, path)) : undefined;
+    const content = matches.length <= MAX_DETAILED ? await describeContent(join(folder, path)) : undefined;
     lines.push(`${join(folder, path)} (${byteSize(bytes)})${content ? `: ${content}` : ''}`);
   }
   return lines;
@@ -91,6 +91,6 @@ export const listAvailableRefsTool = (folder: string | undefined): Tool =>
       });
       const files = all.filter(({ error }) => !error);
       if (!folder || files.every(({ path }) => README.test(path))) return { text: NONE };
-      return { text: pageOf(await linesOf(resolve(folder), files, query), offset, maxChars) };
+      return { text: paginate(await listReferences(resolve(folder), files, query), offset, maxChars) };
     },
   });

@@ -15,25 +15,35 @@ export const WHAT_A_PROFILE_HOLDS =
   `if there are at most ${MAX_LEVELS} different ones (so nearly all of a small table), or else ${MAX_EXAMPLES} examples of its ` +
   'text; and the few values and sample names that a warning quotes';
 
-function figure(value: number | string): string {
+function formatValue(value: number | string): string {
   if (typeof value === 'string') return value;
   if (Math.abs(value) >= 1e15) return value.toExponential(3);
   return String(Number.isInteger(value) || Math.abs(value) >= 1e4 ? Math.round(value) : Number(value.toPrecision(4)));
 }
 
-function valuesOf({ min, max, mean, distinct, levels, examples }: ColumnProfile): string {
+function describeValues({ min, max, mean, distinct, levels, examples }: ColumnProfile): string {
   if (levels) {
     const repeats = levels.some(({ count }) => count > 1);
     return levels.map(({ value, count }) => (repeats ? `${value} (${whole(count)})` : value)).join(', ');
   }
   if (min !== undefined && max !== undefined)
-    return `${figure(min)} to ${figure(max)}${mean === undefined ? '' : `, mean ${figure(mean)}`}`;
+    return `${formatValue(min)} to ${formatValue(max)}${mean === undefined ? '' : `, mean ${formatValue(mean)}`}`;
   const count = distinct ? `${whole(distinct)} distinct` : '';
   return [count, examples && `${examples.join(', ')}, …`].filter(Boolean).join(': ');
 }
 
 /** Lists what a script must know to read the file. */
-function quirksOf({ gzip, encoding, delimiter = '', decimal, thousands, skip, header, rowNames, records }: Layout) {
+function describeLayout({
+  gzip,
+  encoding,
+  delimiter = '',
+  decimal,
+  thousands,
+  skip,
+  header,
+  rowNames,
+  records,
+}: Layout) {
   const unusual = /^[,\t]?$/.test(delimiter) ? undefined : (DELIMITER_NAMES[delimiter] ?? `"${delimiter}"`);
   return [
     gzip && 'gzipped',
@@ -49,19 +59,19 @@ function quirksOf({ gzip, encoding, delimiter = '', decimal, thousands, skip, he
 }
 
 /** Returns one line with the file's format, dimensions and layout. */
-export function shapeOf({ format, rows, columns, bytes, layout = {}, openWith }: FileProfile): string {
+export function describeShape({ format, rows, columns, bytes, layout = {}, openWith }: FileProfile): string {
   const dimensions = rows !== null && `${counted(rows, 'row')} × ${counted(columns.length, 'column')}`;
-  const facts = [format, dimensions, byteSize(bytes), ...quirksOf(layout)].filter(Boolean).join(', ');
+  const facts = [format, dimensions, byteSize(bytes), ...describeLayout(layout)].filter(Boolean).join(', ');
   return openWith ? `${facts}; to open: ${openWith}` : facts;
 }
 
 export function columnLine(column: ColumnProfile): string {
   const { name, type, missing } = column;
-  const facts = [type, missing && `${whole(missing)} missing`, valuesOf(column)].filter(Boolean);
+  const facts = [type, missing && `${whole(missing)} missing`, describeValues(column)].filter(Boolean);
   return `${clip(name, 200)}: ${facts.join('; ')}`;
 }
 
-export const remarksOf = ({ warnings, notes = [] }: FileProfile): string[] => [
+export const warningsAndNotes = ({ warnings, notes = [] }: FileProfile): string[] => [
   ...warnings.map((warning) => `Warning: ${warning}`),
   ...notes.map((note) => `Note: ${note}`),
 ];
@@ -81,13 +91,13 @@ export function assessmentLines(assessment: Assessment | undefined): string[] {
 }
 
 /** Returns the leading lines that fit in `maxChars`, counting their line ends. */
-export function linesThatFit(lines: readonly string[], maxChars: number): string[] {
+function linesThatFit(lines: readonly string[], maxChars: number): string[] {
   let used = 0;
   const over = lines.findIndex((line) => (used += line.length + 1) > maxChars);
   return lines.slice(0, over < 0 ? undefined : over);
 }
 
-function namesOf({ columns }: FileProfile, max: number): string {
+function columnNamesLine({ columns }: FileProfile, max: number): string {
   const names = columns.slice(0, max).map(({ name }) => clip(name, MAX_VALUE_CHARS));
   return `Columns: ${names.join(', ')}${columns.length > max ? ` and ${whole(columns.length - max)} more` : ''}`;
 }
@@ -98,18 +108,18 @@ export function summarizeProfile(
   { maxChars = SUMMARY_CHARS, prefix = '' }: { maxChars?: number; prefix?: string } = {},
 ): string {
   const entry = (file: FileProfile, details: (file: FileProfile) => string[]) => [
-    `- ${clip(prefix + titleOf(file), 1000)}: ${shapeOf(file)}`,
+    `- ${clip(prefix + titleOf(file), 1000)}: ${describeShape(file)}`,
     ...details(file).map((line) => `  ${line}`),
   ];
-  const about = (file: FileProfile) => [descriptionOf(file, profile) ?? [], remarksOf(file)].flat();
-  const brief = (file: FileProfile, max: number) => (file.columns.length ? [namesOf(file, max)] : []);
+  const about = (file: FileProfile) => [descriptionOf(file, profile) ?? [], warningsAndNotes(file)].flat();
+  const brief = (file: FileProfile, max: number) => (file.columns.length ? [columnNamesLine(file, max)] : []);
   const levels: ((file: FileProfile) => string[])[] = [
     (file) => [
       ...about(file),
       ...(file.columns.length > SHOWN_COLUMNS ? brief(file, 20) : file.columns.map(columnLine)),
     ],
     (file) => [...about(file), ...brief(file, 20)],
-    (file) => [...remarksOf(file).slice(0, 2), ...brief(file, 6)].map((line) => clip(line, 200)),
+    (file) => [...warningsAndNotes(file).slice(0, 2), ...brief(file, 6)].map((line) => clip(line, 200)),
     () => [],
   ];
   const footer = 'inspect_data_profile has the rest.';
@@ -133,14 +143,14 @@ function fileBlock(file: FileProfile, width: number): string[] {
     line.slice(0, -1),
   );
   const room = Math.max(20, width - heading.length - 2);
-  const table = shown.map((column, index) => `${starts[index]}${clip(valuesOf(column), room)}`.trimEnd());
+  const table = shown.map((column, index) => `${starts[index]}${clip(describeValues(column), room)}`.trimEnd());
   const more = file.columns.length - shown.length;
   const body = [
     ...(table.length ? [`${heading}values`, ...table] : []),
     ...(more ? [`… and ${counted(more, 'more column')}; --json has them all`] : []),
-    ...remarksOf(file),
+    ...warningsAndNotes(file),
   ];
-  return [`${clip(titleOf(file), 1000)}: ${shapeOf(file)}`, ...body.map((line) => `  ${line}`)];
+  return [`${clip(titleOf(file), 1000)}: ${describeShape(file)}`, ...body.map((line) => `  ${line}`)];
 }
 
 /** Renders the profile for a terminal that is `width` characters wide. */
@@ -151,4 +161,20 @@ export function profileText({ files }: DataProfile, width: number): string {
   const warnings = files.reduce((sum, file) => sum + file.warnings.length, 0);
   const total = `${counted(sizes.size, 'file')}, ${byteSize(bytes)}, ${counted(warnings, 'warning')}`;
   return [...blocks, ...(files.length === 1 ? [] : [total])].join('\n\n');
+}
+
+const PAGE_CHARS = 8000;
+/** This much of a page is reserved for the line that says how to get the next page. */
+const FOOTER_CHARS = 100;
+
+/** Returns the lines from `offset` (counted from 1) that fit in a tool's result, or '' if there are no lines. */
+export function paginate(lines: readonly string[], offset: number | undefined, maxChars: number): string {
+  const start = (offset ?? 1) - 1;
+  if (start >= lines.length) return lines.length ? `[There are only ${lines.length} lines.]` : '';
+  const rest = lines.slice(start);
+  const count = Math.max(1, linesThatFit(rest, Math.min(maxChars, PAGE_CHARS) - FOOTER_CHARS).length);
+  const end = start + count;
+  const footer =
+    end < lines.length ? [`[lines ${start + 1}-${end} of ${lines.length}; for more, offset=${end + 1}]`] : [];
+  return [...rest.slice(0, count), ...footer].join('\n');
 }

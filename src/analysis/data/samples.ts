@@ -6,7 +6,7 @@ const MAX_SAMPLES = 20_000;
 /** Every pair of name sets is compared, so the sets beyond this limit are left out. */
 export const MAX_SETS = 300;
 const MAX_REMARKS = 5;
-const OF_SAMPLES = /sample|patient|subject|donor|participant|specimen|individual|animal|mouse|library|^run$/i;
+const SAMPLE_COLUMN = /sample|patient|subject|donor|participant|specimen|individual|animal|mouse|library|^run$/i;
 const NOT_A_SAMPLE = /^(?:start|end|length|width|strand|chr|total|entrez.*|.*gene.*|id|row_names)$/i;
 
 /** A set of names that may be sample names. They come from a table's header, or from the values of one column. */
@@ -33,7 +33,7 @@ function looseKey(name: string): string {
 }
 
 /** `valuesOf` returns a column's distinct values, if they were counted. */
-export function nameSetsOf(file: FileProfile, valuesOf: (column: string) => string[] | undefined): NameSet[] {
+export function findNameSets(file: FileProfile, valuesOf: (column: string) => string[] | undefined): NameSet[] {
   const setOf = (names: string[] | undefined, column?: string) =>
     names && names.length > 1 && names.length <= MAX_SAMPLES
       ? [{ file, column, names, keys: new Set(names.map(looseKey)) }]
@@ -42,8 +42,8 @@ export function nameSetsOf(file: FileProfile, valuesOf: (column: string) => stri
     ({ name, type }, index) => index > 0 && (type === 'integer' || type === 'number') && !NOT_A_SAMPLE.test(name),
   );
   const ids = file.columns.filter(({ name, type, distinct, missing }, index) => {
-    if (type !== 'text') return type === 'integer' && index === 0 && OF_SAMPLES.test(name);
-    return OF_SAMPLES.test(name) || (index < 5 && distinct === (file.rows ?? 0) - missing);
+    if (type !== 'text') return type === 'integer' && index === 0 && SAMPLE_COLUMN.test(name);
+    return SAMPLE_COLUMN.test(name) || (index < 5 && distinct === (file.rows ?? 0) - missing);
   });
   return [
     ...setOf(measured.map(({ name }) => name)),
@@ -51,21 +51,21 @@ export function nameSetsOf(file: FileProfile, valuesOf: (column: string) => stri
   ];
 }
 
-const namesSamples = ({ column = '' }: NameSet) =>
-  OF_SAMPLES.test(column) && !/type|group|status|date|site|source/i.test(column);
+const isSampleColumn = ({ column = '' }: NameSet) =>
+  SAMPLE_COLUMN.test(column) && !/type|group|status|date|site|source/i.test(column);
 
 /** Counts the names that two sets share. Returns 0 if the sets seem to name different things. */
 function overlap(a: NameSet, b: NameSet): number {
   if (a.file === b.file) return 0;
   const sheets = [a, b].filter(({ column }) => column !== undefined);
-  if (!sheets.length || (sheets.length === 2 && !sheets.every(namesSamples))) return 0;
+  if (!sheets.length || (sheets.length === 2 && !sheets.every(isSampleColumn))) return 0;
   const [small, large] = a.keys.size < b.keys.size ? [a.keys, b.keys] : [b.keys, a.keys];
   let shared = 0;
   for (const key of small) if (large.has(key)) shared++;
-  return 2 * shared >= small.size && (shared > 1 || sheets.every(namesSamples)) ? shared : 0;
+  return 2 * shared >= small.size && (shared > 1 || sheets.every(isSampleColumn)) ? shared : 0;
 }
 
-const placeOf = ({ file, column }: NameSet) =>
+const describeSource = ({ file, column }: NameSet) =>
   `${column === undefined ? 'the header' : `column ${quoted(column)}`} of ${titleOf(file)}`;
 
 function onlyIn(set: NameSet, other: NameSet): string[] {
@@ -78,7 +78,7 @@ function compare(a: NameSet, b: NameSet): void {
     { set: a, only: onlyIn(a, b) },
     { set: b, only: onlyIn(b, a) },
   ].filter(({ only }) => only.length);
-  const differences = sides.map(({ set, only }) => `Only in ${placeOf(set)}: ${listed(only, 2 * MAX_LISTED)}.`);
+  const differences = sides.map(({ set, only }) => `Only in ${describeSource(set)}: ${listed(only, 2 * MAX_LISTED)}.`);
   const isReordered = a.names.length === b.names.length && a.names.some((name, index) => name !== b.names[index]);
   for (const [{ file }, other] of [
     [a, b],
@@ -88,7 +88,7 @@ function compare(a: NameSet, b: NameSet): void {
     if (sides.length && file.warnings.filter((warning) => warning.startsWith(lead)).length < MAX_REMARKS)
       file.warnings.push(`${lead} from those in ${titleOf(other.file)}. ${differences.join(' ')}`);
     if (!sides.length && isReordered && (file.notes ??= []).length < MAX_REMARKS)
-      file.notes.push(`It has the same samples as ${placeOf(other)}, in another order. Join by name.`);
+      file.notes.push(`It has the same samples as ${describeSource(other)}, in another order. Join by name.`);
   }
 }
 

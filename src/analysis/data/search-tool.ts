@@ -10,9 +10,9 @@ import { builtIn, type Tool } from '../../tools/index.js';
 import { readFirstRows } from './cells.js';
 import { formatByName } from './open.js';
 import { type DataProfile, INPUTS_PATH, readDataProfile } from './profile.js';
-import { columnLine, descriptionOf, remarksOf, shapeOf } from './render.js';
-import { isText, openSource, textUpTo } from './source.js';
-import { type Found, filesBeneath } from './walk.js';
+import { columnLine, describeShape, descriptionOf, warningsAndNotes } from './render.js';
+import { isText, openSource, readTextUpTo } from './source.js';
+import { type FoundFile, filesBeneath } from './walk.js';
 import { listed, titleOf } from './wording.js';
 
 const TYPES = ['input', 'output', 'summary', 'synthesis'] as const;
@@ -42,22 +42,22 @@ interface Entry extends Document {
   description?: string;
 }
 
-const columnsOf = (names: string[]) => names.length > 0 && `columns ${listed(names, 12)}`;
+const describeColumns = (names: string[]) => names.length > 0 && `columns ${listed(names, 12)}`;
 
-function inputsOf(profile: DataProfile | undefined): Entry[] {
+function inputEntries(profile: DataProfile | undefined): Entry[] {
   return (profile?.files ?? []).map((file) => {
-    const about = [profile && descriptionOf(file, profile), shapeOf(file)].filter(Boolean);
-    const details = [...file.columns.slice(0, INDEXED_COLUMNS).map(columnLine), ...remarksOf(file)];
+    const about = [profile && descriptionOf(file, profile), describeShape(file)].filter(Boolean);
+    const details = [...file.columns.slice(0, INDEXED_COLUMNS).map(columnLine), ...warningsAndNotes(file)];
     return {
       title: `${INPUTS_PATH}/${titleOf(file)}`,
       kind: 'input',
       text: startOf([...about, ...details].join('\n'), INDEXED_CHARS),
-      description: [...about, columnsOf(file.columns.map(({ name }) => name))].filter(Boolean).join('; '),
+      description: [...about, describeColumns(file.columns.map(({ name }) => name))].filter(Boolean).join('; '),
     };
   });
 }
 
-async function outputOf(steps: string, { path, bytes }: Found): Promise<Entry> {
+async function readOutputEntry(steps: string, { path, bytes }: FoundFile): Promise<Entry> {
   const [real, format] = [join(steps, path), formatByName(path)];
   const entry = { title: `steps/${path}`, kind: 'output', text: '', description: `${format}, ${byteSize(bytes)}` };
   const table = await readFirstRows(real, INDEXED_ROWS);
@@ -65,11 +65,11 @@ async function outputOf(steps: string, { path, bytes }: Found): Promise<Entry> {
     // The top rows of a result usually name what it found. Numbers are left out, since nobody searches for them.
     const words = table.rows.flat().filter((cell) => Number.isNaN(Number(cell)));
     const text = startOf([...table.columns.slice(0, INDEXED_COLUMNS), ...new Set(words)].join(', '), INDEXED_CHARS);
-    return { ...entry, text, description: `${entry.description}; ${columnsOf(table.columns)}` };
+    return { ...entry, text, description: `${entry.description}; ${describeColumns(table.columns)}` };
   }
   // Skipping files of size zero also avoids opening a pipe.
   const source = bytes && /^(?:text|unknown)$/.test(format) && (await openSource(real).catch(() => undefined));
-  const text = source && isText(source) ? await textUpTo(source, INDEXED_CHARS).catch(() => '') : '';
+  const text = source && isText(source) ? await readTextUpTo(source, INDEXED_CHARS).catch(() => '') : '';
   return text ? { ...entry, text: startOf(text, INDEXED_CHARS), description: undefined } : entry;
 }
 
@@ -83,11 +83,11 @@ export function workspaceSearchTool({ dir, texts, embedder }: WorkspaceSearchOpt
     const outputs = new Map<string, Entry>();
     for (const file of existsSync(steps) ? await filesBeneath(steps, { followLinks: false }) : []) {
       const version = `${file.path}\0${file.bytes}\0${file.modified}`;
-      if (STEP_FILE.test(file.path)) outputs.set(version, known.get(version) ?? (await outputOf(steps, file)));
+      if (STEP_FILE.test(file.path)) outputs.set(version, known.get(version) ?? (await readOutputEntry(steps, file)));
     }
     known = outputs;
     const written = ((await texts?.()) ?? []).map(({ type, path, text }) => ({ title: path, kind: type, text }));
-    return [...inputsOf(await readDataProfile(dir)), ...outputs.values(), ...written];
+    return [...inputEntries(await readDataProfile(dir)), ...outputs.values(), ...written];
   }
 
   return builtIn({

@@ -22,9 +22,9 @@ export interface Source {
   warnings: Set<string>;
 }
 
-type Place = Pick<Source, 'path' | 'layout' | 'signal'>;
+type ByteSource = Pick<Source, 'path' | 'layout' | 'signal'>;
 
-async function* bytesOf({ path, layout, signal }: Place): AsyncGenerator<Buffer> {
+async function* readChunks({ path, layout, signal }: ByteSource): AsyncGenerator<Buffer> {
   const file = createReadStream(path, { highWaterMark: CHUNK_BYTES });
   // The callback can ignore errors, because the last stream throws them into this loop.
   for await (const chunk of layout.gzip ? pipeline(file, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : file) {
@@ -34,10 +34,10 @@ async function* bytesOf({ path, layout, signal }: Place): AsyncGenerator<Buffer>
 }
 
 /** Reads to the end of the file, or stops at the first chunk that passes `limit`. */
-export async function bytesUpTo(source: Place, limit: number): Promise<Buffer> {
+export async function readBytesUpTo(source: ByteSource, limit: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let length = 0;
-  for await (const chunk of bytesOf(source)) {
+  for await (const chunk of readChunks(source)) {
     chunks.push(chunk);
     length += chunk.length;
     if (length > limit) break;
@@ -49,8 +49,8 @@ export async function openSource(path: string, signal?: AbortSignal): Promise<So
   const file = await open(path);
   const { buffer: magic } = await file.read(Buffer.alloc(2), 0, 2, 0).finally(() => file.close());
   const source = { path, signal, layout: magic.toString('hex') === '1f8b' ? { gzip: true } : {} };
-  const head = (await bytesUpTo(source, 4096)).subarray(0, 4096);
-  return { ...source, head, text: new TextStream(() => bytesOf(source)), warnings: new Set() };
+  const head = (await readBytesUpTo(source, 4096)).subarray(0, 4096);
+  return { ...source, head, text: new TextStream(() => readChunks(source)), warnings: new Set() };
 }
 
 /** Some exports leave a stray NUL in text, so it takes more than one to make a file binary. */
@@ -71,7 +71,7 @@ async function* decoded({ text, layout, warnings }: Source): AsyncGenerator<stri
 }
 
 /** Yields the text with LF line ends and no byte order mark, in pieces that may end anywhere. */
-export async function* textOf(source: Source): AsyncGenerator<string> {
+export async function* readTextPieces(source: Source): AsyncGenerator<string> {
   let [isFirst, afterReturn] = [true, false];
   for await (let text of decoded(source)) {
     if (!text) continue;
@@ -83,9 +83,9 @@ export async function* textOf(source: Source): AsyncGenerator<string> {
 }
 
 /** Yields the text in pieces of whole lines. Every line has its line end. */
-export async function* wholeLinesOf(source: Source): AsyncGenerator<string> {
+export async function* readWholeLines(source: Source): AsyncGenerator<string> {
   let rest = '';
-  for await (const text of textOf(source)) {
+  for await (const text of readTextPieces(source)) {
     const end = text.lastIndexOf('\n') + 1;
     if (end) yield rest + text.slice(0, end);
     rest = end ? text.slice(end) : rest + text;
@@ -98,9 +98,9 @@ export async function* wholeLinesOf(source: Source): AsyncGenerator<string> {
 }
 
 /** Reads to the end of the text, or stops at the first piece that passes `limit`. */
-export async function textUpTo(source: Source, limit: number): Promise<string> {
+export async function readTextUpTo(source: Source, limit: number): Promise<string> {
   let all = '';
-  for await (const text of textOf(source)) {
+  for await (const text of readTextPieces(source)) {
     all += text;
     if (all.length > limit) break;
   }

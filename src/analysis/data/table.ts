@@ -38,7 +38,7 @@ export const tooWide = (limit = MAX_COLUMNS): LonghaulError =>
   unreadable(`It has more than ${whole(limit)} columns. Open it with a script.`);
 
 /** Spells a value from a typed format as a text file would. */
-export function cellOf(value: unknown): string {
+export function toCellText(value: unknown): string {
   if (typeof value === 'string') return value;
   if (value === null || value === undefined) return '';
   if (typeof value === 'number' || typeof value === 'boolean' || typeof value === 'bigint') return String(value);

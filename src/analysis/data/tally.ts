@@ -2,17 +2,17 @@
 import { clip, counted, startOf, whole } from '../../core/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import {
-  daysOf,
   isAmbiguous,
   isBoolean,
-  isGeneAsDay,
+  isGeneAsDate,
   isMissing,
   isPlaceholder,
   isSpreadsheetError,
   isWhole,
   type Notation,
-  simpleNumber,
-  spellingOf,
+  parseDate,
+  parseNumber,
+  parseSimpleNumber,
 } from './values.js';
 import { listed, MAX_LISTED, MAX_VALUE_CHARS, quoted } from './wording.js';
 
@@ -29,7 +29,7 @@ const SERIAL_DAYS = { from: 36_000, to: 50_000 };
 const detached = (cell: string) => Buffer.from(startOf(cell, MAX_COUNTED_CHARS)).toString();
 
 /** Counts the cells of one kind, and keeps the first few as examples. */
-class Kind {
+class CellExamples {
   count = 0;
   readonly first: string[] = [];
 
@@ -39,7 +39,7 @@ class Kind {
   }
 }
 
-class Span {
+class DateRange {
   min: string | undefined;
   max: string | undefined;
   isPossible = true;
@@ -70,10 +70,10 @@ export class Tally {
   #ambiguous: string | undefined;
   #separators: Pick<Layout, 'decimal' | 'thousands'> | undefined;
   // These are created on first use, because most columns of a wide table hold only numbers.
-  #words: Kind | undefined;
-  #errors: Kind | undefined;
-  #geneDays: Kind | undefined;
-  #dates: { cells: Kind; dayFirst: Span; monthFirst: Span; differ: boolean } | undefined;
+  #words: CellExamples | undefined;
+  #errors: CellExamples | undefined;
+  #geneDays: CellExamples | undefined;
+  #dates: { cells: CellExamples; dayFirst: DateRange; monthFirst: DateRange; differ: boolean } | undefined;
 
   /** The separators that the column's numbers turn out to have are added to `layout`. */
   constructor(notation: Notation, layout: Layout, maxValues: number, isFirst: boolean) {
@@ -85,7 +85,7 @@ export class Tally {
 
   add(cell: string): void {
     const { point, pointGuessed } = this.#notation;
-    const value = point === 'decimal' ? simpleNumber(cell) : Number.NaN;
+    const value = point === 'decimal' ? parseSimpleNumber(cell) : Number.NaN;
     if (pointGuessed && !this.#ambiguous && cell.at(-4) === '.' && isAmbiguous(cell)) this.#ambiguous = detached(cell);
     if (Number.isNaN(value)) return this.#addSpelled(cell.trim());
     this.#addNumber(cell, value);
@@ -93,7 +93,7 @@ export class Tally {
   }
 
   #addSpelled(cell: string): void {
-    const spelling = spellingOf(cell, this.#notation);
+    const spelling = parseNumber(cell, this.#notation);
     if (spelling) {
       this.#addNumber(spelling.plain, Number(spelling.plain));
       const { decimal, thousands } = spelling;
@@ -101,7 +101,7 @@ export class Tally {
         this.#separators = { ...this.#separators, ...(decimal && { decimal }), ...(thousands && { thousands }) };
       if (thousands === ',' && this.#notation.guessed && isAmbiguous(cell)) this.#ambiguous ??= detached(cell);
     } else if (isMissing(cell)) {
-      if (isSpreadsheetError(cell)) (this.#errors ??= new Kind()).add(cell);
+      if (isSpreadsheetError(cell)) (this.#errors ??= new CellExamples()).add(cell);
       return;
     } else this.#addOther(cell);
     this.#count(cell);
@@ -118,17 +118,22 @@ export class Tally {
   }
 
   #addOther(cell: string): void {
-    const days = daysOf(cell);
+    const days = parseDate(cell);
     if (days) {
-      this.#dates ??= { cells: new Kind(), dayFirst: new Span(), monthFirst: new Span(), differ: false };
+      this.#dates ??= {
+        cells: new CellExamples(),
+        dayFirst: new DateRange(),
+        monthFirst: new DateRange(),
+        differ: false,
+      };
       this.#dates.cells.add(cell);
       this.#dates.dayFirst.add(days[0]);
       this.#dates.monthFirst.add(days[1]);
       this.#dates.differ ||= days[0] !== days[1];
     } else if (isPlaceholder(cell)) this.#placeholders++;
     else if (isBoolean(cell)) this.#booleans++;
-    else if (cell.length < 9 && isGeneAsDay(cell)) (this.#geneDays ??= new Kind()).add(cell);
-    else (this.#words ??= new Kind()).add(cell);
+    else if (cell.length < 9 && isGeneAsDate(cell)) (this.#geneDays ??= new CellExamples()).add(cell);
+    else (this.#words ??= new CellExamples()).add(cell);
   }
 
   #count(cell: string): void {
@@ -154,7 +159,7 @@ export class Tally {
   }
 
   /** Returns the range of the dates, unless the order of day and month is unclear. */
-  #span(): Span | undefined {
+  #span(): DateRange | undefined {
     const possible = [this.#dates?.dayFirst, this.#dates?.monthFirst].filter((span) => span?.isPossible);
     return possible.length === 1 || !this.#dates?.differ ? possible[0] : undefined;
   }
@@ -203,13 +208,13 @@ export class Tally {
     const genes = this.#formerGenes(name);
     const [words, count, dates] = [this.#words?.first ?? [], this.#words?.count ?? 0, this.#dates?.cells.count ?? 0];
     // Ids with leading zeros, and chromosome names, are meant to be text and need no warning.
-    const isSpoilt = words.some((word) => !/^0\d+$/.test(word)) && !/^#?chr|^seqname/i.test(name);
+    const hasStrayText = words.some((word) => !/^0\d+$/.test(word)) && !/^#?chr|^seqname/i.test(name);
     const mostly = dates > this.#numbers ? 'dates' : 'numbers';
     const alike = this.values && this.values.size <= MAX_LEVELS ? spelledAlike(this.values) : [];
     return [
       genes.length > 0 &&
         `has gene names turned into dates: ${listed(genes)}. A spreadsheet does this to symbols such as SEPT2 and MARCH1; restore them from the source.`,
-      isSpoilt && Math.max(this.#numbers, dates) > count
+      hasStrayText && Math.max(this.#numbers, dates) > count
         ? `is mostly ${mostly}, but is text because of ${counted(count, 'cell')}: ${listed(words)}.`
         : words.length > 1 &&
           words.every((word) => WITH_UNIT.test(word)) &&

@@ -32,7 +32,7 @@ const EITHER_WAY = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
 const DECIMAL_COMMA = /^[-+]?\d+,\d+(?:[eE][-+]?\d+)?$/;
 const GROUPED = /^([-+]?[1-9]\d{0,2}([,. '’])\d{3}(?:\2\d{3})*)(?:(?!\2)([.,])(\d+))?$/;
 
-export interface Spelling {
+export interface ParsedNumber {
   /** The number in a form that JavaScript can read. */
   plain: string;
   decimal?: string;
@@ -42,13 +42,13 @@ export interface Spelling {
 export const isAmbiguous = (cell: string): boolean => EITHER_WAY.test(cell);
 
 /** Returns undefined for a cell that is not a number. */
-export function spellingOf(cell: string, notation: Notation): Spelling | undefined {
+export function parseNumber(cell: string, notation: Notation): ParsedNumber | undefined {
   if (cell.length > MAX_NUMBER_CHARS) return undefined;
   if (NUMBER.test(cell) && !(notation.point === 'thousands' && isAmbiguous(cell))) return { plain: cell };
   if (INFINITY.test(cell)) return { plain: cell.startsWith('-') ? '-Infinity' : 'Infinity' };
   if (notation.comma === 'never' || !/^[-+−－\d０-９]/.test(cell)) return undefined;
   const text = cell.replace(/[\u00a0\u2009\u202f０-９．－]/g, (char) => char.normalize('NFKC')).replace('−', '-');
-  if (text !== cell) return spellingOf(text, notation);
+  if (text !== cell) return parseNumber(text, notation);
   if (DECIMAL_COMMA.test(text) && !(notation.comma === 'thousands' && isAmbiguous(text))) {
     const plain = text.replace(',', '.');
     return NUMBER.test(plain) ? { plain, decimal: ',' } : undefined;
@@ -64,7 +64,7 @@ const EXACT_DIGITS = 15;
 const [ZERO, POINT, MINUS] = [48, 46, 45];
 
 /** This is the fast path for cells such as -12.5, which fill most of a large table. It returns NaN for all others. */
-export function simpleNumber(cell: string): number {
+export function parseSimpleNumber(cell: string): number {
   const start = Number(cell.charCodeAt(0) === MINUS);
   if (cell.length === start || cell.length > EXACT_DIGITS) return Number.NaN;
   if (cell.charCodeAt(start) === ZERO && cell.length > start + 1 && cell.charCodeAt(start + 1) !== POINT)
@@ -87,10 +87,10 @@ export const isWhole = (plain: string, value: number): boolean =>
   Number.isInteger(value) && (!plain.includes('.') || /e/i.test(plain));
 
 /** Infers the notation from the cells that can be read only one way. */
-export function notationOf(cells: Iterable<string>, delimiter: string | undefined): Notation {
+export function detectNotation(cells: Iterable<string>, delimiter: string | undefined): Notation {
   let [commas, points] = [false, false];
   for (const cell of cells) {
-    const spelling = !isAmbiguous(cell) && spellingOf(cell, { comma: 'decimal', point: 'decimal' });
+    const spelling = !isAmbiguous(cell) && parseNumber(cell, { comma: 'decimal', point: 'decimal' });
     if (!spelling) continue;
     if (spelling.decimal || spelling.thousands === '.') commas = true;
     else if (spelling.thousands === ',' || spelling.plain.includes('.')) points = true;
@@ -121,7 +121,7 @@ function isoDay(year = '', month: string | number = '', day = ''): string | unde
  * Returns the ISO date for each reading of the cell: day first, then month first. Returns undefined if neither is a
  * date.
  */
-export function daysOf(cell: string): [string | undefined, string | undefined] | undefined {
+export function parseDate(cell: string): [string | undefined, string | undefined] | undefined {
   if (cell.length < 6 || cell.length > 40 || !/[-/. ]/.test(cell)) return undefined;
   const last = YEAR_LAST.exec(cell);
   if (last) {
@@ -139,7 +139,7 @@ export function daysOf(cell: string): [string | undefined, string | undefined] |
 /**
  * Matches the dates, shown without a year, that a spreadsheet makes of FEB1, MARCH1, APR3, SEPT2, OCT4, NOV1 and DEC1.
  */
-export const isGeneAsDay = (cell: string): boolean =>
+export const isGeneAsDate = (cell: string): boolean =>
   /^(?:\d\d?[-. ]{1,2}(?:feb|mar|mrz|mär|apr|sept?|o[ck]t|nov|de[cz])|(?:Feb|Mar|Apr|Sep|Oct|Nov|Dec)[- ]\d\d)$/i.test(
     cell,
   ) && !/^[A-Z]{3}-/.test(cell);

@@ -6,14 +6,14 @@ import { byCodeUnit, LonghaulError, whole } from '../../core/index.js';
 
 const MAX_FILES = 10_000;
 /** Matches hidden files, and the files that macOS, Windows, Office and Python leave behind. */
-const LITTER = /^(?:\.|~\$|__MACOSX$|__pycache__$|node_modules$|Thumbs\.db$|desktop\.ini$)/;
+const IGNORED_NAMES = /^(?:\.|~\$|__MACOSX$|__pycache__$|node_modules$|Thumbs\.db$|desktop\.ini$)/;
 
 /**
  * A folder with all the entries of one list is not data: it is a venv, conda, renv's library or an earlier analysis.
  */
 const NOT_DATA = [['pyvenv.cfg'], ['conda-meta'], ['activate.R', 'library'], ['analysis.json', 'data/inputs']];
 
-export interface Found {
+export interface FoundFile {
   /** The path is relative to the root, and has forward slashes. */
   path: string;
   bytes: number;
@@ -33,8 +33,8 @@ interface WalkOptions {
 export async function filesBeneath(
   root: string,
   { exclude = [], followLinks = true }: WalkOptions = {},
-): Promise<Found[]> {
-  const found: Found[] = [];
+): Promise<FoundFile[]> {
+  const found: FoundFile[] = [];
   const entered = new Set(await Promise.all(exclude.map((folder) => realpath(folder).catch(() => folder))));
   const linked = [''];
   const enter = async (folder: string) => {
@@ -44,7 +44,7 @@ export async function filesBeneath(
     if (folder && NOT_DATA.some((marks) => marks.every((mark) => existsSync(join(real, mark))))) return;
     const entries = await readdir(real, { withFileTypes: true });
     for (const entry of entries.sort((a, b) => byCodeUnit(a.name, b.name))) {
-      if (LITTER.test(entry.name) || (entry.isSymbolicLink() && !followLinks)) continue;
+      if (IGNORED_NAMES.test(entry.name) || (entry.isSymbolicLink() && !followLinks)) continue;
       const path = folder ? `${folder}/${entry.name}` : entry.name;
       await attempt(path, async () => {
         const stats = await stat(join(root, path));

@@ -2,9 +2,9 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { codeOf, messageOf } from '../../core/index.js';
-import { tableOfGrid } from './grid.js';
-import { bytesUpTo, type Source } from './source.js';
-import { cellOf, MB, type Table, unreadable } from './table.js';
+import { tableFromGrid } from './grid.js';
+import { readBytesUpTo, type Source } from './source.js';
+import { MB, type Table, toCellText, unreadable } from './table.js';
 
 const MAX_FILE_BYTES = 100 * MB;
 const MAX_UNPACKED_BYTES = 400 * MB;
@@ -25,8 +25,8 @@ function unpackedSize(zip: Buffer): number {
   return total;
 }
 
-async function sheetsOf(source: Source): Promise<{ sheet: string; data: unknown[][] }[]> {
-  const bytes = await bytesUpTo(source, MAX_FILE_BYTES);
+async function readSheets(source: Source): Promise<{ sheet: string; data: unknown[][] }[]> {
+  const bytes = await readBytesUpTo(source, MAX_FILE_BYTES);
   if (bytes.length > MAX_FILE_BYTES || unpackedSize(bytes) > MAX_UNPACKED_BYTES) throw tooLarge();
   const worker = new Worker(new URL('./xlsx-worker.mjs', import.meta.url), {
     workerData: bytes,
@@ -46,12 +46,12 @@ async function sheetsOf(source: Source): Promise<{ sheet: string; data: unknown[
 /** Returns a table for each sheet that is not empty. If all are empty, it returns the first. */
 export async function readWorkbook(source: Source): Promise<Table[]> {
   const tables: Table[] = [];
-  for (const { sheet, data } of await sheetsOf(source)) {
+  for (const { sheet, data } of await readSheets(source)) {
     if (data.length * (data[0]?.length ?? 0) > MAX_CELLS) throw tooLarge();
     const grid = function* () {
-      for (let at = 0; at < data.length; at += 100) yield data.slice(at, at + 100).map((row) => row.map(cellOf));
+      for (let at = 0; at < data.length; at += 100) yield data.slice(at, at + 100).map((row) => row.map(toCellText));
     };
-    const table = await tableOfGrid(grid, 'xlsx', { ...source.layout });
+    const table = await tableFromGrid(grid, 'xlsx', { ...source.layout });
     // In a numeric cell the point is always a decimal point, whatever notation the text cells use.
     if (data.some((row) => row.some((cell) => typeof cell === 'number' && !Number.isInteger(cell))))
       table.notation.point = 'decimal';

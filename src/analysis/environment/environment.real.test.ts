@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { put, scratch, world } from '../../../test/harness.js';
 import { runCheck } from '../../tools/index.js';
-import { findEnvironment, versionOf, workspaceIn } from './index.js';
+import { environmentWorkspace, findEnvironment, versionOf } from './index.js';
 
 const say = (program, ...args) => execFileSync(program, args, { encoding: 'utf8' }).trim();
 const basePython = () => realpathSync(say('python3', '-c', 'import sys; print(sys.executable)'));
@@ -44,7 +44,7 @@ it.each(Object.keys(PLACES))('runs a venv %s, read-only', async (name) => {
   const environment = await findEnvironment({ env: { ...place.env, VIRTUAL_ENV: root }, cwd: place.root });
   expect([environment.kind, versionOf(environment, 'python', 'birds')]).toEqual(['venv', '1.2']);
   const line = `python3 -c 'import birds; print(birds.COUNT); open(birds.__file__, "a")'`;
-  const { feedback } = await runCheck(workspaceIn(environment, { root: place.root }), line, place);
+  const { feedback } = await runCheck(environmentWorkspace(environment, { root: place.root }), line, place);
   expect(feedback).toMatch(/\n344\n.*Read-only file system/s);
 });
 
@@ -66,7 +66,7 @@ it('runs an renv library whose packages are links into a cache', async () => {
   const environment = await findEnvironment({ env: place.env, cwd: project });
   expect([environment.kind, versionOf(environment, 'r', 'birds')]).toEqual(['renv', '0.3']);
   const { feedback } = await runCheck(
-    workspaceIn(environment, { root: place.root }),
+    environmentWorkspace(environment, { root: place.root }),
     "Rscript -e 'birds::count()'",
     place,
   );

@@ -36,7 +36,7 @@ export interface Environment {
   r: Interpreter | undefined;
 }
 
-export const summaryOf = ({ kind, name, python, r }: Environment): EnvironmentSummary => ({
+export const summarizeEnvironment = ({ kind, name, python, r }: Environment): EnvironmentSummary => ({
   kind,
   name,
   python: python?.version,

@@ -7,7 +7,7 @@ import type { Environment, Interpreter } from './environment.js';
 import { probePython, probeR } from './probe.js';
 
 type Kind = Environment['kind'];
-interface Place {
+interface EnvironmentRoot {
   kind: Kind;
   root: string;
 }
@@ -23,14 +23,14 @@ const MARKS: [Kind, string][] = [
 const invalid = (message: string) => new LonghaulError('invalid_environment', message);
 
 /** Searches the folders of `path` in order, and returns the first program that has one of `names`. */
-export const programOn = (path: string | undefined, ...names: string[]): string | undefined =>
+export const findProgram = (path: string | undefined, ...names: string[]): string | undefined =>
   (path ?? '')
     .split(delimiter)
     .filter(isAbsolute)
     .flatMap((folder) => names.map((name) => join(folder, name)))
     .find(isProgram);
 
-function placeAt(root: string | undefined): Place | undefined {
+function detectRoot(root: string | undefined): EnvironmentRoot | undefined {
   const kind = root && MARKS.find(([, mark]) => existsSync(join(root, mark)))?.[0];
   return root && kind ? { kind, root: resolve(root) } : undefined;
 }
@@ -47,12 +47,12 @@ function condaEnvironmentsNamed(name: string, env: Env): string[] {
 }
 
 /** `given` is an environment's folder, its interpreter, a project with a `.venv`, or a conda environment's name. */
-function placeNamed(given: string, env: Env, cwd: string): Place {
+function resolveRoot(given: string, env: Env, cwd: string): EnvironmentRoot {
   const path = resolve(cwd, given.replace(/^~(?=\/)/, homeFolder(env)));
   const candidates = isProgram(path)
     ? [dirname(dirname(path))]
     : [path, join(path, '.venv'), ...(given.includes('/') ? [] : condaEnvironmentsNamed(given, env))];
-  const place = candidates.map(placeAt).find(Boolean);
+  const place = candidates.map(detectRoot).find(Boolean);
   if (place) return place;
   throw invalid(
     `${given} ${existsSync(path) ? 'is not an environment' : 'does not exist'}. Give --env the folder of a venv, a conda environment or an renv project, or a conda environment's name.`,
@@ -60,9 +60,9 @@ function placeNamed(given: string, env: Env, cwd: string): Place {
 }
 
 /** The outermost comes first: a venv is activated inside conda, and an renv library serves whichever R is on PATH. */
-function activePlaces(env: Env, cwd: string): Place[] {
-  const renv = placeAt(env.RENV_PROJECT || cwd);
-  return [placeAt(env.CONDA_PREFIX), placeAt(env.VIRTUAL_ENV), renv?.kind === 'renv' ? renv : undefined].filter(
+function activeRoots(env: Env, cwd: string): EnvironmentRoot[] {
+  const renv = detectRoot(env.RENV_PROJECT || cwd);
+  return [detectRoot(env.CONDA_PREFIX), detectRoot(env.VIRTUAL_ENV), renv?.kind === 'renv' ? renv : undefined].filter(
     (place) => place !== undefined,
   );
 }
@@ -80,9 +80,9 @@ function renvLibraries(root: string, version: string): string[] {
   throw invalid(`The renv project ${root} has no library for R ${version}. Run renv::restore() there.`);
 }
 
-function activate(places: readonly Place[], env: Env): Record<string, string> {
+function activate(roots: readonly EnvironmentRoot[], env: Env): Record<string, string> {
   const variables: Record<string, string> = { PATH: env.PATH ?? '/usr/bin:/bin' };
-  for (const { kind, root } of places) {
+  for (const { kind, root } of roots) {
     if (kind !== 'renv') variables.PATH = join(root, 'bin') + delimiter + variables.PATH;
     if (kind === 'venv') variables.VIRTUAL_ENV = root;
     if (kind === 'conda') variables.CONDA_PREFIX = root;
@@ -92,29 +92,32 @@ function activate(places: readonly Place[], env: Env): Record<string, string> {
 
 export async function findEnvironment(options: { path?: string; env: Env; cwd: string }): Promise<Environment> {
   const { path, env, cwd } = options;
-  const places = path === undefined ? activePlaces(env, cwd) : [placeNamed(path, env, cwd)];
-  const variables = activate(places, env);
-  const renv = places.find(({ kind }) => kind === 'renv');
+  const roots = path === undefined ? activeRoots(env, cwd) : [resolveRoot(path, env, cwd)];
+  const variables = activate(roots, env);
+  const renv = roots.find(({ kind }) => kind === 'renv');
 
   /** A broken interpreter is an error only if the environment provides it. Any other on PATH counts as absent. */
-  const look = async (probe: typeof probeR, ...names: string[]): Promise<Interpreter | undefined> => {
-    const isChosen = (program: string) => places.some(({ root }) => isInside(root, program));
-    const own = places.map(({ root }) => join(root, 'bin', names[0] ?? '')).filter((link) => isDangling(link));
+  const findInterpreter = async (probe: typeof probeR, ...names: string[]): Promise<Interpreter | undefined> => {
+    const isChosen = (program: string) => roots.some(({ root }) => isInside(root, program));
+    const own = roots.map(({ root }) => join(root, 'bin', names[0] ?? '')).filter((link) => isDangling(link));
     if (own[0]) throw invalid(`${own[0]} leads to an interpreter that is gone. Make the environment again.`);
-    const program = programOn(variables.PATH, ...names);
+    const program = findProgram(variables.PATH, ...names);
     if (!program) return undefined;
     return probe(program, { ...withoutSecrets(env), ...variables }).catch((error: unknown) => {
       if (!isChosen(program)) return undefined;
       throw invalid(`${program} does not run: ${clip(messageOf(field(error, 'stderr') || error), 300)}`);
     });
   };
-  const [python, plainR] = await Promise.all([look(probePython, 'python3', 'python'), look(probeR, 'Rscript')]);
+  const [python, plainR] = await Promise.all([
+    findInterpreter(probePython, 'python3', 'python'),
+    findInterpreter(probeR, 'Rscript'),
+  ]);
   if (renv) {
     if (!plainR) throw invalid(`${renv.root} is an renv project, but no Rscript on PATH runs. Install R.`);
     variables.R_LIBS = renvLibraries(renv.root, plainR.version).join(delimiter);
   }
-  const r = renv ? await look(probeR, 'Rscript') : plainR;
-  const { kind = 'system', root } = places.at(-1) ?? {};
+  const r = renv ? await findInterpreter(probeR, 'Rscript') : plainR;
+  const { kind = 'system', root } = roots.at(-1) ?? {};
   return { kind, name: root && basename(root), root, variables, python, r };
 }
 

@@ -2,8 +2,8 @@ export {
   type Environment,
   environmentLine,
   type Language,
-  summaryOf,
+  summarizeEnvironment,
 } from './environment.js';
-export { findEnvironment, programOn } from './find.js';
+export { findEnvironment, findProgram } from './find.js';
 export { installCommands, packagesTool, versionOf } from './packages.js';
-export { reachOf, workspaceIn } from './workspace.js';
+export { environmentWorkspace, requiredPaths } from './workspace.js';

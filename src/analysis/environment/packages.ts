@@ -25,14 +25,14 @@ const DISTRIBUTIONS = new Map(
   }),
 );
 
-const bare = (name: string) => name.toLowerCase().replace(/[-_.]+/g, '-');
-const namesOf = ({ name, modules }: Package) => [name, ...modules].map(bare);
+const normalizeName = (name: string) => name.toLowerCase().replace(/[-_.]+/g, '-');
+const normalizedNames = ({ name, modules }: Package) => [name, ...modules].map(normalizeName);
 
 export function versionOf(environment: Environment, language: Language, name: string): string | undefined {
   const packages = environment[language]?.packages ?? [];
-  const wanted = bare(name);
-  const found = packages.find((one) => bare(one.name) === wanted);
-  return (found ?? packages.find((one) => namesOf(one).includes(wanted)))?.version;
+  const wanted = normalizeName(name);
+  const found = packages.find((one) => normalizeName(one.name) === wanted);
+  return (found ?? packages.find((one) => normalizedNames(one).includes(wanted)))?.version;
 }
 
 function pythonCommand({ kind, root, python }: Environment, names: string[]): string {
@@ -81,11 +81,11 @@ export function installCommands(
 function listing(environment: Environment, language: Language, words: string[]): string {
   const found = environment[language];
   if (!found) return `${TITLES[language]} is not installed.`;
-  const fits = (one: Package, word: string) => namesOf(one).some((name) => name.includes(bare(word)));
-  const isExact = (one: Package) => Number(words.some((word) => namesOf(one).includes(bare(word))));
+  const fits = (one: Package, word: string) => normalizedNames(one).some((name) => name.includes(normalizeName(word)));
+  const isExact = (one: Package) => Number(words.some((word) => normalizedNames(one).includes(normalizeName(word))));
   const matches = found.packages
     .filter((one) => !words.length || words.some((word) => fits(one, word)))
-    .sort((a, b) => isExact(b) - isExact(a) || byCodeUnit(bare(a.name), bare(b.name)));
+    .sort((a, b) => isExact(b) - isExact(a) || byCodeUnit(normalizeName(a.name), normalizeName(b.name)));
   const absent = words.filter((word) => !matches.some((one) => fits(one, word)));
   const shown = matches.slice(0, MAX_LISTED).map(({ name, version }) => `${name} ${version}`);
   return [

@@ -46,7 +46,7 @@ const pythonSchema = z.object({
 
 type Variables = Record<string, string>;
 
-async function ask(program: string, args: string[], env: Variables): Promise<string[]> {
+async function runProbe(program: string, args: string[], env: Variables): Promise<string[]> {
   // The probe runs in / because a file in the data's folder could be imported in place of a standard module.
   const options = { env, cwd: '/', timeout: TIMEOUT_MS, maxBuffer: MAX_ANSWER_BYTES };
   const { stdout } = await promisify(execFile)(program, args, options);
@@ -54,20 +54,20 @@ async function ask(program: string, args: string[], env: Variables): Promise<str
 }
 
 /** When two packages have the same name, the first on the search path is kept, because that is the one that loads. */
-function tidied({ folders, packages, ...rest }: Interpreter): Interpreter {
+function deduplicate({ folders, packages, ...rest }: Interpreter): Interpreter {
   const first = new Map(packages.toReversed().map((found) => [found.name, found]));
   return { ...rest, folders: [...new Set(folders)].filter(existsSync), packages: [...first.values()] };
 }
 
 export async function probePython(program: string, env: Variables): Promise<Interpreter> {
-  const [answer = ''] = await ask(program, ['-B', '-c', PYTHON], env);
-  return tidied(pythonSchema.parse(JSON.parse(answer)));
+  const [answer = ''] = await runProbe(program, ['-B', '-c', PYTHON], env);
+  return deduplicate(pythonSchema.parse(JSON.parse(answer)));
 }
 
 export async function probeR(executable: string, env: Variables): Promise<Interpreter> {
-  const rows = (await ask(executable, ['--default-packages=utils', ...R], env)).map((line) => line.split('\t'));
+  const rows = (await runProbe(executable, ['--default-packages=utils', ...R], env)).map((line) => line.split('\t'));
   const all = (kind: string) => rows.filter(([first]) => first === kind);
-  return tidied({
+  return deduplicate({
     executable,
     version: z.string().parse(all('version')[0]?.[1]),
     folders: all('folder').map(([, path = '']) => path),

@@ -23,7 +23,7 @@ function linksTo(path: string, links: Set<string>): Set<string> {
 /**
  * Returns the folders that the sandbox must show for the environment to work, and the folder links that lead to them.
  */
-export function reachOf({ root, kind, python, r }: Environment): { folders: string[]; links: string[] } {
+export function requiredPaths({ root, kind, python, r }: Environment): { folders: string[]; links: string[] } {
   const paths = [python, r].flatMap((found) => (found ? [found.executable, ...found.folders] : []));
   if (root && kind !== 'renv') paths.push(root);
   const links = [...paths.reduce((found, path) => linksTo(path, found), new Set<string>())].filter(existsSync);
@@ -40,11 +40,11 @@ export function reachOf({ root, kind, python, r }: Environment): { folders: stri
   };
 }
 
-export function workspaceIn(
+export function environmentWorkspace(
   environment: Environment,
   { root, readOnly = [], sandbox }: { root: string; readOnly?: readonly string[]; sandbox?: boolean },
 ): WorkspaceOptions & { extensions: WorkspaceExtensions } {
-  const { folders, links } = reachOf(environment);
+  const { folders, links } = requiredPaths(environment);
   const hasPrivateTemp = sandbox !== false && process.platform === 'linux';
   return {
     root,

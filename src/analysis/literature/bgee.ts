@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { countOf, joined, json, limitOf, lookup, taxon } from './lookup.js';
+import { formatCount, joined, json, limitSchema, lookup, taxon } from './lookup.js';
 
 const named = z.object({ name: z.string() });
 const call = z.object({
@@ -30,7 +30,7 @@ export const searchBgeeExpression = lookup({
       .regex(/^[A-Za-z]*\d{4,}(\.\d+)?$/, 'must be an Ensembl id, which search_gene gives')
       .describe("That species' Ensembl id"),
     species: taxon,
-    limit: limitOf(12, 50),
+    limit: limitSchema(12, 50),
   }),
   async answer({ gene_id, species, limit }, get) {
     const { data } = await get('bgee', {
@@ -57,7 +57,7 @@ export const searchBgeeExpression = lookup({
     return {
       text: joined(
         '\n',
-        `${countOf(top.length, data.calls.length)} sites, by score from 0 to 100:`,
+        `${formatCount(top.length, data.calls.length)} sites, by score from 0 to 100:`,
         ...top.map(describe),
       ),
     };

@@ -8,7 +8,7 @@ const TIMEOUT_MS = 30_000;
 /**
  * After an outage, requests fail at once for this long, so that ten calls in one reply do not each wait for retries.
  */
-const REST_MS = 30_000;
+const OUTAGE_COOLDOWN_MS = 30_000;
 const MAX_REPLY_BYTES = 20 * 1024 * 1024;
 
 export const OUTAGE = 'service_outage';
@@ -27,7 +27,7 @@ export interface Request<T> {
 
 type Attempt<T> = { value: T } | { fault: string; retryAfterMs?: number };
 
-async function textOf({ body }: Response): Promise<string> {
+async function readBody({ body }: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
@@ -38,33 +38,33 @@ async function textOf({ body }: Response): Promise<string> {
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-function waitAskedBy(headers: Headers, clock: Clock): number {
+function parseRetryAfter(headers: Headers, clock: Clock): number {
   const asked = headers.get('retry-after') ?? '0';
   return (/^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - clock.now()) || 0;
 }
 
 export class Client {
-  readonly #inTurn = queue();
+  readonly #serially = queue();
   #nextAt = 0;
   #down = { until: 0, fault: '' };
 
   constructor(
     private readonly service: Service,
-    private readonly world: { fetch: typeof fetch; clock: Clock; keys: readonly string[] },
+    private readonly deps: { fetch: typeof fetch; clock: Clock; keys: readonly string[] },
   ) {}
 
   async get<T>(request: Request<T>, signal: AbortSignal): Promise<T> {
-    const { clock } = this.world;
+    const { clock } = this.deps;
     if (clock.now() < this.#down.until) throw this.#outage(this.#down.fault);
     for (let retries = 0; ; retries++) {
-      await this.#waitForTurn(signal);
+      await this.#waitForRateLimit(signal);
       const attempt = await this.#try(request, signal);
       if ('value' in attempt) return attempt.value;
       signal.throwIfAborted();
       const { fault, retryAfterMs = 0 } = attempt;
       const delay = RETRY_DELAYS_MS[retries];
       if (delay === undefined || retryAfterMs > LONGEST_RETRY_AFTER_MS) {
-        this.#down = { until: clock.now() + Math.max(REST_MS, retryAfterMs), fault };
+        this.#down = { until: clock.now() + Math.max(OUTAGE_COOLDOWN_MS, retryAfterMs), fault };
         throw this.#outage(fault);
       }
       // Every caller waits, because a rate limit applies to all of them.
@@ -72,9 +72,9 @@ export class Client {
     }
   }
 
-  #waitForTurn(signal: AbortSignal): Promise<void> {
-    const { clock } = this.world;
-    return this.#inTurn(async () => {
+  #waitForRateLimit(signal: AbortSignal): Promise<void> {
+    const { clock } = this.deps;
+    return this.#serially(async () => {
       while (!signal.aborted && clock.now() < this.#nextAt) await clock.sleep(this.#nextAt - clock.now(), signal);
       signal.throwIfAborted();
       this.#nextAt = clock.now() + this.service.gapMs;
@@ -87,18 +87,18 @@ export class Client {
       [value].flat().map((each): [string, string] => [name, String(each)]),
     );
     try {
-      const response = await this.world.fetch(`${url}${path}?${new URLSearchParams(pairs).toString()}`, {
+      const response = await this.deps.fetch(`${url}${path}?${new URLSearchParams(pairs).toString()}`, {
         headers: { accept: 'application/json, */*;q=0.5', 'user-agent': 'longhaul' },
         signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
       });
       const { ok, status, headers } = response;
-      const body = await textOf(response);
+      const body = await readBody(response);
       if (ok) return { value: await read(body) };
       if ([400, 404].includes(status) && none?.says.test(body)) return { value: none.value };
       const fault = `HTTP ${status} ${this.#excerpt(body)}`.trim();
       if ([400, 414, 422].includes(status))
         throw new LonghaulError(REFUSED, `${label} refused the request (${fault}). Nothing was looked up.`);
-      return { fault, retryAfterMs: waitAskedBy(headers, this.world.clock) };
+      return { fault, retryAfterMs: parseRetryAfter(headers, this.deps.clock) };
     } catch (error) {
       if (codeOf(error) === REFUSED) throw error;
       const cause = field(error, 'cause') ?? error;
@@ -110,7 +110,7 @@ export class Client {
    * NCBI's errors repeat the API key. It is redacted before the text is cut, since half a key would not be recognized.
    */
   #excerpt(text: string): string {
-    return clip(scrub(text, this.world.keys).replace(/<[^<>]*>/g, ' '), 160);
+    return clip(scrub(text, this.deps.keys).replace(/<[^<>]*>/g, ' '), 160);
   }
 
   #outage(fault: string): LonghaulError {

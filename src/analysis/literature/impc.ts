@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { countOf, type Get, joined, json, listOf, lookup, phrase, quoted } from './lookup.js';
+import { formatCount, type Get, joined, json, listOf, lookup, phrase, quoted } from './lookup.js';
 
 const MAX_GENES = 3;
 const MAX_CALLS_READ = 500;
@@ -26,7 +26,7 @@ async function select<Fields extends z.ZodObject>(core: string, q: string, field
   return response;
 }
 
-async function profileOf(gene: z.infer<typeof geneFields>, get: Get): Promise<string> {
+async function fetchPhenotypes(gene: z.infer<typeof geneFields>, get: Get): Promise<string> {
   const { mgi_accession_id: id, marker_symbol, not_significant_top_level_mp_terms: normal } = gene;
   const name = `${marker_symbol} (${id})`;
   const { numFound, docs } = await select(
@@ -45,7 +45,7 @@ async function profileOf(gene: z.infer<typeof geneFields>, get: Get): Promise<st
   const shown = phenotypes.slice(0, MAX_PHENOTYPES);
   return joined(
     '\n',
-    `${name} was phenotyped. Significant phenotypes: ${countOf(shown.length, phenotypes.length)}${numFound > docs.length ? ' or more' : ''}.`,
+    `${name} was phenotyped. Significant phenotypes: ${formatCount(shown.length, phenotypes.length)}${numFound > docs.length ? ' or more' : ''}.`,
     ...shown,
     normal.length > 0 &&
       `Tested, with nothing significant: ${normal.map((system) => system.replace(/ phenotype$/, '')).join('; ')}.`,
@@ -60,7 +60,7 @@ export const getImpcKoProfile = lookup({
   async answer({ gene }, get) {
     const q = `marker_symbol:${quoted(gene)} OR human_gene_symbol:${quoted(gene)}`;
     const { docs } = await select('gene', q, geneFields, MAX_GENES, get);
-    const profiles = await Promise.all(docs.map((each) => profileOf(each, get)));
+    const profiles = await Promise.all(docs.map((each) => fetchPhenotypes(each, get)));
     return { text: profiles.join('\n\n') || 'IMPC answered: it knows no such gene. That says nothing of a phenotype.' };
   },
 });

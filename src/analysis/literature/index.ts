@@ -3,7 +3,7 @@ export { pmidSchema } from './pubmed.js';
 export {
   type Article,
   articleSchema,
-  articlesIn,
+  articlesByPmid,
+  pubmedSearches,
   readLiterature,
-  searchesIn,
 } from './record.js';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { TEST_DATA } from '../../../test/harness.js';
-import { articlesIn, searchesIn } from './index.js';
+import { articlesByPmid, pubmedSearches } from './index.js';
 import { esearch, services } from './literature.fixture.js';
 
 const recorded = (name) => readFileSync(join(TEST_DATA, 'api', name), 'utf8');
@@ -24,8 +24,8 @@ test.each([
 ])('%s is read, and is a search on record', async (name, text) => {
   const { ask, literature } = await searching(recorded(name), recorded('esummary1.xml'));
   expect(await ask('pubmed', search)).toContain(text);
-  expect(searchesIn(literature.record)).toHaveLength(1);
-  expect(articlesIn(literature.record).has('11850928')).toBe(false);
+  expect(pubmedSearches(literature.record)).toHaveLength(1);
+  expect(articlesByPmid(literature.record).has('11850928')).toBe(false);
 });
 
 test.each([
@@ -49,7 +49,7 @@ test.each([
 ])('%s gives its own papers, and none that those cite', async (name, pmids, text) => {
   const { ask, literature } = await services(() => recorded(name));
   expect(await ask('pubmed', { action: 'details', pmids })).toContain(text);
-  expect([...articlesIn(literature.record).keys()]).toEqual(pmids);
+  expect([...articlesByPmid(literature.record).keys()]).toEqual(pmids);
 });
 
 test("full text is fetched by the paper's id in PubMed Central", async () => {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../../../test/harness.js';
-import { articlesIn, openLiterature, readLiterature, searchesIn } from './index.js';
+import { articlesByPmid, openLiterature, pubmedSearches, readLiterature } from './index.js';
 import { esearch, services, smallPubmed } from './literature.fixture.js';
 
 const KEY = '0123456789abcdef0123456789abcdef0123';
@@ -15,8 +15,8 @@ test('an answer is on disk when it is given, and is not asked for again by a lat
   expect(text).toContain('PMID 101 | Paper 101 on ps | First A et al. J Ex 2011\n');
   expect(text).toContain('PMID 666 | RETRACTED');
   const record = await readLiterature(dir);
-  expect([...articlesIn(record).keys()]).toEqual(['101', '102', '666']);
-  expect(searchesIn(record)).toEqual([{ query: 'pasilla', hits: 3 }]);
+  expect([...articlesByPmid(record).keys()]).toEqual(['101', '102', '666']);
+  expect(pubmedSearches(record)).toEqual([{ query: 'pasilla', hits: 3 }]);
   expect(await (await open()).ask('pubmed', { limit: 8, query: ' pasilla ', action: 'search' })).toBe(text);
   expect(requests).toHaveLength(2);
 });
@@ -29,7 +29,7 @@ test.each([
   await Promise.all(['a', 'b', 'c', 'd'].map((query) => ask('pubmed', search(query))));
   expect(requests.at(-1).at - Date.UTC(2026, 0, 1)).toBe(3 * gap);
   expect(requests[0].url.searchParams.get('api_key')).toBe(sent);
-  expect(searchesIn(await readLiterature(dir))).toHaveLength(4);
+  expect(pubmedSearches(await readLiterature(dir))).toHaveLength(4);
 });
 
 test('a rate limit is waited out for as long as the service asks', async () => {
@@ -110,7 +110,7 @@ test('full text comes by section and by page, and a PMID that was only asked for
   );
   expect(await read({ section: 'results' })).toBe('PMID 7 | T | fulltext\n## Results\nIt rose 10^5-fold.');
   expect(await ask('pubmed', { action: 'details', pmids: ['7', '8'] })).toContain('no record of 8');
-  expect([...articlesIn(literature.record).keys()]).toEqual(['7']);
+  expect([...articlesByPmid(literature.record).keys()]).toEqual(['7']);
 });
 
 test("Bgee's scores are ranked as numbers", async () => {

@@ -63,21 +63,21 @@ export interface Literature {
 export async function openLiterature(options: LiteratureOptions = {}): Promise<Literature> {
   const { dir, offline = false, urls = {}, env = process.env, clock = systemClock } = options;
   const keys = keysIn(env).concat(ncbiKeyIn(env) ?? []);
-  const world = { fetch: options.fetch ?? fetch, clock, keys };
+  const deps = { fetch: options.fetch ?? fetch, clock, keys };
   const services = Object.entries(servicesFrom(urls, env));
-  const clients = Object.fromEntries(services.map(([name, service]) => [name, new Client(service, world)])) as Record<
+  const clients = Object.fromEntries(services.map(([name, service]) => [name, new Client(service, deps)])) as Record<
     ServiceName,
     Client
   >;
 
   let record = dir ? await readLiterature(dir) : emptyRecord();
-  const inTurn = queue();
+  const serially = queue();
   const reread = async () => {
     if (dir) record = await readLiterature(dir);
   };
   // The file is read again before each write, because in a cluster other processes add to it too.
-  const keep = (list: 'lookups' | 'outages', entry: Lookup) =>
-    inTurn(async () => {
+  const appendEntry = (list: 'lookups' | 'outages', entry: Lookup) =>
+    serially(async () => {
       await reread();
       const next = { ...record, [list]: [...record[list], entry] };
       if (dir) {
@@ -97,14 +97,14 @@ export async function openLiterature(options: LiteratureOptions = {}): Promise<L
     const entry = { tool: kind.name, input, at: new Date(clock.now()).toISOString() };
     const answer = await kind.answer(input, get).catch(async (error: unknown) => {
       if (codeOf(error) === OUTAGE)
-        await context.oneAtATime(() => keep('outages', { ...entry, text: messageOf(error) }));
+        await context.oneAtATime(() => appendEntry('outages', { ...entry, text: messageOf(error) }));
       throw error;
     });
-    await context.oneAtATime(() => keep('lookups', { ...entry, ...answer }));
+    await context.oneAtATime(() => appendEntry('lookups', { ...entry, ...answer }));
     return answer.text;
   }
 
-  const toolOf = (kind: LookupKind) =>
+  const toTool = (kind: LookupKind) =>
     builtIn({
       name: kind.name,
       description: kind.description,
@@ -114,9 +114,9 @@ export async function openLiterature(options: LiteratureOptions = {}): Promise<L
     });
 
   return {
-    tools: KINDS.map(toolOf),
+    tools: KINDS.map(toTool),
     offline,
-    refresh: () => inTurn(reread),
+    refresh: () => serially(reread),
     get record() {
       return record;
     },

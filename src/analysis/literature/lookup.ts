@@ -31,7 +31,7 @@ export const json =
 export const listOf = <T>(item: z.ZodType<T>) => z.preprocess((value) => [value ?? []].flat(), z.array(item));
 
 export const phrase = z.string().trim().min(1).max(500);
-export const limitOf = (usual: number, most: number) => z.int().min(1).max(most).default(usual);
+export const limitSchema = (usual: number, most: number) => z.int().min(1).max(most).default(usual);
 export const taxon = z.int().positive().default(9606).describe('NCBI taxon id');
 
 /** Quotes a value for a Solr or Elasticsearch query, so that it cannot be read as query syntax. */
@@ -40,4 +40,5 @@ export const quoted = (value: string): string => `"${value.replace(/["\\]/g, '\\
 export const joined = (separator: string, ...parts: (string | false | null | undefined)[]): string =>
   parts.filter(Boolean).join(separator);
 
-export const countOf = (shown: number, total: number): string => (total > shown ? `${shown} of ${total}` : `${shown}`);
+export const formatCount = (shown: number, total: number): string =>
+  total > shown ? `${shown} of ${total}` : `${shown}`;

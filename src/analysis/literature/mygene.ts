@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { clip } from '../../core/index.js';
-import { countOf, joined, json, limitOf, listOf, lookup, phrase, quoted, taxon } from './lookup.js';
+import { formatCount, joined, json, limitSchema, listOf, lookup, phrase, quoted, taxon } from './lookup.js';
 
 const FIELDS = 'symbol,name,summary,alias,type_of_gene,entrezgene,ensembl.gene,uniprot.Swiss-Prot';
 
@@ -50,7 +50,7 @@ export const searchGene = lookup({
   input: z.strictObject({
     query: phrase.describe('A symbol, alias, id or name'),
     species: taxon,
-    limit: limitOf(3, 10),
+    limit: limitSchema(3, 10),
   }),
   async answer({ query, species, limit }, get) {
     const value = quoted(query);
@@ -63,7 +63,7 @@ export const searchGene = lookup({
         query: { q, species, fields: FIELDS, size: limit },
         read,
       });
-      const heading = `Genes by ${fields === identifies ? 'symbol or id' : fields[0]}: ${countOf(hits.length, total)}.`;
+      const heading = `Genes by ${fields === identifies ? 'symbol or id' : fields[0]}: ${formatCount(hits.length, total)}.`;
       if (hits.length) return { text: joined('\n', heading, ...hits.map(describe)) };
     }
     return { text: `MyGene.info answered: no gene of taxon ${species} matches.` };

@@ -4,7 +4,7 @@ import { all, type Element, elementsIn, parseXml, textAt, textOf } from './xml.j
 
 const RETRACTED = 'Retracted Publication';
 
-async function rootOf(body: string, name: string): Promise<Element> {
+async function parseReply(body: string, name: string): Promise<Element> {
   const root = await parseXml(body, name);
   // An ERROR beside records concerns one id. An ERROR with no records concerns the whole request.
   const hasRecords = elementsIn(root).some((child) => ['DocSum', 'PubmedArticle'].includes(child.name));
@@ -19,7 +19,7 @@ const withAttribute = (elements: Element[], name: string, ...values: string[]) =
   elements.find(({ attributes }) => values.includes(attributes[name] ?? ''));
 
 export async function readSearch(body: string): Promise<{ hits: number; pmids: string[]; ignored: string[] }> {
-  const root = await rootOf(body, 'eSearchResult');
+  const root = await parseReply(body, 'eSearchResult');
   const count = textAt(root, 'Count');
   if (!/^\d+$/.test(count)) throw new Error('a reply with no count');
   const ignored = ['ErrorList/PhraseNotFound', 'ErrorList/FieldNotFound', 'WarningList/QuotedPhraseNotFound'];
@@ -31,7 +31,7 @@ export async function readSearch(body: string): Promise<{ hits: number; pmids: s
 }
 
 export async function readSummaries(body: string): Promise<Article[]> {
-  return all(await rootOf(body, 'eSummaryResult'), 'DocSum').map((summary) => {
+  return all(await parseReply(body, 'eSummaryResult'), 'DocSum').map((summary) => {
     const item = (name: string) => withAttribute(all(summary, 'Item'), 'Name', name);
     const list = (name: string) => [item(name) ?? []].flat().flatMap(elementsIn);
     return {
@@ -55,7 +55,7 @@ export interface Details {
 }
 
 /** Reads an article or a chapter of a book such as GeneReviews, which has the same fields at other paths. */
-function detailsOf(entry: Element): Details {
+function parseDetails(entry: Element): Details {
   const either = (inArticle: string, inBook = inArticle) => [
     ...all(entry, `MedlineCitation/Article/${inArticle}`),
     ...all(entry, `BookDocument/${inBook}`),
@@ -84,8 +84,8 @@ function detailsOf(entry: Element): Details {
 }
 
 export async function readDetails(body: string): Promise<Details[]> {
-  const root = await rootOf(body, 'PubmedArticleSet');
-  return [...all(root, 'PubmedArticle'), ...all(root, 'PubmedBookArticle')].map(detailsOf);
+  const root = await parseReply(body, 'PubmedArticleSet');
+  return [...all(root, 'PubmedArticle'), ...all(root, 'PubmedBookArticle')].map(parseDetails);
 }
 
 export interface Section {
@@ -94,20 +94,20 @@ export interface Section {
 }
 
 /** Tables and figures are left out: as running text they are long, and mean little. */
-function proseOf(element: Element): string[] {
+function extractProse(element: Element): string[] {
   const isFloat = (child: Element | string) => typeof child !== 'string' && ['fig', 'table-wrap'].includes(child.name);
   if (isFloat(element)) return [];
   if (element.name === 'title') return [`## ${textOf(element)}`];
   if (element.name === 'p')
     return [textOf({ ...element, children: element.children.filter((child) => !isFloat(child)) })];
-  return elementsIn(element).flatMap(proseOf);
+  return elementsIn(element).flatMap(extractProse);
 }
 
 /** Returns no sections when the publisher withholds the text. */
 export async function readFullText(body: string): Promise<Section[]> {
-  const root = await rootOf(body, 'pmc-articleset');
+  const root = await parseReply(body, 'pmc-articleset');
   return all(root, 'article/body')
     .flatMap(elementsIn)
-    .map((part) => ({ title: part.name === 'sec' ? textAt(part, 'title') : '', text: proseOf(part).join('\n') }))
+    .map((part) => ({ title: part.name === 'sec' ? textAt(part, 'title') : '', text: extractProse(part).join('\n') }))
     .filter(({ text }) => text);
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { clip, LonghaulError } from '../../core/index.js';
-import { countOf, type Get, joined, limitOf, lookup, phrase } from './lookup.js';
+import { formatCount, type Get, joined, limitSchema, lookup, phrase } from './lookup.js';
 import { readDetails, readFullText, readSearch, readSummaries } from './ncbi.js';
 import type { Answer, Article } from './record.js';
 
@@ -18,7 +18,7 @@ export const pmidSchema = z.preprocess(
   z.string().regex(/^[1-9]\d{0,8}$/, 'must be a PMID: digits alone'),
 );
 
-const citationOf = ({ pmid, title, authors, journal, year, pmcid, retracted }: Article) =>
+const formatCitation = ({ pmid, title, authors, journal, year, pmcid, retracted }: Article) =>
   joined(
     ' | ',
     `PMID ${pmid}`,
@@ -46,9 +46,9 @@ async function search(query: string, limit: number, offset: number, get: Get): P
   const text = hits
     ? joined(
         '\n',
-        `${countOf(articles.length, hits)} ${hits === 1 ? 'paper' : 'papers'}.`,
+        `${formatCount(articles.length, hits)} ${hits === 1 ? 'paper' : 'papers'}.`,
         unknown && `PubMed does not know ${unknown}, so these may not be about that.`,
-        ...articles.map(citationOf),
+        ...articles.map(formatCitation),
       )
     : joined(' ', 'PubMed answered: no papers match.', unknown && `It does not know ${unknown}.`);
   return { text, articles, search: { query, hits } };
@@ -67,7 +67,7 @@ async function details(pmids: string[], get: Get): Promise<Answer> {
   const missing = pmids.filter((pmid) => !articles.some((article) => article.pmid === pmid));
   const entries = found.map(
     ({ article, types, abstract }) =>
-      `${joined(' | ', citationOf(article), types.join(', '))}\n${clip(abstract, MAX_ABSTRACT_CHARS) || '(No abstract.)'}`,
+      `${joined(' | ', formatCitation(article), types.join(', '))}\n${clip(abstract, MAX_ABSTRACT_CHARS) || '(No abstract.)'}`,
   );
   return {
     text: joined('\n\n', ...entries, missing.length > 0 && `PubMed has no record of ${missing.join(', ')}.`),
@@ -79,7 +79,7 @@ async function fullText(pmid: string, wanted: string | undefined, offset: number
   const article = (await fetchDetails([pmid], get)).find((each) => each.article.pmid === pmid)?.article;
   if (!article) return { text: `PubMed has no record of ${pmid}.` };
   const answer = (...lines: (string | false)[]) => ({
-    text: joined('\n', citationOf(article), ...lines),
+    text: joined('\n', formatCitation(article), ...lines),
     articles: [article],
   });
 
@@ -99,7 +99,7 @@ async function fullText(pmid: string, wanted: string | undefined, offset: number
   );
 }
 
-function needs(what: string): never {
+function throwMissing(what: string): never {
   throw new LonghaulError('invalid_arguments', `The call did not run. That action needs ${what}.`);
 }
 
@@ -111,13 +111,13 @@ export const pubmed = lookup({
     query: phrase.optional().describe("In PubMed's syntax"),
     pmids: z.array(pmidSchema).max(10).optional(),
     section: phrase.optional().describe('Such as Results'),
-    limit: limitOf(8, 25),
+    limit: limitSchema(8, 25),
     offset: z.int().min(0).default(0),
   }),
   answer({ action, query, pmids = [], section, limit, offset }, get) {
-    if (action === 'search') return search(query ?? needs('a query'), limit, offset, get);
-    const [first = needs('pmids'), ...others] = pmids;
+    if (action === 'search') return search(query ?? throwMissing('a query'), limit, offset, get);
+    const [first = throwMissing('pmids'), ...others] = pmids;
     if (action === 'details') return details(pmids, get);
-    return others.length ? needs('just one PMID') : fullText(first, section, offset, get);
+    return others.length ? throwMissing('just one PMID') : fullText(first, section, offset, get);
   },
 });

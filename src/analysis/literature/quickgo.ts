@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { clip } from '../../core/index.js';
-import { type Get, joined, json, limitOf, lookup, phrase } from './lookup.js';
+import { type Get, joined, json, limitSchema, lookup, phrase } from './lookup.js';
 
 const GO_IDS = /^(GO:\d{7}[\s,]*)+$/i;
 const UNIPROT_ACCESSION = /^(UniProtKB:)?([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})$/;
 /** QuickGO returns at most this many annotations in one reply. */
 const ANNOTATIONS_READ = 100;
 
-const resultsOf = <T>(item: z.ZodType<T>) => json(z.object({ numberOfHits: z.number(), results: z.array(item) }));
-const readTerms = resultsOf(
+const resultsReader = <T>(item: z.ZodType<T>) => json(z.object({ numberOfHits: z.number(), results: z.array(item) }));
+const readTerms = resultsReader(
   z.object({
     id: z.string(),
     name: z.string(),
@@ -17,14 +17,14 @@ const readTerms = resultsOf(
     definition: z.object({ text: z.string().nullish() }).nullish(),
   }),
 );
-const readAnnotations = resultsOf(z.object({ goId: z.string(), qualifier: z.string(), goEvidence: z.string() }));
+const readAnnotations = resultsReader(z.object({ goId: z.string(), qualifier: z.string(), goEvidence: z.string() }));
 
-const termsWith = (ids: string[], get: Get) =>
+const fetchTerms = (ids: string[], get: Get) =>
   get('quickgo', { path: `/ontology/go/terms/${ids.join(',')}`, read: readTerms });
 
 async function terms(query: string, limit: number, get: Get): Promise<string[]> {
   const { results } = GO_IDS.test(query)
-    ? await termsWith(query.toUpperCase().match(/GO:\d{7}/g) ?? [], get)
+    ? await fetchTerms(query.toUpperCase().match(/GO:\d{7}/g) ?? [], get)
     : await get('quickgo', { path: '/ontology/go/search', query: { query, limit }, read: readTerms });
   return results.map(({ id, name, aspect, isObsolete, definition }) =>
     joined(' | ', `${id} ${name}`, isObsolete && 'OBSOLETE', aspect, clip(definition?.text ?? '', 240)),
@@ -45,7 +45,7 @@ async function annotations(geneProductId: string, limit: number, get: Get): Prom
   }
   const shown = [...claims.values()].slice(0, limit);
   if (!shown.length) return [];
-  const named = await termsWith([...new Set(shown.map(({ goId }) => goId))], get);
+  const named = await fetchTerms([...new Set(shown.map(({ goId }) => goId))], get);
   const lines = shown.map(({ goId, relation, evidence }) =>
     joined(' ', relation, goId, named.results.find(({ id }) => id === goId)?.name, `(${[...evidence].join(', ')})`),
   );
@@ -56,7 +56,7 @@ async function annotations(geneProductId: string, limit: number, get: Get): Prom
 export const lookupGoTerm = lookup({
   name: 'lookup_go_term',
   description: "Gene Ontology terms by GO ids or by words, or a protein's by its UniProt accession.",
-  input: z.strictObject({ query: phrase, limit: limitOf(10, 40) }),
+  input: z.strictObject({ query: phrase, limit: limitSchema(10, 40) }),
   async answer({ query, limit }, get) {
     const lines = await (UNIPROT_ACCESSION.test(query) ? annotations : terms)(query, limit, get);
     return { text: lines.join('\n') || 'QuickGO answered: nothing matches.' };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { joined, json, limitOf, lookup, phrase } from './lookup.js';
+import { joined, json, limitSchema, lookup, phrase } from './lookup.js';
 
 const reply = z.object({
   results: z.array(z.object({ entries: z.array(z.object({ stId: z.string(), name: z.string() })) })),
@@ -8,7 +8,7 @@ const reply = z.object({
 export const searchPathway = lookup({
   name: 'search_pathway',
   description: 'Reactome pathways, by words or a gene.',
-  input: z.strictObject({ query: phrase, species: phrase.default('Homo sapiens'), limit: limitOf(8, 25) }),
+  input: z.strictObject({ query: phrase, species: phrase.default('Homo sapiens'), limit: limitSchema(8, 25) }),
   async answer({ query, species, limit }, get) {
     const { results } = await get('reactome', {
       path: '/search/query',

@@ -46,7 +46,7 @@ export const readLiterature = async (dir: string): Promise<LiteratureRecord> =>
   (await readStored(dir, LITERATURE_FILE, recordSchema)) ?? emptyRecord();
 
 /** Returns every article that a look-up returned, by PMID. A later look-up adds to the fields from an earlier one. */
-export function articlesIn({ lookups }: LiteratureRecord): Map<string, Article> {
+export function articlesByPmid({ lookups }: LiteratureRecord): Map<string, Article> {
   const known = new Map<string, Article>();
   for (const article of lookups.flatMap(({ articles = [] }) => articles)) {
     const filled = Object.fromEntries(Object.entries(article).filter(([, value]) => value));
@@ -55,5 +55,5 @@ export function articlesIn({ lookups }: LiteratureRecord): Map<string, Article> 
   return known;
 }
 
-export const searchesIn = ({ lookups }: LiteratureRecord): NonNullable<Lookup['search']>[] =>
+export const pubmedSearches = ({ lookups }: LiteratureRecord): NonNullable<Lookup['search']>[] =>
   lookups.flatMap(({ search }) => search ?? []);

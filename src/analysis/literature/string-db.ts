@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { countOf, joined, json, limitOf, lookup, phrase, taxon } from './lookup.js';
+import { formatCount, joined, json, limitSchema, lookup, phrase, taxon } from './lookup.js';
 
 const score = z.coerce.number();
 const edge = z.object({
@@ -14,7 +14,7 @@ const edge = z.object({
 export const searchInteractions = lookup({
   name: 'search_interactions',
   description: "STRING: one protein's partners, or the links among several.",
-  input: z.strictObject({ genes: z.array(phrase).min(1).max(50), species: taxon, limit: limitOf(15, 50) }),
+  input: z.strictObject({ genes: z.array(phrase).min(1).max(50), species: taxon, limit: limitSchema(15, 50) }),
   async answer({ genes, species, limit }, get) {
     const isNetwork = genes.length > 1;
     const edges = await get('string', {
@@ -33,7 +33,7 @@ export const searchInteractions = lookup({
       );
     const unique = [...new Set(lines)];
     const shown = unique.slice(0, limit);
-    const heading = `${countOf(shown.length, unique.length)} links, not all physical. Score (experiments, databases, text mining):`;
+    const heading = `${formatCount(shown.length, unique.length)} links, not all physical. Score (experiments, databases, text mining):`;
     return { text: joined('\n', heading, ...shown) };
   },
 });

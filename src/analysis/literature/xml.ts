@@ -7,10 +7,10 @@ export interface Element {
   children: (Element | string)[];
 }
 
-function nodeOf(raw: Record<string, unknown>): Element | string {
+function toNode(raw: Record<string, unknown>): Element | string {
   const name = Object.keys(raw).find((key) => key !== ':@') ?? '';
   if (name === '#text') return String(raw[name]);
-  const children = (raw[name] as Record<string, unknown>[]).map(nodeOf);
+  const children = (raw[name] as Record<string, unknown>[]).map(toNode);
   return { name, attributes: (field(raw, ':@') ?? {}) as Element['attributes'], children };
 }
 
@@ -42,7 +42,7 @@ export async function parseXml(body: string, root: string): Promise<Element> {
     htmlEntities: true,
   });
   const isWhole = new RegExp(`(</${root}>|<${root}\\s*/>)$`).test(body.trimEnd().slice(-100));
-  const children = isWhole ? (parser.parse(body) as Record<string, unknown>[]).map(nodeOf) : [];
+  const children = isWhole ? (parser.parse(body) as Record<string, unknown>[]).map(toNode) : [];
   const [found] = all({ name: '', attributes: {}, children }, root);
   if (!found) throw new Error(`an unexpected reply: ${body}`);
   return found;

@@ -2,20 +2,20 @@
 import { atLeast, byteSize, counted, whole } from '../../core/index.js';
 import { type Content, markup, table } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
-import type { Material } from './gather.js';
 import { bullets, facts, joined, shortHash, stepLink } from './parts.js';
 import { prose } from './prose.js';
+import type { ReportData } from './report-data.js';
 
 const MAX_FILES = 40;
 const MAX_WARNINGS = 20;
 
-export const costOf = ({ costUsd, knownCostUsd }: AnalysisRecord['cost']): string =>
+export const formatCost = ({ costUsd, knownCostUsd }: AnalysisRecord['cost']): string =>
   atLeast(costUsd ?? knownCostUsd, costUsd !== null);
 
 /**
  * Lists the limitations that the model stated, and then those that the records show, even if the model omitted them.
  */
-export function limitationsOf({ synthesis, records, analysis }: Material): Content {
+export function renderLimitations({ synthesis, records, analysis }: ReportData): Content {
   const untraced = [...records.values()].filter(({ inputs, runs }) => inputs === 'declared' && runs.length);
   const outages = synthesis?.literature.outages ?? 0;
   const recorded = [
@@ -29,7 +29,7 @@ export function limitationsOf({ synthesis, records, analysis }: Material): Conte
   return bullets([...(synthesis?.limitations ?? []).map(prose), ...recorded.filter(Boolean)]);
 }
 
-export function dataOf({ inputs, profile }: Material): Content {
+export function renderData({ inputs, profile }: ReportData): Content {
   const { domain, organism, design, concerns } = profile?.assessment ?? {};
   const rows = inputs.slice(0, MAX_FILES).map(({ path, sha256, bytes }) => {
     const name = path.replace(/^data\/inputs\//, '');
@@ -61,7 +61,7 @@ export function dataOf({ inputs, profile }: Material): Content {
   );
 }
 
-export function methodOf({ analysis, synthesis }: Material): Content {
+export function renderProvenance({ analysis, synthesis }: ReportData): Content {
   const { cost, model, environment, sandboxed } = analysis;
   const { inputTokens, cacheReadTokens, outputTokens } = cost.usage;
   const tokens =
@@ -85,7 +85,7 @@ export function methodOf({ analysis, synthesis }: Material): Content {
       'Whether the methods suit the question, numbers that appear only in prose, and whether a paper says what it is cited for.',
     ],
     ['Software', joined([environment, sandboxed ? 'in a sandbox with no network' : 'with no sandbox'])],
-    ['Cost', joined([markup`<b>${costOf(cost)}</b> for ${counted(cost.rounds, 'round')}`, tokens], ': ')],
+    ['Cost', joined([markup`<b>${formatCost(cost)}</b> for ${counted(cost.rounds, 'round')}`, tokens], ': ')],
     [
       'To check it',
       markup`With the folder that this page came from, <code>longhaul verify DIR</code> names any changed file, and <code>longhaul rerun DIR</code> runs the scripts again with no model.`,

@@ -20,7 +20,7 @@ export interface Excerpt {
   places: Map<Evidence, { row: number; column: number }>;
 }
 
-export async function excerptOf(path: string, evidence: readonly Evidence[]): Promise<Excerpt | undefined> {
+export async function readExcerpt(path: string, evidence: readonly Evidence[]): Promise<Excerpt | undefined> {
   const head = await readFirstRows(path, FEW_ROWS);
   if (!head) return undefined;
   const cited: { one: Evidence; row: number; column: number }[] = [];

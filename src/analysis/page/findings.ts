@@ -1,10 +1,10 @@
 // Renders the synthesis: the conclusions, the findings with their evidence, and the papers that they cite.
 import { type Content, type Html, markup } from '../../report/index.js';
 import { type Evidence, type Synthesis, uncheckedNumbers } from '../synthesis/index.js';
-import { cellAnchor } from './exhibits.js';
-import type { Material } from './gather.js';
+import { cellAnchor } from './figures-and-tables.js';
 import { badge, joined, stepLink, type Tone, withinStep } from './parts.js';
 import { prose } from './prose.js';
+import type { ReportData } from './report-data.js';
 
 type Finding = Synthesis['findings'][number];
 
@@ -43,7 +43,7 @@ export function conclusions({ conclusions: answer, overview, themes, findings }:
     <h3>Approach</h3>${prose(overview)}`;
 }
 
-function evidenceRow(one: Evidence, { tables }: Material): Html {
+function evidenceRow(one: Evidence, { tables }: ReportData): Html {
   const table = tables.find(({ output }) => output.path === one.path && output.sha256 === one.hash);
   const place = table?.places.get(one);
   const target = table ? (place ? cellAnchor(table, place) : table.anchor) : `step-${one.stepId}`;
@@ -52,7 +52,7 @@ function evidenceRow(one: Evidence, { tables }: Material): Html {
     <td class="quiet">${table && markup`<a href="#${table.anchor}">${table.label}</a> · `}${withinStep(one.path)}</td></tr>`;
 }
 
-function finding(one: Finding, number: number, synthesis: Synthesis, material: Material): Html {
+function finding(one: Finding, number: number, synthesis: Synthesis, report: ReportData): Html {
   const {
     title,
     description,
@@ -69,7 +69,7 @@ function finding(one: Finding, number: number, synthesis: Synthesis, material: M
     const name = article ? `${article.authors} ${article.year}` : `PMID ${pmid}`;
     return markup`<a href="#pmid-${pmid}">${name} [${papers.indexOf(pmid) + 1}]</a> ${concordance}${article?.retracted && [' ', badge('retracted', 'bad')]}`;
   };
-  const figures = material.figures.filter(({ step }) => step === stepId).slice(0, 6);
+  const figures = report.figures.filter(({ step }) => step === stepId).slice(0, 6);
   const sources = [
     markup`Step ${stepLink(stepId)}`,
     ...figures.map(({ anchor, label }) => markup`<a href="#${anchor}">${label}</a>`),
@@ -82,16 +82,16 @@ function finding(one: Finding, number: number, synthesis: Synthesis, material: M
     ${
       evidence.length > 0
         ? markup`<div class="scroll"><table class="evidence"><thead><tr><th>Evidence</th><th>Column</th><th class="number">Value</th><th>Checked against</th></tr></thead>
-          <tbody>${evidence.map((each) => evidenceRow(each, material))}</tbody></table></div>${unchecked([title, description], evidence)}`
+          <tbody>${evidence.map((each) => evidenceRow(each, report))}</tbody></table></div>${unchecked([title, description], evidence)}`
         : markup`<p class="quiet">No value in this finding was checked against a file.</p>`
     }
     <p class="quiet">${joined(sources, ' · ')}</p></article>`;
 }
 
-export const findingsOf = (synthesis: Synthesis, material: Material): Content =>
-  synthesis.findings.map((one, index) => finding(one, index + 1, synthesis, material));
+export const renderFindings = (synthesis: Synthesis, report: ReportData): Content =>
+  synthesis.findings.map((one, index) => finding(one, index + 1, synthesis, report));
 
-export function referencesOf(synthesis: Synthesis): Content {
+export function renderReferences(synthesis: Synthesis): Content {
   const items = citedPapers(synthesis).map((pmid) => {
     const { authors, title, journal, year, retracted } = synthesis.articles.find((one) => one.pmid === pmid) ?? {};
     const relevance = synthesis.keyReferences.find((one) => one.pmid === pmid)?.relevance;

@@ -24,7 +24,7 @@ const MAX_LAYERS_SIDEWAYS = 5;
 const MAX_LABEL_CHARS = 19;
 
 /** Assigns the vertices to layers, and leaves out each edge that a longer path implies. */
-function layersOf(vertices: readonly Vertex[]): Slot[][] {
+function assignLayers(vertices: readonly Vertex[]): Slot[][] {
   const byId = new Map(vertices.map((vertex) => [vertex.id, vertex]));
   const placed = new Map<string, { slot: Slot; ancestors: Set<string> } | undefined>();
   const layers: Slot[][] = [];
@@ -50,7 +50,7 @@ function layersOf(vertices: readonly Vertex[]): Slot[][] {
 }
 
 /** Orders each layer by where its edges come from, and centres it. Returns the breadth of the broadest layer. */
-function spread(layers: Slot[][], boxBreadth: number): number {
+function positionLayers(layers: Slot[][], boxBreadth: number): number {
   const breadthOf = ({ vertex }: Slot) => (vertex ? boxBreadth : LANE);
   const total = (layer: Slot[]) => layer.reduce((sum, slot) => sum + breadthOf(slot) + GAP, -GAP);
   const pull = ({ from }: Slot) => from.reduce((sum, { across }) => sum + across, 0) / (from.length || 1);
@@ -65,18 +65,18 @@ function spread(layers: Slot[][], boxBreadth: number): number {
   return breadth;
 }
 
-export function graphOf(vertices: readonly Vertex[]): Html {
-  const layers = layersOf(vertices);
+export function renderGraph(vertices: readonly Vertex[]): Html {
+  const layers = assignLayers(vertices);
   const sideways = layers.length <= MAX_LAYERS_SIDEWAYS;
-  const turned = (along: number, across: number) =>
+  const orient = (along: number, across: number) =>
     sideways ? ([along, across] as const) : ([across, along] as const);
-  const [depth, boxBreadth] = turned(BOX.width, BOX.height);
+  const [depth, boxBreadth] = orient(BOX.width, BOX.height);
   const startOf = ({ layer }: Slot) => layer * (depth + STRETCH);
-  const [width, height] = turned(
+  const [width, height] = orient(
     layers.length * (depth + STRETCH) - STRETCH + 2 * MARGIN,
-    spread(layers, boxBreadth) + 2 * MARGIN,
+    positionLayers(layers, boxBreadth) + 2 * MARGIN,
   );
-  const point = (along: number, across: number) => turned(along, across).join(' ');
+  const point = (along: number, across: number) => orient(along, across).join(' ');
 
   const edge = (from: Slot, to: Slot) => {
     const [start, end] = [startOf(from) + depth, startOf(to)];
@@ -88,7 +88,7 @@ export function graphOf(vertices: readonly Vertex[]): Html {
     if (!slot.vertex) return false;
     const { id, note, tone } = slot.vertex;
     const start = startOf(slot);
-    const [x, y] = turned(start, slot.across - boxBreadth / 2);
+    const [x, y] = orient(start, slot.across - boxBreadth / 2);
     const arrow = `M${point(start - 1, slot.across)}L${point(start - 8, slot.across - 4)}L${point(start - 8, slot.across + 4)}Z`;
     return markup`${slot.from.length > 0 && markup`<path class="arrow" d="${arrow}"/>`}<a href="#step-${id}" class="${tone}"><title>${id}: ${note}</title>
       <rect x="${x}" y="${y}" width="${BOX.width}" height="${BOX.height}" rx="7"/>

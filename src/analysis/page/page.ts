@@ -1,16 +1,16 @@
 // Renders an analysis as one HTML file that makes no network requests and runs no scripts.
 import { clip, counted, utc } from '../../core/index.js';
 import { type Content, type Html, markup, renderPage } from '../../report/index.js';
-import { costOf, dataOf, limitationsOf, methodOf } from './background.js';
-import { figuresOf, tablesOf } from './exhibits.js';
-import { conclusions, findingsOf, referencesOf } from './findings.js';
-import type { Material } from './gather.js';
+import { formatCost, renderData, renderLimitations, renderProvenance } from './background.js';
+import { renderFigures, renderTables } from './figures-and-tables.js';
+import { conclusions, renderFindings, renderReferences } from './findings.js';
 import { joined, STATES, stepLink } from './parts.js';
-import { stepsOf } from './steps.js';
+import type { ReportData } from './report-data.js';
+import { renderSteps } from './steps.js';
 import { STYLE } from './style.js';
 
 /** These warnings come before any result, so that nobody mistakes an incomplete analysis for a complete one. */
-function caveats({ analysis, synthesis, altered, replaced }: Material): Content {
+function caveats({ analysis, synthesis, altered, replaced }: ReportData): Content {
   const { steps, error, outcome } = analysis;
   const unfinished = steps.filter(({ state }) => state !== 'succeeded');
   const lines = [
@@ -29,41 +29,41 @@ function caveats({ analysis, synthesis, altered, replaced }: Material): Content 
   );
 }
 
-function heading(material: Material): Html {
-  const { question, plan, steps, cost, updatedAt } = material.analysis;
-  const values = material.synthesis?.findings.flatMap(({ evidence }) => evidence).length ?? 0;
+function heading(report: ReportData): Html {
+  const { question, plan, steps, cost, updatedAt } = report.analysis;
+  const values = report.synthesis?.findings.flatMap(({ evidence }) => evidence).length ?? 0;
   const at = Date.parse(updatedAt);
   const summary = [
     Number.isFinite(at) && utc(at),
     `${steps.filter(({ state }) => state === 'succeeded').length} of ${counted(steps.length, 'step')} done`,
     values > 0 && `${counted(values, 'value')} checked against the outputs`,
-    `cost ${costOf(cost)}`,
+    `cost ${formatCost(cost)}`,
   ];
   return markup`<header><p class="kicker">Analysis report</p><h1>${plan?.title || question}</h1>
     ${plan?.title && markup`<p class="question">${question}</p>`}
-    <p class="quiet">${joined(summary, ' · ')}</p>${caveats(material)}</header>`;
+    <p class="quiet">${joined(summary, ' · ')}</p>${caveats(report)}</header>`;
 }
 
-export function pageOf(material: Material): string {
-  const { analysis, synthesis } = material;
-  const steps: [string, Content] = ['Steps', stepsOf(material)];
+export function renderReport(report: ReportData): string {
+  const { analysis, synthesis } = report;
+  const steps: [string, Content] = ['Steps', renderSteps(report)];
   const all: [title: string, body: Content][] = [
     synthesis ? ['Conclusions', conclusions(synthesis)] : steps,
-    ['Findings', Boolean(synthesis?.findings.length) && synthesis && findingsOf(synthesis, material)],
-    ['Limitations', limitationsOf(material)],
-    ['Figures', figuresOf(material)],
-    ['Tables', tablesOf(material)],
-    ['Data', dataOf(material)],
+    ['Findings', Boolean(synthesis?.findings.length) && synthesis && renderFindings(synthesis, report)],
+    ['Limitations', renderLimitations(report)],
+    ['Figures', renderFigures(report)],
+    ['Tables', renderTables(report)],
+    ['Data', renderData(report)],
     ...(synthesis ? [steps] : []),
-    ['References', synthesis && referencesOf(synthesis)],
-    ['Provenance', methodOf(material)],
+    ['References', synthesis && renderReferences(synthesis)],
+    ['Provenance', renderProvenance(report)],
   ];
   const sections = all.flatMap(([title, body]) => (body ? { id: title.toLowerCase(), title, body } : []));
   return renderPage({
     title: clip(analysis.plan?.title || analysis.question, 100),
     style: STYLE,
     embedsImages: true,
-    header: markup`${heading(material)}<nav aria-label="Contents">${sections.map(({ id, title }) => markup`<a href="#${id}">${title}</a>`)}</nav>`,
+    header: markup`${heading(report)}<nav aria-label="Contents">${sections.map(({ id, title }) => markup`<a href="#${id}">${title}</a>`)}</nav>`,
     sections,
   });
 }

@@ -6,17 +6,17 @@ import { type Content, type Html, markup } from '../../report/index.js';
 const MAX_PARSED_CHARS = 20_000;
 const MAX_DEPTH = 12;
 
-function rendered(tokens: readonly Token[] = [], depth = 0): Content {
+function renderTokens(tokens: readonly Token[] = [], depth = 0): Content {
   // A star inside a word, as in `a*b + c*d` or HLA-A*02, is not emphasis.
   const isInWord = ({ type }: Token, index: number) =>
     /^(em|strong)$/.test(type) && /\w/.test(tokens[index - 1]?.raw.at(-1) ?? '');
   return tokens.map((token, index) =>
-    depth > MAX_DEPTH || isInWord(token, index) ? token.raw : one(token as MarkedToken, depth),
+    depth > MAX_DEPTH || isInWord(token, index) ? token.raw : renderToken(token as MarkedToken, depth),
   );
 }
 
-function one(token: MarkedToken, depth: number): Content {
-  const inner = (tokens: readonly Token[] | undefined) => rendered(tokens, depth + 1);
+function renderToken(token: MarkedToken, depth: number): Content {
+  const inner = (tokens: readonly Token[] | undefined) => renderTokens(tokens, depth + 1);
   switch (token.type) {
     case 'paragraph':
       return markup`<p>${inner(token.tokens)}</p>`;
@@ -55,7 +55,7 @@ function one(token: MarkedToken, depth: number): Content {
   }
 }
 
-function tokensOf(text: string): Token[] | undefined {
+function tokenize(text: string): Token[] | undefined {
   try {
     return text.length > MAX_PARSED_CHARS ? undefined : Lexer.lex(text);
   } catch {
@@ -64,8 +64,8 @@ function tokensOf(text: string): Token[] | undefined {
 }
 
 export function prose(text: string): Html {
-  const tokens = tokensOf(text);
+  const tokens = tokenize(text);
   return tokens
-    ? markup`<div class="prose">${rendered(tokens)}</div>`
+    ? markup`<div class="prose">${renderTokens(tokens)}</div>`
     : markup`<div class="prose verbatim">${text}</div>`;
 }

@@ -3,17 +3,17 @@ import { byteSize, counted, dollars } from '../../core/index.js';
 import { type Content, type Html, markup, table } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
 import type { StepRecord } from '../provenance/index.js';
-import { pmidsIn } from '../synthesis/index.js';
-import type { Material } from './gather.js';
-import { graphOf } from './graph.js';
+import { findPmids } from '../synthesis/index.js';
+import { renderGraph } from './graph.js';
 import { badge, bullets, facts, joined, STATES, shortHash, stepLink, withinStep } from './parts.js';
 import { prose } from './prose.js';
+import type { ReportData } from './report-data.js';
 
 type Step = AnalysisRecord['steps'][number];
 
 const MAX_LISTED = 60;
 
-const plannedAs = ({ analysis }: Material, id: string) => analysis.plan?.steps.find((step) => step.id === id);
+const plannedStep = ({ analysis }: ReportData, id: string) => analysis.plan?.steps.find((step) => step.id === id);
 
 function listed(items: readonly Content[]): Content {
   return joined([...items.slice(0, MAX_LISTED), items.length > MAX_LISTED && `and ${items.length - MAX_LISTED} more`]);
@@ -22,13 +22,13 @@ function listed(items: readonly Content[]): Content {
 /**
  * A step is not rejected for citing an unknown PMID, since that may come from the data. The reader is warned instead.
  */
-function said(text: string, { returned }: Material): Content {
-  const unknown = pmidsIn(text).filter((pmid) => !returned.has(pmid));
+function renderModelText(text: string, { returned }: ReportData): Content {
+  const unknown = findPmids(text).filter((pmid) => !returned.has(pmid));
   const warning = `No look-up returned PMID ${unknown.join(', ')}. Check the citation before you rely on it.`;
   return [prose(text), unknown.length > 0 && markup`<div class="notice warn">${warning}</div>`];
 }
 
-function execution(run: StepRecord['runs'][number], record: StepRecord, { texts }: Material): Html {
+function renderExecution(run: StepRecord['runs'][number], record: StepRecord, { texts }: ReportData): Html {
   const { script, interpreter, packages, reads } = run;
   const text = texts.get(script.path);
   const named = new Set(text?.match(/[\w.]+/g));
@@ -45,8 +45,8 @@ function execution(run: StepRecord['runs'][number], record: StepRecord, { texts 
     ])}${text && markup`<pre>${text}</pre>`}</details>`;
 }
 
-function work(record: StepRecord, material: Material): Content {
-  const { figures, tables, texts } = material;
+function renderOutputs(record: StepRecord, report: ReportData): Content {
+  const { figures, tables, texts } = report;
   const rows = record.outputs.slice(0, MAX_LISTED).map(({ path, sha256, bytes, script }) => {
     const shown = [...figures, ...tables].find(({ output }) => output.path === path);
     return [
@@ -60,17 +60,17 @@ function work(record: StepRecord, material: Material): Content {
     const text = texts.get(path);
     return (
       text &&
-      markup`<details${!record.runs.length && markup` open`}><summary><code>${withinStep(path)}</code></summary>${said(text, material)}</details>`
+      markup`<details${!record.runs.length && markup` open`}><summary><code>${withinStep(path)}</code></summary>${renderModelText(text, report)}</details>`
     );
   });
   return markup`<div class="files">${table(['Output', 'Made by', '#Size', '#SHA-256'], rows)}</div>
     ${record.outputs.length > MAX_LISTED && markup`<p class="quiet">And ${counted(record.outputs.length - MAX_LISTED, 'more output')}.</p>`}
-    ${record.runs.map((run) => execution(run, record, material))}${memos}`;
+    ${record.runs.map((run) => renderExecution(run, record, report))}${memos}`;
 }
 
-function step({ id, state, summary, error, cost }: Step, material: Material): Html {
-  const { question, agent, depends_on = [], acceptance_criteria, check } = plannedAs(material, id) ?? {};
-  const record = material.records.get(id);
+function step({ id, state, summary, error, cost }: Step, report: ReportData): Html {
+  const { question, agent, depends_on = [], acceptance_criteria, check } = plannedStep(report, id) ?? {};
+  const record = report.records.get(id);
   const about = [
     agent,
     depends_on.length > 0 && markup`after ${joined(depends_on.map(stepLink))}`,
@@ -79,34 +79,34 @@ function step({ id, state, summary, error, cost }: Step, material: Material): Ht
   return markup`<article class="step" id="step-${id}"><h3>${id} ${badge(...STATES[state])}<span class="quiet">${joined(about, ' · ')}</span></h3>
     <p class="asked">${question}</p>
     ${error && markup`<div class="notice verbatim ${STATES[state][1]}">${error.message}</div>`}
-    ${summary && (state === 'succeeded' ? said(summary, material) : markup`<details><summary>What the agent said, which was not accepted</summary>${prose(summary)}</details>`)}
+    ${summary && (state === 'succeeded' ? renderModelText(summary, report) : markup`<details><summary>What the agent said, which was not accepted</summary>${prose(summary)}</details>`)}
     ${facts([
       ['Criteria', bullets(acceptance_criteria)],
       [state === 'succeeded' ? 'Check passed' : 'Check', check && markup`<code class="command">${check}</code>`],
-    ])}${record && work(record, material)}</article>`;
+    ])}${record && renderOutputs(record, report)}</article>`;
 }
 
-export function stepsOf(material: Material): Content {
-  const { plan, steps, notes } = material.analysis;
+export function renderSteps(report: ReportData): Content {
+  const { plan, steps, notes } = report.analysis;
   const vertices = steps.map(({ id, state }) => {
-    const outputs = material.records.get(id)?.outputs.length;
+    const outputs = report.records.get(id)?.outputs.length;
     const [label, tone] = STATES[state];
     return {
       id,
-      needs: plannedAs(material, id)?.depends_on ?? [],
+      needs: plannedStep(report, id)?.depends_on ?? [],
       tone,
       note: outputs ? `${label} · ${counted(outputs, 'output')}` : label,
     };
   });
   return (
     steps.length > 0 && [
-      plan?.narrative && said(plan.narrative, material),
+      plan?.narrative && renderModelText(plan.narrative, report),
       facts([
-        ['Statistical design', plan?.design && said(plan.design, material)],
+        ['Statistical design', plan?.design && renderModelText(plan.design, report)],
         ['Later instructions', bullets(notes.map(({ asked, text }) => joined([asked, text], ' — ')))],
       ]),
-      graphOf(vertices),
-      steps.map((one) => step(one, material)),
+      renderGraph(vertices),
+      steps.map((one) => step(one, report)),
     ]
   );
 }

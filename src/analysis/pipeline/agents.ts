@@ -5,9 +5,9 @@ import { DEFAULT_SPECIALIST, SPECIALISTS } from '../specialists/index.js';
 import { ANALYST, ANSWERER, PLANNER, PROFILER } from './pipeline.prompt.js';
 import type { Step } from './plan.js';
 
-const RUNNING = ['execute_command', 'command_output', 'stop_command'];
-const INVENTORY = ['inspect_data_profile', 'list_available_packages'];
-const FINDING = [...INVENTORY, 'list_available_refs', 'workspace_search'];
+const COMMAND_TOOLS = ['execute_command', 'command_output', 'stop_command'];
+const INVENTORY_TOOLS = ['inspect_data_profile', 'list_available_packages'];
+const DISCOVERY_TOOLS = [...INVENTORY_TOOLS, 'list_available_refs', 'workspace_search'];
 
 /** `ours` names the tools that the analysis registered. An agent gets each of them unless its profile turns it off. */
 function agent(
@@ -27,16 +27,16 @@ function agent(
 }
 
 export const profiler = (ours: readonly string[]): Profile =>
-  agent('profiler', PROFILER, { ours, granted: INVENTORY, withheld: [...FILE_WRITERS, 'note'] });
+  agent('profiler', PROFILER, { ours, granted: INVENTORY_TOOLS, withheld: [...FILE_WRITERS, 'note'] });
 
 export const answerer = (ours: readonly string[]): Profile =>
-  agent('answerer', ANSWERER, { ours, granted: INVENTORY, withheld: [...FILE_WRITERS, 'note'] });
+  agent('answerer', ANSWERER, { ours, granted: INVENTORY_TOOLS, withheld: [...FILE_WRITERS, 'note'] });
 
 export const planner = (ours: readonly string[]): Profile =>
   agent('planner', PLANNER, {
     ours,
-    granted: [...FINDING, 'submit_plan', 'request_clarification', 'report_blocker'],
-    withheld: [...FILE_WRITERS, ...RUNNING, 'note'],
+    granted: [...DISCOVERY_TOOLS, 'submit_plan', 'request_clarification', 'report_blocker'],
+    withheld: [...FILE_WRITERS, ...COMMAND_TOOLS, 'note'],
   });
 
 export function analyst(
@@ -44,6 +44,6 @@ export function analyst(
   ours: readonly string[],
   offline: boolean,
 ): Profile {
-  const granted = offline ? FINDING : [...FINDING, 'pubmed'];
+  const granted = offline ? DISCOVERY_TOOLS : [...DISCOVERY_TOOLS, 'pubmed'];
   return { ...layered(agent(name, ANALYST, { ours, granted }), SPECIALISTS[name] ?? {}), name };
 }

@@ -19,21 +19,21 @@ import { createRuntime, modelOf, type Runtime } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import type { Team } from '../../workers/index.js';
 import { realPathOf } from '../../workspace/index.js';
-import { environmentLine, findEnvironment, summaryOf, workspaceIn } from '../environment/index.js';
+import { environmentLine, environmentWorkspace, findEnvironment, summarizeEnvironment } from '../environment/index.js';
 import { writeReport } from '../page/index.js';
 import { canTrace, sealAnalysis } from '../provenance/index.js';
 import { readSynthesis } from '../synthesis/index.js';
 import { disclosure } from './disclosure.js';
-import { equip } from './equipment.js';
-import { dataAt, makeFolder, RESULTS, refsAt, requireRoom, supersede } from './folder.js';
+import { makeFolder, RESULTS, refuseOverwrite, resolveData, resolveRefs, supersede } from './folder.js';
 import { copyInputs, listData } from './inputs.js';
-import { carryOut } from './phases.js';
-import { proposalIn, readPlan, runnablePlan } from './plan-file.js';
+import { runPhases } from './phases.js';
+import { readPlan, readProposedPlan, runnablePlan } from './plan-file.js';
 import { NEEDS_CLARIFICATION } from './planning.js';
 import { newRecord, RECORD_FILE, readRecord, usdSpentBefore, writeRecord } from './record.js';
 import { type AnalysisOptions, type AnalysisRequest, type AnalysisResult, parseAnalysis } from './request.js';
-import { type Halt, Session, type Setting } from './session.js';
+import { type AnalysisContext, type EarlyEnding, Session } from './session.js';
 import { DEFAULT_CONCURRENCY } from './steps.js';
+import { createAnalysisTools } from './tools.js';
 
 /** The synthesis agent keeps its slot while its three reviewers work, so four slots are needed. */
 const MIN_SLOTS = 4;
@@ -42,7 +42,7 @@ const UNTRACED =
   "strace cannot run here, so the provenance will list each step's declared inputs, not the files that it read.";
 
 /** Reads and validates everything that the request names. It changes nothing, so a mistaken request does no harm. */
-async function examine(request: AnalysisRequest) {
+async function inspectRequest(request: AnalysisRequest) {
   const dir = realPathOf(resolve(request.out));
   const record = await readRecord(dir);
   if (!record && !(request.data && request.question))
@@ -50,13 +50,13 @@ async function examine(request: AnalysisRequest) {
       'no_analysis',
       `${request.out} holds no analysis. Give the data and a question to start one.`,
     );
-  const data = request.data && dataAt(request.data);
+  const data = request.data && resolveData(request.data);
   const planPath = typeof request.plan === 'string' ? realPathOf(resolve(request.plan)) : undefined;
-  requireRoom(dir, { data, plan: planPath, isNew: !record });
+  refuseOverwrite(dir, { data, plan: planPath, isNew: !record });
   const given = planPath
     ? await readPlan(planPath)
     : request.plan && parseOrThrow(runnablePlan, request.plan, 'invalid_plan', 'The plan');
-  if (!given && (request.question ?? record?.question) === record?.question) await proposalIn(dir);
+  if (!given && (request.question ?? record?.question) === record?.question) await readProposedPlan(dir);
   const exclude = [
     dir,
     ...(planPath ? [planPath] : []),
@@ -67,11 +67,11 @@ async function examine(request: AnalysisRequest) {
 }
 
 /** Applies the request's question or revision to the record. A new question moves the old results to superseded/. */
-async function hear(session: Session, { question, revision }: AnalysisRequest): Promise<void> {
+async function applyRequest(session: Session, { question, revision }: AnalysisRequest): Promise<void> {
   const { record } = session;
-  const { dir } = session.setting;
+  const { dir } = session.context;
   if (question && question !== record.question) {
-    session.say(
+    session.notify(
       `This folder was for another question, "${clip(record.question, 200)}". That work moves to superseded/.`,
     );
     await supersede(dir, RECORD_FILE, copyFile);
@@ -83,19 +83,19 @@ async function hear(session: Session, { question, revision }: AnalysisRequest): 
   }
 }
 
-async function finish(session: Session, halt: Halt | undefined): Promise<AnalysisResult> {
-  const { record, setting, team, prefixBreaks } = session;
-  const { dir } = setting;
-  const outcome = halt?.outcome ?? 'succeeded';
-  Object.assign(record, { outcome, error: halt?.error });
+async function finish(session: Session, ending: EarlyEnding | undefined): Promise<AnalysisResult> {
+  const { record, context, team, prefixBreaks } = session;
+  const { dir } = context;
+  const outcome = ending?.outcome ?? 'succeeded';
+  Object.assign(record, { outcome, error: ending?.error });
   for (const step of record.steps) if (step.state === 'running') step.state = 'stopped';
   await session.save();
   const report = record.plan && (await writeReport(dir, record));
   await sealAnalysis(dir);
-  const concluded = outcome === 'succeeded' || halt?.error?.code === 'step_failed';
+  const concluded = outcome === 'succeeded' || ending?.error?.code === 'step_failed';
   return {
     ...record.cost,
-    ...halt,
+    ...ending,
     outcome,
     conversation: team.conversation,
     model: record.model ?? '',
@@ -111,7 +111,11 @@ async function finish(session: Session, halt: Halt | undefined): Promise<Analysi
 }
 
 /** Forwards the team's events to the caller, from now until the team ends. */
-async function relay(runtime: Runtime, team: Team, { journal, emit, dir }: Setting): Promise<{ ended: Promise<void> }> {
+async function forwardEvents(
+  runtime: Runtime,
+  team: Team,
+  { journal, emit, dir }: AnalysisContext,
+): Promise<{ ended: Promise<void> }> {
   const { conversation } = team;
   const after = String((await journal.last(conversation))?.seq ?? 0);
   emit({ type: 'analysis_started', conversation, dir });
@@ -131,16 +135,19 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
   const { env = process.env, clock = systemClock, newId = () => randomBytes(8).toString('hex') } = base;
   const parsed = parseAnalysis(given);
   const clean = (text: string | undefined) => text && scrub(text, keysIn(env));
-  const refs = refsAt(parsed.refs ?? env.LONGHAUL_REFS);
+  const refs = resolveRefs(parsed.refs ?? env.LONGHAUL_REFS);
   const exclude = [...(parsed.exclude ?? []), stateFolder(env)];
   const request = { ...parsed, question: clean(parsed.question), revision: clean(parsed.revision), refs, exclude };
   const { sandbox = true, offline = false, budget } = request;
 
-  const { dir, files, ...found } = await examine(request);
+  const { dir, files, ...found } = await inspectRequest(request);
   const environment = await findEnvironment({ path: request.environment, env, cwd: process.cwd() });
   if (sandbox) await requireSandbox(env);
   const model = modelOf(request.model, base);
-  const { tools, checks, embedder, ...means } = await equip({ dir, environment, refs, offline }, options);
+  const { tools, checks, embedder, ...phaseInputs } = await createAnalysisTools(
+    { dir, environment, refs, offline },
+    options,
+  );
 
   const first = found.record ?? newRecord(randomUUID(), request.question ?? '', new Date(clock.now()).toISOString());
   await makeFolder(dir);
@@ -149,7 +156,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
   const all = [...(base.tools ?? []), ...tools];
   const runtime = createRuntime(base);
   const { journal } = runtime;
-  const setting = {
+  const context = {
     dir,
     request,
     environment,
@@ -165,26 +172,30 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
   let events: Promise<void> | undefined;
 
   async function lead(team: Team): Promise<AnalysisResult> {
-    events = (await relay(runtime, team, setting)).ended;
+    events = (await forwardEvents(runtime, team, context)).ended;
     // The record is read again, because only now does this process hold the lease that keeps others out of the folder.
-    const session = new Session(setting, team, (await readRecord(dir)) ?? first);
-    await hear(session, request);
-    const facts = { model, offline, environment: environmentLine(summaryOf(environment)) };
+    const session = new Session(context, team, (await readRecord(dir)) ?? first);
+    await applyRequest(session, request);
+    const facts = { model, offline, environment: environmentLine(summarizeEnvironment(environment)) };
     Object.assign(session.record, facts, { outcome: 'running', error: undefined });
     await session.save();
-    session.say(disclosure({ model, looksUp: !offline, embedder }, base));
-    if (!(await canTrace(env))) session.say(UNTRACED);
-    let halt: Halt | undefined;
+    session.notify(disclosure({ model, looksUp: !offline, embedder }, base));
+    if (!(await canTrace(env))) session.notify(UNTRACED);
+    let ending: EarlyEnding | undefined;
     try {
       if (files) await copyInputs(dir, files, team.signal);
-      halt = await carryOut(session, { ...means, given: found.given, registered: all.map(({ name }) => name) });
+      ending = await runPhases(session, {
+        ...phaseInputs,
+        given: found.given,
+        registered: all.map(({ name }) => name),
+      });
     } catch (cause) {
       if (team.signal.aborted) return finish(session, { outcome: 'interrupted' });
       const error = { code: codeOf(cause) ?? 'internal_error', message: clean(messageOf(cause)) ?? '' };
       await finish(session, { outcome: 'failed', error }).catch(() => {});
       throw cause;
     }
-    return finish(session, halt);
+    return finish(session, ending);
   }
 
   let result: AnalysisResult | undefined;
@@ -198,7 +209,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
         key,
         model,
         local: true,
-        workspace: workspaceIn(environment, { root: dir, readOnly: refs ? [refs] : [], sandbox }),
+        workspace: environmentWorkspace(environment, { root: dir, readOnly: refs ? [refs] : [], sandbox }),
         budget: {
           ...budget,
           maxCostUsd: budget?.maxCostUsd && Math.max(0, budget.maxCostUsd - spent),

@@ -6,11 +6,17 @@ import { notStarted } from '../../report/index.js';
 import { createRuntime, modelOf } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { describeData, inspectDataProfileTool } from '../data/index.js';
-import { environmentLine, findEnvironment, packagesTool, summaryOf, workspaceIn } from '../environment/index.js';
+import {
+  environmentLine,
+  environmentWorkspace,
+  findEnvironment,
+  packagesTool,
+  summarizeEnvironment,
+} from '../environment/index.js';
 import { answerer } from './agents.js';
 import { askBriefing } from './briefing.js';
 import { disclosure } from './disclosure.js';
-import { dataAt } from './folder.js';
+import { resolveData } from './folder.js';
 import { type AskOptions, type AskRequest, parseAsk } from './request.js';
 
 /** Gives a quick answer about data, which no check has accepted. The conversation is erased at the end. */
@@ -18,7 +24,7 @@ export async function ask(request: AskRequest, options: AskOptions = {}): Promis
   const { runtime: base = {}, signal, approve, onEvent } = options;
   const { env = process.env } = base;
   const { question, sandbox = true, budget, ...named } = parseAsk(request);
-  const data = dataAt(named.data);
+  const data = resolveData(named.data);
   const environment = await findEnvironment({ path: named.environment, env, cwd: process.cwd() });
   if (sandbox) await requireSandbox(env);
   const model = modelOf(named.model, base);
@@ -34,9 +40,9 @@ export async function ask(request: AskRequest, options: AskOptions = {}): Promis
     const root = statSync(data).isDirectory() ? data : dirname(resolve(named.data));
     const run = await runtime.scope({ tools: [...(base.tools ?? []), ...tools] }).start(
       {
-        task: askBriefing(question, profile, environmentLine(summaryOf(environment))),
+        task: askBriefing(question, profile, environmentLine(summarizeEnvironment(environment))),
         profile: answerer(tools.map(({ name }) => name)),
-        workspace: workspaceIn(environment, { root, readOnly: [root, data], sandbox }),
+        workspace: environmentWorkspace(environment, { root, readOnly: [root, data], sandbox }),
         model,
         budget,
         local: true,

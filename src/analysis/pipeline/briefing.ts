@@ -46,7 +46,7 @@ function upstreamText(upstream: readonly Upstream[]): string {
   return entries.join('\n\n');
 }
 
-function contractOf(step: Step): string {
+function completionCriteria(step: Step): string {
   const { outputs = [], check } = step;
   return bullets([
     ...(isVerdict(step)
@@ -69,7 +69,7 @@ export function stepBriefing(facts: {
   return sections(
     section(`Your step: ${step.id}`, step.question),
     section('Acceptance criteria', bullets(step.acceptance_criteria)),
-    section('It is done when', contractOf(step)),
+    section('It is done when', completionCriteria(step)),
     section('The question of the whole analysis', excerpt(facts.question, MAX_QUESTION_CHARS)),
     section('The approved design', facts.design),
     section(
@@ -108,5 +108,5 @@ export const askBriefing = (question: string, profile: DataProfile, environment:
   sections(section('The question', question), dataSection(profile, ''), section('Environment', environment));
 
 /** Describes the data and the design for the synthesis agent. */
-export const backgroundOf = (plan: Plan, profile: DataProfile): string =>
+export const synthesisBackground = (plan: Plan, profile: DataProfile): string =>
   sections(summarizeProfile(profile, { maxChars: MAX_EXCERPT_CHARS }), excerpt(plan.design ?? '', MAX_EXCERPT_CHARS));

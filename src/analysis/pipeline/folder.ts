@@ -16,14 +16,14 @@ const SUPERSEDED = 'superseded';
 
 /** These files and folders belong to one question, and are superseded together when the question changes. */
 export const RESULTS = [PLAN_FILE, SYNTHESIS_FILE, 'report.html', 'steps', 'provenance'];
-const OURS = [...RESULTS, RECORD_FILE, SUPERSEDED, 'data', 'literature.json'];
+const RESERVED_NAMES = [...RESULTS, RECORD_FILE, SUPERSEDED, 'data', 'literature.json'];
 
 export const stepFolder = (id: string): string => `steps/${id}`;
 
-const isThere = (path: string) => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+const pathExists = (path: string) => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 
 /** Returns the data's real path. Throws unless it is a file or a folder. */
-export function dataAt(path: string): string {
+export function resolveData(path: string): string {
   const real = realPathOf(resolve(path));
   const stats = existsSync(real) ? statSync(real) : undefined;
   if (stats?.isDirectory() || stats?.isFile()) return real;
@@ -31,7 +31,7 @@ export function dataAt(path: string): string {
   throw new LonghaulError('no_data', `The data ${path} ${fault}. Give a data file, or a folder of them.`);
 }
 
-export function refsAt(path: string | undefined): string | undefined {
+export function resolveRefs(path: string | undefined): string | undefined {
   if (!path?.trim()) return undefined;
   const real = realPathOf(resolve(path));
   if (existsSync(real) && statSync(real).isDirectory()) return real;
@@ -39,16 +39,16 @@ export function refsAt(path: string | undefined): string | undefined {
 }
 
 /** Throws if an analysis in `dir` would write over the data or anything else of the user's. */
-export function requireRoom(dir: string, options: { data?: string; plan?: string; isNew: boolean }): void {
+export function refuseOverwrite(dir: string, options: { data?: string; plan?: string; isNew: boolean }): void {
   const { data, plan, isNew } = options;
   const refuse = (why: string) => new LonghaulError('invalid_out', `${why} Choose another folder for the analysis.`);
   let existing = dir;
   while (!existsSync(existing)) existing = dirname(existing);
   if (!statSync(existing).isDirectory()) throw refuse(`${existing} is not a folder.`);
   if (data === dir) throw refuse(`${dir} is the data itself.`);
-  if (data && data !== join(dir, INPUTS_PATH) && OURS.some((name) => isInside(join(dir, name), data)))
+  if (data && data !== join(dir, INPUTS_PATH) && RESERVED_NAMES.some((name) => isInside(join(dir, name), data)))
     throw refuse(`The data lies where an analysis in ${dir} keeps its own files.`);
-  const taken = isNew ? OURS.filter((name) => isThere(join(dir, name)) && join(dir, name) !== plan) : [];
+  const taken = isNew ? RESERVED_NAMES.filter((name) => pathExists(join(dir, name)) && join(dir, name) !== plan) : [];
   if (taken.length) throw refuse(`${dir} holds ${taken.join(', ')}, which an analysis would write over.`);
 }
 
@@ -66,12 +66,12 @@ function holdsAnything(path: string): boolean {
 /** Moves `path`, which is relative to `dir`, into superseded/ under the first free number. */
 export async function supersede(dir: string, path: string, move = rename): Promise<void> {
   if (!holdsAnything(join(dir, path))) return;
-  const [shelf, ending] = [join(dir, SUPERSEDED, dirname(path)), extname(path)];
-  const placeOf = (number: number) => join(shelf, `${basename(path, ending)}.${number}${ending}`);
+  const [archive, extension] = [join(dir, SUPERSEDED, dirname(path)), extname(path)];
+  const archivedPath = (number: number) => join(archive, `${basename(path, extension)}.${number}${extension}`);
   let number = 1;
-  while (isThere(placeOf(number))) number++;
-  await mkdir(shelf, { recursive: true });
-  await move(join(dir, path), placeOf(number));
+  while (pathExists(archivedPath(number))) number++;
+  await mkdir(archive, { recursive: true });
+  await move(join(dir, path), archivedPath(number));
 }
 
 /** Frees `path` for a file, even if a folder has the name. */

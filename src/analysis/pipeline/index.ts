@@ -1,6 +1,5 @@
 export { analyze } from './analyze.js';
 export { ask } from './ask.js';
-export { stepKit } from './equipment.js';
 export type { Plan, Step } from './plan.js';
 export { readRecord } from './record.js';
 export type {
@@ -11,3 +10,4 @@ export type {
   AskOptions,
   AskRequest,
 } from './request.js';
+export { stepKit } from './tools.js';

@@ -10,7 +10,7 @@ import { filesBeneath, INPUTS_PATH } from '../data/index.js';
 import { supersede, vacate } from './folder.js';
 
 /** Maps each file's path within `folder` to its real path. */
-async function filesIn(folder: string, exclude: readonly string[]): Promise<Map<string, string>> {
+async function listRealPaths(folder: string, exclude: readonly string[]): Promise<Map<string, string>> {
   const files = new Map<string, string>();
   for (const { path, error } of await filesBeneath(folder, { exclude })) {
     // A dangling link is skipped. Any other error is thrown, since an analysis must not silently omit a file that
@@ -26,7 +26,7 @@ async function filesIn(folder: string, exclude: readonly string[]): Promise<Map<
 /** A single file keeps the name in `given`, because it may be a link to a file whose name does not show its format. */
 export async function listData(given: string, real: string, exclude: readonly string[]): Promise<Map<string, string>> {
   if ((await stat(real)).isFile()) return new Map([[basename(given), real]]);
-  const files = await filesIn(
+  const files = await listRealPaths(
     real,
     exclude.filter((path) => !isInside(path, real)),
   );
@@ -34,7 +34,7 @@ export async function listData(given: string, real: string, exclude: readonly st
   throw new LonghaulError('no_data', `${given} holds no files. Give a data file, or a folder of them.`);
 }
 
-async function digestOf(path: string, signal: AbortSignal): Promise<string> {
+async function hashFile(path: string, signal: AbortSignal): Promise<string> {
   const hash = createHash('sha256');
   await pipeline(createReadStream(path), hash, { signal });
   return hash.digest('hex');
@@ -42,13 +42,13 @@ async function digestOf(path: string, signal: AbortSignal): Promise<string> {
 
 async function areEqual(source: string, copy: string, signal: AbortSignal): Promise<boolean> {
   if ((await stat(source)).size !== (await stat(copy)).size) return false;
-  return (await digestOf(source, signal)) === (await digestOf(copy, signal));
+  return (await hashFile(source, signal)) === (await hashFile(copy, signal));
 }
 
 export async function copyInputs(dir: string, files: ReadonlyMap<string, string>, signal: AbortSignal): Promise<void> {
   const inputs = join(dir, INPUTS_PATH);
   await mkdir(inputs, { recursive: true });
-  for (const [path, copy] of await filesIn(inputs, [])) {
+  for (const [path, copy] of await listRealPaths(inputs, [])) {
     const source = files.get(path);
     if (!source || !(await areEqual(source, copy, signal))) await supersede(dir, `${INPUTS_PATH}/${path}`);
   }

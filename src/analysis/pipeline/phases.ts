@@ -5,73 +5,82 @@ import { plural } from '../../core/index.js';
 import type { DataProfile } from '../data/index.js';
 import { recordInputs } from '../provenance/index.js';
 import { type Results, SYNTHESIS_FILE, type Synthesizer } from '../synthesis/index.js';
-import { backgroundOf } from './briefing.js';
+import { synthesisBackground } from './briefing.js';
 import { supersede } from './folder.js';
 import type { Plan } from './plan.js';
-import { adopt, makePlan, seekApproval, standingPlan } from './planning.js';
+import { adoptPlan, makePlan, readCurrentPlan, seekApproval } from './planning.js';
 import { profileData } from './profiling.js';
 import { digest } from './record.js';
-import { type Halt, haltOf, type Session } from './session.js';
-import { type Contracts, outputsOf, reconcile, runSteps } from './steps.js';
+import { type EarlyEnding, type Session, toEarlyEnding } from './session.js';
+import { readOutputs, reconcile, runSteps, type StepChecks } from './steps.js';
 
-export interface Means {
+export interface PhaseInputs {
   /** The plan that the user supplied, if any. */
   given: Plan | undefined;
-  contracts: Contracts;
+  stepChecks: StepChecks;
   synthesizer: Synthesizer;
   /** The names of all the runtime's tools, the user's included. */
   registered: readonly string[];
 }
 
-const isHalt = (value: object): value is Halt => 'outcome' in value;
+const isEarlyEnding = (value: object): value is EarlyEnding => 'outcome' in value;
 
-async function resultsOf({ record, setting }: Session, plan: Plan, data: DataProfile): Promise<Results> {
+async function collectResults({ record, context }: Session, plan: Plan, data: DataProfile): Promise<Results> {
   const results: Required<Pick<Results, 'steps' | 'unfinished'>> = { steps: [], unfinished: [] };
   for (const [index, { id, state, summary = '', error }] of record.steps.entries()) {
     const question = plan.steps[index]?.question ?? '';
-    if (state === 'succeeded') results.steps.push({ id, question, summary, outputs: await outputsOf(setting.dir, id) });
+    if (state === 'succeeded')
+      results.steps.push({ id, question, summary, outputs: await readOutputs(context.dir, id) });
     else results.unfinished.push({ id, question, reason: error?.message ?? state });
   }
-  return { question: record.question, background: backgroundOf(plan, data), ...results };
+  return { question: record.question, background: synthesisBackground(plan, data), ...results };
 }
 
-async function synthesize(session: Session, results: Results, means: Means): Promise<Halt | undefined> {
-  const { record, setting, team } = session;
+async function synthesize(
+  session: Session,
+  results: Results,
+  phaseInputs: PhaseInputs,
+): Promise<EarlyEnding | undefined> {
+  const { record, context, team } = session;
   const basisIf = (offline: boolean) => digest(results.question, results.steps, results.unfinished, offline);
   // A synthesis that was written with look-ups is still valid for an offline run.
-  const holds = [basisIf(false), basisIf(record.offline)].includes(record.done.synthesis ?? '');
-  if (holds && existsSync(join(setting.dir, SYNTHESIS_FILE))) return undefined;
-  await supersede(setting.dir, SYNTHESIS_FILE);
+  const isCurrent = [basisIf(false), basisIf(record.offline)].includes(record.done.synthesis ?? '');
+  if (isCurrent && existsSync(join(context.dir, SYNTHESIS_FILE))) return undefined;
+  await supersede(context.dir, SYNTHESIS_FILE);
   if (results.steps.length === 0) return undefined;
 
-  const ended = await means.synthesizer.run(team, { ...results, attempt: record.attempts }, means.registered);
+  const ended = await phaseInputs.synthesizer.run(
+    team,
+    { ...results, attempt: record.attempts },
+    phaseInputs.registered,
+  );
   if (ended.outcome === 'submitted') {
     record.done.synthesis = basisIf(record.offline);
     return undefined;
   }
-  if (ended.worker.resumable) return haltOf(ended.worker);
+  if (ended.worker.resumable) return toEarlyEnding(ended.worker);
   record.attempts++;
   const error = { code: `synthesis_${ended.outcome}`, message: `There is no synthesis: ${ended.reason}` };
   return { outcome: ended.outcome, error };
 }
 
-function failureOfSteps({ record }: Session): Halt | undefined {
+function endingForFailedSteps({ record }: Session): EarlyEnding | undefined {
   const failed = record.steps.filter(({ state }) => state === 'failed').map(({ id }) => id);
   const message = `${plural(failed.length, 'step')} failed: ${failed.join(', ')}.`;
   return failed.length ? { outcome: 'failed', failedIn: 'work', error: { code: 'step_failed', message } } : undefined;
 }
 
 /** Returns why the analysis did not succeed, if it did not. */
-export async function carryOut(session: Session, means: Means): Promise<Halt | undefined> {
-  const { dir } = session.setting;
+export async function runPhases(session: Session, phaseInputs: PhaseInputs): Promise<EarlyEnding | undefined> {
+  const { dir } = session.context;
   const inputs = digest(await recordInputs(dir));
 
   // If a plan already exists, it is shown for approval before anything is spent.
-  let plan = means.given ? await adopt(session, means.given) : await standingPlan(session);
+  let plan = phaseInputs.given ? await adoptPlan(session, phaseInputs.given) : await readCurrentPlan(session);
   if (!plan) {
     const data = await profileData(session, inputs);
-    const made = isHalt(data) ? data : await makePlan(session, data);
-    if (isHalt(made)) return made;
+    const made = isEarlyEnding(data) ? data : await makePlan(session, data);
+    if (isEarlyEnding(made)) return made;
     plan = made;
   }
   const refusal = await seekApproval(session, plan);
@@ -81,10 +90,10 @@ export async function carryOut(session: Session, means: Means): Promise<Halt | u
   // Conclusions must not outlive the results that they were drawn from.
   if (session.record.steps.some(({ state }) => state !== 'succeeded')) await supersede(dir, SYNTHESIS_FILE);
   const data = await profileData(session, inputs);
-  if (isHalt(data)) return data;
-  const stopped = await runSteps(session, { plan, data, inputs, contracts: means.contracts });
+  if (isEarlyEnding(data)) return data;
+  const stopped = await runSteps(session, { plan, data, inputs, stepChecks: phaseInputs.stepChecks });
   if (stopped) return stopped;
 
-  const unconcluded = await synthesize(session, await resultsOf(session, plan, data), means);
-  return failureOfSteps(session) ?? unconcluded;
+  const synthesisEnding = await synthesize(session, await collectResults(session, plan, data), phaseInputs);
+  return endingForFailedSteps(session) ?? synthesisEnding;
 }

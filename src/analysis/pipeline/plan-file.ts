@@ -9,21 +9,21 @@ import { readDataFile } from '../../profile/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import { DEFAULT_SPECIALIST, SPECIALISTS } from '../specialists/index.js';
 import { PLAN_FILE, supersede } from './folder.js';
-import { isVerdict, type Plan, planFields, runnable, type Step, tidied } from './plan.js';
+import { isVerdict, normalizePlan, type Plan, planFields, runnable, type Step } from './plan.js';
 
-export const runnablePlan = z.preprocess(tidied, runnable(planFields, Object.keys(SPECIALISTS)));
+export const runnablePlan = z.preprocess(normalizePlan, runnable(planFields, Object.keys(SPECIALISTS)));
 
 export const readPlan = async (path: string): Promise<Plan> => (await readDataFile(path, runnablePlan, 'plan')).value;
 
 /** Reads the plan in the analysis's folder, including any edits by the user. */
-export const proposalIn = async (dir: string): Promise<Plan | undefined> =>
+export const readProposedPlan = async (dir: string): Promise<Plan | undefined> =>
   existsSync(join(dir, PLAN_FILE)) ? readPlan(join(dir, PLAN_FILE)) : undefined;
 
 export const isSamePlan = (a: Plan | undefined, b: Plan | undefined): boolean => canonical(a) === canonical(b);
 
 /** A file that already holds the same plan is left alone, so the user's comments survive. */
-export async function propose(dir: string, plan: Plan): Promise<void> {
-  if (isSamePlan(await proposalIn(dir).catch(() => undefined), plan)) return;
+export async function writeProposedPlan(dir: string, plan: Plan): Promise<void> {
+  if (isSamePlan(await readProposedPlan(dir).catch(() => undefined), plan)) return;
   await supersede(dir, PLAN_FILE);
   await writeAtomically(join(dir, PLAN_FILE), stringify(plan, { lineWidth: 100, aliasDuplicateObjects: false }));
 }
@@ -54,16 +54,16 @@ function budgetText({ maxCostUsd, maxTokens, maxRounds }: Limits, spentUsd: numb
 
 export function planText(
   plan: Plan,
-  terms: { environment: string; installs: readonly string[]; budget: Limits; spentUsd: number },
+  facts: { environment: string; installs: readonly string[]; budget: Limits; spentUsd: number },
 ): string {
   return [
     `Plan: ${plan.title ?? plural(plan.steps.length, 'step')}`,
     plan.narrative?.trim(),
     `Statistical design: ${plan.design?.trim() || 'none is stated beyond the steps.'}`,
     plan.steps.map(stepText).join('\n'),
-    `Environment: ${terms.environment}\nBudget: ${budgetText(terms.budget, terms.spentUsd)}`,
-    terms.installs.length > 0 &&
-      `It needs packages that are not installed, and steps cannot install any. First run:\n${terms.installs.map(indented).join('\n')}`,
+    `Environment: ${facts.environment}\nBudget: ${budgetText(facts.budget, facts.spentUsd)}`,
+    facts.installs.length > 0 &&
+      `It needs packages that are not installed, and steps cannot install any. First run:\n${facts.installs.map(indented).join('\n')}`,
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -51,7 +51,7 @@ export const isVerdict = ({ verdict, outputs = [] }: Step): boolean =>
   verdict ?? (outputs.length > 0 && outputs.every((path) => /\.md$/i.test(path)));
 
 /** Returns the ids along one dependency cycle, with the first id repeated at the end. */
-function cycleIn(steps: readonly Step[]): string[] | undefined {
+function findCycle(steps: readonly Step[]): string[] | undefined {
   const needs = new Map(steps.map((step) => [step.id, step.depends_on ?? []]));
   const cleared = new Set<string>();
   const visit = (id: string, trail: string[]): string[] | undefined => {
@@ -75,7 +75,7 @@ const LISTS = ['depends_on', 'acceptance_criteria', 'outputs'];
 const asText = (value: unknown) => (typeof value === 'number' ? String(value) : value);
 
 /** Normalizes what people write in YAML: an empty field, a numeric id, or a single item in place of a list. */
-export function tidied(plan: unknown): unknown {
+export function normalizePlan(plan: unknown): unknown {
   if (!isRecord(plan) || !Array.isArray(plan.steps)) return plan;
   const steps = plan.steps.map((step: unknown) => {
     if (!isRecord(step)) return step;
@@ -102,6 +102,6 @@ export const runnable = <T extends Plan>(schema: z.ZodType<T>, agents: readonly 
       for (const need of depends_on.filter((each) => !ids.includes(each)))
         refuse(`Unknown step "${need}". The nearest is "${nearest(need, ids)}".`, index, 'depends_on');
     }
-    const cycle = cycleIn(steps);
+    const cycle = findCycle(steps);
     if (cycle) refuse(`These steps depend on one another in a cycle: ${cycle.join(' → ')}.`);
   });

@@ -11,9 +11,9 @@ import { plannerBriefing } from './briefing.js';
 import { PLAN_FILE } from './folder.js';
 import { PLAN_NOT_SUBMITTED } from './pipeline.prompt.js';
 import { type Plan, planFields, runnable } from './plan.js';
-import { isSamePlan, planText, proposalIn, propose, runnablePlan } from './plan-file.js';
+import { isSamePlan, planText, readProposedPlan, runnablePlan, writeProposedPlan } from './plan-file.js';
 import { type AnalysisRecord, digest, usdSpentBefore } from './record.js';
-import { type Halt, haltOf, type Session } from './session.js';
+import { type EarlyEnding, type Session, toEarlyEnding } from './session.js';
 
 export const NEEDS_CLARIFICATION = 'needs_clarification';
 const PLAN_CHECK = 'analysis_plan';
@@ -47,7 +47,7 @@ export const PLANNING_TOOLS: Tool[] = [
   }),
 ];
 
-function planIn(answer: string): Plan | undefined {
+function parsePlan(answer: string): Plan | undefined {
   try {
     return runnablePlan.parse(JSON.parse(answer));
   } catch {
@@ -56,58 +56,60 @@ function planIn(answer: string): Plan | undefined {
 }
 
 export const PLANNING_CHECKS: Record<string, CheckFunction> = {
-  [PLAN_CHECK]: ({ text }) => planIn(text) !== undefined || { passed: false, feedback: PLAN_NOT_SUBMITTED },
+  [PLAN_CHECK]: ({ text }) => parsePlan(text) !== undefined || { passed: false, feedback: PLAN_NOT_SUBMITTED },
 };
 
 /** Hashes everything that the user has said. A plan stays valid until this changes, even if the data changes. */
-const wishesIn = ({ question, notes }: AnalysisRecord) => digest(question, notes);
+const hashUserInput = ({ question, notes }: AnalysisRecord) => digest(question, notes);
 
 async function askUser(
-  { setting, team }: Session,
+  { context, team }: Session,
   request: Pick<PendingApproval, 'kind' | 'question' | 'tool'>,
 ): Promise<Decision> {
   const { conversation, signal } = team;
   const pending = { ...request, id: `plan-${digest(request)}`, call: 'plan', conversation };
-  const answer = await setting.approve?.(pending, { signal });
+  const answer = await context.approve?.(pending, { signal });
   signal.throwIfAborted();
   return typeof answer === 'object' ? answer : { approved: answer === true };
 }
 
-export async function adopt(session: Session, plan: Plan): Promise<Plan> {
-  await propose(session.setting.dir, plan);
-  session.record.done.plan = wishesIn(session.record);
+export async function adoptPlan(session: Session, plan: Plan): Promise<Plan> {
+  await writeProposedPlan(session.context.dir, plan);
+  session.record.done.plan = hashUserInput(session.record);
   await session.save();
   return plan;
 }
 
 /** Returns the existing plan if it is still valid, so that the planner need not run. */
-export async function standingPlan({ setting, record }: Session): Promise<Plan | undefined> {
-  return record.done.plan === wishesIn(record) ? ((await proposalIn(setting.dir)) ?? record.plan) : undefined;
+export async function readCurrentPlan({ context, record }: Session): Promise<Plan | undefined> {
+  return record.done.plan === hashUserInput(record)
+    ? ((await readProposedPlan(context.dir)) ?? record.plan)
+    : undefined;
 }
 
-export async function makePlan(session: Session, data: DataProfile): Promise<Plan | Halt> {
-  const { setting, record } = session;
+export async function makePlan(session: Session, data: DataProfile): Promise<Plan | EarlyEnding> {
+  const { context, record } = session;
   const { question, notes, environment = '' } = record;
-  const current = (await proposalIn(setting.dir)) ?? record.plan;
+  const current = (await readProposedPlan(context.dir)) ?? record.plan;
   const task = plannerBriefing({ question, notes, current, profile: data, environment, agents: SPECIALISTS });
-  const work = { task, profile: planner(setting.tools), check: { name: PLAN_CHECK } };
+  const work = { task, profile: planner(context.tools), check: { name: PLAN_CHECK } };
   const result = await session.run({ ...work, key: `plan ${digest(work, record.attempts).slice(0, 8)}` });
-  const plan = result.outcome === 'succeeded' && planIn(result.text);
-  if (plan) return adopt(session, plan);
+  const plan = result.outcome === 'succeeded' && parsePlan(result.text);
+  if (plan) return adoptPlan(session, plan);
   if (result.failedIn === 'work') record.attempts++;
-  if (result.error?.code !== NEEDS_CLARIFICATION) return haltOf(result);
+  if (result.error?.code !== NEEDS_CLARIFICATION) return toEarlyEnding(result);
 
   const asked = result.error.message;
   const { approved, answer } = await askUser(session, { kind: 'question', question: asked });
-  if (!approved || !answer?.trim()) return haltOf(result);
+  if (!approved || !answer?.trim()) return toEarlyEnding(result);
   notes.push({ asked, text: answer });
   await session.save();
   return makePlan(session, data);
 }
 
 /** Returns undefined if the plan is approved, and otherwise the ending that says why it may not run. */
-export async function seekApproval(session: Session, plan: Plan): Promise<Halt | undefined> {
-  const { setting, record, team } = session;
+export async function seekApproval(session: Session, plan: Plan): Promise<EarlyEnding | undefined> {
+  const { context, record, team } = session;
   if (isSamePlan(plan, record.plan)) return undefined;
   const needed = (['python', 'r'] as const).flatMap((language) =>
     (plan.packages?.[language] ?? []).map((name) => ({ name, language })),
@@ -116,11 +118,11 @@ export async function seekApproval(session: Session, plan: Plan): Promise<Halt |
   const maxCostUsd = usd && usd.total + usdSpentBefore(record, team.conversation);
   const shown = planText(plan, {
     environment: record.environment ?? '',
-    installs: installCommands(setting.environment, needed),
+    installs: installCommands(context.environment, needed),
     budget: { maxCostUsd, maxTokens: tokens?.total, maxRounds: rounds?.total },
     spentUsd: record.cost.knownCostUsd,
   });
-  session.say(shown);
+  session.notify(shown);
   const tool = { name: 'run_plan', input: structuredClone(plan) as JsonObject };
   const { approved } = await askUser(session, { kind: 'tool', question: `${shown}\n\nRun this plan?`, tool });
   if (approved === true) return undefined;

@@ -11,23 +11,23 @@ import {
 import { profiler } from './agents.js';
 import { profilerBriefing } from './briefing.js';
 import { digest } from './record.js';
-import { type Halt, haltOf, type Session } from './session.js';
+import { type EarlyEnding, type Session, toEarlyEnding } from './session.js';
 
 /** `inputs` is a hash of all the data. */
-export async function profileData(session: Session, inputs: string): Promise<DataProfile | Halt> {
-  const { setting, record, team } = session;
-  const { dir } = setting;
+export async function profileData(session: Session, inputs: string): Promise<DataProfile | EarlyEnding> {
+  const { context, record, team } = session;
+  const { dir } = context;
   const stored = record.done.profile === inputs ? await readDataProfile(dir) : undefined;
   if (stored) return stored;
 
   const shape = await describeData(join(dir, INPUTS_PATH), { signal: team.signal });
   await writeDataProfile(dir, shape);
-  const work = { task: profilerBriefing(shape, record.environment ?? ''), profile: profiler(setting.tools) };
+  const work = { task: profilerBriefing(shape, record.environment ?? ''), profile: profiler(context.tools) };
   const key = `data ${digest(inputs, work).slice(0, 8)}`;
   const result = await session.run({ ...work, key, output: assessmentSchema });
-  if (result.resumable) return haltOf(result);
+  if (result.resumable) return toEarlyEnding(result);
   if (!result.output)
-    session.say(`The profiler gave no assessment, so the analysis goes on with the files' shapes alone.`);
+    session.notify(`The profiler gave no assessment, so the analysis goes on with the files' shapes alone.`);
 
   const profile = { ...shape, assessment: result.output };
   await writeDataProfile(dir, profile);

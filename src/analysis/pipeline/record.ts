@@ -87,7 +87,7 @@ export const writeRecord = (dir: string, record: AnalysisRecord): Promise<void> 
 /** Hashes the inputs of a piece of work. The record keeps the hash, to tell later whether they have changed. */
 export const digest = (...parts: unknown[]): string => digestOf(parts, 16);
 
-export function totalOf(costs: readonly Cost[]): Cost {
+export function sumCosts(costs: readonly Cost[]): Cost {
   const sum = (part: (each: Cost) => number) => costs.reduce((total, each) => total + part(each), 0);
   const knownCostUsd = sum((each) => each.knownCostUsd);
   return {
@@ -105,7 +105,7 @@ export function totalOf(costs: readonly Cost[]): Cost {
 
 /** Returns what the analysis spent in other conversations, which this run's ledger does not know about. */
 export const usdSpentBefore = ({ runs }: AnalysisRecord, run: string | undefined): number =>
-  totalOf(runs.flatMap(({ conversation, cost }) => (conversation === run ? [] : cost))).knownCostUsd;
+  sumCosts(runs.flatMap(({ conversation, cost }) => (conversation === run ? [] : cost))).knownCostUsd;
 
 export const newRecord = (id: string, question: string, now: string): AnalysisRecord => ({
   format: FORMAT,
@@ -116,7 +116,7 @@ export const newRecord = (id: string, question: string, now: string): AnalysisRe
   steps: [],
   sandboxed: true,
   offline: false,
-  cost: totalOf([]),
+  cost: sumCosts([]),
   runs: [],
   done: {},
   attempts: 0,

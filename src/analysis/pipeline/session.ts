@@ -6,15 +6,15 @@ import { type Clock, type Env, LonghaulError, queue } from '../../core/index.js'
 import type { Bill, Journal, PrefixBreak } from '../../journal/index.js';
 import { type ExtendedAssignment, type Team, TreeReader, type WorkerResult } from '../../workers/index.js';
 import type { Environment } from '../environment/index.js';
-import { type AnalysisRecord, type Cost, totalOf, writeRecord } from './record.js';
+import { type AnalysisRecord, type Cost, sumCosts, writeRecord } from './record.js';
 import type { AnalysisEvent, AnalysisOptions, AnalysisRequest } from './request.js';
 
 /** Says why an analysis ended without succeeding. */
-export type Halt = Pick<WorkerResult, 'error' | 'failedIn'> & {
+export type EarlyEnding = Pick<WorkerResult, 'error' | 'failedIn'> & {
   outcome: Exclude<AnalysisRecord['outcome'], 'running' | 'succeeded'>;
 };
 
-export interface Setting extends Pick<AnalysisOptions, 'urls' | 'embeddingModel'> {
+export interface AnalysisContext extends Pick<AnalysisOptions, 'urls' | 'embeddingModel'> {
   dir: string;
   request: AnalysisRequest;
   environment: Environment;
@@ -27,14 +27,14 @@ export interface Setting extends Pick<AnalysisOptions, 'urls' | 'embeddingModel'
   emit: (event: AnalysisEvent) => void;
 }
 
-const costOf = (bill: Bill): Cost => ({
+const billToCost = (bill: Bill): Cost => ({
   costUsd: costUsdOf(bill),
   knownCostUsd: bill.knownUsd,
   rounds: bill.rounds,
   usage: bill.usage,
 });
 
-export const haltOf = ({ outcome, error, failedIn }: WorkerResult): Halt => ({
+export const toEarlyEnding = ({ outcome, error, failedIn }: WorkerResult): EarlyEnding => ({
   outcome: outcome === 'succeeded' || outcome === 'cancelled' ? 'failed' : outcome,
   error,
   failedIn,
@@ -43,14 +43,14 @@ export const haltOf = ({ outcome, error, failedIn }: WorkerResult): Halt => ({
 export class Session {
   readonly prefixBreaks: PrefixBreak[] = [];
   readonly #workers: TreeReader;
-  readonly #inTurn = queue();
+  readonly #serially = queue();
 
   constructor(
-    readonly setting: Setting,
+    readonly context: AnalysisContext,
     readonly team: Team,
     readonly record: AnalysisRecord,
   ) {
-    this.#workers = new TreeReader(setting.journal, { id: team.conversation });
+    this.#workers = new TreeReader(context.journal, { id: team.conversation });
   }
 
   /** Throws if the worker cannot start, because that is a configuration error which the next worker would hit too. */
@@ -61,20 +61,20 @@ export class Session {
     return result;
   }
 
-  say(message: string): void {
-    this.setting.emit({ type: 'notice', message });
+  notify(message: string): void {
+    this.context.emit({ type: 'notice', message });
   }
 
   /** Updates the record's cost, and writes the record. */
   save(): Promise<void> {
-    const { record, team, setting } = this;
-    return this.#inTurn(async () => {
+    const { record, team, context } = this;
+    return this.#serially(async () => {
       const { conversation } = team;
-      const cost = totalOf((await this.#workers.read()).map(({ bill }) => costOf(bill)));
+      const cost = sumCosts((await this.#workers.read()).map(({ bill }) => billToCost(bill)));
       record.runs = [...record.runs.filter((run) => run.conversation !== conversation), { conversation, cost }];
-      record.cost = totalOf(record.runs.map((run) => run.cost));
-      record.updatedAt = new Date(setting.clock.now()).toISOString();
-      await writeRecord(setting.dir, record);
+      record.cost = sumCosts(record.runs.map((run) => run.cost));
+      record.updatedAt = new Date(context.clock.now()).toISOString();
+      await writeRecord(context.dir, record);
     });
   }
 }

@@ -6,65 +6,65 @@ import type { CheckFunction } from '../../agent/index.js';
 import { entriesOf } from '../../journal/index.js';
 import { writeAtomically } from '../../workspace/index.js';
 import type { DataProfile } from '../data/index.js';
-import { clearStep, judgeOutputs, readStepRecord, sealStep, whyStale } from '../provenance/index.js';
+import { checkOutputs, clearStep, readStepRecord, sealStep, whyStale } from '../provenance/index.js';
 import { DEFAULT_SPECIALIST } from '../specialists/index.js';
 import { analyst } from './agents.js';
 import { stepBriefing, type Upstream } from './briefing.js';
 import { SUMMARY_FILE, stepFolder, supersede, vacate } from './folder.js';
 import { isVerdict, type Plan, type Step } from './plan.js';
-import { type AnalysisRecord, digest, type StepRecord, totalOf } from './record.js';
+import { prepareStep, STEP_CHECK, STEP_FACTORY } from './prepare-step.js';
+import { type AnalysisRecord, digest, type StepRecord, sumCosts } from './record.js';
 import { descendantsOf, startable } from './schedule.js';
-import { type Halt, haltOf, type Session } from './session.js';
-import { fitStep, STEP_CHECK, STEP_KIT } from './step-kit.js';
+import { type EarlyEnding, type Session, toEarlyEnding } from './session.js';
 
 export const DEFAULT_CONCURRENCY = 8;
 
 /** Maps the working directory of each started step to its check. */
-export type Contracts = Map<string, CheckFunction>;
+export type StepChecks = Map<string, CheckFunction>;
 
-export interface Work {
+export interface PlanRun {
   plan: Plan;
   data: DataProfile;
   /** A hash of all the data. */
   inputs: string;
-  contracts: Contracts;
+  stepChecks: StepChecks;
 }
 
 /** Hashes everything that a step is told to do. Its position in the plan, the title and the narrative do not count. */
-function basisOf({ question }: AnalysisRecord, { design }: Plan, step: Step): string {
+function hashInstructions({ question }: AnalysisRecord, { design }: Plan, step: Step): string {
   const { agent = DEFAULT_SPECIALIST, depends_on = [], acceptance_criteria = [], outputs = [] } = step;
-  const terms = [agent, depends_on.toSorted(), acceptance_criteria, outputs, step.check, isVerdict(step)];
-  return digest(question, design, step.question, terms);
+  const parts = [agent, depends_on.toSorted(), acceptance_criteria, outputs, step.check, isVerdict(step)];
+  return digest(question, design, step.question, parts);
 }
 
-const entryOf = ({ record }: Session, id: string) => record.steps.find((step) => step.id === id) as StepRecord;
+const stepEntry = ({ record }: Session, id: string) => record.steps.find((step) => step.id === id) as StepRecord;
 
-async function change(session: Session, entry: StepRecord, changes: Partial<StepRecord>): Promise<void> {
+async function updateStep(session: Session, entry: StepRecord, changes: Partial<StepRecord>): Promise<void> {
   const { id, state, error } = Object.assign(entry, changes);
   await session.save();
-  session.setting.emit({ type: 'step_changed', step: id, state, kept: false, error });
+  session.context.emit({ type: 'step_changed', step: id, state, kept: false, error });
 }
 
-async function retire(dir: string, id: string): Promise<void> {
+async function supersedeStep(dir: string, id: string): Promise<void> {
   await supersede(dir, stepFolder(id));
   await clearStep(dir, id);
 }
 
 /** Returns why a step that was started before must start again, or undefined if it need not. */
 async function reasonToRedo(session: Session, plan: Plan, step: Step): Promise<string | undefined> {
-  const { state, attempt } = entryOf(session, step.id);
-  if (attempt?.basis !== basisOf(session.record, plan, step)) return 'the plan has changed';
+  const { state, attempt } = stepEntry(session, step.id);
+  if (attempt?.basis !== hashInstructions(session.record, plan, step)) return 'the plan has changed';
   if (state === 'failed') return 'it failed';
-  const unfinished = step.depends_on?.find((id) => entryOf(session, id).state !== 'succeeded');
+  const unfinished = step.depends_on?.find((id) => stepEntry(session, id).state !== 'succeeded');
   if (unfinished) return `it depends on ${unfinished}`;
-  return state === 'succeeded' ? (await whyStale(session.setting.dir, step.id))[0] : undefined;
+  return state === 'succeeded' ? (await whyStale(session.context.dir, step.id))[0] : undefined;
 }
 
 /** Stores `plan` in the record. A step stays succeeded only if its results are still valid. */
 export async function reconcile(session: Session, plan: Plan): Promise<void> {
-  const { record, setting } = session;
+  const { record, context } = session;
   const before = new Map(record.steps.map((entry) => [entry.id, entry]));
-  for (const id of before.keys()) if (!plan.steps.some((step) => step.id === id)) await retire(setting.dir, id);
+  for (const id of before.keys()) if (!plan.steps.some((step) => step.id === id)) await supersedeStep(context.dir, id);
   record.plan = plan;
   record.steps = plan.steps.map(({ id }) => {
     const entry = before.get(id);
@@ -76,124 +76,127 @@ export async function reconcile(session: Session, plan: Plan): Promise<void> {
     for (const [index, step] of plan.steps.entries()) {
       const reason = record.steps[index]?.attempt && (await reasonToRedo(session, plan, step));
       if (!reason) continue;
-      session.say(`Step ${step.id} will run again: ${reason}`);
+      session.notify(`Step ${step.id} will run again: ${reason}`);
       record.steps[index] = { id: step.id, state: 'pending' };
       await session.save();
-      await retire(setting.dir, step.id);
+      await supersedeStep(context.dir, step.id);
       settled = false;
     }
   }
   for (const entry of record.steps) {
     if (entry.state !== 'succeeded') Object.assign(entry, { state: 'pending', error: undefined });
-    else setting.emit({ type: 'step_changed', step: entry.id, state: entry.state, kept: true });
+    else context.emit({ type: 'step_changed', step: entry.id, state: entry.state, kept: true });
   }
   await session.save();
 }
 
-export async function outputsOf(dir: string, id: string): Promise<{ path: string; sha256: string }[]> {
+export async function readOutputs(dir: string, id: string): Promise<{ path: string; sha256: string }[]> {
   return (await readStepRecord(dir, id))?.outputs.map(({ path, sha256 }) => ({ path, sha256 })) ?? [];
 }
 
-async function briefingOf(session: Session, { plan, data }: Work, step: Step): Promise<string> {
-  const { record, setting } = session;
+async function buildBriefing(session: Session, { plan, data }: PlanRun, step: Step): Promise<string> {
+  const { record, context } = session;
   const upstream: Upstream[] = [];
   for (const id of new Set(step.depends_on)) {
-    const paths = (await outputsOf(setting.dir, id)).map(({ path }) => path);
-    upstream.push({ id, summary: entryOf(session, id).summary ?? '', paths });
+    const paths = (await readOutputs(context.dir, id)).map(({ path }) => path);
+    upstream.push({ id, summary: stepEntry(session, id).summary ?? '', paths });
   }
   const { question, environment = '' } = record;
   return stepBriefing({ question, design: plan.design, step, profile: data, environment, upstream });
 }
 
 /** Returns the last failed check's feedback without its first line, which is addressed to the model. */
-async function lastObjection({ setting }: Session, conversation: string): Promise<string | undefined> {
+async function lastCheckFeedback({ context }: Session, conversation: string): Promise<string | undefined> {
   let text: string | undefined;
-  for await (const { event } of entriesOf(setting.journal, conversation))
+  for await (const { event } of entriesOf(context.journal, conversation))
     if (event.type === 'checked' && !event.passed) text = event.text.slice(event.text.indexOf('\n') + 1);
   return text;
 }
 
-async function runStep(session: Session, work: Work, step: Step): Promise<Halt | undefined> {
-  const { setting, record, team } = session;
-  const { dir, environment, env } = setting;
+async function runStep(session: Session, work: PlanRun, step: Step): Promise<EarlyEnding | undefined> {
+  const { context, record, team } = session;
+  const { dir, environment, env } = context;
   const { id, outputs } = step;
   const memo = isVerdict(step);
-  const entry = entryOf(session, id);
-  const profile = analyst(step, setting.tools, record.offline);
+  const entry = stepEntry(session, id);
+  const profile = analyst(step, context.tools, record.offline);
 
   // Half-done work resumes only in the conversation that began it, and on the same data.
-  const terms = { basis: basisOf(record, work.plan, step), setting: digest(team.conversation, work.inputs, profile) };
-  const goesOn = entry.attempt?.setting === terms.setting ? entry.attempt : undefined;
-  const attempt = goesOn ?? { ...terms, key: `${id} ${digest(terms, ++record.attempts).slice(0, 6)}` };
-  if (!goesOn) await retire(dir, id);
-  if (setting.request.sandbox === false) record.sandboxed = false;
-  await change(session, entry, { attempt });
+  const hashes = {
+    basis: hashInstructions(record, work.plan, step),
+    setting: digest(team.conversation, work.inputs, profile),
+  };
+  const resumed = entry.attempt?.setting === hashes.setting ? entry.attempt : undefined;
+  const attempt = resumed ?? { ...hashes, key: `${id} ${digest(hashes, ++record.attempts).slice(0, 6)}` };
+  if (!resumed) await supersedeStep(dir, id);
+  if (context.request.sandbox === false) record.sandboxed = false;
+  await updateStep(session, entry, { attempt });
 
-  const { refs, sandbox, offline = false } = setting.request;
-  const { urls, embeddingModel } = setting;
+  const { refs, sandbox, offline = false } = context.request;
+  const { urls, embeddingModel } = context;
   const named = typeof embeddingModel === 'string' ? embeddingModel : undefined;
   const config = { dir, step, environment, refs, sandbox, offline, urls, embeddingModel: named };
-  const { extensions, contract } = await fitStep(config, env);
-  work.contracts.set(join(dir, stepFolder(id)), contract);
+  const { extensions, contract } = await prepareStep(config, env);
+  work.stepChecks.set(join(dir, stepFolder(id)), contract);
   const result = await session.run({
     key: attempt.key,
-    task: await team.once(attempt.key, () => briefingOf(session, work, step)),
+    task: await team.once(attempt.key, () => buildBriefing(session, work, step)),
     profile,
     check: { name: STEP_CHECK },
     workspace: 'shared',
     folder: stepFolder(id),
     // An embedding model that was given as an object cannot be rebuilt in another process, so then there is no factory.
-    extensions: { ...extensions, factory: named === embeddingModel ? { name: STEP_KIT, config } : undefined },
+    extensions: { ...extensions, factory: named === embeddingModel ? { name: STEP_FACTORY, config } : undefined },
   });
 
-  const cost = totalOf([result]);
+  const cost = sumCosts([result]);
   if (result.resumable) {
-    await change(session, entry, { state: 'stopped', error: result.error, cost });
-    return haltOf(result);
+    await updateStep(session, entry, { state: 'stopped', error: result.error, cost });
+    return toEarlyEnding(result);
   }
   // The outputs are checked again, because a command left running, or an edit between runs, may have changed them.
-  const last = result.outcome === 'succeeded' ? await judgeOutputs(dir, id, { outputs, memo }) : undefined;
+  const last = result.outcome === 'succeeded' ? await checkOutputs(dir, id, { outputs, memo }) : undefined;
   if (last?.passed) {
     const summary = `${stepFolder(id)}/${SUMMARY_FILE}`;
     await vacate(dir, summary);
     await writeAtomically(join(dir, summary), `${result.text.trim()}\n`);
     await sealStep(dir, id, { dependsOn: step.depends_on ?? [] });
-    await change(session, entry, { state: 'succeeded', summary: result.text, cost });
+    await updateStep(session, entry, { state: 'succeeded', summary: result.text, cost });
     return undefined;
   }
   const { code = 'not_accepted', message = '' } = result.error ?? {};
   const why = [
     message,
-    code === 'not_accepted' && (last?.feedback ?? (await lastObjection(session, result.conversation))),
+    code === 'not_accepted' && (last?.feedback ?? (await lastCheckFeedback(session, result.conversation))),
   ]
     .filter(Boolean)
     .join(' ');
-  await change(session, entry, { state: 'failed', error: { code, message: why }, cost });
+  await updateStep(session, entry, { state: 'failed', error: { code, message: why }, cost });
   for (const below of descendantsOf(work.plan.steps, [id])) {
     const error = { code: 'dependency_failed', message: `It depends on ${id}, which failed.` };
-    if (entryOf(session, below).state === 'pending')
-      await change(session, entryOf(session, below), { state: 'skipped', error });
+    if (stepEntry(session, below).state === 'pending')
+      await updateStep(session, stepEntry(session, below), { state: 'skipped', error });
   }
   return undefined;
 }
 
 /** Returns an ending if some step stopped and can resume. A step that failed does not end the analysis. */
-export async function runSteps(session: Session, work: Work): Promise<Halt | undefined> {
-  const { record, setting } = session;
-  const limit = setting.request.budget?.maxConcurrency ?? DEFAULT_CONCURRENCY;
+export async function runSteps(session: Session, work: PlanRun): Promise<EarlyEnding | undefined> {
+  const { record, context } = session;
+  const limit = context.request.budget?.maxConcurrency ?? DEFAULT_CONCURRENCY;
   const running = new Set<Promise<unknown>>();
-  const [halts, faults]: [Halt[], unknown[]] = [[], []];
+  const [endings, faults]: [EarlyEnding[], unknown[]] = [[], []];
   do {
     const states = new Map(record.steps.map(({ id, state }) => [id, state]));
     for (const step of faults.length ? [] : startable(work.plan.steps, states, limit)) {
-      entryOf(session, step.id).state = 'running';
+      stepEntry(session, step.id).state = 'running';
       const ended = runStep(session, work, step)
-        .then((halt) => halt && halts.push(halt))
+        .then((ending) => ending && endings.push(ending))
         .catch((error: unknown) => faults.push(error))
         .finally(() => running.delete(ended));
       running.add(ended);
     }
   } while (running.size && (await Promise.race(running).then(() => true)));
   if (faults.length) throw faults[0];
-  return halts[0];
+  return endings[0];
 }

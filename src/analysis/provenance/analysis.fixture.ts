@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { agent, call, playing, put } from '../../../test/harness.js';
 import { findEnvironment } from '../environment/index.js';
-import { judgeOutputs, recordInputs, sealStep, stepWorkspace } from './index.js';
+import { checkOutputs, recordInputs, sealStep, stepWorkspace } from './index.js';
 
 export const NO_INTERPRETERS = { kind: 'system', variables: {} };
 
@@ -27,11 +27,11 @@ export async function analysis({
     ...place,
     dir,
     /** Has an agent make these calls, and returns the verdict on its outputs. A step that passes is sealed. */
-    work: async (step, calls, { dependsOn = [], ...terms } = {}) => {
+    work: async (step, calls, { dependsOn = [], ...contract } = {}) => {
       replies.push(...calls);
       const workspace = await stepWorkspace({ dir, step, environment: found, sandbox, readOnly, env: place.env });
       await place.runtime.scope().run({ task: 'Do the step.', workspace });
-      const verdict = await judgeOutputs(dir, step, terms);
+      const verdict = await checkOutputs(dir, step, contract);
       return { ...verdict, record: verdict.passed ? await sealStep(dir, step, { dependsOn }) : undefined };
     },
   };

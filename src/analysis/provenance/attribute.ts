@@ -1,7 +1,7 @@
 // Decides, from a command's processes, which saved script read and wrote what. No I/O; paths are absolute.
 import { basename } from 'node:path';
-import { commandsIn, isOneLiner, scriptRunBy } from './invocation.js';
-import { lineOf, type Process } from './strace.js';
+import { isOneLiner, scriptRunBy, splitCommands } from './invocation.js';
+import { ancestry, type Process } from './strace.js';
 
 export interface Execution {
   script: string;
@@ -25,7 +25,7 @@ const isShellFor = (line: string) => (process: Process) =>
   process.execs.some(({ argv: [, flag, text] }) => flag === '-c' && text && line.startsWith(text.slice(0, 100)));
 
 /** `opened` says when the process, or one beneath it, last opened each saved script. */
-function executionIn(process: Process, opened: ReadonlyMap<string, number> = new Map()): Execution | undefined {
+function findExecution(process: Process, opened: ReadonlyMap<string, number> = new Map()): Execution | undefined {
   for (const { at, program, argv } of process.execs) {
     const scripts = [...opened].filter(([, time]) => time >= at).map(([path]) => path);
     const script = scriptRunBy(program, argv.slice(1), scripts);
@@ -37,11 +37,11 @@ function executionIn(process: Process, opened: ReadonlyMap<string, number> = new
 }
 
 /** Finds the processes that run saved scripts, in the order in which they started. */
-function executionsIn(processes: readonly Process[], isScript: (path: string) => boolean): Map<Process, Execution> {
+function findExecutions(processes: readonly Process[], isScript: (path: string) => boolean): Map<Process, Execution> {
   const opened = new Map<Process, Map<string, number>>();
   for (const process of processes) {
     for (const [path, at] of process.rereads) {
-      for (const one of isScript(path) ? lineOf(process) : []) {
+      for (const one of isScript(path) ? ancestry(process) : []) {
         const times = opened.get(one) ?? new Map<string, number>();
         opened.set(one, times.set(path, Math.max(at, times.get(path) ?? at)));
       }
@@ -49,16 +49,18 @@ function executionsIn(processes: readonly Process[], isScript: (path: string) =>
   }
   return new Map(
     processes.flatMap((process) => {
-      const execution = executionIn(process, opened.get(process));
+      const execution = findExecution(process, opened.get(process));
       return execution ? [[process, execution] as const] : [];
     }),
   );
 }
 
 /** Returns a function that lists the scripts on whose behalf a process acts at a given time, innermost first. */
-function behalfIn(processes: readonly Process[], shell: Process, own: ReadonlyMap<Process, Execution>) {
+function scriptResolver(processes: readonly Process[], shell: Process, own: ReadonlyMap<Process, Execution>) {
   /** Maps a wrapper such as `timeout` to the process of the script that it runs. */
-  const wrapped = new Map([...own.keys()].flatMap((process) => lineOf(process).map((one) => [one, process] as const)));
+  const wrapped = new Map(
+    [...own.keys()].flatMap((process) => ancestry(process).map((one) => [one, process] as const)),
+  );
   const youngest = new Map<Process | undefined, Process>();
   const piped = new Map<Process, Process>();
   for (const process of processes) {
@@ -74,7 +76,7 @@ function behalfIn(processes: readonly Process[], shell: Process, own: ReadonlyMa
     const principal =
       piped.get(process) ?? (redirects ? (own.has(process) ? process : wrapped.get(process)) : undefined);
     let at = principal ? Number.POSITIVE_INFINITY : time;
-    return lineOf(principal ?? process).flatMap((one) => {
+    return ancestry(principal ?? process).flatMap((one) => {
       const execution = own.get(one);
       const isAtWork = execution && execution.at <= at;
       at = one.born;
@@ -91,9 +93,9 @@ export function attribute(
 ): Attribution | undefined {
   const shell = all.find(isShellFor(line));
   if (!shell) return undefined;
-  const processes = all.filter((process) => lineOf(process).includes(shell)).sort((a, b) => a.born - b.born);
-  const own = executionsIn(processes, isScript);
-  const scriptsAt = behalfIn(processes, shell, own);
+  const processes = all.filter((process) => ancestry(process).includes(shell)).sort((a, b) => a.born - b.born);
+  const own = findExecutions(processes, isScript);
+  const scriptsAt = scriptResolver(processes, shell, own);
 
   const writes: Attribution['writes'] = new Map();
   const readsBy = new Map<Execution | undefined, Map<string, number>>();
@@ -126,17 +128,17 @@ export function attribute(
  * Without a trace, each changed file is attributed to the last script that the line appears to run, unless a one-liner
  * names the file.
  */
-export function guess(
+export function attributeWithoutTrace(
   line: string,
   exit: number | undefined,
   scripts: readonly string[],
   changed: readonly string[],
 ): Attribution {
-  const executions = commandsIn(line).flatMap(([program = '', ...args]): Execution[] => {
+  const executions = splitCommands(line).flatMap(([program = '', ...args]): Execution[] => {
     const script = scriptRunBy(program, args, scripts);
     return script ? [{ script, program, at: 1, exit, reads: new Map() }] : [];
   });
-  const inline = commandsIn(line)
+  const inline = splitCommands(line)
     .filter((words) => isOneLiner(words) && !scriptRunBy(words[0] ?? '', words.slice(1), scripts))
     .join();
   const by = (path: string) =>

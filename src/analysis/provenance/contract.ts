@@ -1,11 +1,11 @@
 // The output contract: a step is done only with outputs that its saved scripts made.
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { type Entries, entriesIn } from './files.js';
-import { type Lineage, lineageOf } from './lineage.js';
+import { type Entries, hashFiles } from './files.js';
+import { type Lineage, traceLineage } from './lineage.js';
 import { folderOfStep, readLog } from './records.js';
 
-export interface Terms {
+export interface OutputContract {
   /** Paths or globs, relative to the step's folder or to its output/ or figures/. */
   outputs?: readonly string[];
   /** True for a step that gives a verdict, which may hand in a memo with no script. */
@@ -14,7 +14,12 @@ export interface Terms {
 
 const MAX_PROBLEMS = 20;
 
-function unmet(step: string, { producers, memos }: Lineage, entries: Entries, { outputs = [], memo }: Terms): string[] {
+function unmetRequirements(
+  step: string,
+  { producers, memos }: Lineage,
+  entries: Entries,
+  { outputs = [], memo }: OutputContract,
+): string[] {
   const folder = `${folderOfStep(step)}/`;
   const accepted = new Set([...producers.keys(), ...(memo ? memos : [])]);
   const isFilled = (path: string) => Boolean(entries.get(path)?.bytes);
@@ -40,14 +45,14 @@ function unmet(step: string, { producers, memos }: Lineage, entries: Entries, { 
   ];
 }
 
-export async function judgeOutputs(
+export async function checkOutputs(
   dir: string,
   step: string,
-  terms: Terms = {},
+  contract: OutputContract = {},
 ): Promise<{ passed: boolean; feedback: string }> {
-  const entries = await entriesIn(dir, folderOfStep(step));
-  const lineage = lineageOf(step, await readLog(dir, step), entries);
-  const problems = [...new Set([...unmet(step, lineage, entries, terms), ...lineage.problems])];
+  const entries = await hashFiles(dir, folderOfStep(step));
+  const lineage = traceLineage(step, await readLog(dir, step), entries);
+  const problems = [...new Set([...unmetRequirements(step, lineage, entries, contract), ...lineage.problems])];
   const more = problems.length > MAX_PROBLEMS ? [`And ${problems.length - MAX_PROBLEMS} more.`] : [];
   const lines = [...problems.slice(0, MAX_PROBLEMS), ...more].map((problem) => `- ${problem}`);
   return { passed: !problems.length, feedback: lines.join('\n') };

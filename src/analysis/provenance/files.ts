@@ -19,15 +19,15 @@ export interface Entry {
 export type Entries = ReadonlyMap<string, Entry>;
 
 const CHUNK_BYTES = 1024 * 1024;
-const MAX_REMEMBERED = 50_000;
+const MAX_CACHED_HASHES = 50_000;
 /**
  * The hash of a file changed this recently is not cached: a second change in the same clock tick would keep its stamp.
  */
 const SETTLED_MS = 2000;
-const LITTER = /^(__pycache__|\.DS_Store|Thumbs\.db|\.longhaul-.*\.tmp)$/;
+const IGNORED_NAMES = /^(__pycache__|\.DS_Store|Thumbs\.db|\.longhaul-.*\.tmp)$/;
 
 /** Caches hashes by stamp, so that a large input is hashed once however many commands read it. */
-const remembered = new Map<string, string>();
+const hashCache = new Map<string, string>();
 
 const sha256 = (text: string) => hashOf(text, 64);
 const stampOf = ({ dev, ino, size, mtimeNs, ctimeNs }: BigIntStats) => [dev, ino, size, mtimeNs, ctimeNs].join(':');
@@ -62,42 +62,44 @@ async function digest(file: FileHandle, bytes: number): Promise<string> {
 }
 
 /** A folder is hashed by the list of names in it. */
-export async function entryAt(path: string): Promise<Entry | undefined> {
+export async function hashEntry(path: string): Promise<Entry | undefined> {
   const stats = await lstat(path, { bigint: true }).catch(() => undefined);
   if (!stats) return undefined;
   const stamp = stampOf(stats);
-  const hash = stats.isFile() ? (remembered.get(stamp) ?? (await withRegular(path, digest))) : undefined;
+  const hash = stats.isFile() ? (hashCache.get(stamp) ?? (await withRegular(path, digest))) : undefined;
   if (hash) {
-    if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-    if (Date.now() - Number(stats.ctimeMs) > SETTLED_MS) remembered.set(stamp, hash);
+    if (hashCache.size >= MAX_CACHED_HASHES) hashCache.clear();
+    if (Date.now() - Number(stats.ctimeMs) > SETTLED_MS) hashCache.set(stamp, hash);
     return { sha256: hash, bytes: Number(stats.size), regular: true, stamp };
   }
-  const content = stats.isDirectory() ? await namesIn(path) : await readlink(path).catch(() => '');
+  const content = stats.isDirectory() ? await listNames(path) : await readlink(path).catch(() => '');
   return { sha256: sha256(JSON.stringify({ content })), bytes: 0, regular: false, stamp };
 }
 
-async function namesIn(folder: string): Promise<string[]> {
+async function listNames(folder: string): Promise<string[]> {
   const names = await readdir(folder).catch(() => []);
-  return names.filter((name) => !LITTER.test(name)).sort(byCodeUnit);
+  return names.filter((name) => !IGNORED_NAMES.test(name)).sort(byCodeUnit);
 }
 
 /** Lists the folders beneath `folder`, as paths relative to it. */
-export function foldersIn(folder: string): string[] {
-  const found = [...walk(folder, { followLinks: false, ignoreErrors: true, skip: ({ name }) => LITTER.test(name) })];
+export function listFolders(folder: string): string[] {
+  const found = [
+    ...walk(folder, { followLinks: false, ignoreErrors: true, skip: ({ name }) => IGNORED_NAMES.test(name) }),
+  ];
   return found.flatMap(({ path, type }) => (type.isDirectory() ? path : [])).sort(byCodeUnit);
 }
 
 /** Hashes everything beneath `folder` except folders, in order. `folder` and the keys are relative to `dir`. */
-export async function entriesIn(dir: string, folder = '', skip: readonly string[] = []): Promise<Entries> {
+export async function hashFiles(dir: string, folder = '', skip: readonly string[] = []): Promise<Entries> {
   const entries = new Map<string, Entry>();
   const found = walk(join(dir, folder), {
     followLinks: false,
     includeRoot: true,
     ignoreErrors: true,
-    skip: ({ name, path }) => LITTER.test(name) || skip.includes(join(folder, path)),
+    skip: ({ name, path }) => IGNORED_NAMES.test(name) || skip.includes(join(folder, path)),
   });
   for (const { path, type } of found) {
-    const entry = !type.isDirectory() && (await entryAt(join(dir, folder, path)));
+    const entry = !type.isDirectory() && (await hashEntry(join(dir, folder, path)));
     if (entry) entries.set(path ? join(folder, path) : folder, entry);
   }
   return entries;

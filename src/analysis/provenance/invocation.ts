@@ -40,7 +40,7 @@ const PREFIX = /^(\w+=.*|-.*|\d+[smh]?|time|timeout|env|nice|nohup|exec|uv|conda
  * Splits a line into its simple commands, as far as that is possible without a shell. It is used when there is no
  * trace.
  */
-export function commandsIn(line: string): string[][] {
+export function splitCommands(line: string): string[][] {
   const { commands = [], redirected } = parseShellLine(line) ?? {};
   return commands.flatMap((words) => {
     const start = words.findIndex((word) => !PREFIX.test(word));

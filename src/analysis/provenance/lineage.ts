@@ -1,7 +1,15 @@
 // Works out which script produced each of a step's outputs, and lists the problems with that lineage. No I/O.
 import { clip } from '../../core/index.js';
 import type { Entries } from './files.js';
-import { folderOfStep, isOutput, isScript, isUnder, type LoggedCommand, type Run, type Version } from './records.js';
+import {
+  type FileVersion,
+  folderOfStep,
+  isOutput,
+  isScript,
+  isUnder,
+  type LoggedCommand,
+  type Run,
+} from './records.js';
 
 export interface Source {
   command: LoggedCommand;
@@ -20,11 +28,11 @@ export interface Lineage {
   problems: string[];
 }
 
-const keyOf = ({ path, sha256 }: Version) => `${sha256} ${path}`;
+const keyOf = ({ path, sha256 }: FileVersion) => `${sha256} ${path}`;
 const MEMO = /\.md$/i;
 
 /** Maps each version of each file to the commands and runs that wrote it, latest first. */
-function sourcesIn(log: readonly LoggedCommand[]): Map<string, Source[]> {
+function indexSources(log: readonly LoggedCommand[]): Map<string, Source[]> {
   const sources = new Map<string, Source[]>();
   for (const command of log) {
     for (const run of [undefined, ...command.runs]) {
@@ -35,11 +43,11 @@ function sourcesIn(log: readonly LoggedCommand[]): Map<string, Source[]> {
   return sources;
 }
 
-export function lineageOf(step: string, log: readonly LoggedCommand[], entries: Entries): Lineage {
+export function traceLineage(step: string, log: readonly LoggedCommand[], entries: Entries): Lineage {
   const folder = folderOfStep(step);
   const short = (path: string) => path.slice(folder.length + 1);
-  const sources = sourcesIn(log);
-  const producerOf = (version: Version, but?: Run) =>
+  const sources = indexSources(log);
+  const producerOf = (version: FileVersion, but?: Run) =>
     sources
       .get(keyOf(version))
       ?.find((source): source is Required<Source> => Boolean(source.run) && source.run !== but);
@@ -49,7 +57,7 @@ export function lineageOf(step: string, log: readonly LoggedCommand[], entries: 
 
   const isCurrent = ({ edited, script }: Run) => !edited && entries.get(script.path)?.sha256 === script.sha256;
 
-  const followRead = (run: Run, read: Version, rewritten: ReadonlySet<string>) => {
+  const followRead = (run: Run, read: FileVersion, rewritten: ReadonlySet<string>) => {
     const [script, name] = [short(run.script.path), short(read.path)];
     const now = entries.get(read.path)?.sha256;
     const found = producerOf(read, run);

@@ -5,13 +5,13 @@ import { join } from 'node:path';
 import { byCodeUnit, codeOf, LonghaulError } from '../../core/index.js';
 import { folderOf } from '../../workspace/index.js';
 import { store } from '../stored.js';
-import { type Entries, entriesIn } from './files.js';
+import { type Entries, hashFiles } from './files.js';
 import { provDocument } from './prov-json.js';
 import {
   folderOfStep,
   INPUTS,
   isUnder,
-  type Listed,
+  type ListedFile,
   MANIFEST,
   readInputs,
   readManifest,
@@ -36,16 +36,16 @@ export interface Verification {
   differences: Difference[];
 }
 
-/** These are left out of the manifest. The user may edit or delete the plan, superseded/ and .git. */
+/** The manifest omits itself, and the files that are no part of the result and that the user may edit or delete. */
 const UNLISTED = [MANIFEST, 'plan.yaml', 'superseded', '.git'];
 
-const listOf = (entries: Entries): Listed[] =>
+const toFileList = (entries: Entries): ListedFile[] =>
   [...entries].map(([path, { sha256, bytes }]) => ({ path, sha256, bytes }));
 
 /** Begins a run by removing the manifest and recording the hashes of the data. Returns each input's hash. */
 export async function recordInputs(dir: string): Promise<Record<string, string>> {
   await rm(join(dir, MANIFEST), { force: true });
-  const files = listOf(await entriesIn(dir, INPUTS));
+  const files = toFileList(await hashFiles(dir, INPUTS));
   await storeInputs(dir, files);
   return Object.fromEntries(files.map(({ path, sha256 }) => [path, sha256]));
 }
@@ -53,7 +53,7 @@ export async function recordInputs(dir: string): Promise<Record<string, string>>
 /** Ends a run by exporting the provenance and writing the manifest. Call it only when nothing more will be written. */
 export async function sealAnalysis(dir: string): Promise<void> {
   await store(dir, 'provenance/prov.json', provDocument((await readInputs(dir)) ?? [], await readStepRecords(dir)));
-  await store(dir, MANIFEST, { format: 1, files: listOf(await entriesIn(dir, '', UNLISTED)) });
+  await store(dir, MANIFEST, { format: 1, files: toFileList(await hashFiles(dir, '', UNLISTED)) });
 }
 
 export function analysisFolder(path: string): string {
@@ -92,7 +92,7 @@ export async function verify(path: string): Promise<Verification> {
       found.set(file, existsSync(join(dir, file)) ? 'changed' : 'missing');
   }
 
-  const entries = await entriesIn(dir, '', UNLISTED);
+  const entries = await hashFiles(dir, '', UNLISTED);
   for (const { path, sha256 } of expected) {
     const entry = entries.get(path);
     if (entry?.sha256 !== sha256) found.set(path, entry ? 'changed' : 'missing');

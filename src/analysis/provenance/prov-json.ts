@@ -1,6 +1,6 @@
 // Exports the records as one W3C PROV-JSON document. Files are entities, executions of scripts are activities that
 // follow the script as their plan, and interpreters are software agents.
-import type { Listed, StepRecord, Version } from './records.js';
+import type { FileVersion, ListedFile, StepRecord } from './records.js';
 
 type Attributes = Record<string, unknown>;
 
@@ -35,7 +35,7 @@ class Document {
   }
 
   /** Each version of a file is an entity of its own. */
-  file({ path, sha256, bytes }: Version & { bytes?: number }, type?: string): string {
+  file({ path, sha256, bytes }: FileVersion & { bytes?: number }, type?: string): string {
     return this.add('entity', `file:${sha256.slice(0, 16)}/${escaped(path)}`, {
       'prov:label': path,
       'prov:location': path,
@@ -93,7 +93,7 @@ function addStep(document: Document, record: StepRecord): void {
   }
 }
 
-export function provDocument(inputs: readonly Listed[], records: readonly StepRecord[]): object {
+export function provDocument(inputs: readonly ListedFile[], records: readonly StepRecord[]): object {
   const document = new Document();
   for (const input of inputs) document.file(input, 'longhaul:Input');
   for (const record of records) addStep(document, record);

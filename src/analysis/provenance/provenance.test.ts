@@ -6,10 +6,10 @@ import { describe, expect, it } from 'vitest';
 import { put, scratch } from '../../../test/harness.js';
 import { findEnvironment, installCommands, packagesTool } from '../environment/index.js';
 import { analysis, NO_INTERPRETERS, pathsOf, run, write } from './analysis.fixture.js';
-import { clearStep, judgeOutputs, rerun, sealAnalysis, verify, whyStale } from './index.js';
-import { commandsIn, scriptRunBy } from './invocation.js';
-import { likenessOf } from './likeness.js';
-import { processesIn } from './strace.js';
+import { compareContents } from './compare.js';
+import { checkOutputs, clearStep, rerun, sealAnalysis, verify, whyStale } from './index.js';
+import { scriptRunBy, splitCommands } from './invocation.js';
+import { parseTrace } from './strace.js';
 
 const untraced = () => analysis({ environment: NO_INTERPRETERS, sandbox: false, env: { LONGHAUL_TRACE: 'off' } });
 const COPY = [write('scripts/copy.sh', 'cat ../../data/inputs/a.csv > output/a.csv'), run('sh scripts/copy.sh')];
@@ -20,8 +20,8 @@ describe('the output contract', () => {
     const { feedback } = await work('s', [run('echo 1 > output/x.csv'), write('output/memo.md', 'Sound.')]);
     expect(feedback).toMatch(/No saved script has produced a result.*\n.*x.csv was written by `echo 1/);
     rmSync(join(dir, 'steps/s/output/x.csv'));
-    expect((await judgeOutputs(dir, 's')).passed).toBe(false);
-    expect((await judgeOutputs(dir, 's', { memo: true, outputs: ['memo.md'] })).passed).toBe(true);
+    expect((await checkOutputs(dir, 's')).passed).toBe(false);
+    expect((await checkOutputs(dir, 's', { memo: true, outputs: ['memo.md'] })).passed).toBe(true);
   });
 
   it('falls back on declared inputs, and notices a missing output and a changed script', async () => {
@@ -31,7 +31,7 @@ describe('the output contract', () => {
     expect(pathsOf(record.reads)).toEqual(['data/inputs/', 'data/inputs/a.csv', 'data/inputs/b.csv']);
     expect(await whyStale(dir, 's')).toEqual([]);
     appendFileSync(join(dir, 'steps/s/scripts/copy.sh'), '\n# new');
-    const { feedback } = await judgeOutputs(dir, 's', { outputs: ['figures/pca.png'] });
+    const { feedback } = await checkOutputs(dir, 's', { outputs: ['figures/pca.png'] });
     expect(feedback).toMatch(/asks for figures\/pca.png.*\n.*copy.sh was changed/);
     expect(await whyStale(dir, 's')).toEqual(['steps/s/scripts/copy.sh has changed']);
     await clearStep(dir, 's');
@@ -46,7 +46,9 @@ describe('the output contract', () => {
     ['cat scripts/fit.py', false],
     ["cat > notes <<'E'\npython scripts/fit.py\nE", false],
   ])('tells whether %j runs the script', (line, runs) => {
-    expect(commandsIn(line).some(([program, ...args]) => scriptRunBy(program, args, ['/s/scripts/fit.py']))).toBe(runs);
+    expect(splitCommands(line).some(([program, ...args]) => scriptRunBy(program, args, ['/s/scripts/fit.py']))).toBe(
+      runs,
+    );
   });
 });
 
@@ -90,7 +92,7 @@ it.each([
   ['different', 'g,100000000001\n', 'g,100000000002\n'],
   ['different', 'g,1.5\n', 'g,1.5\n\n'],
 ])('a rerun calls two files %s (%#)', (result, before, after) => {
-  expect(likenessOf(Buffer.from(before), Buffer.from(after)).result).toBe(result);
+  expect(compareContents(Buffer.from(before), Buffer.from(after)).result).toBe(result);
 });
 
 describe('an environment', () => {
@@ -128,7 +130,7 @@ describe('an environment', () => {
 });
 
 it('reads the calls whose lines strace broke in two', async () => {
-  const [parent, child] = await processesIn([
+  const [parent, child] = await parseTrace([
     '1 clone3({flags=CLONE_VM} <unfinished ...>',
     ' => {parent_tid=[2]}, 88)   = 2',
     '2 openat(AT_FDCWD<\\x2f>, "\\x61", O_RDONLY <unfinished ...>',

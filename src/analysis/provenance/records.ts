@@ -88,8 +88,8 @@ const stepRecordSchema = z.object({
 
 const listSchema = z.object({ format, files: z.array(file) });
 
-export type Version = z.infer<typeof version>;
-export type Listed = z.infer<typeof file>;
+export type FileVersion = z.infer<typeof version>;
+export type ListedFile = z.infer<typeof file>;
 export type Run = z.infer<typeof loggedRunSchema>;
 export type LoggedCommand = z.infer<typeof loggedCommandSchema>;
 export type StepRecord = z.infer<typeof stepRecordSchema>;
@@ -98,13 +98,13 @@ export type Output = StepRecord['outputs'][number];
 export const readLog = async (dir: string, step: string): Promise<LoggedCommand[]> =>
   (await readStored(dir, logOfStep(step), logSchema))?.commands ?? [];
 
-export const readInputs = async (dir: string): Promise<Listed[] | undefined> =>
+export const readInputs = async (dir: string): Promise<ListedFile[] | undefined> =>
   (await readStored(dir, INPUT_HASHES, listSchema))?.files;
 
-export const storeInputs = (dir: string, files: Listed[]): Promise<void> =>
+export const storeInputs = (dir: string, files: ListedFile[]): Promise<void> =>
   store(dir, INPUT_HASHES, { format: 1, files });
 
-export const readManifest = async (dir: string): Promise<Listed[] | undefined> =>
+export const readManifest = async (dir: string): Promise<ListedFile[] | undefined> =>
   (await readStored(dir, MANIFEST, listSchema))?.files;
 
 export const readStepRecord = (dir: string, step: string): Promise<StepRecord | undefined> =>

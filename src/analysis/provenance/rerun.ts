@@ -8,12 +8,12 @@ import { type Env, LonghaulError, shellWord } from '../../core/index.js';
 import { runCheck } from '../../tools/index.js';
 import { folderOf, isInside, realPathOf, removeFolder } from '../../workspace/index.js';
 import { type Environment, findEnvironment, versionOf } from '../environment/index.js';
-import { type Entries, entriesIn, readRegular } from './files.js';
-import { type Likeness, likenessOf, MAX_COMPARED_BYTES } from './likeness.js';
+import { compareContents, type Likeness, MAX_COMPARED_BYTES } from './compare.js';
+import { type Entries, hashFiles, readRegular } from './files.js';
 import { analysisFolder } from './manifest.js';
+import { unrecordedWorkspace } from './recorder.js';
 import { folderOfStep, isScript, isUnder, type Output, readStepRecords, type StepRecord } from './records.js';
 import { MAX_SCRIPT_BYTES } from './step.js';
-import { unrecordedWorkspace } from './workspace.js';
 
 export interface RerunOptions {
   /** A new or empty folder to work in. Without one, a temporary folder is used, and kept only if something differs. */
@@ -44,16 +44,16 @@ export interface Rerun {
 const COMMAND_TIMEOUT_SECS = 24 * 3600;
 const REPRODUCED = ['same', 'dated', 'rounded', 'memo'];
 
-interface Places {
+interface RerunFolders {
   dir: string;
   entries: Entries;
   fresh: string;
 }
 
-const moved = (text: string, origin: string | undefined, fresh: string) =>
+const replaceOrigin = (text: string, origin: string | undefined, fresh: string) =>
   origin ? text.replaceAll(origin, () => fresh) : text;
 
-async function freshFolder(dir: string, out: string | undefined): Promise<string> {
+async function makeFreshFolder(dir: string, out: string | undefined): Promise<string> {
   if (out === undefined) return realPathOf(await mkdtemp(join(tmpdir(), 'longhaul-rerun-')));
   const fresh = realPathOf(resolve(out));
   const isFree = !existsSync(fresh) || (await readdir(fresh).catch(() => ['a file'])).length === 0;
@@ -68,7 +68,7 @@ async function freshFolder(dir: string, out: string | undefined): Promise<string
 
 /** Copies the files that `wanted` accepts. The path `origin` in a script is replaced with that of the fresh folder. */
 async function copy(
-  { dir, entries, fresh }: Places,
+  { dir, entries, fresh }: RerunFolders,
   wanted: (path: string) => boolean,
   origin?: string,
 ): Promise<void> {
@@ -77,7 +77,7 @@ async function copy(
     const [from, to] = [join(dir, path), join(fresh, path)];
     await mkdir(dirname(to), { recursive: true });
     const bytes = origin ? await readRegular(from, MAX_SCRIPT_BYTES) : undefined;
-    if (origin && bytes?.includes(origin)) await writeFile(to, moved(String(bytes), origin, fresh));
+    if (origin && bytes?.includes(origin)) await writeFile(to, replaceOrigin(String(bytes), origin, fresh));
     else await copyFile(from, to, constants.COPYFILE_FICLONE);
     await chmod(to, isUnder('data', path) ? 0o644 : 0o755);
   }
@@ -87,21 +87,21 @@ async function copy(
  * Restores the scripts to their state before a command. The folder is made anew, so no link planted in it is followed.
  */
 async function restoreScripts(
-  places: Places,
+  rerunFolders: RerunFolders,
   { step, origin }: StepRecord,
   drafts: StepRecord['commands'][number]['drafts'],
 ): Promise<void> {
-  const { fresh, entries } = places;
+  const { fresh, entries } = rerunFolders;
   const folder = join(fresh, folderOfStep(step), 'scripts');
   await removeFolder(folder);
   await mkdir(folder);
-  await copy(places, (path) => isScript(step, path), origin);
+  await copy(rerunFolders, (path) => isScript(step, path), origin);
   for (const { path, text } of drafts)
     if (isScript(step, path) && entries.get(path)?.regular)
-      await writeFile(join(fresh, path), moved(text, origin, fresh));
+      await writeFile(join(fresh, path), replaceOrigin(text, origin, fresh));
 }
 
-function drift(records: readonly StepRecord[], environment: Environment, entries: Entries): string[] {
+function driftWarnings(records: readonly StepRecord[], environment: Environment, entries: Entries): string[] {
   const changes = (name: string, then: string | undefined, now: string | undefined) =>
     then && !`${now}.`.startsWith(`${then}.`)
       ? [`${name} was ${then}, and is ${now ? `now ${now}` : 'not installed'}.`]
@@ -126,7 +126,7 @@ function drift(records: readonly StepRecord[], environment: Environment, entries
 }
 
 async function compare(
-  { dir, entries, fresh }: Places,
+  { dir, entries, fresh }: RerunFolders,
   made: Entries,
   output: Output,
 ): Promise<Rerun['outputs'][number]> {
@@ -139,17 +139,17 @@ async function compare(
   const [before, after] = await Promise.all(
     [dir, fresh].map((top) => readRegular(join(top, path), MAX_COMPARED_BYTES)),
   );
-  return { path, ...(before && after ? likenessOf(before, after) : { result: 'different' }) };
+  return { path, ...(before && after ? compareContents(before, after) : { result: 'different' }) };
 }
 
 async function runSteps(
-  places: Places,
+  rerunFolders: RerunFolders,
   records: readonly StepRecord[],
   environment: Environment,
   options: RerunOptions,
 ) {
   const { env = process.env, sandbox, signal } = options;
-  const { fresh } = places;
+  const { fresh } = rerunFolders;
   const readOnly = options.readOnly?.map(folderOf);
   const outputs: Rerun['outputs'] = [];
   const failures: Rerun['failures'] = [];
@@ -157,21 +157,21 @@ async function runSteps(
   const memos = new Set(
     records.flatMap((record) => record.outputs.flatMap(({ path, run }) => (run === undefined ? path : []))),
   );
-  await copy(places, (path) => isUnder('data', path) || memos.has(path));
+  await copy(rerunFolders, (path) => isUnder('data', path) || memos.has(path));
   for (const record of records) {
     const { step, origin, commands, outputs: recorded } = record;
     const workspace = await unrecordedWorkspace({ dir: fresh, step, environment, sandbox, readOnly });
     for (const { command, cwd, folders, drafts } of commands) {
       options.onCommand?.(step, command);
-      await restoreScripts(places, record, drafts);
+      await restoreScripts(rerunFolders, record, drafts);
       if (folders.length) await runCheck(workspace, `mkdir -p -- ${folders.map(shellWord).join(' ')}`, { env, signal });
-      const terms = { env, signal, cwd, timeoutSecs: COMMAND_TIMEOUT_SECS };
-      const { passed, feedback } = await runCheck(workspace, moved(command, origin, fresh), terms);
+      const commandOptions = { env, signal, cwd, timeoutSecs: COMMAND_TIMEOUT_SECS };
+      const { passed, feedback } = await runCheck(workspace, replaceOrigin(command, origin, fresh), commandOptions);
       if (signal?.aborted) throw new LonghaulError('interrupted', 'The rerun was interrupted.');
       if (!passed) failures.push({ step, output: feedback });
     }
-    const made = await entriesIn(fresh, folderOfStep(step));
-    for (const output of recorded) outputs.push(await compare(places, made, output));
+    const made = await hashFiles(fresh, folderOfStep(step));
+    for (const output of recorded) outputs.push(await compare(rerunFolders, made, output));
   }
   return { outputs, failures };
 }
@@ -185,8 +185,8 @@ export async function rerun(path: string, options: RerunOptions = {}): Promise<R
   // An renv project inside the analysis's folder must not become the active environment just because the user is in it.
   const cwd = options.environment === undefined && isInside(dir, realPathOf(process.cwd())) ? '/' : process.cwd();
   const environment = await findEnvironment({ path: options.environment, env, cwd });
-  const entries = await entriesIn(dir, '', ['superseded', '.git']);
-  const fresh = await freshFolder(dir, out);
+  const entries = await hashFiles(dir, '', ['superseded', '.git']);
+  const fresh = await makeFreshFolder(dir, out);
   let keep = out !== undefined;
   try {
     const { outputs, failures } = await runSteps({ dir, entries, fresh }, records, environment, options);
@@ -197,7 +197,7 @@ export async function rerun(path: string, options: RerunOptions = {}): Promise<R
       folder: keep ? fresh : undefined,
       outputs,
       failures,
-      warnings: drift(records, environment, entries),
+      warnings: driftWarnings(records, environment, entries),
     };
   } finally {
     if (!keep) await removeFolder(fresh);

@@ -14,12 +14,13 @@ const MAX_METADATA_BYTES = 16 * 1024 * 1024;
 const PYTHON_MODULE = /^(.*\/(?:site|dist)-packages)\/(?:__pycache__\/)?(\w+)(?:\/.*|\..*)?\.(?:pyc?|so)$/;
 const R_PACKAGE = /^(.*\/([\w.]+))\/R\/\2(?:\.rdb)?$/;
 
-const textAt = async (...parts: string[]) => String((await readRegular(join(...parts), MAX_METADATA_BYTES)) ?? '');
+const readMetadata = async (...parts: string[]) =>
+  String((await readRegular(join(...parts), MAX_METADATA_BYTES)) ?? '');
 const header = (text: string, name: string) => new RegExp(`^${name}: *(\\S+)`, 'm').exec(text)?.[1];
 const inOrder = (packages: Package[]) =>
   packages.sort((a, b) => byCodeUnit(a.name.toLowerCase(), b.name.toLowerCase()));
 
-function packageOf(language: Language, metadata: string): Package[] {
+function parsePackage(language: Language, metadata: string): Package[] {
   const [name, version] = [header(metadata, language === 'r' ? 'Package' : 'Name'), header(metadata, 'Version')];
   return name && version ? [{ language, name, version }] : [];
 }
@@ -29,10 +30,11 @@ async function distributions(site: string, modules: ReadonlySet<string>): Promis
   const found: Package[] = [];
   for (const name of await readdir(site).catch(() => [])) {
     if (!/\.(dist|egg)-info$/.test(name)) continue;
-    const listing = (await textAt(site, name, 'top_level.txt')) || (await textAt(site, name, 'RECORD')) || name;
+    const listing =
+      (await readMetadata(site, name, 'top_level.txt')) || (await readMetadata(site, name, 'RECORD')) || name;
     if (!listing.match(/^\w+/gm)?.some((module) => modules.has(module))) continue;
-    const metadata = (await textAt(site, name, 'METADATA')) || (await textAt(site, name, 'PKG-INFO'));
-    found.push(...packageOf('python', metadata || (await textAt(site, name))));
+    const metadata = (await readMetadata(site, name, 'METADATA')) || (await readMetadata(site, name, 'PKG-INFO'));
+    found.push(...parsePackage('python', metadata || (await readMetadata(site, name))));
   }
   return found;
 }
@@ -48,7 +50,7 @@ function interpreterOf(program: string, version: string | undefined): Run['inter
 }
 
 /** Identifies the software from the files that a script's processes opened. */
-export async function softwareLoaded(
+export async function softwareFromTrace(
   program: string,
   opened: Iterable<string>,
   { python }: Environment,
@@ -61,9 +63,9 @@ export async function softwareLoaded(
     const folder = R_PACKAGE.exec(path)?.[1];
     if (folder) rFolders.add(folder);
   }
-  const descriptions = await Promise.all([...rFolders].map((folder) => textAt(folder, 'DESCRIPTION')));
+  const descriptions = await Promise.all([...rFolders].map((folder) => readMetadata(folder, 'DESCRIPTION')));
   const partOfR = descriptions.filter((text) => header(text, 'Priority') === 'base');
-  const packages = descriptions.filter((text) => !partOfR.includes(text)).flatMap((text) => packageOf('r', text));
+  const packages = descriptions.filter((text) => !partOfR.includes(text)).flatMap((text) => parsePackage('r', text));
   for (const [site, modules] of sites) packages.push(...(await distributions(site, modules)));
 
   const real = isAbsolute(program) ? realPathOf(program) : program;
@@ -76,11 +78,11 @@ export async function softwareLoaded(
 }
 
 /** Without a trace, this assumes the environment's interpreter, and the packages that the script's text loads. */
-export async function softwareNamed(program: string, script: string, environment: Environment): Promise<Software> {
+export async function softwareFromScript(program: string, script: string, environment: Environment): Promise<Software> {
   const language = languageOf(program);
   const found = language && environment[language];
   const loads = /(?:import|from) +(\w+)|(?:library|require|requireNamespace)\(["']?([\w.]+)|\b([\w.]{1,100})::/g;
-  const named = new Set([...(await textAt(script)).matchAll(loads)].flatMap((match) => match.slice(1)));
+  const named = new Set([...(await readMetadata(script)).matchAll(loads)].flatMap((match) => match.slice(1)));
   const packages = (found?.packages ?? []).flatMap(({ name, version, modules }) =>
     language && modules.some((module) => named.has(module)) ? [{ language, name, version }] : [],
   );

@@ -4,29 +4,29 @@ import { join, resolve } from 'node:path';
 import { byCodeUnit } from '../../core/index.js';
 import { removeFolder } from '../../workspace/index.js';
 import { store } from '../stored.js';
-import { entriesIn, entryAt, readRegular } from './files.js';
-import { lineageOf } from './lineage.js';
+import { hashEntry, hashFiles, readRegular } from './files.js';
+import { traceLineage } from './lineage.js';
 import {
+  type FileVersion,
   folderOfStep,
   INPUTS,
   isOutput,
   isScript,
   isUnder,
-  type Listed,
+  type ListedFile,
   logOfStep,
   readLog,
   readStepRecord,
   recordOfStep,
   type StepRecord,
-  type Version,
 } from './records.js';
 
 export const MAX_SCRIPT_BYTES = 16 * 1024 * 1024;
 
 /** Lists everything that a step was given to read: the data, and the outputs of the steps that it depends on. */
-async function declaredInputs(dir: string, dependsOn: readonly string[]): Promise<Version[]> {
-  const listing = await entryAt(join(dir, INPUTS));
-  const reads = new Map([...(await entriesIn(dir, INPUTS))].map(([path, { sha256 }]) => [path, sha256]));
+async function declaredInputs(dir: string, dependsOn: readonly string[]): Promise<FileVersion[]> {
+  const listing = await hashEntry(join(dir, INPUTS));
+  const reads = new Map([...(await hashFiles(dir, INPUTS))].map(([path, { sha256 }]) => [path, sha256]));
   if (listing) reads.set(`${INPUTS}/`, listing.sha256);
   const steps = new Set(dependsOn);
   for (const step of steps) {
@@ -37,7 +37,7 @@ async function declaredInputs(dir: string, dependsOn: readonly string[]): Promis
   return [...reads].map(([path, sha256]) => ({ path, sha256 }));
 }
 
-async function mentions(dir: string, scripts: readonly Listed[]): Promise<boolean> {
+async function scriptsMentionFolder(dir: string, scripts: readonly ListedFile[]): Promise<boolean> {
   for (const { path } of scripts)
     if ((await readRegular(join(dir, path), MAX_SCRIPT_BYTES))?.includes(dir)) return true;
   return false;
@@ -50,8 +50,8 @@ export async function sealStep(
   { dependsOn }: { dependsOn: readonly string[] },
 ): Promise<StepRecord> {
   const folder = folderOfStep(step);
-  const entries = await entriesIn(dir, folder);
-  const { producers, chain } = lineageOf(step, await readLog(dir, step), entries);
+  const entries = await hashFiles(dir, folder);
+  const { producers, chain } = traceLineage(step, await readLog(dir, step), entries);
   const commands = [...new Set(chain.map(({ command }) => command))];
   const traced = commands.length > 0 && commands.every((command) => command.traced);
   const declared = traced ? [] : await declaredInputs(dir, dependsOn);
@@ -63,9 +63,9 @@ export async function sealStep(
   );
   const listed = [...entries].map(([path, { sha256, bytes }]) => ({ path, sha256, bytes }));
   const files = listed.filter(({ path }) => !isOutput(step, path));
-  const namesItsPlace =
+  const mentionsFolder =
     commands.some(({ command }) => command.includes(dir)) ||
-    (await mentions(
+    (await scriptsMentionFolder(
       dir,
       files.filter(({ path }) => isScript(step, path)),
     ));
@@ -76,7 +76,7 @@ export async function sealStep(
     dependsOn: [...dependsOn],
     inputs: traced ? 'traced' : 'declared',
     reads: [...reads.values()].sort((a, b) => byCodeUnit(a.path, b.path)),
-    origin: namesItsPlace ? dir : undefined,
+    origin: mentionsFolder ? dir : undefined,
     commands: commands.map(({ traced: _traced, runs: _runs, writes: _writes, ...command }) => command),
     runs: chain.map(({ command, run }) => ({
       command: commands.indexOf(command),
@@ -104,7 +104,7 @@ export async function whyStale(dir: string, step: string): Promise<string[]> {
   const scripts = record.files.filter(({ path }) => isScript(step, path));
   const reasons: string[] = [];
   for (const { path, sha256 } of [...record.reads, ...scripts, ...record.outputs]) {
-    const now = await entryAt(resolve(dir, path));
+    const now = await hashEntry(resolve(dir, path));
     if (!now) reasons.push(`${path} is gone`);
     else if (now.sha256 !== sha256)
       reasons.push(path.endsWith('/') ? `${path} holds other files` : `${path} has changed`);
@@ -116,7 +116,7 @@ export async function whyStale(dir: string, step: string): Promise<string[]> {
 export async function replacedInputs(dir: string, { reads }: StepRecord): Promise<string[]> {
   const replaced: string[] = [];
   for (const { path, sha256 } of reads)
-    if (isUnder(INPUTS, path) && !path.endsWith('/') && (await entryAt(join(dir, path)))?.sha256 !== sha256)
+    if (isUnder(INPUTS, path) && !path.endsWith('/') && (await hashEntry(join(dir, path)))?.sha256 !== sha256)
       replaced.push(path);
   return replaced;
 }

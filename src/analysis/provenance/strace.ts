@@ -3,7 +3,7 @@
 import { execFile } from 'node:child_process';
 import { isAbsolute, resolve } from 'node:path';
 import type { Env } from '../../core/index.js';
-import { programOn } from '../environment/index.js';
+import { findProgram } from '../environment/index.js';
 
 /** A `?` marks a system call that some architectures lack. */
 const CALLS =
@@ -24,11 +24,11 @@ const FLAGS = [
   `trace=${CALLS}`,
 ];
 
-const straceIn = (env: Env) =>
-  process.platform === 'linux' && env.LONGHAUL_TRACE !== 'off' ? programOn(env.PATH, 'strace') : undefined;
+const findStrace = (env: Env) =>
+  process.platform === 'linux' && env.LONGHAUL_TRACE !== 'off' ? findProgram(env.PATH, 'strace') : undefined;
 
 export function tracerFor(env: Env): ((output: string) => [string, ...string[]]) | undefined {
-  const program = straceIn(env);
+  const program = findStrace(env);
   return program ? (output) => [program, ...FLAGS, '-o', output, '--'] : undefined;
 }
 
@@ -92,7 +92,7 @@ async function* rejoined(lines: AsyncIterable<string> | Iterable<string>): Async
   }
 }
 
-export async function processesIn(lines: AsyncIterable<string> | Iterable<string>): Promise<Process[]> {
+export async function parseTrace(lines: AsyncIterable<string> | Iterable<string>): Promise<Process[]> {
   const all: Process[] = [];
   const byId = new Map<string, Process>();
   let at = 0;
@@ -149,14 +149,14 @@ function adoptOrphans(all: readonly Process[]): void {
     if (orphan.parent || index === 0) continue;
     const [birth] = all
       .slice(Math.max(0, index - NEAR), index + NEAR)
-      .filter((one) => one.parent && isSilent(one) && !lineOf(one).includes(orphan))
+      .filter((one) => one.parent && isSilent(one) && !ancestry(one).includes(orphan))
       .sort((a, b) => Math.abs(a.born - orphan.born) - Math.abs(b.born - orphan.born));
     if (birth) Object.assign(orphan, { parent: birth.parent, born: birth.born });
   }
 }
 
 /** Returns the process, its parent, and all further ancestors. */
-export function lineOf(process: Process): Process[] {
+export function ancestry(process: Process): Process[] {
   const line = new Set<Process>();
   for (let one: Process | undefined = process; one && !line.has(one); one = one.parent) line.add(one);
   return [...line];

@@ -2,19 +2,49 @@
 import { join, posix, relative, resolve } from 'node:path';
 import { clip, messageOf, nearest } from '../../core/index.js';
 import { type Cell, readCell } from '../data/index.js';
-import { entriesIn } from '../provenance/index.js';
+import { hashFiles } from '../provenance/index.js';
 import type { StepResult } from './results.js';
-import { holds } from './rounding.js';
 import type { Citation } from './schema.js';
 import type { Evidence } from './stored.js';
 
 const MIN_HASH_CHARS = 8;
 
-export type Pinned = { evidence: Evidence } | { field?: keyof Citation; problem: string };
-/** `stepId` is the finding's step. A cited path may be relative to that step's folder. */
-export type Pin = (citation: Citation, stepId: string) => Promise<Pinned>;
+const DECIMAL = /^[-+]?(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([-+]?\d+))?$/i;
+const WHOLE = /^[-+]?\d+$/;
+/**
+ * Values below this, such as the p-value 0.03, may be cited to one digit. Above it, that would let 1 stand for 1.49.
+ */
+const ONE_DIGIT_BELOW = 0.1;
 
-export function pinTo(dir: string, steps: readonly StepResult[]): Pin {
+/** Returns the power of ten of the last significant digit: -2 for 2.90, and 2 for 3700. */
+function lastPlace([, whole = '', fraction = '', exponent = '0']: RegExpExecArray): number {
+  const padding = whole.length - whole.search(/(?<!0)0*$/);
+  return Number(exponent) + (fraction ? -fraction.length : padding);
+}
+
+const firstPlace = (value: number) => Number(value.toExponential().split('e')[1]);
+
+/**
+ * Says whether a cited value is what the cell holds. Text and whole numbers must be exact. A decimal may be rounded to
+ * the nearest, and a tie may go either way.
+ */
+export function cellMatches({ text, value }: Pick<Cell, 'text' | 'value'>, cited: string | number): boolean {
+  const claim = String(cited).trim();
+  if (claim === text.trim()) return true;
+  const digits = DECIMAL.exec(claim.replaceAll('−', '-'));
+  if (!digits || typeof value !== 'number' || !Number.isFinite(value)) return false;
+  const error = Math.abs(Number(digits[0]) - value);
+  if (value === 0 || WHOLE.test(text.trim())) return error === 0 && Number.isSafeInteger(value);
+  const coarsest = firstPlace(value) - (Math.abs(value) < ONE_DIGIT_BELOW ? 0 : 1);
+  const unit = 10 ** Math.min(lastPlace(digits), coarsest);
+  return error <= unit / 2 + 2 * Math.abs(value) * Number.EPSILON;
+}
+
+export type CheckedCitation = { evidence: Evidence } | { field?: keyof Citation; problem: string };
+/** `stepId` is the finding's step. A cited path may be relative to that step's folder. */
+export type CitationChecker = (citation: Citation, stepId: string) => Promise<CheckedCitation>;
+
+export function createCitationChecker(dir: string, steps: readonly StepResult[]): CitationChecker {
   const outputs = new Map(
     steps.flatMap(({ id, outputs }) => outputs.map(({ path, sha256 }) => [path, { path, sha256, stepId: id }])),
   );
@@ -32,7 +62,7 @@ export function pinTo(dir: string, steps: readonly StepResult[]): Pin {
     if (given && (given.length < MIN_HASH_CHARS || !output.sha256.startsWith(given)))
       return { field: 'hash', problem: `That is not the hash of ${output.path}. Leave it out, and it is filled in.` };
 
-    const now = (await entriesIn(dir, output.path)).get(output.path);
+    const now = (await hashFiles(dir, output.path)).get(output.path);
     if (!now?.regular || now.sha256 !== output.sha256)
       return {
         field: 'path',
@@ -47,7 +77,7 @@ export function pinTo(dir: string, steps: readonly StepResult[]): Pin {
       return { problem: messageOf(error) };
     }
     cells.set(address, cell);
-    if (!holds(cell, value))
+    if (!cellMatches(cell, value))
       return {
         field: 'value',
         problem: `The cell holds ${clip(cell.text, 80) || 'nothing'}, not ${clip(String(value), 80)}.`,

@@ -1,5 +1,5 @@
 // Finds the PMIDs and numbers in a model's prose, because a reader trusts them as much as those in a list.
-import { holds } from './rounding.js';
+import { cellMatches } from './evidence.js';
 import type { Evidence } from './stored.js';
 
 const LABELLED_PMIDS =
@@ -9,7 +9,7 @@ const POWER_OF_TEN = /(?<=\d) ?[×x] ?10\^(?=[-+]?\d)/g;
 const NUMBER =
   /(?<![\w.]|[a-z]-)-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]?\d+)?(?!\w|\.\d|% (?:CI|confidence|credible))/gi;
 
-export const pmidsIn = (text: string): string[] => [
+export const findPmids = (text: string): string[] => [
   ...new Set((text.match(LABELLED_PMIDS) ?? []).flatMap((mention) => mention.match(/\d+/g) ?? [])),
 ];
 
@@ -25,6 +25,6 @@ export function uncheckedNumbers(text: string, evidence: readonly Evidence[]): s
     .map((cell) => ({ text: cell, value: Number(cell) }));
   const plain = text.replace(LABELLED_PMIDS, '').replaceAll('−', '-').replace(POWER_OF_TEN, 'e');
   return [...new Set(plain.match(NUMBER))].filter(
-    (number) => number.length > 1 && !cells.some((cell) => holds(cell, number.replaceAll(',', ''))),
+    (number) => number.length > 1 && !cells.some((cell) => cellMatches(cell, number.replaceAll(',', ''))),
   );
 }

@@ -8,8 +8,8 @@ import { createRuntime } from '../../runtime/runtime.js';
 import { withTeam } from '../../team/index.js';
 import { scriptedModel } from '../../testing/index.js';
 import { services, smallPubmed } from '../literature/literature.fixture.js';
+import { cellMatches } from './evidence.js';
 import { createSynthesizer, readSynthesis } from './index.js';
-import { holds } from './rounding.js';
 
 const GENES = 'steps/de/output/genes.csv';
 const TERMS = 'steps/go/output/terms.csv';
@@ -241,7 +241,7 @@ test.each([
   ['0.0', [0], [1e-9]],
   ['up', ['up'], ['UP', 'u', 0]],
 ])('a cell of %s may be cited as %j, and not as %j', (text, honest, false_) => {
-  expect([...honest, ...false_].filter((value) => holds(numeric(text), value))).toEqual(honest);
+  expect([...honest, ...false_].filter((value) => cellMatches(numeric(text), value))).toEqual(honest);
 });
 
 test('any rounding to two digits or more is honest, and a step further is not', () => {
@@ -250,7 +250,7 @@ test('any rounding to two digits or more is honest, and a step further is not', 
     fc.property(sizes, fc.integer({ min: -200, max: 20 }), fc.integer({ min: 1, max: 10 }), (size, power, decimals) => {
       const cell = numeric(`${size}e${power}`);
       const rounded = (steps) => `${(size + steps * 10 ** -decimals).toFixed(decimals)}e${power}`;
-      expect([holds(cell, rounded(0)), holds(cell, rounded(1.1))]).toEqual([true, false]);
+      expect([cellMatches(cell, rounded(0)), cellMatches(cell, rounded(1.1))]).toEqual([true, false]);
     }),
     { seed: 6 },
   );

@@ -1,20 +1,49 @@
 // Runs the synthesis of an analysis as one keyed worker of its team.
+
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CheckFunction } from '../../agent/index.js';
 import { hashOf, LonghaulError } from '../../core/index.js';
-import type { Tool } from '../../tools/index.js';
+import type { Profile } from '../../profile/index.js';
+import { CONTEXT_TOOLS, OPTIONAL_TOOLS, SKILL_TOOL_NAMES, type Tool, WORKSPACE_TOOLS } from '../../tools/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
 import { writeAtomically } from '../../workspace/index.js';
-import type { Literature } from '../literature/index.js';
-import { reviewerProfile, synthesisProfile } from './profiles.js';
+import { LITERATURE_TOOL_NAMES, type Literature } from '../literature/index.js';
 import type { Results } from './results.js';
-import { Sitting } from './sitting.js';
 import { SYNTHESIS_FILE, type Synthesis } from './stored.js';
-import { END_WITH_A_TOOL, synthesisTask } from './synthesis.prompt.js';
+import { END_WITH_A_TOOL, REVIEWER, SYNTHESIS, synthesisTask } from './synthesis.prompt.js';
+import { SynthesisRun } from './synthesis-run.js';
 import { BLOCKER, literatureReviewer, reportBlocker, submitSynthesis } from './tools.js';
 
 const CHECK = 'synthesis_submitted';
+
+const BUILT_IN = [...WORKSPACE_TOOLS, ...CONTEXT_TOOLS, ...OPTIONAL_TOOLS]
+  .map(({ name }) => name)
+  .concat(SKILL_TOOL_NAMES);
+
+/** Builds a profile that has the tools in `held`, and no others. */
+function restrictedProfile(
+  name: string,
+  systemPrompt: string,
+  held: readonly string[],
+  registered: readonly string[],
+): Profile {
+  const withheld = [...BUILT_IN, ...registered].filter((tool) => !held.includes(tool)).sort();
+  return {
+    name,
+    prompt: { systemPrompt },
+    tools: Object.fromEntries(withheld.map((tool) => [tool, false])),
+    context: { guides: false, taskIndex: false },
+  };
+}
+
+function synthesisProfile(registered: readonly string[], offline: boolean): Profile {
+  const held = ['read_file', 'grep', 'recall', 'workspace_search', 'submit_synthesis', 'report_blocker'];
+  return restrictedProfile('synthesis', SYNTHESIS, offline ? held : [...held, 'literature_reviewer'], registered);
+}
+
+const reviewerProfile = (registered: readonly string[]): Profile =>
+  restrictedProfile('literature_reviewer', REVIEWER, [...LITERATURE_TOOL_NAMES, 'recall'], registered);
 
 /** `worker` is the synthesis agent's own result. Its reviewers are billed to the team beside it. */
 export type SynthesisOutcome = { worker: WorkerResult } & (
@@ -35,8 +64,8 @@ export interface Synthesizer {
 
 export function createSynthesizer({ dir, literature }: { dir: string; literature: Literature }): Synthesizer {
   const file = join(dir, SYNTHESIS_FILE);
-  let current: Sitting | undefined;
-  const sitting = () => {
+  let current: SynthesisRun | undefined;
+  const currentRun = () => {
     if (current) return current;
     throw new LonghaulError('no_synthesis', 'Only the synthesis agent can use this tool.');
   };
@@ -46,7 +75,7 @@ export function createSynthesizer({ dir, literature }: { dir: string; literature
     const task = synthesisTask(results, literature.offline);
     const [profile, reviewer] = [synthesisProfile(registered, literature.offline), reviewerProfile(registered)];
     const key = `synthesis-${hashOf(JSON.stringify([task, results.steps, results.attempt, profile, reviewer]), 12)}`;
-    current = new Sitting({ team, key, dir, steps: results.steps, literature, reviewer });
+    current = new SynthesisRun({ team, key, dir, steps: results.steps, literature, reviewer });
     try {
       // A synthesis of earlier results is removed first, so that a crash or a blocker does not leave it in place.
       if (!(await current.accepted())) await rm(file, { force: true });
@@ -64,9 +93,10 @@ export function createSynthesizer({ dir, literature }: { dir: string; literature
   }
 
   return {
-    tools: [submitSynthesis(sitting), reportBlocker, literatureReviewer(sitting)],
+    tools: [submitSynthesis(currentRun), reportBlocker, literatureReviewer(currentRun)],
     checks: {
-      [CHECK]: async () => (await sitting().accepted()) !== undefined || { passed: false, feedback: END_WITH_A_TOOL },
+      [CHECK]: async () =>
+        (await currentRun().accepted()) !== undefined || { passed: false, feedback: END_WITH_A_TOOL },
     },
     run,
   };

@@ -1,16 +1,17 @@
 import { z } from 'zod';
 import { builtIn, type Tool, type ToolOutput } from '../../tools/index.js';
 import { submissionSchema } from './schema.js';
-import { MAX_BRIEFS, type Sitting } from './sitting.js';
+import { MAX_BRIEFS, type SynthesisRun } from './synthesis-run.js';
 
 export const BLOCKER = 'blocker';
 
 const words = z.string().trim().min(1, 'must not be blank');
 
-export function submitSynthesis(sitting: () => Sitting): Tool {
+export function submitSynthesis(currentRun: () => SynthesisRun): Tool {
   const input = submissionSchema.extend({ dry_run: z.boolean().optional().describe('Only check it') }).superRefine(
     async (submission, context) => {
-      for (const problem of await sitting().problemsWith(submission)) context.addIssue({ code: 'custom', ...problem });
+      for (const problem of await currentRun().problemsWith(submission))
+        context.addIssue({ code: 'custom', ...problem });
     },
     // This runs even when the shape is wrong, so that the model can fix every problem in one more try.
     { when: () => true },
@@ -25,7 +26,7 @@ export function submitSynthesis(sitting: () => Sitting): Tool {
     input,
     async run({ dry_run, ...submission }): Promise<ToolOutput> {
       if (dry_run) return { text: 'It would be accepted. Nothing was handed in.' };
-      await sitting().accept(submission);
+      await currentRun().accept(submission);
       return {
         text: 'Accepted.',
         did: 'handed in the synthesis',
@@ -53,7 +54,7 @@ export const reportBlocker = builtIn({
   },
 });
 
-export function literatureReviewer(sitting: () => Sitting): Tool {
+export function literatureReviewer(currentRun: () => SynthesisRun): Tool {
   return builtIn({
     name: 'literature_reviewer',
     description: `Has an agent search PubMed and gene databases, and returns its review. At most ${MAX_BRIEFS} briefs.`,
@@ -66,7 +67,7 @@ export function literatureReviewer(sitting: () => Sitting): Tool {
         .describe('All that it will see: a few related claims, each with organism, system and direction'),
     }),
     async run({ brief }, context) {
-      const { outcome, text, error } = await context.parked(() => sitting().review(brief));
+      const { outcome, text, error } = await context.parked(() => currentRun().review(brief));
       if (outcome === 'succeeded') return { text, pinned: true, did: 'had the literature reviewed' };
       return {
         text: `The review did not finish, which says nothing of the literature. ${error?.message ?? outcome}\n${text}`.trim(),

@@ -2,19 +2,19 @@
 // it can read, so that these problems are reported together with the schema's.
 import { field, nearest, type Problem } from '../../core/index.js';
 import { type Article, pmidSchema } from '../literature/index.js';
-import type { Pin } from './evidence.js';
-import { pmidsIn } from './mentions.js';
+import type { CitationChecker } from './evidence.js';
+import { findPmids } from './mentions.js';
 import { confidenceOf, type StepResult } from './results.js';
 import { CONFIDENCES, evidenceSchema } from './schema.js';
 
-export interface Grounds {
+export interface ValidationContext {
   steps: readonly StepResult[];
-  pin: Pin;
+  checkCitation: CitationChecker;
   /** The articles that look-ups returned, by PMID. */
   articles: ReadonlyMap<string, Article>;
   searches: number;
   /** True when the reviewer is available and has not yet been sent a brief. */
-  briefOwed: boolean;
+  needsReview: boolean;
 }
 
 interface Part {
@@ -24,7 +24,7 @@ interface Part {
 
 const TABLE = /\.(csv|tsv|xlsx|parquet|jsonl)(\.gz)?$/i;
 const MAX_PROSE_DEPTH = 4;
-const RESTS_ON = new Map([
+const REQUIRED_CONCORDANCE = new Map([
   ['confirmed', ['supports']],
   ['partially_confirmed', ['supports', 'extends']],
   ['contradicted', ['contradicts']],
@@ -41,7 +41,7 @@ function itemsOf(parent: Part, key: string): Part[] {
   return Array.isArray(list.value) ? list.value.map((_, index) => at(list, index)) : [];
 }
 
-function withReference(reference: Part, { articles }: Grounds): Problem[] {
+function checkReference(reference: Part, { articles }: ValidationContext): Problem[] {
   const pmid = pmidIn(reference);
   if (!pmid) return [];
   const article = articles.get(pmid);
@@ -52,19 +52,19 @@ function withReference(reference: Part, { articles }: Grounds): Problem[] {
     : [];
 }
 
-function withNovelty(finding: Part, { searches }: Grounds): Problem[] {
+function checkNovelty(finding: Part, { searches }: ValidationContext): Problem[] {
   const part = at(finding, 'noveltyStatus');
   const status = textIn(part) ?? '';
   if (status === 'novel' && searches === 0)
     return [problem(part, 'No search of PubMed is on record, so nothing is known to be novel. Use unassessed.')];
-  const needed = RESTS_ON.get(status);
+  const needed = REQUIRED_CONCORDANCE.get(status);
   const given = itemsOf(finding, 'references').map((reference) => at(reference, 'concordance').value);
   return needed && !needed.some((concordance) => given.includes(concordance))
     ? [problem(part, `${status} needs a reference that ${needed.join(' or ')} the finding.`)]
     : [];
 }
 
-function withConfidence(finding: Part, restsOn: readonly StepResult[]): Problem[] {
+function checkConfidence(finding: Part, restsOn: readonly StepResult[]): Problem[] {
   const part = at(finding, 'confidence');
   const rank = (confidence: unknown) => (CONFIDENCES as readonly unknown[]).indexOf(confidence);
   return restsOn.flatMap((step) => {
@@ -75,12 +75,12 @@ function withConfidence(finding: Part, restsOn: readonly StepResult[]): Problem[
   });
 }
 
-async function withFinding(finding: Part, grounds: Grounds): Promise<Problem[]> {
+async function checkFinding(finding: Part, context: ValidationContext): Promise<Problem[]> {
   const problems: Problem[] = [];
   const stepId = textIn(at(finding, 'stepId'));
-  const step = grounds.steps.find(({ id }) => id === stepId);
+  const step = context.steps.find(({ id }) => id === stepId);
   if (stepId && !step) {
-    const known = grounds.steps.map(({ id }) => id).join(', ') || 'none';
+    const known = context.steps.map(({ id }) => id).join(', ') || 'none';
     problems.push(problem(at(finding, 'stepId'), `"${stepId}" is not a finished step. Those are: ${known}.`));
   }
 
@@ -90,23 +90,23 @@ async function withFinding(finding: Part, grounds: Grounds): Promise<Problem[]> 
   const restsOn = new Set([stepId]);
   for (const part of citations) {
     const citation = evidenceSchema.safeParse(part.value).data;
-    const pinned = citation && (await grounds.pin(citation, stepId ?? ''));
-    if (pinned && 'evidence' in pinned) restsOn.add(pinned.evidence.stepId);
-    else if (pinned) problems.push(problem(pinned.field ? at(part, pinned.field) : part, pinned.problem));
+    const checked = citation && (await context.checkCitation(citation, stepId ?? ''));
+    if (checked && 'evidence' in checked) restsOn.add(checked.evidence.stepId);
+    else if (checked) problems.push(problem(checked.field ? at(part, checked.field) : part, checked.problem));
   }
 
   return [
     ...problems,
-    ...withConfidence(
+    ...checkConfidence(
       finding,
-      grounds.steps.filter(({ id }) => restsOn.has(id)),
+      context.steps.filter(({ id }) => restsOn.has(id)),
     ),
-    ...withNovelty(finding, grounds),
-    ...itemsOf(finding, 'references').flatMap((reference) => withReference(reference, grounds)),
+    ...checkNovelty(finding, context),
+    ...itemsOf(finding, 'references').flatMap((reference) => checkReference(reference, context)),
   ];
 }
 
-function withTitles(whole: Part): Problem[] {
+function checkTitles(whole: Part): Problem[] {
   const parts = itemsOf(whole, 'findings').map((finding) => at(finding, 'title'));
   const titles = parts.map(textIn);
   const known = titles.filter((title) => title !== undefined);
@@ -121,7 +121,7 @@ function withTitles(whole: Part): Problem[] {
   ];
 }
 
-function withKeyReferences(whole: Part, { articles }: Grounds): Problem[] {
+function checkKeyReferences(whole: Part, { articles }: ValidationContext): Problem[] {
   const cited = itemsOf(whole, 'findings').flatMap((finding) => itemsOf(finding, 'references').map(pmidIn));
   const references = itemsOf(whole, 'keyReferences');
   const pmids = references.map(pmidIn);
@@ -137,22 +137,22 @@ function withKeyReferences(whole: Part, { articles }: Grounds): Problem[] {
 }
 
 /** Checks the PMIDs in prose, because a reader trusts them as much as those in a list. */
-function withProse(part: Part, grounds: Grounds): Problem[] {
+function checkProse(part: Part, context: ValidationContext): Problem[] {
   const { value, path } = part;
   if (typeof value === 'object' && value !== null && path.length < MAX_PROSE_DEPTH)
-    return Object.keys(value).flatMap((key) => withProse(at(part, key), grounds));
+    return Object.keys(value).flatMap((key) => checkProse(at(part, key), context));
   if (typeof value !== 'string' || path.at(-1) === 'pmid') return [];
-  return pmidsIn(value)
-    .filter((pmid) => !grounds.articles.has(pmid))
+  return findPmids(value)
+    .filter((pmid) => !context.articles.has(pmid))
     .map((pmid) => problem(part, notReturned(pmid)));
 }
 
-export async function problemsWith(submission: unknown, grounds: Grounds): Promise<Problem[]> {
+export async function problemsWith(submission: unknown, context: ValidationContext): Promise<Problem[]> {
   const whole = { path: [], value: submission };
   const findings = itemsOf(whole, 'findings');
   const problems: Problem[] = [];
-  if (grounds.briefOwed && findings.length)
+  if (context.needsReview && findings.length)
     problems.push(problem(at(whole, 'findings'), 'Send literature_reviewer a brief about these first.'));
-  for (const finding of findings) problems.push(...(await withFinding(finding, grounds)));
-  return [...problems, ...withTitles(whole), ...withKeyReferences(whole, grounds), ...withProse(whole, grounds)];
+  for (const finding of findings) problems.push(...(await checkFinding(finding, context)));
+  return [...problems, ...checkTitles(whole), ...checkKeyReferences(whole, context), ...checkProse(whole, context)];
 }

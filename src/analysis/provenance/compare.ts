@@ -10,11 +10,11 @@ export const MAX_COMPARED_BYTES = 128 * 1024 * 1024;
 const TOLERANCE = 1e-9;
 const NUMBER = /(-?\d+\.\d*(?:[eE][-+]?\d+)?|-?\d+[eE][-+]?\d+)/;
 
-const pdf = (text: string) =>
+const normalizePdf = (text: string) =>
   text.replace(/\/(CreationDate|ModDate) ?\([^)]{0,60}\)|\/ID ?\[[^\]]{0,200}\]|<xmp:\w+Date>[^<]*/g, '');
 
 /** The ids are renumbered, because Matplotlib names clip paths and markers at random. */
-function svg(text: string): string {
+function normalizeSvg(text: string): string {
   const ids = new Map<string, number>();
   return text.replace(/<dc:date>[^<]*/, '').replace(/(?<=id="|href="#|url\(#)[\w.-]+/g, (id) => {
     if (!ids.has(id)) ids.set(id, ids.size);
@@ -22,7 +22,7 @@ function svg(text: string): string {
   });
 }
 
-function png(bytes: Buffer): string {
+function normalizePng(bytes: Buffer): string {
   const chunks: string[] = [];
   for (let at = 8; at + 12 <= bytes.length; at += 12 + bytes.readUInt32BE(at)) {
     const chunk = bytes.toString('latin1', at + 4, at + 8 + bytes.readUInt32BE(at));
@@ -32,7 +32,7 @@ function png(bytes: Buffer): string {
 }
 
 /** Lists the name, checksum and size of each member, except the member in which Office files keep their dates. */
-function zip(bytes: Buffer): string {
+function normalizeZip(bytes: Buffer): string {
   const members: string[] = [];
   let at = bytes.readUInt32LE(bytes.lastIndexOf('PK\x05\x06') + 16);
   while (bytes.readUInt32LE(at) === 0x02014b50) {
@@ -46,18 +46,18 @@ function zip(bytes: Buffer): string {
   return members.filter((member) => !member.startsWith('docProps/core.xml ')).join('\n');
 }
 
-function undated(bytes: Buffer): string {
+function normalize(bytes: Buffer): string {
   const text = bytes.toString('latin1');
   try {
     if (text.startsWith('\x1f\x8b'))
       return gunzipSync(bytes, { maxOutputLength: MAX_COMPARED_BYTES }).toString('latin1');
-    if (text.startsWith('PK\x03\x04')) return zip(bytes);
+    if (text.startsWith('PK\x03\x04')) return normalizeZip(bytes);
   } catch {
     return text;
   }
-  if (text.startsWith('%PDF')) return pdf(text);
-  if (text.startsWith('\x89PNG')) return png(bytes);
-  return text.slice(0, 1000).includes('<svg') ? svg(text) : text;
+  if (text.startsWith('%PDF')) return normalizePdf(text);
+  if (text.startsWith('\x89PNG')) return normalizePng(bytes);
+  return text.slice(0, 1000).includes('<svg') ? normalizeSvg(text) : text;
 }
 
 /** Whole numbers are counts and ids, and have to be equal. */
@@ -70,8 +70,8 @@ function isClose(a: string, b: string): boolean {
   return ours.length === theirs.length && ours.every(agree);
 }
 
-export function likenessOf(recorded: Buffer, fresh: Buffer): Likeness {
-  const [before, after] = [undated(recorded), undated(fresh)];
+export function compareContents(recorded: Buffer, fresh: Buffer): Likeness {
+  const [before, after] = [normalize(recorded), normalize(fresh)];
   if (before === after) return { result: 'dated' };
   if (/^%PDF|^\x89PNG|^PK/.test(recorded.toString('latin1', 0, 4)) || before.includes('\0'))
     return { result: 'different' };

@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import { byteSize, clip, counted } from '../../core/index.js';
 import { type Content, type Html, markup } from '../../report/index.js';
-import type { Figure, Material, Table } from './gather.js';
 import { joined, shortHash, stepLink, withinStep } from './parts.js';
+import type { Figure, ReportData, Table } from './report-data.js';
 
 const MAX_CELL_CHARS = 80;
 const SHOWN_DIGITS = 7;
@@ -35,7 +35,7 @@ function figure(one: Figure): Html {
   return markup`<figure id="${anchor}" class="absent"><p class="quiet">${offer}</p>${caption(one)}</figure>`;
 }
 
-export const figuresOf = ({ figures }: Material): Content =>
+export const renderFigures = ({ figures }: ReportData): Content =>
   figures.length > 0 && markup`<div class="gallery">${figures.map(figure)}</div>`;
 
 /** Whole numbers and short decimals stay as the file spells them. */
@@ -54,7 +54,7 @@ function rounded(text: string): string {
   return Math.abs(number) < 1e-3 ? number.toExponential(3) : String(Number(number.toPrecision(SHOWN_DIGITS)));
 }
 
-function table(one: Table, { synthesis }: Material): Html {
+function table(one: Table, { synthesis }: ReportData): Html {
   const { anchor, columns, rows, places, moreRows, moreColumns } = one;
   const citing = new Map<string, number>();
   for (const [index, { evidence }] of (synthesis?.findings ?? []).entries()) {
@@ -83,8 +83,8 @@ function table(one: Table, { synthesis }: Material): Html {
     <tbody>${body}</tbody></table></div></figure>`;
 }
 
-export const tablesOf = (material: Material): Content =>
-  material.tables.length > 0 && [
-    markup`<p class="quiet">Long decimals are rounded here.${material.tables.some(({ places }) => places.size) && ' A marked cell is evidence, and leads back to its finding.'}</p>`,
-    material.tables.map((one) => table(one, material)),
+export const renderTables = (report: ReportData): Content =>
+  report.tables.length > 0 && [
+    markup`<p class="quiet">Long decimals are rounded here.${report.tables.some(({ places }) => places.size) && ' A marked cell is evidence, and leads back to its finding.'}</p>`,
+    report.tables.map((one) => table(one, report)),
   ];

@@ -4,10 +4,10 @@ import { extname, join } from 'node:path';
 import { hashOf } from '../../core/index.js';
 import { cleanText } from '../../workspace/index.js';
 import { type DataProfile, readDataProfile } from '../data/index.js';
-import { articlesIn, readLiterature } from '../literature/index.js';
+import { articlesByPmid, readLiterature } from '../literature/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
 import {
-  entriesIn,
+  hashFiles,
   type Output,
   readInputs,
   readRegular,
@@ -16,7 +16,7 @@ import {
   type StepRecord,
 } from '../provenance/index.js';
 import { type Evidence, readSynthesis, type Synthesis } from '../synthesis/index.js';
-import { type Excerpt, excerptOf } from './excerpt.js';
+import { type Excerpt, readExcerpt } from './excerpt.js';
 
 const MAX_FIGURE_BYTES = 6 * 1024 * 1024;
 const MAX_TEXT_BYTES = 100 * 1024;
@@ -37,7 +37,7 @@ const MEDIA = new Map(
 );
 const TABLE = /\.(csv|tsv|tab|xlsx|parquet|jsonl?)(\.gz)?$/i;
 
-interface Shown {
+interface ShownOutput {
   step: string;
   output: Output;
   /** `anchor` is the element's id in the page, and `label` is its visible name, such as "Figure 2". */
@@ -46,10 +46,10 @@ interface Shown {
 }
 
 /** `source` is a data URL. It is absent for a file that is too large. */
-export type Figure = Shown & { media: string; source: string | undefined };
-export type Table = Shown & Excerpt;
+export type Figure = ShownOutput & { media: string; source: string | undefined };
+export type Table = ShownOutput & Excerpt;
 
-export interface Material {
+export interface ReportData {
   analysis: AnalysisRecord;
   synthesis: Synthesis | undefined;
   profile: DataProfile | undefined;
@@ -69,7 +69,7 @@ export interface Material {
 }
 
 /** Returns a reader that gives a file's bytes only if they match the recorded hash and the report has room for them. */
-function embedder(dir: string) {
+function createFileReader(dir: string) {
   let room = MAX_EMBEDDED_BYTES;
   return async ({ path, sha256 }: { path: string; sha256: string }, maxBytes: number) => {
     const bytes = await readRegular(join(dir, path), Math.min(maxBytes, room));
@@ -81,12 +81,12 @@ function embedder(dir: string) {
 
 async function addStep(
   dir: string,
-  material: Material,
+  report: ReportData,
   record: StepRecord,
   cited: Evidence[],
-  embed: ReturnType<typeof embedder>,
+  embed: ReturnType<typeof createFileReader>,
 ) {
-  const { figures, tables, texts, altered } = material;
+  const { figures, tables, texts, altered } = report;
   const { step, outputs, runs } = record;
   const memos = outputs.filter(({ path }) => /\.md$/i.test(path));
   for (const file of new Map([...runs.map(({ script }) => script), ...memos].map((one) => [one.path, one])).values()) {
@@ -94,7 +94,7 @@ async function addStep(
     const text = bytes && cleanText(bytes);
     if (text) texts.set(file.path, text);
   }
-  const entries = await entriesIn(dir, `steps/${step}`);
+  const entries = await hashFiles(dir, `steps/${step}`);
   let uncited = 0;
   for (const output of outputs) {
     const { path, sha256 } = output;
@@ -116,7 +116,7 @@ async function addStep(
         label,
       });
     } else if (evidence.length || (TABLE.test(path) && uncited++ < MAX_TABLES_OF_A_STEP)) {
-      const excerpt = await excerptOf(join(dir, path), evidence);
+      const excerpt = await readExcerpt(join(dir, path), evidence);
       if (excerpt)
         tables.push({
           step,
@@ -129,8 +129,8 @@ async function addStep(
   }
 }
 
-export async function gather(dir: string, analysis: AnalysisRecord): Promise<Material> {
-  const material: Material = {
+export async function readReportData(dir: string, analysis: AnalysisRecord): Promise<ReportData> {
+  const report: ReportData = {
     analysis,
     synthesis: await readSynthesis(dir),
     profile: await readDataProfile(dir),
@@ -141,16 +141,16 @@ export async function gather(dir: string, analysis: AnalysisRecord): Promise<Mat
     texts: new Map(),
     altered: [],
     replaced: new Set(),
-    returned: new Set(articlesIn(await readLiterature(dir)).keys()),
+    returned: new Set(articlesByPmid(await readLiterature(dir)).keys()),
   };
-  const cited = material.synthesis?.findings.flatMap(({ evidence }) => evidence) ?? [];
-  const embed = embedder(dir);
+  const cited = report.synthesis?.findings.flatMap(({ evidence }) => evidence) ?? [];
+  const embed = createFileReader(dir);
   for (const { id, state } of analysis.steps) {
     const record = state === 'succeeded' && (await readStepRecord(dir, id));
     if (!record) continue;
-    material.records.set(id, record);
-    for (const path of await replacedInputs(dir, record)) material.replaced.add(path);
-    await addStep(dir, material, record, cited, embed);
+    report.records.set(id, record);
+    for (const path of await replacedInputs(dir, record)) report.replaced.add(path);
+    await addStep(dir, report, record, cited, embed);
   }
-  return material;
+  return report;
 }

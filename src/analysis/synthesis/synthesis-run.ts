@@ -4,8 +4,8 @@ import { hashOf, LonghaulError, type Problem } from '../../core/index.js';
 import type { Json } from '../../journal/index.js';
 import type { Profile } from '../../profile/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
-import { articlesIn, type Literature, searchesIn } from '../literature/index.js';
-import { type Pin, pinTo } from './evidence.js';
+import { articlesByPmid, type Literature, pubmedSearches } from '../literature/index.js';
+import { type CitationChecker, createCitationChecker } from './evidence.js';
 import type { StepResult } from './results.js';
 import type { Submission } from './schema.js';
 import { type Evidence, type Synthesis, synthesisSchema } from './stored.js';
@@ -13,7 +13,7 @@ import { problemsWith } from './validate.js';
 
 export const MAX_BRIEFS = 3;
 
-interface Terms {
+interface SynthesisRunOptions {
   team: Team;
   /** The key of the synthesis agent. */
   key: string;
@@ -23,16 +23,16 @@ interface Terms {
   reviewer: Profile;
 }
 
-export class Sitting {
-  readonly #pin: Pin;
+export class SynthesisRun {
+  readonly #checkCitation: CitationChecker;
 
-  constructor(private readonly terms: Terms) {
-    this.#pin = pinTo(terms.dir, terms.steps);
+  constructor(private readonly options: SynthesisRunOptions) {
+    this.#checkCitation = createCitationChecker(options.dir, options.steps);
   }
 
   /** A brief that was sent before keeps its key, so its reviewer resumes or returns its stored answer. */
   async review(brief: string): Promise<WorkerResult> {
-    const { team, key, reviewer } = this.terms;
+    const { team, key, reviewer } = this.options;
     const digest = hashOf(brief);
     for (let place = 1; place <= MAX_BRIEFS; place++) {
       const name = `${key}/brief-${place}`;
@@ -46,27 +46,27 @@ export class Sitting {
   }
 
   async problemsWith(submission: unknown): Promise<Problem[]> {
-    const { steps, literature } = this.terms;
+    const { steps, literature } = this.options;
     return problemsWith(submission, {
       steps,
-      pin: this.#pin,
-      articles: articlesIn(literature.record),
-      searches: searchesIn(literature.record).length,
-      briefOwed: !literature.offline && (await this.#stored('brief-1')) === undefined,
+      checkCitation: this.#checkCitation,
+      articles: articlesByPmid(literature.record),
+      searches: pubmedSearches(literature.record).length,
+      needsReview: !literature.offline && (await this.#stored('brief-1')) === undefined,
     });
   }
 
   /** Stores a submission that has passed validation. Only the first accepted submission counts. */
   async accept(submission: Submission): Promise<void> {
-    const { team, key, literature } = this.terms;
+    const { team, key, literature } = this.options;
     const { offline, record } = literature;
     const findings: Synthesis['findings'] = [];
     for (const finding of submission.findings) {
       const evidence: Evidence[] = [];
       for (const citation of finding.evidence) {
-        const pinned = await this.#pin(citation, finding.stepId);
-        if ('problem' in pinned) throw new LonghaulError('invalid_evidence', pinned.problem);
-        evidence.push(pinned.evidence);
+        const checked = await this.#checkCitation(citation, finding.stepId);
+        if ('problem' in checked) throw new LonghaulError('invalid_evidence', checked.problem);
+        evidence.push(checked.evidence);
       }
       findings.push({ ...finding, evidence });
     }
@@ -75,8 +75,8 @@ export class Sitting {
       format: 1,
       ...submission,
       findings,
-      articles: [...articlesIn(record).values()].filter(({ pmid }) => cited.has(pmid)),
-      literature: { offline, searches: searchesIn(record).length, outages: record.outages.length },
+      articles: [...articlesByPmid(record).values()].filter(({ pmid }) => cited.has(pmid)),
+      literature: { offline, searches: pubmedSearches(record).length, outages: record.outages.length },
     };
     await team.once(`${key}/accepted`, () => synthesis as Json);
   }
@@ -89,7 +89,7 @@ export class Sitting {
    * Reads a value of `team.once` without setting it. This works because work that throws leaves nothing in the journal.
    */
   async #stored(name: string): Promise<Json | undefined> {
-    const { team, key } = this.terms;
+    const { team, key } = this.options;
     const absent = new Error('Nothing is stored.');
     return team
       .once<Json>(`${key}/${name}`, () => Promise.reject(absent))

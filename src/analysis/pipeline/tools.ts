@@ -13,21 +13,21 @@ import { type Environment, packagesTool } from '../environment/index.js';
 import { openLiterature } from '../literature/index.js';
 import { createSynthesizer, readSynthesis, SYNTHESIS_FILE } from '../synthesis/index.js';
 import { SUMMARY_FILE, stepFolder } from './folder.js';
-import type { Means } from './phases.js';
+import type { PhaseInputs } from './phases.js';
 import { PLANNING_CHECKS, PLANNING_TOOLS } from './planning.js';
+import { prepareStep, STEP_CHECK, type StepConfig } from './prepare-step.js';
 import { readRecord } from './record.js';
 import type { AnalysisOptions } from './request.js';
-import { fitStep, STEP_CHECK, type StepTerms } from './step-kit.js';
-import type { Contracts } from './steps.js';
+import type { StepChecks } from './steps.js';
 
-interface Equipment extends Pick<Means, 'contracts' | 'synthesizer'> {
+interface AnalysisTools extends Pick<PhaseInputs, 'stepChecks' | 'synthesizer'> {
   tools: Tool[];
   checks: Record<string, CheckFunction>;
   /** The embedding model's name. */
   embedder: string | undefined;
 }
 
-async function textsIn(dir: string): Promise<WorkspaceText[]> {
+async function readSearchTexts(dir: string): Promise<WorkspaceText[]> {
   const [record, synthesis] = await Promise.all([readRecord(dir), readSynthesis(dir)]);
   const summaries = (record?.steps ?? []).flatMap(({ id, summary }): WorkspaceText[] =>
     summary ? [{ type: 'summary', path: `${stepFolder(id)}/${SUMMARY_FILE}`, text: summary }] : [],
@@ -38,20 +38,20 @@ async function textsIn(dir: string): Promise<WorkspaceText[]> {
   return [...summaries, { type: 'synthesis', path: SYNTHESIS_FILE, text }];
 }
 
-export async function equip(
+export async function createAnalysisTools(
   { dir, environment, refs, offline }: { dir: string; environment: Environment; refs?: string; offline: boolean },
   { runtime: { env = process.env, fetch, clock } = {}, embeddingModel, urls }: AnalysisOptions,
-): Promise<Equipment> {
+): Promise<AnalysisTools> {
   const embedder = offline ? undefined : resolveEmbedder(embeddingModel, { env, fetch });
   const literature = await openLiterature({ dir, offline, urls, env, fetch, clock });
   const synthesizer = createSynthesizer({ dir, literature });
-  const contracts: Contracts = new Map();
+  const stepChecks: StepChecks = new Map();
   return {
     tools: [
       inspectDataProfileTool(dir),
       packagesTool(environment),
       listAvailableRefsTool(refs),
-      workspaceSearchTool({ dir, embedder, texts: () => textsIn(dir) }),
+      workspaceSearchTool({ dir, embedder, texts: () => readSearchTexts(dir) }),
       ...PLANNING_TOOLS,
       ...literature.tools,
       ...synthesizer.tools,
@@ -59,9 +59,9 @@ export async function equip(
     checks: {
       ...PLANNING_CHECKS,
       ...synthesizer.checks,
-      [STEP_CHECK]: (work) => contracts.get(work.root ?? '')?.(work) ?? false,
+      [STEP_CHECK]: (work) => stepChecks.get(work.root ?? '')?.(work) ?? false,
     },
-    contracts,
+    stepChecks,
     synthesizer,
     embedder: embedder?.name,
   };
@@ -69,8 +69,8 @@ export async function equip(
 
 /** Builds the tools, check and command observer of one step in a cluster's worker process. */
 export const stepKit: ExtensionFactory = async (config, { env, fetch, clock }) => {
-  const terms = config as StepTerms;
-  const { tools } = await equip(terms, { ...terms, runtime: { env, fetch, clock } });
-  const { extensions, contract } = await fitStep(terms, env);
+  const stepConfig = config as StepConfig;
+  const { tools } = await createAnalysisTools(stepConfig, { ...stepConfig, runtime: { env, fetch, clock } });
+  const { extensions, contract } = await prepareStep(stepConfig, env);
   return { tools, checks: { [STEP_CHECK]: contract }, observer: extensions?.observer };
 };
