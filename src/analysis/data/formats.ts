@@ -1,11 +1,14 @@
-// The formats that are named but not read, with what opens each. Pure.
+// Recognizes the file formats that Longhaul does not read, and says which software opens each. No I/O.
 
-export interface Named {
+export interface FormatHint {
   format: string;
   openWith?: string;
 }
 
-/** Format, extensions, what opens it, and how its first bytes look where that settles it. */
+/**
+ * Each row has a format, its extensions, the software that opens it, and a pattern for its first bytes if they identify
+ * it.
+ */
 const FORMATS: [string, string, string?, RegExp?][] = [
   ['h5ad', 'h5ad', 'anndata or scanpy (Python); zellkonverter (R)'],
   ['loom', 'loom', 'loompy or scanpy (Python)'],
@@ -39,11 +42,11 @@ const FORMATS: [string, string, string?, RegExp?][] = [
   ['text', 'md rst html htm xml yaml yml toml log py r rmd qmd ipynb sh js'],
 ];
 
-/** The last extension in lower case, not counting gzip's. */
+/** Returns the last extension in lower case, ignoring a gzip extension. */
 export const extensionOf = (path: string): string =>
   /\.([^./\\]+)$/.exec(path.toLowerCase().replace(/\.(?:gz|bgz|gzip)$/, ''))?.[1] ?? '';
 
-export function namedFormat(extension: string, head: Buffer): Named | undefined {
+export function recognizeFormat(extension: string, head: Buffer): FormatHint | undefined {
   const start = head.toString('latin1');
   const [format, , openWith] =
     FORMATS.find(([, extensions]) => extension && extensions.split(' ').includes(extension)) ??

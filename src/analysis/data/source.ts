@@ -1,4 +1,4 @@
-// A file as a stream of bytes or of clean text, gzipped or not.
+// Reads a file, gzipped or not, as a stream of bytes or of clean text.
 import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
@@ -12,32 +12,32 @@ export const MAX_ROW_CHARS = 16 * MB;
 
 export interface Source {
   path: string;
-  /** The first bytes, after any gzip. */
+  /** The first bytes of the file, after decompression. */
   head: Buffer;
-  /** Gains the encoding once that shows. */
+  /** The encoding is added to the layout once it has been detected. */
   layout: Layout;
   signal: AbortSignal | undefined;
   text: TextStream;
-  /** Gains what is wrong with the text as it is read. */
+  /** Problems with the text are added here as it is read. */
   warnings: Set<string>;
 }
 
-type Place = Pick<Source, 'path' | 'layout' | 'signal'>;
+type ByteSource = Pick<Source, 'path' | 'layout' | 'signal'>;
 
-async function* bytesOf({ path, layout, signal }: Place): AsyncGenerator<Buffer> {
+async function* readChunks({ path, layout, signal }: ByteSource): AsyncGenerator<Buffer> {
   const file = createReadStream(path, { highWaterMark: CHUNK_BYTES });
-  // An error reaches the loop through the last stream.
+  // The callback can ignore errors, because the last stream throws them into this loop.
   for await (const chunk of layout.gzip ? pipeline(file, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : file) {
     signal?.throwIfAborted();
     yield chunk as Buffer;
   }
 }
 
-/** All the bytes, or as many chunks as it takes to pass `limit`. */
-export async function bytesUpTo(source: Place, limit: number): Promise<Buffer> {
+/** Reads to the end of the file, or stops at the first chunk that passes `limit`. */
+export async function readBytesUpTo(source: ByteSource, limit: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let length = 0;
-  for await (const chunk of bytesOf(source)) {
+  for await (const chunk of readChunks(source)) {
     chunks.push(chunk);
     length += chunk.length;
     if (length > limit) break;
@@ -49,8 +49,8 @@ export async function openSource(path: string, signal?: AbortSignal): Promise<So
   const file = await open(path);
   const { buffer: magic } = await file.read(Buffer.alloc(2), 0, 2, 0).finally(() => file.close());
   const source = { path, signal, layout: magic.toString('hex') === '1f8b' ? { gzip: true } : {} };
-  const head = (await bytesUpTo(source, 4096)).subarray(0, 4096);
-  return { ...source, head, text: new TextStream(() => bytesOf(source)), warnings: new Set() };
+  const head = (await readBytesUpTo(source, 4096)).subarray(0, 4096);
+  return { ...source, head, text: new TextStream(() => readChunks(source)), warnings: new Set() };
 }
 
 /** Some exports leave a stray NUL in text, so it takes more than one to make a file binary. */
@@ -70,8 +70,8 @@ async function* decoded({ text, layout, warnings }: Source): AsyncGenerator<stri
   }
 }
 
-/** The text with no byte order mark and LF line ends, in pieces that may end anywhere. */
-export async function* textOf(source: Source): AsyncGenerator<string> {
+/** Yields the text with LF line ends and no byte order mark, in pieces that may end anywhere. */
+export async function* readTextPieces(source: Source): AsyncGenerator<string> {
   let [isFirst, afterReturn] = [true, false];
   for await (let text of decoded(source)) {
     if (!text) continue;
@@ -82,10 +82,10 @@ export async function* textOf(source: Source): AsyncGenerator<string> {
   }
 }
 
-/** The text in pieces of whole lines, each with its line end. */
-export async function* wholeLinesOf(source: Source): AsyncGenerator<string> {
+/** Yields the text in pieces of whole lines. Every line has its line end. */
+export async function* readWholeLines(source: Source): AsyncGenerator<string> {
   let rest = '';
-  for await (const text of textOf(source)) {
+  for await (const text of readTextPieces(source)) {
     const end = text.lastIndexOf('\n') + 1;
     if (end) yield rest + text.slice(0, end);
     rest = end ? text.slice(end) : rest + text;
@@ -97,10 +97,10 @@ export async function* wholeLinesOf(source: Source): AsyncGenerator<string> {
   if (rest) yield `${rest}\n`;
 }
 
-/** All the text, or as many pieces as it takes to pass `limit`. */
-export async function textUpTo(source: Source, limit: number): Promise<string> {
+/** Reads to the end of the text, or stops at the first piece that passes `limit`. */
+export async function readTextUpTo(source: Source, limit: number): Promise<string> {
   let all = '';
-  for await (const text of textOf(source)) {
+  for await (const text of readTextPieces(source)) {
     all += text;
     if (all.length > limit) break;
   }

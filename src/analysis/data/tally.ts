@@ -1,18 +1,18 @@
-// What is kept of one column as its cells go by: a bounded amount, however many there are.
+// Collects the statistics of one column as its cells stream by, in bounded memory.
 import { clip, counted, startOf, whole } from '../../core/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import {
-  daysOf,
   isAmbiguous,
   isBoolean,
-  isGeneAsDay,
+  isGeneAsDate,
   isMissing,
   isPlaceholder,
   isSpreadsheetError,
   isWhole,
   type Notation,
-  simpleNumber,
-  spellingOf,
+  parseDate,
+  parseNumber,
+  parseSimpleNumber,
 } from './values.js';
 import { listed, MAX_LISTED, MAX_VALUE_CHARS, quoted } from './wording.js';
 
@@ -25,11 +25,11 @@ const WITH_UNIT = /^(?:[$€£] ?-?[\d.,]+|-?[\d.,]+(?: ?[%€]| [\p{L}°/]{1,6}
 /** Spreadsheets count days from 1900, so these are the years 1998 to 2036. */
 const SERIAL_DAYS = { from: 36_000, to: 50_000 };
 
-/** A slice would keep alive the whole chunk that it was cut from. */
+/** Copies the text, because a slice would keep the whole chunk that it was cut from in memory. */
 const detached = (cell: string) => Buffer.from(startOf(cell, MAX_COUNTED_CHARS)).toString();
 
-/** How many cells were of some kind, and the first few. */
-class Kind {
+/** Counts the cells of one kind, and keeps the first few as examples. */
+class CellExamples {
   count = 0;
   readonly first: string[] = [];
 
@@ -39,7 +39,7 @@ class Kind {
   }
 }
 
-class Span {
+class DateRange {
   min: string | undefined;
   max: string | undefined;
   isPossible = true;
@@ -52,7 +52,7 @@ class Span {
 }
 
 export class Tally {
-  /** Each value's count, until there are too many. */
+  /** The count of each value. It becomes undefined when there are too many distinct values. */
   values: Map<string, number> | undefined = new Map();
   readonly #notation: Notation;
   readonly #layout: Layout;
@@ -69,13 +69,13 @@ export class Tally {
   #sum = 0;
   #ambiguous: string | undefined;
   #separators: Pick<Layout, 'decimal' | 'thousands'> | undefined;
-  // Made on first use: a wide table is mostly numbers.
-  #words: Kind | undefined;
-  #errors: Kind | undefined;
-  #geneDays: Kind | undefined;
-  #dates: { cells: Kind; dayFirst: Span; monthFirst: Span; differ: boolean } | undefined;
+  // These are created on first use, because most columns of a wide table hold only numbers.
+  #words: CellExamples | undefined;
+  #errors: CellExamples | undefined;
+  #geneDays: CellExamples | undefined;
+  #dates: { cells: CellExamples; dayFirst: DateRange; monthFirst: DateRange; differ: boolean } | undefined;
 
-  /** `layout` gains the separators that numbers turn out to have. */
+  /** The separators that the column's numbers turn out to have are added to `layout`. */
   constructor(notation: Notation, layout: Layout, maxValues: number, isFirst: boolean) {
     this.#notation = notation;
     this.#layout = layout;
@@ -85,7 +85,7 @@ export class Tally {
 
   add(cell: string): void {
     const { point, pointGuessed } = this.#notation;
-    const value = point === 'decimal' ? simpleNumber(cell) : Number.NaN;
+    const value = point === 'decimal' ? parseSimpleNumber(cell) : Number.NaN;
     if (pointGuessed && !this.#ambiguous && cell.at(-4) === '.' && isAmbiguous(cell)) this.#ambiguous = detached(cell);
     if (Number.isNaN(value)) return this.#addSpelled(cell.trim());
     this.#addNumber(cell, value);
@@ -93,7 +93,7 @@ export class Tally {
   }
 
   #addSpelled(cell: string): void {
-    const spelling = spellingOf(cell, this.#notation);
+    const spelling = parseNumber(cell, this.#notation);
     if (spelling) {
       this.#addNumber(spelling.plain, Number(spelling.plain));
       const { decimal, thousands } = spelling;
@@ -101,7 +101,7 @@ export class Tally {
         this.#separators = { ...this.#separators, ...(decimal && { decimal }), ...(thousands && { thousands }) };
       if (thousands === ',' && this.#notation.guessed && isAmbiguous(cell)) this.#ambiguous ??= detached(cell);
     } else if (isMissing(cell)) {
-      if (isSpreadsheetError(cell)) (this.#errors ??= new Kind()).add(cell);
+      if (isSpreadsheetError(cell)) (this.#errors ??= new CellExamples()).add(cell);
       return;
     } else this.#addOther(cell);
     this.#count(cell);
@@ -118,17 +118,22 @@ export class Tally {
   }
 
   #addOther(cell: string): void {
-    const days = daysOf(cell);
+    const days = parseDate(cell);
     if (days) {
-      this.#dates ??= { cells: new Kind(), dayFirst: new Span(), monthFirst: new Span(), differ: false };
+      this.#dates ??= {
+        cells: new CellExamples(),
+        dayFirst: new DateRange(),
+        monthFirst: new DateRange(),
+        differ: false,
+      };
       this.#dates.cells.add(cell);
       this.#dates.dayFirst.add(days[0]);
       this.#dates.monthFirst.add(days[1]);
       this.#dates.differ ||= days[0] !== days[1];
     } else if (isPlaceholder(cell)) this.#placeholders++;
     else if (isBoolean(cell)) this.#booleans++;
-    else if (cell.length < 9 && isGeneAsDay(cell)) (this.#geneDays ??= new Kind()).add(cell);
-    else (this.#words ??= new Kind()).add(cell);
+    else if (cell.length < 9 && isGeneAsDate(cell)) (this.#geneDays ??= new CellExamples()).add(cell);
+    else (this.#words ??= new CellExamples()).add(cell);
   }
 
   #count(cell: string): void {
@@ -137,7 +142,7 @@ export class Tally {
     if (!values) return;
     const key = /[^ -~]/.test(cell) ? cell.normalize().replaceAll('\u00a0', ' ') : cell;
     const count = values.get(key);
-    // Measurements are not worth telling apart, but a first column of numbers may be ids.
+    // Distinct measurements are not worth counting, but a first column of numbers may hold ids.
     const limit = this.#words || this.#isFirst ? this.#maxValues : MAX_LEVELS;
     if (count) values.set(key, count + 1);
     else if (values.size < limit && key.length <= MAX_COUNTED_CHARS) values.set(detached(key), 1);
@@ -153,8 +158,8 @@ export class Tally {
     return this.#booleans === typed || isTrueOrFalse ? 'boolean' : 'text';
   }
 
-  /** The one way of reading the dates, if there is one. */
-  #span(): Span | undefined {
+  /** Returns the range of the dates, unless the order of day and month is unclear. */
+  #span(): DateRange | undefined {
     const possible = [this.#dates?.dayFirst, this.#dates?.monthFirst].filter((span) => span?.isPossible);
     return possible.length === 1 || !this.#dates?.differ ? possible[0] : undefined;
   }
@@ -187,7 +192,7 @@ export class Tally {
     return this.#finite > 0 && this.#min >= SERIAL_DAYS.from && this.#max <= SERIAL_DAYS.to;
   }
 
-  /** The cells that were probably gene symbols once. */
+  /** Returns the cells that were probably gene symbols before a spreadsheet turned them into dates. */
   #formerGenes(name: string): string[] {
     const words = this.#words?.count ?? 0;
     const amongSymbols = this.#words?.first.every((word) => /^[A-Za-z][\w.-]{1,14}$/.test(word)) ?? false;
@@ -202,14 +207,14 @@ export class Tally {
   #textWarnings(name: string): (string | false)[] {
     const genes = this.#formerGenes(name);
     const [words, count, dates] = [this.#words?.first ?? [], this.#words?.count ?? 0, this.#dates?.cells.count ?? 0];
-    // Ids with leading zeros, and chromosomes, are text by nature.
-    const isSpoilt = words.some((word) => !/^0\d+$/.test(word)) && !/^#?chr|^seqname/i.test(name);
+    // Ids with leading zeros, and chromosome names, are meant to be text and need no warning.
+    const hasStrayText = words.some((word) => !/^0\d+$/.test(word)) && !/^#?chr|^seqname/i.test(name);
     const mostly = dates > this.#numbers ? 'dates' : 'numbers';
     const alike = this.values && this.values.size <= MAX_LEVELS ? spelledAlike(this.values) : [];
     return [
       genes.length > 0 &&
         `has gene names turned into dates: ${listed(genes)}. A spreadsheet does this to symbols such as SEPT2 and MARCH1; restore them from the source.`,
-      isSpoilt && Math.max(this.#numbers, dates) > count
+      hasStrayText && Math.max(this.#numbers, dates) > count
         ? `is mostly ${mostly}, but is text because of ${counted(count, 'cell')}: ${listed(words)}.`
         : words.length > 1 &&
           words.every((word) => WITH_UNIT.test(word)) &&
@@ -245,7 +250,7 @@ export class Tally {
   }
 }
 
-/** Short codes are left alone: Aa and AA are different genotypes. */
+/** Finds values that differ only in case or punctuation. Short codes are skipped: Aa and AA are different genotypes. */
 function spelledAlike(values: ReadonlyMap<string, number>): string[] {
   const bare = (value: string) =>
     value

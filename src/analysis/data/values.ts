@@ -1,14 +1,14 @@
-// What the text of one cell means.
+// Parses the text of one cell as a missing value, a number or a date.
 
-/** How a file's numbers are written. It matters only for `1,234` and `1.234`: any other spelling explains itself. */
+/** How a file writes its numbers. This matters only for cells such as `1,234` and `1.234`, which are ambiguous. */
 export interface Notation {
   comma: 'decimal' | 'thousands' | 'never';
   point: 'decimal' | 'thousands';
-  /** Nothing in the file showed what a comma means. */
+  /** True when nothing in the file showed what a comma means. */
   guessed?: boolean;
-  /** Nothing showed what a point means, in a file whose semicolons suggest decimal commas. */
+  /** True when nothing showed what a point means, and the file's semicolons suggest decimal commas. */
   pointGuessed?: boolean;
-  /** Some numbers have decimal commas, and others points. */
+  /** True when some numbers have decimal commas and others have decimal points. */
   mixed?: boolean;
 }
 
@@ -16,7 +16,7 @@ export const PLAIN: Notation = { comma: 'never', point: 'decimal' };
 
 const MISSING = new Set(['', 'NA', 'N/A', 'n/a', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', '#N/A', '\\N']);
 const SPREADSHEET_ERROR = /^#(?:DIV\/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)$/;
-/** Missing among numbers or dates. Among words they may be a strand, an element or a treatment. */
+/** These mean "missing" among numbers or dates. Among words they may be a strand, an element or a treatment. */
 const PLACEHOLDERS = new Set(['.', '-', '--', '–', '—', '?', 'na', 'None', 'none']);
 
 export const isSpreadsheetError = (cell: string): boolean => cell[0] === '#' && SPREADSHEET_ERROR.test(cell);
@@ -25,15 +25,15 @@ export const isPlaceholder = (cell: string): boolean => PLACEHOLDERS.has(cell);
 export const isBoolean = (cell: string): boolean => /^(?:true|false)$/i.test(cell);
 
 const MAX_NUMBER_CHARS = 400;
-/** A leading zero makes an id, not a number. */
+/** Digits with a leading zero are an id, not a number. */
 const NUMBER = /^[-+]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?$/;
 const INFINITY = /^[-+]?inf(?:inity)?$/i;
 const EITHER_WAY = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
 const DECIMAL_COMMA = /^[-+]?\d+,\d+(?:[eE][-+]?\d+)?$/;
 const GROUPED = /^([-+]?[1-9]\d{0,2}([,. '’])\d{3}(?:\2\d{3})*)(?:(?!\2)([.,])(\d+))?$/;
 
-export interface Spelling {
-  /** As JavaScript would read it. */
+export interface ParsedNumber {
+  /** The number in a form that JavaScript can read. */
   plain: string;
   decimal?: string;
   thousands?: string;
@@ -41,14 +41,14 @@ export interface Spelling {
 
 export const isAmbiguous = (cell: string): boolean => EITHER_WAY.test(cell);
 
-/** Undefined for a cell that is no number. */
-export function spellingOf(cell: string, notation: Notation): Spelling | undefined {
+/** Returns undefined for a cell that is not a number. */
+export function parseNumber(cell: string, notation: Notation): ParsedNumber | undefined {
   if (cell.length > MAX_NUMBER_CHARS) return undefined;
   if (NUMBER.test(cell) && !(notation.point === 'thousands' && isAmbiguous(cell))) return { plain: cell };
   if (INFINITY.test(cell)) return { plain: cell.startsWith('-') ? '-Infinity' : 'Infinity' };
   if (notation.comma === 'never' || !/^[-+−－\d０-９]/.test(cell)) return undefined;
   const text = cell.replace(/[\u00a0\u2009\u202f０-９．－]/g, (char) => char.normalize('NFKC')).replace('−', '-');
-  if (text !== cell) return spellingOf(text, notation);
+  if (text !== cell) return parseNumber(text, notation);
   if (DECIMAL_COMMA.test(text) && !(notation.comma === 'thousands' && isAmbiguous(text))) {
     const plain = text.replace(',', '.');
     return NUMBER.test(plain) ? { plain, decimal: ',' } : undefined;
@@ -59,12 +59,12 @@ export function spellingOf(cell: string, notation: Notation): Spelling | undefin
   return { plain, thousands, decimal: decimal === ',' ? decimal : undefined };
 }
 
-/** Up to this many digits, a quotient of two exact integers is the very number that `Number` would give. */
+/** Up to this many digits, dividing two exact integers gives exactly the value that `Number` would. */
 const EXACT_DIGITS = 15;
 const [ZERO, POINT, MINUS] = [48, 46, 45];
 
-/** A short cut for such cells as -12.5, which are most of any large table. NaN for all others. */
-export function simpleNumber(cell: string): number {
+/** This is the fast path for cells such as -12.5, which fill most of a large table. It returns NaN for all others. */
+export function parseSimpleNumber(cell: string): number {
   const start = Number(cell.charCodeAt(0) === MINUS);
   if (cell.length === start || cell.length > EXACT_DIGITS) return Number.NaN;
   if (cell.charCodeAt(start) === ZERO && cell.length > start + 1 && cell.charCodeAt(start + 1) !== POINT)
@@ -86,17 +86,17 @@ export function simpleNumber(cell: string): number {
 export const isWhole = (plain: string, value: number): boolean =>
   Number.isInteger(value) && (!plain.includes('.') || /e/i.test(plain));
 
-/** Judges by the cells that can be read only one way. */
-export function notationOf(cells: Iterable<string>, delimiter: string | undefined): Notation {
+/** Infers the notation from the cells that can be read only one way. */
+export function detectNotation(cells: Iterable<string>, delimiter: string | undefined): Notation {
   let [commas, points] = [false, false];
   for (const cell of cells) {
-    const spelling = !isAmbiguous(cell) && spellingOf(cell, { comma: 'decimal', point: 'decimal' });
+    const spelling = !isAmbiguous(cell) && parseNumber(cell, { comma: 'decimal', point: 'decimal' });
     if (!spelling) continue;
     if (spelling.decimal || spelling.thousands === '.') commas = true;
     else if (spelling.thousands === ',' || spelling.plain.includes('.')) points = true;
   }
   if (commas) return { comma: 'decimal', point: points || delimiter === ',' ? 'decimal' : 'thousands', mixed: points };
-  // Semicolons part the fields where the comma is taken.
+  // Files usually have semicolons between fields because the comma is their decimal separator.
   if (!points && delimiter === ';') return { comma: 'decimal', point: 'decimal', pointGuessed: true };
   return { comma: 'thousands', point: 'decimal', guessed: !points };
 }
@@ -117,8 +117,11 @@ function isoDay(year = '', month: string | number = '', day = ''): string | unde
   return `${String(full).padStart(4, '0')}-${String(m).padStart(2, '0')}-${String(d).padStart(2, '0')}`;
 }
 
-/** The day in ISO form if days come first, and if months do. Undefined for a cell that is a date in neither order. */
-export function daysOf(cell: string): [string | undefined, string | undefined] | undefined {
+/**
+ * Returns the ISO date for each reading of the cell: day first, then month first. Returns undefined if neither is a
+ * date.
+ */
+export function parseDate(cell: string): [string | undefined, string | undefined] | undefined {
   if (cell.length < 6 || cell.length > 40 || !/[-/. ]/.test(cell)) return undefined;
   const last = YEAR_LAST.exec(cell);
   if (last) {
@@ -133,8 +136,10 @@ export function daysOf(cell: string): [string | undefined, string | undefined] |
   return day ? [day, day] : undefined;
 }
 
-/** What a spreadsheet makes of FEB1, MARCH1, APR3, SEPT2, OCT4, NOV1 and DEC1, when it shows no year. */
-export const isGeneAsDay = (cell: string): boolean =>
+/**
+ * Matches the dates, shown without a year, that a spreadsheet makes of FEB1, MARCH1, APR3, SEPT2, OCT4, NOV1 and DEC1.
+ */
+export const isGeneAsDate = (cell: string): boolean =>
   /^(?:\d\d?[-. ]{1,2}(?:feb|mar|mrz|mär|apr|sept?|o[ck]t|nov|de[cz])|(?:Feb|Mar|Apr|Sep|Oct|Nov|Dec)[- ]\d\d)$/i.test(
     cell,
   ) && !/^[A-Z]{3}-/.test(cell);

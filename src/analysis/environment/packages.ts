@@ -1,4 +1,4 @@
-// What an environment has installed, and how the user would add what it lacks.
+// Lists the packages of an environment, and builds the commands that install the missing ones.
 import { z } from 'zod';
 import { byCodeUnit, shellWord } from '../../core/index.js';
 import { defineTool, type Tool } from '../../tools/index.js';
@@ -8,10 +8,10 @@ const MAX_LISTED = 60;
 const TITLES = { python: 'Python', r: 'R' };
 const LANGUAGES = ['python', 'r'] as const;
 
-/** A name goes into a command that the user may paste, so nothing else passes for one. */
+/** Names must match this pattern, because they go into a command that the user may paste into a shell. */
 const PACKAGE_NAME = /^[A-Za-z][\w.-]{0,99}$/;
 
-/** Where the name that a script imports is not the one to install. */
+/** Maps a module's name to the package to install, where the two differ. */
 const DISTRIBUTIONS = new Map(
   Object.entries({
     sklearn: 'scikit-learn',
@@ -25,14 +25,14 @@ const DISTRIBUTIONS = new Map(
   }),
 );
 
-const bare = (name: string) => name.toLowerCase().replace(/[-_.]+/g, '-');
-const namesOf = ({ name, modules }: Package) => [name, ...modules].map(bare);
+const normalizeName = (name: string) => name.toLowerCase().replace(/[-_.]+/g, '-');
+const normalizedNames = ({ name, modules }: Package) => [name, ...modules].map(normalizeName);
 
 export function versionOf(environment: Environment, language: Language, name: string): string | undefined {
   const packages = environment[language]?.packages ?? [];
-  const wanted = bare(name);
-  const found = packages.find((one) => bare(one.name) === wanted);
-  return (found ?? packages.find((one) => namesOf(one).includes(wanted)))?.version;
+  const wanted = normalizeName(name);
+  const found = packages.find((one) => normalizeName(one.name) === wanted);
+  return (found ?? packages.find((one) => normalizedNames(one).includes(wanted)))?.version;
 }
 
 function pythonCommand({ kind, root, python }: Environment, names: string[]): string {
@@ -56,7 +56,10 @@ function rCommand(environment: Environment, names: string[]): string {
   return `${where}${shellWord(r?.executable ?? 'Rscript')} -e '${manager}BiocManager::install(${list})'`;
 }
 
-/** A package of no stated language is there if either has it. If neither has, a capital or a dot suggests R. */
+/**
+ * A package with no stated language counts as installed if Python or R has it. If it is missing, a capital or a dot in
+ * its name suggests R.
+ */
 export function installCommands(
   environment: Environment,
   wanted: readonly { name: string; language?: Language }[],
@@ -78,11 +81,11 @@ export function installCommands(
 function listing(environment: Environment, language: Language, words: string[]): string {
   const found = environment[language];
   if (!found) return `${TITLES[language]} is not installed.`;
-  const fits = (one: Package, word: string) => namesOf(one).some((name) => name.includes(bare(word)));
-  const isExact = (one: Package) => Number(words.some((word) => namesOf(one).includes(bare(word))));
+  const fits = (one: Package, word: string) => normalizedNames(one).some((name) => name.includes(normalizeName(word)));
+  const isExact = (one: Package) => Number(words.some((word) => normalizedNames(one).includes(normalizeName(word))));
   const matches = found.packages
     .filter((one) => !words.length || words.some((word) => fits(one, word)))
-    .sort((a, b) => isExact(b) - isExact(a) || byCodeUnit(bare(a.name), bare(b.name)));
+    .sort((a, b) => isExact(b) - isExact(a) || byCodeUnit(normalizeName(a.name), normalizeName(b.name)));
   const absent = words.filter((word) => !matches.some((one) => fits(one, word)));
   const shown = matches.slice(0, MAX_LISTED).map(({ name, version }) => `${name} ${version}`);
   return [

@@ -1,9 +1,9 @@
-// An analysis folder whose steps are worked by scripted agents, through the real loop.
+// Sets up an analysis folder whose steps are run by scripted agents, through the real loop.
 
 import { join } from 'node:path';
 import { agent, call, playing, put } from '../../../test/harness.js';
 import { findEnvironment } from '../environment/index.js';
-import { judgeOutputs, recordInputs, sealStep, stepWorkspace } from './index.js';
+import { checkOutputs, recordInputs, sealStep, stepWorkspace } from './index.js';
 
 export const NO_INTERPRETERS = { kind: 'system', variables: {} };
 
@@ -26,12 +26,12 @@ export async function analysis({
   return {
     ...place,
     dir,
-    /** Has an agent make these calls, and gives the contract's verdict. A step that passes is sealed. */
-    work: async (step, calls, { dependsOn = [], ...terms } = {}) => {
+    /** Has an agent make these calls, and returns the verdict on its outputs. A step that passes is sealed. */
+    work: async (step, calls, { dependsOn = [], ...contract } = {}) => {
       replies.push(...calls);
       const workspace = await stepWorkspace({ dir, step, environment: found, sandbox, readOnly, env: place.env });
       await place.runtime.scope().run({ task: 'Do the step.', workspace });
-      const verdict = await judgeOutputs(dir, step, terms);
+      const verdict = await checkOutputs(dir, step, contract);
       return { ...verdict, record: verdict.passed ? await sealStep(dir, step, { dependsOn }) : undefined };
     },
   };

@@ -1,12 +1,13 @@
-// Reads all that the page shows. A file is shown only if it is the one on record, and only up to a size fit for mail.
+// Reads everything that the report shows. A file is included only if it matches its recorded hash, and only up to a
+// size that keeps the report small enough to email.
 import { extname, join } from 'node:path';
 import { hashOf } from '../../core/index.js';
 import { cleanText } from '../../workspace/index.js';
 import { type DataProfile, readDataProfile } from '../data/index.js';
-import { articlesIn, readLiterature } from '../literature/index.js';
+import { articlesByPmid, readLiterature } from '../literature/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
 import {
-  entriesIn,
+  hashFiles,
   type Output,
   readInputs,
   readRegular,
@@ -15,12 +16,12 @@ import {
   type StepRecord,
 } from '../provenance/index.js';
 import { type Evidence, readSynthesis, type Synthesis } from '../synthesis/index.js';
-import { type Excerpt, excerptOf } from './excerpt.js';
+import { type Excerpt, readExcerpt } from './excerpt.js';
 
 const MAX_FIGURE_BYTES = 6 * 1024 * 1024;
 const MAX_TEXT_BYTES = 100 * 1024;
 const MAX_EMBEDDED_BYTES = 16 * 1024 * 1024;
-/** Tables that a finding cites are shown besides. */
+/** Tables that a finding cites do not count towards this limit. */
 const MAX_TABLES_OF_A_STEP = 6;
 
 const MEDIA = new Map(
@@ -36,39 +37,39 @@ const MEDIA = new Map(
 );
 const TABLE = /\.(csv|tsv|tab|xlsx|parquet|jsonl?)(\.gz)?$/i;
 
-interface Shown {
+interface ShownOutput {
   step: string;
   output: Output;
-  /** Its id in the page, and what it is called there. */
+  /** `anchor` is the element's id in the page, and `label` is its visible name, such as "Figure 2". */
   anchor: string;
   label: string;
 }
 
 /** `source` is a data URL. It is absent for a file that is too large. */
-export type Figure = Shown & { media: string; source: string | undefined };
-export type Table = Shown & Excerpt;
+export type Figure = ShownOutput & { media: string; source: string | undefined };
+export type Table = ShownOutput & Excerpt;
 
-export interface Material {
+export interface ReportData {
   analysis: AnalysisRecord;
   synthesis: Synthesis | undefined;
   profile: DataProfile | undefined;
   inputs: { path: string; sha256: string; bytes: number }[];
-  /** Of the steps that succeeded. */
+  /** The provenance records of the steps that succeeded. */
   records: Map<string, StepRecord>;
   figures: Figure[];
   tables: Table[];
-  /** Scripts and memos, by path. */
+  /** The text of each script and memo, by path. */
   texts: Map<string, string>;
-  /** Outputs that are no longer as their step left them. */
+  /** The outputs that have changed since their step finished. */
   altered: string[];
-  /** Data files that are no longer as a step read them. */
+  /** The data files that have changed since a step read them. */
   replaced: Set<string>;
   /** The PMIDs that look-ups returned. */
   returned: Set<string>;
 }
 
-/** Gives the bytes of a file as recorded, while there is room for them. */
-function embedder(dir: string) {
+/** Returns a reader that gives a file's bytes only if they match the recorded hash and the report has room for them. */
+function createFileReader(dir: string) {
   let room = MAX_EMBEDDED_BYTES;
   return async ({ path, sha256 }: { path: string; sha256: string }, maxBytes: number) => {
     const bytes = await readRegular(join(dir, path), Math.min(maxBytes, room));
@@ -80,12 +81,12 @@ function embedder(dir: string) {
 
 async function addStep(
   dir: string,
-  material: Material,
+  report: ReportData,
   record: StepRecord,
   cited: Evidence[],
-  embed: ReturnType<typeof embedder>,
+  embed: ReturnType<typeof createFileReader>,
 ) {
-  const { figures, tables, texts, altered } = material;
+  const { figures, tables, texts, altered } = report;
   const { step, outputs, runs } = record;
   const memos = outputs.filter(({ path }) => /\.md$/i.test(path));
   for (const file of new Map([...runs.map(({ script }) => script), ...memos].map((one) => [one.path, one])).values()) {
@@ -93,7 +94,7 @@ async function addStep(
     const text = bytes && cleanText(bytes);
     if (text) texts.set(file.path, text);
   }
-  const entries = await entriesIn(dir, `steps/${step}`);
+  const entries = await hashFiles(dir, `steps/${step}`);
   let uncited = 0;
   for (const output of outputs) {
     const { path, sha256 } = output;
@@ -115,7 +116,7 @@ async function addStep(
         label,
       });
     } else if (evidence.length || (TABLE.test(path) && uncited++ < MAX_TABLES_OF_A_STEP)) {
-      const excerpt = await excerptOf(join(dir, path), evidence);
+      const excerpt = await readExcerpt(join(dir, path), evidence);
       if (excerpt)
         tables.push({
           step,
@@ -128,8 +129,8 @@ async function addStep(
   }
 }
 
-export async function gather(dir: string, analysis: AnalysisRecord): Promise<Material> {
-  const material: Material = {
+export async function readReportData(dir: string, analysis: AnalysisRecord): Promise<ReportData> {
+  const report: ReportData = {
     analysis,
     synthesis: await readSynthesis(dir),
     profile: await readDataProfile(dir),
@@ -140,16 +141,16 @@ export async function gather(dir: string, analysis: AnalysisRecord): Promise<Mat
     texts: new Map(),
     altered: [],
     replaced: new Set(),
-    returned: new Set(articlesIn(await readLiterature(dir)).keys()),
+    returned: new Set(articlesByPmid(await readLiterature(dir)).keys()),
   };
-  const cited = material.synthesis?.findings.flatMap(({ evidence }) => evidence) ?? [];
-  const embed = embedder(dir);
+  const cited = report.synthesis?.findings.flatMap(({ evidence }) => evidence) ?? [];
+  const embed = createFileReader(dir);
   for (const { id, state } of analysis.steps) {
     const record = state === 'succeeded' && (await readStepRecord(dir, id));
     if (!record) continue;
-    material.records.set(id, record);
-    for (const path of await replacedInputs(dir, record)) material.replaced.add(path);
-    await addStep(dir, material, record, cited, embed);
+    report.records.set(id, record);
+    for (const path of await replacedInputs(dir, record)) report.replaced.add(path);
+    await addStep(dir, report, record, cited, embed);
   }
-  return material;
+  return report;
 }
