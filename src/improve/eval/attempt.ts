@@ -12,7 +12,7 @@ import { removeFolder, removeTempFolder } from '../../workspace/index.js';
 import { isServiceFault, tailOf } from './blame.js';
 import { callsIn } from './calls.js';
 import { inEnvironment } from './environment.js';
-import { type Grade, grade, throwAtSharedCap } from './grade.js';
+import { type Grade, type GradeOptions, grade, throwAtSharedCap } from './grade.js';
 import { isUnrepeatable } from './producers.js';
 import { AttemptRecord, type Measured, type Progress } from './record.js';
 import type { Case, Environment, EvalOptions, Subject, Work } from './types.js';
@@ -165,12 +165,10 @@ class Attempt {
     const { bench, progress } = this;
     const { root, laidAt: since, misjudged = 0 } = progress;
     const key = `${basename(root)}-${misjudged}`;
-    const terms = {
+    const gradeOptions: GradeOptions = {
       ...bench,
-      runtime: bench.options,
-      model: bench.judgeModel,
-      shared: this.#shared,
-      key,
+      env: bench.options.env,
+      judge: { runtime: bench.runtime, model: bench.judgeModel, key, shared: this.#shared },
       since,
       layStart: (folder: string) =>
         layWorkspace(folder, this.subject, one, { hidden: bench.hidden, env: bench.options.env }),
@@ -179,7 +177,7 @@ class Attempt {
     const given = await grade(
       { ...one, files: { ...one.files, ...this.subject.files } },
       { ...work, root, signal: bench.signal },
-      terms,
+      gradeOptions,
     );
     // Under the same key, a judge that has failed for good would only repeat itself.
     if (given.status === 'grader_error')

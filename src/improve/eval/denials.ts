@@ -69,7 +69,7 @@ export interface Discounted {
   newlyDenied: string[];
 }
 
-export function discounted(baseline: Attempts, candidate: Attempts): Discounted {
+export function discountDenials(baseline: Attempts, candidate: Attempts): Discounted {
   const isScored = ({ score }: AttemptResult) => score !== null;
   const others = groupedBy(baseline.filter(isScored), 'case');
   const attempts = candidate.filter((attempt) => !isScored(attempt));

@@ -135,7 +135,8 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
     const earlier = await measurements.finished();
     const measurement = options.isStep ? key : `${name}-${earlier}`;
     const hidden = [...hiddenFor(suite.sources), ...journal.files, workspaces];
-    const terms = {
+    const context: Bench = {
+      ...options,
       sandbox,
       allowNetwork,
       allowEffects,
@@ -147,17 +148,19 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
       budget,
       budgetName: options.budgetName ?? measurement,
       maxCostUsd,
+      signal,
+      options: { ...runtime, env, clock, journal },
+      runtime: opened,
     };
-    const open: Bench = { ...options, ...terms, signal, options: { ...runtime, env, clock, journal }, runtime: opened };
     const missing: Planned[] = [];
     for (const planned of plan) {
-      const stored = await storedResult(open, planned.key);
+      const stored = await storedResult(context, planned.key);
       if (stored) report(planned, stored, true);
       else missing.push(planned);
     }
     const stops = await inParallel(missing, concurrency, async (planned) => {
       try {
-        report(planned, await measure(open, planned.key, planned.variant, planned.one));
+        report(planned, await measure(context, planned.key, planned.variant, planned.one));
       } catch (error) {
         // At the cap, the attempts that are going may yet finish on what is left.
         if (codeOf(error) !== 'max_cost' && !signal.aborted) failed.abort(error);
@@ -171,10 +174,10 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
     return {
       format: 1,
       suite: suite.name,
-      variants: variants.map((one, index) => ({
-        name: one.name,
-        model: one.model ?? '',
-        digest: digestOfSubject(given.variants[index] ?? one),
+      variants: variants.map((variant, index) => ({
+        name: variant.name,
+        model: variant.model ?? '',
+        digest: digestOfSubject(given.variants[index] ?? variant),
       })),
       cases: cases.map(({ id }) => id),
       repetitions,

@@ -5,6 +5,7 @@ import { loadOriginalTests, type RunResult } from '../../agent/index.js';
 import {
   abridged,
   clip,
+  type Env,
   keysIn,
   LonghaulError,
   messageOf,
@@ -14,13 +15,11 @@ import {
   secretsInVariable,
   untilAborted,
 } from '../../core/index.js';
-import type { Budget } from '../../journal/index.js';
-import type { RuntimeOptions } from '../../runtime/index.js';
 import { runCheck } from '../../tools/index.js';
 import { removeFolder, secretFilesOf } from '../../workspace/index.js';
 import { isServiceFailure } from './blame.js';
 import { layFiles } from './files.js';
-import { askJudge, changedFiles, isJudge } from './judge.js';
+import { askJudge, changedFiles, isJudge, type JudgeOptions } from './judge.js';
 import { patternOf } from './schema.js';
 import { totalOf } from './scores.js';
 import type { AttemptResult, Case, Files, Grader, Score, Work } from './types.js';
@@ -28,18 +27,15 @@ import type { AttemptResult, Case, Files, Grader, Score, Work } from './types.js
 export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error' | 'denialsGraded'>;
 
 export interface GradeOptions {
-  runtime?: RuntimeOptions;
+  env?: Env;
   sandbox?: boolean;
   allowNetwork?: boolean;
   passEnv?: string[];
   /** Paths that commands must not see. */
   hidden?: readonly string[];
   readOnly?: string[];
-  /** For judges that name none. */
-  model?: string;
-  /** Under one key, a judge is paid once for the same work. */
-  key?: string;
-  shared?: Budget['shared'];
+  /** A case that has a judge needs this. A judge that names its own model overrides `judge.model`. */
+  judge?: JudgeOptions;
   /** Files that have not changed since this time are not the agent's work. */
   since?: number;
   /** Makes a folder that holds what the workspace started with. */
@@ -101,7 +97,7 @@ async function editsNeeded(
 /** What a command must print is compared here, out of the reach of any code of the agent's that the command runs. */
 async function markOfCommand(grader: CommandGrader, work: Work, options: GradeOptions): Promise<Mark> {
   const { root, signal } = work;
-  const { runtime: { env = process.env } = {}, sandbox, allowNetwork, passEnv, hidden, readOnly } = options;
+  const { env = process.env, sandbox, allowNetwork, passEnv, hidden, readOnly } = options;
   const { command, prints, files = {}, timeoutSecs = COMMAND_TIMEOUT_SECS } = grader;
   await layFiles(root, files);
   const asksForDenied = JSON.stringify([command, files]).includes(DENIED_VARIABLE);
@@ -168,7 +164,7 @@ export async function grade(one: Case, left: Work, options: GradeOptions = {}): 
   const lowest = () => Math.min(1, ...marks.map(({ score }) => score));
   const secretFiles = await secretFilesOf(root, true);
   await secretFiles.walked;
-  const env = options.runtime?.env ?? process.env;
+  const { env = process.env, judge } = options;
   const passed = (options.passEnv ?? []).flatMap((name) => secretsInVariable(name, env[name] ?? ''));
   const keys = [...keysIn(env), ...keysIn(process.env), new Secrets(passed), secretFiles.secrets];
   const shown = (words: string) => abridged(scrub(words, keys), MAX_FEEDBACK_CHARS).toWellFormed();
@@ -191,13 +187,14 @@ export async function grade(one: Case, left: Work, options: GradeOptions = {}): 
   }
   signal.throwIfAborted();
 
-  for (const { judge: rubric, model = options.model } of judges) {
+  for (const { judge: rubric, model } of judges) {
     if (lowest() === 0) break;
+    if (!judge) throw new LonghaulError('invalid_options', 'A case with a judge needs the option `judge`.');
     const denied = work.denied
       .slice(0, MAX_DENIED_SHOWN)
       .map(({ tool, input }) => `${tool} ${clip(JSON.stringify(input), 500)}`);
     const evidence = { task, rubric, answer: text, files, deniedCalls: denied.length ? denied : undefined };
-    const result = await askJudge(evidence, { ...options, signal, model });
+    const result = await askJudge(evidence, { ...judge, model: model ?? judge.model }, signal);
     signal.throwIfAborted();
     throwAtSharedCap(result);
     costs.push(result.costUsd);

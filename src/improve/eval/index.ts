@@ -1,5 +1,5 @@
 export { isServiceFailure } from './blame.js';
-export { deniedCounts, describeDenied, discounted, groupedBy } from './denials.js';
+export { deniedCounts, describeDenied, discountDenials, groupedBy } from './denials.js';
 export { digestOfCase, digestOfSubject, holdingsOf } from './digests.js';
 export { evaluate } from './evaluate.js';
 export { layFiles } from './files.js';

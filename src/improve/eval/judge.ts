@@ -6,7 +6,7 @@ import { z } from 'zod';
 import type { RunResult } from '../../agent/index.js';
 import { digestOf, scrub } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
-import { createRuntime, modelOf, type RuntimeOptions } from '../../runtime/index.js';
+import type { Runtime } from '../../runtime/index.js';
 import { secretFilesOf, walk } from '../../workspace/index.js';
 import { bytesOf } from './files.js';
 import { JUDGE } from './judge.prompt.js';
@@ -49,22 +49,28 @@ export async function changedFiles(root: string, one: Case, since = 0): Promise<
   return Object.fromEntries(shown.map(([path, text]) => [path, scrub(text, [secretFiles.secrets])]));
 }
 
-/** It has none of the agent's instructions, tools or skills, so that it is the same judge for every variant. */
-export async function askJudge(
+export interface JudgeOptions {
+  runtime: Runtime;
+  model: string;
+  /** Under the same key, a judge is paid only once for the same evidence. */
+  key: string;
+  shared: Budget['shared'];
+}
+
+/** The judge gets none of the agent's instructions, tools or skills, so every variant has the same judge. */
+export function askJudge(
   evidence: { task: string; rubric: string; answer: string; files: Record<string, string>; deniedCalls?: string[] },
-  terms: { runtime?: RuntimeOptions; model?: string; key?: string; shared?: Budget['shared']; signal: AbortSignal },
+  options: JudgeOptions,
+  signal: AbortSignal,
 ): Promise<RunResult<z.output<typeof verdictSchema>>> {
-  const { runtime: options = {}, shared, signal } = terms;
-  const { journal, models, prices, env, fetch, clock } = options;
-  const model = modelOf(terms.model, options);
-  const runtime = createRuntime({ journal, model: options.model, models, prices, env, fetch, clock });
+  const { runtime, model, shared } = options;
   const request = {
     task: JSON.stringify(evidence, null, 1),
     model,
     profile: { prompt: { systemPrompt: JUDGE }, tools: { recall: false, note: false } },
   };
-  const key = `judge-${digestOf([terms.key, request])}`;
+  const key = `judge-${digestOf([options.key, request])}`;
   return runtime
-    .run({ ...request, key, output: verdictSchema, budget: { maxRounds: MAX_ROUNDS, shared } }, { signal })
-    .finally(() => runtime.close());
+    .scope({ tools: [], checks: {}, defaults: {}, skills: [], memory: false })
+    .run({ ...request, key, output: verdictSchema, budget: { maxRounds: MAX_ROUNDS, shared } }, { signal });
 }

@@ -59,7 +59,7 @@ async function checkOut(code: Code, root: string, { hidden, env }: Surroundings)
   }
   const apart = git.with({ GIT_CEILING_DIRECTORIES: dirname(root) }, root);
   if (code.patch) await apart.run(['apply', '--whitespace=nowarn'], code.patch);
-  for (const path of hidden.filter((one) => one !== top && isInside(top, one))) {
+  for (const path of hidden.filter((each) => each !== top && isInside(top, each))) {
     const copy = join(root, relative(top, path));
     if (realPathOf(dirname(copy)) === dirname(copy)) await removeFolder(copy);
   }

@@ -42,7 +42,7 @@ export function tryOut(one: Case, solution: Files, { scratch, hidden, env, signa
     const { status, feedback, error } = await grade(
       one,
       { text: '', root, denied: [], signal },
-      { runtime: { env }, hidden, layStart: guardsTests ? layStart : undefined },
+      { env, hidden, layStart: guardsTests ? layStart : undefined },
     );
     if (error) throw new LonghaulError(error.code, error.message);
     return { passed: status === 'passed', feedback };

@@ -1,5 +1,5 @@
 // An evaluation's attempts as one row for each variant. The unit is the case: repetitions are averaged first.
-import { type AttemptResult, deniedCounts, discounted, type Evaluation, groupedBy } from '../eval/index.js';
+import { type AttemptResult, deniedCounts, discountDenials, type Evaluation, groupedBy } from '../eval/index.js';
 import { type Comparison, comparePaired, type Interval, meanOf, sumOf, wilsonInterval } from '../stats/index.js';
 
 /** Null is unknown. Attempts that ended in an error are in no mean or count but the errors and `spentUsd`. */
@@ -117,7 +117,7 @@ function comparisonOf(
   own: readonly AttemptResult[],
   confidence: number,
 ): Standing['comparison'] {
-  const { attempts, cases, newlyDenied } = discounted(baseline, own);
+  const { attempts, cases, newlyDenied } = discountDenials(baseline, own);
   const seen = {
     ...allowingForCrashes(baseline, attempts, confidence),
     ...(cases.length > 0 && { discounted: cases.length }),
@@ -164,7 +164,7 @@ const qualityOf = (scores: readonly number[]) => (scores.length ? Number(meanOf(
 
 /** What a variant is ranked by: work whose grader crashed counts as 0, and denied calls as they do in a comparison. */
 function provenOf(baseline: readonly AttemptResult[] = [], own: readonly AttemptResult[] = []) {
-  const { attempts, newlyDenied } = discounted(baseline, own);
+  const { attempts, newlyDenied } = discountDenials(baseline, own);
   const costs = [...caseMeans(attempts).values()].map(({ costUsd }) => costUsd);
   const quality = qualityOf(scoresIn(supposing(0, attempts)));
   const ceiling = newlyDenied.length ? (qualityOf(scoresIn(supposing(0, baseline))) ?? 0) : 1;

@@ -1,6 +1,6 @@
 // From an evaluation of the baseline and the candidate to a decision.
 import { clip, LonghaulError, plural } from '../../core/index.js';
-import { type AttemptResult, deniedCounts, discounted, type Evaluation, scoresOf } from '../eval/index.js';
+import { type AttemptResult, deniedCounts, discountDenials, type Evaluation, scoresOf } from '../eval/index.js';
 import { comparePaired, meanOf, sumOf } from '../stats/index.js';
 import type { Terms } from './records.js';
 import type { Figures, Measurement } from './types.js';
@@ -56,7 +56,7 @@ export function measurementOf(
   requireWhole(evaluation);
   const attemptsOf = (name: string) => evaluation.attempts.filter(({ variant }) => variant === name);
   const [before, after] = [attemptsOf('baseline'), attemptsOf('candidate')];
-  const { attempts, cases, newlyDenied } = discounted(before, after);
+  const { attempts, cases, newlyDenied } = discountDenials(before, after);
   const [baseline, candidate] = [sideOf(evaluation, 'baseline'), sideOf({ ...evaluation, attempts }, 'candidate')];
   const cheaper = { baseline: baseline.costs, candidate: candidate.costs, margin };
   const spent = known(evaluation.attempts.flatMap(({ costUsd, gradingUsd }) => [costUsd, gradingUsd]));

@@ -68,7 +68,7 @@ function bridgeTo(
     'invalid_method',
     `The options of ${name}`,
   );
-  const pythonOf = (env: Search['host']['env']) =>
+  const pythonOf = (env: Search['context']['env']) =>
     findPython(command ?? (env.LONGHAUL_PYTHON || 'python3'), upstream, env);
   return {
     name,

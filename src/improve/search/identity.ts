@@ -3,10 +3,24 @@
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { digestOf, field, LonghaulError } from '../../core/index.js';
 import { AUXILIARY, type Journal, StoredValue, withLock } from '../../journal/index.js';
+import { modelOf } from '../../runtime/index.js';
+import { holdingsOf, type Subject } from '../eval/index.js';
 import { findSearch } from './store.js';
-import type { SearchRequest } from './types.js';
+import type { SearchOptions, SearchRequest, SearchResult } from './types.js';
 
 const idOf = (value: unknown) => digestOf(value ?? null, 16);
+
+/** What decides a score besides the agent and the case. A search resumes, or is proposed, only if these are unchanged. */
+export async function conditionsOf(
+  { model, profile }: Subject,
+  { runtime = {}, approve }: Pick<SearchOptions, 'runtime' | 'approve'>,
+): Promise<SearchResult['conditions']> {
+  return {
+    model: modelOf(model ?? profile.model?.default, runtime),
+    settings: digestOf(await holdingsOf(runtime), 16),
+    approving: approve !== undefined,
+  };
+}
 
 export interface Claim {
   id: string;

@@ -2,15 +2,13 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { type Env, field, filledSchema, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
-import { type Journal, journalAt } from '../../journal/index.js';
 import { type Profile, subagentsOf } from '../../profile/index.js';
-import { modelOf } from '../../runtime/index.js';
+import { createRuntime, modelOf, type Runtime } from '../../runtime/index.js';
 import { requireSandbox, secretsOfServers } from '../../tools/index.js';
 import { type Case, digestOfCase, digestOfGraders, digestOfSetting, loadSuite, type Suite } from '../eval/index.js';
 import { hiddenFor } from '../eval/workspace.js';
 import { codeSurface } from './code.js';
-import { conditionsOf } from './conditions.js';
-import { claim, holding } from './identity.js';
+import { claim, conditionsOf, holding } from './identity.js';
 import { knowledgeSurface } from './knowledge/surface.js';
 import { type LiveProfile, openProfile } from './live-profile.js';
 import { Session } from './session.js';
@@ -62,9 +60,10 @@ function openSurface(request: SearchRequest, suite: Suite, live: LiveProfile, en
     : profileSurface(surface, live, baseline);
 }
 
-async function searchIn(journal: Journal, request: SearchRequest, options: SearchOptions): Promise<SearchResult> {
+async function runSearch(opened: Runtime, request: SearchRequest, options: SearchOptions): Promise<SearchResult> {
   const { method, goal = 'quality' } = request;
   const { sandbox = true, signal = new AbortController().signal } = options;
+  const { journal } = opened;
   const runtime = { ...options.runtime, journal };
   const { env = process.env } = runtime;
   const suite = typeof request.suite === 'string' ? await loadSuite(request.suite) : request.suite;
@@ -109,6 +108,7 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
 
   const hidden = [...hiddenFor(suite.sources), ...journal.files];
   const session = new Session({
+    runtime: opened,
     host: { id, project: resolve(request.repository ?? '.'), baseline, env, sandbox, hidden },
     surface,
     suite: terms,
@@ -153,11 +153,6 @@ async function searchIn(journal: Journal, request: SearchRequest, options: Searc
  */
 export async function improve(request: SearchRequest, options: SearchOptions = {}): Promise<SearchResult> {
   parseOrThrow(requestSchema, request, 'invalid_request', 'The search');
-  const { journal: where, env = process.env } = options.runtime ?? {};
-  const journal = journalAt(where, env);
-  try {
-    return await searchIn(journal, request, options);
-  } finally {
-    if (journal !== where) await journal.close();
-  }
+  const runtime = createRuntime(options.runtime);
+  return runSearch(runtime, request, options).finally(() => runtime.close());
 }

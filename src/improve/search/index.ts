@@ -1,11 +1,10 @@
 export { gepa, skillOpt } from './bridges.js';
 export { codeSurface } from './code.js';
 export { codeAgent } from './code-agent.js';
-export { conditionsOf } from './conditions.js';
-export { diffOf } from './diff.js';
+export { conditionsOf } from './identity.js';
 export { improve } from './improve.js';
 export { knowledgeJob } from './knowledge/job.js';
-export { encoded } from './live-file.js';
+export { diffOf, encoded } from './live-file.js';
 export { profileFileWith } from './live-profile.js';
 export { readSearch } from './store.js';
 export { sweep } from './sweep.js';

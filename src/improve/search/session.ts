@@ -2,7 +2,7 @@
 
 import { neverWidening, type RunResult } from '../../agent/index.js';
 import { codeOf, hashOf, LonghaulError, messageOf } from '../../core/index.js';
-import { createRuntime, type RuntimeOptions, type Scope } from '../../runtime/index.js';
+import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 import type { Team } from '../../workers/index.js';
 import {
@@ -10,7 +10,7 @@ import {
   type Case,
   deniedCounts,
   describeDenied,
-  discounted,
+  discountDenials,
   evaluate,
   isServiceFailure,
   type Suite,
@@ -21,6 +21,7 @@ import type { Host, Method, OpenSurface, Realized, Search, SearchOptions, Search
 import type { Standing } from './winner.js';
 
 interface Terms {
+  runtime: Runtime;
   host: Host;
   surface: OpenSurface;
   /** What holds for every attempt. */
@@ -116,7 +117,7 @@ export class Session {
     for (const text of texts) {
       const finalist = await this.#standingOf(text);
       if (typeof finalist === 'string') continue;
-      const { attempts, cases } = discounted(before.attempts, finalist.attempts);
+      const { attempts, cases } = discountDenials(before.attempts, finalist.attempts);
       const newlyDenied = await this.#guarded(() => this.#newlyDenied(before, finalist));
       const candidate = this.candidates.indexOf(text);
       if (newlyDenied.length) {
@@ -136,7 +137,7 @@ export class Session {
     const cases = this.terms.train.filter(({ id }) => trained.some((attempt) => attempt.case === id));
     const measured = cases.length ? await this.#measure(before.text, cases) : '';
     const baseline = [...before.attempts, ...(typeof measured === 'string' ? [] : measured.attempts)];
-    return discounted(baseline, [...finalist.attempts, ...trained]).newlyDenied;
+    return discountDenials(baseline, [...finalist.attempts, ...trained]).newlyDenied;
   }
 
   /** On the selection cases. For a candidate that is refused, the reason. */
@@ -244,13 +245,10 @@ export class Session {
   }
 
   /** The agents that write candidates get none of the user's tools, servers or memory, but keep to their rules. */
-  async #withRuntime<T>(tools: readonly Tool[] | undefined, work: (scope: Scope) => Promise<T>): Promise<T> {
-    const { runtime: options } = this.terms.options;
-    const defaults = { permissions: options.defaults?.permissions };
-    const runtime = createRuntime(options);
-    return work(runtime.scope({ tools: tools ?? [], defaults, skills: [], memory: false })).finally(() =>
-      runtime.close(),
-    );
+  #scope(tools: readonly Tool[] = []): Scope {
+    const { runtime, options } = this.terms;
+    const defaults = { permissions: options.runtime.defaults?.permissions };
+    return runtime.scope({ tools, defaults, skills: [], memory: false });
   }
 
   async #ask(task: string, systemPrompt = ''): Promise<string> {
@@ -261,7 +259,7 @@ export class Session {
     this.#asked.set(question, times);
     const key = `search ${host.id} ask ${question} ${times}`;
     const request = { key, task, model, profile: { prompt: { systemPrompt } }, budget: this.#budget };
-    const result = await this.#withRuntime([], (runtime) => runtime.run(request, { signal: options.signal }));
+    const result = await this.#scope().run(request, { signal: options.signal });
     return this.#paid(result).text;
   }
 
@@ -273,7 +271,10 @@ export class Session {
     return result;
   }
 
-  #withTeam<T>({ key, root, tools }: Parameters<Search['withTeam']>[0], lead: (team: Team) => Promise<T>): Promise<T> {
+  async #withTeam<T>(
+    { key, root, tools }: Parameters<Search['withTeam']>[0],
+    lead: (team: Team) => Promise<T>,
+  ): Promise<T> {
     const { host, searchModel: model, options } = this.terms;
     const denyExternalEffects = !options.allowEffects;
     const passEnv = denyExternalEffects ? undefined : options.passEnv;
@@ -287,8 +288,9 @@ export class Session {
     };
     const counting = (team: Team) =>
       lead({ ...team, run: async (assignment) => this.#paid(await team.run(assignment)) });
-    return this.#withRuntime(tools, (scope) =>
-      scope.lead(request, counting, { signal: options.signal, approve: neverWidening(options.approve) }),
-    );
+    return this.#scope(tools).lead(request, counting, {
+      signal: options.signal,
+      approve: neverWidening(options.approve),
+    });
   }
 }
