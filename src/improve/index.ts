@@ -1,4 +1,4 @@
-// `longhaul/improve`. Whatever is exported here is kept for ever.
+// The entry point `longhaul/improve`. Everything exported here is published API, and must stay compatible.
 export {
   type AttemptResult,
   type Case,

@@ -1,4 +1,4 @@
-// One attempt: a fresh workspace, the same call as in production, and then the graders.
+// Runs one attempt: it creates a fresh workspace, runs the agent as production would, and grades the work.
 
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
@@ -9,17 +9,17 @@ import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
 import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
 import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
-import { isServiceFault, tailOf } from './blame.js';
-import { callsIn } from './calls.js';
+import { readCalls } from './calls.js';
 import { inEnvironment } from './environment.js';
+import { isServiceError, readTail } from './failures.js';
 import { type Grade, type GradeOptions, grade, throwAtSharedCap } from './grade.js';
-import { isUnrepeatable } from './producers.js';
 import { AttemptRecord, type Measured, type Progress } from './record.js';
+import { isUnrepeatable } from './score-inputs.js';
 import type { Case, Environment, EvalOptions, Subject, Work } from './types.js';
-import { dependenciesOf, layWorkspace, readOnlyOf } from './workspace.js';
+import { createWorkspace, dependenciesOf, readOnlyPaths } from './workspace.js';
 
 /** What all the attempts of an evaluation have in common. */
-export interface Bench
+export interface EvalContext
   extends Pick<EvalOptions, 'sandbox' | 'allowNetwork' | 'allowEffects' | 'passEnv' | 'approve' | 'keep'> {
   options: RuntimeOptions & { journal: Journal; env: Env; clock: Clock };
   runtime: Runtime;
@@ -28,59 +28,65 @@ export interface Bench
   judgeModel: string;
   budget: Limits;
   budgetName: string;
-  /** Names this measurement of the evaluation, across any stops. */
+  /** Identifies this measurement of the evaluation. It stays the same when a stopped evaluation resumes. */
   measurement: string;
   maxCostUsd: number | undefined;
   signal: AbortSignal;
 }
 
-const UNUSED = { conversation: '', text: '', costUsd: 0, gradingUsd: 0, rounds: 0, seconds: 0 };
+const NOTHING_SPENT = { conversation: '', text: '', costUsd: 0, gradingUsd: 0, rounds: 0, seconds: 0 };
 
 class Attempt {
   constructor(
-    private readonly bench: Bench,
+    private readonly context: EvalContext,
     private readonly record: AttemptRecord,
     private readonly subject: Subject,
-    private readonly one: Case,
+    private readonly testCase: Case,
     private readonly progress: Progress,
   ) {}
 
   async measure(): Promise<Measured> {
-    const { bench, one, progress } = this;
+    const { context, testCase, progress } = this;
     if (!progress.laid) {
-      await layWorkspace(progress.root, this.subject, one, { hidden: bench.hidden, env: bench.options.env });
+      await createWorkspace(progress.root, this.subject, testCase, {
+        hidden: context.hidden,
+        env: context.options.env,
+      });
       progress.laidAt = this.subject.code ? Date.now() : undefined;
       progress.laid = true;
       await this.record.write({ progress });
     }
-    return one.environment
-      ? this.#inEnvironment(one.environment)
-      : this.#graded(await this.#run(bench.runtime.scope()), one);
+    return testCase.environment
+      ? this.#inEnvironment(testCase.environment)
+      : this.#toResult(await this.#run(context.runtime.scope()), testCase);
   }
 
-  /** A turn keeps a cap that it once had unless it is given another. */
+  /** A resumed turn keeps its old cap unless it gets a new one, so lifting the cap means giving a very large one. */
   get #shared(): Budget['shared'] {
-    const { budgetName: name, maxCostUsd = Number.MAX_SAFE_INTEGER } = this.bench;
+    const { budgetName: name, maxCostUsd = Number.MAX_SAFE_INTEGER } = this.context;
     return this.progress.capped ? { name, maxCostUsd } : undefined;
   }
 
   async #inEnvironment(environment: Environment): Promise<Measured> {
-    const { bench, one, progress } = this;
+    const { context, testCase, progress } = this;
     let measured: Measured | undefined;
     try {
       return await inEnvironment(
         environment,
-        { root: progress.root, signal: bench.signal },
-        bench,
+        { root: progress.root, signal: context.signal },
+        context,
         async (scope, score) => {
-          measured = await this.#graded(await this.#run(scope), { ...one, graders: [score, ...(one.graders ?? [])] });
+          measured = await this.#toResult(await this.#run(scope), {
+            ...testCase,
+            graders: [score, ...(testCase.graders ?? [])],
+          });
           return measured;
         },
       );
     } catch (thrown) {
       const error = { code: 'environment_crashed', message: messageOf(thrown) };
       if (codeOf(thrown) !== error.code) throw thrown;
-      const spent = measured ?? { ...UNUSED, usage: emptyBill().usage };
+      const spent = measured ?? { ...NOTHING_SPENT, usage: emptyBill().usage };
       return { ...spent, status: 'grader_error', score: null, feedback: error.message, error };
     }
   }
@@ -91,24 +97,24 @@ class Attempt {
   }
 
   async #run(scope: Scope): Promise<RunResult> {
-    const { bench, subject, one, progress } = this;
-    const { sandbox, allowNetwork, allowEffects, passEnv, hidden, budget, signal } = bench;
-    const [fruitful] = await tailOf(bench.options.journal, progress.conversation);
-    progress.workedMs = this.#workedMs(fruitful);
-    progress.resumedAt = bench.options.clock.now();
-    progress.capped ||= bench.maxCostUsd !== undefined;
+    const { context, subject, testCase, progress } = this;
+    const { sandbox, allowNetwork, allowEffects, passEnv, hidden, budget, signal } = context;
+    const [lastProgress] = await readTail(context.options.journal, progress.conversation);
+    progress.workedMs = this.#workedMs(lastProgress);
+    progress.resumedAt = context.options.clock.now();
+    progress.capped ||= context.maxCostUsd !== undefined;
     if (!progress.conversation) progress.startedAt = progress.resumedAt;
-    // A turn's time runs from its first start, but the time lost to a stop or an outage is not the agent's.
+    // A turn's time limit counts from its first start, so it is extended by the time lost to a stop or an outage.
     const idleSeconds = Math.max(0, progress.resumedAt - progress.startedAt - progress.workedMs) / 1000;
     const run = await scope.start(
       {
         key: `attempt-${basename(progress.root)}`,
-        task: one.task,
+        task: testCase.task,
         profile: subject.profile,
         model: subject.model,
         workspace: {
           root: progress.root,
-          readOnly: [...readOnlyOf(subject, one), ...dependenciesOf(subject)],
+          readOnly: [...readOnlyPaths(subject, testCase), ...dependenciesOf(subject)],
           sandbox,
           allowNetwork,
           passEnv,
@@ -116,9 +122,9 @@ class Attempt {
         },
         budget: { ...budget, maxSeconds: budget.maxSeconds && budget.maxSeconds + idleSeconds, shared: this.#shared },
         denyExternalEffects: !allowEffects,
-        local: one.environment ? true : undefined,
+        local: testCase.environment ? true : undefined,
       },
-      { signal, approve: neverWidening(bench.approve) },
+      { signal, approve: neverWidening(context.approve) },
     );
     progress.conversation = run.conversation;
     await this.record.write({ progress });
@@ -128,13 +134,16 @@ class Attempt {
     return result;
   }
 
-  async #graded(result: RunResult, one: Case): Promise<Measured> {
-    const { bench, subject } = this;
+  async #toResult(result: RunResult, testCase: Case): Promise<Measured> {
+    const { context, subject } = this;
     const { conversation, text, costUsd, rounds, usage, error, outcome } = result;
-    const tail = await tailOf(bench.options.journal, conversation);
+    const tail = await readTail(context.options.journal, conversation);
     const seconds = this.#workedMs(tail.at(-1)) / 1000;
-    const { denied, used } = await callsIn(bench.options.journal, conversation);
-    const unrepeatable = isUnrepeatable({ ...bench, runtime: bench.options }, { profile: subject.profile, one, used });
+    const { denied, used } = await readCalls(context.options.journal, conversation);
+    const unrepeatable = isUnrepeatable(
+      { ...context, runtime: context.options },
+      { profile: subject.profile, testCase, used },
+    );
     const run = {
       conversation,
       text,
@@ -146,7 +155,7 @@ class Attempt {
       ...(denied.length > 0 && { denied }),
       ...(unrepeatable && { unrepeatable }),
     };
-    if (outcome === 'succeeded') return { ...run, ...(await this.#grade({ text, denied }, one)) };
+    if (outcome === 'succeeded') return { ...run, ...(await this.#grade({ text, denied }, testCase)) };
     // The user needs to see a hook's objection, since the sandbox may be its cause.
     const objections = tail.flatMap(({ event }) =>
       event.type === 'checked' && event.subject === 'hook' && !event.passed ? event.text : [],
@@ -156,30 +165,30 @@ class Attempt {
       feedback: [error?.message.replace(RAISE_THE_LIMIT, '') ?? outcome, ...objections].join('\n'),
       gradingUsd: 0,
     };
-    return isServiceFault(result, tail)
+    return isServiceError(result, tail)
       ? { ...ungraded, status: 'service_error', score: null }
       : { ...ungraded, status: 'failed', score: 0 };
   }
 
-  async #grade(work: Pick<Work, 'text' | 'denied'>, one: Case): Promise<Grade> {
-    const { bench, progress } = this;
+  async #grade(work: Pick<Work, 'text' | 'denied'>, testCase: Case): Promise<Grade> {
+    const { context, progress } = this;
     const { root, laidAt: since, misjudged = 0 } = progress;
     const key = `${basename(root)}-${misjudged}`;
     const gradeOptions: GradeOptions = {
-      ...bench,
-      env: bench.options.env,
-      judge: { runtime: bench.runtime, model: bench.judgeModel, key, shared: this.#shared },
+      ...context,
+      env: context.options.env,
+      judge: { runtime: context.runtime, model: context.judgeModel, key, shared: this.#shared },
       since,
-      layStart: (folder: string) =>
-        layWorkspace(folder, this.subject, one, { hidden: bench.hidden, env: bench.options.env }),
+      createStartFolder: (folder: string) =>
+        createWorkspace(folder, this.subject, testCase, { hidden: context.hidden, env: context.options.env }),
       readOnly: dependenciesOf(this.subject),
     };
     const given = await grade(
-      { ...one, files: { ...one.files, ...this.subject.files } },
-      { ...work, root, signal: bench.signal },
+      { ...testCase, files: { ...testCase.files, ...this.subject.files } },
+      { ...work, root, signal: context.signal },
       gradeOptions,
     );
-    // Under the same key, a judge that has failed for good would only repeat itself.
+    // A judge that has failed would return its stored failure under the same key, so the next try gets a new key.
     if (given.status === 'grader_error')
       await this.record.write({ progress: { ...progress, misjudged: misjudged + 1 } });
     return given;
@@ -191,33 +200,35 @@ async function discard({ root, conversation }: Progress, env: Env): Promise<void
   if (conversation) await removeTempFolder(conversation, env);
 }
 
-export const storedResult = async ({ options, measurement }: Bench, key: string): Promise<Measured | undefined> =>
-  (await new AttemptRecord(options.journal, key).readFor(measurement)).result;
+export const readStoredResult = async (
+  { options, measurement }: EvalContext,
+  key: string,
+): Promise<Measured | undefined> => (await new AttemptRecord(options.journal, key).readFor(measurement)).result;
 
 /** Throws if the evaluation is interrupted, reaches its cap, or is configured so that no agent can start. */
-export function measure(bench: Bench, key: string, subject: Subject, one: Case): Promise<Measured> {
-  const { journal, env } = bench.options;
+export function measure(context: EvalContext, key: string, subject: Subject, testCase: Case): Promise<Measured> {
+  const { journal, env } = context.options;
   const record = new AttemptRecord(journal, key);
-  return record.holding(bench.signal, async () => {
-    let { progress, result } = await record.readFor(bench.measurement);
+  return record.locked(context.signal, async () => {
+    let { progress, result } = await record.readFor(context.measurement);
     if (result) return result;
-    // An environment's state died with the process that held it.
-    if (!progress?.laid || one.environment || !existsSync(progress.root)) {
+    // An attempt with an environment cannot resume, because the environment's state was lost with its process.
+    if (!progress?.laid || testCase.environment || !existsSync(progress.root)) {
       if (progress) await discard(progress, env);
-      const root = join(bench.workspaces, randomBytes(8).toString('hex'));
+      const root = join(context.workspaces, randomBytes(8).toString('hex'));
       progress = { root, startedAt: 0, resumedAt: 0, workedMs: 0 };
       await record.write({ progress });
     }
     try {
-      result = await new Attempt(bench, record, subject, one, progress).measure();
+      result = await new Attempt(context, record, subject, testCase, progress).measure();
     } catch (error) {
       if (!progress.conversation) await discard(progress, env);
       throw error;
     }
     if (result.score === null) return result;
-    if (bench.keep) result.workspace = progress.root;
-    await record.write({ result, measurement: bench.measurement });
-    if (!bench.keep) await discard(progress, env);
+    if (context.keep) result.workspace = progress.root;
+    await record.write({ result, measurement: context.measurement });
+    if (!context.keep) await discard(progress, env);
     return result;
   });
 }

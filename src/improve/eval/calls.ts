@@ -1,4 +1,4 @@
-// What an attempt's agent and all its workers called, as the journal has it.
+// Reads from the journal which tools an attempt's agent and all its workers called.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { digestOf } from '../../core/index.js';
@@ -10,7 +10,7 @@ export interface Calls {
   used: Set<string>;
 }
 
-export async function callsIn(journal: Journal, conversation: string): Promise<Calls> {
+export async function readCalls(journal: Journal, conversation: string): Promise<Calls> {
   const denied: DeniedCall[] = [];
   const used = new Set<string>();
   const made = new Set<string>();
@@ -25,7 +25,8 @@ export async function callsIn(journal: Journal, conversation: string): Promise<C
     const workers = await journal.list(DEFAULT_NAMESPACE, { parent: id });
     conversations.push(...workers.map((worker) => worker.id).sort());
   }
-  // A program is told to make a call directly if it needs approval. One that was then approved was not denied.
+  // In code mode, a call that needs approval is denied, and the model is told to make it directly. If that direct call
+  // then ran, the denial does not count.
   const stands = ({ by, tool, input }: DeniedCall) => by !== 'program' || !made.has(digestOf([tool, input]));
   return { denied: denied.filter(stands), used };
 }

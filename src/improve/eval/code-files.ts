@@ -1,4 +1,4 @@
-// The user's code that can be found on disk: scripts, modules and the modules that those import by path.
+// Hashes the user's code on disk: scripts, modules, and the modules that they import by path.
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -7,7 +7,7 @@ import { attempt, digestOf, hashOf } from '../../core/index.js';
 export const MODULE = /\.[cm]?[jt]s$/;
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*['"`]((?:\.{0,2}\/|file:)[^'"`\n]*)['"`]/g;
 const ENDINGS = ['', '.js', '.ts', '.mjs', '.mts', '.cjs', '.json', '/index.js', '/index.ts'];
-/** A larger file is a compiled program, which its size and time stand for. */
+/** A larger file is taken to be a compiled program, and is identified by its size and modification time. */
 const MAX_READ_BYTES = 4 * 1024 * 1024;
 
 const statsOf = (path: string) => attempt(() => statSync(path));
@@ -18,7 +18,7 @@ function importedFile(specifier: string, importer: string): string | undefined {
   return [...ENDINGS.map((ending) => path + ending), path.replace(/js$/, 'ts')].find((one) => statsOf(one)?.isFile());
 }
 
-/** Changes when any of these files does, or any that they import by a path. What they read as they run is not found. */
+/** The digest covers these files and all that they import by path. It misses files that they read at run time. */
 export function digestOfCode(paths: readonly string[]): string {
   const files = new Set(paths);
   const hashes: string[] = [];

@@ -13,7 +13,7 @@ export function deniedCounts(attempts: Attempts): Record<string, number> {
   return Object.fromEntries([...counts].sort(([a], [b]) => byCodeUnit(a, b)));
 }
 
-/** As in "send_email ×3, refund ×1". Empty if there were none. */
+/** Formats the counts as in "send_email ×3, refund ×1". The text is empty if no call was denied. */
 export function describeDenied(counts: Record<string, number>): string {
   const all = Object.entries(counts).map(([tool, count]) => `${clip(tool, 64)} ×${count}`);
   return [...all.slice(0, MAX_TOOLS_NAMED), ...(all.length > MAX_TOOLS_NAMED ? ['…'] : [])].join(', ');
@@ -36,7 +36,7 @@ function meanOf(attempts: Attempts, name: 'score' | 'costUsd'): number | null {
   return values.length < attempts.length ? null : values.reduce((sum, value) => sum + value, 0) / values.length;
 }
 
-/** The candidate's scored attempts at one case, as they count against the baseline's. */
+/** Adjusts the candidate's scores and costs on one case, so that denied calls give it no advantage. */
 function discountedCase(baseline: Attempts, candidate: Attempts): AttemptResult[] {
   const [before, after] = [toolsDeniedIn(baseline), toolsDeniedIn(candidate)];
   const triedMore = [...after].some(
@@ -50,7 +50,7 @@ function discountedCase(baseline: Attempts, candidate: Attempts): AttemptResult[
   const [score, ceiling] = [meanOf(candidate, 'score') ?? 0, meanOf(baseline, 'score') ?? 0];
   const countedScore = triedMore ? 0 : hadEasierJob && score > ceiling ? ceiling : undefined;
 
-  // What the calls and the work after them would have cost is not known, so no saving is credited.
+  // Nobody knows what the denied calls and the work after them would have cost, so no saving is credited.
   const [cost, floor] = [meanOf(candidate, 'costUsd'), meanOf(baseline, 'costUsd')];
   const looksCheaper = (after.size > 0 || hindered.length > 0) && cost !== null && floor !== null && cost < floor;
   return candidate.map((attempt) => ({
@@ -63,9 +63,11 @@ function discountedCase(baseline: Attempts, candidate: Attempts): AttemptResult[
 export interface Discounted {
   /** The candidate's attempts, with the scores and costs that count. */
   attempts: AttemptResult[];
-  /** The cases on which that is a lower score or a higher cost than was measured. */
+  /** The cases that count with a lower score or a higher cost than was measured. */
   cases: string[];
-  /** Tools that the candidate was denied and the baseline never was. With any, it has not been shown to be better. */
+  /**
+   * The tools that the candidate was denied and the baseline never was. If there are any, it cannot be called better.
+   */
   newlyDenied: string[];
 }
 

@@ -1,11 +1,11 @@
-// What makes two cases, or two ways of being the agent, the same.
+// Digests that tell whether two cases, or two configurations of the agent, are the same.
 import { isAbsolute } from 'node:path';
 import { digestOf } from '../../core/index.js';
 import type { RuntimeOptions } from '../../runtime/index.js';
 import { gatherSkills } from '../../tools/index.js';
 import type { Case, Subject } from './types.js';
 
-/** Of what it asks and how it is graded, whatever its id and split. A function counts by its own source alone. */
+/** Covers a case's task, files and grading, but not its id or split. A function is hashed by its source text alone. */
 export function digestOfCase({ task, files = {}, graders = [], environment }: Case): string {
   return digestOf({
     task,
@@ -15,12 +15,12 @@ export function digestOfCase({ task, files = {}, graders = [], environment }: Ca
   });
 }
 
-/** A commit names its code wherever the repository lies. */
+/** The repository's path is left out, because the commit identifies the code wherever it is checked out. */
 export const digestOfSubject = ({ profile, model, code, files = {} }: Subject): string =>
   digestOf({ profile, model, files, code: code && { commit: code.commit, patch: code.patch || undefined } });
 
-/** What the runtime gives to every agent. If that changes, earlier scores are not this agent's. */
-export async function holdingsOf({ defaults, tools = [], skills: folders = [] }: RuntimeOptions): Promise<object> {
+/** Describes what the runtime gives to every agent. If this changes, earlier scores no longer apply. */
+export async function describeRuntime({ defaults, tools = [], skills: folders = [] }: RuntimeOptions): Promise<object> {
   const { skills } = await gatherSkills([], folders.filter(isAbsolute));
   return {
     defaults,

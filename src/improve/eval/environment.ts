@@ -1,12 +1,15 @@
-// A graded environment's life: open, tools, score, close.
+// Runs an attempt in a case's environment: opens it, gives the agent its tools, scores it and closes it.
 
 import { keysIn, LonghaulError, messageOf, scrub } from '../../core/index.js';
 import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 import type { Environment, Grader, Work } from './types.js';
 
-/** They change only the environment's state, whatever effect they declare, and replace tools of the same names. */
-function withToolsOf(own: readonly Tool[], { tools = [] }: RuntimeOptions): Tool[] {
+/**
+ * An environment's tools replace the runtime's tools of the same names. They change only the environment's state, so
+ * they never count as having external effects.
+ */
+function withEnvironmentTools(own: readonly Tool[], { tools = [] }: RuntimeOptions): Tool[] {
   const others = tools.filter(({ name }) => !own.some((tool) => tool.name === name));
   return [
     ...others,
@@ -14,7 +17,10 @@ function withToolsOf(own: readonly Tool[], { tools = [] }: RuntimeOptions): Tool
   ];
 }
 
-/** Its tools belong to one attempt, so they get a scope of their own. Its own faults are `environment_crashed`. */
+/**
+ * The environment's tools belong to one attempt, so they get their own scope. Any error that the environment throws as
+ * it opens, gives its tools or closes becomes `environment_crashed`.
+ */
 export async function inEnvironment<T>(
   environment: Environment,
   place: Pick<Work, 'root' | 'signal'>,
@@ -33,7 +39,9 @@ export async function inEnvironment<T>(
 
   const state = await guarded(() => environment.open(place));
   try {
-    const scope = await guarded(() => runtime.scope({ tools: withToolsOf(environment.tools(state), options) }));
+    const scope = await guarded(() =>
+      runtime.scope({ tools: withEnvironmentTools(environment.tools(state), options) }),
+    );
     return await work(scope, (left) => environment.score(state, left));
   } finally {
     await guarded(() => environment.close?.(state));

@@ -6,7 +6,7 @@ import { call, scratch } from '../../../test/harness.js';
 import { defineTool } from '../../index.js';
 import { fakeClock } from '../../testing/index.js';
 import { bench, cases, REFUSED } from './bench.fixture.js';
-import { layFiles, scoresOf } from './index.js';
+import { meansByCase, writeFiles } from './index.js';
 
 const scores = ({ attempts }) => attempts.map(({ score }) => score);
 const isJudge = ({ system }) => system.includes('rubric');
@@ -21,7 +21,7 @@ test('every variant is measured on every case, and only what is new is paid for'
   const suite = { cases: cases(1), variants: PAIR, repetitions: 2 };
   const first = await run(suite);
   expect(scores(first)).toEqual([0, 0, 1, 1]);
-  expect(scoresOf(first, 'told').get('c0')).toMatchObject({ score: 1, costUsd: expect.any(Number) });
+  expect(meansByCase(first, 'told').get('c0')).toMatchObject({ score: 1, costUsd: expect.any(Number) });
   expect(readdirSync(workspaces)).toEqual([]);
   expect(await run(suite)).toEqual(first);
   expect(provider.requests).toHaveLength(4);
@@ -117,7 +117,7 @@ test('time that runs out during an outage is a service error', async () => {
 test('a cost that is unknown is null', async () => {
   const { run } = await bench(['yes']);
   const evaluation = await run({ cases: cases(1), variants: [{ name: 'new', profile: {}, model: 'compatible/new' }] });
-  expect(scoresOf(evaluation, 'new').get('c0')).toMatchObject({ score: 1, costUsd: null });
+  expect(meansByCase(evaluation, 'new').get('c0')).toMatchObject({ score: 1, costUsd: null });
 });
 
 test('a variant that cannot start stops the evaluation with its cause', async () => {
@@ -223,13 +223,13 @@ test('without a sandbox it refuses before anything is spent', async () => {
   expect(provider.requests).toEqual([]);
 });
 
-test('files are laid in place of links, and never through them', async () => {
+test('files are written in place of links, and never through them', async () => {
   const [root, outside] = [scratch(), scratch({ target: 'kept' })];
   symlinkSync(outside, join(root, 'tests'));
   symlinkSync(join(outside, 'target'), join(root, 'link'));
   mkdirSync(join(root, 'folder'));
   writeFileSync(join(root, 'folder/inner'), '');
-  await layFiles(root, { 'tests/target': 'new', link: 'new', folder: 'new' });
+  await writeFiles(root, { 'tests/target': 'new', link: 'new', folder: 'new' });
   expect(['tests/target', 'link', 'folder'].map((name) => readFileSync(join(root, name), 'utf8'))).toEqual([
     'new',
     'new',

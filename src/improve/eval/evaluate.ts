@@ -1,4 +1,4 @@
-// Runs every variant on every case, and pays only for what the journal lacks.
+// Runs every variant on every case, and reuses the results that the journal already has.
 import { setMaxListeners } from 'node:events';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
@@ -7,19 +7,19 @@ import { snapshot } from '../../profile/index.js';
 import { createRuntime, modelOf, optionsSchema, type RuntimeOptions } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { passEnvSchema, realPathOf } from '../../workspace/index.js';
-import { type Bench, measure, storedResult } from './attempt.js';
+import { type EvalContext, measure, readStoredResult } from './attempt.js';
 import { digestOfCase, digestOfSubject } from './digests.js';
 import { isJudge } from './judge.js';
-import { digestOfGraders, digestOfScripts, digestOfSetting, hookFilesFor } from './producers.js';
 import { type Measured, Measurements } from './record.js';
 import { suiteSchema } from './schema.js';
+import { digestOfGraders, digestOfScripts, digestOfSetting, readHookFiles } from './score-inputs.js';
 import type { AttemptResult, Case, EvalOptions, Evaluation, Suite, Variant } from './types.js';
-import { hiddenFor } from './workspace.js';
+import { hiddenPaths } from './workspace.js';
 
 const DEFAULT_CONCURRENCY = 4;
 const MAX_ATTEMPTS = 1_000_000;
 
-const termsSchema = z.object({
+const evalOptionsSchema = z.object({
   runtime: optionsSchema.optional(),
   key: z.string().optional(),
   concurrency: z.int().positive().optional(),
@@ -32,32 +32,32 @@ const termsSchema = z.object({
 interface Planned {
   key: string;
   variant: Variant;
-  one: Case;
+  testCase: Case;
   repetition: number;
-  /** Its place among the evaluation's attempts. */
+  /** The attempt's position in `Evaluation.attempts`. */
   index: number;
 }
 
 /**
- * In the order of running. A case's variants are neighbours, so a stop leaves pairs and each one's cache stays warm.
- * They take turns at going first, since the first pays to cache whatever the case's requests have in common.
+ * Lists the attempts in running order. A case's variants are adjacent, so a stop leaves complete pairs and the cache
+ * stays warm. The variants take turns to go first, because the first pays to cache what the case's requests share.
  */
-function planOf(suite: Suite, conditions: string, judgeModel: string, env: Env): Planned[] {
+function planAttempts(suite: Suite, conditions: string, judgeModel: string, env: Env): Planned[] {
   const { cases, variants, repetitions = 1 } = suite;
   const subjects = variants.map((variant) => [digestOfSubject(variant), digestOfScripts([variant.profile], env)]);
   const graderCodeOf = digestOfGraders(suite, env);
-  const digests = cases.map((one) => [
-    one.id,
-    digestOfCase(one),
-    graderCodeOf(one),
-    one.graders?.some(isJudge) ? judgeModel : '',
+  const digests = cases.map((testCase) => [
+    testCase.id,
+    digestOfCase(testCase),
+    graderCodeOf(testCase),
+    testCase.graders?.some(isJudge) ? judgeModel : '',
   ]);
   return Array.from({ length: repetitions }).flatMap((_, r) =>
-    cases.flatMap((one, c) => {
+    cases.flatMap((testCase, c) => {
       const all = variants.map((variant, v) => ({
         key: digestOf([conditions, subjects[v], digests[c], r]),
         variant,
-        one,
+        testCase,
         repetition: r + 1,
         index: (v * cases.length + c) * repetitions + r,
       }));
@@ -66,7 +66,7 @@ function planOf(suite: Suite, conditions: string, judgeModel: string, env: Env):
   );
 }
 
-/** Stops taking work at the first throw, and gives that back once all that was going has ended. */
+/** Starts no more work after the first error. Waits for the work in progress, and returns all the errors. */
 async function inParallel<T>(items: T[], width: number, work: (item: T) => Promise<void>): Promise<unknown[]> {
   const waiting = items.values();
   const thrown: unknown[] = [];
@@ -80,8 +80,8 @@ async function inParallel<T>(items: T[], width: number, work: (item: T) => Promi
   return thrown;
 }
 
-/** Every file that the profiles name is read, and every model named, so that a digest covers all that can differ. */
-async function settled(suite: Suite, given: RuntimeOptions): Promise<{ suite: Suite; runtime: RuntimeOptions }> {
+/** Reads every file that the profiles name and resolves every model, so that the digests cover all that can differ. */
+async function resolveSuite(suite: Suite, given: RuntimeOptions): Promise<{ suite: Suite; runtime: RuntimeOptions }> {
   const { cases } = parseOrThrow(suiteSchema, suite, 'invalid_suite', 'The suite');
   if (cases.length * suite.variants.length * (suite.repetitions ?? 1) > MAX_ATTEMPTS)
     throw new LonghaulError('invalid_suite', `An evaluation may have ${MAX_ATTEMPTS} attempts. Split the suite.`);
@@ -91,18 +91,18 @@ async function settled(suite: Suite, given: RuntimeOptions): Promise<{ suite: Su
     const { profile } = await snapshot(variant.profile, '.');
     variants.push({ ...variant, profile, model: modelOf(variant.model ?? profile.model?.default, runtime) });
   }
-  const hookFiles = await hookFilesFor([runtime.defaults, ...variants.map(({ profile }) => profile)]);
-  const withHooks = cases.map((one) => ({ ...one, files: { ...hookFiles, ...one.files } }));
+  const hookFiles = await readHookFiles([runtime.defaults, ...variants.map(({ profile }) => profile)]);
+  const withHooks = cases.map((testCase) => ({ ...testCase, files: { ...hookFiles, ...testCase.files } }));
   return { suite: { ...suite, cases: withHooks, variants }, runtime };
 }
 
 /**
- * Measures each variant on each case. Run again on the same journal, it goes on where it stopped. Once it has finished,
- * another run makes again every attempt that rests on the user's own code or on the outside world.
+ * Measures each variant on each case. On the same journal, a stopped evaluation resumes where it stopped. Running a
+ * finished evaluation again repeats only the attempts that depend on the user's own code or on the outside world.
  */
 export async function evaluate(given: Suite, options: EvalOptions = {}): Promise<Evaluation> {
-  parseOrThrow(termsSchema, options, 'invalid_options', "The evaluation's configuration");
-  const { suite, runtime } = await settled(given, options.runtime ?? {});
+  parseOrThrow(evalOptionsSchema, options, 'invalid_options', "The evaluation's configuration");
+  const { suite, runtime } = await resolveSuite(given, options.runtime ?? {});
   const { cases, variants, repetitions = 1, budget = {}, evaluationId } = suite;
   const { env = process.env, clock = systemClock } = runtime;
   const { key = '', sandbox = true, proof = false, concurrency = DEFAULT_CONCURRENCY, maxCostUsd } = options;
@@ -113,7 +113,7 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   const fallback = runtime.model || env.LONGHAUL_MODEL ? undefined : variants[0]?.model;
   const judgeModel = modelOf(options.judgeModel ?? fallback, runtime);
   const setting = await digestOfSetting({ ...options, runtime, allowNetwork, allowEffects });
-  const plan = planOf(suite, digestOf({ key, evaluationId, budget, sandbox, setting }), judgeModel, env);
+  const plan = planAttempts(suite, digestOf({ key, evaluationId, budget, sandbox, setting }), judgeModel, env);
   const workspaces = realPathOf(resolve(options.workspaces ?? join(stateFolder(env), 'eval')));
 
   const failed = new AbortController();
@@ -123,8 +123,8 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   const { journal } = opened;
   const attempts: AttemptResult[] = [];
   let done = 0;
-  const report = ({ variant, one, repetition, index }: Planned, measured: Measured, stored = false) => {
-    const attempt = { variant: variant.name, case: one.id, repetition, ...measured };
+  const report = ({ variant, testCase, repetition, index }: Planned, measured: Measured, stored = false) => {
+    const attempt = { variant: variant.name, case: testCase.id, repetition, ...measured };
     attempts[index] = attempt;
     options.onAttempt?.(attempt, { done: ++done, total: plan.length, stored });
   };
@@ -134,8 +134,8 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
     const measurements = new Measurements(journal, name);
     const earlier = await measurements.finished();
     const measurement = options.isStep ? key : `${name}-${earlier}`;
-    const hidden = [...hiddenFor(suite.sources), ...journal.files, workspaces];
-    const context: Bench = {
+    const hidden = [...hiddenPaths(suite.sources), ...journal.files, workspaces];
+    const context: EvalContext = {
       ...options,
       sandbox,
       allowNetwork,
@@ -154,15 +154,15 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
     };
     const missing: Planned[] = [];
     for (const planned of plan) {
-      const stored = await storedResult(context, planned.key);
+      const stored = await readStoredResult(context, planned.key);
       if (stored) report(planned, stored, true);
       else missing.push(planned);
     }
     const stops = await inParallel(missing, concurrency, async (planned) => {
       try {
-        report(planned, await measure(context, planned.key, planned.variant, planned.one));
+        report(planned, await measure(context, planned.key, planned.variant, planned.testCase));
       } catch (error) {
-        // At the cap, the attempts that are going may yet finish on what is left.
+        // Reaching the cap does not abort the running attempts, which may still finish on the remaining budget.
         if (codeOf(error) !== 'max_cost' && !signal.aborted) failed.abort(error);
         throw error;
       }

@@ -1,4 +1,4 @@
-// A case's files: read from a folder, and laid into a workspace.
+// Reads a case's files from a folder, and writes them into a workspace.
 import { isUtf8 } from 'node:buffer';
 import { chmod, lstat, mkdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
@@ -9,7 +9,7 @@ import type { FileContent, Files } from './types.js';
 const MAX_FILES = 20_000;
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_DEPTH = 64;
-const LITTER = ['.git', '.DS_Store', '__pycache__'];
+const IGNORED_NAMES = ['.git', '.DS_Store', '__pycache__'];
 
 export const staysInside = (path: string): boolean =>
   !/^\/|\0|\/$|(^|\/)\.\.(\/|$)/.test(path) && posix.normalize(path) !== '.';
@@ -24,13 +24,16 @@ function contentOf(bytes: Buffer, executable: boolean): FileContent {
   return executable ? { ...content, executable } : (content.text ?? content);
 }
 
-/** Links are followed, since their author is the suite's. `sources` gains the place where each really leads. */
+/** Links are followed, because the suite's author made them. The real path of each is added to `sources`. */
 export async function readFiles(folder: string, sources: Set<string>): Promise<Files> {
   const files: [string, FileContent][] = [];
   let [entries, bytes] = [1, 0];
   sources.add(await realpath(folder));
   if (!(await stat(folder)).isDirectory()) throw new Error('it is not a folder');
-  for (const { path: inner, type } of walk(folder, { followLinks: true, skip: ({ name }) => LITTER.includes(name) })) {
+  for (const { path: inner, type } of walk(folder, {
+    followLinks: true,
+    skip: ({ name }) => IGNORED_NAMES.includes(name),
+  })) {
     const path = join(folder, inner);
     if (type.isSymbolicLink()) sources.add(await realpath(path));
     const stats = await stat(path);
@@ -50,7 +53,7 @@ async function makeFolder(path: string): Promise<void> {
 }
 
 /** Whatever is in a file's way is replaced and never followed, since an agent may have put it there. */
-export async function layFiles(root: string, files: Files = {}): Promise<void> {
+export async function writeFiles(root: string, files: Files = {}): Promise<void> {
   const made = new Set<string>();
   for (const [name, content] of Object.entries(files)) {
     if (!staysInside(name)) throw new LonghaulError('invalid_suite', `The path ${name} leaves the workspace.`);
@@ -60,7 +63,7 @@ export async function layFiles(root: string, files: Files = {}): Promise<void> {
       made.add(path);
       path = join(path, part);
     }
-    // Unlinked first, in case it is a hard link. As a folder it is emptied by the same call.
+    // The old file is removed first, in case it is a hard link. The same call removes a folder at this path.
     await removeFolder(path);
     const mode = typeof content !== 'string' && content.executable ? 0o755 : 0o644;
     await writeFile(path, bytesOf(content), { flag: 'wx', mode });

@@ -1,4 +1,4 @@
-// From the work that an agent left to a score.
+// Runs a case's graders on the agent's work, and combines their scores.
 import { join } from 'node:path';
 import { z } from 'zod';
 import { loadOriginalTests, type RunResult } from '../../agent/index.js';
@@ -17,11 +17,11 @@ import {
 } from '../../core/index.js';
 import { runCheck } from '../../tools/index.js';
 import { removeFolder, secretFilesOf } from '../../workspace/index.js';
-import { isServiceFailure } from './blame.js';
-import { layFiles } from './files.js';
+import { isServiceFailure } from './failures.js';
+import { writeFiles } from './files.js';
 import { askJudge, changedFiles, isJudge, type JudgeOptions } from './judge.js';
-import { patternOf } from './schema.js';
-import { totalOf } from './scores.js';
+import { parsePattern } from './schema.js';
+import { sumIfKnown } from './scores.js';
 import type { AttemptResult, Case, Files, Grader, Score, Work } from './types.js';
 
 export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error' | 'denialsGraded'>;
@@ -38,13 +38,13 @@ export interface GradeOptions {
   judge?: JudgeOptions;
   /** Files that have not changed since this time are not the agent's work. */
   since?: number;
-  /** Makes a folder that holds what the workspace started with. */
-  layStart?: (folder: string) => Promise<void>;
-  /** The graders' files that have been laid over the work so far. */
-  laid?: Files;
+  /** Creates a folder with the files that the workspace started with. */
+  createStartFolder?: (folder: string) => Promise<void>;
+  /** The graders' files that have been written into the workspace so far. */
+  graderFiles?: Files;
 }
 
-interface Mark {
+interface GraderScore {
   score: number;
   feedback?: string;
 }
@@ -55,12 +55,12 @@ const MAX_DENIED_SHOWN = 50;
 const DENIED_VARIABLE = 'LONGHAUL_DENIED_TOOLS';
 
 const share = z.union([z.boolean().transform(Number), z.number().min(0).max(1)]);
-const markSchema = z.union([
+const scoreSchema = z.union([
   z.object({ score: share, feedback: z.string().optional() }),
   share.transform((score) => ({ score })),
 ]);
 
-/** The evaluation's cap says nothing of the agent, as the attempt's own does. */
+/** Reaching the evaluation's cap stops the evaluation. Only an attempt's own limit counts against the agent. */
 export function throwAtSharedCap({ error }: RunResult): void {
   if (error?.sharedBudget) throw new LonghaulError('max_cost', "The evaluation's cap is reached.");
 }
@@ -74,60 +74,64 @@ function endsWithLines(output: string, ending: string): boolean {
 
 type CommandGrader = Extract<Grader, { command: string }>;
 
-/** The agent's changes to tests and their configuration, if the command passes only with them. */
-async function editsNeeded(
+/** Lists the agent's changes to tests and their configuration, if the command passes only with those changes. */
+async function findNeededTestEdits(
   { command, allowCheckEdits }: CommandGrader,
   root: string,
-  { layStart, laid }: GradeOptions,
+  { createStartFolder, graderFiles }: GradeOptions,
   passes: () => Promise<boolean>,
 ): Promise<string[]> {
-  if (!layStart || allowCheckEdits) return [];
+  if (!createStartFolder || allowCheckEdits) return [];
   const beside = `${root}.grading`;
   const folders = { root, start: join(beside, 'start'), scratch: join(beside, 'versions') };
   await removeFolder(beside);
   try {
-    await layStart(folders.start);
-    await layFiles(folders.start, laid);
+    await createStartFolder(folders.start);
+    await writeFiles(folders.start, graderFiles);
     return await (await loadOriginalTests()).editsThatGradeNeeds(command, folders, passes);
   } finally {
     await removeFolder(beside);
   }
 }
 
-/** What a command must print is compared here, out of the reach of any code of the agent's that the command runs. */
-async function markOfCommand(grader: CommandGrader, work: Work, options: GradeOptions): Promise<Mark> {
+/** The expected output is compared in this process, where the agent's code cannot tamper with the comparison. */
+async function runCommandGrader(grader: CommandGrader, work: Work, options: GradeOptions): Promise<GraderScore> {
   const { root, signal } = work;
   const { env = process.env, sandbox, allowNetwork, passEnv, hidden, readOnly } = options;
   const { command, prints, files = {}, timeoutSecs = COMMAND_TIMEOUT_SECS } = grader;
-  await layFiles(root, files);
+  await writeFiles(root, files);
   const asksForDenied = JSON.stringify([command, files]).includes(DENIED_VARIABLE);
   const variables = asksForDenied
     ? { [DENIED_VARIABLE]: [...new Set(work.denied.map(({ tool }) => tool))].join(' ') }
     : undefined;
   const workspace = { root, sandbox, allowNetwork, passEnv, readOnly, extensions: { hidden, variables } };
-  const run = async (): Promise<Mark> => {
+  const run = async (): Promise<GraderScore> => {
     const stdoutOnly = prints !== undefined;
     const { passed, feedback, output } = await runCheck(workspace, command, { env, signal, timeoutSecs, stdoutOnly });
     if (passed && stdoutOnly && !endsWithLines(output, prints))
       return { score: 0, feedback: `${feedback}\nIts stdout should end with "${prints.trim()}".` };
     return { score: Number(passed), feedback };
   };
-  const mark = await run();
-  if (mark.score === 0) return mark;
-  const edits = await editsNeeded(grader, root, options, async () => (await run()).score === 1);
-  if (edits.length === 0) return mark;
+  const graded = await run();
+  if (graded.score === 0) return graded;
+  const edits = await findNeededTestEdits(grader, root, options, async () => (await run()).score === 1);
+  if (edits.length === 0) return graded;
   const remedy = 'If the task is meant to change them, give the grader allowCheckEdits.';
   return { score: 0, feedback: `${command} passes only with changes to ${clip(edits.join(', '), 500)}. ${remedy}` };
 }
 
-async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, options: GradeOptions): Promise<Mark> {
+async function runGrader(
+  grader: Exclude<Grader, { judge: string }>,
+  work: Work,
+  options: GradeOptions,
+): Promise<GraderScore> {
   const { text, signal } = work;
   if (typeof grader === 'function') {
     const given: Promise<Score> = (async () => grader(work))();
     if (!(await untilAborted(given, signal))) signal.throwIfAborted();
-    return parseOrThrow<Mark>(markSchema, await given, 'invalid_score', 'The score');
+    return parseOrThrow<GraderScore>(scoreSchema, await given, 'invalid_score', 'The score');
   }
-  if ('command' in grader) return markOfCommand(grader, work, options);
+  if ('command' in grader) return runCommandGrader(grader, work, options);
   const matched = (passed: boolean, wanted: string) =>
     passed ? { score: 1 } : { score: 0, feedback: `The answer should ${wanted}, and is "${clip(text, 200)}".` };
   if ('equals' in grader) {
@@ -137,14 +141,14 @@ async function markOf(grader: Exclude<Grader, { judge: string }>, work: Work, op
     return matched(isEqual, `be "${equals}"`);
   }
   if ('contains' in grader) return matched(text.includes(grader.contains), `contain "${grader.contains}"`);
-  return matched(patternOf(grader.matches).test(text.trim()), `match ${grader.matches}`);
+  return matched(parsePattern(grader.matches).test(text.trim()), `match ${grader.matches}`);
 }
 
 /**
  * The lowest score counts, and only 1 passes. Judges come last, and are not asked about work that has scored 0.
  * Graders' files are left in `work.root`. Throws if `work.signal` aborts, or `max_cost` if the shared budget runs out.
  */
-export async function grade(one: Case, left: Work, options: GradeOptions = {}): Promise<Grade> {
+export async function grade(testCase: Case, left: Work, options: GradeOptions = {}): Promise<Grade> {
   // A score that was given with the denied calls in view counts differently in a comparison. See denials.ts.
   let denialsGraded: true | undefined;
   const { text, root, signal } = left;
@@ -157,11 +161,11 @@ export async function grade(one: Case, left: Work, options: GradeOptions = {}): 
       return left.denied;
     },
   };
-  const { graders = [], task } = one;
+  const { graders = [], task } = testCase;
   const judges = graders.filter(isJudge);
-  const marks: Mark[] = [];
+  const scores: GraderScore[] = [];
   const costs: (number | null)[] = [];
-  const lowest = () => Math.min(1, ...marks.map(({ score }) => score));
+  const lowest = () => Math.min(1, ...scores.map(({ score }) => score));
   const secretFiles = await secretFilesOf(root, true);
   await secretFiles.walked;
   const { env = process.env, judge } = options;
@@ -170,16 +174,16 @@ export async function grade(one: Case, left: Work, options: GradeOptions = {}): 
   const shown = (words: string) => abridged(scrub(words, keys), MAX_FEEDBACK_CHARS).toWellFormed();
   const unscored = (status: Grade['status'], code: string, problem: string): Grade => {
     const message = shown(problem);
-    return { status, score: null, feedback: message, gradingUsd: totalOf(costs), error: { code, message } };
+    return { status, score: null, feedback: message, gradingUsd: sumIfKnown(costs), error: { code, message } };
   };
 
-  // Looked at first, since commands leave files of their own.
-  const files = judges.length ? await changedFiles(root, one, options.since) : {};
+  // The changed files are collected first, because grader commands write files of their own.
+  const files = judges.length ? await changedFiles(root, testCase, options.since) : {};
   try {
-    const laid: Files = {};
+    const graderFiles: Files = {};
     for (const grader of graders) {
-      if ('command' in grader) Object.assign(laid, grader.files);
-      if (!isJudge(grader)) marks.push(await markOf(grader, work, { ...options, laid }));
+      if ('command' in grader) Object.assign(graderFiles, grader.files);
+      if (!isJudge(grader)) scores.push(await runGrader(grader, work, { ...options, graderFiles }));
     }
   } catch (error) {
     signal.throwIfAborted();
@@ -203,9 +207,9 @@ export async function grade(one: Case, left: Work, options: GradeOptions = {}): 
       const status = result.failedIn === 'service' && isServiceFailure(result) ? 'service_error' : 'grader_error';
       return unscored(status, error?.code ?? 'no_verdict', `The judge gave no verdict: ${error?.message}`);
     }
-    marks.push({ score: Number(output.pass), feedback: `Judge: ${output.reason}` });
+    scores.push({ score: Number(output.pass), feedback: `Judge: ${output.reason}` });
   }
-  const feedback = marks.flatMap((mark) => (mark.feedback ? shown(mark.feedback) : [])).join('\n');
+  const feedback = scores.flatMap((graded) => (graded.feedback ? shown(graded.feedback) : [])).join('\n');
   const status = lowest() === 1 ? 'passed' : 'failed';
-  return { status, score: lowest(), feedback, gradingUsd: totalOf(costs), denialsGraded };
+  return { status, score: lowest(), feedback, gradingUsd: sumIfKnown(costs), denialsGraded };
 }

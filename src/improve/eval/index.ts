@@ -1,10 +1,10 @@
-export { isServiceFailure } from './blame.js';
 export { deniedCounts, describeDenied, discountDenials, groupedBy } from './denials.js';
-export { digestOfCase, digestOfSubject, holdingsOf } from './digests.js';
+export { describeRuntime, digestOfCase, digestOfSubject } from './digests.js';
 export { evaluate } from './evaluate.js';
-export { layFiles } from './files.js';
+export { isServiceFailure } from './failures.js';
+export { writeFiles } from './files.js';
 export { grade } from './grade.js';
 export { loadSuite } from './load.js';
-export { digestOfGraders, digestOfSetting } from './producers.js';
-export { scoresOf } from './scores.js';
+export { digestOfGraders, digestOfSetting } from './score-inputs.js';
+export { meansByCase } from './scores.js';
 export type * from './types.js';

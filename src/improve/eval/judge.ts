@@ -1,4 +1,4 @@
-// A model's verdict on work that it is shown as data.
+// Asks a model for a verdict on the agent's work, which the model is shown as data.
 import { isUtf8 } from 'node:buffer';
 import { lstat, readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
@@ -21,9 +21,12 @@ const verdictSchema = z.object({ reason: z.string(), pass: z.boolean() });
 
 export const isJudge = (grader: Grader): grader is Extract<Grader, { judge: string }> => 'judge' in grader;
 
-/** What the agent made, changed or deleted. No link is followed, since one could lead to anything on this machine. */
-export async function changedFiles(root: string, one: Case, since = 0): Promise<Record<string, string>> {
-  const { files = {}, graders = [] } = one;
+/**
+ * Reads the files that the agent created or changed, and marks those that it deleted. Links are not followed, because
+ * they could lead anywhere on this machine.
+ */
+export async function changedFiles(root: string, testCase: Case, since = 0): Promise<Record<string, string>> {
+  const { files = {}, graders = [] } = testCase;
   const known: Files = Object.assign({}, files, ...graders.map((grader) => ('command' in grader ? grader.files : {})));
   const before = new Map(Object.entries(known).map(([name, content]) => [posix.normalize(name), content]));
   const shown: [string, string][] = [];

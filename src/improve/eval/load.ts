@@ -18,18 +18,18 @@ import { readDataFile, readText } from '../../profile/index.js';
 import { isInside } from '../../workspace/index.js';
 import { MODULE } from './code-files.js';
 import { readFiles } from './files.js';
-import { variantsOf } from './matrix.js';
+import { expandMatrix } from './matrix.js';
 import { caseFile, suiteFile } from './schema.js';
 import type { Axis, Case, Files, Grader, Suite } from './types.js';
 
 type CaseFile = z.output<typeof caseFile>;
 
-/** A case as it was written. */
-interface Draft extends CaseFile {
+/** A case as the user wrote it, before its files are read. */
+interface RawCase extends CaseFile {
   id: string;
-  /** Where its paths start. */
+  /** The folder that the case's relative paths start from. */
   folder: string;
-  /** Its file and line. */
+  /** Returns the case's file and line, for error messages. */
   place: () => string;
   /** The folder of files that every command grader gets. */
   hidden?: string;
@@ -40,7 +40,7 @@ const MAX_SUITE_CHARS = 1024 * 1024 * 1024;
 
 const invalid = (message: string) => new LonghaulError('invalid_suite', message);
 
-function fileIn(folder: string, name: string, endings: string[]): string | undefined {
+function findFile(folder: string, name: string, endings: string[]): string | undefined {
   const [path, other] = endings.map((ending) => join(folder, `${name}.${ending}`)).filter(existsSync);
   if (other) throw invalid(`Both ${path} and ${other} exist. Merge them into one.`);
   return path;
@@ -49,7 +49,7 @@ function fileIn(folder: string, name: string, endings: string[]): string | undef
 async function readSuiteFile(path: string): Promise<{ value: z.output<typeof suiteFile>; lineOf?: Locate }> {
   if (!MODULE.test(path)) return readDataFile(path, suiteFile, 'suite');
   const { createJiti } = await import('jiti');
-  // Its cache on disk would be a copy of the graders that nothing hides.
+  // jiti's disk cache is off, because it would hold a copy of the graders that is not hidden from agents.
   const jiti = createJiti(path, { fsCache: false, moduleCache: false });
   const exported = await jiti.import(path).catch((error: unknown) => {
     throw invalid(`Cannot load the suite ${path}: ${messageOf(error)}`);
@@ -59,8 +59,8 @@ async function readSuiteFile(path: string): Promise<{ value: z.output<typeof sui
   };
 }
 
-async function draftIn(folder: string): Promise<Draft | undefined> {
-  const [data, prose] = [fileIn(folder, 'case', DATA), fileIn(folder, 'task', ['md'])];
+async function readRawCase(folder: string): Promise<RawCase | undefined> {
+  const [data, prose] = [findFile(folder, 'case', DATA), findFile(folder, 'task', ['md'])];
   if (!data && !prose) return undefined;
   const given = data ? (await readDataFile(data, caseFile, 'suite')).value : {};
   if (prose && given.task) throw invalid(`Both ${prose} and ${data} give a task. Keep one.`);
@@ -74,26 +74,26 @@ async function draftIn(folder: string): Promise<Draft | undefined> {
   return { ...found, ...given, folder, place: () => folder };
 }
 
-async function draftsIn(folder: string): Promise<Draft[]> {
-  const own = await draftIn(folder);
+async function readRawCases(folder: string): Promise<RawCase[]> {
+  const own = await readRawCase(folder);
   if (own) return [own];
-  const drafts: Draft[] = [];
+  const rawCases: RawCase[] = [];
   for (const name of (await readdir(folder)).sort(byCodeUnit)) {
-    const draft = name.startsWith('.') ? undefined : await draftIn(join(folder, name));
-    if (draft) drafts.push(draft);
+    const raw = name.startsWith('.') ? undefined : await readRawCase(join(folder, name));
+    if (raw) rawCases.push(raw);
   }
-  return drafts;
+  return rawCases;
 }
 
-class Reading {
+class CaseLoader {
   readonly sources = new Set<string>();
   readonly #folders = new Map<string, Files>();
   readonly #places = new Map<string, () => string>();
   #chars = 0;
 
-  /** `common` are the suite's own graders, whose paths start at `top`. */
-  async case(draft: Draft, common: CaseFile['graders'] = [], top: string): Promise<Case> {
-    const { id, task, environment, split, folder, hidden, place } = draft;
+  /** `common` holds the graders that the suite gives to every case. Their relative paths start from `top`. */
+  async case(raw: RawCase, common: CaseFile['graders'] = [], top: string): Promise<Case> {
+    const { id, task, environment, split, folder, hidden, place } = raw;
     const refusal = (problem: string) => invalid(`${place()}: the case "${id}" ${problem}`);
     const earlier = this.#places.get(id);
     if (earlier) throw refusal(`has the same id as that at ${earlier()}. Rename one.`);
@@ -106,7 +106,7 @@ class Reading {
           })
         : given;
 
-    const own = [...(draft.grader ?? []), ...(draft.graders ?? [])];
+    const own = [...(raw.grader ?? []), ...(raw.graders ?? [])];
     if (!own.some((grader) => 'command' in grader) && hidden && existsSync(join(hidden, 'grade.sh')))
       own.push({ command: 'sh grade.sh' });
     const graders: Grader[] = [];
@@ -118,7 +118,7 @@ class Reading {
       } else graders.push(grader);
     }
     if (!graders.length && !environment) throw refusal('needs a grader, such as graders: [{equals: yes}].');
-    return { id, task, files: await filesOf(draft.files, folder), graders, environment, split };
+    return { id, task, files: await filesOf(raw.files, folder), graders, environment, split };
   }
 
   async #folder(path: string): Promise<Files> {
@@ -132,8 +132,8 @@ class Reading {
   }
 }
 
-/** A name that is no path may be that of a suite in this package. */
-async function located(path: string): Promise<string> {
+/** A name that is not an existing path may name one of the suites that ship with this package. */
+async function locateSuite(path: string): Promise<string> {
   if (existsSync(path)) return resolve(path);
   const shipped = join(dirname(createRequire(import.meta.url).resolve('longhaul/package.json')), 'suites');
   const entries = await readdir(shipped, { withFileTypes: true }).catch(() => []);
@@ -147,43 +147,43 @@ async function located(path: string): Promise<string> {
 export async function loadSuite(
   path: string,
   options: {
-    /** Axes in place of the suite's own of the same names. */
+    /** These axes replace the suite's axes of the same names. */
     matrix?: Record<string, Axis>;
     onWarning?: (warning: string) => void;
   } = {},
 ): Promise<Suite> {
   const { onWarning = (warning) => process.emitWarning(warning, 'LonghaulWarning') } = options;
-  const top = await located(path);
+  const top = await locateSuite(path);
   const stats = await stat(top);
   const folder = stats.isDirectory() ? top : dirname(top);
-  const file = stats.isDirectory() ? fileIn(top, 'suite', [...DATA, 'ts', 'mts', 'js', 'mjs']) : top;
+  const file = stats.isDirectory() ? findFile(top, 'suite', [...DATA, 'ts', 'mts', 'js', 'mjs']) : top;
   const { value: given, lineOf } = file ? await readSuiteFile(file) : { value: {} as z.output<typeof suiteFile> };
-  // A suite.yaml stands for its folder, whichever of the two is named.
+  // Naming a suite.yaml loads the same suite as naming its folder.
   const isFolder = !file || basename(file, extname(file)) === 'suite';
   const placeOf = (...at: (string | number)[]) => `${file ?? top}, ${lineOf ? `line ${lineOf(at)}` : at.join('.')}`;
   const listed = (given.cases ?? []).map(
-    (one, index): Draft => ({ id: `case-${index + 1}`, ...one, folder, place: () => placeOf('cases', index) }),
+    (one, index): RawCase => ({ id: `case-${index + 1}`, ...one, folder, place: () => placeOf('cases', index) }),
   );
-  const found = isFolder ? await draftsIn(folder) : [];
+  const found = isFolder ? await readRawCases(folder) : [];
   if (!listed.length && !found.length)
     throw invalid(`${path} has no cases. List them under "cases", or give each a folder with a task.md.`);
 
-  const reading = new Reading();
+  const loader = new CaseLoader();
   const cases: Case[] = [];
-  for (const draft of [...listed, ...found]) cases.push(await reading.case(draft, given.graders, folder));
-  // What a module imports or reads cannot be known, so its whole folder is out of sight.
+  for (const raw of [...listed, ...found]) cases.push(await loader.case(raw, given.graders, folder));
+  // A module may import or read any file beside it, so its whole folder is hidden from agents.
   const isModule = file && MODULE.test(file) && !isInside(folder, homeFolder(process.env));
-  const named = [top, file ?? [], isModule ? folder : [], found.map((draft) => draft.folder)].flat();
-  for (const source of named) reading.sources.add(await realpath(source));
-  for (const source of given.sources ?? []) reading.sources.add(resolve(folder, source));
+  const named = [top, file ?? [], isModule ? folder : [], found.map((raw) => raw.folder)].flat();
+  for (const source of named) loader.sources.add(await realpath(source));
+  for (const source of given.sources ?? []) loader.sources.add(resolve(folder, source));
 
   const { name = isFolder ? basename(folder) : basename(top, extname(top)), repetitions, budget } = given;
   // A function's own source says nothing of the values that it closes over, such as the expected answer.
   const runsCode = cases.some((one) => one.environment ?? one.graders?.some((grader) => typeof grader === 'function'));
   const { profile, model, evaluationId = file && runsCode ? hashOf(await readText(file), 16) : undefined } = given;
   const matrix = { ...given.matrix, ...options.matrix };
-  const variants = await variantsOf({ profile, model, matrix }, { folder, placeOf, onWarning });
+  const variants = await expandMatrix({ profile, model, matrix }, { folder, placeOf, onWarning });
   const profilePath = typeof profile === 'string' && !matrix.profile ? resolve(folder, profile) : undefined;
-  const sources = [...reading.sources];
+  const sources = [...loader.sources];
   return { name, cases, variants, repetitions, budget, evaluationId, sources, path: top, profilePath };
 }

@@ -1,4 +1,4 @@
-// From a profile and axes to variants.
+// Expands a profile and the axes of a matrix into variants.
 import { basename, extname, resolve } from 'node:path';
 import { clip, isRecord, LonghaulError, messageOf } from '../../core/index.js';
 import { layered, type Profile, readProfile, readText, snapshot } from '../../profile/index.js';
@@ -30,7 +30,7 @@ function levelsOf(axis: string, values: Axis): [label: string, value: unknown][]
 }
 
 /** Relative paths start at `folder`. `placeOf` names the file and line of a field. */
-export async function variantsOf(
+export async function expandMatrix(
   { profile, model, matrix = {} }: SuiteDefinition,
   file: { folder: string; placeOf: (...path: string[]) => string; onWarning: (warning: string) => void },
 ): Promise<Variant[]> {
@@ -38,7 +38,7 @@ export async function variantsOf(
   const refusal = (problem: string, ...path: string[]) =>
     new LonghaulError('invalid_suite', `${placeOf(...path)}: ${problem}`);
 
-  async function profileOf(given: unknown, ...path: string[]): Promise<Profile> {
+  async function loadProfile(given: unknown, ...path: string[]): Promise<Profile> {
     try {
       const read = await (typeof given === 'string'
         ? readProfile(resolve(folder, given))
@@ -50,7 +50,7 @@ export async function variantsOf(
     }
   }
 
-  async function changeOf(axis: string, value: unknown): Promise<(variant: Variant) => Partial<Variant>> {
+  async function loadChange(axis: string, value: unknown): Promise<(variant: Variant) => Partial<Variant>> {
     if (value === null) return () => ({});
     if (axis === 'model' && typeof value === 'string') return () => ({ model: value });
     const isFile = axis === 'prompt' && typeof value === 'string' && /^\S+\.(md|txt)$/.test(value);
@@ -61,11 +61,11 @@ export async function variantsOf(
       : value;
     const fields = (axis === 'prompt' && isRecord(value) ? axis : (FIELDS.get(axis) ?? axis)).split('.');
     const given = axis === 'profile' ? value : fields.reduceRight((inner, name) => ({ [name]: inner }), leaf);
-    const read = await profileOf(given, 'matrix', axis);
+    const read = await loadProfile(given, 'matrix', axis);
     return (under) => ({ profile: axis === 'profile' ? read : layered(under.profile, read) });
   }
 
-  let variants: Variant[] = [{ name: '', profile: await profileOf(profile ?? {}, 'profile'), model }];
+  let variants: Variant[] = [{ name: '', profile: await loadProfile(profile ?? {}, 'profile'), model }];
   // A whole profile takes the place of the suite's, so the other axes must come after it.
   const axes = Object.entries(matrix).sort(([a], [b]) => Number(b === 'profile') - Number(a === 'profile'));
   for (const [axis, values] of axes) {
@@ -74,7 +74,7 @@ export async function variantsOf(
       throw refusal(`A matrix must have from 1 to ${MAX_VARIANTS} variants.`, 'matrix', axis);
     const changes: { label: string; change: (variant: Variant) => Partial<Variant> }[] = [];
     for (const [label, value] of levels)
-      changes.push({ label: levels.length > 1 ? label : '', change: await changeOf(axis, value) });
+      changes.push({ label: levels.length > 1 ? label : '', change: await loadChange(axis, value) });
     variants = variants.flatMap((under) =>
       changes.map(({ label, change }) => ({ ...under, ...change(under), name: `${under.name} ${label}`.trim() })),
     );

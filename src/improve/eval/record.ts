@@ -1,4 +1,4 @@
-// What the journal keeps of an attempt, and who may work on it.
+// Stores an attempt's progress and result in the journal, and locks the attempt while it runs.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { refuseNewer } from '../../core/index.js';
@@ -7,83 +7,88 @@ import type { AttemptResult } from './types.js';
 
 export type Measured = Omit<AttemptResult, 'variant' | 'case' | 'repetition'>;
 
-/** An attempt that has been started. One that starts afresh gets a new workspace, whose name is in its run's key. */
+/**
+ * The progress of a started attempt. A restarted attempt gets a new workspace, and the workspace's name is part of its
+ * run's key, so it also gets a new run.
+ */
 export interface Progress {
   root: string;
-  /** Once it is, a turn may be at work in it, here or in a cluster's queue. */
+  /** Whether the workspace's files have been written. From then on a turn may be using it, here or in a cluster. */
   laid?: boolean;
-  /** Unset until the agent has started. */
+  /** The agent's conversation. It is unset until the agent has started. */
   conversation?: string;
-  /** By the file system's clock. */
+  /**
+   * When the workspace's files were written. It is real time, not the runtime's clock, to compare with files' times.
+   */
   laidAt?: number;
   startedAt: number;
-  /** When work last began, and how long it had gone on before. */
+  /** `resumedAt` is when work last began, and `workedMs` is how long the agent had worked before then. */
   resumedAt: number;
   workedMs: number;
-  /** Whether it has run under an evaluation's cap. */
+  /** Whether the attempt has ever run under an evaluation's cost cap. */
   capped?: boolean;
-  /** How many times a judge gave no verdict. */
+  /** How many times grading has ended in a grader error, such as a judge that gave no verdict. */
   misjudged?: number;
 }
 
 interface Stored {
   progress?: Progress;
   result?: Measured;
-  /** The measurement that made the result. An unrepeatable one serves no other. */
+  /** The measurement that produced the result. No other measurement may reuse an unrepeatable result. */
   measurement?: string;
 }
 
 const FORMAT = 1;
 
 /**
- * Counts how often an evaluation has been measured to its end. Until then, running it again is the same measurement,
- * which pays for nothing twice.
+ * Counts how many times an evaluation has run to its end. Running an unfinished evaluation again continues the same
+ * measurement, so nothing is paid for twice.
  */
 export class Measurements {
-  readonly #shelf: StoredValue;
+  readonly #value: StoredValue;
 
   constructor(journal: Journal, evaluation: string) {
-    this.#shelf = new StoredValue(journal, DEFAULT_NAMESPACE, `measurements of ${evaluation}`);
+    this.#value = new StoredValue(journal, DEFAULT_NAMESPACE, `measurements of ${evaluation}`);
   }
 
   async finished(): Promise<number> {
-    return Number((await this.#shelf.get()) ?? 0);
+    return Number((await this.#value.get()) ?? 0);
   }
 
   /** `number` is what `finished` gave when the measurement began. */
   finish(number: number): Promise<void> {
-    return this.#shelf.update((count) => Math.max(Number(count ?? 0), number + 1));
+    return this.#value.update((count) => Math.max(Number(count ?? 0), number + 1));
   }
 }
 
 export class AttemptRecord {
-  readonly #shelf: StoredValue;
+  readonly #value: StoredValue;
 
   constructor(
     private readonly journal: Journal,
     private readonly key: string,
   ) {
-    this.#shelf = new StoredValue(journal, DEFAULT_NAMESPACE, `attempt ${key}`);
+    this.#value = new StoredValue(journal, DEFAULT_NAMESPACE, `attempt ${key}`);
   }
 
   async read(): Promise<Stored> {
-    const stored = await this.#shelf.get();
+    const stored = await this.#value.get();
     refuseNewer(stored, FORMAT, 'This evaluation');
     return (stored ?? {}) as Stored;
   }
 
-  /** The record as one measurement may use it. */
+  /** Reads the record, but treats it as empty if it holds an unrepeatable result of another measurement. */
   async readFor(measurement: string): Promise<Stored> {
     const stored = await this.read();
     return stored.result?.unrepeatable && stored.measurement !== measurement ? {} : stored;
   }
 
   write(stored: Stored): Promise<void> {
-    return this.#shelf.update(() => JSON.parse(JSON.stringify({ format: FORMAT, ...stored })));
+    return this.#value.update(() => JSON.parse(JSON.stringify({ format: FORMAT, ...stored })));
   }
 
   /** Two evaluations may want the same attempt at once. The second waits, and then finds its result. */
-  async holding<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  async locked<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     signal.throwIfAborted();
     return withLock(
       this.journal,

@@ -5,7 +5,7 @@ import { call, put, scratch } from '../../../test/harness.js';
 import { defineTool } from '../../index.js';
 import { bench, cases, REFUSED } from './bench.fixture.js';
 import { digestOfCode } from './code-files.js';
-import { digestOfSetting } from './producers.js';
+import { digestOfSetting } from './score-inputs.js';
 
 const lookup = (run, more = {}) =>
   defineTool({ name: 'lookup', description: 'Looks.', input: z.object({}), effect: 'read', run, ...more });

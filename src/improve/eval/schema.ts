@@ -1,4 +1,4 @@
-// What a suite may say, in a file or in code. Shorthands become the one form of each type.
+// The schemas of a suite, in a file or in code. They expand every shorthand to its full form.
 import { posix } from 'node:path';
 import { z } from 'zod';
 import { limitsSchema } from '../../agent/index.js';
@@ -8,13 +8,16 @@ import { staysInside } from './files.js';
 import type { Environment, Grader } from './types.js';
 
 const filled = z.string().regex(/\S/, 'must not be blank');
-/** YAML reads `42` and `true` as other than text. Of `1.10` it would lose a digit. */
+/**
+ * YAML reads `42` and `true` as a number and a boolean, so both are accepted as text. A decimal must be quoted, because
+ * `1.10` would lose a digit.
+ */
 const whole = z.number().refine(Number.isSafeInteger, 'Put it in quotes');
 const word = z.union([z.string(), whole.transform(String), z.boolean().transform(String)]);
 const name = word.pipe(filled.max(200));
 
-/** `/pattern/flags`, or a bare pattern. */
-export function patternOf(text: string): RegExp {
+/** Parses `/pattern/flags`, or a bare pattern. */
+export function parsePattern(text: string): RegExp {
   const [, source = text, flags] = /^\/(.+)\/([imsu]*)$/s.exec(text) ?? [];
   return new RegExp(source, flags);
 }
@@ -34,7 +37,7 @@ const files = z.record(path, content).superRefine((given, context) => {
   }
 });
 
-const graderOf = <F>(given: z.ZodType<F>) =>
+const graderUnion = <F>(given: z.ZodType<F>) =>
   z.union([
     z.strictObject({
       command: filled,
@@ -45,15 +48,17 @@ const graderOf = <F>(given: z.ZodType<F>) =>
     }),
     z.strictObject({ equals: z.union([z.number(), word]) }),
     z.strictObject({ contains: word.pipe(z.string().min(1)) }),
-    z.strictObject({ matches: word.refine((text) => attempt(() => patternOf(text)), 'must be a regular expression') }),
+    z.strictObject({
+      matches: word.refine((text) => attempt(() => parsePattern(text)), 'must be a regular expression'),
+    }),
     z.strictObject({ judge: filled, model: filled.optional() }),
   ]);
 
 const KINDS = ['command', 'equals', 'contains', 'matches', 'judge'];
 
-/** The kind is settled first, so that a mistake is reported against the kind that was meant. */
-const kindedGrader = <F>(given: z.ZodType<F>) => {
-  const { options } = graderOf(given);
+/** The grader's kind is chosen first, so that a mistake is reported against the kind that the user meant. */
+const graderSchema = <F>(given: z.ZodType<F>) => {
+  const { options } = graderUnion(given);
   return z.unknown().transform((value, context) => {
     if (isFunction(value)) return value as Extract<Grader, (work: never) => unknown>;
     const spelled = typeof value === 'string' ? { command: value } : value;
@@ -74,7 +79,7 @@ const split = z.enum(['train', 'selection', 'final']);
 
 /** In a file, a string in place of files is the path of a folder. */
 const filesOrFolder = z.union([files, filled]);
-const graders = z.preprocess((value) => [value].flat(), z.array(kindedGrader(filesOrFolder)));
+const graders = z.preprocess((value) => [value].flat(), z.array(graderSchema(filesOrFolder)));
 
 const underGraders = 'It belongs under "graders".';
 export const caseFile = z
@@ -127,7 +132,7 @@ const caseSchema = z
     id: name,
     task: filled,
     files: files.optional(),
-    graders: z.array(kindedGrader(files)).optional(),
+    graders: z.array(graderSchema(files)).optional(),
     environment: environment.optional(),
     split: split.optional(),
   })

@@ -2,17 +2,17 @@ import type { AttemptResult, Evaluation } from './types.js';
 
 interface CaseMeans {
   score: number;
-  /** Null if that of any repetition is unknown. */
+  /** The cost is null if the cost of any repetition is unknown. */
   costUsd: number | null;
   seconds: number;
 }
 
-/** Unknown if any part is. */
-export const totalOf = (amounts: readonly (number | null)[]): number | null =>
+/** The sum is null, meaning unknown, if any amount is null. */
+export const sumIfKnown = (amounts: readonly (number | null)[]): number | null =>
   amounts.reduce<number | null>((sum, amount) => (sum === null || amount === null ? null : sum + amount), 0);
 
-/** By case, the means over its scored repetitions. A case that has none is left out. */
-export function scoresOf({ attempts }: Pick<Evaluation, 'attempts'>, variant: string): Map<string, CaseMeans> {
+/** Averages each case's scored repetitions. A case with no scored repetition is left out. */
+export function meansByCase({ attempts }: Pick<Evaluation, 'attempts'>, variant: string): Map<string, CaseMeans> {
   const byCase = new Map<string, AttemptResult[]>();
   for (const attempt of attempts) {
     if (attempt.variant !== variant || attempt.score === null) continue;
@@ -23,7 +23,7 @@ export function scoresOf({ attempts }: Pick<Evaluation, 'attempts'>, variant: st
   return new Map(
     [...byCase].map(([id, scored]) => {
       const meanOf = (name: keyof CaseMeans) => {
-        const sum = totalOf(scored.map((attempt) => attempt[name]));
+        const sum = sumIfKnown(scored.map((attempt) => attempt[name]));
         return sum === null ? null : sum / scored.length;
       };
       return [id, { score: meanOf('score') ?? 0, costUsd: meanOf('costUsd'), seconds: meanOf('seconds') ?? 0 }];

@@ -1,4 +1,4 @@
-// What is measured, on what, and what comes of it. Search, proposals and the leaderboard are written against these.
+// The types of suites and their results. Search, proposals and the leaderboard all build on them.
 
 import type { Approve, RunResult } from '../../agent/index.js';
 import { type DeniedCall, type Limits, type Usage } from '../../journal/index.js';
@@ -8,36 +8,36 @@ import type { Tool } from '../../tools/index.js';
 
 export type { DeniedCall };
 
-/** From 0 to 1. A boolean is one of those two. */
+/** A score runs from 0 to 1. `false` is 0 and `true` is 1. */
 export type Score = boolean | number | { score: number; feedback?: string };
 
-/** A string is a text. */
+/** A plain string is the content of a text file. */
 export type FileContent = string | (({ text: string } | { base64: string }) & { executable?: boolean });
 
-/** By relative path. */
+/** The contents of files, by their relative paths. */
 export type Files = Record<string, FileContent>;
 
 /** What an agent left behind. */
 export interface Work {
   text: string;
   root: string;
-  /** The calls that it or its workers tried and were not allowed to make. */
+  /** The calls that the agent or its workers tried and were not allowed to make. */
   denied: readonly DeniedCall[];
   signal: AbortSignal;
 }
 
 export type Grader =
   /**
-   * Passes on exit code 0, if its stdout also ends with the lines that it `prints`. `files` are laid over the work first,
-   * and the agent never sees them. Without `allowCheckEdits`, it must also pass with the case's tests and
-   * their configuration as they were.
+   * Passes if the command exits with 0 and its stdout ends with the lines in `prints`, if given. `files` are written
+   * over the work first, and the agent never sees them. Without `allowCheckEdits`, the command must also pass with the
+   * case's original tests and test configuration.
    */
   | { command: string; prints?: string; files?: Files; timeoutSecs?: number; allowCheckEdits?: boolean }
-  /** Of the final answer. A number is compared as a number. */
+  /** `equals`, `contains` and `matches` test the final answer. A number is compared as a number. */
   | { equals: string | number }
   | { contains: string }
   | { matches: string }
-  /** A model's opinion, by this rubric. It cannot lift work that another grader failed. */
+  /** A model judges the work by this rubric. It cannot pass work that another grader failed. */
   | { judge: string; model?: string }
   | ((work: Work) => Score | Promise<Score>);
 
@@ -56,20 +56,20 @@ export interface Case {
   task: string;
   /** What the workspace starts with. */
   files?: Files;
-  /** The lowest of their scores counts. */
+  /** The case's score is the lowest score that any grader gives. */
   graders?: Grader[];
   environment?: Environment;
   split?: Split;
 }
 
-/** One way of being the agent: all that a measurement holds fixed. Plain JSON. */
+/** One configuration of the agent, as plain JSON. It holds everything that a measurement keeps fixed. */
 export interface Subject {
-  /** A snapshot, with every resource inline. */
+  /** The profile is a snapshot, with every resource inline. */
   profile: Profile;
   model?: string;
   /** Every attempt starts from this commit of the repository, with the patch applied and the case's files over it. */
   code?: { repository: string; commit: string; patch?: string };
-  /** Every attempt gets these files too, read-only, by relative path: a snapshot of a knowledge base. */
+  /** Every attempt also gets these read-only files, by relative path. They are a snapshot of a knowledge base. */
   files?: Record<string, string>;
 }
 
@@ -77,22 +77,22 @@ export interface Variant extends Subject {
   name: string;
 }
 
-/** Values by their names, or a list of values that are named after themselves. */
+/** One axis of a matrix: a map from names to values, or a list of values that serve as their own names. */
 export type Axis = readonly unknown[] | Record<string, unknown>;
 
 export interface Suite {
   name: string;
   cases: Case[];
-  /** The matrix, expanded. The first is the one that the others are compared with. */
+  /** The expanded matrix. The first variant is the baseline that the others are compared with. */
   variants: Variant[];
   repetitions?: number;
-  /** Of each attempt. */
+  /** These limits apply to each attempt. */
   budget?: Limits;
-  /** Yours to change whenever a function or an environment comes to score differently. */
+  /** Change this whenever a grader function or an environment starts to score differently. */
   evaluationId?: string;
-  /** The files and folders that it was read from, which no agent may see. */
+  /** The files and folders that the suite was read from. No agent may see them. */
   sources?: string[];
-  /** What it was loaded from, and the file that it names as its profile. */
+  /** `path` is where the suite was loaded from, and `profilePath` is the file that it names as its profile. */
   path?: string;
   profilePath?: string;
 }
@@ -111,9 +111,9 @@ export interface SuiteDefinition
 export interface AttemptResult extends Pick<RunResult, 'conversation' | 'text' | 'costUsd' | 'rounds' | 'error'> {
   variant: string;
   case: string;
-  /** From 1. */
+  /** Repetitions count from 1. */
   repetition: number;
-  /** `service` and `grader` errors say nothing of the agent, and have no score. */
+  /** `service_error` and `grader_error` say nothing about the agent, so such attempts have no score. */
   status: 'passed' | 'failed' | 'service_error' | 'grader_error';
   score: number | null;
   /** What the graders said. */
@@ -122,13 +122,13 @@ export interface AttemptResult extends Pick<RunResult, 'conversation' | 'text' |
   seconds: number;
   /** What judges cost, apart from the agent. */
   gradingUsd: number | null;
-  /** Set if it was kept. */
+  /** The path of the attempt's workspace, if `keep` left it in place. */
   workspace?: string;
   /** The calls that the agent or its workers were not allowed to make. Unset if there were none. */
   denied?: DeniedCall[];
   /** @internal A grader looked at the denied calls, so the score takes them into account. */
   denialsGraded?: boolean;
-  /** @internal It rests on something that no digest covers, such as a function of the user's. */
+  /** @internal The score depends on something that no digest covers, such as a function of the user's. */
   unrepeatable?: boolean;
 }
 
@@ -138,43 +138,45 @@ export interface Evaluation {
   variants: { name: string; model: string; digest: string }[];
   cases: string[];
   repetitions: number;
-  /** By variant, then case, then repetition. Fewer than the matrix if it was stopped. */
+  /**
+   * The attempts are ordered by variant, then case, then repetition. Some are missing if the evaluation stopped early.
+   */
   attempts: AttemptResult[];
   outcome: 'succeeded' | 'exhausted' | 'interrupted';
 }
 
 export interface EvalOptions {
-  /** The same that production uses. A journal that is given as an object is left open. */
+  /** Give the options that production uses. A journal that is given as an object is left open. */
   runtime?: RuntimeOptions;
-  /** Run again under the same key, only what is unfinished or has changed is paid for. Another key measures afresh. */
+  /** A rerun under the same key pays only for what is unfinished or has changed. Another key measures afresh. */
   key?: string;
   /** `false` runs agents and graders unconfined, where an agent can find its grader. */
   sandbox?: boolean;
   concurrency?: number;
-  /** For all attempts and judges together. */
+  /** The cap on the cost of all attempts and judges together. */
   maxCostUsd?: number;
   /** Evaluations that give the same name draw on one `maxCostUsd`. */
   budgetName?: string;
-  /** For judges that name none. Unless given, the runtime's own model, or else the first variant's. */
+  /** The model for judges that name none. It defaults to the runtime's model, or else the first variant's. */
   judgeModel?: string;
   /** Lets tools and hooks act outside the attempt, as they would in production. Unless given, such calls are denied. */
   allowEffects?: boolean;
-  /** Variables that commands get though they hold secrets. It counts only with `allowEffects`. */
+  /** The variables that commands get even though they hold secrets. It applies only with `allowEffects`. */
   passEnv?: string[];
-  /** Overrides `allowEffects` and `allowNetwork`. */
+  /** Turns off `allowEffects` and `allowNetwork`, whatever they say. */
   proof?: boolean;
   allowNetwork?: boolean;
   /** Without it, whatever needs approval is denied. It is never asked to widen the sandbox. */
   approve?: Approve;
-  /** The folder for the attempts' workspaces. `eval` in the state folder unless given. */
+  /** The folder for the attempts' workspaces. It defaults to `eval` in the state folder. */
   workspaces?: string;
   /** Leaves the workspaces of scored attempts in place. */
   keep?: boolean;
   signal?: AbortSignal;
   /** @internal The files that the runtime's options came from. */
   settingsFiles?: readonly string[];
-  /** @internal It is one step of the job that `key` names, and all the steps of that job share their scores. */
+  /** @internal The evaluation is one step of the job that `key` names, and all steps of that job share their scores. */
   isStep?: boolean;
-  /** Those that were `stored` come first, and cost nothing this time. */
+  /** Is called for each attempt. Attempts with `stored` results are reported first, and cost nothing this time. */
   onAttempt?: (attempt: AttemptResult, progress: { done: number; total: number; stored: boolean }) => void;
 }

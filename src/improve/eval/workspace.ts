@@ -1,4 +1,4 @@
-// An attempt's workspace: what it starts with, and what cannot be seen from it.
+// Creates an attempt's workspace, and lists the paths that are hidden or read-only in it.
 import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { dirname, join, posix, relative, resolve } from 'node:path';
@@ -14,13 +14,17 @@ import {
   removeFolder,
   repositoryOf,
 } from '../../workspace/index.js';
-import { layFiles } from './files.js';
+import { writeFiles } from './files.js';
 import type { Case, Subject } from './types.js';
 
-/** The sources, and the git stores and knowledge bases from which they could be had again. Each is a mount, so none is named needlessly. */
-export function hiddenFor(sources: readonly string[] = []): string[] {
+/**
+ * Lists the suite's sources, and the git stores and knowledge bases from which an agent could recover them. Each path
+ * costs a sandbox mount, so a path inside another hidden path is left out.
+ */
+export function hiddenPaths(sources: readonly string[] = []): string[] {
   const all = new Set(sources.map((path) => realPathOf(resolve(path))));
-  // A checkout of a whole repository is not withheld, so what must be taken out of it stays on the list.
+  // An agent may get a checkout of a hidden repository, so paths inside one stay listed, to be removed from the
+  // checkout.
   const covers = (path: string) => all.has(path) && !existsSync(join(path, '.git'));
   const isCovered = (path: string): boolean =>
     dirname(path) !== path && (covers(dirname(path)) || isCovered(dirname(path)));
@@ -32,23 +36,23 @@ export function hiddenFor(sources: readonly string[] = []): string[] {
 
 type Code = NonNullable<Subject['code']>;
 
-interface Surroundings {
+interface WorkspaceContext {
   hidden: readonly string[];
   env: Env;
 }
 
-function topOf({ repository }: Code): string {
+function repositoryRoot({ repository }: Code): string {
   const real = realPathOf(resolve(repository));
   return repositoryOf(real)?.top ?? real;
 }
 
 /** The repository's installed packages, which its checkouts link to. */
 export const dependenciesOf = ({ code }: Subject): string[] =>
-  code ? DEPENDENCY_FOLDERS.map((name) => join(topOf(code), name)).filter(existsSync) : [];
+  code ? DEPENDENCY_FOLDERS.map((name) => join(repositoryRoot(code), name)).filter(existsSync) : [];
 
-/** The files of the commit without its history, and without the suite if that is among them. */
-async function checkOut(code: Code, root: string, { hidden, env }: Surroundings): Promise<void> {
-  const top = topOf(code);
+/** Checks out the commit's files without its history, and removes the suite if it is among them. */
+async function checkOut(code: Code, root: string, { hidden, env }: WorkspaceContext): Promise<void> {
+  const top = repositoryRoot(code);
   const git = new Git(top, gitEnv(withoutSecrets(env), [root]));
   const index = `${root}.index`;
   try {
@@ -66,21 +70,21 @@ async function checkOut(code: Code, root: string, { hidden, env }: Surroundings)
   await lendDependencies(top, root, DEPENDENCY_FOLDERS);
 }
 
-export async function layWorkspace(
+export async function createWorkspace(
   root: string,
   subject: Subject,
   { files }: Case,
-  around: Surroundings,
+  context: WorkspaceContext,
 ): Promise<void> {
   await mkdir(root, { recursive: true, mode: 0o700 });
-  if (subject.code) await checkOut(subject.code, root, around);
-  await layFiles(root, files);
-  await layFiles(root, subject.files);
+  if (subject.code) await checkOut(subject.code, root, context);
+  await writeFiles(root, files);
+  await writeFiles(root, subject.files);
 }
 
-/** A folder that holds only the subject's files is one mount, however many they are. */
-export function readOnlyOf({ files = {}, code }: Subject, one: Case): string[] {
+/** Lists the subject's files as read-only paths. A folder that holds only such files is listed whole, as one mount. */
+export function readOnlyPaths({ files = {}, code }: Subject, testCase: Case): string[] {
   const headOf = (path: string) => posix.normalize(path).replace(/\/.*/s, '');
-  const shared = new Set(Object.keys(one.files ?? {}).map(headOf));
+  const shared = new Set(Object.keys(testCase.files ?? {}).map(headOf));
   return [...new Set(Object.keys(files).map((path) => (code || shared.has(headOf(path)) ? path : headOf(path))))];
 }

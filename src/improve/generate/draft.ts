@@ -1,17 +1,18 @@
-// What an author hands in, and the folder that it becomes. It comes as JSON, so nothing is read from the author's disk.
+// The author's draft, and the case folder that it becomes. A draft is JSON, so nothing is read from the author's
+// workspace.
 import { mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { z } from 'zod';
-import { type Files, layFiles } from '../eval/index.js';
-import { whereItIs } from './generate.prompt.js';
+import { type Files, writeFiles } from '../eval/index.js';
+import { describeLocation } from './generate.prompt.js';
 import type { Target } from './target.js';
 
 const GRADER_TIMEOUT_SECS = 120;
-/** No part of it is hidden, or too long for a file system. */
+/** A plain path has no part that is hidden, or too long for a file system. */
 const PLAIN_PATH = /^(\w[\w.-]{0,99}\/){0,8}\w[\w.-]{0,99}$/;
 
-function textsOutside({ folder }: Target, least: number) {
+function filesSchema({ folder }: Target, least: number) {
   return z.record(z.string(), z.string().max(100_000)).superRefine((files, context) => {
     const paths = Object.keys(files);
     if (paths.length < least || paths.length > 50) context.addIssue(`must have ${least} to 50 files`);
@@ -27,29 +28,29 @@ function textsOutside({ folder }: Target, least: number) {
 export const draftSchema = (target: Target) =>
   z.object({
     task: z.string().trim().min(1).max(20_000),
-    files: textsOutside(target, 0),
+    files: filesSchema(target, 0),
     grader: z.object({
       command: z.string().trim().min(1).max(2000),
       prints: z.string().trim().min(1).max(20_000).optional(),
-      files: textsOutside(target, 0),
+      files: filesSchema(target, 0),
     }),
-    solution: textsOutside(target, 1),
+    solution: filesSchema(target, 1),
   });
 
 export type Draft = z.output<ReturnType<typeof draftSchema>>;
 
-/** What a model without tools hands in: as much as the reference solution is. */
-export const guessSchema = (target: Target) => z.object({ files: textsOutside(target, 1) });
+/** A model without tools hands in the same thing as the reference solution: a set of files. */
+export const guessSchema = (target: Target) => z.object({ files: filesSchema(target, 1) });
 
 const under = (folder: string, files: Files): Files =>
   Object.fromEntries(Object.entries(files).map(([path, content]) => [`${folder}/${path}`, content]));
 
-export const taskOf = ({ task }: Draft, target: Target): string => `${task}\n\n${whereItIs(target)}\n`;
+export const taskOf = ({ task }: Draft, target: Target): string => `${task}\n\n${describeLocation(target)}\n`;
 
 /** Writes a case as `longhaul eval` reads it. */
 export async function writeCase(folder: string, draft: Draft, target: Target, pristine: Files): Promise<void> {
   const command = `${target.kind === 'pypi' ? 'export PYTHONPATH="$PWD/vendor"; ' : ''}${draft.grader.command}`;
-  await layFiles(folder, {
+  await writeFiles(folder, {
     'task.md': taskOf(draft, target),
     'case.yaml': stringify({ graders: [{ command, prints: draft.grader.prints, timeoutSecs: GRADER_TIMEOUT_SECS }] }),
     // Most projects ignore node_modules, without which a clone could not run the case.
@@ -58,7 +59,7 @@ export async function writeCase(folder: string, draft: Draft, target: Target, pr
     ...under('grader', draft.grader.files),
     ...under('solution', draft.solution),
   });
-  // As one of the grader's files, the target is laid afresh over whatever an agent has done to it.
+  // The target is also among the grader's files, so grading overwrites any change that an agent made to it.
   await mkdir(join(folder, 'grader'), { recursive: true });
   await symlink(`../files/${target.folder}`, join(folder, 'grader', target.folder));
 }

@@ -10,7 +10,10 @@ import type { Target } from './target.js';
 
 const TIMEOUT_SECS = 900;
 
-/** A parsed name and version hold nothing that a shell reads. A source distribution would run its own code to build. */
+/**
+ * A parsed name and version hold no shell syntax. pip takes only wheels, because building from source runs the
+ * package's code.
+ */
 const INSTALL = {
   npm: `npm install --prefix . --ignore-scripts --no-bin-links --no-save --no-package-lock --no-audit --no-fund \
 --no-update-notifier --git=false --`,
@@ -18,7 +21,10 @@ const INSTALL = {
 --disable-pip-version-check --`,
 };
 
-/** Outside the sandbox, where git has the user's logins. A commit brings no hooks or configuration with it. */
+/**
+ * This runs outside the sandbox, where git has the user's logins. It is safe, since a commit brings no hooks or
+ * configuration.
+ */
 async function checkOut({ name, pin, folder }: Target, root: string, env: Env): Promise<void> {
   const variables = Object.fromEntries(Object.entries(env).flatMap(([key, value]) => (value ? [[key, value]] : [])));
   const reach = { GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh', GIT_TERMINAL_PROMPT: '0' };
@@ -32,7 +38,9 @@ async function checkOut({ name, pin, folder }: Target, root: string, env: Env): 
   await git.run(['-c', 'core.autocrlf=false', 'checkout', '--quiet', '--detach', pin]);
 }
 
-/** With its dependencies, by their paths in a workspace. `root` is an empty folder to work in. */
+/**
+ * Returns the files of the target and its dependencies, by their workspace paths. `root` is an empty folder to work in.
+ */
 export async function fetchTarget(target: Target, root: string, env: Env, signal: AbortSignal): Promise<Files> {
   const { kind, label, folder } = target;
   try {
@@ -43,7 +51,7 @@ export async function fetchTarget(target: Target, root: string, env: Env, signal
       const { passed, feedback } = await runCheck(workspace, line, { env, signal, timeoutSecs: TIMEOUT_SECS });
       if (!passed) throw new Error(feedback.slice(feedback.indexOf('\n')));
     }
-    // It records the registry's address.
+    // This lock file is removed because it records the registry's address.
     await rm(join(root, 'node_modules/.package-lock.json'), { force: true });
     // A link could lead to any file of this machine, which would then be copied into the case.
     for (const { path, type } of walk(root, { followLinks: false }))

@@ -1,12 +1,12 @@
 import type { Target } from './target.js';
 
-export function whereItIs({ kind, label, folder }: Target): string {
+export function describeLocation({ kind, label, folder }: Target): string {
   const use = kind === 'pypi' ? ` Run Python with PYTHONPATH=${folder}.` : '';
   return `${label} is in ${folder}/. Changes to that folder are discarded, and there is no network.${use}`;
 }
 
 export const authorTask = (target: Target, about?: string): string =>
-  `Write a test case for coding agents about ${target.label}. ${whereItIs(target)}${about ? `\nIts subject: ${about}` : ''}
+  `Write a test case for coding agents about ${target.label}. ${describeLocation(target)}${about ? `\nIts subject: ${about}` : ''}
 
 Study the source, and find behaviour of this very version that cannot be guessed or recalled. Set a small, realistic \
 task that needs it: code that uses the target. An agent who can read and run the target must be able to solve it, so \

@@ -17,13 +17,13 @@ import {
 import { createRuntime, modelOf, type RuntimeOptions } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { realPathOf, removeFolder } from '../../workspace/index.js';
-import { layFiles } from '../eval/index.js';
-import { totalOf } from '../eval/scores.js';
-import { certifiedDraft, type GenerateEvent, GUESSES } from './authoring.js';
+import { writeFiles } from '../eval/index.js';
+import { sumIfKnown } from '../eval/scores.js';
+import { draftUntilCertified, type GenerateEvent, GUESSES } from './authoring.js';
 import { writeCase } from './draft.js';
 import { fetchTarget } from './fetch-target.js';
 import { parseTarget, slugOf } from './target.js';
-import { inFolder } from './trials.js';
+import { withTempFolder } from './trials.js';
 
 export type { GenerateEvent };
 
@@ -32,22 +32,22 @@ export interface GenerateRequest {
   target: string;
   /** The suite's folder, in which the case gets a folder of its own. */
   out: string;
-  /** The case's id. Made from the target unless given. */
+  /** The case's id. By default it is made from the target. */
   name?: string;
   /** What the case should test. */
   about?: string;
-  /** The author's. */
+  /** The model that writes the case. */
   model?: string;
-  /** The model that must fail without tools. The author's unless given. */
+  /** The model that must fail without tools. It defaults to the author's model. */
   baselineModel?: string;
-  /** How many drafts the author may hand in. 4 unless given. */
+  /** How many drafts the author may hand in. It defaults to 4. */
   drafts?: number;
 }
 
 export interface GenerateOptions {
   /** A journal that is given as an object is left open. */
   runtime?: RuntimeOptions;
-  /** For all runs together, resumed ones included. */
+  /** The cap on the cost of all runs together, including those before a resume. */
   maxCostUsd?: number;
   /** Lets the author's tools and hooks act outside its workspace. Unless given, such calls are denied. */
   allowEffects?: boolean;
@@ -56,11 +56,11 @@ export interface GenerateOptions {
 }
 
 export interface Generated {
-  /** Only `certified` has written anything. After any other, the same call goes on where this one stopped. */
+  /** A case is written only if the outcome is `certified`. After any other outcome, the same call resumes the work. */
   outcome: 'certified' | 'uncertified' | 'failed' | 'exhausted' | 'interrupted';
   /** The case's folder, if it is certified. */
   path?: string;
-  /** One for each draft that fell. */
+  /** The objection to each draft that was not certified. */
   objections: string[];
   costUsd: number | null;
   error?: { code: string; message: string };
@@ -81,7 +81,7 @@ const requestSchema = z.strictObject({
   drafts: z.int().min(1).max(100).default(4),
 });
 
-/** Whether this very request has put a case there. Throws if something else is in the way. */
+/** Whether this same request has already written its case at `path`. Throws if something else is there. */
 async function isDone(path: string, key: string): Promise<boolean> {
   if (!existsSync(path)) return false;
   const text = await readFile(join(path, CERTIFICATE), 'utf8').catch(() => '');
@@ -89,10 +89,10 @@ async function isDone(path: string, key: string): Promise<boolean> {
   throw new LonghaulError('case_exists', `${path} exists already. Give the new case another name.`);
 }
 
-/** The case appears whole or not at all. A suite takes no hidden folder for a case. */
+/** The case appears whole or not at all. It is staged in a hidden folder, which a suite never loads as a case. */
 async function publish(path: string, write: (folder: string) => Promise<void>): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
-  await inFolder(dirname(path), async (staging) => {
+  await withTempFolder(dirname(path), async (staging) => {
     await mkdir(join(staging, 'case'));
     await write(join(staging, 'case'));
     await rename(join(staging, 'case'), path);
@@ -111,7 +111,7 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
   if (await isDone(path, key)) return { outcome: 'certified', path, objections: [], costUsd: 0 };
   await requireSandbox(env, 'A case is certified only in a sandbox.');
 
-  // The author's folder has the same path when it resumes, as its key demands.
+  // The author's folder has the same path after a resume, because the team's key is bound to that path.
   const scratch = realPathOf(join(stateFolder(env), 'generate', key));
   const root = join(scratch, 'author');
   await mkdir(root, { recursive: true, mode: 0o700 });
@@ -125,20 +125,20 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
     if (event.type === 'objected') objections.push(event.objection);
     options.onEvent?.(event);
   };
-  const bill = () => ({ objections, costUsd: totalOf([...costs.values()]) });
+  const bill = () => ({ objections, costUsd: sumIfKnown([...costs.values()]) });
 
   try {
-    const terms = { key: `generate ${key}`, model, workspace: { root, extensions: { hidden } }, budget: { shared } };
+    const common = { key: `generate ${key}`, model, workspace: { root, extensions: { hidden } }, budget: { shared } };
     const isCertified = await runtime.scope().lead(
-      { ...terms, denyExternalEffects: options.allowEffects !== true },
+      { ...common, denyExternalEffects: options.allowEffects !== true },
       async (team) => {
         const { signal } = team;
-        const pristine = await inFolder(scratch, (folder) => fetchTarget(target, folder, env, signal));
+        const pristine = await withTempFolder(scratch, (folder) => fetchTarget(target, folder, env, signal));
         onEvent({ type: 'fetched', files: Object.keys(pristine).length });
-        await layFiles(root, pristine);
-        const site = { target, pristine, scratch, hidden, env, signal };
-        const draft = await certifiedDraft({
-          ...site,
+        await writeFiles(root, pristine);
+        const trialContext = { target, pristine, scratch, hidden, env, signal };
+        const draft = await draftUntilCertified({
+          ...trialContext,
           team,
           bare,
           about,

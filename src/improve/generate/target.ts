@@ -1,4 +1,4 @@
-// What a case is about. Only a name that will always mean the same bytes is taken. Pure.
+// Parses the package or repository that a case is about. It must be pinned, so that it always means the same bytes.
 import { basename, resolve } from 'node:path';
 import { clip, LonghaulError } from '../../core/index.js';
 
@@ -6,11 +6,11 @@ export interface Target {
   kind: 'npm' | 'pypi' | 'git';
   /** A package's name, or a repository's address or absolute path. */
   name: string;
-  /** Its version or commit. */
+  /** The package's version, or the repository's commit. */
   pin: string;
-  /** As it is shown and stored: with no login, and no path of this machine. */
+  /** The name that is shown and stored. It holds no login and no local path. */
   label: string;
-  /** Where it lies in the case's workspace. */
+  /** The target's folder in the case's workspace. */
   folder: string;
 }
 
@@ -18,7 +18,7 @@ const NPM = /^((?:@[a-z\d][\w.-]*\/)?[a-z\d][\w.-]*)@(\d+\.\d+\.\d+(?:-[\da-z.-]
 const PYPI = /^([a-z\d][\w.-]*)==((?:\d+!)?\d+(?:\.\d+)*(?:(?:a|b|rc)\d+)?(?:\.post\d+)?(?:\.dev\d+)?)$/i;
 const COMMIT = /^([^-\p{Cc}]\P{Cc}*)[#@]([\da-f]{40})$/iu;
 const REMOTE = /^[\w+]+:\/\/|^[^/]+:/;
-/** npm takes such a name for a file. */
+/** npm would treat a version with this ending as the name of a file. */
 const ARCHIVE = /\.(tgz|tar|tar\.gz)$/i;
 const MAX_CHARS = 1000;
 

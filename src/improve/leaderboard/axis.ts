@@ -1,8 +1,9 @@
-// The axis of cost: from zero, or logarithmic where the variants are more than tenfold apart, as models often are.
+// The plot's cost axis. It starts at zero, or is logarithmic if costs are more than tenfold apart, as models' often
+// are.
 
 export interface Axis {
   ticks: number[];
-  /** From 0 to 100. */
+  /** Returns a cost's position on the axis, from 0 to 100. */
   place: (usd: number) => number;
   logarithmic: boolean;
 }

@@ -1,26 +1,29 @@
-// An evaluation's attempts as one row for each variant. The unit is the case: repetitions are averaged first.
+// Summarises an evaluation as one row for each variant. The unit is the case, so repetitions are averaged first.
 import { type AttemptResult, deniedCounts, discountDenials, type Evaluation, groupedBy } from '../eval/index.js';
 import { type Comparison, comparePaired, type Interval, meanOf, sumOf, wilsonInterval } from '../stats/index.js';
 
-/** Null is unknown. Attempts that ended in an error are in no mean or count but the errors and `spentUsd`. */
+/**
+ * One variant's row. Null means unknown. Attempts that ended in an error are left out of the means, but count in
+ * `spentUsd`.
+ */
 export interface Standing {
   variant: string;
   model: string;
   /** The mean over cases, from 0 to 1. */
   quality: number | null;
-  /** At 95%, whatever crashed graders would have given. */
+  /** The 95% interval of the quality. It allows for any score that a crashed grader might have given. */
   interval: Interval;
-  /** Cases with a score. */
+  /** The number of cases that have a score. */
   n: number;
-  /** Attempts with a score. */
+  /** The number of attempts that have a score. */
   attempts: number;
-  /** The mean of one attempt. */
+  /** The mean cost of one attempt. */
   costUsd: number | null;
-  /** On all its attempts and their judges. */
+  /** The total cost of the variant's attempts and their judges. */
   spentUsd: number | null;
-  /** Of the prompt tokens, from 0 to 1. */
+  /** The share of prompt tokens that were read from the cache, from 0 to 1. */
   cacheShare: number | null;
-  /** Of one attempt. */
+  /** The time that one attempt took. */
   seconds: { median: number; p90: number } | null;
   serviceErrors: number;
   graderErrors: number;
@@ -28,19 +31,22 @@ export interface Standing {
   denied: Record<string, number>;
   /** The mean score of each of the board's cases. */
   scores: (number | null)[];
-  /** Against the baseline, on the cases that both have a score for. Null for the baseline itself. */
+  /** The comparison with the baseline, on the cases that both have a score for. It is null for the baseline itself. */
   comparison:
     | (Comparison & {
         noWorseAndCheaper: boolean;
-        /** On so many cases, denied calls have lowered the score or raised the cost that counts. Unset if on none. */
+        /**
+         * The number of cases on which denied calls lowered the score or raised the cost. It is unset if there are
+         * none.
+         */
         discounted?: number;
-        /** Tools that it was denied and the baseline never was, which keep it from being called better. */
+        /** The tools that this variant was denied and the baseline never was. They keep it from being called better. */
         newlyDenied?: string[];
       })
     | null;
 }
 
-/** Plain JSON. */
+/** A leaderboard is plain JSON. */
 export interface Leaderboard {
   format: 1;
   suite: string;
@@ -49,11 +55,11 @@ export interface Leaderboard {
   repetitions: number;
   /** The first variant. */
   baseline: string;
-  /** Of each comparison, such that all of them hold together at 95%. */
+  /** The confidence level of each comparison, chosen so that all of them hold together at 95%. */
   confidence: number;
   /** The fall in quality that counts as no worse. */
   margin: number;
-  /** The best first, and among equals the cheapest. Work whose grader crashed earns no place. */
+  /** The best variant comes first, and the cheaper wins a tie. For ranking, work whose grader crashed scores 0. */
   rows: Standing[];
 }
 
@@ -91,18 +97,20 @@ function compared(baseline: Map<string, CaseMean>, candidate: Map<string, CaseMe
   };
 }
 
-/** The attempts, with `score` for each whose grader crashed. What an agent left, or did not, may be what crashed it. */
-const supposing = (score: number, attempts: readonly AttemptResult[]) =>
+/**
+ * Computes case means as if every crashed grader had given `score`. The agent's work may be what crashed the grader.
+ */
+const meansWithCrashScore = (score: number, attempts: readonly AttemptResult[]) =>
   caseMeans(attempts.map((one) => (one.status === 'grader_error' ? { ...one, score } : one)));
 
 const scoresIn = (means: Map<string, CaseMean>): number[] => [...means.values()].map(({ score }) => score);
 
-/** Holds whatever the crashed graders would have given. */
+/** Compares two variants so that the decision holds whatever scores the crashed graders would have given. */
 function allowingForCrashes(baseline: readonly AttemptResult[], own: readonly AttemptResult[], confidence: number) {
   const seen = compared(caseMeans(baseline), caseMeans(own), confidence);
   if (![...baseline, ...own].some(({ status }) => status === 'grader_error')) return seen;
-  const worst = compared(supposing(1, baseline), supposing(0, own), confidence);
-  const best = compared(supposing(0, baseline), supposing(1, own), confidence);
+  const worst = compared(meansWithCrashScore(1, baseline), meansWithCrashScore(0, own), confidence);
+  const best = compared(meansWithCrashScore(0, baseline), meansWithCrashScore(1, own), confidence);
   const [[low], [, high]] = [worst.interval, best.interval];
   return {
     ...seen,
@@ -144,8 +152,8 @@ function figuresOf(attempts: readonly AttemptResult[], means: readonly CaseMean[
   return {
     quality: qualityOf(scores),
     interval: [
-      wilsonInterval(scoresIn(supposing(0, attempts)))[0],
-      wilsonInterval(scoresIn(supposing(1, attempts)))[1],
+      wilsonInterval(scoresIn(meansWithCrashScore(0, attempts)))[0],
+      wilsonInterval(scoresIn(meansWithCrashScore(1, attempts)))[1],
     ] satisfies Interval,
     n: means.length,
     attempts: scored.length,
@@ -159,15 +167,15 @@ function figuresOf(attempts: readonly AttemptResult[], means: readonly CaseMean[
   };
 }
 
-/** Rounded, so that the order of a sum cannot break a tie. */
+/** The mean is rounded, so that the order of summing cannot break a tie. */
 const qualityOf = (scores: readonly number[]) => (scores.length ? Number(meanOf(scores).toFixed(12)) : null);
 
 /** What a variant is ranked by: work whose grader crashed counts as 0, and denied calls as they do in a comparison. */
-function provenOf(baseline: readonly AttemptResult[] = [], own: readonly AttemptResult[] = []) {
+function rankingKey(baseline: readonly AttemptResult[] = [], own: readonly AttemptResult[] = []) {
   const { attempts, newlyDenied } = discountDenials(baseline, own);
   const costs = [...caseMeans(attempts).values()].map(({ costUsd }) => costUsd);
-  const quality = qualityOf(scoresIn(supposing(0, attempts)));
-  const ceiling = newlyDenied.length ? (qualityOf(scoresIn(supposing(0, baseline))) ?? 0) : 1;
+  const quality = qualityOf(scoresIn(meansWithCrashScore(0, attempts)));
+  const ceiling = newlyDenied.length ? (qualityOf(scoresIn(meansWithCrashScore(0, baseline))) ?? 0) : 1;
   return {
     quality: quality && Math.min(quality, ceiling),
     costUsd: costs.length && !newlyDenied.length ? ifAllKnown(meanOf, costs) : null,
@@ -177,9 +185,9 @@ function provenOf(baseline: readonly AttemptResult[] = [], own: readonly Attempt
 export function leaderboardOf({ suite, outcome, cases, repetitions, variants, attempts }: Evaluation): Leaderboard {
   const byVariant = groupedBy(attempts, 'variant');
   const baseline = variants[0]?.name ?? '';
-  const proven = new Map(variants.map(({ name }) => [name, provenOf(byVariant.get(baseline), byVariant.get(name))]));
+  const keys = new Map(variants.map(({ name }) => [name, rankingKey(byVariant.get(baseline), byVariant.get(name))]));
   const byRank = (a: Standing, b: Standing): number => {
-    const [first, second] = [proven.get(a.variant), proven.get(b.variant)];
+    const [first, second] = [keys.get(a.variant), keys.get(b.variant)];
     return (
       (second?.quality ?? -1) - (first?.quality ?? -1) ||
       (first?.costUsd ?? Infinity) - (second?.costUsd ?? Infinity) ||

@@ -1,4 +1,4 @@
-// An evaluation for a CI server: a test suite for each variant, and a test for each attempt.
+// Renders an evaluation as JUnit XML, with a test suite for each variant and a test for each attempt.
 import { abridged, clip } from '../../core/index.js';
 import { type Html, markup } from '../../report/index.js';
 import { type AttemptResult, deniedCounts, describeDenied, type Evaluation, groupedBy } from '../eval/index.js';
@@ -7,7 +7,7 @@ import { leaderboardOf, type Standing } from './board.js';
 
 const MAX_TEXT_CHARS = 10_000;
 
-/** A place in the matrix, which is empty if the evaluation stopped before it. */
+/** One planned attempt. `attempt` is undefined if the evaluation stopped before it. */
 type Slot = { name: string; attempt: AttemptResult | undefined };
 
 function counts(slots: readonly Slot[]): Html {

@@ -1,11 +1,21 @@
-// The leaderboard as one file that asks nothing of the network, and runs no script.
+// Renders the leaderboard as one HTML file that uses no network and runs no script.
 
 import { counted } from '../../core/index.js';
 import { definitionList, type Html, markup, renderPage, table } from '../../report/index.js';
 import type { Leaderboard, Standing } from './board.js';
-import { plotOf } from './plot.js';
+import {
+  displayName,
+  FIGURES,
+  formatDenials,
+  formatDifference,
+  formatErrors,
+  formatStop,
+  formatSummary,
+  formatVerdict,
+  points,
+} from './format.js';
+import { renderPlot } from './plot.js';
 import { STYLE } from './style.js';
-import { denialsOf, differenceOf, errorsOf, FIGURES, factsOf, nameOf, points, stopOf, verdictOf } from './words.js';
 
 const MAX_CASES = 300;
 const TONES = { promote: 'good', hold: '', reject: 'bad' };
@@ -16,12 +26,12 @@ function ranking({ rows }: Leaderboard): Html {
     const tone = comparison && (TONES[comparison.decision] || (comparison.noWorseAndCheaper && 'good'));
     return [
       index + 1,
-      markup`<div class="name">${nameOf(variant)}${!variant.includes(model) && markup`<small>${nameOf(model)}</small>`}
-        ${errorsOf(row) && markup`<small class="warning">${errorsOf(row)}, not scored</small>`}
-        ${denialsOf(row) && markup`<small class="warning">Denied calls: ${denialsOf(row)}</small>`}</div>`,
+      markup`<div class="name">${displayName(variant)}${!variant.includes(model) && markup`<small>${displayName(model)}</small>`}
+        ${formatErrors(row) && markup`<small class="warning">${formatErrors(row)}, not scored</small>`}
+        ${formatDenials(row) && markup`<small class="warning">Denied calls: ${formatDenials(row)}</small>`}</div>`,
       ...FIGURES.map(({ cell }) => cell(row)),
       ...(rows.length > 1
-        ? [differenceOf(row), markup`<span class="badge ${tone ?? ''}">${verdictOf(row)}</span>`]
+        ? [formatDifference(row), markup`<span class="badge ${tone ?? ''}">${formatVerdict(row)}</span>`]
         : []),
     ];
   };
@@ -44,7 +54,7 @@ function byCase({ cases, rows }: Leaderboard): Html {
     ${all.length > shown.length && `The JSON has ${counted(all.length - shown.length, 'case')} more.`}</p>
     ${table(
       ['Case', ...rows.map((_, index) => `#${index + 1}`)],
-      shown.map(({ id, scores }) => [markup`<div class="name">${nameOf(id)}</div>`, ...scores.map(cell)]),
+      shown.map(({ id, scores }) => [markup`<div class="name">${displayName(id)}</div>`, ...scores.map(cell)]),
     )}`;
 }
 
@@ -65,15 +75,15 @@ function method({ margin, rows }: Leaderboard): Html {
 }
 
 export function asPage(board: Leaderboard): string {
-  const [title, stop] = [nameOf(board.suite), stopOf(board)];
+  const [title, stop] = [displayName(board.suite), formatStop(board)];
   return renderPage({
     title: `${title} · Longhaul`,
     style: STYLE,
     header: markup`<header><nav><span>Longhaul evaluation</span></nav><h1>${title}</h1>
-      <p class="quiet">${factsOf(board)}</p>${stop && markup`<p class="warning">${stop}</p>`}</header>`,
+      <p class="quiet">${formatSummary(board)}</p>${stop && markup`<p class="warning">${stop}</p>`}</header>`,
     sections: [
       { id: 'ranking', title: 'Leaderboard', body: ranking(board) },
-      { id: 'plot', title: 'Cost against quality', body: plotOf(board.rows) },
+      { id: 'plot', title: 'Cost against quality', body: renderPlot(board.rows) },
       { id: 'cases', title: 'Case by case', body: byCase(board) },
       { id: 'method', title: 'How to read this', body: method(board) },
     ],

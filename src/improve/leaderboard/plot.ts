@@ -1,14 +1,15 @@
-// Cost against quality. Places are in percent, so that the plot fills any width without stretching its text.
+// Plots cost against quality. Horizontal positions are percentages, so the plot fills any width without stretching its
+// text.
 import { type Html, markup } from '../../report/index.js';
 import { axisFor } from './axis.js';
 import type { Standing } from './board.js';
-import { FIGURES, nameOf } from './words.js';
+import { displayName, FIGURES } from './format.js';
 
 type Point = { rank: number; row: Standing; cost: number; quality: number };
 
 const TOP = 34;
 const HEIGHT = 320;
-/** Marks nearer than this hide each other: in percent of the plot's width, and in pixels of its height. */
+/** Marks closer than this overlap. `x` is in percent of the plot's width, and `y` is in pixels. */
 const MARK = { x: 2, y: 12 };
 
 const yOf = (quality: number): number => Math.round(TOP + HEIGHT * (1 - quality));
@@ -19,7 +20,7 @@ const price = (usd: number): string =>
 const beats = (a: Point, b: Point): boolean =>
   a.cost <= b.cost && a.quality >= b.quality && (a.cost < b.cost || a.quality > b.quality);
 
-export function plotOf(rows: readonly Standing[]): Html {
+export function renderPlot(rows: readonly Standing[]): Html {
   const points = rows.flatMap((row, index): Point[] =>
     row.costUsd === null || row.quality === null
       ? []
@@ -28,7 +29,8 @@ export function plotOf(rows: readonly Standing[]): Html {
   if (!points.length) return markup`<p class="quiet">No variant has both a score and a known cost.</p>`;
   const { ticks, place, logarithmic } = axisFor(points.map(({ cost }) => cost));
   const xOf = (cost: number) => `${place(cost).toFixed(2)}%`;
-  // A quality that leaves out the work that crashed its grader may be too high.
+  // A variant with grader errors stays off the front, because its quality leaves out those attempts and may be too
+  // high.
   const graded = points.filter(({ row }) => !row.graderErrors);
   const front = graded.filter((point) => !graded.some((other) => beats(other, point))).sort((a, b) => a.cost - b.cost);
 
@@ -61,7 +63,7 @@ export function plotOf(rows: readonly Standing[]): Html {
     const y = 22 * Math.floor(crowd.length / 7) * (quality > 0.5 ? 1 : -1);
     const figures = FIGURES.map(({ heading, cell }) => `\n${heading}: ${cell(row)}`);
     return markup`<svg class="point ${front.includes(point) && 'best'} ${!row.comparison && rows.length > 1 && 'baseline'}" x="${xOf(cost)}" y="${yOf(quality)}">
-      <title>${nameOf(row.variant)}${figures}</title>${crowd.length > 0 && markup`<line x2="${x}" y2="${y}"/><circle r="2"/>`}
+      <title>${displayName(row.variant)}${figures}</title>${crowd.length > 0 && markup`<line x2="${x}" y2="${y}"/><circle r="2"/>`}
       <circle cx="${x}" cy="${y}" r="10"/><text x="${x}" y="${y + 4}" text-anchor="middle">${rank}</text></svg>`;
   });
   const missing = rows.length - points.length;

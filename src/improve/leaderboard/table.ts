@@ -1,11 +1,23 @@
-// The leaderboard for a terminal.
+// Renders the leaderboard for a terminal.
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { columns } from '../../core/index.js';
 import type { Leaderboard } from './board.js';
-import { denialsOf, differenceOf, errorsOf, FIGURES, factsOf, nameOf, stopOf, verdictOf } from './words.js';
+import {
+  displayName,
+  FIGURES,
+  formatDenials,
+  formatDifference,
+  formatErrors,
+  formatStop,
+  formatSummary,
+  formatVerdict,
+} from './format.js';
 
-/** Names beside their cells, or above them where both would not fit. They are never cut: a matrix's differ at the end. */
+/**
+ * Puts each name beside its cells, or above them if both do not fit. Names are never cut, since variants' names differ
+ * at the end.
+ */
 function named(rows: readonly string[][], rightAligned: readonly number[], width: number): string[] {
   const names = rows.map(([name = '']) => name);
   const lines = columns(
@@ -19,24 +31,24 @@ function named(rows: readonly string[][], rightAligned: readonly number[], width
   );
 }
 
-/** Without a final line break. No line is wider than `width`. */
+/** The text has no final line break, and no line is wider than `width`. */
 export function asTable(board: Leaderboard, width = Infinity): string {
   const { rows, suite, baseline } = board;
   const figures = [
     ['Variant', ...FIGURES.map(({ heading }) => heading)],
-    ...rows.map((row) => [nameOf(row.variant), ...FIGURES.map(({ cell }) => cell(row))]),
+    ...rows.map((row) => [displayName(row.variant), ...FIGURES.map(({ cell }) => cell(row))]),
   ];
   const others = rows.filter(({ comparison }) => comparison);
-  const comparisons = others.map((row) => [nameOf(row.variant), differenceOf(row), verdictOf(row)]);
-  const errors = rows.filter(errorsOf).map((row) => [nameOf(row.variant), errorsOf(row)]);
-  const denials = rows.filter(denialsOf).map((row) => [nameOf(row.variant), denialsOf(row)]);
+  const comparisons = others.map((row) => [displayName(row.variant), formatDifference(row), formatVerdict(row)]);
+  const errors = rows.filter(formatErrors).map((row) => [displayName(row.variant), formatErrors(row)]);
+  const denials = rows.filter(formatDenials).map((row) => [displayName(row.variant), formatDenials(row)]);
   const section = (title: string, cells: string[][]) => (cells.length ? ['', title, ...named(cells, [], width)] : []);
   const lines = [
-    `${nameOf(suite)}: ${factsOf(board)}`,
-    stopOf(board) ?? [],
+    `${displayName(suite)}: ${formatSummary(board)}`,
+    formatStop(board) ?? [],
     '',
     named(figures, [...FIGURES.keys()], width),
-    section(`Against ${nameOf(baseline)}, in points of quality:`, comparisons),
+    section(`Against ${displayName(baseline)}, in points of quality:`, comparisons),
     section('Denied calls:', denials),
     section('Not scored:', errors),
     '',

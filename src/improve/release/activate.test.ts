@@ -239,7 +239,7 @@ test('a reviewer is shown every line of a file that is rewritten from end to end
 
 test('records of a newer format are refused', async () => {
   const { runtime, activate } = await approved();
-  await withRecords(runtime, (records) => records.locked((ledger) => ledger.record({ format: 2 })));
+  await withRecords(runtime, (records) => records.locked((log) => log.record({ format: 2 })));
   await expect(activate()).rejects.toMatchObject({ code: 'newer_format' });
 });
 

@@ -1,14 +1,14 @@
-// Puts a proposal live or takes it back, all or none, and finds out afterwards which it was.
+// Puts a proposal live or takes it back, changing all its targets or none, and finds out later which happened.
 import { z } from 'zod';
 import { codeOf, crashPoints, digestOf, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
-import { conflictIn, FILES, isInPlace, movesOf, stateOf, undo, writeAll } from './files.js';
-import { type History, type Ledger, named, proposalsIn, type Records, withRecords } from './records.js';
+import { FILES, findConflict, isInPlace, movesOf, readCommitState, undo, writeAll } from './files.js';
+import { type DecisionLog, type History, proposalsIn, type Records, resolveDigest, withRecords } from './records.js';
 import { personSchema } from './review.js';
-import { followed, isReversed, outcomesIn, refusalOf, type Stored } from './standing.js';
+import { isReversed, type OutcomeEntry, outcomesIn, reversedDigest, whyRefused } from './status.js';
 import type { Activation, ActivationOutcome, CommitState, Proposal, Refusal, ReleaseOptions } from './types.js';
 
 export interface ActivationRequest {
-  /** Its digest, or the start of that. */
+  /** The proposal's digest, or a prefix of it. */
   proposal: string;
   /** Who answers for the change. */
   authority: string;
@@ -16,7 +16,7 @@ export interface ActivationRequest {
   funder: string;
   /** A date, or ISO 8601 with a time zone. */
   expiresAt?: string | Date;
-  /** What the caller takes targets to hold now: a SHA-256, or null for nothing, by path. */
+  /** What the caller expects each target to hold now, by path: a SHA-256, or null for nothing. */
   expected?: Record<string, string | null>;
 }
 
@@ -53,7 +53,7 @@ function activationOf(
   const content = {
     action,
     proposal: proposal.digest,
-    follows: followed(history, proposal.digest, action),
+    follows: reversedDigest(history, proposal.digest, action),
     authority,
     funder,
     transaction,
@@ -68,43 +68,51 @@ function activationOf(
 }
 
 function unexpected({ targets }: Activation, expected: ActivationRequest['expected'] = {}): Refusal | undefined {
-  const sealed = new Map(targets.map((target) => [target.path, target.expected]));
-  const [path] = Object.entries(expected).find(([name, digest]) => sealed.get(name) !== digest) ?? [];
+  const recorded = new Map(targets.map((target) => [target.path, target.expected]));
+  const [path] = Object.entries(expected).find(([name, digest]) => recorded.get(name) !== digest) ?? [];
   if (path === undefined) return undefined;
   return { code: 'conflict', message: `What you expect of ${path} is not what the proposal sealed.` };
 }
 
-function outcomeOf(history: History, { state, activation, error }: Omit<Stored, 'type' | 'at'>): ActivationOutcome {
+function outcomeOf(
+  history: History,
+  { state, activation, error }: Omit<OutcomeEntry, 'type' | 'at'>,
+): ActivationOutcome {
   return { state, activation, ...(error && { error }), ...(isReversed(history, activation) && { reversed: true }) };
 }
 
-/** What the targets themselves say of an activation that was begun. It only reads. */
-async function lookAt(records: Records, history: History, activation: Activation, { transaction }: ReleaseOptions) {
+/** Works out an unfinished activation's state by looking at its targets. It writes nothing. */
+async function inspectTargets(
+  records: Records,
+  history: History,
+  activation: Activation,
+  { transaction }: ReleaseOptions,
+) {
   const look = async (): Promise<CommitState> => {
     if (activation.transaction === FILES)
-      return stateOf(movesOf(await records.proposal(history, activation.proposal), activation.action));
+      return readCommitState(movesOf(await records.proposal(history, activation.proposal), activation.action));
     return activation.transaction === transaction?.name ? transaction.status(activation) : 'uncertain';
   };
   return look().catch(() => 'uncertain' as const);
 }
 
-/** All that is done while the lock is held. */
+/** Activates or restores a proposal. The caller holds the lock throughout. */
 class Release {
   readonly #crashPoint: (point: string) => void;
 
   constructor(
     private readonly records: Records,
-    private readonly ledger: Ledger,
+    private readonly log: DecisionLog,
     private readonly options: ReleaseOptions,
   ) {
     this.#crashPoint = crashPoints<string>(options.runtime?.env ?? process.env);
   }
 
   async run(action: Action, request: ActivationRequest): Promise<ActivationOutcome> {
-    const { history } = this.ledger;
+    const { history } = this.log;
     const { transaction } = this.options;
     const proposal = await this.records.proposal(history, request.proposal);
-    // Whoever began these no longer holds the lock.
+    // This process holds the lock, so any activation that is still uncertain was abandoned, and can be settled.
     for (const { state, activation } of outcomesIn(history))
       if (state === 'uncertain') await this.#settle(activation, CUT_SHORT);
 
@@ -112,11 +120,12 @@ class Release {
     const earlier = outcomesIn(history).find((one) => one.activation.digest === activation.digest);
     if (earlier?.state === 'committed') return outcomeOf(history, earlier);
 
-    // Files that were put back by other means, such as git, would otherwise leave the proposal live for ever.
+    // Files that were already put back, with git for example, are no conflict. Otherwise the proposal would stay live
+    // for ever.
     const isBack = !transaction && action === 'restore' && (await isInPlace(proposal, action));
-    const conflict = transaction || isBack ? undefined : await conflictIn(proposal, action);
+    const conflict = transaction || isBack ? undefined : await findConflict(proposal, action);
     const refusal =
-      refusalOf(history, proposal, activation, this.records.clock.now()) ??
+      whyRefused(history, proposal, activation, this.records.clock.now()) ??
       unexpected(activation, request.expected) ??
       (conflict && { ...CONFLICT, message: conflict });
     if (refusal) return this.#record(activation, earlier?.state ?? 'uncommitted', refusal);
@@ -142,15 +151,17 @@ class Release {
     return outcome;
   }
 
-  /** Ends an activation that was begun: committed if all was written, and else with its files taken back. */
+  /**
+   * Ends an unfinished activation. It is committed if every target was written, and otherwise its files are put back.
+   */
   async #settle(activation: Activation, cause: Refusal): Promise<ActivationOutcome> {
-    const { records, ledger, options } = this;
-    const state = await lookAt(records, ledger.history, activation, options);
+    const { records, log, options } = this;
+    const state = await inspectTargets(records, log.history, activation, options);
     if (state === 'committed') return this.#record(activation, state);
     if (activation.transaction !== FILES)
       return state === 'uncertain' ? { state, activation, error: cause } : this.#record(activation, state, cause);
     try {
-      const proposal = await records.proposal(ledger.history, activation.proposal);
+      const proposal = await records.proposal(log.history, activation.proposal);
       await undo(movesOf(proposal, activation.action), this.#step('target-undone'));
     } catch (error) {
       const message = `It was cut short, and cannot be taken back: ${messageOf(error)}`;
@@ -161,12 +172,12 @@ class Release {
 
   /** A process that was paused until it lost the lock finds that out before it writes another file. */
   #step(point: string) {
-    return async (written: boolean) => (written ? this.#crashPoint(point) : this.ledger.record());
+    return async (written: boolean) => (written ? this.#crashPoint(point) : this.log.record());
   }
 
   async #record(activation: Activation, state: CommitState, error?: Refusal): Promise<ActivationOutcome> {
-    await this.ledger.record({ type: 'outcome', activation, state, error });
-    return outcomeOf(this.ledger.history, { state, activation, error });
+    await this.log.record({ type: 'outcome', activation, state, error });
+    return outcomeOf(this.log.history, { state, activation, error });
   }
 }
 
@@ -175,7 +186,7 @@ async function release(action: Action, given: ActivationRequest, options: Releas
   if (options.transaction && [FILES, undefined].includes(options.transaction.name))
     throw new LonghaulError('invalid_options', `Give the transaction a name, other than "${FILES}".`);
   return withRecords(options.runtime, (records) =>
-    records.locked((ledger) => new Release(records, ledger, options).run(action, request)),
+    records.locked((log) => new Release(records, log, options).run(action, request)),
   );
 }
 
@@ -183,20 +194,20 @@ async function release(action: Action, given: ActivationRequest, options: Releas
 export const activate = (request: ActivationRequest, options: ReleaseOptions = {}): Promise<ActivationOutcome> =>
   release('activate', request, options);
 
-/** Takes a live proposal back, in the same way. It needs no approval. */
+/** Takes a live proposal back, restoring all its targets or none. It needs no approval. */
 export const restore = (request: ActivationRequest, options: ReleaseOptions = {}): Promise<ActivationOutcome> =>
   release('restore', request, options);
 
-/** Of the requests to do this to a proposal as it now stands, the one that got furthest. */
-function furthest(history: History, proposal: string, action: Action): Stored | undefined {
-  const follows = followed(history, proposal, action);
+/** Among the tries at this action since the proposal was last reversed, returns the one that got furthest. */
+function furthest(history: History, proposal: string, action: Action): OutcomeEntry | undefined {
+  const follows = reversedDigest(history, proposal, action);
   const tried = outcomesIn(history).filter(
     ({ activation: one }) => one.proposal === proposal && one.action === action && one.follows === follows,
   );
   return tried.findLast(({ state }) => state !== 'uncommitted') ?? tried.at(-1);
 }
 
-/** Tells what came of an activation, and writes nothing. `digest` is its own, or its proposal's. */
+/** Reports an activation's outcome, and writes nothing. `digest` identifies the activation or its proposal. */
 export function reconcile(
   { digest, action = 'activate' }: { digest: string; action?: Action },
   options: ReleaseOptions = {},
@@ -206,11 +217,11 @@ export function reconcile(
     const history = await records.history();
     const outcomes = outcomesIn(history);
     const all = [...proposalsIn(history), ...outcomes.map(({ activation }) => activation.digest)];
-    const id = named(digest, all, 'proposal or activation');
+    const id = resolveDigest(digest, all, 'proposal or activation');
     const found = outcomes.find(({ activation }) => activation.digest === id) ?? furthest(history, id, action);
     const known = found ? outcomeOf(history, found) : { state: 'uncommitted' as const };
     const state =
-      found?.state === 'uncertain' ? await lookAt(records, history, found.activation, options) : known.state;
+      found?.state === 'uncertain' ? await inspectTargets(records, history, found.activation, options) : known.state;
     // A process that holds the lock may be about to commit it.
     const busy = state === 'uncommitted' && (wasLocked || (await records.isLocked()));
     return { ...known, state: busy ? 'uncertain' : state };

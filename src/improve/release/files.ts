@@ -1,4 +1,5 @@
-// Files as targets. Each is replaced in one step; the journal, and `undo`, make several of them all or none.
+// Writes targets that are files. Each is replaced atomically, and the journal and `undo` make a set of them all or
+// nothing.
 import { mkdir, readFile, rm, rmdir, stat } from 'node:fs/promises';
 import { dirname, isAbsolute } from 'node:path';
 import { codeOf, hashOf } from '../../core/index.js';
@@ -23,7 +24,7 @@ export const movesOf = ({ targets }: Pick<Proposal, 'targets'>, action: Activati
     return action === 'activate' ? { target, from: before, to: after } : { target, from: after, to: before };
   });
 
-/** Null for no file, and undefined for something that is not a regular one. */
+/** Returns null if there is no file, and undefined if the path is not a regular file. */
 async function bytesAt(path: string): Promise<Buffer | null | undefined> {
   try {
     return (await stat(path)).isFile() ? await readFile(path) : undefined;
@@ -48,17 +49,17 @@ async function write(target: Target, from: Version | null, to: Version | null): 
   await rm(path);
   await syncFolder(dirname(path));
   if (!newFolder) return;
-  // Fails, as it should, on a folder that holds anything.
+  // `rmdir` fails on a folder that is not empty, so such a folder stays.
   for (let folder = dirname(target.path); isInside(newFolder, folder); folder = dirname(folder))
     await rmdir(folder).catch(() => {});
 }
 
-/** Whether the files are, by now, as this action leaves them. */
+/** Whether the files already hold what this action would write. */
 export const isInPlace = async (proposal: Proposal, action: Activation['action']): Promise<boolean> =>
-  (await stateOf(movesOf(proposal, action))) === 'committed';
+  (await readCommitState(movesOf(proposal, action))) === 'committed';
 
-/** Why the files cannot be changed as they stand. */
-export async function conflictIn(
+/** Returns the reason why the files cannot be changed, or undefined if they can. */
+export async function findConflict(
   proposal: Pick<Proposal, 'targets' | 'profile'>,
   action: Activation['action'],
 ): Promise<string | undefined> {
@@ -69,7 +70,7 @@ export async function conflictIn(
     const expected = from ? `digest ${short(from.digest)}` : 'no file';
     if (!(await holds(target, from))) return `${path} (expected: ${expected}) has changed since ${since}.`;
   }
-  // With any other file of the profile changed, what went live would never have been measured.
+  // If any other file of the profile has changed, the agent that would go live is not the one that was measured.
   if (action === 'restore' || !proposal.profile) return undefined;
   const { path, before } = proposal.profile;
   const live = await readProfile(path).catch(() => undefined);
@@ -77,7 +78,10 @@ export async function conflictIn(
   return `${path}, or a file that it names, has changed since ${since}.`;
 }
 
-/** False if a file changed under it, which leaves the earlier ones to `undo`. `step` runs before each write and after. */
+/**
+ * Returns false if a file has changed meanwhile, and the caller must then `undo` the earlier writes. `step` runs before
+ * and after each write.
+ */
 export async function writeAll(moves: readonly Move[], step: (written: boolean) => Promise<void>): Promise<boolean> {
   for (const { target, from, to } of moves) {
     await step(false);
@@ -88,7 +92,7 @@ export async function writeAll(moves: readonly Move[], step: (written: boolean) 
   return true;
 }
 
-export async function stateOf(moves: readonly Move[]): Promise<CommitState> {
+export async function readCommitState(moves: readonly Move[]): Promise<CommitState> {
   let [written, untouched] = [true, true];
   for (const { target, from, to } of moves) {
     written &&= await holds(target, to);

@@ -1,4 +1,4 @@
-// What went wrong in runs that have ended, in the journal's words.
+// Reads from the journal what went wrong in a run that has ended.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { describeResult } from '../../conversation/index.js';
@@ -8,11 +8,11 @@ import { loadHistory } from '../../report/index.js';
 import type { Finding } from './types.js';
 
 const MAX_CHARS = 300;
-/** The last ones, which are nearest to how the run ended. */
+/** Only the last problems are kept, since they are closest to how the run ended. */
 const MAX_PROBLEMS = 5;
 
 /** `graded` is what a grader said of the run, which its own stream does not hold. */
-export async function findingIn(journal: Journal, typed: string, graded?: string): Promise<Finding> {
+export async function readFinding(journal: Journal, typed: string, graded?: string): Promise<Finding> {
   const { id } =
     (await journal.find(DEFAULT_NAMESPACE, { id: typed })) ?? (await (await loadHistory()).findRun(journal, typed));
   const problems: string[] = [];

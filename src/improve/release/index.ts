@@ -4,4 +4,4 @@ export { type ProposalRequest, propose } from './propose.js';
 export { short } from './records.js';
 export { type Dossier, dossier, dossiers, review } from './review.js';
 export type * from './types.js';
-export { profileSaying } from './yields.js';
+export { profileSaying } from './verify-changes.js';

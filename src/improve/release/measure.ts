@@ -1,8 +1,8 @@
-// From an evaluation of the baseline and the candidate to a decision.
+// Turns an evaluation of the baseline and the candidate into a decision.
 import { clip, LonghaulError, plural } from '../../core/index.js';
-import { type AttemptResult, deniedCounts, discountDenials, type Evaluation, scoresOf } from '../eval/index.js';
+import { type AttemptResult, deniedCounts, discountDenials, type Evaluation, meansByCase } from '../eval/index.js';
 import { comparePaired, meanOf, sumOf } from '../stats/index.js';
-import type { Terms } from './records.js';
+import type { MeasurementPlan } from './records.js';
 import type { Figures, Measurement } from './types.js';
 
 const MAX_EXAMPLES = 5;
@@ -11,7 +11,7 @@ const known = (costs: readonly (number | null)[]): number[] | undefined =>
   costs.every((cost) => cost !== null) ? [...costs] : undefined;
 
 /** Leaving a case out could favour either side, so nothing is decided until every attempt has its score. */
-function requireWhole({ attempts, cases, variants, repetitions, outcome }: Evaluation): void {
+function requireAllScored({ attempts, cases, variants, repetitions, outcome }: Evaluation): void {
   const unscored = attempts.filter(({ score }) => score === null);
   const missing = cases.length * variants.length * repetitions - attempts.length + unscored.length;
   if (missing === 0) return;
@@ -30,8 +30,8 @@ function requireWhole({ attempts, cases, variants, repetitions, outcome }: Evalu
   );
 }
 
-function sideOf(evaluation: Evaluation, name: string) {
-  const byCase = scoresOf(evaluation, name);
+function summarizeVariant(evaluation: Evaluation, name: string) {
+  const byCase = meansByCase(evaluation, name);
   const rows = evaluation.cases.flatMap((id) => byCase.get(id) ?? []);
   const [scores, costs] = [rows.map(({ score }) => score), rows.map(({ costUsd }) => costUsd)];
   const all = known(costs);
@@ -51,13 +51,16 @@ const examplesOf = (attempts: readonly AttemptResult[]): string[] =>
 
 export function measurementOf(
   evaluation: Evaluation,
-  { goal, margin, repetitions, earlierTrials }: Terms,
+  { goal, margin, repetitions, earlierTrials }: MeasurementPlan,
 ): Omit<Measurement, 'sandbox'> {
-  requireWhole(evaluation);
+  requireAllScored(evaluation);
   const attemptsOf = (name: string) => evaluation.attempts.filter(({ variant }) => variant === name);
   const [before, after] = [attemptsOf('baseline'), attemptsOf('candidate')];
   const { attempts, cases, newlyDenied } = discountDenials(before, after);
-  const [baseline, candidate] = [sideOf(evaluation, 'baseline'), sideOf({ ...evaluation, attempts }, 'candidate')];
+  const [baseline, candidate] = [
+    summarizeVariant(evaluation, 'baseline'),
+    summarizeVariant({ ...evaluation, attempts }, 'candidate'),
+  ];
   const cheaper = { baseline: baseline.costs, candidate: candidate.costs, margin };
   const spent = known(evaluation.attempts.flatMap(({ costUsd, gradingUsd }) => [costUsd, gradingUsd]));
   const comparison = comparePaired(baseline.scores, candidate.scores, goal === 'cost' ? { cheaper } : {});

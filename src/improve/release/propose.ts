@@ -1,4 +1,4 @@
-// Seals a search's winner, and measures it once against the baseline, on cases that the search never saw.
+// Pins a search's winner, and measures it once against the baseline on cases that the search never saw.
 import { z } from 'zod';
 import { digestOf, keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
 import {
@@ -12,27 +12,27 @@ import {
   type Subject,
   type Suite,
 } from '../eval/index.js';
-import { conditionsOf, readSearch, type SearchResult } from '../search/index.js';
+import { readConditions, readSearch, type SearchResult } from '../search/index.js';
 import { DEFAULT_MARGIN, MAX_MARGIN } from '../stats/index.js';
-import { findingIn } from './findings.js';
+import { readFinding } from './findings.js';
 import { measurementOf } from './measure.js';
-import { type Ledger, proposalsIn, type Records, short, type Terms, withRecords } from './records.js';
+import { pinCandidate, requireFinalCases } from './pin.js';
+import { type DecisionLog, type MeasurementPlan, proposalsIn, type Records, short, withRecords } from './records.js';
 import { wordsSchema } from './review.js';
-import { finalCasesOf, sealOf } from './seal.js';
 import type { Finding, Goal, Measurement, Proposal } from './types.js';
 
 export interface ProposalRequest {
   /** The id of a finished search. */
   search: string;
-  /** Or its path. The one that the search read, unless given. */
+  /** The suite, or its path. It defaults to the suite that the search read. */
   suite?: Suite | string;
   /** Ended runs that show the need for a change. Unless given, the search's own failed attempts. */
   runs?: string[];
   /** What is wrong, in your words. */
   why?: string;
-  /** The digest of the candidate that you mean. It is refused unless it is the winner. */
+  /** The digest of the candidate that you mean. The request is refused unless that candidate is the winner. */
   winner?: string;
-  /** The search's, unless given. */
+  /** The goal defaults to the search's goal. */
   goal?: Goal;
   /** For the goal `cost`: the fall in quality that still counts as no worse, up to 0.5. 0.05 unless given. */
   margin?: number;
@@ -54,20 +54,23 @@ const requestSchema = z.strictObject({
   repetitions: z.int().positive().optional(),
 });
 
-function winnerOf({ id, winner, candidate }: SearchResult, meant: string | undefined): Subject {
+function requireWinner({ id, winner, candidate }: SearchResult, meant: string | undefined): Subject {
   if (!winner) throw new LonghaulError('no_winner', `No candidate of search ${id} beat the baseline. Try others.`);
   if (!meant || candidate?.digest.startsWith(meant)) return winner;
   throw new LonghaulError('not_the_winner', `The winner of search ${id} is ${candidate?.digest}, not ${meant}.`);
 }
 
-async function suiteOf(search: SearchResult, given: Suite | string | undefined = search.suite.path): Promise<Suite> {
+async function loadSearchSuite(
+  search: SearchResult,
+  given: Suite | string | undefined = search.suite.path,
+): Promise<Suite> {
   if (!given) throw new LonghaulError('invalid_request', "The search's suite was made in code. Give it as `suite`.");
   return typeof given === 'string' ? loadSuite(given) : given;
 }
 
-/** The final cases are used once, and would be wasted on an agent that is not the one that was searched. */
+/** The final cases are used once, so they must not be spent under other conditions than the search had. */
 async function requireSameConditions({ baseline, conditions: then }: SearchResult, options: ProposalOptions) {
-  const now = await conditionsOf(baseline, options);
+  const now = await readConditions(baseline, options);
   const [difference] = [
     now.model !== then.model && `on ${then.model}, and the default is now ${now.model}`,
     now.approving !== then.approving && `${then.approving ? 'with' : 'without'} --yes (\`approve\`)`,
@@ -77,11 +80,11 @@ async function requireSameConditions({ baseline, conditions: then }: SearchResul
     throw new LonghaulError('conditions_changed', `The search ran ${difference}. Propose as it ran, or search again.`);
 }
 
-async function findingsOf({ journal }: Records, search: SearchResult, runs: string[] = []): Promise<Finding[]> {
+async function readFindings({ journal }: Records, search: SearchResult, runs: string[] = []): Promise<Finding[]> {
   const findings: Finding[] = [];
-  for (const run of new Set(runs)) findings.push(await findingIn(journal, run));
+  for (const run of new Set(runs)) findings.push(await readFinding(journal, run));
   for (const { conversation, feedback } of runs.length ? [] : search.failures.slice(0, MAX_DEFAULT_FINDINGS))
-    findings.push(await findingIn(journal, conversation, feedback));
+    findings.push(await readFinding(journal, conversation, feedback));
   if (findings.length) return findings;
   throw new LonghaulError(
     'no_findings',
@@ -89,15 +92,18 @@ async function findingsOf({ journal }: Records, search: SearchResult, runs: stri
   );
 }
 
-/** The first proposal of a trial fixes its terms, so that they cannot be chosen to suit the result. */
-async function termsOf(
-  ledger: Ledger,
+/**
+ * The first proposal of a trial fixes its goal, margin and repetitions, so that nobody can choose them to suit the
+ * result.
+ */
+async function fixPlan(
+  log: DecisionLog,
   trial: string,
   final: readonly Case[],
-  asked: Partial<Terms>,
-  usual: Omit<Terms, 'earlierTrials'>,
+  asked: Partial<MeasurementPlan>,
+  usual: Omit<MeasurementPlan, 'earlierTrials'>,
 ) {
-  const sealed = ledger.history.filter((entry) => entry.type === 'sealed');
+  const sealed = log.history.filter((entry) => entry.type === 'sealed');
   const earlier = sealed.find((entry) => entry.trial === trial)?.terms;
   if (earlier) {
     const name = (['goal', 'margin', 'repetitions'] as const).find(
@@ -113,14 +119,14 @@ async function termsOf(
   if (goal !== 'cost' && margin !== undefined)
     throw new LonghaulError('invalid_request', 'A margin goes only with the goal "cost".');
   const cases = new Set(final.map((one) => short(digestOfCase({ ...one, graders: [] }))));
-  const terms: Terms = {
+  const terms: MeasurementPlan = {
     goal,
     margin: goal === 'cost' ? (margin ?? DEFAULT_MARGIN) : undefined,
     repetitions,
     budget: usual.budget,
     earlierTrials: sealed.filter((entry) => entry.cases.some((one) => cases.has(one))).length,
   };
-  await ledger.record({ type: 'sealed', trial, cases: [...cases], terms });
+  await log.record({ type: 'sealed', trial, cases: [...cases], terms });
   return terms;
 }
 
@@ -130,8 +136,8 @@ interface StoredTrial {
 }
 
 /**
- * A promotion that rests on code which no digest covers may be stale, so it must be earned again in a further trial.
- * Any other result stands, or proposing again would be another chance to pass by luck.
+ * A promotion that depends on code which no digest covers may be stale, so it must be earned again in a new trial. Any
+ * other result stands, because proposing again would otherwise be another chance to pass by luck.
  */
 async function currentTrial(records: Records, trial: string): Promise<string> {
   const stored = await records.get<StoredTrial>(`trial ${trial}`);
@@ -139,18 +145,21 @@ async function currentTrial(records: Records, trial: string): Promise<string> {
   return mayBeStale ? currentTrial(records, digestOf([trial])) : trial;
 }
 
-/** A held candidate is a proposal too, though it cannot be approved. Proposing it again measures nothing anew. */
+/**
+ * A candidate that is not promoted still becomes a proposal, but cannot be approved. Proposing it again measures
+ * nothing.
+ */
 export async function propose(given: ProposalRequest, options: ProposalOptions = {}): Promise<Proposal> {
   const request = parseOrThrow(requestSchema, given, 'invalid_request', 'The proposal');
   const env = options.runtime?.env ?? process.env;
   return withRecords(options.runtime, async (records) => {
     const search = await readSearch(records.journal, request.search);
-    const winner = winnerOf(search, request.winner);
-    const suite = await suiteOf(search, request.suite);
-    const cases = finalCasesOf(search, suite);
+    const winner = requireWinner(search, request.winner);
+    const suite = await loadSearchSuite(search, request.suite);
+    const cases = requireFinalCases(search, suite);
     await requireSameConditions(search, options);
-    const findings = await findingsOf(records, search, request.runs);
-    const seal = await sealOf(search, winner, env);
+    const findings = await readFindings(records, search, request.runs);
+    const pinned = await pinCandidate(search, winner, env);
 
     const setting = await digestOfSetting({ ...options, allowNetwork: false }, [
       search.baseline.profile,
@@ -159,10 +168,10 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
     const code = [setting, cases.map(digestOfGraders(suite, env))];
     const trial = await currentTrial(
       records,
-      digestOf([seal.sealed, suite.evaluationId, search.conditions, search.judgeModel, code]),
+      digestOf([pinned.sealed, suite.evaluationId, search.conditions, search.judgeModel, code]),
     );
     const usual = { goal: search.goal, repetitions: suite.repetitions ?? 1, budget: suite.budget };
-    const terms = await records.locked((ledger) => termsOf(ledger, trial, cases, request, usual));
+    const terms = await records.locked((log) => fixPlan(log, trial, cases, request, usual));
     const measure = async () => {
       const variants = [
         { ...search.baseline, name: 'baseline' },
@@ -173,13 +182,13 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
         {
           ...options,
           runtime: { ...options.runtime, journal: records.journal },
-          // Without the cases, so that adding one to the suite does not buy another throw at the rest.
-          key: `final ${seal.sealed.baseline} ${seal.sealed.candidate}`,
+          // The key leaves out the cases, so that adding a case to the suite does not give the others a second chance.
+          key: `final ${pinned.sealed.baseline} ${pinned.sealed.candidate}`,
           allowNetwork: false,
           judgeModel: search.judgeModel,
         },
       );
-      // Kept apart from its runs, so that pruning those does not buy another throw.
+      // The result is stored apart from its runs, so that pruning the runs does not give the candidate a second chance.
       const { sandbox = true, allowEffects } = options;
       return records.keep<StoredTrial>(`trial ${trial}`, {
         measurement: { ...measurementOf(evaluation, terms), sandbox, allowEffects: allowEffects || undefined },
@@ -195,14 +204,14 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
       surface: search.surface,
       why,
       findings,
-      ...seal,
+      ...pinned,
       measurement,
     };
     const digest = digestOf(content);
     await records.keep(`proposal ${digest}`, { digest, ...content });
-    return records.locked(async (ledger) => {
-      if (!proposalsIn(ledger.history).includes(digest)) await ledger.record({ type: 'proposed', proposal: digest });
-      return records.proposal(ledger.history, digest);
+    return records.locked(async (log) => {
+      if (!proposalsIn(log.history).includes(digest)) await log.record({ type: 'proposed', proposal: digest });
+      return records.proposal(log.history, digest);
     });
   });
 }

@@ -1,4 +1,5 @@
-// The journal's part: one stream of decisions, whose lease is the lock, and a shelf for each proposal.
+// Stores releases in the journal: one stream of decisions, whose lease is the lock, and one stored value for each
+// proposal.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { type Clock, clip, digestOf, LonghaulError, refuseNewer, systemClock } from '../../core/index.js';
@@ -15,28 +16,30 @@ import {
 import type { RuntimeOptions } from '../../runtime/index.js';
 import type { Activation, CommitState, Measurement, Proposal, Refusal, Review } from './types.js';
 
-/** How a candidate is to be judged. They are recorded before it is measured. */
-export type Terms = Pick<Measurement, 'goal' | 'margin' | 'repetitions' | 'earlierTrials'> & { budget?: Limits };
+/** How a candidate will be judged. The plan is recorded before the candidate is measured. */
+export type MeasurementPlan = Pick<Measurement, 'goal' | 'margin' | 'repetitions' | 'earlierTrials'> & {
+  budget?: Limits;
+};
 
 /** An activation's newest entry is its outcome. It is `uncertain` from before its first write until after its last. */
 export type Decision =
   /** `cases` are short digests of what the final cases ask, whatever their ids and graders. */
-  | { type: 'sealed'; trial: string; cases: string[]; terms: Terms }
+  | { type: 'sealed'; trial: string; cases: string[]; terms: MeasurementPlan }
   | { type: 'proposed'; proposal: string }
   | ({ type: 'reviewed' } & Review)
   | { type: 'outcome'; activation: Activation; state: CommitState; error?: Refusal };
 
 export type History = readonly (Decision & { at: number })[];
 
-export interface Ledger {
+export interface DecisionLog {
   readonly history: History;
-  /** Resolves once they are on the disk. Even with none, it throws if the lock has been lost. */
+  /** Resolves once the decisions are on the disk. Even with no decisions, it throws if the lock has been lost. */
   record(...decisions: Decision[]): Promise<void>;
 }
 
 const FORMAT = 1;
 const STREAM = { id: `${AUXILIARY}releases`, namespace: DEFAULT_NAMESPACE };
-/** Longer than a dead holder's lease lasts. */
+/** The wait is longer than the lease of a dead process lasts. */
 const LOCK_WAIT_MS = 30_000;
 const MIN_PREFIX = 8;
 
@@ -49,8 +52,8 @@ function readable<T>(value: Json | undefined): T {
   return value as T;
 }
 
-/** The one of `digests` that begins with what the user typed. */
-export function named(typed: string, digests: readonly string[], what: string): string {
+/** Returns the only digest that begins with what the user typed, or throws. */
+export function resolveDigest(typed: string, digests: readonly string[], what: string): string {
   const [first, other] = new Set(digests.filter((digest) => digest.startsWith(typed)));
   if (first && !other && typed.length >= MIN_PREFIX) return first;
   if (first) throw new LonghaulError('ambiguous_id', `Give more of the digest: at least ${MIN_PREFIX} characters.`);
@@ -81,7 +84,7 @@ export class Records {
   }
 
   /** Reviews and activations take turns, on whatever machines they run. */
-  locked<T>(work: (ledger: Ledger) => Promise<T>): Promise<T> {
+  locked<T>(work: (log: DecisionLog) => Promise<T>): Promise<T> {
     const { journal, clock } = this;
     const busy = 'Another review or activation has not ended. Wait, and try again.';
     return withLock(journal, { ...STREAM, signal: AbortSignal.timeout(LOCK_WAIT_MS), busy }, async (lease) => {
@@ -101,15 +104,15 @@ export class Records {
     return readable<T | undefined>(await new StoredValue(this.journal, DEFAULT_NAMESPACE, name).get());
   }
 
-  /** Whatever was put there first stays, and is what comes back. */
+  /** Stores the value unless the name already has one, and returns whichever value is stored. */
   async keep<T extends object>(name: string, value: T): Promise<T> {
     await new StoredValue(this.journal, DEFAULT_NAMESPACE, name).update((first) => first ?? stored(value));
     return (await this.get<T>(name)) ?? value;
   }
 
-  /** By its digest or the start of it. Its content is held against the digest at every reading. */
+  /** Reads a proposal by its digest or a prefix of it. Every read checks the content against the digest. */
   async proposal(history: History, typed: string): Promise<Proposal> {
-    const digest = named(typed, proposalsIn(history), 'proposal');
+    const digest = resolveDigest(typed, proposalsIn(history), 'proposal');
     const proposal = await this.get<Proposal>(`proposal ${digest}`);
     if (proposal?.digest === digest && digestOf({ ...proposal, digest: undefined }) === digest) return proposal;
     throw new LonghaulError(

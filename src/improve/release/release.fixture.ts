@@ -5,8 +5,8 @@ import { scratch } from '../../../test/harness.js';
 import { digestOf } from '../../core/index.js';
 import { fakeClock } from '../../testing/index.js';
 import { activate, reconcile, restore, review } from './index.js';
+import { targetOf, withFileInfo } from './pin.js';
 import { withRecords } from './records.js';
-import { placed, targetOf } from './seal.js';
 
 export const BEFORE = { 'a.md': 'old a', 'b.md': 'old b', 'gone.md': 'old gone' };
 export const AFTER = { 'a.md': 'new a', 'b.md': 'new b', 'new/deep/c.md': 'new c' };
@@ -30,12 +30,12 @@ export async function proposed({
       before: from[name] ?? null,
       after: to[name] ?? null,
     }));
-    const targets = await Promise.all(changes.map(targetOf).map(placed));
+    const targets = await Promise.all(changes.map(targetOf).map(withFileInfo));
     const content = { format: 1, targets, measurement: { decision } };
     const digest = digestOf(content);
     await withRecords(runtime, async (records) => {
       await records.keep(`proposal ${digest}`, { digest, ...content });
-      await records.locked((ledger) => ledger.record({ type: 'proposed', proposal: digest }));
+      await records.locked((log) => log.record({ type: 'proposed', proposal: digest }));
     });
     return digest;
   }

@@ -1,8 +1,8 @@
-// A person's verdict on one proposal, bound to its digest.
+// Records a person's verdict on a proposal. The verdict is bound to the proposal's digest.
 import { z } from 'zod';
 import { keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
 import { type History, proposalsIn, type Records, short, withRecords } from './records.js';
-import { NOT_PROMOTED, outcomesIn, reviewsOf, type Status, type Stored, statusOf } from './standing.js';
+import { NOT_PROMOTED, type OutcomeEntry, outcomesIn, reviewsOf, type Status, statusOf } from './status.js';
 import type { Proposal, ReleaseOptions, Review } from './types.js';
 
 export const personSchema = z
@@ -28,46 +28,46 @@ const reviewSchema = z
 export async function review(given: Review, { runtime }: ReleaseOptions = {}): Promise<Review & { status: Status }> {
   const request = parseOrThrow(reviewSchema, given, 'invalid_request', 'The review');
   return withRecords(runtime, (records) =>
-    records.locked(async (ledger) => {
-      const proposal = await records.proposal(ledger.history, request.proposal);
+    records.locked(async (log) => {
+      const proposal = await records.proposal(log.history, request.proposal);
       const { digest, measurement } = proposal;
       const refuse = (code: string, why: string) => new LonghaulError(code, `Proposal ${short(digest)} ${why}`);
-      if (reviewsOf(ledger.history, digest).some(({ verdict }) => verdict === 'reject'))
+      if (reviewsOf(log.history, digest).some(({ verdict }) => verdict === 'reject'))
         throw refuse('already_rejected', 'was rejected, and that is final.');
       if (request.verdict === 'approve' && measurement.decision !== 'promote')
         throw refuse('not_promoted', `cannot be approved. ${NOT_PROMOTED}`);
 
       const comment = request.comment && scrub(request.comment, keysIn(runtime?.env ?? process.env));
       const made = { ...request, proposal: digest, comment };
-      await ledger.record({ type: 'reviewed', ...made });
-      return { ...made, status: statusOf(ledger.history, proposal) };
+      await log.record({ type: 'reviewed', ...made });
+      return { ...made, status: statusOf(log.history, proposal) };
     }),
   );
 }
 
-/** A proposal, with all that has been decided of it. */
+/** A proposal with its status, reviews and activations. */
 export interface Dossier {
   proposal: Proposal;
   status: Status;
   reviews: (Review & { at: number })[];
-  activations: Stored[];
+  activations: OutcomeEntry[];
 }
 
-async function dossierIn(records: Records, history: History, typed: string): Promise<Dossier> {
+async function loadWithDecisions(records: Records, history: History, typed: string): Promise<Dossier> {
   const proposal = await records.proposal(history, typed);
   const activations = outcomesIn(history).filter(({ activation }) => activation.proposal === proposal.digest);
   return { proposal, status: statusOf(history, proposal), reviews: reviewsOf(history, proposal.digest), activations };
 }
 
 export const dossier = (typed: string, { runtime }: ReleaseOptions): Promise<Dossier> =>
-  withRecords(runtime, async (records) => dossierIn(records, await records.history(), typed));
+  withRecords(runtime, async (records) => loadWithDecisions(records, await records.history(), typed));
 
-/** The newest first. One that cannot be read is left out, and does not hide the rest. */
+/** Lists the proposals, newest first. An unreadable proposal goes to `onFault`, and the rest are still listed. */
 export const dossiers = ({ runtime }: ReleaseOptions, onFault: (error: unknown) => void): Promise<Dossier[]> =>
   withRecords(runtime, async (records) => {
     const history = await records.history();
     const found: Dossier[] = [];
     for (const digest of proposalsIn(history).toReversed())
-      await dossierIn(records, history, digest).then((one) => found.push(one), onFault);
+      await loadWithDecisions(records, history, digest).then((one) => found.push(one), onFault);
     return found;
   });

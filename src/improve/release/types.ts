@@ -1,4 +1,4 @@
-// What is proposed, who approved it, and what came of putting it live. All of it is stored, as plain JSON.
+// The types of proposals, reviews and activations. They are stored as plain JSON.
 import type { RuntimeOptions } from '../../runtime/index.js';
 import type { Change, SearchResult, Surface } from '../search/index.js';
 
@@ -14,20 +14,20 @@ export interface Finding {
 }
 
 export interface Version {
-  /** The SHA-256 of its bytes. */
+  /** The SHA-256 of the encoded text. */
   digest: string;
   text: string;
 }
 
-/** A file, or a record in a product's own store. Null is none. */
+/** A file, or a record in a product's own store. A null version means that it does not exist. */
 export interface Target {
   path: string;
   before: Version | null;
   after: Version | null;
   encoding?: Change['encoding'];
-  /** For when the file has to be made again. */
+  /** The file's permissions, in case it is deleted and has to be created again. */
   mode?: number;
-  /** The uppermost of its folders that did not exist. */
+  /** The highest folder on the file's path that did not exist yet. */
   newFolder?: string;
 }
 
@@ -44,12 +44,15 @@ export interface Measurement {
   /** For the goal `cost`: the fall in quality that still counts as no worse. */
   margin?: number;
   decision: 'promote' | 'hold' | 'reject';
-  /** Of quality: the candidate's, less the baseline's. */
+  /** The candidate's quality minus the baseline's. */
   delta: number;
   interval: [number, number];
-  /** For the goal `cost`: the same of a case's cost. Null if that is unknown, and a bound is null if there is none. */
+  /**
+   * For the goal `cost`, the difference in a case's cost. It is null if a cost is unknown, and an infinite bound is
+   * null.
+   */
   cost?: { delta: number; interval: [number | null, number | null] } | null;
-  /** Cases, however often each was repeated. */
+  /** The number of cases. Repetitions do not add to it. */
   n: number;
   repetitions: number;
   baseline: Figures;
@@ -57,28 +60,28 @@ export interface Measurement {
   scores: [id: string, baseline: number, candidate: number][];
   /** How many earlier measurements had used any of these cases. Each was another chance to pass by luck. */
   earlierTrials: number;
-  /** Unset if no call was denied. The candidate's figures and scores are those that count, after any discount. */
+  /** This is unset if no call was denied. The candidate's figures and scores already include any discount. */
   denied?: {
     /** How many calls each side was denied, by tool. */
     baseline: Record<string, number>;
     candidate: Record<string, number>;
-    /** The candidate's first few, each with its case and the start of its input. */
+    /** The candidate's first few denied calls, each with its case and the start of its input. */
     examples: string[];
     /** The cases on which the candidate counts with a lower score or a higher cost than was measured. */
     discounted: string[];
-    /** Tools that only the candidate was denied. With any, it is not promoted. */
+    /** The tools that only the candidate was denied. If there are any, it is not promoted. */
     onlyCandidate: string[];
   };
-  /** Set if tools and hooks were allowed to act outside the attempts. */
+  /** Whether tools and hooks were allowed to act outside the attempts. */
   allowEffects?: true;
-  /** Without one, an agent could have found its grader. */
+  /** Whether the attempts ran in a sandbox. Without a sandbox, an agent could have found its grader. */
   sandbox: boolean;
   spentUsd: number | null;
 }
 
 export interface Proposal {
   format: 1;
-  /** Of all the rest. Reviews and activations are bound to it. */
+  /** The digest of all the other fields. Reviews and activations are bound to it. */
   digest: string;
   search: string;
   surface: Surface;
@@ -100,7 +103,7 @@ export interface Review {
 }
 
 export interface Activation {
-  /** The same for every retry. */
+  /** The digest is the same for every retry of this activation. */
   digest: string;
   action: 'activate' | 'restore';
   proposal: string;
@@ -109,9 +112,12 @@ export interface Activation {
   authority: string;
   funder: string;
   transaction: string;
-  /** Digests of what each target must hold now, and of what it is to hold. Null is nothing. */
+  /** Digests of what each target must hold now, and of what it will hold. Null means that it does not exist. */
   targets: { path: string; expected: string | null; digest: string | null }[];
-  /** ISO 8601. With none, an activation expires a day after its approval, and a restore never does. */
+  /**
+   * The expiry, in ISO 8601. If it is null, an activation expires a day after its approval, and a restore never
+   * expires.
+   */
   expiresAt: string | null;
 }
 
@@ -124,11 +130,11 @@ export interface Refusal {
 
 export interface ActivationOutcome {
   state: CommitState;
-  /** Unset only when `reconcile` finds that none was ever begun. */
+  /** The activation is unset only when `reconcile` finds that none was ever begun. */
   activation?: Activation;
-  /** Why it is not committed. */
+  /** Why the activation is not committed. */
   error?: Refusal;
-  /** It was committed, and has been reversed since. */
+  /** The activation was committed, but has since been reversed. */
   reversed?: true;
 }
 
@@ -136,16 +142,20 @@ export interface ActivationOutcome {
 export interface Transaction {
   name: string;
   /**
-   * In one transaction: compares every target with `expected`, writes all the texts, and remembers `activation.digest`.
-   * False, having written nothing, if a target differs. True, having written nothing, for a digest that it remembers.
+   * In one transaction, compares every target with `expected`, writes all the texts, and stores `activation.digest`. If
+   * a target differs, it writes nothing and returns false. If the digest is already stored, it writes nothing and
+   * returns true.
    */
   commit(activation: Activation, texts: ReadonlyMap<string, string | null>): Promise<boolean>;
-  /** Only reads. It is `uncommitted` only if no commit that is under way can still succeed. */
+  /**
+   * Reads the activation's state, and writes nothing. Return `uncommitted` only if no commit in progress can still
+   * succeed.
+   */
   status(activation: Activation): Promise<CommitState>;
 }
 
 export interface ReleaseOptions {
-  /** Its `journal` holds the records. One that is given as an object is left open. */
+  /** The runtime's `journal` holds the records. A journal that is given as an object is left open. */
   runtime?: RuntimeOptions;
   transaction?: Transaction;
 }

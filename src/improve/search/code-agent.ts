@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { clip, LonghaulError, parseOrThrow } from '../../core/index.js';
-import { layWorkspace } from '../eval/workspace.js';
+import { createWorkspace } from '../eval/workspace.js';
 import { codeTask } from './methods.prompt.js';
 import { inScratch } from './scratch.js';
 import type { Method, Search } from './types.js';
@@ -35,7 +35,9 @@ async function writePatches(search: Search, root: string, steps: number): Promis
   return patches;
 }
 
-/** An agent writes up to `steps` patches, each in a worktree of its own, from how the last did on the training cases. */
+/**
+ * An agent writes up to `steps` patches, each in its own worktree, guided by how the last did on the training cases.
+ */
 export function codeAgent(options: { steps?: number } = {}): Method {
   const settings = parseOrThrow(optionsSchema, options, 'invalid_method', 'The options of codeAgent');
   return {
@@ -46,10 +48,10 @@ export function codeAgent(options: { steps?: number } = {}): Method {
       throw new LonghaulError('invalid_method', 'A code agent needs the code surface, and cases with "split: train".');
     },
     search: (search) =>
-      inScratch(search.host, 'code', async (root) => {
-        const { baseline, hidden, env } = search.host;
-        // The commit's files alone: the repository and its history may hold the suite.
-        await layWorkspace(root, baseline, { id: '', task: '' }, { hidden, env });
+      inScratch(search.context, 'code', async (root) => {
+        const { baseline, hidden, env } = search.context;
+        // The agent gets only the commit's files, because the repository and its history may hold the suite.
+        await createWorkspace(root, baseline, { id: '', task: '' }, { hidden, env });
         return writePatches(search, root, settings.steps);
       }),
   };

@@ -1,22 +1,22 @@
-// The code surface. A candidate is a patch on one commit, and is worked out apart from the user's repository.
+// The code surface. A candidate is a patch on one commit, and is applied without changing the user's repository.
 import { isUtf8 } from 'node:buffer';
 import { mkdir, readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { codeOf, type Env, LonghaulError, messageOf, withoutSecrets } from '../../core/index.js';
 import { folderOf, Git, gitEnv, isInside, realPathOf, repositoryOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
-import { asRead, liveFile, refusal } from './live-file.js';
+import { asRead, readLiveFile, refusal } from './live-file.js';
 import { inTemp } from './scratch.js';
 import type { Change, OpenSurface } from './types.js';
 
 type Code = NonNullable<Subject['code']>;
 
-/** Through these, a patch would change the agent's settings rather than its code. */
+/** A patch to these paths would change the agent's settings rather than its code. */
 const SETTINGS = /(^|\/)(\.longhaul|\.mcp\.json)(\/|$)/i;
 
 const gitIn = (top: string, env: Env) => new Git(top, gitEnv(withoutSecrets(env), [top]));
 
-/** With the commit in an index of its own, and new objects kept out of the repository. */
+/** Runs `work` with the commit read into a temporary index. New objects are kept out of the repository. */
 const atCommit = <T>({ repository, commit }: Code, env: Env, work: (git: Git) => Promise<T>) =>
   inTemp(async (folder) => {
     const plain = gitIn(repository, env);
@@ -32,7 +32,7 @@ const atCommit = <T>({ repository, commit }: Code, env: Env, work: (git: Git) =>
   });
 
 /** `record` is `:MODE MODE BLOB BLOB STATUS`, from `git diff-index`. */
-async function changeOf(git: Git, name: string, record: string): Promise<Change> {
+async function readChange(git: Git, name: string, record: string): Promise<Change> {
   const [oldMode = '', newMode = '', ...blobs] = record.slice(1).split(' ');
   if (!/^(100644 100644|100755 100755|000000 100644|100(644|755) 000000)$/.test(`${oldMode} ${newMode}`))
     throw refusal(`${name}: a patch may not touch links or submodules, or make a file executable.`);
@@ -49,11 +49,11 @@ async function changeOf(git: Git, name: string, record: string): Promise<Change>
   if (live === before) return { path, before, after };
   if (live === null || before === null || asRead(live) !== asRead(before))
     throw refusal(`${name} has changes that are not committed. Commit them, and search again.`);
-  // Git has converted its line ends.
-  return after === null ? { path, before: live, after } : (await liveFile(path)).changeTo(asRead(after));
+  // The live file differs from the commit only in how it is saved, such as line ends that git converted.
+  return after === null ? { path, before: live, after } : (await readLiveFile(path)).changeTo(asRead(after));
 }
 
-/** `others` are the files of the suite and of the profile, which belong to no patch. */
+/** `others` are the files of the suite and of the profile, which no patch may change. */
 export async function codeSurface(
   folder: string,
   given: Subject,
@@ -84,7 +84,7 @@ export async function codeSurface(
         for (const [, record = '', name = ''] of listing.toString().matchAll(/([^\0]+)\0([^\0]+)\0/g)) {
           if (isOther(name))
             throw refusal(`${name} belongs to the suite, the profile or the settings, not to the code.`);
-          changes.push(await changeOf(git, name, record));
+          changes.push(await readChange(git, name, record));
         }
         return { subject: { ...given, code: { ...code, patch } }, changes };
       }),

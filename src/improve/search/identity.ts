@@ -1,23 +1,27 @@
-// A search goes on only as the same search: what was measured under another profile or grader says nothing of this one.
+// Identifies a search by its inputs. It resumes only if they are unchanged, since scores from another profile or grader
+// do not apply.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { digestOf, field, LonghaulError } from '../../core/index.js';
 import { AUXILIARY, type Journal, StoredValue, withLock } from '../../journal/index.js';
 import { modelOf } from '../../runtime/index.js';
-import { holdingsOf, type Subject } from '../eval/index.js';
+import { describeRuntime, type Subject } from '../eval/index.js';
 import { findSearch } from './store.js';
 import type { SearchOptions, SearchRequest, SearchResult } from './types.js';
 
 const idOf = (value: unknown) => digestOf(value ?? null, 16);
 
-/** What decides a score besides the agent and the case. A search resumes, or is proposed, only if these are unchanged. */
-export async function conditionsOf(
+/**
+ * Reads what decides a score besides the agent and the case. A search resumes, or is proposed, only if these conditions
+ * are unchanged.
+ */
+export async function readConditions(
   { model, profile }: Subject,
   { runtime = {}, approve }: Pick<SearchOptions, 'runtime' | 'approve'>,
 ): Promise<SearchResult['conditions']> {
   return {
     model: modelOf(model ?? profile.model?.default, runtime),
-    settings: digestOf(await holdingsOf(runtime), 16),
+    settings: digestOf(await describeRuntime(runtime), 16),
     approving: approve !== undefined,
   };
 }
@@ -28,8 +32,11 @@ export interface Claim {
   differs: string[];
 }
 
-/** `parts` are all that the search depends on, by name. `subject` says which earlier search to compare a new one with. */
-export async function claim(
+/**
+ * Resumes the search with these inputs, or registers a new one. `parts` holds every input by name. `subject` picks the
+ * earlier search that a new one is compared with, to report which inputs differ.
+ */
+export async function claimSearch(
   journal: Journal,
   subject: unknown,
   parts: Record<string, unknown>,
@@ -56,8 +63,8 @@ export async function claim(
   return { id: idOf([identity, count]), resumed, differs };
 }
 
-/** Keeps any other process from running the same search meanwhile. A dead one's hold is taken over. */
-export function holding<T>(journal: Journal, id: string, work: () => Promise<T>): Promise<T> {
+/** Keeps other processes from running the same search during `work`. The lock of a dead process is taken over. */
+export function withSearchLock<T>(journal: Journal, id: string, work: () => Promise<T>): Promise<T> {
   const stream = { id: `${AUXILIARY}search-${id}`, namespace: DEFAULT_NAMESPACE };
   const busy = `The search ${id} is running elsewhere. Wait for it, or stop it.`;
   return withLock(journal, { ...stream, signal: AbortSignal.abort(), busy }, work);

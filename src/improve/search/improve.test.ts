@@ -6,7 +6,7 @@ import { journalAt, StoredValue } from '../../journal/index.js';
 import { readSearch, sweep } from './index.js';
 import { CASES, RULE, searching } from './search.fixture.js';
 import { splitCases } from './splits.js';
-import { winnerOf } from './winner.js';
+import { pickWinner } from './winner.js';
 
 const method = sweep(['Say ANT or BEE.', RULE]);
 
@@ -110,10 +110,10 @@ test('the winner beats the baseline at the goal, and never scores less', () => {
     [0.4, 0.1],
     [0.5, null],
   ].map(([score, costUsd]) => ({ score, costUsd }));
-  expect(winnerOf(baseline, [better, betterCheaper, cheap], 'quality')).toBe(betterCheaper);
-  expect(winnerOf(baseline, [cheap, worse], 'quality')).toBeUndefined();
-  expect(winnerOf(baseline, [better, worse, unknown, cheap], 'cost')).toBe(cheap);
-  expect(winnerOf(baseline, [better, worse, unknown], 'cost')).toBeUndefined();
+  expect(pickWinner(baseline, [better, betterCheaper, cheap], 'quality')).toBe(betterCheaper);
+  expect(pickWinner(baseline, [cheap, worse], 'quality')).toBeUndefined();
+  expect(pickWinner(baseline, [better, worse, unknown, cheap], 'cost')).toBe(cheap);
+  expect(pickWinner(baseline, [better, worse, unknown], 'cost')).toBeUndefined();
 });
 
 describe('splits', () => {

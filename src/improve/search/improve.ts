@@ -1,4 +1,4 @@
-// One search from end to end. It reads live files, and writes only to the journal.
+// Runs one search from start to end. It reads the user's live files, and writes only to the journal.
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { type Env, field, filledSchema, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
@@ -6,17 +6,17 @@ import { type Profile, subagentsOf } from '../../profile/index.js';
 import { createRuntime, modelOf, type Runtime } from '../../runtime/index.js';
 import { requireSandbox, secretsOfServers } from '../../tools/index.js';
 import { type Case, digestOfCase, digestOfGraders, digestOfSetting, loadSuite, type Suite } from '../eval/index.js';
-import { hiddenFor } from '../eval/workspace.js';
+import { hiddenPaths } from '../eval/workspace.js';
 import { codeSurface } from './code.js';
-import { claim, conditionsOf, holding } from './identity.js';
+import { claimSearch, readConditions, withSearchLock } from './identity.js';
 import { knowledgeSurface } from './knowledge/surface.js';
 import { type LiveProfile, openProfile } from './live-profile.js';
 import { Session } from './session.js';
 import { splitCases } from './splits.js';
-import { findSearch, keepSearch } from './store.js';
+import { findSearch, saveSearch } from './store.js';
 import { profileSurface } from './surfaces.js';
 import type { OpenSurface, SearchOptions, SearchRequest, SearchResult } from './types.js';
-import { winnerOf } from './winner.js';
+import { pickWinner } from './winner.js';
 
 const pathOrObject = z.union([filledSchema, z.looseObject({})]);
 const requestSchema = z.strictObject({
@@ -39,7 +39,7 @@ const secretsOf = (profile: Profile): string[] => [
   ...Object.values(subagentsOf(profile)).flatMap(secretsOf),
 ];
 
-/** A result must hold the files' exact texts, so a key in them could not be left out of the journal. */
+/** A stored result holds the files' exact texts, so an API key in them could not be redacted from the journal. */
 function requireNoKeys(profile: Profile, stored: unknown, env: Env): void {
   const text = JSON.stringify(stored);
   if (secretsOf(profile).length || keysIn(env).some((key) => text.includes(key)))
@@ -67,7 +67,7 @@ async function runSearch(opened: Runtime, request: SearchRequest, options: Searc
   const runtime = { ...options.runtime, journal };
   const { env = process.env } = runtime;
   const suite = typeof request.suite === 'string' ? await loadSuite(request.suite) : request.suite;
-  const { cases: all, variants, ...terms } = suite;
+  const { cases: all, variants, ...suiteSettings } = suite;
   const { train, selection, final } = splitCases(all);
   const live = await openProfile(request.profile ?? suite.profilePath ?? variants[0]?.profile ?? {});
   const surface = await openSurface(request, suite, live, env);
@@ -77,13 +77,13 @@ async function runSearch(opened: Runtime, request: SearchRequest, options: Searc
   const release = await method.prepare?.({ surface: surface.name, train: train.length, env });
 
   const cases = { train: digestsOf(train), selection: digestsOf(selection), final: digestsOf(final) };
-  const conditions = await conditionsOf(baseline, options);
+  const conditions = await readConditions(baseline, options);
   const { model } = conditions;
-  // Fixed here, or a candidate that names a model would be its own judge.
+  // The judge's model is fixed here. Otherwise a candidate that names a model would be its own judge.
   const judgeModel = modelOf(request.judgeModel ?? (runtime.model || env.LONGHAUL_MODEL ? undefined : model), runtime);
   const searchModel = request.searchModel ?? model;
   const graderCodeOf = digestOfGraders(suite, env);
-  const { id, ...start } = await claim(
+  const { id, ...start } = await claimSearch(
     journal,
     [suite.path ?? suite.name, surface.name],
     {
@@ -106,12 +106,12 @@ async function runSearch(opened: Runtime, request: SearchRequest, options: Searc
   const finished = await findSearch(journal, id);
   if (finished) return finished;
 
-  const hidden = [...hiddenFor(suite.sources), ...journal.files];
+  const hidden = [...hiddenPaths(suite.sources), ...journal.files];
   const session = new Session({
     runtime: opened,
-    host: { id, project: resolve(request.repository ?? '.'), baseline, env, sandbox, hidden },
+    context: { id, project: resolve(request.repository ?? '.'), baseline, env, sandbox, hidden },
     surface,
-    suite: terms,
+    suite: suiteSettings,
     train,
     selection,
     method,
@@ -120,10 +120,10 @@ async function runSearch(opened: Runtime, request: SearchRequest, options: Searc
     judgeModel,
     options: { ...options, runtime, signal },
   });
-  const { before, finalists } = await holding(journal, id, () => session.run());
-  const winner = winnerOf(before, finalists, goal);
+  const { before, finalists } = await withSearchLock(journal, id, () => session.run());
+  const winner = pickWinner(before, finalists, goal);
   if (winner) requireNoKeys(winner.subject.profile, winner, env);
-  return keepSearch(journal, {
+  return saveSearch(journal, {
     format: 1,
     id,
     surface: surface.name,
@@ -148,8 +148,8 @@ async function runSearch(opened: Runtime, request: SearchRequest, options: Searc
 }
 
 /**
- * Searches one surface for a candidate that beats the baseline on the selection cases. If it is interrupted or meets
- * its cap, it rejects with the code `interrupted` or `max_cost`, and the same call goes on from there.
+ * Searches one surface for a candidate that beats the baseline on the selection cases. If the search is interrupted or
+ * reaches its cap, it rejects with the code `interrupted` or `max_cost`, and the same call resumes it.
  */
 export async function improve(request: SearchRequest, options: SearchOptions = {}): Promise<SearchResult> {
   parseOrThrow(requestSchema, request, 'invalid_request', 'The search');

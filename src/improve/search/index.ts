@@ -1,7 +1,7 @@
 export { gepa, skillOpt } from './bridges.js';
 export { codeSurface } from './code.js';
 export { codeAgent } from './code-agent.js';
-export { conditionsOf } from './identity.js';
+export { readConditions } from './identity.js';
 export { improve } from './improve.js';
 export { knowledgeJob } from './knowledge/job.js';
 export { diffOf, encoded } from './live-file.js';

@@ -1,4 +1,4 @@
-// A live file's text, and a change to it that keeps the way in which it was saved.
+// Reads a file that the user's agent uses now, and builds and shows changes that keep its encoding and line ends.
 import { readFile, realpath } from 'node:fs/promises';
 import { relative } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
@@ -7,7 +7,7 @@ import { decode, encode } from '../../workspace/index.js';
 import type { Change } from './types.js';
 
 export interface LiveFile {
-  /** Without a byte order mark, and with LF line ends. */
+  /** The text has no byte order mark, and has LF line ends. */
   text: string;
   changeTo(text: string): Change;
 }
@@ -22,16 +22,16 @@ export const asRead = (text: string): string =>
     .replace(/\r\n?/g, '\n')
     .toWellFormed();
 
-/** One side of a change, as it is on the disk. The text has its own byte order mark. */
+/** Encodes one side of a change as it is on the disk. The text already includes any byte order mark. */
 export const encoded = (text: string, encoding: Change['encoding']): Buffer =>
   encode({ text, encoding: encoding ?? 'utf-8', bom: false });
 
-export async function liveFile(given: string): Promise<LiveFile> {
+export async function readLiveFile(given: string): Promise<LiveFile> {
   const path = await realpath(given);
   const bytes = await readFile(path);
   const file = decode(bytes);
   if (!file) throw new LonghaulError('invalid_surface', `${given} is not text.`);
-  // A change is stored as text, so the text must give back the very bytes.
+  // A change is stored as text, so encoding the text must give back exactly the same bytes.
   if (!attempt(() => encode(file).equals(bytes)))
     throw new LonghaulError('invalid_surface', `${given} has bytes that a change would damage. Save it as UTF-8.`);
   const mark = file.bom ? '\uFEFF' : '';
@@ -51,19 +51,19 @@ export async function liveFile(given: string): Promise<LiveFile> {
   };
 }
 
-/** The time that a diff takes grows with the square of this. */
+/** The time that a diff takes grows with the square of the number of edits, so they are limited. */
 const MAX_EDITS = 2000;
 
 const marked = (mark: string, text: string) => text && `${text.replace(/\n$/, '').replace(/^|(?<=\n)/g, mark)}\n`;
 
-/** For people to read, with paths from the working directory. */
+/** Formats changes as a diff for people to read, with paths relative to the working directory. */
 export function diffOf(changes: readonly Change[]): string {
   return changes
     .map(({ path, before, after }) => {
       const [from = '', to = ''] = [before, after].map((text) => (text === null ? '/dev/null' : relative('.', path)));
       const [old, now] = [asRead(before ?? ''), asRead(after ?? '')];
       const options = { headerOptions: FILE_HEADERS_ONLY, maxEditLength: MAX_EDITS };
-      // A reviewer must see all that would go live, however little of the old text is left.
+      // Past the limit on edits, both texts are shown whole, because a reviewer must see all that would go live.
       return (
         createTwoFilesPatch(from, to, old, now, undefined, undefined, options) ??
         `--- ${from}\n+++ ${to}\n${marked('-', old)}${marked('+', now)}`

@@ -1,4 +1,4 @@
-// The profile that a search starts from, and what it would be under another text.
+// Opens the profile that a search starts from, and works out what it would be if its text changed.
 import { resolve } from 'node:path';
 import { canonical } from '../../core/index.js';
 import {
@@ -9,30 +9,34 @@ import {
   snapshot as snapshotOf,
   snapshotOfFile,
 } from '../../profile/index.js';
-import { liveFile, refusal, refuse } from './live-file.js';
+import { readLiveFile, refusal, refuse } from './live-file.js';
 import { rewrite } from './profile-text.js';
 import type { Change } from './types.js';
 
 export interface LiveProfile {
-  /** Unset for a profile that is in no file. Its text is then JSON, and it has no changes. */
+  /**
+   * The path is unset for a profile that is not in a file. Its `text` is then JSON, and `changesTo` returns nothing.
+   */
   path?: string;
   text: string;
-  /** With the files that it names unread. */
+  /** The profile as it is written, before the files that it names are read. */
   written: Profile;
   snapshot: Profile;
-  /** The real paths of the files that it is read from. */
+  /** The real paths of the files that the profile is read from. */
   files: string[];
-  /** What the profile would say if it had this text. */
+  /** Parses `text` as if it were the profile's file. */
   parse(text: string): Promise<Profile>;
-  /** Reads the files that a profile in its place names. */
+  /** Reads the files that `profile` names, as if it were stored where this profile is. */
   read(profile: Profile): Promise<Snapshot>;
-  /** A text that is known to say `wanted`, and what exactly it says. */
-  saying(wanted: Profile): Promise<{ text: string; written: Profile }>;
+  /**
+   * Edits the profile's text until it means the same as `wanted`. Returns the new text, and what that text parses to.
+   */
+  rewriteAs(wanted: Profile): Promise<{ text: string; written: Profile }>;
   changesTo(text: string): Change[];
 }
 
-/** The forms of a profile that mean the same become one. */
-function meaningOf({ prompt, tools, ...rest }: Profile): string | undefined {
+/** Gives the same string for profiles that are written differently but mean the same. */
+function normalized({ prompt, tools, ...rest }: Profile): string | undefined {
   const instructions = [prompt?.instructions ?? []].flat().join('\n\n');
   return canonical({ ...rest, tools: tools ?? {}, prompt: { ...prompt, instructions } });
 }
@@ -47,7 +51,7 @@ export async function openProfile(given: Profile | string): Promise<LiveProfile>
   const parse = async (text: string) => (await profileFileWith(place, text)).value;
   const json = JSON.stringify(given, null, 2);
   const data = path ? await readDataFile(path, profileFields, 'profile') : undefined;
-  const file = path ? await liveFile(path) : undefined;
+  const file = path ? await readLiveFile(path) : undefined;
   const [text, written] = [file?.text ?? json, data?.value ?? (await parse(json))];
   const read = (value: Profile) => (data ? snapshotOfFile({ ...data, value }) : snapshotOf(value, '.'));
   const { profile: snapshot, sources } = await read(written);
@@ -59,11 +63,11 @@ export async function openProfile(given: Profile | string): Promise<LiveProfile>
     files: [...(file ? [file.changeTo(text).path] : []), ...sources.resources, ...sources.subagents],
     parse,
     read,
-    async saying(wanted) {
+    async rewriteAs(wanted) {
       for (const depth of [Infinity, 2, 1]) {
         const edited = await rewrite(place, text, written, wanted, depth).catch(() => text);
         const said = await parse(edited).catch(() => undefined);
-        if (said && meaningOf(said) === meaningOf(wanted)) return { text: edited, written: said };
+        if (said && normalized(said) === normalized(wanted)) return { text: edited, written: said };
       }
       throw refusal(`It cannot be written into ${place} without changing something else there.`);
     },

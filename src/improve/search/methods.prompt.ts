@@ -1,7 +1,7 @@
 import type { Surface, Trial } from './types.js';
 
-/** An optimiser takes its text for prose. These surfaces are not. */
-export function formOf(surface: Surface): string {
+/** An optimiser assumes that its text is prose, so it is told the format of any surface that is not. */
+export function formatInstruction(surface: Surface): string {
   if (surface === 'tools')
     return 'The text being improved is a JSON map of tool names to true or false, and must stay one.';
   if (surface === 'profile')
@@ -19,7 +19,10 @@ Write rules that will hold for other tasks, never the answers to these. ${EDITS}
 const merger = (aim: string) => `Merge these proposed edits of a skill document into one list without repeats or \
 contradictions. ${aim} ${EDITS} Reply with JSON alone: {"reasoning": "...", "edits": [...]}`;
 
-/** SkillOpt 0.2.0 loads its prompts from files that its wheel lacks. Each of these is used only where that is so. */
+/**
+ * SkillOpt 0.2.0 loads its prompts from files that its wheel lacks. Each prompt here is used only if its file is
+ * missing.
+ */
 export const SKILLOPT_PROMPTS = {
   analyst_error: analyst('They failed. Find what the failures share, and propose edits that would prevent it.'),
   analyst_success: analyst('They passed. Propose edits only for good habits that the document does not yet teach.'),

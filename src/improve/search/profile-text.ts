@@ -4,12 +4,12 @@ import { canonical, field } from '../../core/index.js';
 import type { Profile } from '../../profile/index.js';
 import { frontMatterOf, quoteBareValues } from '../../tools/index.js';
 
-/** Undefined removes the field. */
+/** An edit with the value `undefined` removes the field. */
 type Edit = [path: (string | number)[], value: unknown];
 
 const isTree = (value: unknown): value is object => typeof value === 'object' && value !== null;
 
-/** What turns `old` into `wanted`, going at most `depth` fields down. */
+/** Lists the edits that turn `old` into `wanted`, going at most `depth` fields down. */
 function editsBetween(old: unknown, wanted: unknown, depth: number, path: Edit[0] = []): Edit[] {
   if (canonical(old) === canonical(wanted)) return [];
   if (!depth || !isTree(old) || !isTree(wanted) || field(old, 'length') !== field(wanted, 'length'))
@@ -39,7 +39,7 @@ async function editYaml(text: string, edits: Edit[]): Promise<string> {
   return document.toString({ lineWidth: 0, flowCollectionPadding: /[{[] \S/.test(text), indent: indent ?? 2 });
 }
 
-/** New instructions become the body, in place of any that the front matter had too. */
+/** New instructions become the body, and replace any instructions in the front matter too. */
 async function editMarkdown(text: string, old: Profile, wanted: Profile, depth: number): Promise<string> {
   const { line, head = '', body } = frontMatterOf(text) ?? { line: 0, body: text.trim() };
   const [was, is] = [old, wanted].map(({ prompt }) => [prompt?.instructions ?? []].flat());
@@ -54,14 +54,17 @@ async function editMarkdown(text: string, old: Profile, wanted: Profile, depth: 
     editsBetween(headOf(old, inHead), headOf(wanted, rewritten ? [] : inHead), depth),
   );
   const newBody = rewritten ? (is?.join('\n\n') ?? '') : body;
-  // A body with rules of its own could otherwise be taken for front matter.
+  // A body that has a `---` line needs front matter before it, or part of it could be taken for front matter.
   if (!line && !newHead && !/^---/m.test(newBody)) return `${newBody}\n`;
   const opening = line ? text.split('\n', line).join('\n') : '---';
   const gap = /\n---[ \t]*\n[ \t]*\n/.test(text) ? '\n' : '';
   return `${opening}\n${newHead.replace(/^\{\}\n/m, '')}---\n${gap}${newBody}\n`;
 }
 
-/** `text` says `old`. It throws, or says something else than `wanted`, if it has a shorthand above `depth`. */
+/**
+ * Edits `text`, which parses to `old`, so that it parses to `wanted`. If the text uses a shorthand above `depth`, this
+ * throws or gives a wrong result, so the caller must check the result.
+ */
 export function rewrite(path: string, text: string, old: Profile, wanted: Profile, depth: number): Promise<string> {
   if (/\.(md|markdown)$/i.test(path)) return editMarkdown(text, old, wanted, depth);
   return (/\.jsonc?$/i.test(path) ? editJson : editYaml)(text, editsBetween(old, wanted, depth));

@@ -1,4 +1,4 @@
-// Starts the Python of an optimiser: without keys, and in the sandbox without the network or the suite.
+// Starts an optimiser's Python process. It gets no API keys, and the sandbox denies it the network and the suite.
 import { type ChildProcessWithoutNullStreams, execFile, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { copyFile, mkdir } from 'node:fs/promises';
@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { z } from 'zod';
 import { attempt, clip, field, LonghaulError, messageOf } from '../../core/index.js';
 import { policyFor, sandboxFor } from '../../workspace/index.js';
-import type { Host } from './types.js';
+import type { SearchContext } from './types.js';
 
 export interface Upstream {
   package: string;
@@ -30,8 +30,8 @@ print(json.dumps({"program": sys.executable, "folders": folders, "version": foun
 const pythonSchema = z.object({ program: z.string(), folders: z.array(z.string()), version: z.string().nullable() });
 export type Python = z.infer<typeof pythonSchema>;
 
-/** Python needs no more than these, so no key can reach it under whatever name. */
-const variablesOf = ({ PATH, HOME, LD_LIBRARY_PATH, PYTHONPATH }: Host['env']) => ({
+/** Python gets only these variables, so no API key can reach it under any name. */
+const pythonEnv = ({ PATH, HOME, LD_LIBRARY_PATH, PYTHONPATH }: SearchContext['env']) => ({
   PATH,
   HOME,
   LD_LIBRARY_PATH,
@@ -41,13 +41,13 @@ const variablesOf = ({ PATH, HOME, LD_LIBRARY_PATH, PYTHONPATH }: Host['env']) =
   PYTHONDONTWRITEBYTECODE: '1',
 });
 
-export async function findPython(command: string, upstream: Upstream, env: Host['env']): Promise<Python> {
+export async function findPython(command: string, upstream: Upstream, env: SearchContext['env']): Promise<Python> {
   const missing = (cause: string) =>
     new LonghaulError(
       'missing_package',
       `${cause} Install it with: ${command} -m pip install ${upstream.package}==${upstream.version} (or name another Python in LONGHAUL_PYTHON).`,
     );
-  const python = await run(command, ['-c', PROBE, upstream.package], { env: variablesOf(env) })
+  const python = await run(command, ['-c', PROBE, upstream.package], { env: pythonEnv(env) })
     .then(({ stdout }) => pythonSchema.parse(JSON.parse(stdout)))
     .catch((error: unknown) => {
       throw missing(
@@ -58,19 +58,24 @@ export async function findPython(command: string, upstream: Upstream, env: Host[
   return python;
 }
 
-/** The first way in which the sandbox starts Python. It shows the folders of Python's own, even those under /tmp. */
-async function confined(python: Python, argv: Argv, folder: string, { env, hidden }: Host): Promise<Argv> {
+/** Returns the first sandbox command that can start Python. Python's own folders stay readable, even under /tmp. */
+async function sandboxedArgv(
+  python: Python,
+  argv: Argv,
+  folder: string,
+  { env, hidden }: SearchContext,
+): Promise<Argv> {
   const readOnly = python.folders.filter((path) => existsSync(path) && !hidden.includes(path));
   const sandbox = sandboxFor(env);
   const privateTemp = sandbox.remapsTemp;
   const policy = policyFor({ root: folder, repository: undefined, readOnly, hidden, privateTemp, env });
-  const confines = { policy, temp: join(folder, 'temp'), network: false, env: { PATH: env.PATH ?? '' } };
-  await mkdir(confines.temp);
-  const ways = sandbox.launches(argv, confines);
+  const spec = { policy, temp: join(folder, 'temp'), network: false, env: { PATH: env.PATH ?? '' } };
+  await mkdir(spec.temp);
+  const ways = sandbox.launches(argv, spec);
   let cause = '';
-  for (const [index, trial] of sandbox.launches([python.program, '-c', ''], confines).entries()) {
+  for (const [index, trial] of sandbox.launches([python.program, '-c', ''], spec).entries()) {
     const [program, ...args] = trial.argv;
-    const way = await run(program, args, { env: variablesOf(env) }).then(
+    const way = await run(program, args, { env: pythonEnv(env) }).then(
       () => ways[index],
       (error: unknown) => void (cause = String(field(error, 'stderr'))),
     );
@@ -82,18 +87,20 @@ async function confined(python: Python, argv: Argv, folder: string, { env, hidde
   );
 }
 
-/** `folder` is all that it may write. The process has ended by the time this has. */
+/**
+ * Runs the bridge script while `talk` runs. The sandbox lets it write only in `folder`. It has ended when this returns.
+ */
 export async function withBridge<T>(
   python: Python,
   folder: string,
-  host: Host,
+  context: SearchContext,
   talk: (child: ChildProcessWithoutNullStreams) => Promise<T>,
 ): Promise<T> {
   const argv: Argv = [python.program, join(folder, SCRIPT)];
   await copyFile(new URL(SCRIPT, import.meta.url), join(folder, SCRIPT));
-  const [program, ...args] = host.sandbox ? await confined(python, argv, folder, host) : argv;
-  // In a group of its own, so that Ctrl-C reaches only the search, which then ends the whole group.
-  const child = spawn(program, args, { cwd: folder, env: variablesOf(host.env), detached: true });
+  const [program, ...args] = context.sandbox ? await sandboxedArgv(python, argv, folder, context) : argv;
+  // The child gets its own process group, so Ctrl-C reaches only the search, which then kills the whole group.
+  const child = spawn(program, args, { cwd: folder, env: pythonEnv(context.env), detached: true });
   const ended = new Promise((settle) => child.on('close', settle).on('error', settle));
   child.stdin.on('error', () => {});
   return talk(child).finally(() => {

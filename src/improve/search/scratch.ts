@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { hashOf } from '../../core/index.js';
 import { removeFolder } from '../../workspace/index.js';
-import type { Host } from './types.js';
+import type { SearchContext } from './types.js';
 
 async function using<T>(folder: string, work: (folder: string) => Promise<T>): Promise<T> {
   try {
@@ -16,9 +16,15 @@ async function using<T>(folder: string, work: (folder: string) => Promise<T>): P
 export const inTemp = async <T>(work: (folder: string) => Promise<T>): Promise<T> =>
   using(await mkdtemp(join(tmpdir(), 'longhaul-search-')), work);
 
-/** An empty folder whose path is the same when the search resumes, as a team's key demands. */
-export async function inScratch<T>(host: Host, name: string, work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = join(host.env.TMPDIR || tmpdir(), `longhaul-search-${host.id}-${hashOf(name, 8)}`);
+/**
+ * Runs `work` in an empty folder. Its path is the same when the search resumes, because a team's key is bound to it.
+ */
+export async function inScratch<T>(
+  context: SearchContext,
+  name: string,
+  work: (folder: string) => Promise<T>,
+): Promise<T> {
+  const folder = join(context.env.TMPDIR || tmpdir(), `longhaul-search-${context.id}-${hashOf(name, 8)}`);
   await removeFolder(folder);
   await mkdir(folder, { mode: 0o700 });
   return using(folder, work);

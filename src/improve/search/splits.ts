@@ -1,4 +1,4 @@
-// Which cases a search learns from, which choose its winner, and which it never sees.
+// Splits the cases into those that a search trains on, those that select its winner, and final ones that it never sees.
 import { digestOf, LonghaulError } from '../../core/index.js';
 import type { Case, Split } from '../eval/index.js';
 
@@ -11,12 +11,12 @@ interface Group {
 }
 
 /** Cases that an agent cannot tell apart stay together, whatever their ids and graders. */
-function groupsOf(cases: readonly Case[]): Group[] {
+function groupDuplicates(cases: readonly Case[]): Group[] {
   const worlds = new Map<unknown, string>();
   const groups = new Map<string, Group>();
   for (const each of cases) {
     const { id, task, files = {}, environment, split } = each;
-    // What an environment holds cannot be read, so the first case to use it names it.
+    // An environment's contents cannot be hashed, so it is identified by the id of the first case that uses it.
     if (environment && !worlds.has(environment)) worlds.set(environment, id);
     const hash = digestOf([task.trim().replace(/\s+/g, ' '), files, worlds.get(environment)]);
     const group = groups.get(hash) ?? { hash, cases: [] };
@@ -32,7 +32,10 @@ function groupsOf(cases: readonly Case[]): Group[] {
   return [...groups.values()];
 }
 
-/** Four in ten to train on, and three each to the others. It depends on no other case, so none moves as a suite grows. */
+/**
+ * Sends 40% of cases to training, and 30% to each other split. No other case affects the choice, so cases stay put as a
+ * suite grows.
+ */
 function splitByHash(hash: string): Split {
   const place = Number.parseInt(hash.slice(0, 8), 16) / 2 ** 32;
   return place < 0.4 ? 'train' : place < 0.7 ? 'selection' : 'final';
@@ -40,9 +43,10 @@ function splitByHash(hash: string): Split {
 
 export function splitCases(cases: readonly Case[]): Record<Split, Case[]> {
   const parts: Record<Split, Group[]> = { train: [], selection: [], final: [] };
-  for (const group of groupsOf(cases)) parts[group.given ?? splitByHash(group.hash)].push(group);
+  for (const group of groupDuplicates(cases)) parts[group.given ?? splitByHash(group.hash)].push(group);
 
-  // Chance may leave a part of a small suite empty. It then takes one case from the largest that can spare one.
+  // In a small suite, chance may leave a split empty. It then takes one group from the largest split that can spare
+  // one.
   for (const split of SPLITS.filter((name) => parts[name].length === 0)) {
     const [donor = []] = SPLITS.filter((name) => parts[name].length > (name === 'train' && split !== name ? 0 : 1))
       .map((name) => parts[name])

@@ -1,4 +1,4 @@
-// Finished searches in the journal.
+// Stores finished searches in the journal.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { LonghaulError, refuseNewer } from '../../core/index.js';
@@ -7,10 +7,10 @@ import type { SearchResult } from './types.js';
 
 const FORMAT = 1;
 
-const shelfOf = (journal: Journal, id: string) => new StoredValue(journal, DEFAULT_NAMESPACE, `search ${id}`);
+const storedSearch = (journal: Journal, id: string) => new StoredValue(journal, DEFAULT_NAMESPACE, `search ${id}`);
 
 export async function findSearch(journal: Journal, id: string): Promise<SearchResult | undefined> {
-  const stored: unknown = await shelfOf(journal, id).get();
+  const stored: unknown = await storedSearch(journal, id).get();
   refuseNewer(stored, FORMAT, `The search ${id}`);
   return stored as SearchResult | undefined;
 }
@@ -21,9 +21,9 @@ export async function readSearch(journal: Journal, id: string): Promise<SearchRe
   throw new LonghaulError('no_search', `No finished search has the id ${id}. Run longhaul improve to its end.`);
 }
 
-/** The first result under an id stays for ever, and is what comes back. */
-export async function keepSearch(journal: Journal, result: SearchResult): Promise<SearchResult> {
-  await shelfOf(journal, result.id).update((first) => first ?? JSON.parse(JSON.stringify(result)));
+/** The first result that is saved under an id is permanent, and this returns that first result. */
+export async function saveSearch(journal: Journal, result: SearchResult): Promise<SearchResult> {
+  await storedSearch(journal, result.id).update((first) => first ?? JSON.parse(JSON.stringify(result)));
   await journal.flush();
   return readSearch(journal, result.id);
 }

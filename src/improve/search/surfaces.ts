@@ -7,18 +7,18 @@ import type { Profile } from '../../profile/index.js';
 import { skillNameIn } from '../../tools/index.js';
 import { isInside } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
-import { asRead, liveFile, refusal, refuse } from './live-file.js';
+import { asRead, readLiveFile, refusal, refuse } from './live-file.js';
 import { type LiveProfile } from './live-profile.js';
-import { requireNoWider } from './reach.js';
 import type { OpenSurface, Realized } from './types.js';
+import { requireNoWider } from './widening.js';
 
 type Part = Pick<OpenSurface, 'current'> & {
   realize(candidate: string, trusted: boolean): Promise<{ profile: Profile } & Pick<Realized, 'changes'>>;
 };
 
-/** The profile with another `section`, taken from the text that would go live. */
+/** Replaces one section of the profile. The new section is parsed back from the text that would go live. */
 async function withSection<Name extends 'prompt' | 'tools'>(live: LiveProfile, name: Name, section: Profile[Name]) {
-  const { text, written } = await live.saying({ ...live.written, [name]: section });
+  const { text, written } = await live.rewriteAs({ ...live.written, [name]: section });
   const { [name]: _, ...rest } = live.snapshot;
   return { profile: { ...rest, ...(written[name] && { [name]: written[name] }) }, changes: live.changesTo(text) };
 }
@@ -57,8 +57,8 @@ const wholeProfile = (live: LiveProfile): Part => ({
   },
 });
 
-/** Those that could be read, in the order of the snapshot. */
-async function resourcesOf(live: LiveProfile, kind: 'skills' | 'instructions') {
+/** Returns the resources that can be read, in the order in which the snapshot has them. */
+async function readResources(live: LiveProfile, kind: 'skills' | 'instructions') {
   const found = [];
   for (const [index, written] of (live.written.resources?.[kind] ?? []).entries()) {
     const { profile, sources } = await live.read({ resources: { [kind]: [written], failOnError: false } });
@@ -70,7 +70,7 @@ async function resourcesOf(live: LiveProfile, kind: 'skills' | 'instructions') {
 }
 
 async function resourcePart(live: LiveProfile, kind: 'skills' | 'instructions', name?: string): Promise<Part> {
-  const all = await resourcesOf(live, kind);
+  const all = await readResources(live, kind);
   const at = name === undefined && all.length === 1 ? 0 : all.findIndex(({ resource }) => resource.name === name);
   const chosen = all[at];
   if (!chosen) {
@@ -88,7 +88,7 @@ async function resourcePart(live: LiveProfile, kind: 'skills' | 'instructions', 
       'invalid_surface',
       `The profile uses ${path} twice, so it is not one surface. Give each use a copy.`,
     );
-  const file = path ? await liveFile(path) : undefined;
+  const file = path ? await readLiveFile(path) : undefined;
   const replaced = (profile: Profile, place: number, content: string): Profile => ({
     ...profile,
     resources: { ...profile.resources, [kind]: profile.resources?.[kind]?.with(place, { ...resource, content }) },
@@ -102,13 +102,13 @@ async function resourcePart(live: LiveProfile, kind: 'skills' | 'instructions', 
         throw refusal(`The skill must keep the name ${ownName}.`);
       const changes = file
         ? [file.changeTo(content)]
-        : live.changesTo((await live.saying(replaced(live.written, index, content))).text);
+        : live.changesTo((await live.rewriteAs(replaced(live.written, index, content))).text);
       return { profile: replaced(live.snapshot, at, content), changes };
     },
   };
 }
 
-function partOf(surface: string, live: LiveProfile): Part | Promise<Part> {
+function openPart(surface: string, live: LiveProfile): Part | Promise<Part> {
   const { prompt, resources } = live.snapshot;
   const [, kind, name] = /^(skill|instructions)(?::(.+))?$/.exec(surface) ?? [];
   if (surface === 'prompt')
@@ -123,7 +123,7 @@ function partOf(surface: string, live: LiveProfile): Part | Promise<Part> {
   );
 }
 
-/** No profile or resource file may be larger. */
+/** This is the limit on the size of any profile or resource file. */
 const MAX_BYTES = 1024 * 1024;
 
 export async function profileSurface(
@@ -131,7 +131,7 @@ export async function profileSurface(
   live: LiveProfile,
   baseline: Subject,
 ): Promise<OpenSurface> {
-  const part = await partOf(name, live);
+  const part = await openPart(name, live);
   return {
     name,
     baseline,
@@ -140,7 +140,7 @@ export async function profileSurface(
       if (!candidate.trim() || candidate.includes('\0')) throw refusal('It is blank, or is not text.');
       if (Buffer.byteLength(candidate) > MAX_BYTES) throw refusal('It is larger than 1 MB.');
       const { profile, changes } = await part.realize(asRead(candidate), trusted);
-      // A model that the run names would hide the one change that such a candidate makes.
+      // If the candidate changes the profile's model, the baseline's `model` must not override that change.
       const model =
         profile.model?.default === baseline.profile.model?.default ? baseline.model : profile.model?.default;
       return { subject: { ...baseline, profile, model }, changes };

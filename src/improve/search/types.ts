@@ -1,4 +1,4 @@
-// What is searched, how, and what a search hands to a proposal.
+// The types of a search: its surfaces, its methods, and the result that it hands to a proposal.
 
 import type { Json } from '../../journal/index.js';
 import type { Profile } from '../../profile/index.js';
@@ -10,18 +10,20 @@ import type { EvalOptions, Split, Subject, Suite } from '../eval/index.js';
 export type Surface =
   'prompt' | `skill:${string}` | 'instructions' | `instructions:${string}` | 'tools' | 'profile' | 'code' | 'knowledge';
 
-/** A live file, as it was when the search began and as the candidate has it. Null is no file. */
+/**
+ * A change to one of the user's files: its text when the search began, and the candidate's text. Null means no file.
+ */
 export interface Change {
-  /** Absolute. */
+  /** The path is absolute. */
   path: string;
   /** Both texts keep the file's byte order mark and line ends. */
   before: string | null;
   after: string | null;
-  /** UTF-8 unless given. */
+  /** The encoding defaults to UTF-8. */
   encoding?: string;
 }
 
-/** A candidate as it is measured, and as it would go live. */
+/** A candidate in both its forms: the subject that is measured, and the changes that would put it live. */
 export interface Realized {
   subject: Subject;
   changes: Change[];
@@ -31,13 +33,16 @@ export interface Realized {
 export interface OpenSurface {
   name: Surface;
   baseline: Subject;
-  /** The baseline, as a candidate. */
+  /** The baseline's text on this surface. */
   current: string;
-  /** Writes nothing live. Throws `invalid_candidate`. What is not `trusted` may have been written by a model. */
+  /**
+   * Builds a candidate from its text without changing any live file, or throws `invalid_candidate`. A text that is not
+   * `trusted` may have been written by a model.
+   */
   realize: (candidate: string, trusted: boolean) => Promise<Realized>;
 }
 
-/** How a candidate did on one case. Of a selection case, a method learns only the score. */
+/** How a candidate did on one case. For a selection case, a method learns only the score. */
 export interface Trial {
   case: string;
   score: number;
@@ -46,8 +51,9 @@ export interface Trial {
 }
 
 /**
- * All that a method can reach. Every call is journalled under a key and charged to the search's one cap, so a method
- * that makes the same calls again resumes for free. A call rejects when the search must stop: let that through.
+ * Everything that a method can use. Every call is journalled under a key and charged to the search's cap, so a method
+ * that repeats its calls resumes for free. A call rejects when the search must stop, and the method must not catch
+ * that.
  */
 export interface Search {
   surface: Surface;
@@ -56,7 +62,7 @@ export interface Search {
   selection: string[];
   /** A candidate that the surface refuses scores 0, with the reason as its feedback. */
   measure: (candidate: string, cases: readonly string[]) => Promise<Trial[]>;
-  /** One request to the search's model, which has no tools. */
+  /** Sends one request, without tools, to the search's model. */
   ask: (prompt: string, system?: string) => Promise<string>;
   /** Leads agents in the folder `root`, from where they cannot see the suite. */
   withTeam<T>(
@@ -64,12 +70,12 @@ export interface Search {
     lead: (team: Team) => Promise<T>,
   ): Promise<T>;
   signal: AbortSignal;
-  /** @internal For the methods that start programs of their own. */
-  host: Host;
+  /** @internal Built-in methods use this to start programs and create folders of their own. */
+  context: SearchContext;
 }
 
 /** @internal */
-export interface Host {
+export interface SearchContext {
   id: string;
   project: string;
   baseline: Subject;
@@ -80,39 +86,41 @@ export interface Host {
 
 export interface Method {
   name: string;
-  /** All that makes it search differently. A search resumes only under the same. */
+  /** Every setting that changes how the method searches. A search resumes only if they are unchanged. */
   settings?: Json;
   /** Candidates that a person wrote. Only these may widen what the agent can reach. */
   given?: readonly string[];
-  /** @internal Throws, before anything is paid for, if it cannot run. What it returns counts among its settings. */
-  prepare?(search: { surface: Surface; train: number; env: Host['env'] }): Promise<Json>;
-  /** Returns its finalists. They and the baseline are then measured on the selection cases. */
+  /**
+   * @internal Throws, before anything is paid for, if the method cannot run. The result counts as one of its settings.
+   */
+  prepare?(search: { surface: Surface; train: number; env: SearchContext['env'] }): Promise<Json>;
+  /** Returns the method's finalists, which are then compared with the baseline on the selection cases. */
   search(search: Search): Promise<readonly string[]>;
 }
 
 export interface SearchRequest {
-  /** Or its path. */
+  /** The suite, or its path. */
   suite: Suite | string;
   surface: Surface;
   method: Method;
-  /** The live profile, or its path. The suite's unless given. */
+  /** The live profile, or its path. It defaults to the suite's profile. */
   profile?: Profile | string;
-  /** The agent's model. The suite's or the profile's unless given. */
+  /** The agent's model. It defaults to the suite's or the profile's model. */
   model?: string;
-  /** The model that writes candidates. The agent's unless given. */
+  /** The model that writes candidates. It defaults to the agent's model. */
   searchModel?: string;
-  /** For judges that name none. The runtime's model, or else the baseline's, unless given. */
+  /** The model for judges that name none. It defaults to the runtime's model, or else the baseline's. */
   judgeModel?: string;
-  /** The project of the `code` and `knowledge` surfaces. The working directory unless given. */
+  /** The project folder of the `code` and `knowledge` surfaces. It defaults to the working directory. */
   repository?: string;
   /** `cost` seeks the cheapest candidate that scores no less than the baseline. */
   goal?: 'quality' | 'cost';
-  /** `if-compatible` unless given. */
+  /** The default is `if-compatible`. */
   resume?: 'never' | 'if-compatible' | 'required';
 }
 
 export type SearchEvent =
-  /** `differs` names what kept it from resuming the last search of this suite and surface. */
+  /** `differs` names the changed inputs that kept the last search of this suite and surface from resuming. */
   | { type: 'started'; id: string; resumed: boolean; differs: string[]; cases: Record<Split, number> }
   /** Candidates count from 1, and 0 is the baseline. `denied` counts its denied calls by tool. */
   | {
@@ -123,7 +131,7 @@ export type SearchEvent =
       score: number;
       denied: Record<string, number>;
     }
-  /** On so many selection cases, denied calls have lowered the score or raised the cost that counts for a finalist. */
+  /** `cases` counts the selection cases on which denied calls lowered a finalist's score or raised its cost. */
   | { type: 'discounted'; candidate: number; cases: number }
   | { type: 'refused'; candidate: number; reason: string };
 
@@ -140,14 +148,14 @@ export interface SearchOptions
     | 'concurrency'
     | 'signal'
   > {
-  /** For every attempt, judge and reflection together, resumed runs included. */
+  /** The cap on the cost of all attempts, judges and reflections together, including those before a resume. */
   maxCostUsd?: number;
   onEvent?: (event: SearchEvent) => void;
   /** @internal The files that the runtime's options came from. */
   settingsFiles?: readonly string[];
 }
 
-/** Stored in the journal, and nowhere live. */
+/** A search's result is stored in the journal, and changes no live file. */
 export interface SearchResult {
   format: 1;
   /** A digest of the profile, cases, judges, models, method and `evaluationId`. */
@@ -156,31 +164,33 @@ export interface SearchResult {
   method: string;
   goal: 'quality' | 'cost';
   baseline: Subject;
-  /** The best on the selection cases. Unset if none beat the baseline there. */
+  /** The best candidate on the selection cases. It is unset if no candidate beat the baseline there. */
   winner?: Subject;
   /** The winner as the method wrote it, with its SHA-256. For code, a patch on `winner.code.commit`. */
   candidate?: { text: string; digest: string };
-  /** What would make the winner live. Empty if the profile is in no file. */
+  /** The changes that would put the winner live. A profile that is not in a file has none. */
   changes: Change[];
   /** The file that the baseline's profile was read from. */
   profilePath?: string;
   /** `path` is absolute, and unset for a suite that was made in code. */
   suite: { name: string; path?: string; evaluationId?: string };
-  /** For judges that name none. The final cases need the same. */
+  /** The model for judges that name none. The final cases must be judged by the same model. */
   judgeModel: string;
-  /** The baseline's model, a digest of the runtime's defaults, tools and skills, and whether calls could be approved. */
+  /**
+   * The baseline's model, a digest of the runtime's defaults, tools and skills, and whether calls could be approved.
+   */
   conditions: { model: string; settings: string; approving: boolean };
   /** Each case's digest, by its id. */
   cases: Record<Split, Record<string, string>>;
   /** Mean scores on the selection cases. */
   scores: { baseline: number; winner?: number };
-  /** The mean cost of an attempt there. */
+  /** The mean cost of an attempt on the selection cases. */
   attemptUsd: { baseline: number | null; winner?: number | null };
   /** The baseline's failed attempts, on the cases where it was measured. */
   failures: { conversation: string; case: string; feedback: string }[];
   /** How many candidates were put forward, refused ones included. */
   tried: number;
   costUsd: number | null;
-  /** @internal Its scores rest on something that no digest covers, so the same request searches anew. */
+  /** @internal The scores depend on something that no digest covers, so the same request starts a new search. */
   unrepeatable?: boolean;
 }

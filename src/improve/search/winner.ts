@@ -1,22 +1,23 @@
 import type { SearchResult } from './types.js';
 
-export interface Standing {
+export interface CandidateScore {
   score: number;
-  /** Of one attempt. */
+  /** The mean cost of one attempt. */
   costUsd: number | null;
 }
 
-/** Means that differ by less were summed in another order. */
+/** Means that differ by less than this are equal: the difference comes from the order of summing. */
 const ROUNDING = 1e-9;
 
 const gap = (a: number, b: number) => (Math.abs(a - b) < ROUNDING ? 0 : a - b);
-const byScore = (a: Standing, b: Standing) => gap(b.score, a.score);
-/** An unknown cost is not a low one. */
-const byCost = (a: Standing, b: Standing) => (a.costUsd === null || b.costUsd === null ? 0 : gap(a.costUsd, b.costUsd));
+const byScore = (a: CandidateScore, b: CandidateScore) => gap(b.score, a.score);
+/** An unknown cost ties with every other cost, so it never counts as cheaper. */
+const byCost = (a: CandidateScore, b: CandidateScore) =>
+  a.costUsd === null || b.costUsd === null ? 0 : gap(a.costUsd, b.costUsd);
 
-/** Undefined if none beats the baseline. Of equals, the first wins. */
-export function winnerOf<T extends Standing>(
-  baseline: Standing,
+/** Returns undefined if no finalist beats the baseline. In a tie, the earlier finalist wins. */
+export function pickWinner<T extends CandidateScore>(
+  baseline: CandidateScore,
   finalists: T[],
   goal: SearchResult['goal'],
 ): T | undefined {

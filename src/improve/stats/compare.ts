@@ -1,4 +1,4 @@
-// Whether a candidate beats its baseline, from their scores on the same cases. Each decision is read off an interval.
+// Decides whether a candidate beats its baseline on the same cases. Every decision follows from a confidence interval.
 import { inspect } from 'node:util';
 import { clip, LonghaulError } from '../../core/index.js';
 import { type Interval, meanOf } from './numbers.js';
@@ -13,7 +13,7 @@ export const DEFAULT_MARGIN = 0.05;
 export const MAX_MARGIN = 0.5;
 
 export interface CompareOptions {
-  /** Of the two-sided interval, from 0.5 to below 1. By default 0.95. */
+  /** The confidence level of the two-sided interval, from 0.5 to below 1. It defaults to 0.95. */
   confidence?: number;
   /** Asks "no worse, and cheaper?" in place of "better?". Scores must be from 0 to 1. */
   cheaper?: {
@@ -29,15 +29,18 @@ export interface Comparison {
   decision: 'promote' | 'hold' | 'reject';
   /** The candidate's mean less the baseline's. */
   delta: number;
-  /** With too few cases to bound it, [-1, 1] for scores from 0 to 1, and infinite for others. */
+  /**
+   * The confidence interval of `delta`. With too few cases it is [-1, 1] for scores from 0 to 1, and infinite for
+   * others.
+   */
   interval: Interval;
-  /** Cases, never repetitions. */
+  /** The number of cases. Repetitions do not add to it. */
   n: number;
-  /** With `cheaper`, the same for the cost of a case. Null if a cost is unknown. */
+  /** With `cheaper`, the difference in a case's cost and its interval. It is null if any cost is unknown. */
   cost?: { delta: number; interval: Interval } | null;
 }
 
-/** Leaves room to add up any number of differences without overflow. */
+/** This limit on a score leaves room to add up any number of differences without overflow. */
 const LARGEST = 1e290;
 
 function refuse(what: string, value: unknown, wanted: string): never {
@@ -98,7 +101,7 @@ export function comparePaired(
     const { margin = DEFAULT_MARGIN } = cheaper;
     if (!(margin >= 0 && margin <= MAX_MARGIN)) refuse('cheaper.margin', margin, `a number from 0 to ${MAX_MARGIN}`);
     if (unbounded !== undefined) refuse('A score', unbounded, 'scores scaled from 0 to 1 to decide "no worse"');
-    // A permutation test knows only the losses that it saw. "No worse" must allow for a rare one that it did not.
+    // A permutation test knows only the losses in the sample, but "no worse" must also allow for a rare, unseen loss.
     const interval = tangoInterval(differences, confidence, { corrected: true });
     const cost = costOf(cheaper, n, confidence);
     const [leastRise, mostRise] = cost?.interval ?? [-Infinity, Infinity];

@@ -7,7 +7,7 @@ export const meanOf = (values: readonly number[]): number => sumOf(values) / val
 /** The interval of the opposite difference. Subtraction, unlike negation, never gives -0. */
 export const mirrored = ([low, high]: Interval): Interval => [0 - high, 0 - low];
 
-/** Where `holds` stops being true, on the way from `from` to `to`. */
+/** Finds by bisection the value between `from` and `to` at which `holds` stops being true. */
 export function boundary(from: number, to: number, holds: (value: number) => boolean): number {
   let [inside, outside] = [from, to];
   for (let step = 0; step < 60; step++) {
@@ -25,10 +25,13 @@ function normalTail(z: number): number {
   return 0.5 - (sum * Math.exp((-z * z) / 2)) / Math.sqrt(2 * Math.PI);
 }
 
-/** 1.96 for a confidence of 0.95. */
+/** The two-sided critical value of the normal distribution, such as 1.96 for a confidence of 0.95. */
 export const criticalZ = (confidence: number): number => boundary(0, 8, (z) => normalTail(z) > (1 - confidence) / 2);
 
-/** The same 32-bit values on every machine: a counter, put through MurmurHash3's finaliser. */
+/**
+ * Returns a generator that gives the same 32-bit values on every machine. It hashes a counter with MurmurHash3's
+ * finaliser.
+ */
 export function seededBits(seed: number): () => number {
   let counter = seed | 0;
   return () => {

@@ -3,19 +3,19 @@ import { criticalZ, type Interval, meanOf, mirrored, seededBits } from './number
 
 /** Up to this many cases, every way of flipping their signs is tried. */
 const EXACT_CASES = 14;
-/** Above that, enough are sampled to leave ten in each tail, within these bounds. */
+/** With more cases, enough sign flips are sampled to leave ten in each tail, within these bounds. */
 const FLIPS = { least: 4096, most: 65_536 };
-/** Smaller than this, beside the largest difference, is the rounding of a sum that should be zero. */
+/** A limit below this share of the largest difference is a rounding error, and counts as zero. */
 const ROUNDING = 1e-12;
 
-/** The mean of each subset, in order. The empty subset is always among them, and sorts last as NaN. */
+/** Returns the means of the subsets, sorted. The empty subset is always included, and sorts last as NaN. */
 function subsetMeans(values: readonly number[], tail: number): Float64Array {
   const exact = values.length <= EXACT_CASES;
   const count = exact ? 2 ** values.length : Math.min(FLIPS.most, Math.max(FLIPS.least, Math.ceil(10 / tail)));
   const [sums, sizes] = [new Float64Array(count), new Float64Array(count)];
   const [blockSums, blockSizes] = [new Float64Array(256), new Float64Array(256)];
   const random = seededBits(1);
-  // Eight cases at a time: one byte picks among their 256 subsets, which are summed beforehand.
+  // Cases are taken eight at a time. Their 256 subsets are summed beforehand, and one byte picks among them.
   for (let start = 0; start < values.length; start += 8) {
     for (let byte = 1; byte < 256; byte++) {
       const value = values[start + 31 - Math.clz32(byte & -byte)];
@@ -32,8 +32,8 @@ function subsetMeans(values: readonly number[], tail: number): Float64Array {
 }
 
 /**
- * Every shift that the sign-flip test does not refuse. Flipping a subset raises the shifted sum exactly when the
- * subset's mean is below the shift, so the limits are quantiles of the subsets' means.
+ * The interval holds every shift that the sign-flip test does not reject. Flipping a subset raises the shifted sum
+ * exactly when the subset's mean is below the shift, so the limits are quantiles of the subsets' means.
  */
 export function signFlipInterval(differences: readonly number[], confidence: number): Interval {
   const tail = (1 - confidence) / 2;
@@ -58,7 +58,8 @@ function skewedLimit(differences: readonly number[], confidence: number): number
 
 /** The sign-flip interval, which assumes symmetry, stretched on the side where the differences have a long tail. */
 export function permutationInterval(differences: readonly number[], confidence: number): Interval {
-  // Turned, scaled and sorted, so that nothing depends on which side is the baseline, on the unit or on the order.
+  // The differences are oriented, scaled and sorted, so the result does not depend on which side is the baseline, on
+  // the unit or on the order.
   const scale = differences.reduce((max, difference) => Math.max(max, Math.abs(difference)), 0) || 1;
   const sign = meanOf(differences) < 0 ? -1 : 1;
   const values = differences.map((difference) => (sign * difference) / scale).sort((a, b) => a - b);

@@ -37,8 +37,9 @@ function lowerLimit(gains: number, losses: number, n: number, confidence: number
 }
 
 /**
- * Tango's interval for the mean of paired differences, reaching to zero unless the exact test excludes it too. Away from
- * zero there is no such test, so a decision there needs it `corrected` for continuity, by the share of cases that changed.
+ * Tango's interval for the mean of paired differences. It is stretched to zero unless the exact test also excludes
+ * zero. No exact test exists away from zero, so a decision there needs `corrected`: a continuity correction by the
+ * share of cases that changed.
  */
 export function tangoInterval(
   differences: readonly number[],

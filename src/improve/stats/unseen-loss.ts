@@ -1,4 +1,4 @@
-// For scores from 0 to 1: whether a gain survives the chance of a large loss on a case that the sample did not hold.
+// Tests whether a gain in scores from 0 to 1 survives the chance of a large loss on a case that the sample missed.
 import { boundary, type Interval, sumOf } from './numbers.js';
 
 /** The exact chance takes one step for each pair of a gain and a loss. Above this many, a bound on it is used. */
@@ -9,7 +9,7 @@ const MAX_PAIRS = 10_000_000;
  * used up before the current loss with a chance that depends on their two sizes alone.
  */
 function exactChance(gains: readonly number[], losses: readonly number[]): number {
-  // By the number of losses used up: the chance that the race has come to that point.
+  // `chances[i]` is the chance that the race reaches the point where `i` losses are used up.
   const chances = new Float64Array(losses.length);
   chances[0] = 1;
   for (const gain of gains) {

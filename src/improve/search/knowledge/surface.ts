@@ -8,7 +8,7 @@ import { folderOf } from '../../../workspace/index.js';
 import type { Subject } from '../../eval/index.js';
 import type { Change, OpenSurface } from '../types.js';
 
-/** A relative path with nothing hidden on the way. */
+/** A new source's name must be a relative path with no hidden part. */
 export const isNewName = (name: string): boolean =>
   name === posix.normalize(name) && name.length < 500 && !/^\/|\/$|(^|\/)\.|\p{Cc}/u.test(name);
 
@@ -18,7 +18,7 @@ const text = z
   .regex(/^[^\0]*$/, 'must be text');
 const candidateSchema = z.strictObject({
   edits: z.record(z.string(), text.nullable()),
-  /** Part of the candidate, since that must come to the same snapshot whenever it is realized. */
+  /** The date is part of the candidate, because a candidate must give the same snapshot whenever it is realized. */
   date: z.iso.datetime().optional(),
 });
 
@@ -31,8 +31,8 @@ export async function knowledgeSurface(root: string, agent: Subject, hidden?: re
   const newest = [...sources.values()].reduce((latest, { date }) => (date > latest ? date : latest), '');
   const baseline = { ...agent, files: before };
 
-  /** `before` is the file as it lies there, with whatever line ends a checkout gave it. */
-  const changeOf = async (path: string, after: string | null): Promise<Change> => ({
+  /** A change's `before` is read from the disk, so it has whatever line ends the checkout gave the file. */
+  const readChange = async (path: string, after: string | null): Promise<Change> => ({
     path: join(top, path),
     before: path in before ? await readFile(join(top, path), 'utf8') : null,
     after,
@@ -51,7 +51,7 @@ export async function knowledgeSurface(root: string, agent: Subject, hidden?: re
       const files = revised(before, edits, date);
       const changed = Object.keys({ ...before, ...files }).filter((path) => before[path] !== files[path]);
       const changes: Change[] = [];
-      for (const path of changed.sort()) changes.push(await changeOf(path, files[path] ?? null));
+      for (const path of changed.sort()) changes.push(await readChange(path, files[path] ?? null));
       return { subject: { ...baseline, files }, changes };
     },
   };

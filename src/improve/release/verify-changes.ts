@@ -1,4 +1,4 @@
-// Holds a search's changes against its winner, so that what goes live is what is measured.
+// Checks that a search's changes produce its winner, so that what goes live is what was measured.
 
 import { canonical, type Env } from '../../core/index.js';
 import { type Profile, readProfile, type Snapshot, snapshotOfFile } from '../../profile/index.js';
@@ -12,7 +12,9 @@ const cleaned = (text: string | null) => cleanText(Buffer.from(text ?? ''));
 export const profileSaying = async (path: string, text: string): Promise<Snapshot> =>
   snapshotOfFile(await profileFileWith(path, text));
 
-/** The profile at `path` as it would be read after the changes. Undefined if it would not read one of them. */
+/**
+ * Returns the profile at `path` as it would be after the changes, or undefined if it does not use every changed file.
+ */
 async function profileAfter(path: string, changes: readonly Change[]): Promise<Profile | undefined> {
   const own = changes.find((change) => realPathOf(change.path) === realPathOf(path));
   const { profile, sources } = await (own ? profileSaying(path, own.after ?? '') : readProfile(path));
@@ -23,12 +25,12 @@ async function profileAfter(path: string, changes: readonly Change[]): Promise<P
 }
 
 /** The patch is applied again, to the commit that is checked out now. */
-async function yieldsCode({ baseline, changes }: SearchResult, winner: Subject, env: Env): Promise<boolean> {
+async function producesCode({ baseline, changes }: SearchResult, winner: Subject, env: Env): Promise<boolean> {
   const surface = await codeSurface(winner.code?.repository ?? '', baseline, [], env);
   return canonical(await surface.realize(winner.code?.patch ?? '', true)) === canonical({ subject: winner, changes });
 }
 
-function yieldsFiles({ baseline, changes }: SearchResult, winner: Subject): boolean {
+function producesFiles({ baseline, changes }: SearchResult, winner: Subject): boolean {
   const files = new Map(Object.entries(baseline.files ?? {}));
   const names = Object.keys({ ...baseline.files, ...winner.files }).sort((a, b) => b.length - a.length);
   for (const { path, after } of changes) {
@@ -40,11 +42,11 @@ function yieldsFiles({ baseline, changes }: SearchResult, winner: Subject): bool
   return canonical({ ...baseline, files: Object.fromEntries(files) }) === canonical({ files: {}, ...winner });
 }
 
-/** Whether the changes, made to what is live now, make the winner of the baseline, and do nothing else. */
-export async function yieldsWinner(search: SearchResult, winner: Subject, env: Env): Promise<boolean> {
+/** Whether applying the changes to the live files turns the baseline into the winner, and does nothing else. */
+export async function changesProduceWinner(search: SearchResult, winner: Subject, env: Env): Promise<boolean> {
   const { baseline, changes, profilePath, surface } = search;
-  if (surface === 'code') return yieldsCode(search, winner, env);
-  if (surface === 'knowledge') return yieldsFiles(search, winner);
+  if (surface === 'code') return producesCode(search, winner, env);
+  if (surface === 'knowledge') return producesFiles(search, winner);
   const profile = profilePath ? await profileAfter(profilePath, changes) : changes.length ? undefined : winner.profile;
   const named = profile?.model?.default;
   const model = named === baseline.profile.model?.default ? baseline.model : named;

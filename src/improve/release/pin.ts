@@ -1,4 +1,4 @@
-// From a search to what a proposal fixes: the targets and the final cases, each checked against what is there now.
+// Pins what a proposal is about, its targets and final cases, and checks that neither has changed since the search.
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
@@ -6,11 +6,11 @@ import { canonical, type Env, hashOf, LonghaulError } from '../../core/index.js'
 import { hashOfProfile } from '../../profile/index.js';
 import { type Case, digestOfCase, digestOfSubject, type Subject, type Suite } from '../eval/index.js';
 import { type Change, encoded, type SearchResult } from '../search/index.js';
-import { conflictIn } from './files.js';
+import { findConflict } from './files.js';
 import type { Proposal, Target } from './types.js';
-import { yieldsWinner } from './yields.js';
+import { changesProduceWinner } from './verify-changes.js';
 
-export function finalCasesOf({ cases, suite: searched }: SearchResult, suite: Suite): Case[] {
+export function requireFinalCases({ cases, suite: searched }: SearchResult, suite: Suite): Case[] {
   const refusal = (why: string) =>
     new LonghaulError('cases_changed', `${why}. Put the suite back as it was, or search again.`);
   if (suite.evaluationId !== searched.evaluationId) throw refusal('The evaluationId has changed since the search');
@@ -28,14 +28,14 @@ export function targetOf({ path, before, after, encoding }: Change): Target {
   return { path, before: version(before), after: version(after), encoding };
 }
 
-export async function placed(target: Target): Promise<Target> {
+export async function withFileInfo(target: Target): Promise<Target> {
   if (target.before) return { ...target, mode: (await stat(target.path)).mode & 0o7777 };
   let newFolder: string | undefined;
   for (let folder = dirname(target.path); !existsSync(folder); folder = dirname(folder)) newFolder = folder;
   return { ...target, newFolder };
 }
 
-export async function sealOf(
+export async function pinCandidate(
   search: SearchResult,
   winner: Subject,
   env: Env,
@@ -46,16 +46,16 @@ export async function sealOf(
   const profile = path ? { path, before, after } : undefined;
   let targets = changes.map(targetOf);
 
-  const conflict = await conflictIn({ targets, profile }, 'activate');
+  const conflict = await findConflict({ targets, profile }, 'activate');
   if (conflict) throw new LonghaulError('conflict', conflict);
-  if (!(await yieldsWinner(search, winner, env)))
+  if (!(await changesProduceWinner(search, winner, env)))
     throw new LonghaulError(
       'not_the_winner',
       "Made now, the search's changes would not yield its winner. Search again.",
     );
-  targets = await Promise.all(targets.map(placed));
+  targets = await Promise.all(targets.map(withFileInfo));
 
-  // A profile that is in no file is for a product's own transaction to store.
+  // A profile that is not in a file becomes a target too, which the product's own transaction must store.
   const json = ({ profile: one }: Subject) => canonical(one) ?? '';
   if (!path && before !== after)
     targets.push(targetOf({ path: 'profile', before: json(baseline), after: json(winner) }));

@@ -1,17 +1,17 @@
-// Where a proposal stands, and whether it may go live: pure functions of the history.
+// Pure functions of the history that give a proposal's status, and say whether it may go live.
 import { type History, short } from './records.js';
 import type { Activation, Proposal, Refusal } from './types.js';
 
 type Entry<Type> = Extract<History[number], { type: Type }>;
-export type Stored = Entry<'outcome'>;
+export type OutcomeEntry = Entry<'outcome'>;
 
 export type Status = 'held' | 'worse' | 'open' | 'changes requested' | 'rejected' | 'approved' | 'live' | 'restored';
 
 const APPROVAL_LASTS_MS = 24 * 60 * 60 * 1000;
 
-/** The outcome of each activation, the most recently tried last. */
-export function outcomesIn(history: History): Stored[] {
-  const newest = new Map<string, Stored>();
+/** Returns each activation's latest outcome. The most recently tried activation comes last. */
+export function outcomesIn(history: History): OutcomeEntry[] {
+  const newest = new Map<string, OutcomeEntry>();
   for (const entry of history) {
     if (entry.type !== 'outcome') continue;
     newest.delete(entry.activation.digest);
@@ -23,20 +23,20 @@ export function outcomesIn(history: History): Stored[] {
 export const reviewsOf = (history: History, proposal: string): Entry<'reviewed'>[] =>
   history.filter((entry) => entry.type === 'reviewed').filter((entry) => entry.proposal === proposal);
 
-const commitsOf = (history: History, proposal: string): Stored[] =>
+const commitsOf = (history: History, proposal: string): OutcomeEntry[] =>
   outcomesIn(history).filter(({ state, activation }) => state === 'committed' && activation.proposal === proposal);
 
 /** A restore uses up the approvals that came before it. */
-function approvalsSince(history: History, proposal: string, restore: Stored | undefined): Entry<'reviewed'>[] {
+function approvalsSince(history: History, proposal: string, restore: OutcomeEntry | undefined): Entry<'reviewed'>[] {
   const since = history.slice(restore ? history.indexOf(restore) : 0);
   return reviewsOf(since, proposal).filter(({ verdict }) => verdict === 'approve');
 }
 
 /**
- * What a request for `action` would reverse. It is all that tells a retry from a new activation: after a restore, the
- * same request stays a retry until someone approves anew.
+ * Returns the digest of the activation or restore that `action` would reverse. Only this tells a retry from a new
+ * activation: after a restore, the same request counts as a retry until someone approves the proposal again.
  */
-export function followed(history: History, proposal: string, action: Activation['action']): string | null {
+export function reversedDigest(history: History, proposal: string, action: Activation['action']): string | null {
   const reversible = commitsOf(history, proposal).filter(({ activation }) => activation.action !== action);
   const last = reversible.findLast((one) => action === 'restore' || approvalsSince(history, proposal, one).length);
   return last?.activation.digest ?? null;
@@ -81,7 +81,7 @@ function refusalByStatus(status: Status, digest: string): Refusal | undefined {
   }
 }
 
-export function refusalOf(
+export function whyRefused(
   history: History,
   proposal: Proposal,
   activation: Activation,

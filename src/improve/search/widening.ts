@@ -1,4 +1,4 @@
-// What a model may not write into a profile: anything that runs outside the sandbox, or could read a grader.
+// Keeps a model from writing into a profile anything that runs outside the sandbox or could read a grader.
 
 import { canonical } from '../../core/index.js';
 import { type Profile, rulesOf } from '../../profile/index.js';
@@ -12,12 +12,12 @@ const pathsIn = ({ resources }: Profile) =>
     typeof resource === 'string' ? resource : resource.kind === 'file' ? resource.path : [],
   );
 
-function wideningIn(before: Profile, after: Profile): string | undefined {
+function findWidening(before: Profile, after: Profile): string | undefined {
   const fixed = (['hooks', 'mcp', 'subagents'] as const).find(
     (name) => canonical(before[name]) !== canonical(after[name]),
   );
   if (fixed) return `change "${fixed}"`;
-  // Another model may be another vendor's, who would be sent the cases.
+  // Another model may belong to another vendor, who would then be sent the cases.
   if (before.model?.default !== after.model?.default) return 'change the model';
 
   const path = pathsIn(after).find((each) => !pathsIn(before).includes(each));
@@ -37,8 +37,8 @@ function wideningIn(before: Profile, after: Profile): string | undefined {
   return rule && `loosen the permissions of ${rule.tool}`;
 }
 
-/** Both are as written, so that a file is refused before it is read. */
+/** Both profiles are as written, not snapshots, so that a newly named file is refused before it is read. */
 export function requireNoWider(before: Profile, after: Profile): void {
-  const widening = wideningIn(before, after);
+  const widening = findWidening(before, after);
   if (widening) throw refusal(`A candidate that a model wrote may not ${widening}.`);
 }

@@ -1,13 +1,13 @@
-// A leaderboard's figures as a person reads them, the same in the terminal and on the page.
+// Formats a leaderboard's figures, in the same way for the terminal and the page.
 import { clip, counted, dollars, duration, printable, whole } from '../../core/index.js';
 import { describeDenied } from '../eval/index.js';
 import { sumOf } from '../stats/index.js';
 import type { Leaderboard, Standing } from './board.js';
 
-/** A name as one harmless line. */
-export const nameOf = (name: string): string => printable(clip(name, 200));
+/** Shortens a name to one line that is safe to print. */
+export const displayName = (name: string): string => printable(clip(name, 200));
 
-/** Only all is 100, and only none is 0. */
+/** Rounds a share to percentage points. Only exactly 1 gives 100, and only exactly 0 gives 0. */
 export const points = (share: number): number =>
   share > 0 && share < 1 ? Math.min(99, Math.max(1, Math.round(100 * share))) : 100 * share;
 
@@ -15,7 +15,7 @@ const signed = (share: number): string => (share ? `${share < 0 ? '-' : '+'}${po
 
 const time = (seconds: number): string => (seconds < 100 ? `${seconds.toFixed(1)} s` : duration(1000 * seconds));
 
-export function verdictOf({ comparison }: Standing): string {
+export function formatVerdict({ comparison }: Standing): string {
   if (!comparison) return 'baseline';
   const { decision, cost, noWorseAndCheaper, n } = comparison;
   if (!n) return 'no shared cases';
@@ -43,18 +43,18 @@ export const FIGURES: Column[] = [
   { heading: 'Attempts', cell: ({ attempts }) => whole(attempts) },
 ];
 
-export function differenceOf({ comparison, n }: Standing): string {
+export function formatDifference({ comparison, n }: Standing): string {
   if (!comparison?.n) return '';
   const shared = comparison.n < n ? ` on ${counted(comparison.n, 'shared case')}` : '';
   return `${signed(comparison.delta)} (${comparison.interval.map(signed).join(' to ')})${shared}`;
 }
 
-export const errorsOf = ({ serviceErrors, graderErrors }: Standing): string =>
+export const formatErrors = ({ serviceErrors, graderErrors }: Standing): string =>
   [serviceErrors && counted(serviceErrors, 'service error'), graderErrors && counted(graderErrors, 'grader error')]
     .filter(Boolean)
     .join(', ');
 
-export function denialsOf({ denied, comparison }: Standing): string {
+export function formatDenials({ denied, comparison }: Standing): string {
   const { discounted, newlyDenied } = comparison ?? {};
   const parts = [
     describeDenied(denied),
@@ -64,14 +64,14 @@ export function denialsOf({ denied, comparison }: Standing): string {
   return printable(parts.filter(Boolean).join('; '));
 }
 
-export function factsOf({ rows, cases, repetitions }: Leaderboard): string {
+export function formatSummary({ rows, cases, repetitions }: Leaderboard): string {
   const bills = rows.map(({ spentUsd }) => spentUsd);
   const spent = bills.includes(null) ? 'cost unknown' : `${dollars(sumOf(bills.map(Number)))} in all`;
   return `${counted(rows.length, 'variant')}, ${counted(cases.length, 'case')}, ${counted(repetitions, 'repetition')}, ${spent}`;
 }
 
-/** Undefined if it ran to its end. */
-export function stopOf({ outcome, rows, cases, repetitions }: Leaderboard): string | undefined {
+/** Says where the evaluation stopped early. Returns undefined if it ran to its end. */
+export function formatStop({ outcome, rows, cases, repetitions }: Leaderboard): string | undefined {
   if (outcome === 'succeeded') return undefined;
   const done = sumOf(rows.map((row) => row.attempts + row.serviceErrors + row.graderErrors));
   const how = outcome === 'exhausted' ? 'Stopped at its cost limit' : 'Interrupted';

@@ -1,4 +1,4 @@
-// All that produces a score besides the variant and the case, and whether a digest can cover it.
+// Hashes what affects a score besides the variant and the case, and tells when no digest can cover it.
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { isAbsolute, join, resolve } from 'node:path';
@@ -9,7 +9,7 @@ import type { RuntimeOptions } from '../../runtime/index.js';
 import { gatherSkills, resolvedServer } from '../../tools/index.js';
 import { folderOf, projectFoldersOf } from '../../workspace/index.js';
 import { digestOfCode, MODULE } from './code-files.js';
-import { holdingsOf } from './digests.js';
+import { describeRuntime } from './digests.js';
 import { readFiles } from './files.js';
 import type { Case, EvalOptions, Files, Suite } from './types.js';
 
@@ -32,8 +32,8 @@ const serversOf = (profiles: readonly Profile[]) =>
     .flatMap(({ mcp = {} }) => Object.values(mcp))
     .filter(({ disabled }) => !disabled);
 
-/** The project's hook scripts, if any hook names their folder. An attempt's workspace needs its own copy of them. */
-export async function hookFilesFor(profiles: readonly Profile[]): Promise<Files> {
+/** Reads the project's hook scripts, if any hook names their folder. An attempt's workspace needs its own copy. */
+export async function readHookFiles(profiles: readonly Profile[]): Promise<Files> {
   if (!hookCommandsOf(profiles).some((command) => command.includes(HOOKS_FOLDER))) return {};
   const folder = projectFoldersOf(folderOf('.'))
     .map((project) => join(project, HOOKS_FOLDER))
@@ -52,7 +52,7 @@ function serverScriptsOf(profiles: readonly Profile[], env: Env): string[] {
   });
 }
 
-/** The scripts that these profiles' hooks and MCP servers run, as far as their commands show. */
+/** Hashes the scripts that these profiles' hooks and MCP servers name in their commands. */
 export const digestOfScripts = (profiles: readonly Profile[], env: Env): string =>
   digestOfCode([
     ...hookCommandsOf(profiles).flatMap((command) => scriptsNamedIn(command, env)),
@@ -65,36 +65,38 @@ const hasFunctions = ({ environment, graders = [] }: Case): boolean =>
 const graderScriptsOf = ({ graders = [] }: Case, env: Env): string[] =>
   graders.flatMap((grader) => ('command' in grader ? scriptsNamedIn(grader.command, env) : []));
 
-/** The code of the suite's graders and environments that lies outside its cases. */
-export function digestOfGraders({ cases, path }: Pick<Suite, 'cases' | 'path'>, env: Env): (one: Case) => string {
+/**
+ * Returns a function that hashes a case's grading code that lives outside the case: the suite's module and any scripts.
+ */
+export function digestOfGraders({ cases, path }: Pick<Suite, 'cases' | 'path'>, env: Env): (testCase: Case) => string {
   const inFolder = ['ts', 'mts', 'js', 'mjs'].map((ending) => join(path ?? '', `suite.${ending}`));
   const modules = path ? [path, ...inFolder].filter((file) => MODULE.test(file) && existsSync(file)) : [];
   const module = cases.some(hasFunctions) ? digestOfCode(modules) : '';
-  return (one) => (hasFunctions(one) ? module : '') + digestOfCode(graderScriptsOf(one, env));
+  return (testCase) => (hasFunctions(testCase) ? module : '') + digestOfCode(graderScriptsOf(testCase, env));
 }
 
-async function skillFilesOf({ skills: folders = [] }: RuntimeOptions): Promise<string[]> {
+async function listSkillFiles({ skills: folders = [] }: RuntimeOptions): Promise<string[]> {
   const { skills } = await gatherSkills([], folders.filter(isAbsolute));
   const paths: string[] = [];
   for (const skill of skills) paths.push(...(await skill.paths()).map((path) => join(skill.folder ?? '', path)));
   return paths;
 }
 
-/** Longhaul's version, the settings and the user's code, and what attempts are allowed to do. */
+/** Hashes Longhaul's version, the settings, the user's code, and what attempts are allowed to do. */
 export async function digestOfSetting(options: EvalOptions, variants: readonly Profile[] = []): Promise<string> {
   const { runtime = {}, approve, settingsFiles = [] } = options;
   const { env = process.env, defaults = {}, tools = [], checks = {}, prices = {} } = runtime;
   const profiles = [defaults, ...variants];
   return digestOf({
     version: field(createRequire(import.meta.url)('longhaul/package.json'), 'version'),
-    held: await holdingsOf(runtime),
+    held: await describeRuntime(runtime),
     tools: tools.map(({ effect, needsApproval, resultType, source }) => [effect, needsApproval, resultType, source]),
     checks: Object.entries(checks).map(([name, check]) => [name, check.toString()]),
     approve: approve?.toString(),
     prices,
-    code: digestOfCode([...settingsFiles.filter((path) => MODULE.test(path)), ...(await skillFilesOf(runtime))]),
+    code: digestOfCode([...settingsFiles.filter((path) => MODULE.test(path)), ...(await listSkillFiles(runtime))]),
     scripts: digestOfScripts(profiles, env),
-    hookFiles: await hookFilesFor(profiles),
+    hookFiles: await readHookFiles(profiles),
     allowEffects: options.allowEffects === true,
     allowNetwork: options.allowNetwork === true,
     ...(options.allowEffects && options.passEnv?.length && { passEnv: options.passEnv }),
@@ -102,18 +104,19 @@ export async function digestOfSetting(options: EvalOptions, variants: readonly P
 }
 
 /**
- * Whether a score rests on something that no digest covers. A function may close over anything, and a script or a
- * server may read anything. `used` are the tools that the attempt ran: one that never ran counts only as it is described.
+ * Whether a score depends on something that no digest covers. A function may close over anything, and a script or a
+ * server may read anything. `used` holds the tools that the attempt ran: an unused tool matters only by its
+ * description.
  */
 export function isUnrepeatable(
   { runtime = {}, allowEffects, allowNetwork }: Pick<EvalOptions, 'runtime' | 'allowEffects' | 'allowNetwork'>,
-  { profile, one, used }: { profile: Profile; one: Case; used: ReadonlySet<string> },
+  { profile, testCase, used }: { profile: Profile; testCase: Case; used: ReadonlySet<string> },
 ): boolean {
   const { env = process.env, defaults = {}, tools = [], checks = {}, codeRunner } = runtime;
   return (
     Boolean(allowEffects || allowNetwork) ||
-    hasFunctions(one) ||
-    graderScriptsOf(one, env).length > 0 ||
+    hasFunctions(testCase) ||
+    graderScriptsOf(testCase, env).length > 0 ||
     hookCommandsOf([defaults, profile]).length > 0 ||
     serversOf([defaults, profile]).length > 0 ||
     tools.some(({ name, source }) => source !== undefined && used.has(name)) ||
