@@ -1,4 +1,4 @@
-// A model's verdict on work that it is shown as data.
+// Asks a model for a verdict on the agent's work, which the model is shown as data.
 import { isUtf8 } from 'node:buffer';
 import { lstat, readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
@@ -6,7 +6,7 @@ import { z } from 'zod';
 import type { RunResult } from '../../agent/index.js';
 import { digestOf, scrub } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
-import { createRuntime, modelOf, type RuntimeOptions } from '../../runtime/index.js';
+import type { Runtime } from '../../runtime/index.js';
 import { secretFilesOf, walk } from '../../workspace/index.js';
 import { bytesOf } from './files.js';
 import { JUDGE } from './judge.prompt.js';
@@ -21,9 +21,12 @@ const verdictSchema = z.object({ reason: z.string(), pass: z.boolean() });
 
 export const isJudge = (grader: Grader): grader is Extract<Grader, { judge: string }> => 'judge' in grader;
 
-/** What the agent made, changed or deleted. No link is followed, since one could lead to anything on this machine. */
-export async function changedFiles(root: string, one: Case, since = 0): Promise<Record<string, string>> {
-  const { files = {}, graders = [] } = one;
+/**
+ * Reads the files that the agent created or changed, and marks those that it deleted. Links are not followed, because
+ * they could lead anywhere on this machine.
+ */
+export async function changedFiles(root: string, testCase: Case, since = 0): Promise<Record<string, string>> {
+  const { files = {}, graders = [] } = testCase;
   const known: Files = Object.assign({}, files, ...graders.map((grader) => ('command' in grader ? grader.files : {})));
   const before = new Map(Object.entries(known).map(([name, content]) => [posix.normalize(name), content]));
   const shown: [string, string][] = [];
@@ -49,22 +52,28 @@ export async function changedFiles(root: string, one: Case, since = 0): Promise<
   return Object.fromEntries(shown.map(([path, text]) => [path, scrub(text, [secretFiles.secrets])]));
 }
 
-/** It has none of the agent's instructions, tools or skills, so that it is the same judge for every variant. */
-export async function askJudge(
+export interface JudgeOptions {
+  runtime: Runtime;
+  model: string;
+  /** Under the same key, a judge is paid only once for the same evidence. */
+  key: string;
+  shared: Budget['shared'];
+}
+
+/** The judge gets none of the agent's instructions, tools or skills, so every variant has the same judge. */
+export function askJudge(
   evidence: { task: string; rubric: string; answer: string; files: Record<string, string>; deniedCalls?: string[] },
-  terms: { runtime?: RuntimeOptions; model?: string; key?: string; shared?: Budget['shared']; signal: AbortSignal },
+  options: JudgeOptions,
+  signal: AbortSignal,
 ): Promise<RunResult<z.output<typeof verdictSchema>>> {
-  const { runtime: options = {}, shared, signal } = terms;
-  const { journal, models, prices, env, fetch, clock } = options;
-  const model = modelOf(terms.model, options);
-  const runtime = createRuntime({ journal, model: options.model, models, prices, env, fetch, clock });
+  const { runtime, model, shared } = options;
   const request = {
     task: JSON.stringify(evidence, null, 1),
     model,
     profile: { prompt: { systemPrompt: JUDGE }, tools: { recall: false, note: false } },
   };
-  const key = `judge-${digestOf([terms.key, request])}`;
+  const key = `judge-${digestOf([options.key, request])}`;
   return runtime
-    .run({ ...request, key, output: verdictSchema, budget: { maxRounds: MAX_ROUNDS, shared } }, { signal })
-    .finally(() => runtime.close());
+    .scope({ tools: [], checks: {}, defaults: {}, skills: [], memory: false })
+    .run({ ...request, key, output: verdictSchema, budget: { maxRounds: MAX_ROUNDS, shared } }, { signal });
 }
