@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { Editor } from '../src/cli/terminal/editor.js';
-import { frameOf } from '../src/cli/terminal/frame.js';
+import { renderFrame } from '../src/cli/terminal/frame.js';
 import { KeyDecoder } from '../src/cli/terminal/keys.js';
 import { MarkdownStream } from '../src/cli/terminal/markdown.js';
 import { KEY, pasted } from './chat-harness.js';
@@ -100,7 +100,7 @@ test('a frame fits any terminal, with the cursor inside it', () => {
       menu: { suggestions: [], at: 0 },
       status: [words, words],
     };
-    const { rows, cursor } = frameOf(scene, width, height);
+    const { rows, cursor } = renderFrame(scene, width, height);
     expect(rows.filter((row) => stringWidth(row) > width || /\p{Cc}/u.test(row))).toEqual([]);
     expect([rows.length <= height, cursor.row < rows.length, cursor.column <= width]).toEqual([true, true, true]);
   });

@@ -4,13 +4,13 @@ import { LonghaulError } from '../core/index.js';
 
 export const EXIT = { succeeded: 0, failed: 1, blocked: 1, cancelled: 1, usage: 2, exhausted: 3, interrupted: 130 };
 
-/** For an error that kept a command from starting its work. */
+/** Chooses the exit code for an error that kept a command from starting its work. */
 export const exitCodeOf = (error: unknown): number =>
   error instanceof LonghaulError && !/^journal_|^conversation_busy$|^lease_lost$/.test(error.code)
     ? EXIT.usage
     : EXIT.failed;
 
-/** How a command hands over its exit code. */
+/** A command calls this to set its exit code. */
 export type Exit = (code: number) => void;
 
 export interface AgentFlags {
@@ -42,8 +42,8 @@ export const numberLike = (pattern: RegExp, example: string) => (text: string) =
 export const count = (example: string) => numberLike(/^0*[1-9]\d{0,11}$/, example);
 export const usd = numberLike(/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/, '2.50');
 
-/** What the flags say of a turn's team, check and limits. */
-export function termsOf(flags: AgentFlags) {
+/** Returns the parts of a run request that the flags set: the team, edits to the check, and the budget. */
+export function turnOptionsFromFlags(flags: AgentFlags) {
   const { team, allowCheckEdits, maxCost, maxRounds, maxTokens, maxSeconds, maxWorkers, maxDepth } = flags;
   return {
     team,
@@ -52,16 +52,16 @@ export function termsOf(flags: AgentFlags) {
   };
 }
 
-/** An unset shell variable gives an empty value, which must not pass for the flag's absence. */
-export function filled(text: string): string {
+/** Rejects an empty value, such as an unset shell variable, which would otherwise act as if the flag were absent. */
+export function nonEmpty(text: string): string {
   if (!text.trim()) throw new InvalidArgumentError('Give a value, or leave the flag out.');
   return text;
 }
 
-/** Unquoted, it gives no value at all, and the next flag is taken for one. */
+/** Also rejects a value that is a flag. An unquoted, unset variable vanishes, and the next flag becomes the value. */
 export function notAFlag(text: string): string {
   if (text.startsWith('--')) throw new InvalidArgumentError('That is a flag. Give a value before it.');
-  return filled(text);
+  return nonEmpty(text);
 }
 
 export function withAgentFlags(command: Command): Command {
@@ -76,11 +76,11 @@ export function withAgentFlags(command: Command): Command {
         "this folder's latest conversation; with no prompt, finish its interrupted turn",
       ).conflicts('resume'),
     )
-    .option('--resume <id>', 'the same, for the conversation with this id', filled)
+    .option('--resume <id>', 'the same, for the conversation with this id', nonEmpty)
     .option(
       '--profile <file>',
       'a file (JSON, YAML, or Markdown with front matter), or a name in a profiles/ folder',
-      filled,
+      nonEmpty,
     )
     .option('--check <command>', 'must pass before the turn counts as done', notAFlag)
     .option('--allow-check-edits', "accept a pass that rests on changes to the check's own files, such as its tests")
@@ -102,12 +102,12 @@ export function withAgentFlags(command: Command): Command {
     .option(
       '--settings <file>',
       "a file to use as the user's settings: JSON, YAML, or a module (env: LONGHAUL_SETTINGS)",
-      filled,
+      nonEmpty,
     );
 }
 
-/** Adds the flags of `longhaul run` that are named, each with a new description if one is given. */
-export function borrowing(command: Command, wanted: Record<string, string | undefined>): Command {
+/** Adds the named flags of `longhaul run` to a command, each with a new description if one is given. */
+export function addSharedFlags(command: Command, wanted: Record<string, string | undefined>): Command {
   for (const option of withAgentFlags(new Command()).options) {
     if (!option.long || !(option.long in wanted)) continue;
     option.description = wanted[option.long] ?? option.description;

@@ -3,16 +3,16 @@ import module from 'node:module';
 import { join } from 'node:path';
 import { stateFolder } from '../core/index.js';
 
-// Node 22 and later can keep compiled code between runs, if asked before that code is loaded.
+// Node 22 and later can cache compiled code between runs. The cache must be enabled before that code is loaded.
 (module as { enableCompileCache?(folder: string): unknown }).enableCompileCache?.(
   join(stateFolder(process.env), 'cache'),
 );
 
-// A reader that has gone away, such as `head`, must not end the run.
+// A closed pipe, as after `| head`, must not end the run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 const { main } = await import('./program.js');
 process.exitCode = await main(process.argv);
 
-// A settings module or a tool may have left a timer or a socket behind, so leave once the output has drained.
+// A settings module or a tool may have left a timer or a socket open, so exit explicitly once the output has drained.
 process.stdout.write('', () => process.stderr.write('', () => process.exit()));

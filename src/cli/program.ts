@@ -1,10 +1,9 @@
+// Registers every command, parses the arguments, and turns errors into exit codes.
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { flushTelemetry } from '../conversation/index.js';
 import { keysIn, LonghaulError, scrub } from '../core/index.js';
-import { addDescribeCommand } from './commands/analyze/describe.js';
-import { addAnalyzeCommands } from './commands/analyze/index.js';
-import { addProvenanceCommands } from './commands/analyze/verify.js';
+import { addAnalyzeCommands, addDescribeCommand, addProvenanceCommands } from './commands/analyze/index.js';
 import { addChatCommand } from './commands/chat/index.js';
 import { addEvalCommand } from './commands/eval/index.js';
 import { addHistoryCommands } from './commands/history/index.js';

@@ -1,4 +1,4 @@
-// What every command that runs agents does around its work: signals, the report and the exit code.
+// Handles signals, the `--report` file and the exit code for the commands that run agents.
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { RunResult } from '../agent/index.js';
@@ -16,7 +16,7 @@ function writeReport(path: string, result: RunResult): void {
   }
 }
 
-/** A pipe or a device keeps all that it is given, so it gets only the last report. */
+/** A pipe or a device cannot be overwritten, so it gets only the final report. */
 function isStream(path: string): boolean {
   const stats = existsSync(path) ? statSync(path) : undefined;
   return stats !== undefined && !stats.isFile() && !stats.isDirectory();
@@ -34,10 +34,10 @@ function requireWorkingDirectory(): void {
 export async function reportBadUsage(argv: string[], message: string): Promise<void> {
   const args = argv.flatMap((arg) => (arg.startsWith('--report=') ? ['--report', arg.slice('--report='.length)] : arg));
   const path = args.includes('--report') ? args[args.indexOf('--report') + 1] : undefined;
-  if (path?.trim() && !path.startsWith('-')) tryReport(path, notStarted({ code: 'bad_usage', message }));
+  if (path?.trim() && !path.startsWith('-')) tryWriteReport(path, notStarted({ code: 'bad_usage', message }));
 }
 
-function tryReport(path: string, result: RunResult): boolean {
+function tryWriteReport(path: string, result: RunResult): boolean {
   try {
     writeReport(path, result);
     return true;
@@ -47,8 +47,8 @@ function tryReport(path: string, result: RunResult): boolean {
   }
 }
 
-/** The first signal ends the turn in good order. A second does not wait; the journal makes that safe too. */
-export function interruption(): AbortSignal {
+/** The first signal stops the turn cleanly. A second one exits at once, which is safe because of the journal. */
+export function abortOnSignals(): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort()));
@@ -56,23 +56,24 @@ export function interruption(): AbortSignal {
   return controller.signal;
 }
 
-/** Runs a command's work so that every way out of it leaves a report, and returns the exit code. */
-export async function reporting(
+/** Runs a command's work and returns its exit code. The `--report` file is written however the work ends. */
+export async function runWithReport(
   flags: { report?: string },
   work: (signal: AbortSignal) => Promise<RunResult>,
 ): Promise<number> {
-  const signal = interruption();
+  const signal = abortOnSignals();
   let result: RunResult;
   let code: number;
   try {
     requireWorkingDirectory();
-    // Written first, so that a bad path is found before money is spent, and a killed run leaves no stale report.
+    // A first report is written now, so that a bad path fails before money is spent and a killed run leaves no stale
+    // one.
     if (flags.report && !isStream(flags.report)) writeReport(flags.report, { ...notStarted(undefined), costUsd: null });
     result = await work(signal);
     code = (await outputWasLost()) ? EXIT.failed : EXIT[result.outcome];
   } catch (error) {
     if (signal.aborted && codeOf(error) === 'ABORT_ERR') {
-      if (flags.report) tryReport(flags.report, notStarted(undefined));
+      if (flags.report) tryWriteReport(flags.report, notStarted(undefined));
       return EXIT.interrupted;
     }
     const cause = { code: codeOf(error) ?? 'internal_error', message: scrub(messageOf(error), keysIn(process.env)) };
@@ -81,5 +82,5 @@ export async function reporting(
     result = notStarted(cause);
     code = exitCodeOf(error);
   }
-  return !flags.report || tryReport(flags.report, result) ? code : code || EXIT.failed;
+  return !flags.report || tryWriteReport(flags.report, result) ? code : code || EXIT.failed;
 }

@@ -1,4 +1,4 @@
-// `longhaul/knowledge`. Whatever is exported here is kept for ever.
+// The entry point `longhaul/knowledge`. Everything exported here is published API, and must stay compatible.
 export {
   type Citation,
   fileStore,

@@ -1,48 +1,51 @@
-// From flags and settings to a runtime.
+// Creates a runtime from the flags and the settings.
 import { join } from 'node:path';
 import type { RunRequest } from '../../agent/index.js';
 import { stateFolder } from '../../core/index.js';
 import { type Journal, journalAt } from '../../journal/index.js';
 import { createRuntime, type Runtime, type RuntimeOptions } from '../../runtime/index.js';
 import { folderOf } from '../../workspace/index.js';
-import { type AgentFlags, termsOf } from '../flags.js';
+import { type AgentFlags, turnOptionsFromFlags } from '../flags.js';
 import { say } from '../terminal/output.js';
-import type { ProjectPart } from './project.js';
+import type { ProjectLayer } from './project.js';
 import { loadSettings, type Settings } from './settings.js';
-import { askToTrust, decide, holdsInFull, standingOf, TO_TRUST, withheldNotice } from './trust.js';
+import { appliesInFull, askToTrust, HOW_TO_TRUST, readTrustStatus, recordTrust, withheldNotice } from './trust.js';
 
 export const openJournal = (): Journal =>
   journalAt(process.env.LONGHAUL_DATABASE_URL || join(stateFolder(process.env), 'journal.db'), process.env);
 
-export interface Opened {
+export interface OpenedRuntime {
   runtime: Runtime;
   /** Closes the runtime and then the journal. */
   close: () => Promise<void>;
-  /** What the runtime was made with. */
+  /** The options that the runtime was created with. */
   options: RuntimeOptions & { journal: Journal; memory: string };
   /** The user's files that the settings came from. */
   settingsFiles: string[];
-  /** The variables that the settings pass to commands though they hold secrets. */
+  /** The variables that commands receive even though they hold secrets. */
   passEnv: string[];
-  /** What the flags say of each turn. */
+  /** The parts of each turn's request that the flags set. */
   request: Pick<RunRequest, 'profile' | 'model' | 'workspace' | 'budget' | 'check' | 'team'>;
 }
 
-/** `--yes` asks no questions, and so trusts nothing. */
-async function admit(journal: Journal, part: ProjectPart, flags: AgentFlags): Promise<boolean> {
-  const standing = await standingOf(journal, part);
-  if (holdsInFull(standing)) return true;
+/** Asks the user to trust the layer if needed. With `--yes` no question is asked, so nothing new is trusted. */
+async function askIfUntrusted(journal: Journal, layer: ProjectLayer, flags: AgentFlags): Promise<boolean> {
+  const trustStatus = await readTrustStatus(journal, layer);
+  if (appliesInFull(trustStatus)) return true;
   const canAsk = !flags.yes && process.stdin.isTTY && !process.stdin.readableEnded && process.stderr.isTTY;
-  const answer = canAsk && standing !== 'refused' ? await askToTrust(part, standing) : undefined;
-  if (answer !== undefined) await decide(journal, part, answer);
-  if (!answer) say(`longhaul: ${withheldNotice(part, standing)} ${TO_TRUST}`);
+  const answer = canAsk && trustStatus !== 'refused' ? await askToTrust(layer, trustStatus) : undefined;
+  if (answer !== undefined) await recordTrust(journal, layer, answer);
+  if (!answer) say(`longhaul: ${withheldNotice(layer, trustStatus)} ${HOW_TO_TRUST}`);
   return answer === true;
 }
 
-export function requestOf(flags: AgentFlags, { profile, readOnly, passEnv }: Settings): Opened['request'] {
+export function requestFromFlags(
+  flags: AgentFlags,
+  { profile, readOnly, passEnv }: Settings,
+): OpenedRuntime['request'] {
   return {
     profile,
-    // A variable left in the shell must not move a conversation off its model, and so off its cache.
+    // LONGHAUL_MODEL applies only to new conversations. Switching an existing one's model would lose its cache.
     model: flags.model || (flags.continue || flags.resume ? undefined : process.env.LONGHAUL_MODEL) || undefined,
     workspace: {
       root: '.',
@@ -51,20 +54,20 @@ export function requestOf(flags: AgentFlags, { profile, readOnly, passEnv }: Set
       sandbox: flags.sandbox,
       passEnv,
     },
-    ...termsOf(flags),
+    ...turnOptionsFromFlags(flags),
     check: flags.check,
   };
 }
 
-/** At a terminal, it may first ask whether to trust the folder. */
-export async function openRuntime(flags: AgentFlags): Promise<Opened> {
+/** At a terminal, this may first ask the user whether to trust the project's settings. */
+export async function openRuntime(flags: AgentFlags): Promise<OpenedRuntime> {
   const { env } = process;
   const journal = openJournal();
   try {
     const settings = await loadSettings(flags, {
       root: folderOf('.'),
       env,
-      admit: (part) => admit(journal, part, flags),
+      isTrusted: (layer) => askIfUntrusted(journal, layer, flags),
     });
     for (const warning of settings.warnings) say(`longhaul: ${warning}`);
     const options = { ...settings.options, journal, memory: join(stateFolder(env), 'memory') };
@@ -75,7 +78,7 @@ export async function openRuntime(flags: AgentFlags): Promise<Opened> {
       options,
       settingsFiles: settings.files,
       passEnv: settings.passEnv,
-      request: requestOf(flags, settings),
+      request: requestFromFlags(flags, settings),
     };
   } catch (error) {
     await journal.close();

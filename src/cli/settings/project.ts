@@ -1,4 +1,4 @@
-// What a project's folders say, and how much of that holds before the user has trusted it.
+// Reads a project's settings and profiles, and separates what is harmless from what needs the user's trust.
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, extname, join, relative, resolve } from 'node:path';
 import { z } from 'zod';
@@ -17,22 +17,22 @@ import {
 } from '../../profile/index.js';
 import { isMcpToolName, secretsOfServers, sharedServersSchema } from '../../tools/index.js';
 import { passEnvSchema, walk } from '../../workspace/index.js';
-import { fileNamed } from './user.js';
+import { findFile } from './user.js';
 
-/** `passEnv` is no field of a profile, since a lead writes the profiles of its workers. */
+/** `passEnv` is kept out of the profile, because a lead writes its workers' profiles and could pass them secrets. */
 export type Layer = Snapshot & { passEnv?: string[] };
 
-/** A folder's settings, or one of its named profiles. */
-export interface ProjectPart extends Layer {
+/** A project folder's settings, or one of its named profiles. Each is trusted separately. */
+export interface ProjectLayer extends Layer {
   folder: string;
-  /** Unique within the folder. */
+  /** The name is unique within the folder. */
   name: string;
   files: string[];
-  /** What holds without trust. It can only narrow, or say what AGENTS.md could. */
+  /** The part that applies without trust. It can only restrict the agent, or instruct it as AGENTS.md could. */
   harmless: Profile;
-  /** All the rest, a line each. If there is none, no trust is needed. */
+  /** One line for each setting that needs trust. If the list is empty, no trust is needed. */
   powers: string[];
-  /** Changes whenever the powers do. */
+  /** A hash of the powers, which shows whether they have changed since the user decided. */
   digest: string;
 }
 
@@ -43,8 +43,8 @@ const MAX_HOOK_BYTES = 64 * 1024 * 1024;
 export const profileFoldersOf = (folder: string): string[] =>
   ['.longhaul/profiles', '.claude/agents'].map((name) => join(folder, name));
 
-/** Names what is harmless, so that any field added later needs trust until it is named here. */
-function divide({ profile, sources }: Snapshot): { harmless: Profile; guarded: Profile } {
+/** The harmless fields are listed by name, so that any field added later needs trust by default. */
+function splitByTrust({ profile, sources }: Snapshot): { harmless: Profile; guarded: Profile } {
   const { name, description, metadata, prompt = {}, tools = {}, resources, ...rest } = profile;
   const { instructions, ...otherPrompt } = prompt;
   const rules = rulesOf(profile);
@@ -70,8 +70,8 @@ function divide({ profile, sources }: Snapshot): { harmless: Profile; guarded: P
   };
 }
 
-/** Resources are trusted by where they lead, so that editing a style guide does not call for trust anew. */
-function linesOf(profile: Profile, prefix = ''): string[] {
+/** Resources are left out here and trusted by their paths, so that editing a style guide needs no new trust. */
+function describePowers(profile: Profile, prefix = ''): string[] {
   const own = Object.entries({ ...profile, resources: undefined, subagents: undefined }).flatMap(
     ([section, fields]) => {
       if (!isRecord(fields)) return fields === undefined ? [] : `${prefix}${section}: ${JSON.stringify(fields)}`;
@@ -82,13 +82,13 @@ function linesOf(profile: Profile, prefix = ''): string[] {
   );
   const nested = Object.entries(subagentsOf(profile)).flatMap(([name, subagent]) => [
     `${prefix}subagents.${name}: a subagent`,
-    ...linesOf(subagent, `${prefix}subagents.${name}.`),
+    ...describePowers(subagent, `${prefix}subagents.${name}.`),
   ]);
   return [...own, ...nested];
 }
 
-/** A line for each file in .longhaul/hooks, so that a changed script counts as a changed hook. */
-function scriptsIn(folder: string): string[] {
+/** Returns a line with the hash of each file in .longhaul/hooks, so that a changed script needs new trust. */
+function hashHookScripts(folder: string): string[] {
   const hooks = join(folder, '.longhaul/hooks');
   const lines: string[] = [];
   let [entries, bytes] = [0, 0];
@@ -109,12 +109,12 @@ function scriptsIn(folder: string): string[] {
   return lines;
 }
 
-export function partOf(folder: string, name: string, files: string[], snapshot: Layer): ProjectPart {
-  const { harmless, guarded } = divide(snapshot);
+export function createProjectLayer(folder: string, name: string, files: string[], snapshot: Layer): ProjectLayer {
+  const { harmless, guarded } = splitByTrust(snapshot);
   const reads = [...new Set(snapshot.sources.resources)].map((path) => `resources: reads ${JSON.stringify(path)}`);
   const passed = (snapshot.passEnv ?? []).map((variable) => `passEnv: commands get the secret in ${variable}`);
-  const declared = [...linesOf(guarded), ...reads, ...passed];
-  const powers = declared.length ? [...declared, ...scriptsIn(folder)] : [];
+  const declared = [...describePowers(guarded), ...reads, ...passed];
+  const powers = declared.length ? [...declared, ...hashHookScripts(folder)] : [];
   // Only plain tokens are blanked out, since anything else could be a command that the user should see.
   const tokens = secretsOfServers(snapshot.profile.mcp ?? {}, {}).filter((secret) => /^[\w.+=-]+$/.test(secret));
   const shown = powers.map((power) => scrub(power, tokens));
@@ -129,11 +129,12 @@ export function partOf(folder: string, name: string, files: string[], snapshot: 
   };
 }
 
-/** The file belongs to other programs too, and can only add to a run, so a fault in it does not stop one. */
-async function serversIn(path: string): Promise<{ mcp?: Profile['mcp']; warnings: string[] }> {
+/** Other programs also use .mcp.json, and it can only add servers, so an error in it is just a warning. */
+async function loadMcpServers(path: string): Promise<{ mcp?: Profile['mcp']; warnings: string[] }> {
   try {
     const { value } = await readDataFile(path, z.object({ mcpServers: sharedServersSchema }), 'settings');
-    // Its paths were written for the file's folder, and that is where they were trusted, wherever the agent works.
+    // A server's paths were written and trusted relative to the file's folder, so it starts there wherever the agent
+    // works.
     const placed = Object.entries(value.mcpServers).map(([name, server]) => {
       const { command, cwd = '.' } = server;
       return [
@@ -147,33 +148,33 @@ async function serversIn(path: string): Promise<{ mcp?: Profile['mcp']; warnings
   }
 }
 
-async function layerIn(path: string): Promise<Layer> {
+async function loadLayer(path: string): Promise<Layer> {
   const file = await readDataFile(path, profileFields.extend({ passEnv: passEnvSchema.optional() }), 'settings');
   const { passEnv, ...profile } = file.value;
   return { ...(await snapshotOfFile({ ...file, value: profile })), passEnv };
 }
 
-export async function settingsIn(folder: string): Promise<ProjectPart | undefined> {
-  const own = fileNamed(join(folder, '.longhaul'), 'settings');
+export async function loadProjectSettings(folder: string): Promise<ProjectLayer | undefined> {
+  const own = findFile(join(folder, '.longhaul'), 'settings');
   const shared = [join(folder, '.mcp.json')].find(existsSync);
   if (!own && !shared) return undefined;
-  const { mcp, warnings = [] } = shared ? await serversIn(shared) : {};
+  const { mcp, warnings = [] } = shared ? await loadMcpServers(shared) : {};
   const snapshot: Layer = own
-    ? await layerIn(own)
+    ? await loadLayer(own)
     : { profile: {}, warnings: [], namedTools: [], sources: { resources: [], subagents: [] } };
   const files = [own, shared].flatMap((path) => path ?? []);
-  return partOf(folder, 'settings', files, {
+  return createProjectLayer(folder, 'settings', files, {
     ...snapshot,
     profile: layered({ mcp }, snapshot.profile),
     warnings: [...warnings, ...snapshot.warnings],
   });
 }
 
-export const profileIn = async (folder: string, path: string): Promise<ProjectPart> =>
-  partOf(folder, relative(folder, path), [path], await readProfile(path));
+export const loadProjectProfile = async (folder: string, path: string): Promise<ProjectLayer> =>
+  createProjectLayer(folder, relative(folder, path), [path], await readProfile(path));
 
-/** The paths of the profiles that are kept in a folder. */
-export function profilesAt(folder: string): string[] {
+/** Returns the paths of the profiles in a folder. */
+export function listProfiles(folder: string): string[] {
   const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder).sort() : [];
   return names.filter((name) => PROFILE_ENDINGS.includes(extname(name).slice(1))).map((name) => join(folder, name));
 }

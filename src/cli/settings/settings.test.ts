@@ -6,11 +6,11 @@ import { grantsOf } from '../../agent/index.js';
 import { SqliteJournal } from '../../journal/index.js';
 import { trust } from '../commands/setup/trust.js';
 import { loadSettings } from './settings.js';
-import { holdsInFull, standingOf } from './trust.js';
+import { appliesInFull, readTrustStatus } from './trust.js';
 
 const SETTINGS = '.longhaul/settings.yaml';
 
-/** `load` admits what `longhaul trust` has accepted, and no more. */
+/** `load` applies what `longhaul trust` has accepted, and no more. */
 function folders({ project = {}, user = {}, within = '.' }) {
   const [top, config] = [scratch({ '.git/HEAD': '', ...project }), scratch()];
   const root = join(top, within);
@@ -19,8 +19,8 @@ function folders({ project = {}, user = {}, within = '.' }) {
   const journal = new SqliteJournal();
   onTestFinished(() => journal.close());
   const env = { HOME: config, XDG_CONFIG_HOME: config };
-  const admit = async (part) => holdsInFull(await standingOf(journal, part));
-  const load = (flags = {}) => loadSettings(flags, { root, env, admit });
+  const isTrusted = async (layer) => appliesInFull(await readTrustStatus(journal, layer));
+  const load = (flags = {}) => loadSettings(flags, { root, env, isTrusted });
   const defaults = async () => (await load()).options.defaults;
   return { top, root, config, journal, load, defaults, trust: (flags = {}) => trust(journal, root, flags) };
 }

@@ -1,50 +1,55 @@
-// Which of a project's settings the user has trusted. It is kept in the journal, which agents cannot reach.
+// Records which project settings the user has trusted. The records are in the journal, which agents cannot reach.
 
 import { DEFAULT_NAMESPACE, grantsOf } from '../../agent/index.js';
 import { clip, field, printable } from '../../core/index.js';
 import { type Journal, type JsonObject, StoredValue } from '../../journal/index.js';
-import type { ProjectPart } from './project.js';
+import type { ProjectLayer } from './project.js';
 
-/** `changed` was trusted or refused as it once stood. `harmless` needs no trust. */
-export type Standing = 'harmless' | 'trusted' | 'refused' | 'changed' | 'unknown';
+/** `changed` means that the user trusted or refused an earlier version. `harmless` means that no trust is needed. */
+export type TrustStatus = 'harmless' | 'trusted' | 'refused' | 'changed' | 'unknown';
 
-const shelfOf = (journal: Journal, folder: string) => new StoredValue(journal, DEFAULT_NAMESPACE, `trust ${folder}`);
+const trustRecords = (journal: Journal, folder: string) =>
+  new StoredValue(journal, DEFAULT_NAMESPACE, `trust ${folder}`);
 
-const grantsIn = (journal: Journal, folder: string) =>
+const storedGrants = (journal: Journal, folder: string) =>
   grantsOf(journal, { id: '', namespace: DEFAULT_NAMESPACE, folder });
 
-export async function standingOf(journal: Journal, { folder, name, powers, digest }: ProjectPart): Promise<Standing> {
+export async function readTrustStatus(
+  journal: Journal,
+  { folder, name, powers, digest }: ProjectLayer,
+): Promise<TrustStatus> {
   if (powers.length === 0) return 'harmless';
-  const decision = field(await shelfOf(journal, folder).get(), name);
+  const decision = field(await trustRecords(journal, folder).get(), name);
   if (!decision) return 'unknown';
   if (field(decision, 'digest') !== digest) return 'changed';
   return field(decision, 'trusted') === true ? 'trusted' : 'refused';
 }
 
-export const holdsInFull = (standing: Standing): boolean => standing === 'harmless' || standing === 'trusted';
+export const appliesInFull = (trustStatus: TrustStatus): boolean =>
+  trustStatus === 'harmless' || trustStatus === 'trusted';
 
-export function decide(journal: Journal, { folder, name, digest }: ProjectPart, trusted: boolean): Promise<void> {
-  return shelfOf(journal, folder).update((all) => ({ ...(all as JsonObject), [name]: { digest, trusted } }));
+export function recordTrust(journal: Journal, { folder, name, digest }: ProjectLayer, trusted: boolean): Promise<void> {
+  return trustRecords(journal, folder).update((all) => ({ ...(all as JsonObject), [name]: { digest, trusted } }));
 }
 
-/** Forgets the folder's trust, and all that was allowed in it for good. */
+/** Forgets the folder's trust, and every "always" answer given in it. */
 export async function revoke(journal: Journal, folder: string): Promise<void> {
-  for (const shelf of [shelfOf(journal, folder), grantsIn(journal, folder)])
-    if (await shelf.get()) await shelf.update(() => null);
+  for (const stored of [trustRecords(journal, folder), storedGrants(journal, folder)])
+    if (await stored.get()) await stored.update(() => null);
 }
 
-/** What the user has answered "always" to in the folder. */
-export async function allowedIn(journal: Journal, folder: string): Promise<string[]> {
-  const scopes = await grantsIn(journal, folder).get();
+/** Returns the requests that the user has answered with "always" in this folder. */
+export async function listAlwaysAllowed(journal: Journal, folder: string): Promise<string[]> {
+  const scopes = await storedGrants(journal, folder).get();
   return Array.isArray(scopes) ? scopes.map(String) : [];
 }
 
-export const filesOf = ({ files }: ProjectPart): string => files.join(' and ');
+export const formatFiles = ({ files }: ProjectLayer): string => files.join(' and ');
 
-/** Each in full, since whatever was cut could be the harmful part. */
-export const listOfPowers = ({ powers }: ProjectPart): string => powers.map((power) => `  ${power}`).join('\n');
+/** No line is shortened, because the part that was cut could be the harmful one. */
+export const formatPowers = ({ powers }: ProjectLayer): string => powers.map((power) => `  ${power}`).join('\n');
 
-export const STANDINGS: Record<Standing, string> = {
+export const TRUST_LABELS: Record<TrustStatus, string> = {
   harmless: 'needs no trust',
   trusted: 'trusted',
   refused: 'not trusted',
@@ -52,23 +57,23 @@ export const STANDINGS: Record<Standing, string> = {
   changed: 'changed, and not trusted as it now stands',
 };
 
-export function withheldNotice(part: ProjectPart, standing: Standing): string {
-  const sections = [...new Set(part.powers.flatMap((power) => /^\w+(?=[.:])/.exec(power) ?? []))];
-  return `${filesOf(part)}: ${STANDINGS[standing]}. Left out: what it adds under ${clip(sections.join(', '), 200)}.`;
+export function withheldNotice(layer: ProjectLayer, trustStatus: TrustStatus): string {
+  const sections = [...new Set(layer.powers.flatMap((power) => /^\w+(?=[.:])/.exec(power) ?? []))];
+  return `${formatFiles(layer)}: ${TRUST_LABELS[trustStatus]}. Left out: what it adds under ${clip(sections.join(', '), 200)}.`;
 }
 
-export const TO_TRUST = 'To see all that, run: longhaul trust --show. To accept it: longhaul trust';
+export const HOW_TO_TRUST = 'To see all that, run: longhaul trust --show. To accept it: longhaul trust';
 
-/** Undefined for no answer, which is not remembered. Ctrl-C raises SIGINT as ever, and counts as none. */
-export async function askToTrust(part: ProjectPart, standing: Standing): Promise<boolean | undefined> {
+/** Returns undefined if the user gives no answer, and nothing is then recorded. Ctrl-C counts as no answer. */
+export async function askToTrust(layer: ProjectLayer, trustStatus: TrustStatus): Promise<boolean | undefined> {
   const { createInterface } = await import('node:readline');
   const lines = createInterface({ input: process.stdin, terminal: false });
   const close = () => lines.close();
-  // Where nothing else listens, the signal must end the process as it always does.
+  // Adding the first SIGINT listener would stop Ctrl-C from ending the process, so this one only joins others.
   if (process.listenerCount('SIGINT')) process.once('SIGINT', close);
-  const heading = `${filesOf(part)} ${standing === 'changed' ? 'changed, and would now' : 'would'} apply this:`;
+  const heading = `${formatFiles(layer)} ${trustStatus === 'changed' ? 'changed, and would now' : 'would'} apply this:`;
   const caution = 'Hooks and MCP servers run as you, outside the sandbox.';
-  process.stderr.write(printable(`${heading}\n${listOfPowers(part)}\n${caution}\nTrust it? [y/n/Enter: not now] `));
+  process.stderr.write(printable(`${heading}\n${formatPowers(layer)}\n${caution}\nTrust it? [y/n/Enter: not now] `));
   const answer = await new Promise<string>((resolve) => lines.once('line', resolve).once('close', () => resolve('')));
   process.off('SIGINT', close);
   close();

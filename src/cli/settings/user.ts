@@ -1,4 +1,5 @@
-// The user's own settings. Their module is code that runs with their keys, so none is ever taken from a project unasked.
+// Loads the user's own settings. A settings module is code that runs with the user's keys, so one is never loaded from
+// a project unless the user names it.
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -17,8 +18,8 @@ export interface UserSettings {
 
 const MODULE = /\.[cm]?[jt]s$/;
 
-/** The file in `folder` that is called `name`, with one of these endings. */
-export function fileNamed(folder: string, name: string, endings = ['json', 'yaml', 'yml']): string | undefined {
+/** Finds the file in `folder` that is called `name` and has one of these endings. It throws if there are two. */
+export function findFile(folder: string, name: string, endings = ['json', 'yaml', 'yml']): string | undefined {
   const [path, other] = endings.map((ending) => join(folder, `${name}.${ending}`)).filter(existsSync);
   if (other) throw new LonghaulError('invalid_settings', `Both ${path} and ${other} exist. Merge them into one.`);
   return path;
@@ -36,11 +37,11 @@ export async function importModule(path: string): Promise<ModuleOptions> {
   return exported as ModuleOptions;
 }
 
-/** A file that is `named` takes the place of the user's module or of their data file, whichever it is. */
+/** A `named` module replaces the user's module, and a `named` data file replaces their data file. */
 export async function loadUserSettings(named: string | undefined, env: Env): Promise<UserSettings> {
   const folder = configFolder(env);
-  const modulePath = named && MODULE.test(named) ? resolve(named) : fileNamed(folder, 'settings', ['mjs']);
-  const dataPath = named && !MODULE.test(named) ? resolve(named) : fileNamed(folder, 'settings');
+  const modulePath = named && MODULE.test(named) ? resolve(named) : findFile(folder, 'settings', ['mjs']);
+  const dataPath = named && !MODULE.test(named) ? resolve(named) : findFile(folder, 'settings');
   const files = [modulePath, dataPath].flatMap((path) => path ?? []);
   const options = modulePath ? await importModule(modulePath) : {};
   if (!dataPath) return { files, options, snapshot: undefined };

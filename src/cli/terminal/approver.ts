@@ -1,3 +1,4 @@
+// Answers requests for approval outside the chat, from `--yes` or by asking at the terminal.
 import { createInterface } from 'node:readline/promises';
 import type { Approval, Approve, PendingApproval } from '../../agent/index.js';
 import { printable, queue } from '../../core/index.js';
@@ -12,10 +13,10 @@ const FLAG_FOR = {
   'sandbox-unavailable': '--yes or --no-sandbox',
 };
 
-export const questionOf = ({ worker, question }: PendingApproval): string =>
+export const approvalQuestion = ({ worker, question }: PendingApproval): string =>
   worker ? `Worker ${worker.slice(0, 8)} asks: ${question}` : question;
 
-async function lineAtTerminal(prompt: string, signal: AbortSignal): Promise<string> {
+async function readLine(prompt: string, signal: AbortSignal): Promise<string> {
   // The terminal keeps its own line editing, so Ctrl-C still raises SIGINT.
   const lines = createInterface({ input: process.stdin, terminal: false });
   footer.write(`\n${printable(prompt)}`);
@@ -30,17 +31,16 @@ async function lineAtTerminal(prompt: string, signal: AbortSignal): Promise<stri
 async function askAtTerminal(request: PendingApproval, signal: AbortSignal): Promise<Approval> {
   signal.throwIfAborted();
   const { kind, scope, forTurn } = request;
-  const question = questionOf(request);
-  if (kind === 'question')
-    return { approved: true, answer: await lineAtTerminal(`${question}\nYour answer: `, signal) };
+  const question = approvalQuestion(request);
+  if (kind === 'question') return { approved: true, answer: await readLine(`${question}\nYour answer: `, signal) };
   const choices = `y${forTurn ? ': for this turn' : ''}/N${scope ? `/a: always allow ${scope}` : ''}`;
-  const answer = await lineAtTerminal(`${question}\n[${choices}] `, signal);
+  const answer = await readLine(`${question}\n[${choices}] `, signal);
   return { approved: /^(y|yes|a|always)$/i.test(answer), always: /^a/i.test(answer) };
 }
 
 /** `--yes` answers for the user, but never widens the sandbox or excuses a check. Questions at the terminal come one at a time. */
-export function approver(yes: boolean): Approve {
-  const inTurn = queue();
+export function createApprover(yes: boolean): Approve {
+  const serially = queue();
   return (request, { signal }) => {
     const { kind } = request;
     const remedy = `The user can allow it by running with ${FLAG_FOR[kind]}.`;
@@ -51,6 +51,6 @@ export function approver(yes: boolean): Approve {
       );
     if (!process.stdin.isTTY || process.stdin.readableEnded || !process.stderr.isTTY)
       return { approved: false, reason: `It needs approval, and there is no terminal to ask at. ${remedy}` };
-    return inTurn(() => footer.holding(() => askAtTerminal(request, signal)));
+    return serially(() => footer.whileHidden(() => askAtTerminal(request, signal)));
   };
 }

@@ -16,8 +16,8 @@ export interface Vocabulary {
   paths(): readonly string[];
 }
 
-/** Lower is better. */
-function rankOf(path: string, query: string): number | undefined {
+/** A lower rank is better. A path that does not match has none. */
+function rankPath(path: string, query: string): number | undefined {
   const [whole, name] = [path.toLowerCase(), basename(path).toLowerCase()];
   if (!whole.includes(query)) return undefined;
   return (whole.startsWith(query) || name.startsWith(query) ? 0 : 1000) + path.length;
@@ -35,7 +35,7 @@ export function suggestionsFor(before: string, vocabulary: Vocabulary): Suggesti
   return vocabulary
     .paths()
     .flatMap((path) => {
-      const rank = rankOf(path, query.toLowerCase());
+      const rank = rankPath(path, query.toLowerCase());
       return rank === undefined ? [] : { path, rank };
     })
     .sort((a, b) => a.rank - b.rank)

@@ -1,18 +1,18 @@
 // The chat's side of the terminal: it prints, takes what is typed, and asks questions. It knows nothing of agents.
 import { type Suggestion, suggestionsFor, type Vocabulary } from './completion.js';
 import { Editor, type Entry } from './editor.js';
-import { frameOf, SPIN_MS } from './frame.js';
+import { renderFrame, SPIN_MS } from './frame.js';
 import type { Key } from './keys.js';
 import { MarkdownStream } from './markdown.js';
-import { type Answer, answerIn, howToAnswer, neighbour, type Question } from './question.js';
+import { type Answer, adjacentChoice, howToAnswer, parseAnswer, type Question } from './question.js';
 import { NO_FRAME, Screen } from './screen.js';
 import { dim, fit, plain, wrap } from './style.js';
 import { openTerminal, type Streams, type Terminal } from './terminal.js';
 
 const FRAME_MS = 16;
-/** A question waits this long before it shows, so that keys which were already on their way are not taken for its answer. */
+/** A question appears after this delay, so that keys which the user was already typing are not taken as its answer. */
 const SETTLE_MS = 300;
-/** The share of the screen that the changing end of a reply may take. */
+/** The share of the screen that the still changing end of a reply may fill. */
 const LIVE_SHARE = 0.4;
 const TYPED_AHEAD = 'To answer, first send this text or clear it (Ctrl-U)';
 
@@ -27,7 +27,7 @@ export interface Controller extends Vocabulary {
 
 interface Asking {
   question: Question;
-  /** The editor holds text that was begun before the question showed, and so is no answer to it. */
+  /** Whether the editor holds text that was begun before the question appeared. Such text is not an answer. */
   typedAhead: boolean;
   settle(answer: Answer | undefined): void;
 }
@@ -41,7 +41,7 @@ export class Console {
   #workers: readonly string[] = [];
   #activity: { label: string; since: number } | undefined;
   #asking: Asking | undefined;
-  /** The question that shows, or is about to. */
+  /** The question that is on the screen, or is about to appear. */
   #pending: Question | undefined;
   #questions: Promise<unknown> = Promise.resolve();
   #menu: { open: boolean; at: number } = { open: false, at: 0 };
@@ -68,13 +68,13 @@ export class Console {
     return this.#screen.width;
   }
 
-  /** The lines must be safe to print. They end any reply that is being streamed. */
+  /** Prints lines that are already safe to print. This ends any reply that is being streamed. */
   print(lines: readonly string[]): void {
     for (const line of [...this.#reply.end(this.width), ...lines]) this.#unprinted.push(line);
     this.redraw();
   }
 
-  /** Any text, as a paragraph. */
+  /** Prints any text as a paragraph, after making it safe to print. */
   say(text: string, paint = dim): void {
     this.print(['', ...wrap(plain(text), this.width).map(paint)]);
   }
@@ -84,24 +84,24 @@ export class Console {
     this.redraw();
   }
 
-  /** What the spinner says. Its clock runs until this is called with nothing. */
-  doing(label: string | undefined): void {
+  /** Sets the spinner's label. Its clock keeps running until this is called with undefined. */
+  setActivity(label: string | undefined): void {
     this.#activity = label === undefined ? undefined : { label, since: this.#activity?.since ?? Date.now() };
     this.redraw();
   }
 
-  /** Lines that stand above the spinner until others replace them. */
+  /** Shows these lines above the spinner until the next call replaces them. */
   showWorkers(lines: (rows: number) => readonly string[]): void {
     this.#workers = lines(Math.max(2, Math.floor(this.#screen.height / 3)));
     this.redraw();
   }
 
-  /** Puts text back for the user to send again, unless they have begun something else. */
-  offer(text: string): void {
+  /** Puts text back in the editor for the user to send again, unless they have started typing something else. */
+  restoreDraft(text: string): void {
     if (!this.#editor.text) this.#editor.set(text);
   }
 
-  /** Questions come one at a time, each under its `preamble`. Undefined once `signal` aborts. */
+  /** Asks one question at a time, each below its `preamble`. It resolves to undefined if `signal` aborts. */
   ask(question: Question, signal: AbortSignal, preamble: readonly string[] = []): Promise<Answer | undefined> {
     const put = (resolve: Asking['settle']) => {
       if (signal.aborted) return resolve(undefined);
@@ -132,7 +132,7 @@ export class Console {
     this.#timer = { handle: setTimeout(() => this.#draw(), ms), ms };
   }
 
-  /** Leaves what was printed, and the cursor under it. */
+  /** Erases the frame and restores the terminal. The cursor is left below the printed lines. */
   close(): void {
     this.print([]);
     this.#closed = true;
@@ -157,7 +157,7 @@ export class Console {
       hint: this.#hint ?? (asking && (asking.typedAhead ? TYPED_AHEAD : howToAnswer(asking.question))),
       status: this.controller.status(),
     };
-    this.#screen.update([...this.#unprinted.splice(0), ...settled], frameOf(scene, width, height));
+    this.#screen.update([...this.#unprinted.splice(0), ...settled], renderFrame(scene, width, height));
     if (activity && !asking) this.redraw(SPIN_MS);
   }
 
@@ -166,7 +166,7 @@ export class Console {
   }
 
   #answer(typed = this.#editor.text): Answer | undefined {
-    return this.#asking && !this.#asking.typedAhead ? answerIn(this.#asking.question, typed) : undefined;
+    return this.#asking && !this.#asking.typedAhead ? parseAnswer(this.#asking.question, typed) : undefined;
   }
 
   #press(key: Key): void {
@@ -175,7 +175,7 @@ export class Console {
     [this.#lastKey, this.#hint] = [key.name, undefined];
     if (!this.#pressInMenu(key) && !this.#pressInQuestion(key) && !this.#pressShortcut(key, repeated)) {
       editor.press(key);
-      // A line from the history opens no menu, or the next Up would be lost to it.
+      // Recalling a line from the history does not open the menu, which would capture the next Up.
       this.#menu = { open: 'text' in key || key.name === 'backspace', at: 0 };
     }
     if (this.#asking && !editor.text) this.#asking.typedAhead = false;
@@ -202,8 +202,8 @@ export class Console {
   #pressInQuestion({ name }: Key): boolean {
     const [asking, editor] = [this.#asking, this.#editor];
     const answer = this.#answer();
-    // An answer that came too early is no message either.
-    if (name === 'enter' && !answer && this.#pending && answerIn(this.#pending, editor.text)?.text === '') {
+    // An answer that was typed before the question appeared is discarded, rather than sent as a message.
+    if (name === 'enter' && !answer && this.#pending && parseAnswer(this.#pending, editor.text)?.text === '') {
       editor.take(false);
       this.#hint = 'That was typed before the question showed. Answer again';
       return true;
@@ -211,7 +211,7 @@ export class Console {
     if (!asking) return false;
     const canChoose = asking.question.choices.length > 0 && (!editor.text || answer?.text === '');
     if ((name === 'up' || name === 'down') && canChoose) {
-      editor.set(neighbour(asking.question, editor.text, name === 'up' ? -1 : 1));
+      editor.set(adjacentChoice(asking.question, editor.text, name === 'up' ? -1 : 1));
       return true;
     }
     if (name !== 'enter' || !answer) return false;

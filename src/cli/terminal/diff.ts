@@ -1,25 +1,27 @@
-// Changes to a file as coloured lines.
+// Renders the changes to a file as coloured lines.
 import { structuredPatch } from 'diff';
 import { dim, green, plain, red } from './style.js';
 
 const CONTEXT_LINES = 2;
-/** Comparing two unrelated texts takes quadratic time. Past this many edits, all of one replaces all of the other. */
+/** Comparing unrelated texts takes quadratic time. Past this many edits, the whole text is shown as replaced. */
 const MAX_EDITS = 1000;
 
-const ended = (text: string) => (text && !text.endsWith('\n') ? `${text}\n` : text);
-const marked = (text: string, mark: string) =>
-  ended(text)
+const withFinalNewline = (text: string) => (text && !text.endsWith('\n') ? `${text}\n` : text);
+const prefixLines = (text: string, mark: string) =>
+  withFinalNewline(text)
     .split('\n')
     .slice(0, -1)
     .map((line) => mark + line);
 
 /** `numbered` is false for excerpts, whose place in the file is not known. */
 export function diffLines(before: string, after: string, numbered = true): string[] {
-  const patch = structuredPatch('', '', ended(before), ended(after), '', '', {
+  const patch = structuredPatch('', '', withFinalNewline(before), withFinalNewline(after), '', '', {
     context: CONTEXT_LINES,
     maxEditLength: MAX_EDITS,
   });
-  const hunks = patch?.hunks ?? [{ oldStart: 1, newStart: 1, lines: [...marked(before, '-'), ...marked(after, '+')] }];
+  const hunks = patch?.hunks ?? [
+    { oldStart: 1, newStart: 1, lines: [...prefixLines(before, '-'), ...prefixLines(after, '+')] },
+  ];
   const last = hunks.at(-1);
   const digits = last ? String(Math.max(last.oldStart, last.newStart) + last.lines.length).length : 0;
   return hunks.flatMap(({ oldStart, newStart, lines }, index) => {

@@ -2,14 +2,14 @@
 import stringWidth from 'string-width';
 import { plural } from '../../core/index.js';
 import type { Key } from './keys.js';
-import { graphemesOf, plain } from './style.js';
+import { plain, splitGraphemes } from './style.js';
 
 const MAX_INLINE = { chars: 1000, lines: 10 };
 const PLACEHOLDER = /\[paste #\d+, \d+ \w+\]/g;
-/** Enough text beside the cursor to hold any one grapheme or placeholder. */
+/** This many characters beside the cursor are enough to hold any one grapheme or placeholder. */
 const NEARBY = 64;
 
-/** What was sent: as it stood in the editor, and with each large paste in place of its placeholder. */
+/** What the user sent. `typed` shows each large paste as a placeholder, and `text` has the pastes expanded. */
 export interface Entry {
   typed: string;
   text: string;
@@ -21,7 +21,7 @@ export class Editor {
   after = '';
   #killed = '';
   readonly #pastes = new Map<string, string>();
-  /** How many entries back the history stands, and what was being typed before it was entered. */
+  /** How far back in the history the user has gone, and the draft that they were typing before that. */
   #recalled = { steps: 0, draft: '' };
 
   /** `history` is oldest first. */
@@ -35,7 +35,7 @@ export class Editor {
     [this.before, this.after] = [text, ''];
   }
 
-  /** Empties the editor. Up brings the text back, unless it is not `remembered`. */
+  /** Empties the editor and returns its text. The text is added to the history unless `remembered` is false. */
   take(remembered = true): Entry {
     const typed = this.text;
     const text = typed.replace(PLACEHOLDER, (placeholder) => this.#pastes.get(placeholder) ?? placeholder);
@@ -97,7 +97,7 @@ export class Editor {
     }
   }
 
-  /** Rows of at most `width` columns, and where among them the cursor stands. */
+  /** Breaks the text into rows of at most `width` columns, and gives the cursor's position among them. */
   layout(width: number): { rows: string[]; row: number; column: number } {
     const rows: string[] = [];
     let [row, column] = ['', 0];
@@ -106,7 +106,7 @@ export class Editor {
       [row, column] = ['', 0];
     };
     const add = (text: string) => {
-      for (const grapheme of graphemesOf(plain(text))) {
+      for (const grapheme of splitGraphemes(plain(text))) {
         const columns = stringWidth(grapheme);
         if (grapheme === '\n' || column + columns > width) breakRow();
         if (grapheme !== '\n') [row, column] = [row + grapheme, column + columns];
@@ -140,12 +140,12 @@ export class Editor {
 
   #unitBack(): string {
     const placeholder = this.#placeholder((one) => this.before.endsWith(one));
-    return placeholder ?? graphemesOf(this.before.slice(-NEARBY)).at(-1) ?? '';
+    return placeholder ?? splitGraphemes(this.before.slice(-NEARBY)).at(-1) ?? '';
   }
 
   #unitAhead(): string {
     const placeholder = this.#placeholder((one) => this.after.startsWith(one));
-    return placeholder ?? graphemesOf(this.after.slice(0, NEARBY))[0] ?? '';
+    return placeholder ?? splitGraphemes(this.after.slice(0, NEARBY))[0] ?? '';
   }
 
   #wordBack(): string {
@@ -170,10 +170,10 @@ export class Editor {
 
   /** Moves by `offset` into another line, and then to the same place in that line. */
   #changeLine(offset: number): void {
-    const place = graphemesOf(this.#lineBack()).length;
+    const place = splitGraphemes(this.#lineBack()).length;
     this.#move(offset);
     this.#move(-this.#lineBack().length);
-    const line = graphemesOf(this.after.split('\n', 1)[0] ?? '');
+    const line = splitGraphemes(this.after.split('\n', 1)[0] ?? '');
     this.#move(line.slice(0, place).join('').length);
   }
 

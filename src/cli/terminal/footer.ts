@@ -7,13 +7,13 @@ class Footer {
   #lines: readonly string[] = [];
   #drawn = 0;
   #midLine = false;
-  #held = false;
+  #hidden = false;
 
   /** Writes `text`, which must already be printable, above the footer. */
   write(text: string): void {
     const erase = this.#drawn ? `\x1b[${this.#drawn}A\r\x1b[J` : '';
     if (text) this.#midLine = !text.endsWith('\n');
-    const lines = this.#midLine || this.#held ? [] : this.#lines;
+    const lines = this.#midLine || this.#hidden ? [] : this.#lines;
     this.#drawn = lines.length;
     // With wrapping off, a line takes one row whatever its width, so that the count of rows to erase is right.
     const drawing = lines.length ? `${NO_WRAP}${lines.map((line) => `${printable(line)}\n`).join('')}${WRAP}` : '';
@@ -26,13 +26,13 @@ class Footer {
     this.write('');
   }
 
-  /** Keeps it out of the way while the user types a line. */
-  async holding<T>(work: () => Promise<T>): Promise<T> {
-    this.#held = true;
+  /** Hides the footer while the user types a line. */
+  async whileHidden<T>(work: () => Promise<T>): Promise<T> {
+    this.#hidden = true;
     try {
       return await work();
     } finally {
-      this.#held = this.#midLine = false;
+      this.#hidden = this.#midLine = false;
     }
   }
 }

@@ -1,4 +1,4 @@
-// The rows at the bottom of the screen, as a function of what is going on.
+// Renders the rows at the bottom of the chat's screen from the chat's current state.
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import type { Suggestion } from './completion.js';
@@ -17,18 +17,18 @@ export interface Scene {
   /** The end of the reply, which may still change. */
   live: readonly string[];
   activity?: { label: string; ms: number };
-  /** What was typed while the agent works, and has not reached it. */
+  /** The messages that were typed while the agent works, and have not reached it yet. */
   waiting: readonly string[];
   question?: { asked: Question; chosen?: Answer };
   editor: Editor;
   menu: { suggestions: readonly Suggestion[]; at: number };
   hint?: string;
-  /** The parts of the status line. The first ones go when there is no room. */
+  /** The parts of the status line. The first ones are dropped when there is no room. */
   status: readonly string[];
 }
 
-/** `size` neighbouring rows that hold the one at `index`, and where they start. */
-function windowOn<T>(rows: readonly T[], index: number, size: number): [T[], number] {
+/** Returns `size` consecutive rows that include the row at `index`, and the index of the first. */
+function windowAround<T>(rows: readonly T[], index: number, size: number): [T[], number] {
   const start = Math.max(0, index - size + 1);
   return [rows.slice(start, start + size), start];
 }
@@ -46,7 +46,7 @@ function menuRows({ suggestions, at }: Scene['menu'], width: number, height: num
     const row = fit(plain(about ? padded(`${label} `, 11) + about : label), width - 2);
     return index === at ? cyan(`▸ ${row}`) : dim(`  ${row}`);
   });
-  return windowOn(rows, at, Math.min(MAX_MENU_ROWS, Math.ceil(height / 3)))[0];
+  return windowAround(rows, at, Math.min(MAX_MENU_ROWS, Math.ceil(height / 3)))[0];
 }
 
 function statusRow(parts: readonly string[], width: number): string {
@@ -54,10 +54,10 @@ function statusRow(parts: readonly string[], width: number): string {
   return parts.length > 1 && stringWidth(line) > width ? statusRow(parts.slice(1), width) : fit(line, width);
 }
 
-export function frameOf(scene: Scene, width: number, height: number): Frame {
+export function renderFrame(scene: Scene, width: number, height: number): Frame {
   const { activity, question, hint, menu } = scene;
   const typed = scene.editor.layout(width - PROMPT.length);
-  const [visible, start] = windowOn(typed.rows, typed.row, Math.ceil(height / 3));
+  const [visible, start] = windowAround(typed.rows, typed.row, Math.ceil(height / 3));
   const input = visible.map((row, index) => (index + start ? '  ' : bold(cyan(PROMPT))) + row);
   const below = menu.suggestions.length
     ? menuRows(menu, width, height)
@@ -73,7 +73,7 @@ export function frameOf(scene: Scene, width: number, height: number): Frame {
   const waiting = scene.waiting.slice(-MAX_WAITING_ROWS).map((text) => dim(fit(`  queued: ${plain(text)}`, width)));
   const all = [...scene.live.slice(-height).flatMap(cut), '', ...doing, ...waiting];
   if (doing.length && !question) all.push('');
-  // Rows that scrolled off the top could never be erased.
+  // The frame must fit on the screen, because rows that scroll off the top can never be erased.
   const above = all.slice(Math.max(0, all.length - (height - input.length - below.length)));
   return {
     rows: [...above, ...input, ...below],

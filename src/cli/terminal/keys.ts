@@ -1,4 +1,4 @@
-// From what a terminal sends to keys, whatever the pieces in which it arrives.
+// Decodes a terminal's input into keys, however it is split into chunks.
 
 /** A name such as `enter`, `ctrl-c` or `alt-left`, or text that was typed or pasted. */
 export type Key = { name: string } | { name: 'text'; text: string };
@@ -35,13 +35,13 @@ const nameOfChar = (char: string) =>
 /** Shift, Alt and Ctrl all mean "the larger step" here, so each is reported as Alt. */
 function nameOfSequence(parameters: string, final: string): string {
   const [first = '', modifiers = '1', third] = parameters.split(';');
-  // kitty's and xterm's ways to report a modified Enter.
+  // These are the sequences with which kitty and xterm report Enter with a modifier.
   const isEnter = (final === 'u' && first === '13') || (first === '27' && third === '13');
   const name = isEnter ? 'enter' : (SEQUENCES[final === '~' ? `${first}~` : final] ?? 'unknown');
   return modifiers === '1' ? name : `alt-${name}`;
 }
 
-/** The key that starts `input`, and its length. Undefined if more may belong to it. */
+/** Returns the first key in `input` and its length, or undefined if its sequence may be incomplete. */
 function firstKey(input: string): [Key, number] | undefined {
   const text = /^\P{Cc}+/u.exec(input)?.[0];
   if (text) return [{ name: 'text', text }, text.length];
@@ -50,22 +50,24 @@ function firstKey(input: string): [Key, number] | undefined {
   if (/^([[O][\d;:?<>]*)?$/.test(rest)) return undefined;
   const [sequence, parameters = '', final = ''] = /^[[O]([\d;:?<>]*)([@-~])/.exec(rest) ?? [];
   if (sequence) return [{ name: nameOfSequence(parameters, final) }, sequence.length + 1];
-  // Any other key after it is one of its own: Esc, and then the start of the next prompt.
+  // Only these keys combine with Esc to mean Alt. Any other is a separate key, such as the start of the next prompt.
   return /^[bdf\r\x7f]/.test(rest) ? [{ name: `alt-${nameOfChar(rest.charAt(0))}` }, 2] : [{ name: 'escape' }, 1];
 }
 
 export class KeyDecoder {
-  #held = '';
+  #buffered = '';
   #paste: string[] | undefined;
 
-  /** Whether it holds what is either Esc or the start of a sequence. If nothing follows soon, call `flush`. */
-  get isUnsure(): boolean {
-    return this.#held !== '' && !this.#paste;
+  /**
+   * Whether the buffered input could be either Esc or the start of a sequence. If nothing follows soon, call `flush`.
+   */
+  get isAmbiguous(): boolean {
+    return this.#buffered !== '' && !this.#paste;
   }
 
   feed(chunk: string): Key[] {
     const keys: Key[] = [];
-    let input = this.#held + chunk;
+    let input = this.#buffered + chunk;
     while (input) {
       if (this.#paste) {
         const end = input.indexOf(PASTE_END);
@@ -84,13 +86,13 @@ export class KeyDecoder {
         input = input.slice(found[1]);
       }
     }
-    this.#held = input;
+    this.#buffered = input;
     return keys;
   }
 
   flush(): Key[] {
-    const keys = this.#held === ESC ? [{ name: 'escape' }] : [];
-    this.#held = '';
+    const keys = this.#buffered === ESC ? [{ name: 'escape' }] : [];
+    this.#buffered = '';
     return keys;
   }
 }

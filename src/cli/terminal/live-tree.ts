@@ -1,4 +1,4 @@
-// Follows a run's workers while it goes on.
+// Shows the tree of a run's workers while the run is in progress.
 
 import { systemClock } from '../../core/index.js';
 import type { Journal } from '../../journal/index.js';
@@ -8,7 +8,7 @@ import { footer } from './footer.js';
 
 const REFRESH_MS = 300;
 
-/** As many of the tree's lines as fit in `rows`. */
+/** Returns as many of the tree's lines as fit in `rows`. */
 export function fittedTree(nodes: readonly WorkerNode[], rows: number): string[] {
   let lines = treeLines(nodes, rows);
   for (let most = rows - 1; lines.length > rows && most > 1; most = Math.floor(most * 0.7))
@@ -24,18 +24,18 @@ export async function watchTree(
   show: (nodes: WorkerNode[]) => void,
 ): Promise<WorkerNode[]> {
   const reader = new TreeReader(journal, { id });
-  const over = new AbortController();
-  void ended.finally(() => over.abort());
-  // If the journal cannot be read, the run meets the same fault and reports it.
+  const finished = new AbortController();
+  void ended.finally(() => finished.abort());
+  // If the journal cannot be read, the run fails in the same way and reports it.
   const read = () => reader.read().catch(() => []);
-  while (!over.signal.aborted) {
+  while (!finished.signal.aborted) {
     show(await read());
-    await systemClock.sleep(REFRESH_MS, over.signal);
+    await systemClock.sleep(REFRESH_MS, finished.signal);
   }
   return read();
 }
 
-/** At a terminal, in place at the bottom of stderr. */
+/** Redraws the tree at the bottom of stderr, if stderr is a terminal. */
 export function drawTree(nodes: WorkerNode[]): void {
   const { isTTY, rows } = process.stderr;
   if (isTTY && process.env.TERM !== 'dumb') footer.set(fittedTree(nodes, Math.max(2, Math.floor((rows || 24) / 2))));

@@ -1,4 +1,4 @@
-// Markdown as terminal lines, and a reply that is rendered while it arrives.
+// Renders Markdown as terminal lines, including a reply that is still streaming.
 import { lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import stringWidth from 'string-width';
 import { bold, cyan, dim, hasColour, italic, padded, plain, struck, underline, wrap } from './style.js';
@@ -7,7 +7,9 @@ import { bold, cyan, dim, hasColour, italic, padded, plain, struck, underline, w
 const MAX_LINE_CHARS = 10_000;
 const LINE_PIECE = new RegExp(`.{1,${MAX_LINE_CHARS}}`, 'gsu');
 
-/** A long list is rendered anew for every frame, and wrapping is most of that work. Emptied as each block ends. */
+/**
+ * Caches wrapped text until the block ends. A long list is rendered for every frame, and wrapping is most of that work.
+ */
 const wrapped = new Map<string, string[]>();
 
 function prose(text: string, width: number): string[] {
@@ -17,7 +19,7 @@ function prose(text: string, width: number): string[] {
   return lines;
 }
 
-const tamed = (source: string) =>
+const breakLongLines = (source: string) =>
   source.replace(/[^\n]+/g, (line) =>
     line.length > MAX_LINE_CHARS ? (line.match(LINE_PIECE)?.join('\n') ?? '') : line,
   );
@@ -62,7 +64,7 @@ function list({ items, ordered, start }: Tokens.List, width: number): string[] {
   });
 }
 
-/** One that is too wide becomes a list of records. */
+/** A table that is too wide is shown as a list of records. */
 function table({ header, rows, align }: Tokens.Table, width: number): string[] {
   const names = header.map(({ tokens }) => bold(inline(tokens)));
   const cells = rows.map((row) => row.map(({ tokens }) => inline(tokens)));
@@ -90,7 +92,7 @@ function block(any: Token, width: number): string[] {
     case 'heading':
       return wrap(bold(`${'#'.repeat(token.depth)} ${inline(token.tokens)}`), width);
     case 'code':
-      // Left for the terminal to wrap, so that a copied line is still one line.
+      // Code is left for the terminal to wrap, so that a copied line is still one line.
       return [dim(`\`\`\`${plain(token.lang ?? '')}`), ...token.text.split('\n').map(cyan), dim('```')];
     case 'blockquote':
       return blocks(token.tokens, width - 2).map((line) => dim('│ ') + line);
@@ -113,7 +115,7 @@ const blocks = (tokens: readonly Token[], width: number): string[] =>
     .filter(({ type }) => type !== 'space')
     .flatMap((token, index) => [...(index ? [''] : []), ...block(token, width)]);
 
-function tokensOf(source: string): Token[] {
+function tokenize(source: string): Token[] {
   try {
     return lexer(source);
   } catch {
@@ -124,55 +126,55 @@ function tokensOf(source: string): Token[] {
 export class MarkdownStream {
   /** The text from the start of the block that is still growing. */
   #source = '';
-  /** How many of its lines have been given out already, and at which width. */
-  #given = { lines: 0, width: 0 };
+  /** How many of that block's lines have already been returned as settled, and at which width. */
+  #settled = { lines: 0, width: 0 };
 
   add(text: string): void {
     this.#source += text;
   }
 
   /**
-   * `settled` lines will not change, and are given only once. `live` ones follow them. Each block starts with an empty
-   * line. The top of a block that is taller than `height` counts as settled.
+   * `settled` lines will not change, and are returned only once. `live` lines follow them and may still change. Each
+   * block starts with an empty line. The top of a block that is taller than `height` counts as settled.
    */
   take(width: number, height: number): { settled: string[]; live: string[] } {
-    const source = tamed(plain(this.#source.replace(/\r$/, ''))) + (this.#source.endsWith('\r') ? '\r' : '');
+    const source = breakLongLines(plain(this.#source.replace(/\r$/, ''))) + (this.#source.endsWith('\r') ? '\r' : '');
     // Only a whole line shows whether it starts a new block.
     const whole = source.slice(0, source.lastIndexOf('\n') + 1);
-    const tokens = tokensOf(whole);
+    const tokens = tokenize(whole);
     const growing = tokens.findLastIndex(({ type }) => type !== 'space');
     const tail = tokens
       .slice(growing)
       .map(({ raw }) => raw)
       .join('');
     const canSplit = growing > 0 && whole.endsWith(tail);
-    const settled = canSplit ? this.#linesOf(tokens.slice(0, growing), width) : [];
+    const settled = canSplit ? this.#render(tokens.slice(0, growing), width) : [];
     if (canSplit) this.#endBlock();
     this.#source = canSplit ? source.slice(whole.length - tail.length) : source;
 
-    const rest = tokensOf(this.#source.replace(/\r$/, ''));
-    const live = this.#linesOf(rest, width);
-    // A table's columns may yet widen.
+    const rest = tokenize(this.#source.replace(/\r$/, ''));
+    const live = this.#render(rest, width);
+    // No row of a table is settled early, because a later row may widen its columns.
     const overflow = rest[0]?.type === 'table' ? 0 : Math.max(0, live.length - height);
-    this.#given = { lines: this.#given.lines + overflow, width: this.#given.lines ? this.#given.width : width };
+    this.#settled = { lines: this.#settled.lines + overflow, width: this.#settled.lines ? this.#settled.width : width };
     return { settled: [...settled, ...live.slice(0, overflow)], live: live.slice(overflow) };
   }
 
-  /** All that has not been settled. The stream is then empty. */
+  /** Returns every line that has not been settled, and empties the stream. */
   end(width: number): string[] {
-    const lines = this.#linesOf(tokensOf(tamed(plain(this.#source))), width);
+    const lines = this.#render(tokenize(breakLongLines(plain(this.#source))), width);
     this.#source = '';
     this.#endBlock();
     return lines;
   }
 
   #endBlock(): void {
-    this.#given.lines = 0;
+    this.#settled.lines = 0;
     wrapped.clear();
   }
 
-  #linesOf(tokens: readonly Token[], width: number): string[] {
-    const lines = blocks(tokens, this.#given.lines ? this.#given.width : width);
-    return (lines.length ? ['', ...lines] : []).slice(this.#given.lines);
+  #render(tokens: readonly Token[], width: number): string[] {
+    const lines = blocks(tokens, this.#settled.lines ? this.#settled.width : width);
+    return (lines.length ? ['', ...lines] : []).slice(this.#settled.lines);
   }
 }

@@ -1,4 +1,4 @@
-// What `longhaul run` prints: the answer or the events on stdout, progress and the bill on stderr.
+// Writes to stdout and stderr for every command, and prints the events and the result of `longhaul run`.
 import { fstatSync } from 'node:fs';
 import type { RunResult } from '../../agent/index.js';
 import type { RunEvent } from '../../conversation/index.js';
@@ -17,30 +17,30 @@ export const FLAG_TO_RAISE: Record<string, string | undefined> = {
   awaiting_approval: ' --answer <your answer>',
 };
 
-let stdoutFault: Error | undefined;
+let stdoutError: Error | undefined;
 let printed: Promise<void> = Promise.resolve();
 
 export function print(text: string): void {
   printed = new Promise((resolve) => {
     process.stdout.write(text, (error) => {
-      stdoutFault ??= error ?? undefined;
+      stdoutError ??= error ?? undefined;
       resolve();
     });
   });
 }
 
-/** Waits for stdout, and says so if it could not be written. A reader that has gone away wanted no more. */
+/** Waits for stdout, and reports a failed write. EPIPE is not a failure: the reader wanted no more. */
 export async function outputWasLost(): Promise<boolean> {
   await printed;
-  if (!stdoutFault || codeOf(stdoutFault) === 'EPIPE') return false;
-  say(`longhaul: Cannot write the answer to stdout: ${messageOf(stdoutFault)}`);
+  if (!stdoutError || codeOf(stdoutError) === 'EPIPE') return false;
+  say(`longhaul: Cannot write the answer to stdout: ${messageOf(stdoutError)}`);
   return true;
 }
 
 /** JSON escapes most control characters, but not the ones above ASCII. */
 export const jsonLine = (event: object): string => `${printable(JSON.stringify(event))}\n`;
 
-/** Returns the text of the last round, if the user has by then seen it stream past. */
+/** Prints the events. It returns the last round's text, or '' if the turn had already finished and nothing streamed. */
 export async function showEvents(
   events: AsyncIterable<RunEvent>,
   json: boolean,
@@ -50,7 +50,7 @@ export async function showEvents(
   let [midLine, lastText, replaying] = [false, '', false];
   for await (const event of events) {
     if (json) print(jsonLine(event));
-    // With no prompt no turn starts, so these are the events of one that is over.
+    // No turn starts without a prompt, so these events replay a turn that has already finished.
     if (event.type === 'turn_started' && !prompted) {
       say('· this turn had already finished; give a prompt to start another');
       replaying = true;

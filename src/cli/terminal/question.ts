@@ -4,15 +4,15 @@ import { bold, cyan, fit, plain, wrap } from './style.js';
 export interface Choice {
   key: string;
   label: string;
-  /** Other ways to type it. */
+  /** Other words that select this choice. */
   words?: string[];
-  /** Whether more words may follow. */
+  /** Whether the user may type more text after the choice. */
   takesText?: boolean;
 }
 
 export interface Question {
   title: string;
-  /** With none, any text is an answer. */
+  /** If there are no choices, any text is an answer. */
   choices: Choice[];
 }
 
@@ -24,8 +24,8 @@ export interface Answer {
 export const yes = (label: string): Choice => ({ key: 'y', words: ['yes'], label });
 export const no = (label: string, takesText = false): Choice => ({ key: 'n', words: ['no'], label, takesText });
 
-/** Undefined for text that is no answer. */
-export function answerIn({ choices }: Question, typed: string): Answer | undefined {
+/** Returns undefined if the text is not an answer to the question. */
+export function parseAnswer({ choices }: Question, typed: string): Answer | undefined {
   if (!choices.length) return typed.trim() ? { key: '', text: typed.trim() } : undefined;
   const [, word = '', text = ''] = /^(\w+)(?:[,.:]?\s+(.*))?$/s.exec(typed.trim()) ?? [];
   const choice = choices.find(({ key, words = [] }, index) =>
@@ -34,10 +34,10 @@ export function answerIn({ choices }: Question, typed: string): Answer | undefin
   return choice && (choice.takesText || !text) ? { key: choice.key, text } : undefined;
 }
 
-/** What Up or Down puts in the editor. */
-export function neighbour(question: Question, typed: string, step: 1 | -1): string {
+/** Returns the text that Up or Down puts in the editor: the key of the previous or the next choice. */
+export function adjacentChoice(question: Question, typed: string, step: 1 | -1): string {
   const { choices } = question;
-  const at = choices.findIndex(({ key }) => key === answerIn(question, typed)?.key);
+  const at = choices.findIndex(({ key }) => key === parseAnswer(question, typed)?.key);
   const choice = choices.at(at < 0 ? Math.min(step, 0) : (at + step) % choices.length);
   return `${choice?.key}${choice?.takesText ? ' ' : ''}`;
 }

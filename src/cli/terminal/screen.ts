@@ -7,7 +7,7 @@ export interface Output {
   write(text: string): unknown;
 }
 
-/** No row may be as wide as the screen. */
+/** Every row must be narrower than the screen. */
 export interface Frame {
   rows: string[];
   cursor: { row: number; column: number };
@@ -15,9 +15,9 @@ export interface Frame {
 
 const CSI = '\x1b[';
 const up = (rows: number) => (rows > 0 ? `${CSI}${rows}A` : '');
-/** Erasing from the top left corner would make tmux copy the screen into its scrollback, so this starts beside it. */
+/** Erasing from the top left corner makes tmux copy the screen into its scrollback, so this starts one column in. */
 const ERASE_DOWN = `\r${CSI}K${CSI}C${CSI}J\r`;
-/** Terminals that know these show each update whole. */
+/** Terminals that support synchronized output show everything between these sequences at once. */
 const [BEGIN, END] = [`${CSI}?2026h${CSI}?25l`, `${CSI}?25h${CSI}?2026l`];
 
 export const NO_FRAME: Frame = { rows: [''], cursor: { row: 0, column: 0 } };
@@ -50,7 +50,7 @@ export class Screen {
     this.#shown = NO_FRAME;
   }
 
-  /** A terminal that has been narrowed has wrapped the frame's rows anew. */
+  /** Counts rows on the screen. If the terminal has been narrowed, it has wrapped some of the frame's rows. */
   #rowsAboveCursor(): number {
     const { rows, cursor } = this.#shown;
     const columns = this.width + 1;

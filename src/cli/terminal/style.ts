@@ -18,26 +18,26 @@ export const green = style(32, 39);
 export const yellow = style(33, 39);
 export const cyan = style(36, 39);
 
-/** Safe to print, and of a known width. */
+/** Makes text safe to print, and expands tabs so that its width is known. */
 export const plain = (text: string): string => printable(text).replaceAll('\t', '    ');
 
 const segmenter = new Intl.Segmenter();
 
 /** The segmenter is slow, and ASCII does not need it. */
-export const graphemesOf = (text: string): string[] =>
+export const splitGraphemes = (text: string): string[] =>
   /^[ -~\n]*$/.test(text) ? text.split('') : Array.from(segmenter.segment(text), ({ segment }) => segment);
 
-/** Unstyled text, cut to one row of `width` columns. */
+/** Cuts unstyled text to one row of `width` columns. */
 export function fit(text: string, width: number): string {
   const head = text.slice(0, width * 8).replaceAll('\n', ' ');
   if (head.length === text.length && stringWidth(head) <= width) return head;
   let room = width - 1;
-  return `${graphemesOf(head)
+  return `${splitGraphemes(head)
     .filter((grapheme) => (room -= stringWidth(grapheme)) >= 0)
     .join('')}…`;
 }
 
-/** Wraps between words. Rows after the first are indented to stand under it. */
+/** Wraps between words. The first row starts with `lead`, and later rows are indented to match. */
 export function wrap(text: string, width: number, lead = ''): string[] {
   const indent = stringWidth(lead);
   const room = Math.max(width - indent, 2);
@@ -55,6 +55,6 @@ export function wrap(text: string, width: number, lead = ''): string[] {
 export const padded = (text: string, width: number): string =>
   text + ' '.repeat(Math.max(0, width - stringWidth(text)));
 
-/** The first `max` lines, and a count of the rest. */
+/** Returns the first `max` lines, and a line that counts the rest. */
 export const atMost = (lines: readonly string[], max: number): string[] =>
   lines.length > max + 1 ? [...lines.slice(0, max), dim(`… ${lines.length - max} more lines`)] : [...lines];

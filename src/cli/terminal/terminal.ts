@@ -1,4 +1,4 @@
-// The terminal's modes and its keyboard. Whatever ends the process, the modes are put back.
+// Sets the terminal's modes and reads its keyboard. The modes are restored when the process exits.
 import type { Readable } from 'node:stream';
 import { type Key, KeyDecoder } from './keys.js';
 import type { Output } from './screen.js';
@@ -29,8 +29,8 @@ export function openTerminal(
   const read = (chunk: string) => {
     clearTimeout(timer);
     deliver(decoder.feed(chunk));
-    // Through setImmediate, so that after a busy spell input that is already waiting comes first.
-    const mine = decoder.isUnsure
+    // If the event loop was blocked, the rest of the sequence may be waiting. setImmediate lets it be read first.
+    const mine = decoder.isAmbiguous
       ? setTimeout(() => setImmediate(() => timer === mine && deliver(decoder.flush())), ESCAPE_MS)
       : undefined;
     timer = mine;

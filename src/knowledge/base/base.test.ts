@@ -223,7 +223,8 @@ describe('knowledge_search', () => {
   it('is registered by the command only where there is a base, or a profile names it', async () => {
     const { root, home, base, folder } = project({ ...DOCS, 'off.yaml': 'tools: {knowledge_search: false}' });
     const registered = async (flags = {}) =>
-      (await loadSettings(flags, { root, env: { HOME: home }, admit: async () => true })).options.tools?.length ?? 0;
+      (await loadSettings(flags, { root, env: { HOME: home }, isTrusted: async () => true })).options.tools?.length ??
+      0;
     mkdirSync(folder, { recursive: true });
     expect([await registered(), await registered({ profile: 'off.yaml' })]).toEqual([0, 1]);
     await base.add(['docs']);

@@ -1,4 +1,4 @@
-// A knowledge base, as its owner uses it.
+// `openKnowledge`, with which a program or `longhaul kb` adds, removes, lists and searches sources.
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import {
@@ -12,19 +12,19 @@ import {
 } from '../../core/index.js';
 import { folderOf, openWorkspace, realPathOf, secretFilesOf } from '../../workspace/index.js';
 import { baseAbove, fileStore } from './file-store.js';
-import { type FinderOptions, type Findings, finderOf } from './finder.js';
-import { freshnessOf, readSource, sourcesBeneath } from './reading.js';
-import { type Freshness, isRevised, isWithin, type KnowledgeStore, nameOf, type Source } from './source.js';
+import { createFinder, type FinderOptions, type Findings } from './finder.js';
+import { checkFreshness, listSourceFiles, readSource } from './reading.js';
+import { type Freshness, isRevised, isWithin, type KnowledgeStore, type Source, sourceName } from './source.js';
 
 export interface KnowledgeOptions extends FinderOptions {
-  /** Where relative paths start. The current folder unless given. */
+  /** The folder that relative paths start from. The default is the current folder. */
   root?: string;
-  /** In place of the files in the project's `.longhaul/knowledge`. */
+  /** A store to use instead of the files in the project's `.longhaul/knowledge`. */
   store?: KnowledgeStore;
   clock?: Clock;
 }
 
-/** The names of sources. */
+/** The names of the sources, grouped by what `add` did with them. */
 export interface Added {
   added: string[];
   updated: string[];
@@ -39,17 +39,19 @@ export interface SourceStatus extends Pick<Source, 'hash' | 'date'> {
 }
 
 export interface KnowledgeBase {
-  /** Adds files and folders, or reads them again. If a file that is named cannot be read, it rejects and adds nothing. */
+  /**
+   * Adds files and folders, or reads them again. If a file given by name is unreadable, it rejects and adds nothing.
+   */
   add(paths: readonly string[]): Promise<Added>;
-  /** Forgets the sources at or beneath these paths, and gives their names. Their files stay. */
+  /** Removes the sources at or beneath these paths, and returns their names. Their files are not deleted. */
   remove(paths: readonly string[]): Promise<string[]>;
   search(query: string, options?: { limit?: number; signal?: AbortSignal }): Promise<Findings>;
-  /** Every source, by name. */
+  /** Lists every source, sorted by name. */
   status(): Promise<SourceStatus[]>;
 }
 
-const AT_ONCE = 16;
-/** A search holds every text in memory. */
+const BATCH_SIZE = 16;
+/** The size is limited because a search holds every text in memory. */
 const MAX_BASE_MB = 256;
 const pathsSchema = z.array(z.string().min(1)).min(1);
 const searchSchema = z.object({
@@ -59,49 +61,52 @@ const searchSchema = z.object({
 
 async function inBatches<Item, Result>(items: readonly Item[], work: (item: Item) => Promise<Result>) {
   const results: Result[] = [];
-  for (let start = 0; start < items.length; start += AT_ONCE)
-    results.push(...(await Promise.all(items.slice(start, start + AT_ONCE).map(work))));
+  for (let start = 0; start < items.length; start += BATCH_SIZE)
+    results.push(...(await Promise.all(items.slice(start, start + BATCH_SIZE).map(work))));
   return results;
 }
 
-/** The nearest base from `root` up to the top of its git repository, where a new one is made. */
+/**
+ * Opens the nearest knowledge base between `root` and the top of its git repository. If there is none, a new one is
+ * made at the top.
+ */
 export function openKnowledge(options: KnowledgeOptions = {}): KnowledgeBase {
   const { env = process.env, clock = systemClock } = options;
   const root = folderOf(options.root ?? '.');
-  // An agent's view of the files, since agents will read whatever is added: it leaves out the user's credentials.
+  // Agents will read whatever is added, so files are read through a workspace, which hides the user's credentials.
   const { files, project } = openWorkspace({ root, sandbox: false }, { conversation: 'knowledge', hidden: [], env });
   const top = baseAbove(root) ?? project;
   const { store = fileStore(top) } = options;
-  const find = finderOf(options);
-  const checked = (paths: readonly string[]) =>
+  const find = createFinder(options);
+  const parsePaths = (paths: readonly string[]) =>
     parseOrThrow(pathsSchema, paths, 'invalid_request', 'The list of paths');
   const sources = async () => (await store.list()).toSorted((a, b) => byCodeUnit(a.name, b.name));
 
-  /** Each file's real path, and whether it was named itself. */
-  async function filesAt(paths: readonly string[]): Promise<Map<string, boolean>> {
+  /** Maps each file's real path to whether it was given by name, rather than found in a folder. */
+  async function expandPaths(paths: readonly string[]): Promise<Map<string, boolean>> {
     const found = new Map<string, boolean>();
-    for (const path of checked(paths)) {
+    for (const path of parsePaths(paths)) {
       const realPath = files.readable(path);
       if (!(await files.stat(realPath)).isDirectory()) found.set(realPath, true);
-      else for (const file of await sourcesBeneath(files, realPath)) found.set(file, found.get(file) ?? false);
+      else for (const file of await listSourceFiles(files, realPath)) found.set(file, found.get(file) ?? false);
     }
     return found;
   }
 
   async function add(paths: readonly string[]): Promise<Added> {
-    const held = new Map((await sources()).map((source) => [source.name, source]));
-    let chars = [...held.values()].reduce((sum, { text }) => sum + text.length, 0);
+    const existing = new Map((await sources()).map((source) => [source.name, source]));
+    let chars = [...existing.values()].reduce((sum, { text }) => sum + text.length, 0);
     const result: Added = { added: [], updated: [], unchanged: [], skipped: [] };
     const date = new Date(clock.now()).toISOString();
     const changed: Source[] = [];
     const secretFiles = await secretFilesOf(root);
     await secretFiles.walked;
-    for (const [realPath, isNamed] of await filesAt(paths)) {
-      const name = nameOf(top, realPath);
-      const before = held.get(name);
+    for (const [realPath, isNamed] of await expandPaths(paths)) {
+      const name = sourceName(top, realPath);
+      const before = existing.get(name);
       try {
         const { text: whole, hash } = await readSource(files, realPath);
-        // The text is stored, and goes to the provider of embeddings.
+        // Secrets are redacted, because the text is stored and is sent to the provider of embeddings.
         secretFiles.read(realPath);
         const text = scrub(whole, [secretFiles.secrets]);
         if (before?.fileHash === hash) {
@@ -128,16 +133,16 @@ export function openKnowledge(options: KnowledgeOptions = {}): KnowledgeBase {
   }
 
   async function remove(paths: readonly string[]): Promise<string[]> {
-    const held = (await sources()).map(({ name }) => name);
-    const doomed = checked(paths).flatMap((path) => {
-      // As a path from here, as where that leads, or as `status` shows it.
+    const existing = (await sources()).map(({ name }) => name);
+    const matched = parsePaths(paths).flatMap((path) => {
+      // The path may be relative to `root`, may go through a link, or may be a name as `status` shows it.
       const readings = [files.absolute(path), realPathOf(files.absolute(path)), resolve(top, path)];
-      const matches = readings.map((reading) => held.filter((name) => isWithin(nameOf(top, reading), name)));
+      const matches = readings.map((reading) => existing.filter((name) => isWithin(sourceName(top, reading), name)));
       const names = matches.find(({ length }) => length);
       if (names) return names;
       throw new LonghaulError('no_source', `The knowledge base has no source at ${path}. See: longhaul kb status`);
     });
-    const names = [...new Set(doomed)];
+    const names = [...new Set(matched)];
     await inBatches(names, (name) => store.delete(name));
     return names;
   }
@@ -151,14 +156,14 @@ export function openKnowledge(options: KnowledgeOptions = {}): KnowledgeBase {
         signal,
         top,
         sources: await sources(),
-        freshnessOf: (source) => freshnessOf(source, { files, top }),
+        checkFreshness: (source) => checkFreshness(source, { files, top }),
       }),
     status: async () =>
       inBatches(await sources(), async (source) => ({
         source: source.name,
         hash: source.hash,
         date: source.date,
-        freshness: await freshnessOf(source, { files, top }),
+        freshness: await checkFreshness(source, { files, top }),
         revised: isRevised(source),
       })),
   };

@@ -1,4 +1,5 @@
-// The built-in store: one text file a source, so writers need no lock and a change to the base is a change to files.
+// The built-in store keeps one text file per source. Writers need no lock, and a change to the base is an ordinary
+// change to files.
 import { constants, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -8,13 +9,15 @@ import { cleanText, isInside, projectFoldersOf, realPathOf, writeAtomically } fr
 import type { KnowledgeStore, Source } from './source.js';
 
 export const FOLDER = '.longhaul/knowledge';
-/** Lies in a snapshot, which travels without the sources' files, so that they are not all taken to be missing. */
+/**
+ * This file marks a snapshot. A snapshot lacks the sources' files, which would otherwise all be reported as missing.
+ */
 export const DETACHED = `${FOLDER}/DETACHED`;
 const FORMAT = 1;
 const RECORD = /-[0-9a-f]{16}\.txt$/;
 
 const digest = z.string().regex(/^[0-9a-f]{64}$/);
-const headSchema = z.object({
+const headerSchema = z.object({
   format: z.literal(FORMAT),
   name: z.string().regex(/^[^\0]+$/),
   hash: digest,
@@ -22,45 +25,45 @@ const headSchema = z.object({
   date: z.iso.datetime(),
 });
 
-/** From the top of the project. */
-export function pathOf(name: string): string {
+/** Returns the path of a source's record, relative to the top of the project. */
+export function recordPath(name: string): string {
   const hint = basename(name).replace(/[^A-Za-z0-9]+/g, '-');
   return `${FOLDER}/${hint.replace(/^-/, '').slice(0, 60) || 'source'}-${hashOf(name, 16)}.txt`;
 }
 
-/** A line of JSON, then the text. */
-export function recordOf({ name, hash, fileHash, date, text }: Source): [path: string, record: string] {
-  return [pathOf(name), `${JSON.stringify({ format: FORMAT, name, hash, fileHash, date })}\n${text}`];
+/** A record is one line of JSON, followed by the source's text. */
+export function serializeSource({ name, hash, fileHash, date, text }: Source): [path: string, record: string] {
+  return [recordPath(name), `${JSON.stringify({ format: FORMAT, name, hash, fileHash, date })}\n${text}`];
 }
 
-export function sourceIn(path: string, record: string): Source {
+export function parseRecord(path: string, record: string): Source {
   const [line = ''] = record.split('\n', 1);
   const head: unknown = attempt(() => JSON.parse(line));
   refuseNewer(head, FORMAT, path);
-  const { data } = headSchema.safeParse(head);
-  if (!data || basename(pathOf(data.name)) !== basename(path))
+  const { data } = headerSchema.safeParse(head);
+  if (!data || basename(recordPath(data.name)) !== basename(path))
     throw new LonghaulError('knowledge_damaged', `${path} is damaged. Delete it, and add its source again.`);
   const { name, hash, fileHash, date } = data;
   return { name, hash, fileHash, date, text: record.slice(line.length + 1) };
 }
 
-/** A project is someone else's work, so a link in it must not have other files read or written. */
-function folderIn(top: string): string {
+/** A project may be untrusted, so a link in it must not redirect reads or writes to files outside it. */
+function resolveBaseFolder(top: string): string {
   const folder = realPathOf(join(top, FOLDER));
   if (isInside(top, folder)) return folder;
   throw new LonghaulError('knowledge_outside', `${join(top, FOLDER)} is a link out of the project. Make it a folder.`);
 }
 
-function recordNamesIn(folder: string): string[] {
+function listRecordNames(folder: string): string[] {
   const entries = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
   return entries.filter((entry) => entry.isFile() && RECORD.test(entry.name)).map(({ name }) => name);
 }
 
-/** Read in line, which for thousands of small files is several times quicker than through the thread pool. */
-function recordsAt(top: string): [path: string, record: string][] {
-  const folder = folderIn(top);
+/** Reads synchronously, which is several times faster than the thread pool for thousands of small files. */
+function readRecords(top: string): [path: string, record: string][] {
+  const folder = resolveBaseFolder(top);
   const flag = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
-  return recordNamesIn(folder).flatMap((name) => {
+  return listRecordNames(folder).flatMap((name) => {
     try {
       // Node takes a number here too, though its types say otherwise.
       const bytes = readFileSync(join(folder, name), { flag: flag as unknown as string });
@@ -72,21 +75,22 @@ function recordsAt(top: string): [path: string, record: string][] {
   });
 }
 
-const holdsBase = (folder: string) => attempt(() => recordNamesIn(join(folder, FOLDER)).length);
+const holdsBase = (folder: string) => attempt(() => listRecordNames(join(folder, FOLDER)).length);
 
-/** The nearest folder of the project that has a knowledge base, from the real path `root` upwards. */
+/** Finds the project's nearest folder that has a knowledge base, from the real path `root` upwards. */
 export const baseAbove = (root: string): string | undefined => projectFoldersOf(root).find(holdsBase);
 
 /**
- * The base's files by their paths from `top`, to be laid in another workspace. None if there is no base. It leaves out
- * what was read from the `hidden` files and folders, as a suite's graders are when the whole project has been added.
+ * Returns the base's files by their paths from `top`, to be copied into another workspace. It is empty if there is no
+ * base. Sources that were read from the `hidden` paths are left out, such as a suite's graders when the whole project
+ * has been added.
  */
 export function snapshotOf(top: string | undefined, hidden: readonly string[] = []): Record<string, string> {
   if (!top) return {};
   const places = hidden.map((path) => realPathOf(resolve(path)));
-  const records = recordsAt(top)
+  const records = readRecords(top)
     .filter(([path, record]) => {
-      const file = resolve(top, sourceIn(join(top, path), record).name);
+      const file = resolve(top, parseRecord(join(top, path), record).name);
       return !places.some((place) => isInside(place, file));
     })
     .sort(([a], [b]) => byCodeUnit(a, b));
@@ -96,21 +100,22 @@ export function snapshotOf(top: string | undefined, hidden: readonly string[] = 
 /** Keeps a knowledge base in `.longhaul/knowledge` of this folder. */
 export function fileStore(folder: string): KnowledgeStore {
   const top = realPathOf(resolve(folder));
-  const fileOf = (path: string) => join(folderIn(top), basename(path));
-  const explained = <T>(work: () => Promise<T>) =>
+  const fileOf = (path: string) => join(resolveBaseFolder(top), basename(path));
+  const withClearErrors = <T>(work: () => Promise<T>) =>
     work().catch((error: unknown) => {
       if (error instanceof LonghaulError) throw error;
       throw new LonghaulError('knowledge_unusable', `Cannot use ${join(top, FOLDER)}: ${messageOf(error)}`);
     });
   return {
-    list: () => explained(async () => recordsAt(top).map(([path, record]) => sourceIn(join(top, path), record))),
+    list: () =>
+      withClearErrors(async () => readRecords(top).map(([path, record]) => parseRecord(join(top, path), record))),
     put: (source) =>
-      explained(async () => {
-        const [path, record] = recordOf(source);
+      withClearErrors(async () => {
+        const [path, record] = serializeSource(source);
         const file = fileOf(path);
         await mkdir(dirname(file), { recursive: true });
         await writeAtomically(file, record);
       }),
-    delete: (name) => explained(async () => rm(fileOf(pathOf(name)), { force: true })),
+    delete: (name) => withClearErrors(async () => rm(fileOf(recordPath(name)), { force: true })),
   };
 }

@@ -1,34 +1,34 @@
-// From a question to passages with citations.
+// Searches a base's sources, and returns the passages with their citations.
 import { readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attempt, type Env, hashOf, stateFolder } from '../../core/index.js';
 import { resolveEmbedder, type SdkEmbeddingModel } from '../../model/index.js';
-import { payingOnce, SearchIndex } from '../search/index.js';
+import { cacheEmbeddings, SearchIndex } from '../search/index.js';
 import { type Freshness, isRevised, type Source } from './source.js';
 
 export interface Citation {
   source: string;
-  /** The first and the last, from 1. */
+  /** The passage's first and last line, counted from 1. */
   lines: [number, number];
   hash: string;
   date: string;
   freshness: Freshness;
-  /** A knowledge job wrote this text, so the lines are those of the base's copy, not of a file. */
+  /** Whether a knowledge job wrote this text. If so, the lines refer to the base's copy, not to a file. */
   revised: boolean;
   text: string;
 }
 
 export interface Findings {
-  /** The best first. */
+  /** The best passage comes first. */
   passages: Citation[];
-  /** Why only words were matched, though there is an embedding model. */
+  /** If there is an embedding model but only words were matched, this says why. */
   degraded?: string;
 }
 
 export interface FinderOptions {
-  /** `PROVIDER/ID` or an AI SDK model, to search by meaning too. `LONGHAUL_EMBEDDING_MODEL` unless given. */
+  /** `PROVIDER/ID` or an AI SDK model, for searching by meaning too. The default is `LONGHAUL_EMBEDDING_MODEL`. */
   embeddingModel?: string | SdkEmbeddingModel;
-  /** Where keys and `LONGHAUL_HOME` are read. `process.env` unless given. */
+  /** The environment that keys and `LONGHAUL_HOME` are read from. The default is `process.env`. */
   env?: Env;
   fetch?: typeof fetch;
 }
@@ -37,16 +37,16 @@ export interface Search {
   query: string;
   limit?: number;
   signal?: AbortSignal;
-  /** Names the base, so that its index is found again. */
+  /** The folder that holds the base. It is the key of the base's stored index. */
   top: string;
   sources: readonly Source[];
-  freshnessOf: (source: Source) => Promise<Freshness>;
+  checkFreshness: (source: Source) => Promise<Freshness>;
 }
 
 const DEFAULT_LIMIT = 5;
-/** A smaller base is indexed afresh in a fraction of a second. */
-const STORED_FROM_CHARS = 500_000;
-const STORED_INDEXES = 16;
+/** Only a base of this size gets a stored index. A smaller one is indexed in a fraction of a second. */
+const MIN_CHARS_TO_STORE = 500_000;
+const MAX_STORED_INDEXES = 16;
 const STALE: Partial<Record<Freshness, string>> = {
   changed: 'STALE: the file has changed',
   missing: 'STALE: the file is gone',
@@ -57,28 +57,28 @@ export function citationLine({ source, lines: [first, last], hash, date, freshne
   return `${source.replaceAll('\n', '\\n')}:${first}${last > first ? `-${last}` : ''} (${remarks.join(', ')})`;
 }
 
-const newlinesIn = (text: string) => text.split('\n').length - 1;
+const countNewlines = (text: string) => text.split('\n').length - 1;
 
-/** Every evaluation's workspace is a base of its own, so only the indexes that were used last are kept. */
-function makeRoomFor(path: string): void {
+/** Keeps only the most recently used indexes, because each evaluation's workspace would leave one behind. */
+function evictOldIndexes(path: string): void {
   attempt(() => utimesSync(path, new Date(), new Date()));
   attempt(() => {
     const indexes = readdirSync(dirname(path)).map((name) => join(dirname(path), name));
     const newestFirst = indexes.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
-    for (const old of newestFirst.slice(STORED_INDEXES)) rmSync(old);
+    for (const old of newestFirst.slice(MAX_STORED_INDEXES)) rmSync(old);
   });
 }
 
-export function finderOf({ embeddingModel, env = process.env, fetch }: FinderOptions) {
+export function createFinder({ embeddingModel, env = process.env, fetch }: FinderOptions) {
   const cache = join(stateFolder(env), 'cache/knowledge');
-  let vectors: ReturnType<typeof payingOnce> | undefined;
+  let vectors: ReturnType<typeof cacheEmbeddings> | undefined;
 
-  return async ({ query, limit = DEFAULT_LIMIT, signal, top, sources, freshnessOf }: Search): Promise<Findings> => {
+  return async ({ query, limit = DEFAULT_LIMIT, signal, top, sources, checkFreshness }: Search): Promise<Findings> => {
     const embedder = resolveEmbedder(embeddingModel, { env, fetch });
-    vectors ??= embedder && payingOnce(embedder, join(cache, 'vectors.db'));
-    const isLarge = sources.reduce((chars, { text }) => chars + text.length, 0) >= STORED_FROM_CHARS;
+    vectors ??= embedder && cacheEmbeddings(embedder, join(cache, 'vectors.db'));
+    const isLarge = sources.reduce((chars, { text }) => chars + text.length, 0) >= MIN_CHARS_TO_STORE;
     const path = isLarge ? join(cache, 'words', `${hashOf(top)}.db`) : undefined;
-    if (path) makeRoomFor(path);
+    if (path) evictOldIndexes(path);
 
     const index = new SearchIndex(vectors, path);
     const documents = new Map(sources.map((source) => [{ title: source.name, text: source.text }, source]));
@@ -89,9 +89,10 @@ export function finderOf({ embeddingModel, env = process.env, fetch }: FinderOpt
     for (const { document, start, text } of hits) {
       const source = documents.get(document) as Source;
       const { name, hash, date } = source;
-      const first = 1 + newlinesIn(source.text.slice(0, start));
-      const freshness = passages.find((earlier) => earlier.source === name)?.freshness ?? (await freshnessOf(source));
-      const lines: Citation['lines'] = [first, first + newlinesIn(text)];
+      const first = 1 + countNewlines(source.text.slice(0, start));
+      const freshness =
+        passages.find((earlier) => earlier.source === name)?.freshness ?? (await checkFreshness(source));
+      const lines: Citation['lines'] = [first, first + countNewlines(text)];
       passages.push({ source: name, lines, hash, date, freshness, revised: isRevised(source), text });
     }
     return { passages, degraded };

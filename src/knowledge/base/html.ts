@@ -1,11 +1,11 @@
-// A page's text, with every word on the line that it has in the file, so that a citation can be followed.
+// Extracts a page's text. Every word stays on its line in the file, so that a citation's line numbers are right.
 import { Tokenizer } from 'htmlparser2';
 
 const UNSEEN = /^(script|style)$/;
-/** These may stand in the middle of a word. */
+/** These tags may occur in the middle of a word, so no space is put in their place. */
 const INLINE = /^(a|abbr|b|code|em|i|kbd|mark|s|small|span|strong|sub|sup|u|var|wbr)$/;
 
-export function textOfHtml(html: string): string {
+export function htmlToText(html: string): string {
   const parts: string[] = [];
   let [done, unseen] = [0, false];
   const keep = (text: string) => text && parts.push(text);

@@ -1,18 +1,18 @@
-// What a knowledge base holds, and where it may keep it.
+// The sources that a knowledge base holds, and the interface of a store for them.
 import { isAbsolute, relative } from 'node:path';
 import { hashOf } from '../../core/index.js';
 import { isInside } from '../../workspace/index.js';
 
 export interface Source {
-  /** Its file's path, from the top of the project, or absolute if it lies outside. */
+  /** The file's path from the top of the project, or its absolute path if it lies outside the project. */
   name: string;
-  /** What is searched and quoted. Its lines are numbered as the file's are. */
+  /** The text that is searched and quoted. Its line numbers match the file's. */
   text: string;
   /** The SHA-256 of what a citation refers to: the file as UTF-8 with LF line ends, or a knowledge job's text. */
   hash: string;
   /** The hash of the file when it was read. It differs from `hash` once a job has revised the text, and is unset if a job wrote it. */
   fileHash?: string;
-  /** When it got this text, in ISO 8601. */
+  /** When the source got this text, in ISO 8601. */
   date: string;
 }
 
@@ -24,14 +24,16 @@ export interface KnowledgeStore {
   delete(name: string): Promise<void>;
 }
 
-/** `changed` and `missing` are stale. `unchecked` has no file, or one that the reader may not or cannot open. */
+/**
+ * `changed` and `missing` are stale. `unchecked` means that the source has no file, or that its file cannot be read.
+ */
 export type Freshness = 'fresh' | 'changed' | 'missing' | 'unchecked';
 
 export const sha256 = (text: string): string => hashOf(text, 64);
 
 export const isRevised = ({ hash, fileHash }: Source): boolean => hash !== fileHash;
 
-export const nameOf = (top: string, realPath: string): string =>
+export const sourceName = (top: string, realPath: string): string =>
   isInside(top, realPath) ? relative(top, realPath) : realPath;
 
 export const isWithin = (folder: string, name: string): boolean =>

@@ -1,4 +1,4 @@
-// SQLite for what can be worked out again. A cache that cannot be used costs time, and never the answer.
+// A SQLite cache for data that can be recomputed. If its file cannot be used, it falls back to memory.
 import { mkdirSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
@@ -10,13 +10,13 @@ const BUSY_TIMEOUT_MS = 60_000;
 export class Cache {
   #database: Libsql.Database | undefined;
 
-  /** With no path it lives in memory. */
+  /** Without a path, the cache is kept in memory. */
   constructor(
     private readonly schema: string,
     private path?: string,
   ) {}
 
-  /** One transaction. libsql aborts the process on values that are bound outside an array. */
+  /** Runs `work` in one transaction. Always bind values in an array, or libsql aborts the process. */
   use<T>(work: (database: Libsql.Database) => T): T {
     try {
       this.#database ??= this.#open();

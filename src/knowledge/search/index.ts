@@ -1,2 +1,2 @@
 export { type Document, SearchIndex } from './search-index.js';
-export { payingOnce } from './vectors.js';
+export { cacheEmbeddings } from './vectors.js';

@@ -1,4 +1,4 @@
-// The decisions of a search. Pure.
+// The pure functions of a search: splitting text, building queries and combining rankings.
 import { startOf, termsOf } from '../../core/index.js';
 
 /** Small embedding models read about 256 tokens, and drop the rest. */
@@ -8,13 +8,13 @@ const MAX_QUERY_WORDS = 64;
 const FUSION_OFFSET = 60;
 
 export interface Span {
-  /** Where in the whole text it begins. */
+  /** The offset in the whole text at which the span begins. */
   start: number;
   text: string;
 }
 
 /** Cuts at a paragraph's or a line's end where it can, and else at a space. An empty text is one empty passage. */
-export function passagesOf(text: string): Span[] {
+export function splitPassages(text: string): Span[] {
   const passages: Span[] = [];
   for (let start = 0; start < text.length || !passages.length; ) {
     const window = startOf(text.slice(start, start + PASSAGE_CHARS + 1), PASSAGE_CHARS);
@@ -27,20 +27,22 @@ export function passagesOf(text: string): Span[] {
   return passages;
 }
 
-/** The words of a text, and the parts of any that are in camel case, so that `fold` finds log2FoldChange. */
-export function wordsOf(text: string): string[] {
+/** Returns a text's words, and also the parts of camel-case words, so that `fold` finds log2FoldChange. */
+export function splitWords(text: string): string[] {
   return (text.match(/[\p{L}\p{N}\p{M}]+/gu) ?? []).flatMap((word) => {
     const parts = word.split(/(?<=[\p{Ll}\p{N}])(?=\p{Lu}\p{Ll})/u);
     return parts.length > 1 ? [word, ...parts] : word;
   });
 }
 
-/** An FTS5 query for any of the words. Each is quoted, so that none is ever an operator. */
-export function anyWordOf(query: string): string {
-  const words = [...new Set(wordsOf(query))];
-  // `termsOf` drops common and short words, but a short one with a capital or a digit is a name: T, IL, 7.
-  const telling = words.filter((word) => termsOf(word).size || (word.length < 3 && /[\p{Lu}\p{N}\p{Lo}]/u.test(word)));
-  return (telling.length ? telling : words)
+/** Builds an FTS5 query that matches any of the words. Each is quoted, so that none is read as an operator. */
+export function anyWordQuery(query: string): string {
+  const words = [...new Set(splitWords(query))];
+  // Common and short words are dropped, but a short word with a capital or a digit is kept as a name: T, IL, 7.
+  const significant = words.filter(
+    (word) => termsOf(word).size || (word.length < 3 && /[\p{Lu}\p{N}\p{Lo}]/u.test(word)),
+  );
+  return (significant.length ? significant : words)
     .slice(0, MAX_QUERY_WORDS)
     .map((word) => `"${word}"`)
     .join(' OR ');
@@ -58,7 +60,7 @@ export function cosine(a: ArrayLike<number>, b: ArrayLike<number>): number {
   return product / Math.sqrt(squaresA * squaresB) || 0;
 }
 
-/** One ranking from several whose scores cannot be compared. */
+/** Merges rankings whose scores cannot be compared, by reciprocal rank fusion. */
 export function fuse<Item>(rankings: readonly (readonly Item[])[]): Item[] {
   const scores = new Map<Item, number>();
   for (const ranking of rankings)

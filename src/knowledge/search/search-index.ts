@@ -1,22 +1,22 @@
-// A search index: full text, and with an embedder by meaning too.
+// A full-text search index. With an embedder, it also searches by meaning.
 import type Libsql from 'libsql';
 import { byCodeUnit, hashOf, messageOf, queue } from '../../core/index.js';
 import { Cache } from './cache.js';
-import { anyWordOf, cosine, fuse, passagesOf, type Span, wordsOf } from './ranking.js';
+import { anyWordQuery, cosine, fuse, type Span, splitPassages, splitWords } from './ranking.js';
 import type { Vectors } from './vectors.js';
 
 export interface Document {
-  /** A word in it counts for more than one in the text. */
+  /** A word in the title counts for more than a word in the text. */
   title: string;
-  /** What a search can be narrowed to. */
+  /** A search can be narrowed to one kind of document. */
   kind?: string;
   text: string;
 }
 
 export interface Found<Hit> {
-  /** The best first. */
+  /** The best hit comes first. */
   hits: Hit[];
-  /** Why only words were matched, though there is an embedder. */
+  /** If there is an embedder but only words were matched, this says why. */
   degraded?: string;
 }
 
@@ -25,9 +25,9 @@ export interface Passage<Doc> extends Span {
   vector?: ArrayLike<number>;
 }
 
-interface Held<Doc> {
+interface IndexedDocument<Doc> {
   document: Doc;
-  /** Cut when first needed, which for most documents of a stored index is never. */
+  /** The text is split on first use. Most documents of a stored index are never split. */
   passages?: Passage<Doc>[];
 }
 
@@ -37,35 +37,37 @@ interface Query {
 }
 
 const TITLE_WEIGHT = 3;
-/** A passage further down either ranking could not be lifted to the top by the other. */
+/**
+ * Only this many passages beyond the limit are fused. A lower one could not be lifted to the top by the other ranking.
+ */
 const FUSED_DEPTH = 200;
-/** Part of each document's key. Raise it with any change to how texts are cut or split into words. */
-const EDITION = 1;
+/** This is part of each document's key. Raise it whenever texts are split differently into passages or words. */
+const INDEX_VERSION = 1;
 const SCHEMA = `
   CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, tokenize = 'porter unicode61');
   CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, document TEXT NOT NULL, nth INTEGER NOT NULL);
   CREATE INDEX IF NOT EXISTS passages_by_document ON passages (document)`;
 
-function passagesIn<Doc extends Document>(held: Held<Doc>): Passage<Doc>[] {
-  const { document } = held;
-  held.passages ??= passagesOf(document.text).map((span) => ({ ...span, document }));
-  return held.passages;
+function cachedPassages<Doc extends Document>(entry: IndexedDocument<Doc>): Passage<Doc>[] {
+  const { document } = entry;
+  entry.passages ??= splitPassages(document.text).map((span) => ({ ...span, document }));
+  return entry.passages;
 }
 
-/** Equal scores fall in the same order, whatever the order in which the documents came. */
+/** Ties are broken by title, so that the order does not depend on the order in which documents were added. */
 const bestFirst = <Doc extends Document>(scored: { passage: Passage<Doc>; score: number }[]) =>
   scored
     .sort((a, b) => b.score - a.score || byCodeUnit(a.passage.document.title, b.passage.document.title))
     .map(({ passage }) => passage);
 
 export class SearchIndex<Doc extends Document> {
-  /** By a hash of each. */
-  #documents = new Map<string, Held<Doc>>();
+  /** The documents, keyed by a hash of their content. */
+  #documents = new Map<string, IndexedDocument<Doc>>();
   readonly #words: Cache;
-  /** So that searches side by side do not pay for the same passage twice. */
-  readonly #inTurn = queue();
+  /** Embedding runs one search at a time, so that concurrent searches do not pay for the same passage twice. */
+  readonly #serially = queue();
 
-  /** With a `path`, the words are indexed in that file, for later processes too. */
+  /** With a `path`, the full-text index is stored in that file, and later processes reuse it. */
   constructor(
     private readonly embedder?: Vectors,
     path?: string,
@@ -73,17 +75,17 @@ export class SearchIndex<Doc extends Document> {
     this.#words = new Cache(SCHEMA, path);
   }
 
-  /** Makes these the index's documents. One that it already holds is not indexed or embedded again. */
+  /** Replaces the index's documents. A document that it already holds is not indexed or embedded again. */
   replaceAll(documents: readonly Doc[]): void {
     this.#documents = new Map(
       documents.map((document) => {
-        const key = hashOf(JSON.stringify([EDITION, document]));
+        const key = hashOf(JSON.stringify([INDEX_VERSION, document]));
         return [key, this.#documents.get(key) ?? { document }];
       }),
     );
   }
 
-  /** The best documents, each with the passage of it that matched best. `query` is plain text, whatever it holds. */
+  /** Returns the best documents, each with its best passage. `query` is plain text, and has no operators. */
   async search(
     query: string,
     { kind, limit, signal }: Query & { kind?: string },
@@ -99,7 +101,7 @@ export class SearchIndex<Doc extends Document> {
     return { hits: documents.map((document) => ({ document, passage: best.get(document) ?? '' })), degraded };
   }
 
-  /** The best passages, of which several may come from one document. */
+  /** Returns the best passages. Several may come from one document. */
   async passages(query: string, { limit, signal }: Query): Promise<Found<Passage<Doc>>> {
     const { rankings, degraded } = await this.#rank(query, limit + FUSED_DEPTH, signal);
     const withText = fuse(rankings).filter(({ text }) => text);
@@ -120,8 +122,8 @@ export class SearchIndex<Doc extends Document> {
     }
   }
 
-  /** Another process may have left other documents in the file, so this shares a transaction with each search. */
-  #catchUp(database: Libsql.Database): void {
+  /** Makes the tables match the documents. It shares each search's transaction, as other processes use the file too. */
+  #syncTables(database: Libsql.Database): void {
     const rows = database.prepare('SELECT DISTINCT document FROM passages').all([]) as { document: string }[];
     const indexed = new Set(rows.map(({ document }) => document));
     for (const key of indexed) {
@@ -131,19 +133,19 @@ export class SearchIndex<Doc extends Document> {
     }
     const place = database.prepare('INSERT INTO passages (document, nth) VALUES (?, ?)');
     const insert = database.prepare('INSERT INTO words (rowid, title, body) VALUES (?, ?, ?)');
-    for (const [key, held] of this.#documents) {
+    for (const [key, entry] of this.#documents) {
       if (indexed.has(key)) continue;
-      const title = wordsOf(held.document.title).join(' ');
-      for (const [nth, { text }] of passagesIn(held).entries())
-        insert.run([Number(place.run([key, nth]).lastInsertRowid), title, wordsOf(text).join(' ')]);
+      const title = splitWords(entry.document.title).join(' ');
+      for (const [nth, { text }] of cachedPassages(entry).entries())
+        insert.run([Number(place.run([key, nth]).lastInsertRowid), title, splitWords(text).join(' ')]);
     }
   }
 
   #byWords(query: string, depth: number): Passage<Doc>[] {
-    const match = anyWordOf(query);
+    const match = anyWordQuery(query);
     if (!match) return [];
     const rows = this.#words.use((database) => {
-      this.#catchUp(database);
+      this.#syncTables(database);
       const select = database.prepare(
         `SELECT document, nth, -bm25(words, ${TITLE_WEIGHT}, 1) AS score FROM words JOIN passages ON id = words.rowid
          WHERE words MATCH ? ORDER BY score DESC, document, nth LIMIT ${depth}`,
@@ -152,8 +154,8 @@ export class SearchIndex<Doc extends Document> {
     });
     return bestFirst(
       rows.flatMap(({ document, nth, score }) => {
-        const held = this.#documents.get(document);
-        const passage = held && passagesIn(held)[nth];
+        const entry = this.#documents.get(document);
+        const passage = entry && cachedPassages(entry)[nth];
         return passage ? { passage, score } : [];
       }),
     );
@@ -162,10 +164,10 @@ export class SearchIndex<Doc extends Document> {
   async #byMeaning(query: string, signal: AbortSignal | undefined): Promise<Passage<Doc>[]> {
     const { embedder } = this;
     if (!embedder) return [];
-    const passages = [...this.#documents.values()].flatMap(passagesIn);
-    const wanted = await this.#inTurn(async () => {
+    const passages = [...this.#documents.values()].flatMap(cachedPassages);
+    const wanted = await this.#serially(async () => {
       const fresh = passages.filter(({ vector }) => !vector);
-      const texts = fresh.map(({ document, text }) => `${wordsOf(document.title).join(' ')}\n${text}`);
+      const texts = fresh.map(({ document, text }) => `${splitWords(document.title).join(' ')}\n${text}`);
       const [first = [], ...vectors] = await embedder.embed([query, ...texts], signal);
       for (const [index, passage] of fresh.entries()) passage.vector = vectors[index];
       return first;

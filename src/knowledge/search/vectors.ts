@@ -1,4 +1,4 @@
-// Embeddings that outlast the process.
+// Caches embeddings on disk, so that each text is paid for only once.
 import { hashOf } from '../../core/index.js';
 import type { Embedder } from '../../model/index.js';
 import { Cache } from './cache.js';
@@ -11,8 +11,8 @@ const SCHEMA = 'CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, floats
 /** Each batch is stored as it arrives, so an interrupt loses one at most. */
 const BATCH = 64;
 
-/** Asks the model only for the texts that the file at `path` has no vector of. */
-export function payingOnce(embedder: Embedder, path: string): Vectors {
+/** Asks the model only for the texts that have no vector in the file at `path`. */
+export function cacheEmbeddings(embedder: Embedder, path: string): Vectors {
   const cache = new Cache(SCHEMA, path);
   const keyOf = (text: string) => hashOf(`${embedder.name}\0${text}`);
   return {

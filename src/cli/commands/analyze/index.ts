@@ -1,11 +1,12 @@
-// `longhaul analyze` and `longhaul ask`: their flags. The work is loaded only when one of them is run.
+// The flags of `longhaul analyze`, `ask`, `describe`, `verify` and `rerun`. Their code is loaded only when they run.
 import type { Command } from 'commander';
-import { borrowing, type Exit, notAFlag } from '../../flags.js';
-import { reporting } from '../../reporting.js';
+import { codeOf, LonghaulError, messageOf, printable } from '../../../core/index.js';
+import { addSharedFlags, EXIT, type Exit, notAFlag } from '../../flags.js';
+import { runWithReport } from '../../reporting.js';
 import type { AnalyzeFlags, AskFlags } from './flags.js';
 
 function withSharedFlags(command: Command, more: Record<string, string>): Command {
-  return borrowing(command, {
+  return addSharedFlags(command, {
     '--model': 'anthropic, openai, google, openrouter, ollama or compatible (env: LONGHAUL_MODEL)',
     '--max-cost': 'a cap in dollars on all of it',
     '--max-rounds': 'a cap in rounds on all of it',
@@ -34,7 +35,7 @@ export function addAnalyzeCommands(program: Command, exit: Exit): void {
     '--yes': 'approve the plan, and every call that the settings do not deny',
     '--max-workers': 'how many steps may run at once (default 8)',
   }).action(async (words: string[], flags: AnalyzeFlags) =>
-    exit(await reporting(flags, async (signal) => (await import('./action.js')).runAnalysis(words, flags, signal))),
+    exit(await runWithReport(flags, async (signal) => (await import('./action.js')).runAnalysis(words, flags, signal))),
   );
 
   const ask = program
@@ -45,9 +46,53 @@ export function addAnalyzeCommands(program: Command, exit: Exit): void {
   withSharedFlags(ask, { '--yes': 'approve every call that the settings do not deny' }).action(
     async (data: string, words: string[], flags: AskFlags) =>
       exit(
-        await reporting(flags, async (signal) =>
+        await runWithReport(flags, async (signal) =>
           (await import('./action.js')).runAsk(data, words.join(' '), flags, signal),
         ),
       ),
   );
+}
+
+const WIDTH_WITHOUT_TERMINAL = 120;
+
+async function describe(path: string, { json }: { json?: boolean }): Promise<number> {
+  const { describeData, profileText } = await import('../../../analysis/data/index.js');
+  const profile = await describeData(path);
+  const width = process.stdout.columns || WIDTH_WITHOUT_TERMINAL;
+  const text = json ? JSON.stringify(profile, null, 2) : profileText(profile, width);
+  const error = await new Promise((settle) => process.stdout.write(`${printable(text)}\n`, settle));
+  if (!error || codeOf(error) === 'EPIPE') return EXIT.succeeded;
+  throw new LonghaulError('cannot_write', `Cannot write the profile to stdout: ${messageOf(error)}`);
+}
+
+export function addDescribeCommand(program: Command, exit: Exit): void {
+  program
+    .command('describe')
+    .description("profile a data file or folder, with no model: its tables' rows, columns and faults")
+    .argument('<path>', 'a file or a folder')
+    .option('--json', 'the whole profile, as JSON')
+    .action(async (path, flags) => exit(await describe(path, flags)));
+}
+
+const DIR = 'a folder that `longhaul analyze` wrote';
+const loadVerify = () => import('./verify-action.js');
+
+export function addProvenanceCommands(program: Command, exit: Exit): void {
+  program
+    .command('verify')
+    .description('name every file of an analysis that has changed, gone or been added')
+    .argument('<dir>', DIR)
+    .option('--json', 'the result as JSON')
+    .action(async (dir, flags) => exit(await (await loadVerify()).verifyCommand(dir, flags)));
+
+  program
+    .command('rerun')
+    .description("run an analysis's scripts again, with no model, and say which outputs come out the same")
+    .argument('<dir>', DIR)
+    .option('--out <dir>', 'a new folder to work in, and keep', notAFlag)
+    .option('--env <folder>', 'a conda, venv or renv environment (default: the active one)', notAFlag)
+    .option('--refs <dir>', 'the folder of references that the scripts read', notAFlag)
+    .option('--no-sandbox', 'run the recorded commands unconfined; only for a folder that you trust')
+    .option('--json', 'the result as JSON')
+    .action(async (dir, flags) => exit(await (await loadVerify()).rerunCommand(dir, flags)));
 }

@@ -15,7 +15,7 @@ const VERDICTS: Record<string, string | undefined> = {
   blocked: 'Blocked',
 };
 
-function lineOf(event: AnalysisEvent): string | undefined {
+function eventLine(event: AnalysisEvent): string | undefined {
   switch (event.type) {
     case 'notice':
       return event.message;
@@ -36,11 +36,11 @@ function lineOf(event: AnalysisEvent): string | undefined {
 
 export function showEvent(event: AnalysisEvent, json: boolean): void {
   if (json) print(jsonLine(event));
-  const line = lineOf(event);
+  const line = eventLine(event);
   if (line) say(line);
 }
 
-function nextMoves({ dir, error }: AnalysisResult, { out = dir, sandbox }: AnalyzeFlags): string[] {
+function nextSteps({ dir, error }: AnalysisResult, { out = dir, sandbox }: AnalyzeFlags): string[] {
   const again = `longhaul analyze --continue --out ${shellWord(out)}${sandbox ? '' : ' --no-sandbox'}`;
   switch (error?.code) {
     case 'plan_not_approved':
@@ -67,5 +67,5 @@ export function showAnalysis(result: AnalysisResult, flags: AnalyzeFlags): void 
   if (error) say(`longhaul: ${error.code === 'needs_clarification' ? 'The planner asks: ' : ''}${error.message}`);
   say(`${VERDICTS[outcome] ?? 'Failed'} · ${billLine(result)}`);
   if (report) say(`Report: ${report}`);
-  for (const line of resumable ? nextMoves(result, flags) : []) say(line);
+  for (const line of resumable ? nextSteps(result, flags) : []) say(line);
 }

@@ -1,4 +1,4 @@
-// What `longhaul verify` and `longhaul rerun` print.
+// Runs `longhaul verify` and `longhaul rerun`, and prints their results.
 import { type Rerun, rerun, verify } from '../../../analysis/provenance/index.js';
 import { clip, codeOf, plural, printable } from '../../../core/index.js';
 import { EXIT } from '../../flags.js';
@@ -6,7 +6,7 @@ import { say } from '../../terminal/output.js';
 
 const SHOWN_LINES = 12;
 
-const WORDS: Record<Rerun['outputs'][number]['result'], [label: string, remark?: string]> = {
+const RESULT_LABELS: Record<Rerun['outputs'][number]['result'], [label: string, remark?: string]> = {
   same: ['same'],
   dated: ['same', 'but for an embedded date or id'],
   rounded: ['same', 'to nine significant digits'],
@@ -16,7 +16,7 @@ const WORDS: Record<Rerun['outputs'][number]['result'], [label: string, remark?:
 };
 
 const print = (lines: readonly string[]) => void process.stdout.write(`${printable(lines.join('\n'))}\n`);
-/** A file's name must not pass for a line of the result. */
+/** Newlines are escaped, so that a file's name cannot imitate a line of the result. */
 const row = (label: string, path: string, remark?: string) =>
   `${label.padEnd(10)}${path.replaceAll('\n', '\\n')}${remark ? ` (${remark})` : ''}`;
 
@@ -37,9 +37,11 @@ export async function verifyCommand(dir: string, { json }: { json?: boolean }): 
 
 function rerunLines({ outputs, reproduced, folder }: Rerun): string[] {
   const made = outputs.filter(({ result }) => result !== 'memo');
-  const same = made.filter(({ result }) => WORDS[result][0] === 'same');
+  const same = made.filter(({ result }) => RESULT_LABELS[result][0] === 'same');
   return [
-    ...outputs.map(({ path, result, detail }) => row(WORDS[result][0], path, detail ?? WORDS[result][1])),
+    ...outputs.map(({ path, result, detail }) =>
+      row(RESULT_LABELS[result][0], path, detail ?? RESULT_LABELS[result][1]),
+    ),
     `${reproduced ? 'Reproduced' : 'Not reproduced'}: ${same.length} of ${plural(made.length, 'output')} came out the same.`,
     ...(folder ? [`The new outputs are in ${folder}`] : []),
   ];

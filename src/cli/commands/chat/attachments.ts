@@ -1,4 +1,4 @@
-// `@path` in a prompt.
+// Attaches the files and folders that a prompt mentions as `@path`.
 import { readdir } from 'node:fs/promises';
 import { codeOf, type Env, linesOf, messageOf, plural, startOf } from '../../../core/index.js';
 import {
@@ -15,18 +15,18 @@ const MAX_MENTIONS = 20;
 const MAX_FOLDER_NAMES = 200;
 const MAX_KNOWN_PATHS = 50_000;
 
-/** The folder as the user sees it, but for credentials, which stay hidden. It runs no command. */
-export const workspaceFor = (root: string, env: Env): Workspace =>
+/** Opens the folder for reading attachments. Credentials stay hidden. It runs no commands, so it needs no sandbox. */
+export const openChatWorkspace = (root: string, env: Env): Workspace =>
   openWorkspace({ root, sandbox: false }, { conversation: 'chat', hidden: [], env });
 
-export async function pathsIn({ files, root }: Workspace, signal: AbortSignal): Promise<string[]> {
+export async function listPaths({ files, root }: Workspace, signal: AbortSignal): Promise<string[]> {
   const paths: string[] = [];
   for await (const path of listFiles(files, root, signal)) if (paths.push(files.shown(path)) >= MAX_KNOWN_PATHS) break;
   return paths.sort();
 }
 
 export interface Mention {
-  /** For the user: what was attached, or why nothing was. */
+  /** The line that tells the user what was attached, or why nothing was. */
   report: string;
   block?: string;
 }
@@ -50,8 +50,8 @@ async function attach(path: string, { files, root }: Workspace): Promise<Mention
   };
 }
 
-/** A word that names nothing, such as `@types/node`, is only a word. A path may be followed by punctuation. */
-async function mentionOf(word: string, workspace: Workspace): Promise<Mention | undefined> {
+/** Returns undefined for a word that is no path, such as `@types/node`. A path may be followed by punctuation. */
+async function resolveMention(word: string, workspace: Workspace): Promise<Mention | undefined> {
   for (const path of new Set([word, word.replace(/[.,;:!?)\]'`]{1,5}$/, '')])) {
     try {
       if (path) return await attach(path, workspace);
@@ -63,10 +63,10 @@ async function mentionOf(word: string, workspace: Workspace): Promise<Mention | 
   return undefined;
 }
 
-export async function filesMentioned(text: string, workspace: Workspace): Promise<Mention[]> {
+export async function attachMentions(text: string, workspace: Workspace): Promise<Mention[]> {
   const words = new Set(
     Array.from(text.matchAll(/(?<=^|[\s(])@(?:"([^"\n]+)"|(\S+))/g), ([, quoted, bare]) => quoted ?? bare ?? ''),
   );
-  const mentions = await Promise.all([...words].slice(0, MAX_MENTIONS).map((word) => mentionOf(word, workspace)));
+  const mentions = await Promise.all([...words].slice(0, MAX_MENTIONS).map((word) => resolveMention(word, workspace)));
   return mentions.filter((mention) => mention !== undefined);
 }

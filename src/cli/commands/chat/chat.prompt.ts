@@ -6,7 +6,7 @@ const attached = (about: string, body: string) => `${START}${about}>\n${body.rep
 
 export const withAttachments = (text: string, blocks: readonly string[]): string => text + blocks.join('');
 
-/** The user's own words in a prompt. */
+/** Returns the part of a prompt that the user typed. */
 export const withoutAttachments = (prompt: string): string => prompt.split(START, 1)[0] ?? '';
 
 export const pipedInput = (text: string): string => attached('from="stdin"', text);
@@ -18,7 +18,7 @@ export const REST_IS_CUT = '\n[Cut. Read the rest if you need it.]';
 export const commandRun = (command: string, output: string, status: string): string =>
   attached(`user-ran=${JSON.stringify(command)}`, `${output.trimEnd()}\n[${status}]`.trimStart());
 
-export const undone = (task: string, paths: string): string =>
+export const undoAttachment = (task: string, paths: string): string =>
   attached(`user-undid=${JSON.stringify(task)}`, `These are again as they were before that turn: ${paths}`);
 
 export const CARRY_OUT_PLAN = 'Carry out the plan.';

@@ -1,4 +1,4 @@
-// The conversation at a terminal: takes what the user sends, and does one thing at a time.
+// The chat's main loop. It queues what the user sends, and handles one entry at a time.
 
 import {
   describeCost,
@@ -14,44 +14,45 @@ import { Console, type Controller } from '../../terminal/console.js';
 import type { Entry } from '../../terminal/editor.js';
 import { bold, dim, plain, red, wrap, yellow } from '../../terminal/style.js';
 import type { Streams } from '../../terminal/terminal.js';
-import { conversationOf } from '../run/continuing.js';
-import { pathsIn, workspaceFor } from './attachments.js';
+import { findConversationToResume } from '../run/continuing.js';
+import { listPaths, openChatWorkspace } from './attachments.js';
 import { withoutAttachments } from './chat.prompt.js';
-import { COMMANDS, commandIn } from './commands.js';
+import { COMMANDS, loadSkillCommands, parseCommand } from './commands.js';
 import { openHistory } from './history.js';
-import { promptFor, sendQueued } from './messages.js';
-import { requireFree, resume } from './resume.js';
-import { Session, type Setting } from './session.js';
+import { buildPrompt, sendQueued } from './messages.js';
+import { requireAvailable, resume } from './resume.js';
+import { type ChatOptions, Session } from './session.js';
 import { runShell } from './shell.js';
-import { skillCommands } from './skill-commands.js';
 import { promptLines } from './transcript.js';
-import { takeTurn } from './turn.js';
+import { runChatTurn } from './turn.js';
 
 export class Chat implements Controller {
-  /** The chat's own, and the skills whose names those leave free. */
+  /** The built-in commands, followed by the skills whose names do not clash with them. */
   commands = COMMANDS;
-  /** Resolves once the user has left, and the terminal is as it was. */
+  /** Resolves once the user has left and the terminal has been restored. */
   readonly ended: Promise<void>;
   readonly #session: Session;
   readonly #history: ReturnType<typeof openHistory>;
-  /** Stops what the chat is doing now. */
+  /** Aborting this stops the current command or turn. */
   #job = new AbortController();
   #wake = () => {};
   #pathsAreStale = true;
   #knownPaths: string[] = [];
 
-  /** Rejects, with the terminal untouched, if the conversation that the flags name cannot be had. */
-  static async open(setting: Setting & { streams: Streams }, prompt: string): Promise<Chat> {
-    const { opened, flags, env } = setting;
-    const workspace = workspaceFor(opened.request.workspace?.root ?? '.', env);
-    const id = await conversationOf(opened.runtime, flags);
+  /**
+   * Rejects, before touching the terminal, if the conversation that the flags name is missing or cannot be continued.
+   */
+  static async open(options: ChatOptions & { streams: Streams }, prompt: string): Promise<Chat> {
+    const { opened, flags, env } = options;
+    const workspace = openChatWorkspace(opened.request.workspace?.root ?? '.', env);
+    const id = await findConversationToResume(opened.runtime, flags);
     const earlier = id === undefined ? undefined : await opened.runtime.conversation(id);
-    if (earlier) requireFree(earlier, workspace.root);
-    return new Chat(setting, workspace, earlier, prompt);
+    if (earlier) requireAvailable(earlier, workspace.root);
+    return new Chat(options, workspace, earlier, prompt);
   }
 
   private constructor(
-    { opened, flags, env, streams }: Setting & { streams: Streams },
+    { opened, flags, env, streams }: ChatOptions & { streams: Streams },
     workspace: Session['workspace'],
     earlier: Overview | undefined,
     prompt: string,
@@ -61,19 +62,19 @@ export class Chat implements Controller {
     this.#session = new Session(opened, flags, env, workspace, console);
     this.#session.conversation = earlier;
     if (prompt) this.#session.queue.push({ typed: prompt, text: prompt });
-    this.ended = this.#serve(earlier).finally(() => console.close());
+    this.ended = this.#runLoop(earlier).finally(() => console.close());
   }
 
   submit(entry: Entry): void {
     const session = this.#session;
     const { running, queue } = session;
-    const slash = commandIn(entry.typed, this.commands);
+    const slash = parseCommand(entry.typed, this.commands);
     this.#history.add(entry.text);
-    if (slash && (slash.command?.atOnce ?? true) && running)
-      return void this.#attempt((signal) => this.#do(entry, signal));
+    if (slash && (slash.command?.immediate ?? true) && running)
+      return void this.#runReportingErrors((signal) => this.#handleEntry(entry, signal));
     queue.push(entry);
     sendQueued(session);
-    session.dismissProposal();
+    session.dismissQuestion();
     this.#wake();
   }
 
@@ -102,7 +103,7 @@ export class Chat implements Controller {
     const { workspace, ending, console } = this.#session;
     if (!this.#pathsAreStale) return this.#knownPaths;
     this.#pathsAreStale = false;
-    pathsIn(workspace, ending.signal).then(
+    listPaths(workspace, ending.signal).then(
       (paths) => {
         this.#knownPaths = paths;
         console.redraw();
@@ -112,15 +113,15 @@ export class Chat implements Controller {
     return this.#knownPaths;
   }
 
-  async #serve(earlier: Overview | undefined): Promise<void> {
+  async #runLoop(earlier: Overview | undefined): Promise<void> {
     const session = this.#session;
     const { console, queue, ending } = session;
     this.#greet();
-    await this.#findSkills();
-    if (earlier) await this.#work((signal) => resume(session, earlier, signal));
+    await this.#reloadSkills();
+    if (earlier) await this.#runJob((signal) => resume(session, earlier, signal));
     while (!ending.signal.aborted) {
       const entry = queue.shift();
-      if (entry) await this.#work((signal) => this.#do(entry, signal));
+      if (entry) await this.#runJob((signal) => this.#handleEntry(entry, signal));
       else await untilAborted(new Promise<void>((resolve) => (this.#wake = resolve)), ending.signal);
     }
     await session.stopWarming();
@@ -143,37 +144,37 @@ export class Chat implements Controller {
     }
   }
 
-  async #work(job: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  async #runJob(job: (signal: AbortSignal) => Promise<void>): Promise<void> {
     this.#job = new AbortController();
-    await this.#attempt(job);
-    this.#session.console.doing(undefined);
+    await this.#runReportingErrors(job);
+    this.#session.console.setActivity(undefined);
     this.#pathsAreStale = true;
-    await this.#findSkills();
+    await this.#reloadSkills();
   }
 
-  async #findSkills(): Promise<void> {
-    const skills = await skillCommands(this.#session);
-    this.commands = [...COMMANDS, ...skills.filter(({ name }) => !commandIn(`/${name}`, COMMANDS)?.command)];
+  async #reloadSkills(): Promise<void> {
+    const skills = await loadSkillCommands(this.#session);
+    this.commands = [...COMMANDS, ...skills.filter(({ name }) => !parseCommand(`/${name}`, COMMANDS)?.command)];
   }
 
-  /** Nothing that goes wrong in one command or turn ends the chat. */
-  async #attempt(job: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  /** Prints the job's error, so that a failed command or turn does not end the chat. */
+  async #runReportingErrors(job: (signal: AbortSignal) => Promise<void>): Promise<void> {
     const { console, env, ending } = this.#session;
     await job(AbortSignal.any([this.#job.signal, ending.signal])).catch((error: unknown) =>
       console.say(scrub(messageOf(error), keysIn(env)), red),
     );
   }
 
-  async #do(entry: Entry, signal: AbortSignal): Promise<void> {
+  async #handleEntry(entry: Entry, signal: AbortSignal): Promise<void> {
     const session = this.#session;
     const { typed, text } = entry;
     session.console.print(promptLines(typed || text, session.console.width));
     if (typed.startsWith('!')) return runShell(session, text.slice(1).trim(), signal);
-    const slash = commandIn(typed, this.commands) && commandIn(text, this.commands);
+    const slash = parseCommand(typed, this.commands) && parseCommand(text, this.commands);
     if (!slash) {
-      const task = await promptFor(session, entry);
-      return takeTurn(session, { task }, signal).catch((error: unknown) => {
-        session.console.offer(typed);
+      const task = await buildPrompt(session, entry);
+      return runChatTurn(session, { task }, signal).catch((error: unknown) => {
+        session.console.restoreDraft(typed);
         throw error;
       });
     }

@@ -1,27 +1,29 @@
-// The commands that start with a slash.
+// The chat's slash commands: the built-in ones, and `/NAME` for each of the agent's skills.
 
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
-import { LonghaulError, shortCount } from '../../../core/index.js';
+import { clip, LonghaulError, shortCount } from '../../../core/index.js';
+import { layered, skillsOf } from '../../../profile/index.js';
+import { gatherSkills } from '../../../tools/index.js';
 import { Memory } from '../../../workspace/index.js';
 import { bold, dim, padded, plain, wrap } from '../../terminal/style.js';
-import { GO_ON } from './chat.prompt.js';
+import { GO_ON, useSkill } from './chat.prompt.js';
 import { showCost, switchModel } from './cost-commands.js';
 import { showDiff, undoTurn } from './file-commands.js';
-import { promptFor, SLASH_COMMAND } from './messages.js';
+import { buildPrompt, SLASH_COMMAND } from './messages.js';
 import { resumeCommand } from './resume.js';
 import type { Session } from './session.js';
-import { takeTurn } from './turn.js';
+import { runChatTurn } from './turn.js';
 
 const MAX_GOAL_CHARS = 4000;
 
 export interface SlashCommand {
   name: string;
-  /** What may follow the name. Without it, nothing may. */
+  /** The argument as the help shows it. A command without this field takes no argument. */
   takes?: string;
   about: string;
   aliases?: string[];
-  /** It does not wait for the turn that is going on. */
-  atOnce?: boolean;
+  /** Whether the command runs at once, without waiting for the current turn to end. */
+  immediate?: boolean;
   run(session: Session, text: string, signal: AbortSignal): void | Promise<void>;
 }
 
@@ -50,35 +52,35 @@ function showHelp({ console }: Session): void {
   }
 }
 
-async function startAnew(session: Session): Promise<void> {
+async function startNewConversation(session: Session): Promise<void> {
   const { conversation, console } = session;
   await session.leaveConversation();
   console.say(`A new conversation.${conversation ? ` To go back: /resume ${conversation.id}` : ''}`);
 }
 
-async function goOn(session: Session, _: string, signal: AbortSignal): Promise<void> {
+async function continueTurn(session: Session, _: string, signal: AbortSignal): Promise<void> {
   if (!session.conversation?.resumable) return session.console.say('There is no unfinished turn.');
-  // It takes a new turn for the model to hear of an /undo or a command of the user's, or for plan mode to change.
-  const hasNews = session.attachments.length + session.checkpoints.notices(session.conversation.id).length > 0;
-  const needsPrompt = hasNews || session.planning !== session.conversation.readOnly;
-  await takeTurn(session, needsPrompt ? { task: GO_ON } : {}, signal);
+  // Only a new turn can tell the model about an /undo or a `!command`, or switch plan mode on or off.
+  const hasUpdates = session.attachments.length + session.checkpoints.notices(session.conversation.id).length > 0;
+  const needsPrompt = hasUpdates || session.planning !== session.conversation.readOnly;
+  await runChatTurn(session, needsPrompt ? { task: GO_ON } : {}, signal);
 }
 
 async function plan(session: Session, text: string, signal: AbortSignal): Promise<void> {
   session.planning = text !== '' || !session.planning;
-  if (text) return takeTurn(session, { task: await promptFor(session, { typed: text, text }) }, signal);
+  if (text) return runChatTurn(session, { task: await buildPrompt(session, { typed: text, text }) }, signal);
   session.console.say(session.planning ? 'Plan mode: nothing is changed until you approve.' : 'Plan mode is off.');
 }
 
 async function compact(session: Session, _: string, signal: AbortSignal): Promise<void> {
   const { conversation: before, console } = session;
   if (!before) return console.say('There is nothing to compact yet.');
-  // Compacting now would also take the unfinished turn up again.
+  // Compacting now would also resume the unfinished turn.
   if (before.resumable) {
     session.next.compact = true;
     return console.say('The conversation will be compacted with your next message.');
   }
-  await takeTurn(session, { compact: true }, signal);
+  await runChatTurn(session, { compact: true }, signal);
   console.say(
     `Context: ${shortCount(before.contextTokens)} → ${shortCount(session.conversation?.contextTokens ?? 0)} tokens.`,
   );
@@ -107,27 +109,47 @@ async function memory({ opened, workspace, console }: Session, text: string): Pr
 }
 
 export const COMMANDS: readonly SlashCommand[] = [
-  { name: 'help', about: 'Commands and keys', atOnce: true, run: showHelp },
-  { name: 'new', aliases: ['clear'], about: 'Start a new conversation', run: startAnew },
+  { name: 'help', about: 'Commands and keys', immediate: true, run: showHelp },
+  { name: 'new', aliases: ['clear'], about: 'Start a new conversation', run: startNewConversation },
   { name: 'resume', takes: '[id]', about: 'Go back to a conversation', run: resumeCommand },
   { name: 'plan', takes: '[task]', about: 'Work read-only until you approve a plan', run: plan },
   { name: 'diff', about: 'What this conversation has changed', run: showDiff },
   { name: 'undo', about: "Put back the last turn's changes", run: undoTurn },
-  { name: 'cost', aliases: ['status', 'usage'], about: 'Tokens, cache and dollars', atOnce: true, run: showCost },
+  { name: 'cost', aliases: ['status', 'usage'], about: 'Tokens, cache and dollars', immediate: true, run: showCost },
   { name: 'compact', about: 'Replace the conversation by a summary', run: compact },
-  { name: 'continue', about: 'Go on with an unfinished turn', run: goOn },
+  { name: 'continue', about: 'Go on with an unfinished turn', run: continueTurn },
   { name: 'goal', takes: '[text|clear]', about: 'Show or set the goal, which outlasts compaction', run: goal },
-  { name: 'memory', takes: '[text]', about: 'Show or add to what is remembered', atOnce: true, run: memory },
+  { name: 'memory', takes: '[text]', about: 'Show or add to what is remembered', immediate: true, run: memory },
   { name: 'model', takes: '[provider/id]', about: 'Show the model, or the cost of a switch', run: switchModel },
-  { name: 'quit', aliases: ['exit'], about: 'Leave', atOnce: true, run: ({ ending }) => ending.abort() },
+  { name: 'quit', aliases: ['exit'], about: 'Leave', immediate: true, run: ({ ending }) => ending.abort() },
 ];
 
-/** Undefined for a prompt. A bare `exit` is a shell user's habit, and not worth a request. */
-export function commandIn(
+/** Returns undefined for a prompt. Shell users type a bare `exit` or `quit`, so those count as commands too. */
+export function parseCommand(
   text: string,
   commands: readonly SlashCommand[],
 ): { word: string; command?: SlashCommand; rest: string } | undefined {
   const [, word, rest = ''] = SLASH_COMMAND.exec(text.trimEnd().replace(/^(exit|quit)$/, '/$1')) ?? [];
   if (word === undefined) return undefined;
   return { word, rest, command: commands.find(({ name, aliases }) => name === word || aliases?.includes(word)) };
+}
+
+/** Errors in reading the skills are ignored here, because the next turn reports them. */
+export async function loadSkillCommands({ opened: { options }, baseRequest }: Session): Promise<SlashCommand[]> {
+  const inline = skillsOf(layered(options.defaults ?? {}, baseRequest.profile ?? {}));
+  const { skills } = await gatherSkills(inline, options.skills ?? []).catch(() => ({ skills: [] }));
+  return skills
+    .filter(({ name }) => /^[\w-]+$/.test(name))
+    .map(({ name, description }) => ({
+      name,
+      takes: '[text]',
+      about: clip(description, 200),
+      async run(session, text, signal) {
+        await runChatTurn(
+          session,
+          { task: await buildPrompt(session, { typed: text, text: useSkill(name, text) }) },
+          signal,
+        );
+      },
+    }));
 }

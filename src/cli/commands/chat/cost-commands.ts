@@ -1,4 +1,4 @@
-// /cost and /model.
+// The chat's /cost and /model commands.
 
 import { describeCost, dollars, percent, plural, shortCount, systemClock } from '../../../core/index.js';
 import type { Model } from '../../../model/index.js';
@@ -13,7 +13,7 @@ export async function showCost(session: Session): Promise<void> {
   if (!conversation) return console.say('Nothing has been spent yet.');
   const { usage, turns, contextTokens, model, costUsd } = conversation;
   const { inputTokens, cacheReadTokens: read, cacheWriteTokens: written, outputTokens } = usage;
-  const window = (await session.resolve(model).catch(() => undefined))?.contextWindow;
+  const window = (await session.loadModel(model).catch(() => undefined))?.contextWindow;
   const rows = {
     Cost: `${describeCost(conversation)} in ${plural(turns, 'turn')}${costUsd === null ? ' (a request had no price or no count)' : ''}`,
     Input: `${shortCount(inputTokens)} tokens: ${shortCount(read)} read from the cache (${percent(read, inputTokens)}), ${shortCount(written)} written to it, ${shortCount(inputTokens - read - written)} plain`,
@@ -25,15 +25,20 @@ export async function showCost(session: Session): Promise<void> {
   console.print(['', ...lines]);
 }
 
-function pricesOf(model: Model): string {
+function describePrices(model: Model): string {
   const rates = model.rates(0);
   if (!rates) return `${model.name} has no known price.`;
   const each = (rate: number) => `$${Number((rate * 1e6).toFixed(3))}`;
   return `${model.name}, a million tokens: ${each(rates.input)} in, ${each(rates.cacheRead)} cached, ${each(rates.output)} out.`;
 }
 
-/** An upper bound, since a switch also folds whatever can be folded. */
-function costOfSwitch({ contextTokens, updatedAt }: Overview, from: Model | undefined, to: Model, now: number): string {
+/** The cost is an upper bound, because switching models also folds every call that can be folded. */
+function describeSwitchCost(
+  { contextTokens, updatedAt }: Overview,
+  from: Model | undefined,
+  to: Model,
+  now: number,
+): string {
   const [old, rates] = [from?.rates(contextTokens), to.rates(contextTokens)];
   const sending = `The cache does not carry over, so the next message sends all ${shortCount(contextTokens)} tokens afresh`;
   if (!rates) return `${sending}, at a price that is not known.`;
@@ -46,13 +51,16 @@ function costOfSwitch({ contextTokens, updatedAt }: Overview, from: Model | unde
 
 export async function switchModel(session: Session, name: string, signal: AbortSignal): Promise<void> {
   const { console, conversation, opened } = session;
-  const model = await session.resolve(name || session.modelName);
-  console.say(pricesOf(model), String);
+  const model = await session.loadModel(name || session.modelName);
+  console.say(describePrices(model), String);
   if (!name) return console.say('To switch: /model PROVIDER/ID');
   if (conversation && conversation.model !== name) {
-    const from = await session.resolve(conversation.model).catch(() => undefined);
-    console.say(costOfSwitch(conversation, from, model, (opened.options.clock ?? systemClock).now()), String);
-    const answer = await session.propose({ title: `Switch to ${name}?`, choices: [yes('Yes'), no('No')] }, signal);
+    const from = await session.loadModel(conversation.model).catch(() => undefined);
+    console.say(describeSwitchCost(conversation, from, model, (opened.options.clock ?? systemClock).now()), String);
+    const answer = await session.askBetweenTurns(
+      { title: `Switch to ${name}?`, choices: [yes('Yes'), no('No')] },
+      signal,
+    );
     if (answer?.key !== 'y') return console.say(`Staying on ${session.modelName}.`);
     await session.stopWarming();
   }

@@ -1,17 +1,17 @@
-// /diff and /undo.
+// The chat's /diff and /undo commands.
 import { isActive } from '../../../conversation/index.js';
 import type { FileDiff } from '../../../workspace/index.js';
 import { diffLines } from '../../terminal/diff.js';
 import { no, yes } from '../../terminal/question.js';
 import { atMost, bold, dim, plain, yellow } from '../../terminal/style.js';
 import { recoverCrashed } from '../undo/checkpoint.js';
-import { RESCUE_NOTE, requireNoTurnAtWork, titleOf, undoneLines, undoSummary } from '../undo/shared.js';
+import { RESCUE_NOTE, requireNoRunningTurn, turnTitle, undoneLines, undoSummary } from '../undo/shared.js';
 import type { Session } from './session.js';
 
 const MAX_FILE_LINES = 400;
 const MAX_DIFFED_FILES = 100;
 
-function linesOfDiff({ path, before, after }: FileDiff): string[] {
+function fileDiffLines({ path, before, after }: FileDiff): string[] {
   const state = before === undefined ? ' (new)' : after === undefined ? ' (deleted)' : '';
   const lines =
     before === null || after === null ? [dim('Not text, or too large.')] : diffLines(before ?? '', after ?? '');
@@ -23,7 +23,7 @@ export async function showDiff({ conversation, checkpoints, console }: Session):
   let files = 0;
   for await (const diff of conversation ? checkpoints.diffs(conversation.id) : []) {
     if (++files > MAX_DIFFED_FILES) return console.say(`Only the first ${MAX_DIFFED_FILES} files are shown.`);
-    console.print(linesOfDiff(diff));
+    console.print(fileDiffLines(diff));
   }
   if (!files) console.say('This conversation has changed no files.');
 }
@@ -35,13 +35,13 @@ export async function undoTurn(session: Session, _: string, signal: AbortSignal)
   const last = conversation && (await checkpoints.last(conversation.id));
   if (!last) return console.say('Nothing to undo.');
   if (last.turn !== conversation.turns) {
-    const title = `The last turn has nothing to undo. Undo the earlier ${titleOf(last)}?`;
-    if ((await session.propose({ title, choices: [yes('Yes'), no('No')] }, signal))?.key !== 'y') return;
+    const title = `The last turn has nothing to undo. Undo the earlier ${turnTitle(last)}?`;
+    if ((await session.askBetweenTurns({ title, choices: [yes('Yes'), no('No')] }, signal))?.key !== 'y') return;
   }
-  // A renewal of the cache holds the conversation's lease, and would pass for a turn at work.
+  // Renewing the cache holds the conversation's lease, which would look like a running turn.
   if (await isActive(journal, conversation.id)) await session.stopWarming();
-  await requireNoTurnAtWork(journal, checkpoints.root);
-  console.doing('Undoing');
+  await requireNoRunningTurn(journal, checkpoints.root);
+  console.setActivity('Undoing');
   const result = await checkpoints.undo(last);
   const { done, left } = undoneLines(result.undone, 'done');
   console.say(undoSummary(last, result), bold);

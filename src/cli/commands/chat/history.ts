@@ -1,4 +1,4 @@
-// What was typed in a folder, one JSON string a line, for Up to bring back in a later chat.
+// Stores what the user typed in each folder, one JSON string per line, so that Up recalls it in a later chat.
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Env, hashOf, keysIn, scrub, stateFolder } from '../../../core/index.js';
@@ -6,7 +6,7 @@ import { type Env, hashOf, keysIn, scrub, stateFolder } from '../../../core/inde
 const MAX_ENTRIES = 500;
 const MAX_ENTRY_CHARS = 5000;
 
-function entryIn(line: string): string[] {
+function parseEntry(line: string): string[] {
   try {
     const entry: unknown = JSON.parse(line);
     return typeof entry === 'string' ? [entry] : [];
@@ -15,15 +15,15 @@ function entryIn(line: string): string[] {
   }
 }
 
-/** History is a convenience, so a file that cannot be read or written costs only the history. */
+/** History is only a convenience, so errors in reading or writing its file are ignored. */
 export function openHistory(root: string, env: Env): { entries: string[]; add(text: string): void } {
   const file = join(stateFolder(env), 'history', `${hashOf(root, 16)}.jsonl`);
-  const lineOf = (text: string) => `${JSON.stringify(scrub(text, keysIn(env)))}\n`;
+  const serialize = (text: string) => `${JSON.stringify(scrub(text, keysIn(env)))}\n`;
   let entries: string[] = [];
   try {
-    const all = readFileSync(file, 'utf8').split('\n').flatMap(entryIn);
+    const all = readFileSync(file, 'utf8').split('\n').flatMap(parseEntry);
     entries = all.slice(-MAX_ENTRIES);
-    if (all.length > 2 * MAX_ENTRIES) writeFileSync(file, entries.map(lineOf).join(''));
+    if (all.length > 2 * MAX_ENTRIES) writeFileSync(file, entries.map(serialize).join(''));
   } catch {}
   return {
     entries,
@@ -31,7 +31,7 @@ export function openHistory(root: string, env: Env): { entries: string[]; add(te
       if (text.length > MAX_ENTRY_CHARS) return;
       try {
         mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-        appendFileSync(file, lineOf(text), { mode: 0o600 });
+        appendFileSync(file, serialize(text), { mode: 0o600 });
       } catch {}
     },
   };

@@ -1,9 +1,9 @@
-// Bare `longhaul`. Every command loads this file, so all else is loaded on demand.
+// The flags of the chat, which is `longhaul` with no command. Its code is loaded only when it runs.
 import type { Command } from 'commander';
 import { type AgentFlags, type Exit, withAgentFlags } from '../../flags.js';
 
 export function addChatCommand(program: Command, exit: Exit): void {
-  // A default subcommand, since flags of the program itself would be taken away from `run`.
+  // The chat is a default subcommand, because flags declared on the program itself would never reach `run`.
   withAgentFlags(program.command('chat', { isDefault: true }))
     .description('a conversation in this folder (the default); with a pipe at either end, one turn')
     .argument('[prompt...]', 'the first message; what is piped in follows it')

@@ -1,19 +1,19 @@
-// From what the user sends to what the model gets, also while a turn is going on.
+// Turns what the user sends into prompts, and forwards them to a turn that is already running.
 
 import type { Entry } from '../../terminal/editor.js';
 import { dim, fit, plain } from '../../terminal/style.js';
-import { filesMentioned } from './attachments.js';
+import { attachMentions } from './attachments.js';
 import { withAttachments } from './chat.prompt.js';
 import type { Session } from './session.js';
 
-/** A prompt may well start with a path, such as /etc/hosts. */
+/** This does not match a prompt that starts with a path, such as /etc/hosts. */
 export const SLASH_COMMAND = /^\/([\w-]*)(?:\s+(.*))?$/s;
 
 const isPrompt = ({ typed }: Entry) => !typed.startsWith('!') && !SLASH_COMMAND.test(typed);
 
-/** The prompt for what the user sent, with the files that it mentions. A large paste mentions none. */
-export async function promptFor({ workspace, console }: Session, { typed, text }: Entry): Promise<string> {
-  const mentions = await filesMentioned(typed, workspace);
+/** Builds the prompt for an entry, with the files that it mentions. Mentions inside a large paste are ignored. */
+export async function buildPrompt({ workspace, console }: Session, { typed, text }: Entry): Promise<string> {
+  const mentions = await attachMentions(typed, workspace);
   if (mentions.length) console.print(mentions.map(({ report }) => dim(fit(`  └ ${plain(report)}`, console.width))));
   return withAttachments(
     text,
@@ -21,12 +21,12 @@ export async function promptFor({ workspace, console }: Session, { typed, text }
   );
 }
 
-/** Hands the running turn the prompts that wait, up to the first command: what follows one may rest on it. */
+/** Sends the queued prompts to the running turn. It stops at a command, because later prompts may depend on it. */
 export function sendQueued(session: Session): void {
   const { running, queue } = session;
   for (let entry; running && (entry = queue[0]) && isPrompt(entry); queue.shift()) {
-    const [prompt, earlier] = [promptFor(session, entry), running.sent.at(-1)?.id];
-    // One that cannot be posted is never struck off, and so becomes the next prompt.
+    const [prompt, earlier] = [buildPrompt(session, entry), running.sent.at(-1)?.id];
+    // A message that cannot be posted stays in `sent`, and so becomes the next prompt.
     const id = Promise.all([prompt, earlier])
       .then(([text]) => running.run.send((message.text = text)))
       .catch(() => undefined);
@@ -35,7 +35,7 @@ export function sendQueued(session: Session): void {
   }
 }
 
-export async function strikeDelivered({ running }: Session, delivered: readonly { id: number }[]): Promise<void> {
+export async function removeDelivered({ running }: Session, delivered: readonly { id: number }[]): Promise<void> {
   if (!running) return;
   const ids = await Promise.all(running.sent.map(({ id }) => id));
   running.sent = running.sent.filter((_, index) => !delivered.some(({ id }) => id === ids[index]));

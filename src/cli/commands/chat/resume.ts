@@ -1,4 +1,4 @@
-// Going back to an earlier conversation.
+// Resumes an earlier conversation, for `--continue`, `--resume` and /resume.
 import { existsSync } from 'node:fs';
 import type { RunEvent } from '../../../conversation/index.js';
 import { ago, describeCost, LonghaulError, plural } from '../../../core/index.js';
@@ -8,13 +8,13 @@ import { recoverCrashed } from '../undo/checkpoint.js';
 import { withoutAttachments } from './chat.prompt.js';
 import type { Session } from './session.js';
 import { promptLines, Transcript } from './transcript.js';
-import { takeTurn } from './turn.js';
+import { runChatTurn } from './turn.js';
 
 const MAX_LISTED = 9;
 const REPLAYED = { turns: 3, events: 80 };
 
-/** Throws unless this chat can go on with it. */
-export function requireFree({ id, folder, status }: Overview, root: string): void {
+/** Throws if the conversation belongs to another folder, or if another process is running it. */
+export function requireAvailable({ id, folder, status }: Overview, root: string): void {
   if (folder && folder !== root && existsSync(folder))
     throw new LonghaulError('wrong_folder', `Conversation ${id} works in ${folder}. Continue it there.`);
   if (status === 'running')
@@ -41,19 +41,22 @@ async function replay({ opened, console }: Session, id: string, signal: AbortSig
 export async function resume(session: Session, overview: Overview, signal: AbortSignal): Promise<void> {
   const { id, turns, updatedAt, resumable, approvals, status } = overview;
   await session.leaveConversation();
-  // A plan that was never approved must not be carried out because the chat was left in between.
+  // Plan mode is restored too, so that leaving the chat and coming back cannot carry out an unapproved plan.
   [session.conversation, session.model, session.planning] = [overview, undefined, overview.readOnly];
   session.console.say(`Resumed ${id} · ${plural(turns, 'turn')} · ${ago(Date.now() - updatedAt)}`);
   await replay(session, id, signal);
-  // A fault of the undo store is met again, and reported, at the first write.
+  // If the undo store is broken, the first write fails in the same way and reports it.
   await recoverCrashed(session.checkpoints, session.opened.options.journal).catch(() => {});
   if (!resumable || status === 'exhausted') return;
   const title = `The last turn ${approvals.length ? 'waits for an approval' : 'did not finish'}. Go on with it?`;
-  const answer = await session.propose({ title, choices: [yes('Yes'), no('No. /continue does it later')] }, signal);
-  if (answer?.key === 'y') await takeTurn(session, {}, signal);
+  const answer = await session.askBetweenTurns(
+    { title, choices: [yes('Yes'), no('No. /continue does it later')] },
+    signal,
+  );
+  if (answer?.key === 'y') await runChatTurn(session, {}, signal);
 }
 
-async function pick(session: Session, signal: AbortSignal): Promise<string | undefined> {
+async function pickConversation(session: Session, signal: AbortSignal): Promise<string | undefined> {
   const { opened, workspace, conversation } = session;
   const all = await opened.runtime.conversations({ folder: workspace.root, limit: MAX_LISTED + 1 });
   const others = all.filter(({ id, turns }) => turns && id !== conversation?.id).slice(0, MAX_LISTED);
@@ -67,14 +70,14 @@ async function pick(session: Session, signal: AbortSignal): Promise<string | und
     const title = withoutAttachments(one.title.replace(' <attached ', '\n\n<attached '));
     return { key: String(index + 1), label: `${facts.join(' · ')} · ${title}` };
   });
-  const answer = await session.propose({ title: 'Resume which conversation?', choices }, signal);
+  const answer = await session.askBetweenTurns({ title: 'Resume which conversation?', choices }, signal);
   return answer && others[Number(answer.key) - 1]?.id;
 }
 
 export async function resumeCommand(session: Session, named: string, signal: AbortSignal): Promise<void> {
-  const id = named || (await pick(session, signal));
+  const id = named || (await pickConversation(session, signal));
   if (!id) return;
   const overview = await session.opened.runtime.conversation(id);
-  requireFree(overview, session.workspace.root);
+  requireAvailable(overview, session.workspace.root);
   await resume(session, overview, signal);
 }

@@ -1,4 +1,4 @@
-// What a chat holds between turns.
+// The state that a chat keeps between turns.
 
 import type { RunRequest } from '../../../agent/index.js';
 import { canonical, describeCost, type Env, percent, shortCount, systemClock } from '../../../core/index.js';
@@ -6,88 +6,90 @@ import { type Model, resolveModel } from '../../../model/index.js';
 import { modelOf, type Overview, type Run, registeredModels } from '../../../runtime/index.js';
 import { Checkpoints, type Workspace } from '../../../workspace/index.js';
 import type { AgentFlags } from '../../flags.js';
-import type { Opened } from '../../settings/open-runtime.js';
-import type { ProjectPart } from '../../settings/project.js';
+import type { OpenedRuntime } from '../../settings/open-runtime.js';
+import type { ProjectLayer } from '../../settings/project.js';
 import { loadSettings } from '../../settings/settings.js';
-import { holdsInFull, standingOf, TO_TRUST, withheldNotice } from '../../settings/trust.js';
+import { appliesInFull, HOW_TO_TRUST, readTrustStatus, withheldNotice } from '../../settings/trust.js';
 import type { Console } from '../../terminal/console.js';
 import type { Entry } from '../../terminal/editor.js';
 import type { Answer, Question } from '../../terminal/question.js';
 
-export interface Setting {
-  opened: Opened;
+export interface ChatOptions {
+  opened: OpenedRuntime;
   flags: Pick<AgentFlags, 'model' | 'yes' | 'continue' | 'resume' | 'sandbox' | 'profile' | 'settings'>;
   env: Env;
 }
 
 export class Session {
-  /** Unset until the first turn. */
+  /** The conversation is undefined until its first turn starts. */
   conversation: Overview | undefined;
-  /** The turn that is going on, and the messages that were sent to it and have not been delivered. */
+  /** The running turn, with the messages that were sent to it but have not been delivered yet. */
   running: { run: Run; sent: { id: Promise<number | undefined>; text: string }[] } | undefined;
-  /** What the user has sent, and that waits for the chat to be free. */
+  /** The entries that the user has sent and the chat has not handled yet. */
   queue: Entry[] = [];
-  /** As chosen with /model. */
+  /** The model that the user chose with /model. */
   model: string | undefined;
   planning = false;
-  /** These go with the next task. */
+  /** These options and the attachments below are sent with the next task. */
   next: Pick<RunRequest, 'goal' | 'compact'> = {};
   attachments: string[] = [];
   readonly checkpoints: Checkpoints;
-  /** What undo last warned of, so that each turn does not say it again. */
+  /** The latest warning about undo. It is kept so that each turn does not repeat it. */
   undoWarning: string | undefined;
-  /** Aborting it ends the chat. */
+  /** Aborting this ends the chat. */
   readonly ending = new AbortController();
-  /** What the flags ask of a new conversation, with the profile as it was last read. */
-  #fresh: Opened['request'];
-  /** What they asked when each conversation of this chat began. */
-  readonly #begun = new Map<string, Opened['request']>();
+  /** The request for a new conversation: the flags, with the profile as it was last read. */
+  #newRequest: OpenedRuntime['request'];
+  /** The request that each conversation of this chat began with, by the conversation's id. */
+  readonly #firstRequests = new Map<string, OpenedRuntime['request']>();
   #warming: { stop: AbortController; done: Promise<void> } | undefined;
   #dismiss = new AbortController();
 
   constructor(
-    readonly opened: Opened,
-    readonly flags: Setting['flags'],
+    readonly opened: OpenedRuntime,
+    readonly flags: ChatOptions['flags'],
     readonly env: Env,
     readonly workspace: Workspace,
     readonly console: Console,
   ) {
     this.checkpoints = new Checkpoints(workspace.root, env);
-    this.#fresh = opened.request;
+    this.#newRequest = opened.request;
   }
 
-  /** A conversation keeps the profile that it began with, whatever has since been activated. */
-  get asked(): Opened['request'] {
-    return this.conversation ? (this.#begun.get(this.conversation.id) ?? this.opened.request) : this.#fresh;
+  /** A conversation keeps the profile that it began with, even if another has been activated since. */
+  get baseRequest(): OpenedRuntime['request'] {
+    return this.conversation
+      ? (this.#firstRequests.get(this.conversation.id) ?? this.opened.request)
+      : this.#newRequest;
   }
 
-  /** Before a conversation's first turn, so that it takes up a profile that has changed. */
+  /** Reads the profile again before a conversation's first turn, in case it has changed. */
   async rereadProfile(): Promise<void> {
     if (this.conversation || !this.flags.profile) return;
     const { opened, flags, env, workspace, console } = this;
     const notices: string[] = [];
-    const admit = async (part: ProjectPart) => {
-      const standing = await standingOf(opened.options.journal, part);
-      if (!holdsInFull(standing)) notices.push(`${withheldNotice(part, standing)} ${TO_TRUST}`);
-      return holdsInFull(standing);
+    const isTrusted = async (layer: ProjectLayer) => {
+      const trustStatus = await readTrustStatus(opened.options.journal, layer);
+      if (!appliesInFull(trustStatus)) notices.push(`${withheldNotice(layer, trustStatus)} ${HOW_TO_TRUST}`);
+      return appliesInFull(trustStatus);
     };
-    const { profile, readOnly } = await loadSettings(flags, { root: workspace.root, env, admit });
-    if (canonical(profile) === canonical(this.#fresh.profile)) return;
-    const { workspace: place = { root: '.' } } = opened.request;
-    const guarded = { ...place, readOnly: [...new Set([...(place.readOnly ?? []), ...readOnly])] };
-    this.#fresh = { ...opened.request, profile, workspace: guarded };
+    const { profile, readOnly } = await loadSettings(flags, { root: workspace.root, env, isTrusted });
+    if (canonical(profile) === canonical(this.#newRequest.profile)) return;
+    const { workspace: given = { root: '.' } } = opened.request;
+    const guarded = { ...given, readOnly: [...new Set([...(given.readOnly ?? []), ...readOnly])] };
+    this.#newRequest = { ...opened.request, profile, workspace: guarded };
     console.say(['The profile has changed, and this conversation takes it up.', ...notices].join('\n'));
   }
 
   async enter(id: string): Promise<Overview> {
-    if (!this.conversation) this.#begun.set(id, this.#fresh);
+    if (!this.conversation) this.#firstRequests.set(id, this.#newRequest);
     return (this.conversation = await this.opened.runtime.conversation(id));
   }
 
-  /** What every turn of this conversation asks for. */
+  /** The request that every turn of this conversation starts from. */
   get request(): RunRequest {
     const { options } = this.opened;
-    const { conversation, asked: request } = this;
+    const { conversation, baseRequest: request } = this;
     const fetches = conversation || options.defaults?.tools?.web_fetch !== undefined;
     return {
       ...request,
@@ -104,14 +106,14 @@ export class Session {
     return modelOf(named, { ...this.opened.options, env: this.env });
   }
 
-  async resolve(name: string): Promise<Model> {
+  async loadModel(name: string): Promise<Model> {
     const { prices = {}, defaults, fetch, clock = systemClock } = this.opened.options;
-    const cache = this.asked.profile?.model?.cache ?? defaults?.model?.cache ?? '5m';
+    const cache = this.baseRequest.profile?.model?.cache ?? defaults?.model?.cache ?? '5m';
     const models = registeredModels(this.opened.options);
     return (await resolveModel(name, { cache }, { models, prices, env: this.env, clock, fetch })).model;
   }
 
-  /** The most important part comes last. */
+  /** Returns the parts of the status line. The most important comes last, because a narrow screen drops the first. */
   status(): string[] {
     const { conversation } = this;
     const mode = this.planning ? ['plan mode'] : [];
@@ -139,10 +141,10 @@ export class Session {
   keepWarm(run: Run): void {
     const stop = new AbortController();
     const unsubscribe = this.opened.options.journal.subscribe(run.conversation, () => {
-      // Each renewal adds to the bill.
+      // Each renewal of the cache adds to the cost in the status line.
       this.refresh().catch(() => {});
     });
-    // A fault of the journal is left for the next turn to meet and report.
+    // If the journal is broken, the next turn fails in the same way and reports it.
     const done = run.keepWarm(stop.signal).catch(() => {});
     this.#warming = { stop, done: done.finally(unsubscribe) };
   }
@@ -152,15 +154,15 @@ export class Session {
     await this.#warming?.done;
   }
 
-  /** Asks between turns. The user may ignore it, and send something else. */
-  async propose(question: Question, signal: AbortSignal): Promise<Answer | undefined> {
+  /** Asks a question between turns. If the user sends something else instead, it returns undefined. */
+  async askBetweenTurns(question: Question, signal: AbortSignal): Promise<Answer | undefined> {
     if (this.queue.length) return undefined;
-    this.console.doing(undefined);
+    this.console.setActivity(undefined);
     this.#dismiss = new AbortController();
     return this.console.ask(question, AbortSignal.any([signal, this.#dismiss.signal]));
   }
 
-  dismissProposal(): void {
+  dismissQuestion(): void {
     this.#dismiss.abort();
   }
 }

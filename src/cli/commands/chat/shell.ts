@@ -1,4 +1,4 @@
-// `!command`: the user's own command, unconfined. Its output is shown, and goes with the next prompt.
+// Runs the user's `!command` outside the sandbox. Its output is shown, and attached to the next prompt.
 import { stripVTControlCharacters } from 'node:util';
 import { Ends, runOnHost, withoutProjectSecrets } from '../../../workspace/index.js';
 import { dim, plain } from '../../terminal/style.js';
@@ -10,7 +10,7 @@ const [HEAD_CHARS, TAIL_CHARS] = [5000, 11_000];
 export async function runShell(session: Session, command: string, signal: AbortSignal): Promise<void> {
   const { console, env, workspace } = session;
   if (!command) return console.say('Write a command after the !, as in: !git status');
-  console.doing(command);
+  console.setActivity(command);
   const show = (text: string) => text && console.print(plain(text.replace(/\r?\n$/, '')).split('\n'));
   const kept = new Ends(HEAD_CHARS, TAIL_CHARS);
   let shown = 0;

@@ -5,7 +5,7 @@ import { cleanText } from '../../../workspace/index.js';
 import { type AgentFlags, EXIT } from '../../flags.js';
 import { openRuntime } from '../../settings/open-runtime.js';
 import { runOnce } from '../run/index.js';
-import { filesMentioned, workspaceFor } from './attachments.js';
+import { attachMentions, openChatWorkspace } from './attachments.js';
 import { pipedInput, withAttachments } from './chat.prompt.js';
 
 const MAX_PIPED_BYTES = 8 * 1024 * 1024;
@@ -32,7 +32,7 @@ function notACommand(word: string, guess?: string): LonghaulError {
   );
 }
 
-async function converse(prompt: string, flags: AgentFlags): Promise<number> {
+async function runInteractive(prompt: string, flags: AgentFlags): Promise<number> {
   const [opened, { Chat }] = await Promise.all([openRuntime(flags), import('./chat.js')]);
   try {
     const streams = { input: process.stdin, output: process.stdout };
@@ -51,7 +51,10 @@ async function converse(prompt: string, flags: AgentFlags): Promise<number> {
   }
 }
 
-/** `commands` is set unless the user wrote `chat`: a mistyped command must not be paid for as a prompt. */
+/**
+ * `commands` lists the program's commands, and is undefined if the user typed `chat`. It is used to catch a mistyped
+ * command, which would otherwise be sent and billed as a prompt.
+ */
 export async function start(words: string[], flags: AgentFlags, commands: string[] | undefined): Promise<number> {
   const prompt = words.join(' ').trim();
   const word = commands && /^\w[\w-]*$/.exec(words[0] ?? '')?.[0];
@@ -63,12 +66,12 @@ export async function start(words: string[], flags: AgentFlags, commands: string
   const piped = process.stdin.isTTY ? '' : await readPipe();
   if (word && !piped.trim()) throw notACommand(word);
 
-  if (process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb') return converse(prompt, flags);
+  if (process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb') return runInteractive(prompt, flags);
   if (!prompt && piped.trim()) return runOnce(piped, flags);
   if (!prompt && (flags.continue || flags.resume)) return runOnce(undefined, flags);
   if (!prompt)
     throw new LonghaulError('bad_usage', 'The chat needs a terminal. Without one, give a prompt or pipe one in.');
-  const files = await filesMentioned(prompt, workspaceFor('.', process.env));
+  const files = await attachMentions(prompt, openChatWorkspace('.', process.env));
   const attached = [...files.flatMap(({ block }) => block ?? []), ...(piped.trim() ? [pipedInput(piped)] : [])];
   return runOnce(withAttachments(prompt, attached), flags);
 }

@@ -1,4 +1,4 @@
-// A run's events, as the lines of the conversation.
+// Prints a run's events as the lines of the chat.
 
 import { isRefusal, type RunEvent } from '../../../conversation/index.js';
 import { plural, startOf } from '../../../core/index.js';
@@ -8,14 +8,14 @@ import type { Console } from '../../terminal/console.js';
 import { PROMPT } from '../../terminal/frame.js';
 import { atMost, bold, cyan, dim, fit, green, plain, red, wrap, yellow } from '../../terminal/style.js';
 import { withoutAttachments } from './chat.prompt.js';
-import { type Call, changeBy, pathChangedBy } from './file-changes.js';
+import { type Call, diffOfCall, pathChangedBy } from './file-changes.js';
 
 const MAX_PROMPT_LINES = 20;
 const MAX_DIFF_LINES = 40;
 const MAX_OUTPUT_LINES = 4;
 const MAX_LINE_CHARS = 2000;
-/** Their results are for the model. The user needs only their size. */
-const COUNTED = new Set(['read_file', 'list_files', 'grep', 'recall', 'web_fetch']);
+/** The results of these tools matter only to the model, so the user sees just a count of lines. */
+const COUNTED_TOOLS = new Set(['read_file', 'list_files', 'grep', 'recall', 'web_fetch']);
 
 export function promptLines(text: string, width: number): string[] {
   const lines = plain(withoutAttachments(text).trim())
@@ -27,18 +27,18 @@ export function promptLines(text: string, width: number): string[] {
 function resultLines(name: string, text: string, isError: boolean, width: number): string[] {
   const lines = plain(text).trimEnd().split('\n');
   if (isError && isRefusal(text)) return atMost(wrap(fit(lines.join(' '), 4 * width), width).map(red), 4);
-  if (COUNTED.has(name) && lines.length > 1) return [dim(plural(lines.length, 'line'))];
-  // The end of an output usually says how it went.
+  if (COUNTED_TOOLS.has(name) && lines.length > 1) return [dim(plural(lines.length, 'line'))];
+  // The last lines are kept, because the end of an output usually says how it went.
   const hidden = lines.length > MAX_OUTPUT_LINES + 1 ? lines.length - MAX_OUTPUT_LINES : 0;
   const shown = [...(hidden ? [`… ${hidden} earlier lines`] : []), ...lines.slice(hidden)];
   return shown.map((line) => dim(fit(line, width)));
 }
 
 export class Transcript {
-  /** The calls whose change was shown when the user was asked about it. */
+  /** The ids of the calls whose diff was already shown in a request for approval. */
   readonly previewed = new Set<string>();
   readonly #open = new Map<string, Call>();
-  /** The text of each file that this turn's calls have changed, as the last of them left it. */
+  /** The current text of each file that this turn's calls have changed. */
   readonly #texts = new Map<string, string | undefined>();
   #afterCall = false;
 
@@ -47,7 +47,7 @@ export class Transcript {
     private readonly textAtStart: (path: string) => Promise<string | undefined> = async () => undefined,
   ) {}
 
-  /** What the agent is busy with. */
+  /** The spinner's label, which says what the agent is doing. */
   get activity(): string {
     const call = [...this.#open.values()].at(-1);
     return call ? describeCall(call.name, call.input) : 'Working';
@@ -90,10 +90,10 @@ export class Transcript {
     const call = this.#open.get(id) ?? { name, input: {} };
     this.#open.delete(id);
     const path = isError ? undefined : pathChangedBy(call);
-    // A program may make hundreds of calls. Its own result says how they went.
+    // A program in code mode may make hundreds of calls, so only those that change a file are shown.
     if (parent && !path) return;
     const { width } = this.console;
-    const diff = path === undefined ? [] : await this.#diffOf(call, path);
+    const diff = path === undefined ? [] : await this.#trackChange(call, path);
     const body =
       diff.length && !this.previewed.has(id)
         ? atMost(diff, MAX_DIFF_LINES)
@@ -105,8 +105,8 @@ export class Transcript {
     this.#afterCall = true;
   }
 
-  async #diffOf(call: Call, path: string): Promise<string[]> {
-    const { lines, after } = changeBy(
+  async #trackChange(call: Call, path: string): Promise<string[]> {
+    const { lines, after } = diffOfCall(
       call,
       this.#texts.has(path) ? this.#texts.get(path) : await this.textAtStart(path),
     );

@@ -1,4 +1,4 @@
-// One turn, from its request to the warm cache after it.
+// Runs and shows one turn of the chat, and then keeps the provider's cache warm.
 
 import type { PendingApproval, RunRequest, RunResult } from '../../../agent/index.js';
 import { systemClock } from '../../../core/index.js';
@@ -7,9 +7,9 @@ import { fittedTree, watchTree } from '../../terminal/live-tree.js';
 import { no, yes } from '../../terminal/question.js';
 import { red, yellow } from '../../terminal/style.js';
 import { TurnCheckpoint, undoNotices } from '../undo/checkpoint.js';
-import { approvalsAt } from './approvals.js';
+import { chatApprover } from './approvals.js';
 import { CARRY_OUT_PLAN, withAttachments } from './chat.prompt.js';
-import { sendQueued, strikeDelivered } from './messages.js';
+import { removeDelivered, sendQueued } from './messages.js';
 import type { Session } from './session.js';
 import { promptLines, Transcript } from './transcript.js';
 
@@ -24,7 +24,7 @@ function showEnding({ console }: Session, { outcome, error, resumable }: RunResu
     console.say(outcome === 'interrupted' ? 'Interrupted. Say what to do instead, or /continue.' : remedy, yellow);
 }
 
-async function follow(session: Session, run: Run, transcript: Transcript, announced: Set<string>) {
+async function showRunEvents(session: Session, run: Run, transcript: Transcript, announced: Set<string>) {
   const { console, opened } = session;
   let watched: Promise<unknown> | undefined;
   for await (const event of run.events()) {
@@ -32,9 +32,9 @@ async function follow(session: Session, run: Run, transcript: Transcript, announ
       watched ??= watchTree(opened.options.journal, run.conversation, run.result, (nodes) =>
         console.showWorkers((rows) => fittedTree(nodes, rows)),
       );
-    if (event.type === 'messages_delivered') await strikeDelivered(session, event.messages);
+    if (event.type === 'messages_delivered') await removeDelivered(session, event.messages);
     await transcript.show(event);
-    console.doing(transcript.activity);
+    console.setActivity(transcript.activity);
     if (event.type === 'round_finished' || event.type === 'worker_finished') await session.refresh();
     if (event.type === 'approval_requested') announced.add(event.id);
   }
@@ -42,16 +42,17 @@ async function follow(session: Session, run: Run, transcript: Transcript, announ
   console.showWorkers(() => []);
 }
 
-/** Runs one request of the runtime, and shows it. Returns the messages that came too late for it, too. */
-async function watch(session: Session, request: RunRequest, signal: AbortSignal) {
+/** Runs a request and prints its events. `late` holds the messages that the turn ended too soon to receive. */
+async function runAndShow(session: Session, request: RunRequest, signal: AbortSignal) {
   const { console, opened, checkpoints, workspace } = session;
   const transcript = new Transcript(console, async (path) => {
     const text = await checkpoints.textAtStart(workspace.files.absolute(path));
     return text ?? undefined;
   });
-  // A request can overtake the events before it. One from an earlier process, or from a worker, has no event here.
+  // A request for approval can arrive before the events that led to it, so it waits for its own event. The wait is
+  // limited, because a request from a worker has no event here. Those from an earlier process do not wait.
   const announced = new Set(session.conversation?.approvals.map(({ id }) => id));
-  const caughtUp = async ({ id, call }: PendingApproval) => {
+  const waitForEvents = async ({ id, call }: PendingApproval) => {
     for (let waited = 0; !announced.has(id) && waited < CATCH_UP_MS; waited += 10) await systemClock.sleep(10);
     transcript.previewed.add(call);
   };
@@ -67,17 +68,17 @@ async function watch(session: Session, request: RunRequest, signal: AbortSignal)
       session.undoWarning = text;
     },
   });
-  // Its replies stream from this process, and its undo is of this machine's files.
+  // The turn must run locally: its replies stream from this process, and undo covers this machine's files.
   const run = await opened.runtime
     .scope()
-    .start({ ...request, local: true }, checkpoint.runOptions(approvalsAt(session, caughtUp)));
+    .start({ ...request, local: true }, checkpoint.runOptions(chatApprover(session, waitForEvents)));
   const running: Session['running'] = { run, sent: [] };
   session.running = running;
   try {
     sendQueued(session);
     await session.enter(run.conversation);
     if (request.task) await checkpoints.clearNotices(run.conversation);
-    await follow(session, run, transcript, announced);
+    await showRunEvents(session, run, transcript, announced);
   } finally {
     session.running = undefined;
     await run.result;
@@ -88,20 +89,20 @@ async function watch(session: Session, request: RunRequest, signal: AbortSignal)
   return { result: await run.result, late: running.sent.map(({ text }) => text) };
 }
 
-/** Without a task, it finishes the unfinished turn, or only compacts. */
-export async function takeTurn(
+/** Without a task, this finishes the unfinished turn, or only compacts the conversation. */
+export async function runChatTurn(
   session: Session,
-  terms: Pick<RunRequest, 'task' | 'compact'>,
+  request: Pick<RunRequest, 'task' | 'compact'>,
   signal: AbortSignal,
 ): Promise<void> {
   const { console, checkpoints, conversation, next, planning } = session;
-  console.doing('Working');
+  console.setActivity('Working');
   await session.stopWarming();
   await session.rereadProfile();
-  const { task } = terms;
+  const { task } = request;
   const attachments = [...(conversation ? undoNotices(checkpoints, conversation.id) : []), ...session.attachments];
   const opening = task && { ...next, task: withAttachments(task, attachments), readOnly: planning || undefined };
-  const { result, late } = await watch(session, { ...session.request, ...terms, ...opening }, signal);
+  const { result, late } = await runAndShow(session, { ...session.request, ...request, ...opening }, signal);
   if (task) [session.next, session.attachments] = [{}, []];
   showEnding(session, result);
   if (late.length) session.queue.unshift({ typed: '', text: late.join('\n\n') });
@@ -111,10 +112,10 @@ export async function takeTurn(
 
 async function offerPlan(session: Session, signal: AbortSignal): Promise<void> {
   const choices = [yes('Yes, make the changes'), no('No, keep planning. Say what to change: n skip step 2', true)];
-  const answer = await session.propose({ title: 'Carry out this plan?', choices }, signal);
+  const answer = await session.askBetweenTurns({ title: 'Carry out this plan?', choices }, signal);
   if (answer?.key === 'y') session.planning = false;
   const task = answer?.key === 'y' ? CARRY_OUT_PLAN : answer?.text;
   if (!task) return;
   session.console.print(promptLines(task, session.console.width));
-  await takeTurn(session, { task }, signal);
+  await runChatTurn(session, { task }, signal);
 }

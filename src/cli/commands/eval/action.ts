@@ -1,4 +1,4 @@
-// Runs `longhaul eval`: from flags to a suite, and from its evaluation to an exit code.
+// Runs `longhaul eval`: loads the suite, applies the flags, evaluates it and chooses the exit code.
 import { randomUUID } from 'node:crypto';
 import { basename, extname, resolve } from 'node:path';
 import picomatch from 'picomatch';
@@ -10,30 +10,30 @@ import { type Journal, StoredValue } from '../../../journal/index.js';
 import { baseAbove, snapshotOf } from '../../../knowledge/base/index.js';
 import { folderOf, realPathOf } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
-import { interruption } from '../../reporting.js';
+import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
 import { outputWasLost, say } from '../../terminal/output.js';
 import type { EvalFlags } from './flags.js';
-import { DENIED_ADVICE, progress, showLeaderboard, writeOutput } from './print.js';
+import { DENIED_ADVICE, showLeaderboard, startProgress, writeOutput } from './print.js';
 
-const open = ({ sandbox, settings, yes }: EvalFlags, profile?: string) =>
+const openForEval = ({ sandbox, settings, yes }: EvalFlags, profile?: string) =>
   openRuntime({ sandbox, settings, yes, profile });
 
-/** Each profile is found, and trusted or not, as `longhaul run` would. */
-async function axesOf(flags: EvalFlags): Promise<Record<string, Axis>> {
+/** Each profile is looked up and checked for trust in the same way as in `longhaul run`. */
+async function loadAxes(flags: EvalFlags): Promise<Record<string, Axis>> {
   const { model, profile: paths = [] } = flags;
   const stems = paths.map((path) => basename(path, extname(path)));
   const names = new Set(stems).size === stems.length ? stems : paths;
   const profiles: [string, unknown][] = [];
   for (const [index, name] of names.entries()) {
-    const { close, request } = await open(flags, paths[index]);
+    const { close, request } = await openForEval(flags, paths[index]);
     await close();
     profiles.push([name, request.profile]);
   }
   return { ...(paths.length > 0 && { profile: Object.fromEntries(profiles) }), ...(model && { model }) };
 }
 
-function chosen(cases: Case[], patterns: string[] | undefined): Case[] {
+function selectCases(cases: Case[], patterns: string[] | undefined): Case[] {
   if (!patterns) return cases;
   const wanted = patterns.flatMap((pattern) => {
     const matches = picomatch(pattern, { bash: true, dot: true });
@@ -45,15 +45,16 @@ function chosen(cases: Case[], patterns: string[] | undefined): Case[] {
   return [...new Set(wanted)];
 }
 
-async function suiteOf(path: string, flags: EvalFlags): Promise<Suite> {
-  const suite = await loadSuite(path, { matrix: await axesOf(flags), onWarning: (text) => say(`longhaul: ${text}`) });
+async function prepareSuite(path: string, flags: EvalFlags): Promise<Suite> {
+  const suite = await loadSuite(path, { matrix: await loadAxes(flags), onWarning: (text) => say(`longhaul: ${text}`) });
   const { budget = {}, repetitions, sources = [] } = suite;
   const reports = [flags.junit, flags.html].flatMap((file) => (file ? realPathOf(resolve(file)) : []));
   const clash = reports.find((file) => sources.includes(file));
   if (clash) throw new LonghaulError('bad_usage', `${clash} is part of the suite. Write the report elsewhere.`);
-  // In production the agent can search the project's knowledge base, which may have taken in the suite.
+  // In production the agent can search the project's knowledge base, so attempts get a copy. The copy leaves out the
+  // suite's own files, which may have been added to the base.
   const files = snapshotOf(baseAbove(folderOf('.')), sources);
-  // As in `longhaul run`, it beats a profile's model, which may be the very thing that was to be compared.
+  // LONGHAUL_MODEL overrides a profile's model, as in `longhaul run`. That can spoil a comparison of profiles.
   const fromShell = process.env.LONGHAUL_MODEL || undefined;
   if (
     fromShell &&
@@ -62,7 +63,7 @@ async function suiteOf(path: string, flags: EvalFlags): Promise<Suite> {
     say(`longhaul: LONGHAUL_MODEL puts ${fromShell} in place of a profile's model. Unset it to measure the profile's.`);
   return {
     ...suite,
-    cases: chosen(suite.cases, flags.case),
+    cases: selectCases(suite.cases, flags.case),
     variants: suite.variants.map((variant) => ({
       ...variant,
       files,
@@ -75,21 +76,27 @@ async function suiteOf(path: string, flags: EvalFlags): Promise<Suite> {
       maxTokens: flags.maxTokens ?? budget.maxTokens,
       maxSeconds: flags.maxSeconds ?? budget.maxSeconds,
     },
-    // Reports quote the graders.
+    // Reports quote the graders, so they are hidden from agents like the suite's own files.
     sources: [...sources, ...reports],
   };
 }
 
-/** The key that `--fresh` last gave this suite, so that a fresh measurement can be resumed like any other. */
-async function keyOf(journal: Journal, suite: Suite, fresh = false): Promise<string | undefined> {
-  const shelf = new StoredValue(journal, DEFAULT_NAMESPACE, `key of the suite ${suite.path}`);
-  if (fresh) await shelf.update(() => randomUUID());
-  const key = await shelf.get();
+/**
+ * `--fresh` gives the suite a new key. The key is stored, so that a fresh measurement can be resumed like any other.
+ */
+async function loadSuiteKey(journal: Journal, suite: Suite, fresh = false): Promise<string | undefined> {
+  const stored = new StoredValue(journal, DEFAULT_NAMESPACE, `key of the suite ${suite.path}`);
+  if (fresh) await stored.update(() => randomUUID());
+  const key = await stored.get();
   return typeof key === 'string' ? key : undefined;
 }
 
-/** Says what is amiss, and returns the exit code. */
-function verdict({ outcome, attempts }: Evaluation, { rows }: Leaderboard, { fresh, minScore }: EvalFlags): number {
+/** Prints any problem with the evaluation, and returns the exit code. */
+function reportOutcome(
+  { outcome, attempts }: Evaluation,
+  { rows }: Leaderboard,
+  { fresh, minScore }: EvalFlags,
+): number {
   const again = `run the same command${fresh ? ' without --fresh' : ''}`;
   if (outcome !== 'succeeded') {
     say(`To go on, ${again}${outcome === 'exhausted' ? ' with a higher --max-cost' : ''}.`);
@@ -98,38 +105,39 @@ function verdict({ outcome, attempts }: Evaluation, { rows }: Leaderboard, { fre
   const unscored = attempts.filter(({ score }) => score === null).length;
   if (unscored)
     say(`longhaul: ${counted(unscored, 'attempt')} ended in an error and went unscored. To try again, ${again}.`);
-  // A mean of tenths can fall short of itself in the last digit.
+  // The tolerance allows for rounding: the mean of several scores of 0.1 can come out just under 0.1.
   const low = minScore === undefined ? [] : rows.filter(({ quality }) => (quality ?? 0) < minScore - 1e-9);
   for (const { variant } of low) say(`longhaul: The quality of ${variant} is below ${minScore}.`);
   return unscored || low.length ? EXIT.failed : EXIT.succeeded;
 }
 
 export async function runEval(path: string, flags: EvalFlags): Promise<number> {
-  const suite = await suiteOf(path, flags);
-  // Emptied first, so that a bad path is found before money is spent, and a killed run leaves no stale report.
+  const suite = await prepareSuite(path, flags);
+  // The reports are emptied first, so that a bad path fails before money is spent and a killed run leaves no stale
+  // report.
   for (const file of [flags.junit, flags.html]) await writeOutput(file, () => '');
-  const { close, options, settingsFiles, passEnv } = await open(flags);
+  const { close, options, settingsFiles, passEnv } = await openForEval(flags);
   const { sandbox, concurrency, allowNetwork, proof, keep, workspaces, judgeModel } = flags;
   try {
-    const key = await keyOf(options.journal, suite, flags.fresh);
-    const { onAttempt, end } = progress(suite.cases.length * suite.variants.length * (suite.repetitions ?? 1));
-    const terms = { key, sandbox, concurrency, allowNetwork, proof, keep, workspaces, judgeModel, onAttempt };
+    const key = await loadSuiteKey(options.journal, suite, flags.fresh);
+    const { onAttempt, end } = startProgress(suite.cases.length * suite.variants.length * (suite.repetitions ?? 1));
+    const evalOptions = { key, sandbox, concurrency, allowNetwork, proof, keep, workspaces, judgeModel, onAttempt };
     const evaluation = await evaluate(suite, {
-      ...terms,
+      ...evalOptions,
       runtime: options,
       settingsFiles,
       passEnv,
       allowEffects: flags.allowEffects,
       maxCostUsd: flags.maxCost,
-      // Nobody is asked, since an answer would be part of what is measured.
+      // The user is never asked, because their answers would affect the measurement.
       approve: flags.yes ? ({ kind }) => kind === 'tool' : undefined,
-      signal: interruption(),
+      signal: abortOnSignals(),
     }).finally(end);
     const board = leaderboardOf(evaluation);
     await showLeaderboard(evaluation, board, flags);
     if (evaluation.attempts.some(({ denied }) => denied?.some(({ by }) => by === 'measurement'))) say(DENIED_ADVICE);
     const lost = await outputWasLost();
-    return verdict(evaluation, board, flags) || (lost ? EXIT.failed : EXIT.succeeded);
+    return reportOutcome(evaluation, board, flags) || (lost ? EXIT.failed : EXIT.succeeded);
   } finally {
     await close();
   }

@@ -1,9 +1,9 @@
-// What `longhaul eval generate` prints.
+// Runs `longhaul eval generate`, and prints its result.
 import { relative } from 'node:path';
 import { clip, counted, dollars, printable } from '../../../core/index.js';
 import { type Generated, type GenerateEvent, generateCase } from '../../../improve/generate/index.js';
 import { EXIT } from '../../flags.js';
-import { interruption } from '../../reporting.js';
+import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
 import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';
 import type { GenerateFlags } from './flags.js';
@@ -16,18 +16,18 @@ const ENDINGS: Record<Generated['outcome'], [code: number, verdict: string, next
   interrupted: [EXIT.interrupted, 'Interrupted', 'Run the same command to go on.'],
 };
 
-function lineOf(event: GenerateEvent): string {
+function eventLine(event: GenerateEvent): string {
   if (event.type === 'fetched') return `fetched ${counted(event.files, 'file')}; the author is at work`;
   return `draft ${event.draft}: ${event.type === 'drafted' ? 'certifying' : clip(event.objection, 200)}`;
 }
 
 export async function runGenerate(target: string, flags: GenerateFlags): Promise<number> {
   const { out, name, about, drafts, baselineModel, maxCost, settings, allowEffects } = flags;
-  const signal = interruption();
+  const signal = abortOnSignals();
   const { close, options } = await openRuntime({ settings, sandbox: true });
   const result = await generateCase(
     { target, out, name, about, drafts, baselineModel, model: flags.model || undefined },
-    { runtime: options, maxCostUsd: maxCost, allowEffects, signal, onEvent: (event) => say(`· ${lineOf(event)}`) },
+    { runtime: options, maxCostUsd: maxCost, allowEffects, signal, onEvent: (event) => say(`· ${eventLine(event)}`) },
   ).finally(() => close());
 
   const [code, verdict, next] = ENDINGS[result.outcome];

@@ -1,8 +1,7 @@
-// `longhaul eval`: its flags. The work is loaded only when it is run.
+// The flags of `longhaul eval` and `longhaul eval generate`. Their code is loaded only when they run.
 import { type Command, Help } from 'commander';
-import { count, type Exit, notAFlag, numberLike, usd } from '../../flags.js';
-import { ALLOW_EFFECTS, type EvalFlags } from './flags.js';
-import { addGenerateCommand } from './generate.js';
+import { addSharedFlags, count, type Exit, notAFlag, numberLike, usd } from '../../flags.js';
+import { ALLOW_EFFECTS, type EvalFlags, type GenerateFlags } from './flags.js';
 
 const repeated = (value: string, earlier: string[] = []) => [...new Set([...earlier, notAFlag(value)])];
 
@@ -11,7 +10,7 @@ export function addEvalCommand(program: Command, exit: Exit): void {
     .command('eval')
     .description('measure and compare agents on a suite of cases')
     .usage('<suite> [options]');
-  // A default subcommand, since flags of `eval` itself would be taken away from `eval generate`.
+  // This is a default subcommand, because flags declared on `eval` itself would never reach `eval generate`.
   const run = group
     .command('run', { isDefault: true, hidden: true })
     .argument('<suite>', 'a YAML, JSON or TypeScript file, a folder of cases, or a shipped suite: coding or folding')
@@ -49,4 +48,31 @@ export function addEvalCommand(program: Command, exit: Exit): void {
     visibleArguments: () => new Help().visibleArguments(run),
     visibleOptions: () => new Help().visibleOptions(run),
   });
+}
+
+/** `parent` is `longhaul eval`. */
+function addGenerateCommand(parent: Command, exit: Exit): void {
+  const command = parent
+    .command('generate')
+    .description('have an agent author a case about a package or a commit, and certify it in the sandbox')
+    .argument('<target>', 'NAME@1.2.3 on npm, NAME==1.2.3 on PyPI, or REPOSITORY#COMMIT with all 40 digits')
+    .option('--out <dir>', "the suite's folder, to which the case is added", notAFlag, 'evals')
+    .option('--name <id>', "the case's name (default: from the target)", notAFlag)
+    .option('--about <text>', 'what the case should test', notAFlag)
+    .option('--drafts <n>', 'how many the author may hand in (default 4)', numberLike(/^[1-9]\d?$/, '4'))
+    .option(
+      '--baseline-model <provider/id>',
+      "the model that must fail without tools (default: the author's)",
+      notAFlag,
+    );
+  addSharedFlags(command, {
+    '--model': "the author's (env: LONGHAUL_MODEL)",
+    '--max-cost': 'a cap in dollars on all runs together',
+    '--settings': undefined,
+  })
+    .option(...ALLOW_EFFECTS)
+    .option('--json', 'the result as JSON')
+    .action(async (target: string, flags: GenerateFlags) =>
+      exit(await (await import('./generate-action.js')).runGenerate(target, flags)),
+    );
 }

@@ -19,10 +19,10 @@ const BAR_CELLS = 24;
 export const DENIED_ADVICE =
   "Calls that reach outside an attempt are denied. Mock their tools in the cases' environments, or make them for real with --allow-effects.";
 
-function lineOf(attempt: AttemptResult) {
+function attemptLine(attempt: AttemptResult) {
   const { variant, case: id, repetition, status, feedback, costUsd, conversation, workspace } = attempt;
   const denied = attempt.denied && `denied ${describeDenied(deniedCounts([attempt]))}`;
-  // A command's output ends with its verdict.
+  // A command's output ends with its verdict, so its end is shown rather than its start.
   const why = status === 'passed' ? '' : clip(feedback.slice(feedback.startsWith('$ ') ? -160 : 0), 160);
   const name = clip(`${id} #${repetition} · ${variant}`, 200);
   return [`${status.replace('_', ' ')}: ${name}`, dollars(costUsd), conversation, workspace, denied, why]
@@ -30,8 +30,10 @@ function lineOf(attempt: AttemptResult) {
     .join(' · ');
 }
 
-/** On a terminal, a bar beneath the attempts that did not pass. Elsewhere, a line for each attempt. */
-export function progress(planned: number): { onAttempt: EvalOptions['onAttempt']; end: () => void } {
+/**
+ * At a terminal, this draws a bar below the attempts that did not pass. Elsewhere it prints a line for each attempt.
+ */
+export function startProgress(planned: number): { onAttempt: EvalOptions['onAttempt']; end: () => void } {
   const { isTTY } = process.stderr;
   const counts = { passed: 0, failed: 0, errors: 0, stored: 0 };
   let spent: number | null = 0;
@@ -52,7 +54,7 @@ export function progress(planned: number): { onAttempt: EvalOptions['onAttempt']
       if (stored) counts.stored++;
       else spent = spent === null || costUsd === null || gradingUsd === null ? null : spent + costUsd + gradingUsd;
       if (!stored && (!isTTY || status !== 'passed' || attempt.workspace))
-        say(`[${done}/${planned}] ${lineOf(attempt)}`);
+        say(`[${done}/${planned}] ${attemptLine(attempt)}`);
       draw(done);
     },
     end() {

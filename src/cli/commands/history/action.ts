@@ -1,4 +1,4 @@
-// `longhaul runs`, `show`, `report` and `prune`. Each returns its exit code.
+// Runs `longhaul runs`, `show`, `report` and `prune`. Each function returns its exit code.
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
@@ -11,13 +11,13 @@ import { Checkpoints, folderOf, writeAtomically } from '../../../workspace/index
 import { EXIT } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
 import { say } from '../../terminal/output.js';
-import { conversationAtWork } from '../undo/shared.js';
+import { findRunningConversation } from '../undo/shared.js';
 
 const history = await loadHistory();
 
 const DEFAULT_LIMIT = 20;
 
-/** No settings are loaded, so that looking back works whatever state they are in, and runs none of their code. */
+/** No settings are loaded, so these commands work when the settings are broken, and run none of their code. */
 async function withArchive(work: (archive: Archive) => Promise<number | void>): Promise<number> {
   const journal = openJournal();
   const runtime = createRuntime({ journal });
@@ -29,7 +29,7 @@ async function withArchive(work: (archive: Archive) => Promise<number | void>): 
   }
 }
 
-/** A reader that has gone away wanted no more. */
+/** EPIPE is not an error: it means that the reader, such as `head`, wanted no more. */
 async function write(text: string): Promise<void> {
   const error = await new Promise((settle) => process.stdout.write(text, settle));
   if (error && codeOf(error) !== 'EPIPE')
@@ -38,16 +38,16 @@ async function write(text: string): Promise<void> {
 
 const print = (lines: readonly string[]) => write(`${printable(lines.join('\n'))}\n`);
 
-const streamsOf = ({ journal }: Archive, all: boolean | undefined): Promise<ListedStream[]> =>
+const listRuns = ({ journal }: Archive, all: boolean | undefined): Promise<ListedStream[]> =>
   journal.list(DEFAULT_NAMESPACE, { folder: all ? undefined : folderOf('.') });
 
-const runNamed = ({ journal }: Archive, id: string | undefined): Promise<StreamInfo> =>
+const findNamedRun = ({ journal }: Archive, id: string | undefined): Promise<StreamInfo> =>
   id === undefined ? history.findLatestRun(journal, folderOf('.')) : history.findRun(journal, id);
 
 export const runs = (flags: { all?: boolean; limit?: number; json?: boolean }): Promise<number> =>
   withArchive(async (archive) => {
     const { all = false, json, limit = json ? Infinity : DEFAULT_LIMIT } = flags;
-    const streams = await streamsOf(archive, all);
+    const streams = await listRuns(archive, all);
     const listed = [];
     for (const info of streams.slice(0, limit)) listed.push(await history.readListedRun(archive, info));
 
@@ -61,14 +61,14 @@ export const runs = (flags: { all?: boolean; limit?: number; json?: boolean }): 
 
 export const show = (id: string | undefined, flags: { full?: boolean; call?: string }): Promise<number> =>
   withArchive(async (archive) => {
-    const info = await runNamed(archive, id);
+    const info = await findNamedRun(archive, id);
     if (flags.call) return print([await history.readWholeCall(archive.journal, info.id, flags.call)]);
     return print(history.showLines(await history.readRunRecord(archive, info), flags.full ?? false));
   });
 
-async function save(file: string, page: string, ownFiles: readonly string[]): Promise<void> {
+async function savePage(file: string, page: string, ownFiles: readonly string[]): Promise<void> {
   try {
-    // A device or a pipe cannot be replaced, and a link should stay one.
+    // A device or a pipe cannot be replaced, so it is written directly. A link is followed, so that it stays a link.
     if (existsSync(file) && !statSync(file).isFile()) return await writeFile(file, page);
     const path = existsSync(file) ? realpathSync(file) : resolve(file);
     if (ownFiles.includes(path)) throw new Error('that is the journal itself');
@@ -81,9 +81,9 @@ async function save(file: string, page: string, ownFiles: readonly string[]): Pr
 
 export const report = (id: string | undefined, { html }: { html: string }): Promise<number> =>
   withArchive(async (archive) => {
-    const page = history.renderRunPage(await history.readRunRecord(archive, await runNamed(archive, id)));
+    const page = history.renderRunPage(await history.readRunRecord(archive, await findNamedRun(archive, id)));
     if (html === '-') return write(page);
-    await save(html, page, archive.journal.files);
+    await savePage(html, page, archive.journal.files);
     say(`Wrote ${html}. It holds the transcript, with what the tools read: look before you share it.`);
   });
 
@@ -93,36 +93,40 @@ interface PruneFlags {
   dryRun?: boolean;
 }
 
-/** Every id is looked up before anything is erased. */
-async function chosen(archive: Archive, ids: readonly string[], { olderThan, all }: PruneFlags): Promise<StreamInfo[]> {
+/** Looks up every id first, so that a wrong one fails before anything is erased. */
+async function selectRuns(
+  archive: Archive,
+  ids: readonly string[],
+  { olderThan, all }: PruneFlags,
+): Promise<StreamInfo[]> {
   if (ids.length === 0) {
     const before = olderThan ? Date.now() - olderThan : Infinity;
-    return (await streamsOf(archive, all)).filter(({ writtenAt }) => writtenAt <= before);
+    return (await listRuns(archive, all)).filter(({ writtenAt }) => writtenAt <= before);
   }
   if (olderThan !== undefined) throw new LonghaulError('invalid_usage', 'Give ids or --older-than, not both.');
-  const named = await Promise.all(ids.map((id) => runNamed(archive, id)));
+  const named = await Promise.all(ids.map((id) => findNamedRun(archive, id)));
   return [...new Map(named.map((info) => [info.id, info])).values()];
 }
 
-/** A run whose folder was moved has its later records under the new one, which is usually where the user is. */
+/** The current folder is cleared too: if a run's folder was moved, its later undo records are usually here. */
 async function forgetUndo({ journal }: Archive, erased: readonly StreamInfo[]): Promise<void> {
   const ids = erased.map(({ id }) => id);
   for (const root of new Set(erased.flatMap(({ folder }) => (folder ? [folder, folderOf('.')] : [])))) {
-    const isAtWork = (await conversationAtWork(journal, root)) !== undefined;
+    const isRunning = (await findRunningConversation(journal, root)) !== undefined;
     await new Checkpoints(root, process.env)
-      .forget(ids, isAtWork)
+      .forget(ids, isRunning)
       .catch((error: unknown) => say(`The undo records for ${root} stay: ${messageOf(error)}`));
   }
 }
 
 export const prune = (ids: string[], flags: PruneFlags): Promise<number> =>
   withArchive(async (archive) => {
-    const told = ids.length > 0 || flags.olderThan !== undefined;
-    const dryRun = flags.dryRun === true || !told;
+    const hasSelection = ids.length > 0 || flags.olderThan !== undefined;
+    const dryRun = flags.dryRun === true || !hasSelection;
     const gone = [];
     const erased: StreamInfo[] = [];
     let refused = false;
-    for (const info of await chosen(archive, ids, flags)) {
+    for (const info of await selectRuns(archive, ids, flags)) {
       const { run, kept } = await history.pruneRun(archive, info, dryRun);
       if (kept) say(`Keeping ${info.id}: ${kept}.`);
       else gone.push(run);
@@ -133,16 +137,16 @@ export const prune = (ids: string[], flags: PruneFlags): Promise<number> =>
     await forgetUndo(archive, erased);
     if (gone.length) await print(history.runLines(gone, Date.now(), flags.all ?? false));
     if (gone.length === 0) say('There is no finished run to erase.');
-    else if (!dryRun) say(`Erased ${counted(gone.length, 'run')}. ${await reclaimed(archive)}`);
+    else if (!dryRun) say(`Erased ${counted(gone.length, 'run')}. ${await reclaimSpace(archive)}`);
     else
       say(
-        `Erased nothing. ${counted(gone.length, 'finished run')} could go${told ? '.' : ': give ids, or --older-than 30d.'}`,
+        `Erased nothing. ${counted(gone.length, 'finished run')} could go${hasSelection ? '.' : ': give ids, or --older-than 30d.'}`,
       );
     return refused ? EXIT.failed : 0;
   });
 
-/** Shrinking the file takes room of its own, which a full disk lacks. The runs are gone either way. */
-async function reclaimed({ journal }: Archive): Promise<string> {
+/** Shrinking the file needs free space, so it can fail on a full disk. The runs are erased either way. */
+async function reclaimSpace({ journal }: Archive): Promise<string> {
   try {
     await journal.reclaim();
     if (journal.shared) return 'Postgres will reuse the space.';

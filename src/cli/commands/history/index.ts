@@ -1,10 +1,10 @@
-// The commands that look back. Only their flags are here: the work is loaded when one of them is run.
+// The flags of `longhaul runs`, `show`, `report` and `prune`. Their code is loaded only when they run.
 import { type Command, InvalidArgumentError } from 'commander';
-import { count, type Exit, filled, notAFlag } from '../../flags.js';
+import { count, type Exit, nonEmpty, notAFlag } from '../../flags.js';
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
-function age(text: string): number {
+function parseAge(text: string): number {
   const [, amount, unit] = /^(\d{1,9}(?:\.\d+)?)([smhdw])$/.exec(text) ?? [];
   if (!unit) throw new InvalidArgumentError('Give a number with a unit (s, m, h, d or w), such as 30d.');
   return Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
@@ -32,7 +32,7 @@ export function addHistoryCommands(program: Command, exit: Exit): void {
     .description("print a run's transcript and its bill")
     .argument('[id]', ID, runId)
     .option('--full', 'with arguments, results, reasoning and every worker')
-    .option('--call <id>', 'only this call, with its whole result', filled)
+    .option('--call <id>', 'only this call, with its whole result', nonEmpty)
     .action(async (typed, flags) => exit(await (await load()).show(typed, flags)));
 
   program
@@ -46,7 +46,11 @@ export function addHistoryCommands(program: Command, exit: Exit): void {
     .command('prune')
     .description('erase finished runs, with their workers; given neither ids nor an age, only list them')
     .argument('[ids...]', 'these runs', (text: string, ids: string[] | undefined) => [...(ids ?? []), runId(text)])
-    .option('--older-than <age>', "this folder's runs that were last used this long ago, such as 30d; 0d is all", age)
+    .option(
+      '--older-than <age>',
+      "this folder's runs that were last used this long ago, such as 30d; 0d is all",
+      parseAge,
+    )
     .option('--all', 'look in every folder')
     .option('--dry-run', 'say what would go, and erase nothing')
     .action(async (ids, flags) => exit(await (await load()).prune(ids, flags)));

@@ -1,4 +1,4 @@
-// Runs `longhaul improve`: from flags to a search, and from its result to the terminal.
+// Runs `longhaul improve`: starts the search that the flags describe, and prints its result.
 import { readFile } from 'node:fs/promises';
 import {
   codeOf,
@@ -29,43 +29,44 @@ import { baseAbove, snapshotOf } from '../../../knowledge/base/index.js';
 import { readText } from '../../../profile/index.js';
 import { decode, folderOf, projectFoldersOf } from '../../../workspace/index.js';
 import { EXIT, exitCodeOf } from '../../flags.js';
-import { interruption } from '../../reporting.js';
+import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
-import { profileIn } from '../../settings/project.js';
+import { loadProjectProfile } from '../../settings/project.js';
 import { findProfile } from '../../settings/settings.js';
-import { holdsInFull, standingOf } from '../../settings/trust.js';
+import { appliesInFull, readTrustStatus } from '../../settings/trust.js';
 import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';
 import type { ImproveFlags } from './flags.js';
 
-const STOPS: Record<string, number | undefined> = {
+const EXIT_BY_CODE: Record<string, number | undefined> = {
   interrupted: EXIT.interrupted,
   max_cost: EXIT.exhausted,
   search_stopped: EXIT.failed,
   method_failed: EXIT.failed,
 };
 
-const usage = (message: string) => new LonghaulError('bad_usage', message);
+const usageError = (message: string) => new LonghaulError('bad_usage', message);
 
-/** A patch keeps the line ends of the files that it changes, unless its own lines have been converted too. */
+/** CRLF in a patch may belong to the patched files. It is converted only if the patch's headers have it too. */
 async function readPatch(path: string): Promise<string> {
   const { text = '' } = decode(await readFile(path)) ?? {};
   return /^(diff --git|\+\+\+) .*\r\n/m.test(text) ? text.replaceAll('\r\n', '\n') : text;
 }
 
-async function methodOf({ surface, candidate, steps, about, method: named }: ImproveFlags): Promise<Method> {
+async function createMethod({ surface, candidate, steps, about, method: named }: ImproveFlags): Promise<Method> {
   const isText = surface !== 'code' && surface !== 'knowledge';
   const name = named ?? (candidate ? 'sweep' : isText ? undefined : 'agent');
-  if (!name) throw usage('Say how to search: --candidate FILE... for a sweep, or --method gepa or --method skillopt.');
+  if (!name)
+    throw usageError('Say how to search: --candidate FILE... for a sweep, or --method gepa or --method skillopt.');
   if ((name === 'sweep') !== Boolean(candidate))
-    throw usage('A sweep needs --candidate, and no other method takes it.');
-  if (steps && name === 'sweep') throw usage('A sweep tries each --candidate once, and takes no --steps.');
-  if (about && (name !== 'agent' || surface !== 'knowledge')) throw usage('Only a knowledge job takes --about.');
+    throw usageError('A sweep needs --candidate, and no other method takes it.');
+  if (steps && name === 'sweep') throw usageError('A sweep tries each --candidate once, and takes no --steps.');
+  if (about && (name !== 'agent' || surface !== 'knowledge')) throw usageError('Only a knowledge job takes --about.');
   if (name === 'gepa') return gepa({ steps });
   if (name === 'skillopt') return skillOpt({ steps });
   if (name === 'agent') return surface === 'knowledge' ? knowledgeJob({ steps, about }) : codeAgent({ steps });
   const read = (path: string) =>
     (surface === 'code' ? readPatch : readText)(path).catch((error: unknown) => {
-      throw usage(`Cannot read the candidate ${path}: ${messageOf(error)}.`);
+      throw usageError(`Cannot read the candidate ${path}: ${messageOf(error)}.`);
     });
   return sweep(await Promise.all((candidate ?? []).map(read)));
 }
@@ -73,7 +74,7 @@ async function methodOf({ surface, candidate, steps, about, method: named }: Imp
 const percent = (score: number) => `${Number((score * 100).toFixed(1))}%`;
 const money = (usd: number | null | undefined) => (typeof usd === 'number' ? dollars(usd) : 'an unknown cost');
 
-function lineOf(event: SearchEvent): string {
+function eventLine(event: SearchEvent): string {
   if (event.type === 'started') {
     const { id, resumed, differs, cases } = event;
     const anew = differs.length ? `, anew, since the last differs in its ${differs.join(' and ')}` : '';
@@ -87,7 +88,7 @@ function lineOf(event: SearchEvent): string {
   return `· ${who}: ${percent(event.score)} on ${plural(event.cases, `${event.on === 'train' ? 'training' : event.on} case`)}${denied && `, denied ${denied}`}`;
 }
 
-function summaryOf(result: SearchResult, { yes, sandbox, settings, allowEffects }: ImproveFlags): string {
+function formatSummary(result: SearchResult, { yes, sandbox, settings, allowEffects }: ImproveFlags): string {
   const { id, surface, goal, candidate, changes, cases, scores, attemptUsd, tried, costUsd } = result;
   const where = `on ${plural(Object.keys(cases.selection).length, 'selection case')}`;
   const effort = `${plural(tried, 'candidate')} tried, for ${money(costUsd)}.`;
@@ -110,27 +111,28 @@ function summaryOf(result: SearchResult, { yes, sandbox, settings, allowEffects 
   ].join('\n');
 }
 
-/** A search reads the whole file, so it cannot leave out the parts that wait for trust, as a run does. */
-async function fileOf(profile: string, journal: Journal): Promise<string> {
+/** A run can leave out the untrusted parts of a profile. A search reads the whole file, so it needs full trust. */
+async function findTrustedProfile(profile: string, journal: Journal): Promise<string> {
   const { path, project } = findProfile(profile, projectFoldersOf(folderOf('.')), process.env);
-  if (!project || holdsInFull(await standingOf(journal, await profileIn(project, path)))) return path;
-  throw usage(`The profile ${profile} can be improved only once it is trusted.`);
+  if (!project || appliesInFull(await readTrustStatus(journal, await loadProjectProfile(project, path)))) return path;
+  throw usageError(`The profile ${profile} can be improved only once it is trusted.`);
 }
 
 async function search(path: string, flags: ImproveFlags, signal: AbortSignal): Promise<SearchResult> {
   const { surface, searchModel, judgeModel, goal, resume, sandbox, allowNetwork, concurrency } = flags;
-  const method = await methodOf(flags);
+  const method = await createMethod(flags);
   const suite = await loadSuite(path, { onWarning: (warning) => say(`longhaul: ${warning}`) });
-  // The order of `longhaul eval`, or the search would tune one model and production run another.
+  // The model is chosen in the same order as in `longhaul eval`. Otherwise the search could tune a model that
+  // production does not run.
   const model = flags.model || suite.variants[0]?.model || process.env.LONGHAUL_MODEL || undefined;
   // Production has the project's knowledge base, so every attempt has it too.
   const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
   const { close, options, settingsFiles, passEnv } = await openRuntime({ ...flags, resume: undefined });
-  // An optimiser asks for many a measurement twice.
+  // An optimiser often asks for the same measurement twice, so each line is printed only once.
   const said = new Set<string>();
   try {
-    const profile = flags.profile && (await fileOf(flags.profile, options.journal));
+    const profile = flags.profile && (await findTrustedProfile(flags.profile, options.journal));
     return await improve(
       { suite, surface, method, profile, model, searchModel, judgeModel, goal, resume },
       {
@@ -142,11 +144,11 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
         passEnv,
         concurrency,
         maxCostUsd: flags.maxCost,
-        // Nobody is asked, since an answer would be part of what is measured.
+        // The user is never asked, because their answers would affect the measurement.
         approve: flags.yes ? ({ kind }) => kind === 'tool' : undefined,
         signal,
         onEvent(event) {
-          const line = lineOf(event);
+          const line = eventLine(event);
           if (!said.has(line)) say(line);
           said.add(line);
         },
@@ -159,11 +161,11 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
 
 export async function runSearch(path: string, flags: ImproveFlags): Promise<number> {
   try {
-    const result = await search(path, flags, interruption());
-    print(flags.json ? jsonLine(result) : printable(summaryOf(result, flags)));
+    const result = await search(path, flags, abortOnSignals());
+    print(flags.json ? jsonLine(result) : printable(formatSummary(result, flags)));
     return (await outputWasLost()) ? EXIT.failed : EXIT.succeeded;
   } catch (error) {
     say(`longhaul: ${scrub(messageOf(error), keysIn(process.env))}`);
-    return STOPS[codeOf(error) ?? ''] ?? exitCodeOf(error);
+    return EXIT_BY_CODE[codeOf(error) ?? ''] ?? exitCodeOf(error);
   }
 }

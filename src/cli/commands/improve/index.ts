@@ -1,6 +1,6 @@
-// `longhaul improve`: its flags. The work is loaded only when it is run.
+// The flags of `longhaul improve`. Its code is loaded only when it runs.
 import { type Command, Option } from 'commander';
-import { borrowing, count, type Exit, notAFlag } from '../../flags.js';
+import { addSharedFlags, count, type Exit, notAFlag } from '../../flags.js';
 import { ALLOW_EFFECTS } from '../eval/flags.js';
 import { type ImproveFlags, METHODS } from './flags.js';
 
@@ -31,7 +31,7 @@ export function addImproveCommand(program: Command, exit: Exit): void {
     .option('--concurrency <n>', 'how many attempts may run at once (default 4)', count('8'))
     .option(...ALLOW_EFFECTS)
     .option('--json', 'the result as JSON on stdout');
-  borrowing(improve, {
+  addSharedFlags(improve, {
     '--model': "the agent's model, in place of the suite's (env: LONGHAUL_MODEL)",
     '--profile': "the live profile: a file, or a name in a profiles/ folder (default: the suite's)",
     '--max-cost': 'a cap in dollars on the whole search',

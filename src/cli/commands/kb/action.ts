@@ -1,4 +1,4 @@
-// What `longhaul kb` prints.
+// Runs the subcommands of `longhaul kb`, and prints their results.
 import { columns, counted, keysIn, LonghaulError, printable, scrub } from '../../../core/index.js';
 import { baseAbove, citationLine, openKnowledge } from '../../../knowledge/base/index.js';
 import { folderOf } from '../../../workspace/index.js';
@@ -11,7 +11,7 @@ interface Flags {
 
 const TO_START = 'Start one with: longhaul kb add PATH';
 
-/** A file's name must not pass for a line of the result. */
+/** Newlines are escaped, so that a file's name cannot imitate a line of the result. */
 const oneLine = (text: string) => text.replaceAll('\n', '\\n');
 
 async function show(result: object, lines: readonly string[], { json }: Flags, code = EXIT.succeeded): Promise<number> {

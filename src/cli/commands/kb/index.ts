@@ -1,4 +1,4 @@
-// `longhaul kb`. Only its flags are here: the work is loaded when it is run.
+// The flags of `longhaul kb`. Its code is loaded only when it runs.
 import type { Command } from 'commander';
 import { type Exit, numberLike } from '../../flags.js';
 

@@ -1,4 +1,4 @@
-// `longhaul review`, `activate`, `restore` and `reconcile`. Each returns its exit code.
+// Runs `longhaul review`, `activate`, `restore` and `reconcile`. Each function returns its exit code.
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
 import { attempt, LonghaulError, messageOf } from '../../../core/index.js';
@@ -25,7 +25,7 @@ import { carryTrust } from './trust.js';
 
 const EXIT_BY_STATE = { committed: EXIT.succeeded, uncommitted: EXIT.failed, uncertain: EXIT.exhausted };
 
-/** No settings are loaded, so that a change which broke them can still be restored. */
+/** No settings are loaded, so that the user can still reverse a change that broke the settings. */
 async function withJournal(work: (options: { runtime: { journal: Journal } }) => Promise<number | void>) {
   const journal = openJournal();
   try {
@@ -81,8 +81,8 @@ interface ReleaseFlags {
 
 const MS_BY_UNIT: Record<string, number | undefined> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-/** A span counts from the approval. From now, it would make each retry another activation. */
-function expiryOf(typed: string, action: Activation['action'], { reviews }: Dossier): string | Date | undefined {
+/** A span such as `2h` counts from the approval. Counted from now, it would make each retry a different activation. */
+function parseExpiry(typed: string, action: Activation['action'], { reviews }: Dossier): string | Date | undefined {
   const [, count, unit = ''] = /^(\d{1,5})([mhd])$/.exec(typed) ?? [];
   const unitMs = MS_BY_UNIT[unit];
   if (!unitMs && /^\d{4}-/.test(typed)) return typed;
@@ -98,7 +98,7 @@ export const runRelease = (action: Activation['action'], typed: string, flags: R
   withJournal(async (options) => {
     const { authority = loginName('--authority'), funder = authority, expires, expect = {} } = flags;
     const found = await dossier(typed, options);
-    const expiresAt = expires && expiryOf(expires, action, found);
+    const expiresAt = expires && parseExpiry(expires, action, found);
     const expected = Object.fromEntries(
       Object.entries(expect).map(([path, digest]) => [realPathOf(resolve(path)), digest]),
     );

@@ -1,30 +1,30 @@
-// The commands that put a measured change live. Only their flags are here: the work is loaded when one of them is run.
+// The flags of the commands that put a measured change live. Their code is loaded only when they run.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { borrowing, count, type Exit, filled, notAFlag, numberLike } from '../../flags.js';
+import { addSharedFlags, count, type Exit, nonEmpty, notAFlag, numberLike } from '../../flags.js';
 import { ALLOW_EFFECTS } from '../eval/flags.js';
 
 const load = () => import('./action.js');
 const PROPOSAL = "a proposal's digest, or its first 8 characters or more";
 
-function expectation(text: string, earlier: Record<string, string | null> | undefined) {
+function parseExpectation(text: string, earlier: Record<string, string | null> | undefined) {
   const [, path, digest = ''] = /^(.+)=([\da-f]{64}|none)$/.exec(text) ?? [];
   if (!path) throw new InvalidArgumentError('Give PATH=SHA256, or PATH=none.');
   return { ...earlier, [path]: digest === 'none' ? null : digest };
 }
 
 export function addReleaseCommands(program: Command, exit: Exit): void {
-  borrowing(program.command('propose'), {
+  addSharedFlags(program.command('propose'), {
     '--max-cost': 'the cap on all attempts together',
     '--yes': 'approve every call that the profile does not deny, but for those with outside effects',
     '--no-sandbox': 'run agents and graders unconfined, where an agent can find its grader',
     '--settings': undefined,
   })
     .description("seal a search's winner, and measure it against the baseline on the final cases")
-    .argument('<search>', 'the id that longhaul improve gave', filled)
+    .argument('<search>', 'the id that longhaul improve gave', nonEmpty)
     .option('--from <run...>', "ended runs that show the need (default: the search's failed attempts)")
     .option('--why <text>', 'what is wrong, in your words', notAFlag)
-    .option('--winner <digest>', "refuse unless the search's winner has this digest", filled)
-    .option('--suite <path>', 'where the suite is now, if it has moved', filled)
+    .option('--winner <digest>', "refuse unless the search's winner has this digest", nonEmpty)
+    .option('--suite <path>', 'where the suite is now, if it has moved', nonEmpty)
     .addOption(
       new Option('--goal <goal>', "better, or no worse and cheaper (default: the search's)").choices([
         'quality',
@@ -45,7 +45,7 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
   program
     .command('review')
     .description('list proposals, show one with its figures and diff, or give a verdict on it')
-    .argument('[proposal]', PROPOSAL, filled)
+    .argument('[proposal]', PROPOSAL, nonEmpty)
     .addOption(new Option('--approve', 'let it be activated').conflicts(['reject', 'requestChanges']))
     .addOption(new Option('--reject', 'for good').conflicts('requestChanges'))
     .option('--request-changes', 'hold it until you approve; say what with --comment')
@@ -66,18 +66,18 @@ export function addReleaseCommands(program: Command, exit: Exit): void {
     program
       .command(action)
       .description(description)
-      .argument('<proposal>', PROPOSAL, filled)
+      .argument('<proposal>', PROPOSAL, nonEmpty)
       .option('--authority <name>', 'who answers for the change (default: your login name)', notAFlag)
       .option('--funder <name>', 'who pays for the changed agent, for the record (default: the authority)', notAFlag)
       .option('--expires <time>', `refuse from then on, such as 2030-01-31T18:00Z${expiry}`, notAFlag)
-      .option('--expect <path=sha256>', 'refuse unless the target holds this now (repeatable)', expectation)
+      .option('--expect <path=sha256>', 'refuse unless the target holds this now (repeatable)', parseExpectation)
       .option('--json', 'the outcome as JSON')
       .action(async (typed, flags) => exit(await (await load()).runRelease(action, typed, flags)));
 
   program
     .command('reconcile')
     .description('say whether an activation is committed, uncommitted or uncertain; it writes nothing')
-    .argument('<digest>', "an activation's or a proposal's, or its first 8 characters or more", filled)
+    .argument('<digest>', "an activation's or a proposal's, or its first 8 characters or more", nonEmpty)
     .option('--restore', "ask about the proposal's restore")
     .option('--json', 'the outcome as JSON')
     .action(async (typed, flags) => exit(await (await load()).runReconcile(typed, flags)));

@@ -1,4 +1,4 @@
-// Proposals and outcomes as a person reads them.
+// Formats proposals and the outcomes of activations for the terminal.
 import { clip, columns, counted, dollars, printable, utc } from '../../../core/index.js';
 import { describeDenied } from '../../../improve/eval/index.js';
 import {
@@ -20,7 +20,7 @@ export const show = (json: boolean | undefined, value: object, lines: readonly s
 
 const points = (share: number) => (100 * share).toFixed(1);
 const signed = (share: number) => `${share > 0 ? '+' : ''}${points(share)}`;
-const gainOf = ({ delta, interval }: Measurement) => `${signed(delta)} (${interval.map(signed).join(' to ')})`;
+const formatGain = ({ delta, interval }: Measurement) => `${signed(delta)} (${interval.map(signed).join(' to ')})`;
 
 function denialLines({ denied }: Measurement): string[] {
   if (!denied) return [];
@@ -50,7 +50,7 @@ export function figureLines({ digest, search, surface, measurement }: Proposal):
     '',
     ...columns([['', 'MODEL', 'QUALITY', 'COST', 'LATENCY'], ...rows], [2, 3, 4]),
     '',
-    `Quality, in points: ${gainOf(measurement)}, 95% interval`,
+    `Quality, in points: ${formatGain(measurement)}, 95% interval`,
     cost && `Cost of a case: ${dollars(cost.delta)} (${cost.interval.map(dollars).join(' to ')})`,
     worse.length > 0 && `Worse on ${counted(worse.length, 'case')}: ${worse.slice(0, MAX_NAMED_CASES).join(', ')}`,
     ...denialLines(measurement),
@@ -107,7 +107,7 @@ export const listLines = (all: readonly Dossier[]): string[] =>
       short(digest),
       status,
       clip(surface, 40),
-      gainOf(measurement),
+      formatGain(measurement),
       String(measurement.n),
       clip(why, 50),
     ]),

@@ -1,8 +1,8 @@
-// Runs `longhaul propose`: from flags to a request, and from the proposal to an exit code.
+// Runs `longhaul propose`: measures a search's winner, prints the proposal and chooses the exit code.
 import { codeOf, messageOf } from '../../../core/index.js';
 import { type ProposalRequest, propose, short } from '../../../improve/release/index.js';
 import { type AgentFlags, EXIT } from '../../flags.js';
-import { interruption } from '../../reporting.js';
+import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
 import { footer } from '../../terminal/footer.js';
 import { say } from '../../terminal/output.js';
@@ -25,11 +25,21 @@ const EXIT_BY_CODE: Record<string, number | undefined> = {
 };
 
 export async function runProposal(search: string, flags: ProposeFlags): Promise<number> {
-  const { from: runs, sandbox, yes, settings, maxCost: maxCostUsd, concurrency, allowEffects, json, ...terms } = flags;
+  const {
+    from: runs,
+    sandbox,
+    yes,
+    settings,
+    maxCost: maxCostUsd,
+    concurrency,
+    allowEffects,
+    json,
+    ...request
+  } = flags;
   const { close, options, settingsFiles, passEnv } = await openRuntime({ sandbox, yes, settings });
   try {
     const proposal = await propose(
-      { search, runs, ...terms },
+      { search, runs, ...request },
       {
         runtime: options,
         settingsFiles,
@@ -39,7 +49,7 @@ export async function runProposal(search: string, flags: ProposeFlags): Promise<
         maxCostUsd,
         concurrency,
         approve: yes ? ({ kind }) => kind === 'tool' : undefined,
-        signal: interruption(),
+        signal: abortOnSignals(),
         onAttempt: (_, { done, total }) => process.stderr.isTTY && footer.set([`Measuring: ${done}/${total}`]),
       },
     ).finally(() => footer.set([]));

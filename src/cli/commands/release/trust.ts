@@ -1,4 +1,5 @@
-// A project's profile is trusted as it stands. Changed and untrusted, it would run with most of it left out.
+// Keeps a project's profile trusted after an activation or a restore. Trust covers exact content, so the changed
+// profile would otherwise run with most of its fields left out.
 
 import { dirname } from 'node:path';
 import { canonical } from '../../../core/index.js';
@@ -6,14 +7,14 @@ import { type Activation, type Proposal, profileSaying } from '../../../improve/
 import type { Journal } from '../../../journal/index.js';
 import { hashOfProfile, type Profile } from '../../../profile/index.js';
 import { folderOf, projectFoldersOf, realPathOf } from '../../../workspace/index.js';
-import { partOf, profileFoldersOf, profileIn, profilesAt } from '../../settings/project.js';
-import { decide, holdsInFull, standingOf, TO_TRUST, withheldNotice } from '../../settings/trust.js';
+import { createProjectLayer, listProfiles, loadProjectProfile, profileFoldersOf } from '../../settings/project.js';
+import { appliesInFull, HOW_TO_TRUST, readTrustStatus, recordTrust, withheldNotice } from '../../settings/trust.js';
 import { say } from '../../terminal/output.js';
 
-/** All but how the agent is told to work, and by which model. */
-const reachOf = (profile: Profile) => canonical({ ...profile, prompt: null, model: null, context: null });
+/** Serializes the fields that decide what the agent can do: all but its prompt, model and context settings. */
+const serializePowers = (profile: Profile) => canonical({ ...profile, prompt: null, model: null, context: null });
 
-/** Trust follows a reviewed change that leaves the agent's reach as it was. Any other is left to `longhaul trust`. */
+/** Trust carries over only if the reviewed change keeps the agent's powers. Any other needs `longhaul trust`. */
 export async function carryTrust(journal: Journal, proposal: Proposal, action: Activation['action']): Promise<void> {
   if (!proposal.profile) return;
   const { path, before, after } = proposal.profile;
@@ -22,19 +23,19 @@ export async function carryTrust(journal: Journal, proposal: Proposal, action: A
   const [was, now] = action === 'activate' ? [own.before, after] : [own.after, before];
   for (const folder of new Set([realPathOf(dirname(dirname(dirname(path)))), ...projectFoldersOf(folderOf('.'))])) {
     const named = profileFoldersOf(folder)
-      .flatMap(profilesAt)
+      .flatMap(listProfiles)
       .find((one) => realPathOf(one) === realPathOf(path));
     if (!named) continue;
-    const part = await profileIn(folder, named);
-    const standing = await standingOf(journal, part);
-    if (holdsInFull(standing)) continue;
-    const earlier = partOf(folder, part.name, part.files, await profileSaying(named, was?.text ?? ''));
+    const layer = await loadProjectProfile(folder, named);
+    const trustStatus = await readTrustStatus(journal, layer);
+    if (appliesInFull(trustStatus)) continue;
+    const earlier = createProjectLayer(folder, layer.name, layer.files, await profileSaying(named, was?.text ?? ''));
     const follows =
-      standing !== 'refused' &&
-      holdsInFull(await standingOf(journal, earlier)) &&
-      reachOf(earlier.profile) === reachOf(part.profile) &&
-      (await hashOfProfile(part.profile)) === now;
-    if (follows) await decide(journal, part, true);
-    else say(`longhaul: ${withheldNotice(part, standing)} ${TO_TRUST}`);
+      trustStatus !== 'refused' &&
+      appliesInFull(await readTrustStatus(journal, earlier)) &&
+      serializePowers(earlier.profile) === serializePowers(layer.profile) &&
+      (await hashOfProfile(layer.profile)) === now;
+    if (follows) await recordTrust(journal, layer, true);
+    else say(`longhaul: ${withheldNotice(layer, trustStatus)} ${HOW_TO_TRUST}`);
   }
 }

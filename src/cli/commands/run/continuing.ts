@@ -1,4 +1,4 @@
-// Which conversation `--continue` and `--resume` mean.
+// Finds the conversation that `--continue` or `--resume` refers to.
 
 import { clip, LonghaulError } from '../../../core/index.js';
 import type { Runtime } from '../../../runtime/index.js';
@@ -8,7 +8,7 @@ import type { AgentFlags } from '../../flags.js';
 const RECENT_CONVERSATIONS = 50;
 const MAX_NAMED = 5;
 
-export async function conversationOf(runtime: Runtime, flags: AgentFlags): Promise<string | undefined> {
+export async function findConversationToResume(runtime: Runtime, flags: AgentFlags): Promise<string | undefined> {
   const id = flags.continue ? await runtime.latestConversation('.') : flags.resume;
   if (id || !flags.continue) return id;
   throw new LonghaulError(
@@ -18,13 +18,14 @@ export async function conversationOf(runtime: Runtime, flags: AgentFlags): Promi
 }
 
 /**
- * For `--continue` with no prompt. The latest conversation's old answer must not pass for that of an earlier one that
- * never finished. Nor is that one resumed unasked, since the later may have been run to replace it.
+ * Guards `--continue` with no prompt when the latest conversation has finished but an earlier one has not. Printing the
+ * old answer would look as if the earlier one had finished. Resuming the earlier one could be wrong too, because the
+ * latest may have been run to replace it.
  */
-export async function refuseToPassOverUnfinished(runtime: Runtime, latest: string): Promise<void> {
+export async function requireNoEarlierUnfinished(runtime: Runtime, latest: string): Promise<void> {
   if ((await runtime.conversation(latest)).resumable) return;
   const recent = await runtime.conversations({ folder: '.', limit: RECENT_CONVERSATIONS });
-  // A team that code leads has no model, and only its program can resume it.
+  // A team that is led by code has no model, and only its own program can resume it.
   const unfinished = recent.filter(({ resumable, model }) => resumable && model).slice(0, MAX_NAMED);
   if (unfinished.length === 0 || recent[0]?.status === 'running') return;
   const lines = unfinished.map(

@@ -1,4 +1,4 @@
-// `longhaul run`: one turn in this folder.
+// `longhaul run` runs one turn in the current folder.
 import { addAbortSignal } from 'node:stream';
 import { text as textOf } from 'node:stream/consumers';
 import type { Command } from 'commander';
@@ -10,15 +10,15 @@ import type { Runtime } from '../../../runtime/index.js';
 import type { WorkerNode } from '../../../workers/index.js';
 import { Checkpoints, folderOf } from '../../../workspace/index.js';
 import { type AgentFlags, type Exit, notAFlag, withAgentFlags } from '../../flags.js';
-import { reporting } from '../../reporting.js';
+import { runWithReport } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
-import { approver } from '../../terminal/approver.js';
+import { createApprover } from '../../terminal/approver.js';
 import { footer } from '../../terminal/footer.js';
 import { drawTree, fittedTree, watchTree } from '../../terminal/live-tree.js';
 import { say, showEvents, showResult } from '../../terminal/output.js';
 import { withAttachments } from '../chat/chat.prompt.js';
 import { recoverCrashed, TurnCheckpoint, undoNotices } from '../undo/checkpoint.js';
-import { conversationOf, refuseToPassOverUnfinished } from './continuing.js';
+import { findConversationToResume, requireNoEarlierUnfinished } from './continuing.js';
 
 interface Flags extends AgentFlags {
   compact?: boolean;
@@ -51,8 +51,8 @@ async function answerQuestion(runtime: Runtime, conversation: string | undefined
   await runtime.answer(conversation, question.id, { approved: true, answer });
 }
 
-/** A turn that goes on with no prompt hears of an undo through its inbox, so that it keeps its check and its limits. */
-async function tellUnfinishedTurn(runtime: Runtime, journal: Journal, checkpoints: Checkpoints, id: string) {
+/** A turn resumed with no prompt is told of an undo through its inbox, so that it keeps its check and limits. */
+async function postUndoNotices(runtime: Runtime, journal: Journal, checkpoints: Checkpoints, id: string) {
   const text = undoNotices(checkpoints, id).join('').trim();
   const overview = text ? await runtime.conversation(id) : undefined;
   if (!overview?.resumable) return;
@@ -73,24 +73,24 @@ async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSi
   const warn = (text: string) => say(`longhaul: ${text}`);
   const checkpoint = new TurnCheckpoint({ checkpoints, journal, task, unconfined: !flags.sandbox, signal, warn });
   try {
-    const conversation = await conversationOf(runtime, flags);
+    const conversation = await findConversationToResume(runtime, flags);
     if (flags.continue && conversation && task === undefined && !flags.compact)
-      await refuseToPassOverUnfinished(runtime, conversation);
+      await requireNoEarlierUnfinished(runtime, conversation);
     if (flags.answer) await answerQuestion(runtime, task === undefined ? conversation : undefined, flags.answer);
-    // A fault of the undo store is met again, and reported, at the first write.
+    // If the undo store is broken, the first write fails in the same way and reports it.
     if (conversation) await recoverCrashed(checkpoints, journal).catch(() => {});
-    if (conversation && !task) await tellUnfinishedTurn(runtime, journal, checkpoints, conversation);
+    if (conversation && !task) await postUndoNotices(runtime, journal, checkpoints, conversation);
     const notices = conversation && task ? undoNotices(checkpoints, conversation) : [];
     const started = await runtime.start(
       { ...request, task: task && withAttachments(task, notices), conversation, compact: flags.compact },
-      checkpoint.runOptions(approver(flags.yes ?? false)),
+      checkpoint.runOptions(createApprover(flags.yes ?? false)),
     );
     if (notices.length) await checkpoints.clearNotices(started.conversation);
     let watched: Promise<WorkerNode[]> | undefined;
     const watch = () => {
       watched ??= watchTree(journal, started.conversation, started.result, drawTree);
     };
-    // If the journal cannot be read, the run meets the same fault and reports it.
+    // If the journal cannot be read, the run fails in the same way and reports it.
     const streamed = await showEvents(started.events(), flags.json ?? false, task !== undefined, watch).catch(() => '');
     const result = await started.result;
     const workers = (await watched) ?? [];
@@ -106,4 +106,4 @@ async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSi
 }
 
 export const runOnce = (task: string | undefined, flags: Flags): Promise<number> =>
-  reporting(flags, (signal) => runTurn(task, flags, signal));
+  runWithReport(flags, (signal) => runTurn(task, flags, signal));

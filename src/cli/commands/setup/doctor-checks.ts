@@ -1,4 +1,4 @@
-// The checks of `longhaul doctor` that stand alone. None of them uses the network.
+// The checks of `longhaul doctor` that do not depend on each other. None of them uses the network.
 import { delimiter, join, resolve } from 'node:path';
 import { clip, configFolder, type Env, messageOf, plural, systemClock } from '../../../core/index.js';
 import { type Model, PROVIDERS, resolveModel } from '../../../model/index.js';
@@ -10,30 +10,30 @@ import type { Settings } from '../../settings/settings.js';
 
 export interface Finding {
   topic: string;
-  /** With `fail`, a run could not start. With `warn`, it would lack something. */
+  /** `fail` means that a run could not start. `warn` means that it would start but lack something. */
   status: 'ok' | 'warn' | 'fail';
   detail: string;
-  /** Unset where `detail` holds the remedy, or none is needed. */
+  /** The remedy is left out if `detail` already gives it, or if none is needed. */
   remedy?: string;
 }
 
-const SANDBOX_PATIENCE_SECS = 20;
+const SANDBOX_TIMEOUT_SECS = 20;
 
-export function withheldFound(env: Env, passEnv: readonly string[]): Finding[] {
+export function checkWithheldSecrets(env: Env, passEnv: readonly string[]): Finding[] {
   const { withheld } = variablesFor(env, passEnv);
   const detail = `commands do not get ${withheld.join(', ')}, unless passEnv in the settings names them`;
   return withheld.length ? [{ topic: 'secrets', status: 'ok', detail }] : [];
 }
 
-/** Names only. Whether one is missing depends on the model. */
-export function keysFound(env: Env): Finding[] {
+/** Lists the names of the keys that are set, never their values. `checkModel` reports a missing key. */
+export function checkKeys(env: Env): Finding[] {
   const names = [...PROVIDERS.values()].flatMap(({ keys, addresses }) => [...keys, ...addresses]);
   const set = [...new Set(names)].filter((name) => env[name]?.trim());
   const detail = set.length ? `set: ${set.join(', ')}` : "no provider's key or address is set";
   return [{ topic: 'keys', status: 'ok', detail }];
 }
 
-function priceFound(model: Model, env: Env): Finding {
+function checkPrice(model: Model, env: Env): Finding {
   const rates = model.rates(0);
   if (!rates) {
     const entry = `prices: {"${model.name}": {input: 1, output: 5, cacheRead: 0.1}}`;
@@ -51,7 +51,7 @@ function priceFound(model: Model, env: Env): Finding {
   return { topic: 'price', status: 'ok', detail: `${each.join(', ')}, a million tokens` };
 }
 
-export async function modelFound(
+export async function checkModel(
   named: string | undefined,
   options: Settings['options'],
   env: Env,
@@ -62,14 +62,14 @@ export async function modelFound(
     const name = modelOf(named, { ...options, env });
     const { model } = await resolveModel(name, { cache: '5m' }, { models, prices, env, clock: systemClock });
     const window = model.contextWindow ? `a window of ${model.contextWindow} tokens` : 'a window of unknown size';
-    return [{ topic: 'model', status: 'ok', detail: `${name}, with ${window}` }, priceFound(model, env)];
+    return [{ topic: 'model', status: 'ok', detail: `${name}, with ${window}` }, checkPrice(model, env)];
   } catch (error) {
     return [{ topic: 'model', status: 'fail', detail: messageOf(error) }];
   }
 }
 
-/** Runs a command in it. */
-export async function sandboxFound(root: string, wanted: boolean, env: Env): Promise<Finding> {
+/** Tests the sandbox by running a command in it. */
+export async function checkSandbox(root: string, wanted: boolean, env: Env): Promise<Finding> {
   const [topic, conversation] = ['sandbox', `doctor-${process.pid}`];
   if (!wanted)
     return { topic, status: 'warn', detail: 'off, so commands run unconfined', remedy: 'Leave out --no-sandbox.' };
@@ -77,7 +77,7 @@ export async function sandboxFound(root: string, wanted: boolean, env: Env): Pro
   try {
     commands = openWorkspace({ root }, { conversation, hidden: [], env }).commands;
     const command = await commands.start('doctor', 'true', root, 'sandbox');
-    await command.stopAfter(SANDBOX_PATIENCE_SECS, systemClock);
+    await command.stopAfter(SANDBOX_TIMEOUT_SECS, systemClock);
     const { exit } = command;
     if (exit && 'code' in exit && exit.code === 0)
       return { topic, status: 'ok', detail: `${commands.sandbox.name} starts` };
@@ -92,7 +92,7 @@ export async function sandboxFound(root: string, wanted: boolean, env: Env): Pro
   }
 }
 
-export async function skillsFound(profile: Profile, folders: readonly string[]): Promise<Finding[]> {
+export async function checkSkills(profile: Profile, folders: readonly string[]): Promise<Finding[]> {
   const topic = 'skills';
   try {
     const { skills, warnings } = await gatherSkills(skillsOf(profile), folders);
@@ -106,7 +106,7 @@ export async function skillsFound(profile: Profile, folders: readonly string[]):
   }
 }
 
-/** Arguments, headers and the rest of an address may hold secrets, and are not shown. */
+/** Only the command or the URL's origin is shown, because arguments, headers and URL paths may hold secrets. */
 function describeServer(given: McpServer, root: string, env: Env): string {
   if (given.disabled) return 'disabled';
   const { command = '', url, cwd = '.', env: own } = resolvedServer(given, env);
@@ -117,7 +117,7 @@ function describeServer(given: McpServer, root: string, env: Env): string {
   throw new Error(`There is no program ${command}. Install it, or give its full path.`);
 }
 
-export function serversFound({ mcp = {} }: Profile, root: string, env: Env): Finding[] {
+export function checkServers({ mcp = {} }: Profile, root: string, env: Env): Finding[] {
   const topic = 'mcp';
   const findings = Object.entries(mcp).map(([name, server]): Finding => {
     try {

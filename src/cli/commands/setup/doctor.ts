@@ -1,4 +1,4 @@
-// `longhaul doctor`: what a run would find here, what is missing, and the remedy. It starts no hook or server.
+// `longhaul doctor` reports what a run would find here and how to fix what is missing. It starts no hook or server.
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
@@ -9,26 +9,26 @@ import { createRuntime } from '../../../runtime/index.js';
 import { secretsOfServers } from '../../../tools/index.js';
 import { folderOf } from '../../../workspace/index.js';
 import type { AgentFlags } from '../../flags.js';
-import { openJournal, requestOf } from '../../settings/open-runtime.js';
-import type { ProjectPart } from '../../settings/project.js';
+import { openJournal, requestFromFlags } from '../../settings/open-runtime.js';
+import type { ProjectLayer } from '../../settings/project.js';
 import { loadSettings, type Settings } from '../../settings/settings.js';
 import {
-  allowedIn,
-  filesOf,
-  holdsInFull,
-  STANDINGS,
-  standingOf,
-  TO_TRUST,
+  appliesInFull,
+  formatFiles,
+  HOW_TO_TRUST,
+  listAlwaysAllowed,
+  readTrustStatus,
+  TRUST_LABELS,
   withheldNotice,
 } from '../../settings/trust.js';
 import {
+  checkKeys,
+  checkModel,
+  checkSandbox,
+  checkServers,
+  checkSkills,
+  checkWithheldSecrets,
   type Finding,
-  keysFound,
-  modelFound,
-  sandboxFound,
-  serversFound,
-  skillsFound,
-  withheldFound,
 } from './doctor-checks.js';
 
 const NO_SETTINGS: Settings = {
@@ -42,8 +42,8 @@ const NO_SETTINGS: Settings = {
 
 const hasFailed = (findings: Finding[]) => findings.some(({ status }) => status === 'fail');
 
-/** Writes a stream and removes it again. If that fails, an empty journal stands in for the other checks. */
-async function journalFound(env: Env): Promise<[Journal, Finding]> {
+/** Creates and deletes a stream. If that fails, it returns an in-memory journal so that the other checks can run. */
+async function checkJournal(env: Env): Promise<[Journal, Finding]> {
   const topic = 'journal';
   const url = env.LONGHAUL_DATABASE_URL;
   let journal: Journal | undefined;
@@ -60,7 +60,7 @@ async function journalFound(env: Env): Promise<[Journal, Finding]> {
   }
 }
 
-async function settingsFound(
+async function checkSettings(
   flags: AgentFlags,
   root: string,
   env: Env,
@@ -68,17 +68,17 @@ async function settingsFound(
 ): Promise<[Settings, Finding[]]> {
   const topic = 'settings';
   const findings: Finding[] = [];
-  const admit = async (part: ProjectPart) => {
-    const standing = await standingOf(journal, part);
+  const isTrusted = async (layer: ProjectLayer) => {
+    const trustStatus = await readTrustStatus(journal, layer);
     findings.push(
-      holdsInFull(standing)
-        ? { topic, status: 'ok', detail: `${filesOf(part)}: ${STANDINGS[standing]}` }
-        : { topic, status: 'warn', detail: withheldNotice(part, standing), remedy: TO_TRUST },
+      appliesInFull(trustStatus)
+        ? { topic, status: 'ok', detail: `${formatFiles(layer)}: ${TRUST_LABELS[trustStatus]}` }
+        : { topic, status: 'warn', detail: withheldNotice(layer, trustStatus), remedy: HOW_TO_TRUST },
     );
-    return holdsInFull(standing);
+    return appliesInFull(trustStatus);
   };
   try {
-    const settings = await loadSettings(flags, { root, env, admit });
+    const settings = await loadSettings(flags, { root, env, isTrusted });
     findings.unshift(...settings.files.map((detail): Finding => ({ topic, status: 'ok', detail })));
     findings.push(...settings.warnings.map((detail): Finding => ({ topic, status: 'warn', detail })));
     const none = `none; they would be in ${join(configFolder(env), 'settings.yaml')} or .longhaul/settings.yaml`;
@@ -89,18 +89,18 @@ async function settingsFound(
   }
 }
 
-/** Starts a run that is interrupted already, in a journal of its own: it meets every check, and sends nothing. */
-async function rehearsal(flags: AgentFlags, settings: Settings, whole: Profile): Promise<Finding[]> {
+/** Starts an already aborted run in an in-memory journal. The run is fully validated, but sends no request. */
+async function checkDryRun(flags: AgentFlags, settings: Settings, merged: Profile): Promise<Finding[]> {
   const topic = 'run';
-  const servers = Object.entries(whole.mcp ?? {}).map(([name, server]) => [name, { ...server, disabled: true }]);
+  const servers = Object.entries(merged.mcp ?? {}).map(([name, server]) => [name, { ...server, disabled: true }]);
   const profile = { ...settings.profile, mcp: Object.fromEntries(servers) as Profile['mcp'] };
   const findings: Finding[] = [];
-  // The skills have a finding of their own.
   const inMemory = new SqliteJournal();
+  // Skills are left out here, because `checkSkills` reports on them.
   const runtime = createRuntime({ ...settings.options, skills: [], journal: inMemory });
   try {
     const run = await runtime.start(
-      { ...requestOf(flags, settings), profile, task: '.' },
+      { ...requestFromFlags(flags, settings), profile, task: '.' },
       { signal: AbortSignal.abort() },
     );
     for await (const event of run.events())
@@ -114,41 +114,41 @@ async function rehearsal(flags: AgentFlags, settings: Settings, whole: Profile):
   }
 }
 
-function hooksFound({ hooks = {} }: Profile): Finding[] {
+function checkHooks({ hooks = {} }: Profile): Finding[] {
   const counts = Object.entries(hooks).map(([event, list]) => `${plural(list.length, 'hook')} at ${event}`);
   return counts.length ? [{ topic: 'hooks', status: 'ok', detail: counts.join(', ') }] : [];
 }
 
-export async function examine(flags: AgentFlags): Promise<Finding[]> {
+export async function runChecks(flags: AgentFlags): Promise<Finding[]> {
   const { env } = process;
   const root = folderOf('.');
-  const [journal, ofJournal] = await journalFound(env);
+  const [journal, journalFinding] = await checkJournal(env);
   try {
-    const [settings, ofSettings] = await settingsFound(flags, root, env, journal);
-    const whole = layered(settings.options.defaults, settings.profile ?? {});
-    const named = requestOf(flags, settings).model ?? whole.model?.default;
-    const ofModel = await modelFound(named, settings.options, env);
+    const [settings, settingsFindings] = await checkSettings(flags, root, env, journal);
+    const merged = layered(settings.options.defaults, settings.profile ?? {});
+    const named = requestFromFlags(flags, settings).model ?? merged.model?.default;
+    const modelFindings = await checkModel(named, settings.options, env);
     const findings = [
-      ...ofSettings,
-      ...keysFound(env),
-      ...withheldFound(env, settings.passEnv),
-      ...ofModel,
-      await sandboxFound(root, flags.sandbox, env),
-      ofJournal,
-      ...(await skillsFound(whole, settings.options.skills)),
-      ...serversFound(whole, root, env),
-      ...hooksFound(whole),
-      ...(await allowedIn(journal, root)).map((detail): Finding => ({ topic: 'always', status: 'ok', detail })),
+      ...settingsFindings,
+      ...checkKeys(env),
+      ...checkWithheldSecrets(env, settings.passEnv),
+      ...modelFindings,
+      await checkSandbox(root, flags.sandbox, env),
+      journalFinding,
+      ...(await checkSkills(merged, settings.options.skills)),
+      ...checkServers(merged, root, env),
+      ...checkHooks(merged),
+      ...(await listAlwaysAllowed(journal, root)).map((detail): Finding => ({ topic: 'always', status: 'ok', detail })),
     ];
-    if (!hasFailed(findings)) findings.push(...(await rehearsal(flags, settings, whole)));
-    const secrets = [...keysIn(env), ...secretsOfServers(whole.mcp ?? {}, env)];
+    if (!hasFailed(findings)) findings.push(...(await checkDryRun(flags, settings, merged)));
+    const secrets = [...keysIn(env), ...secretsOfServers(merged.mcp ?? {}, env)];
     return findings.map((finding) => ({ ...finding, detail: scrub(finding.detail, secrets) }));
   } finally {
     await journal.close();
   }
 }
 
-export function tableOf(findings: readonly Finding[]): string {
+export function formatFindings(findings: readonly Finding[]): string {
   const width = Math.max(...findings.map(({ topic }) => topic.length));
   const rows = findings.map(({ status, topic, detail, remedy }) => {
     const head = `${status.padEnd(4)}  ${topic.padEnd(width)}  `;

@@ -1,7 +1,8 @@
+// The flags of `longhaul trust` and `longhaul doctor`. Their code is loaded only when they run.
 import { type Command, Option } from 'commander';
 import { printable } from '../../../core/index.js';
 import { folderOf } from '../../../workspace/index.js';
-import { type AgentFlags, EXIT, type Exit, filled } from '../../flags.js';
+import { type AgentFlags, EXIT, type Exit, nonEmpty } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
 
 const print = (text: string) => process.stdout.write(`${printable(text)}\n`);
@@ -21,16 +22,16 @@ export function addSetupCommands(program: Command, exit: Exit): void {
   program
     .command('doctor')
     .description('what is configured and what is missing, with the remedy; it uses no network')
-    .option('--model <provider/id>', 'check a run with this model', filled)
-    .option('--profile <file>', 'check a run with this profile', filled)
-    .option('--settings <file>', "check this file as the user's settings", filled)
+    .option('--model <provider/id>', 'check a run with this model', nonEmpty)
+    .option('--profile <file>', 'check a run with this profile', nonEmpty)
+    .option('--settings <file>', "check this file as the user's settings", nonEmpty)
     .option('--no-sandbox', 'check a run that needs no sandbox')
     .option('--json', 'the findings as JSON')
     .action(async (flags: AgentFlags & { json?: boolean }) => {
-      const { examine, tableOf } = await import('./doctor.js');
-      const findings = await examine(flags);
+      const { runChecks, formatFindings } = await import('./doctor.js');
+      const findings = await runChecks(flags);
       const ok = findings.every(({ status }) => status !== 'fail');
-      print(flags.json ? JSON.stringify({ ok, findings }, null, 2) : tableOf(findings));
+      print(flags.json ? JSON.stringify({ ok, findings }, null, 2) : formatFindings(findings));
       exit(ok ? EXIT.succeeded : EXIT.failed);
     });
 }

@@ -2,18 +2,32 @@
 import { messageOf } from '../../../core/index.js';
 import type { Journal } from '../../../journal/index.js';
 import { projectFoldersOf } from '../../../workspace/index.js';
-import { type ProjectPart, profileFoldersOf, profileIn, profilesAt, settingsIn } from '../../settings/project.js';
-import { allowedIn, decide, filesOf, listOfPowers, revoke, STANDINGS, standingOf } from '../../settings/trust.js';
+import {
+  listProfiles,
+  loadProjectProfile,
+  loadProjectSettings,
+  type ProjectLayer,
+  profileFoldersOf,
+} from '../../settings/project.js';
+import {
+  formatFiles,
+  formatPowers,
+  listAlwaysAllowed,
+  readTrustStatus,
+  recordTrust,
+  revoke,
+  TRUST_LABELS,
+} from '../../settings/trust.js';
 
-/** A named profile that cannot be read is in nobody's way until it is used. */
-async function partsIn(folder: string, problems: string[]): Promise<ProjectPart[]> {
-  const parts = [await settingsIn(folder)];
-  for (const path of profileFoldersOf(folder).flatMap(profilesAt))
-    parts.push(await profileIn(folder, path).catch((error: unknown) => void problems.push(messageOf(error))));
-  return parts.flatMap((part) => part ?? []);
+/** An unreadable profile is only added to `problems`, because it does no harm until someone uses it. */
+async function loadProjectLayers(folder: string, problems: string[]): Promise<ProjectLayer[]> {
+  const layers = [await loadProjectSettings(folder)];
+  for (const path of profileFoldersOf(folder).flatMap(listProfiles))
+    layers.push(await loadProjectProfile(folder, path).catch((error: unknown) => void problems.push(messageOf(error))));
+  return layers.flatMap((layer) => layer ?? []);
 }
 
-/** Returns what to print. */
+/** Returns the text to print. */
 export async function trust(
   journal: Journal,
   root: string,
@@ -25,14 +39,18 @@ export async function trust(
     return `Nothing in ${folders.join(' or ')} is trusted now, or allowed always.`;
   }
   const lines: string[] = [];
-  const parts: ProjectPart[] = [];
-  for (const folder of folders) parts.push(...(await partsIn(folder, lines)));
-  for (const part of parts) {
-    if (!flags.show && part.powers.length) await decide(journal, part, true);
-    lines.push(...part.warnings, `${filesOf(part)}: ${STANDINGS[await standingOf(journal, part)]}`, listOfPowers(part));
+  const layers: ProjectLayer[] = [];
+  for (const folder of folders) layers.push(...(await loadProjectLayers(folder, lines)));
+  for (const layer of layers) {
+    if (!flags.show && layer.powers.length) await recordTrust(journal, layer, true);
+    lines.push(
+      ...layer.warnings,
+      `${formatFiles(layer)}: ${TRUST_LABELS[await readTrustStatus(journal, layer)]}`,
+      formatPowers(layer),
+    );
   }
-  if (parts.length === 0) lines.push(`${root} has no project settings, so there is nothing to trust.`);
-  const allowed = flags.show ? await allowedIn(journal, root) : [];
+  if (layers.length === 0) lines.push(`${root} has no project settings, so there is nothing to trust.`);
+  const allowed = flags.show ? await listAlwaysAllowed(journal, root) : [];
   if (allowed.length) lines.push('Always allowed here:', ...allowed.map((scope) => `  ${scope}`));
   return lines.filter(Boolean).join('\n');
 }

@@ -1,4 +1,4 @@
-// `longhaul undo`: shows what it will do, asks, and does it. It loads no settings, so it runs none of the project's code.
+// `longhaul undo` previews the undo, asks, and carries it out. It loads no settings, so it runs no project code.
 import { createInterface } from 'node:readline/promises';
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
 import { attempt, LonghaulError, printable } from '../../../core/index.js';
@@ -9,12 +9,12 @@ import { EXIT } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
 import { print, say } from '../../terminal/output.js';
 import { recoverCrashed } from './checkpoint.js';
-import { RESCUE_NOTE, requireNoTurnAtWork, titleOf, undoneLines, undoSummary } from './shared.js';
+import { RESCUE_NOTE, requireNoRunningTurn, turnTitle, undoneLines, undoSummary } from './shared.js';
 
 const show = (lines: readonly string[]) => print(printable(lines.map((line) => `${line}\n`).join('')));
 
-/** The conversation that the user named, and the checkpoints of the folder in which it worked. */
-async function scopeOf(journal: Journal, typed: string | undefined) {
+/** Finds the conversation that the user named, and the checkpoints of the folder that it worked in. */
+async function findCheckpoints(journal: Journal, typed: string | undefined) {
   const checkpointsOf = (folder: string) => new Checkpoints(folder, process.env);
   // The turn may have deleted the working directory itself.
   const here = attempt(() => checkpointsOf(folderOf('.')));
@@ -24,13 +24,14 @@ async function scopeOf(journal: Journal, typed: string | undefined) {
   }
   const { id, parent, folder } = await (await loadHistory()).findRun(journal, typed);
   if (parent) throw new LonghaulError('not_a_run', `${id} is a worker of ${parent}, and is undone with its whole run.`);
-  // A conversation whose folder was moved goes on in the new one, while the journal still names the old.
+  // If a conversation's folder was moved, its checkpoints are in the new folder, but the journal still names the old
+  // one.
   if (here && (await here.last(id))) return { conversation: id, checkpoints: here };
   if (folder) return { conversation: id, checkpoints: checkpointsOf(folder) };
   throw new LonghaulError('no_workspace', `Run ${id} worked in no folder, so there is nothing to undo.`);
 }
 
-async function confirms(question: string): Promise<boolean> {
+async function askToConfirm(question: string): Promise<boolean> {
   const lines = createInterface({ input: process.stdin, terminal: false });
   process.stderr.write(question);
   const { value } = await lines[Symbol.asyncIterator]().next();
@@ -38,9 +39,9 @@ async function confirms(question: string): Promise<boolean> {
   return /^y(es)?$/i.test(String(value).trim());
 }
 
-/** The lease keeps the conversation from going on, and a second undo from starting, until this one is over. */
-async function carryOut(journal: Journal, checkpoints: Checkpoints, name: TurnName): Promise<number> {
-  await requireNoTurnAtWork(journal, checkpoints.root);
+/** Holds the conversation's lease, so that neither a turn nor a second undo can start during this undo. */
+async function performUndo(journal: Journal, checkpoints: Checkpoints, name: TurnName): Promise<number> {
+  await requireNoRunningTurn(journal, checkpoints.root);
   const isKnown = await journal.find(DEFAULT_NAMESPACE, { id: name.conversation });
   const lease = isKnown && (await journal.acquire(name.conversation));
   const result = await checkpoints.undo(name).finally(() => lease && journal.release(lease));
@@ -52,8 +53,8 @@ async function carryOut(journal: Journal, checkpoints: Checkpoints, name: TurnNa
 export async function undo(typed: string | undefined, { yes }: { yes?: boolean }): Promise<number> {
   const journal = openJournal();
   try {
-    const { conversation, checkpoints } = await scopeOf(journal, typed);
-    await requireNoTurnAtWork(journal, checkpoints.root);
+    const { conversation, checkpoints } = await findCheckpoints(journal, typed);
+    await requireNoRunningTurn(journal, checkpoints.root);
     await recoverCrashed(checkpoints, journal);
     const name = await checkpoints.last(conversation);
     if (!name) {
@@ -61,16 +62,16 @@ export async function undo(typed: string | undefined, { yes }: { yes?: boolean }
       say(`Nothing to undo in ${conversation ? `run ${conversation}` : 'this folder'}.${elsewhere}`);
       return EXIT.failed;
     }
-    if (yes) return await carryOut(journal, checkpoints, name);
+    if (yes) return await performUndo(journal, checkpoints, name);
 
     const { done, left } = undoneLines(await checkpoints.preview(name), 'planned');
-    const heading = `Undoing ${titleOf(name)}, of run ${name.conversation} in ${checkpoints.root}, would`;
+    const heading = `Undoing ${turnTitle(name)}, of run ${name.conversation} in ${checkpoints.root}, would`;
     show(done.length + left.length ? [`${heading}:`, ...done, ...left] : [`${heading} change nothing.`]);
     if (!process.stdin.isTTY || !process.stderr.isTTY) {
       say(`Nothing was changed, as there is no terminal to ask at. To do it: longhaul undo ${name.conversation} --yes`);
       return EXIT.usage;
     }
-    if (await confirms('Undo it? [y/N] ')) return await carryOut(journal, checkpoints, name);
+    if (await askToConfirm('Undo it? [y/N] ')) return await performUndo(journal, checkpoints, name);
     say('Nothing was changed.');
     return EXIT.failed;
   } finally {

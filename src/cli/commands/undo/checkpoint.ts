@@ -6,13 +6,16 @@ import { clip, codeOf, LonghaulError, messageOf, queue } from '../../../core/ind
 import type { Journal } from '../../../journal/index.js';
 import type { RunOptions } from '../../../runtime/index.js';
 import type { Checkpoint, Checkpoints, NotKept, TurnName } from '../../../workspace/index.js';
-import { undone, withoutAttachments } from '../chat/chat.prompt.js';
+import { undoAttachment, withoutAttachments } from '../chat/chat.prompt.js';
 
 const TASK_CHARS = 60;
 const MAX_NAMED = 10;
-const MAX_TOLD = 50;
+const MAX_PATHS_IN_NOTICE = 50;
 
-/** Closes the records that crashed turns left open. `own` is a conversation that this process has taken up again. */
+/**
+ * Closes the undo records that crashed turns left open. `own` names a conversation that this process has resumed. Its
+ * lease does not mean that the crashed turn is still running.
+ */
 export function recoverCrashed(checkpoints: Checkpoints, journal: Journal, own?: string): Promise<void> {
   return checkpoints.recover(async (conversation) => {
     if (conversation === own) return 0;
@@ -20,20 +23,23 @@ export function recoverCrashed(checkpoints: Checkpoints, journal: Journal, own?:
   });
 }
 
-/** What the model has yet to hear of undos, as attachments to a message. */
+/** Returns an attachment for each undo that the model has not been told about. */
 export const undoNotices = (checkpoints: Checkpoints, conversation: string): string[] =>
   checkpoints
     .notices(conversation)
     .map(({ task, paths }) =>
-      undone(task, paths.slice(0, MAX_TOLD).join(', ') + (paths.length > MAX_TOLD ? ' and more' : '')),
+      undoAttachment(
+        task,
+        paths.slice(0, MAX_PATHS_IN_NOTICE).join(', ') + (paths.length > MAX_PATHS_IN_NOTICE ? ' and more' : ''),
+      ),
     );
 
-function named(all: readonly NotKept[]): string {
+function listNotKept(all: readonly NotKept[]): string {
   const shown = all.slice(0, MAX_NAMED).map(({ path, why }) => `\n  ${path}: ${why}`);
   return shown.join('') + (all.length > MAX_NAMED ? `\n  and ${all.length - MAX_NAMED} more` : '');
 }
 
-export interface TurnSetting {
+export interface TurnCheckpointOptions {
   checkpoints: Checkpoints;
   journal: Journal;
   task: string | undefined;
@@ -44,46 +50,46 @@ export interface TurnSetting {
 }
 
 export class TurnCheckpoint {
-  readonly #inOrder = queue();
+  readonly #serially = queue();
   #open: { name: TurnName; checkpoint: Checkpoint } | undefined;
   #unconfined: boolean;
   #changed = false;
 
-  constructor(private readonly setting: TurnSetting) {
-    this.#unconfined = setting.unconfined;
+  constructor(private readonly options: TurnCheckpointOptions) {
+    this.#unconfined = options.unconfined;
   }
 
-  /** The options that make a run take its checkpoint. */
+  /** Returns the run options that take a checkpoint before the turn's first write. */
   runOptions(approve: Approve): RunOptions {
     return {
-      signal: this.setting.signal,
-      beforeWrite: (run) => this.#inOrder(() => this.#begin(run)),
+      signal: this.options.signal,
+      beforeWrite: (run) => this.#serially(() => this.#begin(run)),
       approve: async (request, context) => {
         const answer = await approve(request, context);
         const isApproved = typeof answer === 'object' ? answer.approved : answer;
         if (isApproved && ['no-sandbox', 'sandbox-unavailable'].includes(request.kind))
-          await this.#inOrder(() => this.#widen());
+          await this.#serially(() => this.#widen());
         return answer;
       },
     };
   }
 
-  /** Tells whether the turn changed anything. */
+  /** Closes the checkpoint, and returns whether the turn changed anything. */
   async close(): Promise<boolean> {
-    await this.#inOrder(() => this.#close());
+    await this.#serially(() => this.#close());
     return this.#changed;
   }
 
-  /** A write that could not be undone does not run. The next one tries again. */
+  /** Throws if the checkpoint fails, so that no write runs that could not be undone. The next write tries again. */
   async #begin({ conversation, turn }: Omit<TurnName, 'task'>): Promise<void> {
     if (this.#open) return;
-    const { checkpoints, journal, task = '', signal } = this.setting;
+    const { checkpoints, journal, task = '', signal } = this.options;
     const name = { conversation, turn, task: clip(withoutAttachments(task), TASK_CHARS) };
     try {
       await recoverCrashed(checkpoints, journal, conversation);
       this.#open = { name, checkpoint: await checkpoints.begin(name, { unconfined: this.#unconfined, signal }) };
     } catch (error) {
-      // The runtime looks at the signal next, and reports the interruption itself.
+      // The runtime checks the signal next, and reports the interruption itself.
       if (signal.aborted) return;
       const remedy =
         codeOf(error) === 'newer_format' ? '' : ' LONGHAUL_HOME must be a writable folder with free space.';
@@ -91,7 +97,7 @@ export class TurnCheckpoint {
       throw new LonghaulError('no_checkpoint', message, { cause: error });
     }
     const { notKept } = this.#open.checkpoint;
-    if (notKept.length) this.setting.warn(`Undo does not cover:${named(notKept)}`);
+    if (notKept.length) this.options.warn(`Undo does not cover:${listNotKept(notKept)}`);
   }
 
   /** A command outside the sandbox can change the whole repository, which a checkpoint of a subfolder does not cover. */
@@ -99,21 +105,21 @@ export class TurnCheckpoint {
     if (this.#unconfined) return;
     this.#unconfined = true;
     const open = this.#open;
-    if (!open || !this.setting.checkpoints.isInSubfolder) return;
+    if (!open || !this.options.checkpoints.isInSubfolder) return;
     await this.#close();
     await this.#begin(open.name);
   }
 
-  /** If this fails, the record stays open, and is closed as that of a crashed turn is. */
+  /** If closing fails, the record stays open, and `recoverCrashed` closes it later. */
   async #close(): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
     try {
       const lost = await open?.checkpoint.close();
       this.#changed ||= lost !== undefined;
-      if (lost?.length) this.setting.warn(`Undo cannot take back what the turn did to:${named(lost)}`);
+      if (lost?.length) this.options.warn(`Undo cannot take back what the turn did to:${listNotKept(lost)}`);
     } catch (error) {
-      this.setting.warn(`The turn's changes could not be recorded for undo: ${messageOf(error)}`);
+      this.options.warn(`The turn's changes could not be recorded for undo: ${messageOf(error)}`);
     }
   }
 }

@@ -1,4 +1,4 @@
-// `longhaul undo`. Only its flags are here: the work is loaded when it is run.
+// The flags of `longhaul undo`. Its code is loaded only when it runs.
 import type { Command } from 'commander';
 import type { Exit } from '../../flags.js';
 import { runId } from '../history/index.js';

@@ -1,4 +1,4 @@
-// What `longhaul undo` and the chat's /undo have in common.
+// The checks and messages that `longhaul undo` and the chat's /undo share.
 
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
 import { isActive } from '../../../conversation/index.js';
@@ -8,15 +8,15 @@ import { type Checkpoints, isInside, type TurnName, type Undone } from '../../..
 
 const MAX_NAMED = 50;
 
-/** A conversation that is at work in `root`, or in a folder above or below it. */
-export async function conversationAtWork(journal: Journal, root: string): Promise<string | undefined> {
+/** Returns the id of a conversation that is running in `root`, or in a folder above or below it. */
+export async function findRunningConversation(journal: Journal, root: string): Promise<string | undefined> {
   for (const { id, folder } of await journal.list(DEFAULT_NAMESPACE))
     if (folder && (isInside(root, folder) || isInside(folder, root)) && (await isActive(journal, id))) return id;
   return undefined;
 }
 
-export async function requireNoTurnAtWork(journal: Journal, root: string): Promise<void> {
-  const id = await conversationAtWork(journal, root);
+export async function requireNoRunningTurn(journal: Journal, root: string): Promise<void> {
+  const id = await findRunningConversation(journal, root);
   if (id)
     throw new LonghaulError(
       'conversation_busy',
@@ -24,22 +24,25 @@ export async function requireNoTurnAtWork(journal: Journal, root: string): Promi
     );
 }
 
-export const titleOf = ({ task, turn }: TurnName): string => (task ? `"${task}"` : `turn ${turn}`);
+export const turnTitle = ({ task, turn }: TurnName): string => (task ? `"${task}"` : `turn ${turn}`);
 
 const VERBS = { restored: 'restore', removed: 'remove', left: 'leave' };
 
-/** The lines for what is put back, and those for what is left. Git's come last, and are never cut for the files'. */
+/**
+ * Lists what the undo puts back and what it leaves. Changes to git come last and have a limit of their own, so that a
+ * long list of files cannot push them out.
+ */
 export function undoneLines(all: readonly Undone[], tense: 'planned' | 'done'): { done: string[]; left: string[] } {
-  const lineOf = (one: Undone) =>
+  const formatChange = (one: Undone) =>
     `  ${(tense === 'done' ? one.did : VERBS[one.did]).padEnd(8)} ${one.path}${one.did === 'left' ? `: ${one.why}` : ''}`;
   const cut = (some: Undone[]) => {
-    const lines = some.slice(0, MAX_NAMED).map(lineOf);
+    const lines = some.slice(0, MAX_NAMED).map(formatChange);
     return some.length > MAX_NAMED ? [...lines, `  and ${some.length - MAX_NAMED} more`] : lines;
   };
   const done = all.filter(({ did }) => did !== 'left');
   return {
     done: [...cut(done.filter(({ inGit }) => !inGit)), ...cut(done.filter(({ inGit }) => inGit))],
-    left: all.filter(({ did }) => did === 'left').map(lineOf),
+    left: all.filter(({ did }) => did === 'left').map(formatChange),
   };
 }
 
@@ -47,8 +50,8 @@ export function undoSummary(name: TurnName, { undone, finished }: Awaited<Return
   const left = undone.filter(({ did }) => did === 'left').length;
   const counts = `${plural(undone.length - left, 'change')} taken back${left ? `, ${left} left` : ''}`;
   return finished
-    ? `Undid ${titleOf(name)}: ${counts}.`
-    : `Undid only part of ${titleOf(name)}: ${counts}. Remove the cause, and undo again.`;
+    ? `Undid ${turnTitle(name)}: ${counts}.`
+    : `Undid only part of ${turnTitle(name)}: ${counts}. Remove the cause, and undo again.`;
 }
 
 export const RESCUE_NOTE = 'What this replaced, and the earlier content of what it left, is kept for 30 days in';

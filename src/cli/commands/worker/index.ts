@@ -1,6 +1,6 @@
 // `longhaul worker`: serves a cluster's task queue until it is told to stop.
 import type { Command } from 'commander';
-import { count, EXIT, type Exit, filled, numberLike } from '../../flags.js';
+import { count, EXIT, type Exit, nonEmpty, numberLike } from '../../flags.js';
 import { importModule, loadUserSettings } from '../../settings/user.js';
 import { say } from '../../terminal/output.js';
 
@@ -34,7 +34,7 @@ export function addWorkerCommand(program: Command, exit: Exit): void {
   program
     .command('worker')
     .description("run agents from a cluster's task queue, until SIGTERM drains it")
-    .argument('[module]', 'a module whose default export has the custom tools, checks, models and prices', filled)
+    .argument('[module]', 'a module whose default export has the custom tools, checks, models and prices', nonEmpty)
     .option('--slots <n>', 'how many agents may be at work here at once (default 16)', count('16'))
     .option(
       '--grace <seconds>',
