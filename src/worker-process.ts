@@ -27,7 +27,7 @@ const optionsSchema = z.strictObject({
 });
 
 const EXTENSION_FACTORIES: Record<string, ExtensionFactory> = {
-  'analysis-step': async (...args) => (await import('./analysis/pipeline/index.js')).stepKit(...args),
+  'analysis-step': async (...args) => (await import('./analysis/pipeline/index.js')).createStepExtensions(...args),
 };
 
 /** Starts a worker process, and resolves once it is taking work. */

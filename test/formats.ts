@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { receiveTurn } from '../src/cluster/receive.js';
 import { defineTool } from '../src/index.js';
-import { journalAt } from '../src/journal/index.js';
+import { openJournalAt } from '../src/journal/index.js';
 import { startHere } from '../src/runtime/dispatcher.js';
 import { openServices } from '../src/runtime/services.js';
 import { withTeam } from '../src/team/index.js';
@@ -14,7 +14,7 @@ import { agent, call, collect } from './harness.js';
 
 /** Streams and entries of work that a process left unfinished. They are the same in either database. */
 async function addUnfinished(where) {
-  const journal = journalAt(where, {});
+  const journal = openJournalAt(where, {});
   for (const line of readFileSync('test/formats/unfinished.jsonl', 'utf8').trim().split('\n')) {
     const { open, stream, seq, event } = JSON.parse(line);
     await (open ? journal.open(open) : journal.append([{ stream, after: seq - 1, at: 0, events: [event] }]));
@@ -84,7 +84,7 @@ export function formatTests(folder, restore) {
       expect(provider.requests[0].text).toContain('Ship another.');
       expect(results().map((result) => result.text)).toEqual(['shipped', 'again']);
 
-      const charged = journalAt(journal, {});
+      const charged = openJournalAt(journal, {});
       onTestFinished(() => charged.close());
       const { event } = await charged.last('~budget-543992635f72c040f9fa6c31b78ce177');
       const assumedForInterrupt = 0.000665;

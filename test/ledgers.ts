@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { entriesOf, journalAt } from '../src/journal/index.js';
+import { entriesOf, openJournalAt } from '../src/journal/index.js';
 
 /** What the requests of a conversation and of all beneath it cost, added up without the runtime's own bookkeeping. */
 async function spentBeneath(journal, id) {
@@ -18,7 +18,7 @@ async function spentBeneath(journal, id) {
 
 /** Checks that a finished run's account holds nothing back, and has exactly what its requests cost. */
 export async function auditLedgers(base, conversation, path = join(base, 'state/journal.db')) {
-  const journal = journalAt(path, {});
+  const journal = openJournalAt(path, {});
   try {
     const { spent, held, inFlight } = (await journal.last(`~budget-${conversation}-1`)).event;
     const nothing = { usd: 0, tokens: 0, rounds: 0 };

@@ -4,12 +4,12 @@ import { createConnection, createServer } from 'node:net';
 import pg from 'pg';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { startCluster } from '../scripts/local-cluster.mjs';
-import { journalAt } from '../src/journal/index.js';
+import { openJournalAt } from '../src/journal/index.js';
 
 const READY_FOR_QUERY = 'Z\0\0\0\x05I';
 
 export function connect(url, env = {}) {
-  const journal = journalAt(url, env);
+  const journal = openJournalAt(url, env);
   onTestFinished(() => journal.close());
   return journal;
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { draftOf } from '../src/workspace/undo/plan.js';
+import { draftPathFor } from '../src/workspace/undo/plan.js';
 import { CheckpointStore } from '../src/workspace/undo/store.js';
 import { scratch } from './harness.js';
 import { BUSY_REPOSITORY, folder, shellIn, stateOf, treeOf } from './undo.js';
@@ -53,7 +53,7 @@ test('a draft that a killed undo left in the git store does not keep the commits
   const { root, turn, undo } = repository();
   const before = stateOf(root);
   await turn('git commit -qm turn');
-  writeFileSync(draftOf(join(root, '.git/index')), 'half');
+  writeFileSync(draftPathFor(join(root, '.git/index')), 'half');
   expect([await undo(), stateOf(root)]).toEqual([{}, before]);
 });
 

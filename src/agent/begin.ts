@@ -2,7 +2,7 @@
 
 import { changedSections, foldEverything, GUIDES } from '../context/index.js';
 import { openAccounts, readHeadroom } from '../conversation/index.js';
-import { canonical } from '../core/index.js';
+import { canonicalJson } from '../core/index.js';
 import type { ConversationEvent, PriceList, RebaseReason, Setup } from '../journal/index.js';
 import { withdrawApprovals } from './calls/approval.js';
 import { closeOpenCalls } from './calls/call-tools.js';
@@ -17,9 +17,9 @@ export type Opening = Omit<Extract<ConversationEvent, { type: 'turn_started' }>,
 
 function reasonForRebase(before: Setup, now: Setup): RebaseReason | undefined {
   if (before.model !== now.model) return 'model';
-  const sent = ({ tools, system, settings = {} }: Setup) => JSON.stringify([tools, system, canonical(settings)]);
+  const sent = ({ tools, system, settings = {} }: Setup) => JSON.stringify([tools, system, canonicalJson(settings)]);
   if (sent(before) === sent(now)) return undefined;
-  return canonical(before.profile) === canonical(now.profile) ? 'upgrade' : 'profile';
+  return canonicalJson(before.profile) === canonicalJson(now.profile) ? 'upgrade' : 'profile';
 }
 
 /** A changed setup invalidates the cache anyway, so everything that can be folded is folded at the same time. */

@@ -1,23 +1,23 @@
 // One turn of one agent. Start reading at loop.ts.
 
 export { type Beginning, begin, type Opening } from './begin.js';
-export { decide, grantsOf } from './calls/approval.js';
+export { decide, storedGrants } from './calls/approval.js';
 export {
   type Approval,
   type Approve,
   type Approver,
-  approvalsIn,
-  decisionOf,
-  NOBODY,
-  neverWidening,
+  closesRequest,
+  listPendingApprovals,
+  NO_APPROVER,
   type PendingApproval,
-  settles,
+  refuseSandboxWidening,
+  toDecision,
 } from './calls/approver.js';
 export { isScript, scriptsNamedIn } from './calls/confined-hook.js';
 export { beforeTool } from './calls/hooks.js';
 export { permissionOf, Unfinished } from './calls/invoke.js';
 export { maxResultChars } from './calls/results.js';
-export { outputIn } from './checks/answer.js';
+export { parseAnswerOutput } from './checks/answer.js';
 export { checkFolderOf, clearCheckFolder } from './checks/store.js';
 export { Deadline } from './deadline.js';
 export {
@@ -41,7 +41,7 @@ export type {
   StartTurn,
   Verdict,
 } from './ports.js';
-export { setupOf } from './prompt/setup.js';
+export { buildSetup } from './prompt/setup.js';
 export { CacheWarmupGate } from './request/cache-warmup.js';
 export { keepWarmBetweenTurns } from './request/keep-warm.js';
 export { settleLostRequest } from './request/spending.js';
@@ -50,16 +50,16 @@ export {
   DEFAULT_NAMESPACE,
   digestOfRequest,
   limitsSchema,
-  outputOf,
   parseMessage,
   parseRequest,
   type RunRequest,
   requestFields,
+  resolveOutputSchema,
   startsTurn,
 } from './run-request.js';
-export { type RunResult, runResultOf, summaryOf, withUnrecorded } from './run-result.js';
+export { buildRunResult, type RunResult, turnSummaryOf, withUnrecorded } from './run-result.js';
 export type { Capabilities, ParentScope, Relayed, RunScope, WorkspaceMode } from './scope.js';
-export { withSecretsIn, withSecretsOf } from './secrets/secrets.js';
+export { withProfileSecrets, withWorkspaceSecrets } from './secrets/secrets.js';
 export { type Slot, WorkerSlot } from './slot.js';
 export { progressOf, type Turn, type Workers } from './turn.js';
 

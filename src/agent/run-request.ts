@@ -1,6 +1,6 @@
 // The request that starts or continues a run, and its validation.
 import { z } from 'zod';
-import { digestOf, filledSchema, isRecord, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
+import { hashJson, isRecord, LonghaulError, messageOf, nonBlankSchema, parseOrThrow } from '../core/index.js';
 import type { Budget, Check, JsonObject } from '../journal/index.js';
 import { type Profile, profileSchema } from '../profile/index.js';
 import { jsonSchemaOf } from '../tools/index.js';
@@ -56,8 +56,8 @@ export const limitsSchema = z.strictObject({
 });
 
 const internalFields = z.strictObject({
-  task: filledSchema.max(MAX_TASK_CHARS).optional(),
-  model: filledSchema.optional(),
+  task: nonBlankSchema.max(MAX_TASK_CHARS).optional(),
+  model: nonBlankSchema.optional(),
   profile: profileSchema.optional(),
   workspace: workspaceSchema.optional(),
   budget: limitsSchema
@@ -67,7 +67,7 @@ const internalFields = z.strictObject({
       shared: z.strictObject({ name, maxCostUsd: dollars }).optional(),
     })
     .optional(),
-  check: z.union([filledSchema, z.strictObject({ name })]).optional(),
+  check: z.union([nonBlankSchema, z.strictObject({ name })]).optional(),
   allowCheckEdits: z.boolean().optional(),
   output: z.custom<RunRequest['output']>(isRecord, 'must be a zod schema or a JSON Schema').optional(),
   conversation: name.optional(),
@@ -104,10 +104,10 @@ export const parseRequest = (request: RunRequest, caller: Caller): RunRequest =>
   parseOrThrow(withRules(requestFields[caller]), request, 'invalid_request', 'The request');
 
 export const parseMessage = (message: string): string =>
-  parseOrThrow(filledSchema.max(MAX_TASK_CHARS), message, 'invalid_request', 'The message');
+  parseOrThrow(nonBlankSchema.max(MAX_TASK_CHARS), message, 'invalid_request', 'The message');
 
 /** Returns an output schema in both forms: JSON Schema to store and show to the model, and zod to validate with. */
-export function outputOf(output: RunRequest['output']): { json: JsonObject; schema: z.ZodType } | undefined {
+export function resolveOutputSchema(output: RunRequest['output']): { json: JsonObject; schema: z.ZodType } | undefined {
   try {
     if (output instanceof z.ZodType) return { json: jsonSchemaOf(output), schema: output };
     return output && { json: output, schema: z.fromJSONSchema(output) };
@@ -128,7 +128,7 @@ export function digestOfRequest(
   }: Pick<RunRequest, 'task' | 'profile' | 'check' | 'output' | 'readOnly' | 'team'>,
   folder: string | undefined,
 ): string {
-  return digestOf({ task, profile, check, output: outputOf(output)?.json, folder, readOnly, team }, 32);
+  return hashJson({ task, profile, check, output: resolveOutputSchema(output)?.json, folder, readOnly, team }, 32);
 }
 
 /** Whether the request starts a turn, rather than going on with the one that the conversation has. */

@@ -39,13 +39,13 @@ export function withUnrecorded(bill: Bill, { pending, turn, workers = {} }: Part
   return { ...bill, unknownRequests: bill.unknownRequests + unrecorded };
 }
 
-export function summaryOf(state: Partial<State>, ending: Ending): TurnSummary {
+export function turnSummaryOf(state: Partial<State>, ending: Ending): TurnSummary {
   const { text = '', rounds = 0, bill = emptyBill(), breaks = [], confinement } = state.turn ?? {};
   const model = state.setup?.model ?? '';
   return { model, text, rounds, bill: withUnrecorded(bill, state), breaks, confinement, ending };
 }
 
-export async function runResultOf(
+export async function buildRunResult(
   conversation: string,
   summary: TurnSummary,
   schema: z.ZodType | undefined,

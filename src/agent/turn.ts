@@ -1,7 +1,7 @@
 // Everything that one turn works with. The runtime prepares it, and the loop and its phases read it.
 
 import type { z } from 'zod';
-import type { FoldTerms } from '../context/index.js';
+import type { FoldOptions } from '../context/index.js';
 import type { Conversation, Dimension, TurnState } from '../conversation/index.js';
 import { CHARS_PER_TOKEN } from '../core/index.js';
 import type { Account, Amounts, Check, Ending, Sections, Setup } from '../journal/index.js';
@@ -89,7 +89,7 @@ export function progressOf({ conversation }: Pick<Turn, 'conversation'>): TurnSt
 const RECENT_ROUNDS = 10;
 
 /** Without the `recall` tool, a result may be folded only if the model has a newer copy of it. */
-export function foldOptionsOf({ profile, model, tools }: Pick<Turn, 'profile' | 'model' | 'tools'>): FoldTerms {
+export function foldOptionsOf({ profile, model, tools }: Pick<Turn, 'profile' | 'model' | 'tools'>): FoldOptions {
   const { folding = tools.has('recall') ? 'all' : 'superseded', recentRounds = RECENT_ROUNDS } = profile.context ?? {};
   return { folding, recentRounds, bindsReasoning: model.bindsReasoning };
 }

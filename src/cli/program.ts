@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { flushTelemetry } from '../conversation/index.js';
-import { keysIn, LonghaulError, scrub } from '../core/index.js';
+import { findSecretValues, LonghaulError, scrub } from '../core/index.js';
 import { addAnalyzeCommands, addDescribeCommand, addProvenanceCommands } from './commands/analyze/index.js';
 import { addChatCommand } from './commands/chat/index.js';
 import { addEvalCommand } from './commands/eval/index.js';
@@ -66,7 +66,7 @@ export async function main(argv: string[]): Promise<number> {
     return code;
   } catch (error) {
     if (error instanceof LonghaulError) {
-      say(`longhaul: ${scrub(error.message, keysIn(process.env))}`);
+      say(`longhaul: ${scrub(error.message, findSecretValues(process.env))}`);
       return exitCodeOf(error);
     }
     if (!(error instanceof CommanderError)) throw error;

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { RunResult } from '../agent/index.js';
-import { codeOf, keysIn, LonghaulError, messageOf, scrub } from '../core/index.js';
+import { codeOf, findSecretValues, LonghaulError, messageOf, scrub } from '../core/index.js';
 import { notStarted, reportJson } from '../report/index.js';
 import { EXIT, exitCodeOf } from './flags.js';
 import { outputWasLost, say } from './terminal/output.js';
@@ -76,7 +76,10 @@ export async function runWithReport(
       if (flags.report) tryWriteReport(flags.report, notStarted(undefined));
       return EXIT.interrupted;
     }
-    const cause = { code: codeOf(error) ?? 'internal_error', message: scrub(messageOf(error), keysIn(process.env)) };
+    const cause = {
+      code: codeOf(error) ?? 'internal_error',
+      message: scrub(messageOf(error), findSecretValues(process.env)),
+    };
     say(`longhaul: ${cause.message}`);
     if (cause.code === 'invalid_report') return EXIT.usage;
     result = notStarted(cause);

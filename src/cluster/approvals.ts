@@ -1,7 +1,7 @@
 // Carries a remote turn's requests for approval to the sender, which has the approver, and carries the replies back.
 // Both travel through the job stream.
 
-import { type Approve, decisionOf, NOBODY, type PendingApproval, type StartOptions } from '../agent/index.js';
+import { type Approve, NO_APPROVER, type PendingApproval, type StartOptions, toDecision } from '../agent/index.js';
 import { codeOf, LonghaulError, messageOf } from '../core/index.js';
 import type { JobEvent, JobEvents, JobStream } from './job-stream.js';
 
@@ -35,7 +35,7 @@ export function answerRemoteRequests(stream: JobStream, { approve, parentScope }
     const signal = AbortSignal.any([done, withdraw.signal]);
     const reply: JobEvent = { type: 'reply', to };
     try {
-      reply.decision = typeof approve === 'function' ? decisionOf(await approve(pending, { signal })) : NOBODY;
+      reply.decision = typeof approve === 'function' ? toDecision(await approve(pending, { signal })) : NO_APPROVER;
     } catch (error) {
       reply.failure = { code: codeOf(error) ?? 'approver_failed', message: messageOf(error) };
     }

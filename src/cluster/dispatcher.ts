@@ -1,6 +1,6 @@
 // The dispatcher for a shared journal. The code that sends a turn is loaded only when one is sent.
 import type { Dispatcher, RunRequest, Services, StartedTurn, StartOptions, StartTurn } from '../agent/index.js';
-import { type Conversation, openJobIn } from '../conversation/index.js';
+import { type Conversation, findOpenJob } from '../conversation/index.js';
 import type { Journal } from '../journal/index.js';
 import { cancelJob } from './cancel.js';
 import type { ClusterConnection } from './connection.js';
@@ -46,7 +46,7 @@ export class ClusterDispatcher implements Dispatcher {
   }
 
   async isSent(conversation: string): Promise<boolean> {
-    return (await openJobIn(this.journal, conversation)) !== undefined;
+    return (await findOpenJob(this.journal, conversation)) !== undefined;
   }
 
   async stopSent(services: Services, lead: Conversation, worker: string): Promise<void> {

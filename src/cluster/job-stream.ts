@@ -2,17 +2,17 @@
 // to Temporal.
 
 import type { PendingApproval, Relayed } from '../agent/index.js';
-import { asStored, type Conversation, jobStreamOf, openJobIn, type Storage } from '../conversation/index.js';
+import { asStored, type Conversation, findOpenJob, jobStreamOf, type Storage } from '../conversation/index.js';
 import { codeOf, LonghaulError } from '../core/index.js';
 import {
   type Append,
-  changesOf,
   type Decision,
   type Ending,
   type Entry,
   entriesOf,
   ifFree,
   type Json,
+  streamChanges,
   watch,
 } from '../journal/index.js';
 import type { TurnJob } from './job.js';
@@ -66,7 +66,7 @@ export class JobStream {
   }
 
   static async findOpen(storage: Storage, conversation: string, lead?: Conversation): Promise<JobStream | undefined> {
-    const open = await openJobIn(storage.journal, conversation);
+    const open = await findOpenJob(storage.journal, conversation);
     return open === undefined ? undefined : new JobStream(storage, conversation, open, lead);
   }
 
@@ -126,7 +126,7 @@ export class JobStream {
     after = this.number,
   ): Promise<T | undefined> {
     let cursor = after;
-    return watch([changesOf(this.storage.journal, this.#streamId)], signal, async () => {
+    return watch([streamChanges(this.storage.journal, this.#streamId)], signal, async () => {
       const events = await this.readEvents(cursor);
       cursor = events.at(-1)?.[0] ?? cursor;
       return look(events);
@@ -139,10 +139,14 @@ export class JobStream {
    */
   async acquire(conversation: Conversation, signal?: AbortSignal): Promise<boolean | undefined> {
     const { journal } = this.storage;
-    return watch([changesOf(journal, this.conversation), changesOf(journal, this.#streamId)], signal, async () => {
-      if ((await this.#lengthIfOpen()) === undefined) return false;
-      return (await ifFree(conversation.acquire())) && true;
-    });
+    return watch(
+      [streamChanges(journal, this.conversation), streamChanges(journal, this.#streamId)],
+      signal,
+      async () => {
+        if ((await this.#lengthIfOpen()) === undefined) return false;
+        return (await ifFree(conversation.acquire())) && true;
+      },
+    );
   }
 
   async #lengthIfOpen(): Promise<number | undefined> {

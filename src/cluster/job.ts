@@ -4,21 +4,21 @@ import { hostname } from 'node:os';
 import { z } from 'zod';
 import {
   type Capabilities,
-  outputOf,
   type ParentScope,
   type RunRequest,
   type RunScope,
+  resolveOutputSchema,
   type Services,
   type StartOptions,
   startsTurn,
-  withSecretsIn,
-  withSecretsOf,
+  withProfileSecrets,
+  withWorkspaceSecrets,
 } from '../agent/index.js';
 import { asStored, type Conversation } from '../conversation/index.js';
 import { configFolder, field, LonghaulError, scrub, stateFolder } from '../core/index.js';
 import type { StreamInfo } from '../journal/index.js';
 import { createRunScope } from '../workers/index.js';
-import { folderOf } from '../workspace/index.js';
+import { resolveFolder } from '../workspace/index.js';
 
 const FORMAT = 1;
 
@@ -89,8 +89,8 @@ export function serializeTurn(
     info,
     request: {
       ...request,
-      output: outputOf(request.output)?.json,
-      workspace: request.workspace && { ...request.workspace, root: folderOf(request.workspace.root) },
+      output: resolveOutputSchema(request.output)?.json,
+      workspace: request.workspace && { ...request.workspace, root: resolveFolder(request.workspace.root) },
     },
     digest,
     turn: state.turns + Number(startsTurn(request, state)),
@@ -130,9 +130,9 @@ export function serializeTurn(
 export async function withSecretsOfTurn(own: Services, { request, services, parentScope }: TurnJob): Promise<Services> {
   const { workspace, profile } = request;
   const root = parentScope?.root.folder ?? workspace?.root;
-  const { keys } = withSecretsOf({ ...own, defaults: services.defaults }, profile);
+  const { keys } = withProfileSecrets({ ...own, defaults: services.defaults }, profile);
   // If the folder is missing on this machine, `deserializeTurn` reports it.
-  return withSecretsIn({ ...own, keys }, root && existsSync(root) ? { ...workspace, root } : undefined);
+  return withWorkspaceSecrets({ ...own, keys }, root && existsSync(root) ? { ...workspace, root } : undefined);
 }
 
 /** Throws unless this process can run the turn as its sender would have. */

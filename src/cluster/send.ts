@@ -10,7 +10,7 @@ import {
   type StartOptions,
 } from '../agent/index.js';
 import { asStored, type Conversation } from '../conversation/index.js';
-import { canonical, LonghaulError, systemClock } from '../core/index.js';
+import { canonicalJson, LonghaulError, systemClock } from '../core/index.js';
 import type { Ending } from '../journal/index.js';
 import { answerRemoteRequests } from './approvals.js';
 import { cancelJob } from './cancel.js';
@@ -43,7 +43,7 @@ function mergeRequest(earlier: TurnJob, now: TurnJob): TurnJob {
  */
 function restartKey({ turn, approve, services, parentScope, request }: TurnJob): string | undefined {
   const { model, budget = {}, compact = false, profile, workspace, check } = request;
-  return canonical([
+  return canonicalJson([
     turn,
     approve,
     model,

@@ -21,7 +21,7 @@ export function rowsThatFit(rows: readonly string[], chars: number): number {
  * Returns `text` if it fits, or else its start and end with a note on how to read the rest. `id` is the call's id, and
  * is undefined for an agent that has no `recall` tool.
  */
-export function bounded(text: string, maxChars: number, id: string | undefined): string {
+export function cutToFit(text: string, maxChars: number, id: string | undefined): string {
   if (text.length <= maxChars) return text;
   // The rows are counted rather than listed, since millions of short ones would take far more memory than the text.
   const row = rowPattern();

@@ -1,10 +1,10 @@
 // Decides which messages a summary replaces. The request for the summary is made in agent/prompt/compact.ts.
-import { CHARS_PER_TOKEN, clip, endOf, tokensIn } from '../core/index.js';
+import { CHARS_PER_TOKEN, charsToTokens, clip, endOf } from '../core/index.js';
 import { type Rebase, textOf, type UserPart } from '../journal/index.js';
-import { type Context, callsIn, type Item, noteOf } from './context.js';
+import { type Context, callsIn, type Item, noteParts } from './context.js';
 import { GUIDES, latestSections } from './notes.js';
 import { carryPinned, isCarried } from './pinned.js';
-import { type FoldTerms, foldEverything, withDependents } from './rebase.js';
+import { type FoldOptions, foldEverything, withDependents } from './rebase.js';
 import { itemTokens, sum } from './size.js';
 
 export interface Compaction {
@@ -46,7 +46,7 @@ export function planCompaction(context: Context, room: number, keep: number): Co
 const holdsTask = (item: Item) => item.kind === 'user' && item.parts.some(({ type }) => type === 'task');
 
 /** Plans to summarise everything before the current task. Returns undefined if that holds no reply and no task. */
-export function earlierTurns(context: Context): Compaction | undefined {
+export function planEarlierTurnsCompaction(context: Context): Compaction | undefined {
   const items = context.items.slice(0, Math.max(0, context.items.findLastIndex(holdsTask)));
   const last = items.at(-1);
   if (!last || !items.some((item) => item.kind === 'round' || holdsTask(item))) return undefined;
@@ -68,7 +68,7 @@ function outlineLines(item: Item): string[] {
 }
 
 /** A fallback for when no summary can be had: the most recent messages and calls, a line each, within `tokens`. */
-export function outlineOf({ shown }: Compaction, tokens: number): string {
+export function fallbackSummary({ shown }: Compaction, tokens: number): string {
   const outline = shown.items.flatMap(outlineLines).join('\n');
   return endOf(outline, tokens * CHARS_PER_TOKEN).toWellFormed();
 }
@@ -85,7 +85,7 @@ export function compactionRebase(
   context: Context,
   { before }: Compaction,
   summary: string,
-  options: FoldTerms,
+  options: FoldOptions,
   keep: number,
 ): Rebase {
   const evicted = context.items.filter(({ seq }) => seq < before);
@@ -99,9 +99,9 @@ export function compactionRebase(
   const task = tasksIn(context.items.slice(evicted.length)).length ? undefined : tasksIn(evicted).at(-1);
   const pinnedRoom = Math.min(MAX_PINNED_TOKENS, keep * PINNED_SHARE);
   const { sections: carried, lost } = carryPinned(evicted, context.items.slice(evicted.length), pinnedRoom);
-  const parts: UserPart[] = [...noteOf({ ...sections, ...carried }), { type: 'summary', text: summary }];
+  const parts: UserPart[] = [...noteParts({ ...sections, ...carried }), { type: 'summary', text: summary }];
   if (lost.length) parts.push({ type: 'notice', text: `Cleared, so load again if still needed: ${lost.join(', ')}.` });
-  if (task && 'text' in task && tokensIn(task.text.length) <= keep) parts.push(task);
+  if (task && 'text' in task && charsToTokens(task.text.length) <= keep) parts.push(task);
 
   const rebase = foldEverything('summary', context, options);
   const settledBefore =

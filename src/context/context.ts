@@ -69,7 +69,7 @@ export function openCalls(context: Context): Call[] {
   return round ? callsIn(round).filter((call) => !call.result) : [];
 }
 
-export const noteOf = (sections: Sections): UserPart[] =>
+export const noteParts = (sections: Sections): UserPart[] =>
   Object.keys(sections).length ? [{ type: 'note', sections }] : [];
 
 export function addUserMessage(context: Context, seq: number, parts: UserPart[]): void {
@@ -102,7 +102,7 @@ export const hasContent = ({ parts }: Round): boolean =>
 function withoutSections(message: UserMessage, names: readonly string[]): UserMessage {
   const parts = message.parts.flatMap((part) =>
     part.type === 'note'
-      ? noteOf(Object.fromEntries(Object.entries(part.sections).filter(([name]) => !names.includes(name))))
+      ? noteParts(Object.fromEntries(Object.entries(part.sections).filter(([name]) => !names.includes(name))))
       : part,
   );
   return { ...message, parts };

@@ -1,5 +1,5 @@
 // Finds what could be folded, and since which round. rebase.ts decides whether folding is worth its cost.
-import { tokensIn } from '../core/index.js';
+import { charsToTokens } from '../core/index.js';
 import type { View } from '../journal/index.js';
 import { type Context, callsIn, type Round } from './context.js';
 import { GUIDES, noteSections } from './notes.js';
@@ -65,7 +65,7 @@ function foldableCalls(context: Context, policy: FoldPolicy, bindsReasoning: boo
       if (since < Infinity)
         found.push({
           seq: item.seq,
-          tokens: callTokens(call) - tokensIn(digest.length),
+          tokens: callTokens(call) - charsToTokens(digest.length),
           since,
           what: { type: 'call', id: call.id },
         });
@@ -82,13 +82,13 @@ function foldableSections(context: Context): Foldable[] {
     for (const [name, text] of Object.entries(noteSections(item))) {
       const since = replacedAt.get(name);
       if (since !== undefined)
-        found.push({ seq: item.seq, tokens: tokensIn(text.length), since, what: { type: 'section', name } });
+        found.push({ seq: item.seq, tokens: charsToTokens(text.length), since, what: { type: 'section', name } });
       replacedAt.set(name, item.round);
     }
   }
   const since = replacedAt.get(GUIDES);
   if (since !== undefined && context.guides)
-    found.push({ seq: 0, tokens: tokensIn(context.guides.length), since, what: { type: 'guides' } });
+    found.push({ seq: 0, tokens: charsToTokens(context.guides.length), since, what: { type: 'guides' } });
   return found;
 }
 

@@ -1,5 +1,5 @@
 // Carries pinned results, such as loaded skills, over a compaction that removes their messages.
-import { tokensIn } from '../core/index.js';
+import { charsToTokens } from '../core/index.js';
 import type { Sections } from '../journal/index.js';
 import { callsIn, type Item } from './context.js';
 import { latestSections } from './notes.js';
@@ -35,8 +35,8 @@ export function carryPinned(
   const lost: string[] = [];
   let room = tokens;
   for (const [subject, text] of [...texts].reverse()) {
-    if (text !== undefined && tokensIn(text.length) <= room) {
-      room -= tokensIn(text.length);
+    if (text !== undefined && charsToTokens(text.length) <= room) {
+      room -= charsToTokens(text.length);
       carried.unshift([PINNED + subject, text]);
     } else {
       lost.unshift(subject);

@@ -10,7 +10,7 @@ import { type Foldable, type FoldPolicy, findFoldables, isRecent } from './folda
 import { GUIDES, latestSections, noteSections } from './notes.js';
 import { callTokens, itemTokens, sum } from './size.js';
 
-export interface FoldTerms extends FoldPolicy {
+export interface FoldOptions extends FoldPolicy {
   bindsReasoning: boolean;
 }
 
@@ -18,7 +18,7 @@ function buildRebase(
   reason: RebaseReason,
   foldables: readonly Foldable[],
   context: Context,
-  options: FoldTerms,
+  options: FoldOptions,
 ): Rebase {
   const movesGuides = foldables.some(({ what }) => what.type === 'guides');
   const guideSections = movesGuides ? context.items.filter((item) => GUIDES in noteSections(item)) : [];
@@ -39,7 +39,7 @@ function buildRebase(
 }
 
 /** Folds all that may be folded, for when the cache is lost anyway or room matters more than money. */
-export function foldEverything(reason: RebaseReason, context: Context, options: FoldTerms): Rebase {
+export function foldEverything(reason: RebaseReason, context: Context, options: FoldOptions): Rebase {
   return buildRebase(reason, findFoldables(context, options, options.bindsReasoning), context, options);
 }
 
@@ -47,7 +47,7 @@ export function foldEverything(reason: RebaseReason, context: Context, options: 
  * Counts the tokens of recent reasoning that a rebase would strip while the model still relies on it. They are priced
  * as output, as if the model had to think them again.
  */
-function recentReasoningTokens(context: Context, options: FoldTerms): number {
+function recentReasoningTokens(context: Context, options: FoldOptions): number {
   if (!options.bindsReasoning) return 0;
   const turnStart = context.items.findLastIndex(
     (item) => item.kind === 'user' && item.parts.some(({ type }) => type === 'task'),
@@ -58,7 +58,12 @@ function recentReasoningTokens(context: Context, options: FoldTerms): number {
 }
 
 /** Returns a rebase if the rent paid has reached its price. `cold` is true when the cache has expired. */
-export function rebaseIfItPays(context: Context, options: FoldTerms, rates: Rates, cold: boolean): Rebase | undefined {
+export function rebaseIfItPays(
+  context: Context,
+  options: FoldOptions,
+  rates: Rates,
+  cold: boolean,
+): Rebase | undefined {
   const all = findFoldables(context, options, options.bindsReasoning);
   if (all.length === 0) return undefined;
 
@@ -108,7 +113,7 @@ export function withDependents(rebase: Rebase, context: Context): Rebase {
  * Folds the largest calls until `excess` tokens are gone. This is the last resort, when even the newest results do not
  * fit.
  */
-export function foldLargest(context: Context, options: FoldTerms, excess: number): Rebase | undefined {
+export function foldLargest(context: Context, options: FoldOptions, excess: number): Rebase | undefined {
   const fold: string[] = [];
   let saved = 0;
   for (const call of context.items.flatMap(callsIn).sort((a, b) => callTokens(b) - callTokens(a))) {

@@ -67,10 +67,10 @@ const MAX_FOLDED_CHARS = 120;
 const FOLDED_LINE = /^\[folded c\d+(\.\d+)?: .*\]$/;
 
 /** Builds the line that replaces a folded call and its result. */
-export const digestOf = (id: string, what: string): string => `[folded ${id}: ${clip(what, MAX_FOLDED_CHARS)}]`;
+export const foldedLine = (id: string, what: string): string => `[folded ${id}: ${clip(what, MAX_FOLDED_CHARS)}]`;
 
 /** Whether `text` holds only folded lines. A model sometimes imitates them in place of real content. */
-export function isDigest(text: string): boolean {
+export function isOnlyFoldedLines(text: string): boolean {
   const lines = text.trim().split('\n', 100);
   return lines.every((line) => FOLDED_LINE.test(line.trim()));
 }

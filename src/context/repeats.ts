@@ -1,5 +1,5 @@
 // Answers a repeated read with "unchanged" or a diff, which is cheaper than sending it again and folding it later.
-import { linesOf } from '../core/index.js';
+import { splitLines } from '../core/index.js';
 import type { View } from '../journal/index.js';
 import { type Call, type Context, callsIn } from './context.js';
 import { sum } from './size.js';
@@ -16,7 +16,7 @@ export interface EarlierCopy {
   changeChars: number;
 }
 
-export function earlierCopyOf(context: Context, view: View): EarlierCopy | undefined {
+export function findEarlierCopy(context: Context, view: View): EarlierCopy | undefined {
   const rounds = context.items.filter((item) => item.kind === 'round');
   const isSame = ({ result }: Call) => result?.view?.subject === view.subject && result.view.request === view.request;
   const copies = rounds.slice(0, -1).flatMap(callsIn).filter(isSame);
@@ -47,7 +47,7 @@ export async function shortAnswer(
     const { structuredPatch } = await import('diff');
     const patch = structuredPatch('', '', earlierText, text, '', '', {
       context: 1,
-      maxEditLength: Math.min(MAX_EDITS, linesOf(text).length),
+      maxEditLength: Math.min(MAX_EDITS, splitLines(text).length),
     });
     if (!patch) return undefined;
     const hunks = patch.hunks.map(

@@ -1,5 +1,5 @@
 // Token estimates. They decide when to act; the bill comes only from the provider's own counts.
-import { tokensIn } from '../core/index.js';
+import { charsToTokens } from '../core/index.js';
 import type { Setup } from '../journal/index.js';
 import { type Call, type Context, hasContent, type Item } from './context.js';
 import { textOfPart } from './render.js';
@@ -12,7 +12,7 @@ const IMAGE_TOKENS = 1600;
 export const sum = <T>(values: readonly T[], of: (value: T) => number): number =>
   values.reduce((total, value) => total + of(value), 0);
 
-const blockTokens = (chars: number) => (chars ? tokensIn(chars) + FRAME_TOKENS : 0);
+const blockTokens = (chars: number) => (chars ? charsToTokens(chars) + FRAME_TOKENS : 0);
 
 export function callTokens({ name, inputChars, result }: Call): number {
   return (
@@ -35,7 +35,7 @@ export function itemTokens(item: Item): number {
 
 /** Estimates the tokens of the tools, the system prompt and the project guides. */
 export function headTokens({ tools, system }: Setup, { guides }: Context): number {
-  return tokensIn(JSON.stringify(tools).length) + blockTokens(system.length) + blockTokens(guides.length);
+  return charsToTokens(JSON.stringify(tools).length) + blockTokens(system.length) + blockTokens(guides.length);
 }
 
 export const estimateTokens = (setup: Setup, context: Context): number =>
@@ -51,7 +51,7 @@ export interface Measure {
  * Corrects an estimate by the last measurement. If the prompt has grown, only the growth is estimated. If it has
  * shrunk, the estimate is scaled by the measured ratio.
  */
-export function corrected(estimate: number, measure: Measure | undefined): number {
+export function correctEstimate(estimate: number, measure: Measure | undefined): number {
   if (!measure) return estimate;
   return estimate >= measure.estimate
     ? measure.actual + estimate - measure.estimate

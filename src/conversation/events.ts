@@ -3,7 +3,6 @@ import { LonghaulError } from '../core/index.js';
 import {
   type ApprovalRequest,
   answerOf,
-  changesOf,
   type Entry,
   type Journal,
   type JournalEvent,
@@ -11,6 +10,7 @@ import {
   type Outcome,
   type PrefixBreak,
   type RebaseReason,
+  streamChanges,
   type ToolInUse,
   type Usage,
   watch,
@@ -158,13 +158,17 @@ async function waitForBatch(
 ): Promise<{ entries: Entry[]; draft: string } | undefined> {
   const { journal, drafts, conversation } = source;
   if (signal?.aborted) return undefined;
-  const found = await watch([changesOf(journal, conversation), changesOf(drafts, conversation)], signal, async () => {
-    const end = await source.end();
-    const entries = await journal.read(conversation, seq, Math.min(PAGE, (end ?? Infinity) - seq));
-    const draft = drafts.textAfter(conversation, seq, chars);
-    if (entries.length || draft) return { entries, draft };
-    return end === undefined ? undefined : null;
-  });
+  const found = await watch(
+    [streamChanges(journal, conversation), streamChanges(drafts, conversation)],
+    signal,
+    async () => {
+      const end = await source.end();
+      const entries = await journal.read(conversation, seq, Math.min(PAGE, (end ?? Infinity) - seq));
+      const draft = drafts.textAfter(conversation, seq, chars);
+      if (entries.length || draft) return { entries, draft };
+      return end === undefined ? undefined : null;
+    },
+  );
   return found ?? undefined;
 }
 

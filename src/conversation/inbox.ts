@@ -6,12 +6,12 @@ import {
   AUXILIARY,
   appendTo,
   type ConversationEvent,
-  changesOf,
   entriesOf,
   type InboxEvent,
   type Journal,
   type Report,
   type StreamInfo,
+  streamChanges,
   watch,
 } from '../journal/index.js';
 import type { State } from './state.js';
@@ -52,9 +52,9 @@ export async function inboxAppends(
 }
 
 /** Waits for the answer to the question or approval `id`. Returns undefined if `signal` aborts first. */
-export function answerIn(journal: Journal, conversation: string, id: string, signal: AbortSignal) {
+export function waitForInboxAnswer(journal: Journal, conversation: string, id: string, signal: AbortSignal) {
   let cursor = 0;
-  return watch([changesOf(journal, inboxOf(conversation))], signal, async () => {
+  return watch([streamChanges(journal, inboxOf(conversation))], signal, async () => {
     for await (const { seq, event } of entriesOf(journal, inboxOf(conversation), cursor)) {
       cursor = seq;
       if ((event.type === 'approval_answered' || event.type === 'question_answered') && event.id === id) return event;

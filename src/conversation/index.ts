@@ -1,13 +1,13 @@
 // A conversation: its stream in the journal, the state that is computed from it, its budget and its inbox.
 
-export { isActive, jobStreamOf, openJobIn } from './activity.js';
+export { findOpenJob, isActive, jobStreamOf } from './activity.js';
 export { addBill, addCharge, amountsOf, costUsdOf, emptyBill } from './bill.js';
 export { catchUp } from './catch-up.js';
 export { asStored, Conversation, runtimeKeysOf, type Storage } from './conversation.js';
 export { describeRebase, describeResult, describeVerdict, failureGist, isRefusal } from './describe.js';
 export { Drafts } from './drafts.js';
 export { follow, type RunEvent } from './events.js';
-export { answerIn, inboxOf, post } from './inbox.js';
+export { inboxOf, post, waitForInboxAnswer } from './inbox.js';
 export {
   accountsOf,
   byDimension,
@@ -19,7 +19,7 @@ export {
   waitForRefunds,
 } from './ledger.js';
 export { hashGist, mustStop, mustWarn } from './repeats.js';
-export { type Member, Roster, type Settlement, settlementAt } from './roster.js';
+export { type Member, Roster, readSettlement, type Settlement } from './roster.js';
 export { STATE_SHAPE, type State, type TurnState } from './state.js';
 export { flushTelemetry } from './telemetry/index.js';
 export { hasPendingWorkers, isOpen, type LiveWorker, type WorkerUpdate } from './worker-state.js';

@@ -12,13 +12,13 @@ import {
   appendTo,
   type Budget,
   type ConversationEvent,
-  changesOf,
   type Entry,
   type Journal,
   type LedgerEvent,
   type Limits,
   type StreamInfo,
   type Subscribe,
+  streamChanges,
   watch,
 } from '../journal/index.js';
 import { amountsOf, billOf } from './bill.js';
@@ -157,7 +157,7 @@ export async function waitForRefunds(
     return () => timer.abort();
   };
   const wait = () =>
-    watch([changesOf(journal, id), whenDue], signal, async () => {
+    watch([streamChanges(journal, id), whenDue], signal, async () => {
       if (((await journal.last(id))?.seq ?? 0) !== headroom.seq) return true;
       return headroom.inFlight <= 0 || clock.now() >= due ? false : undefined;
     });

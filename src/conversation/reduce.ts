@@ -1,5 +1,5 @@
 // How each journal entry changes a conversation's state. After any change in behaviour here, change `STATE_SHAPE`.
-import { addRound, addUserMessage, callsIn, describeChange, noteOf, openCalls, rebased } from '../context/index.js';
+import { addRound, addUserMessage, callsIn, describeChange, noteParts, openCalls, rebased } from '../context/index.js';
 import { clip } from '../core/index.js';
 import {
   answerOf,
@@ -75,7 +75,7 @@ function startTurn(state: State, event: EventOf<'turn_started'>, startedAt: numb
     cutOffs: 0,
     checkPassed: false,
   };
-  addUserMessage(state.context, contextPosition(state), [...noteOf(note), { type: 'task', text: task }]);
+  addUserMessage(state.context, contextPosition(state), [...noteParts(note), { type: 'task', text: task }]);
 }
 
 function applyReply(
@@ -180,7 +180,7 @@ export function apply(state: State, { seq, at, event: stored }: Entry): void {
       state.priced = { model: event.model, listed: event.listed, at };
       break;
     case 'noted':
-      addUserMessage(context, contextPosition(state), noteOf(event.sections));
+      addUserMessage(context, contextPosition(state), noteParts(event.sections));
       break;
     case 'noticed':
       addNotice(state, turn, event.text);

@@ -1,6 +1,6 @@
 // Detects a turn that makes no progress. It depends only on the rounds' calls and results, so it survives a resume.
 import type { Call } from '../context/index.js';
-import { canonical, hashOf } from '../core/index.js';
+import { canonicalJson, hashOf } from '../core/index.js';
 
 /** How many rounds in a row of each kind stop a turn. A poll may rightly say the same for a long time. */
 const ROUNDS_TO_STOP = { failure: 10, idle: 40, poll: 100 };
@@ -38,7 +38,7 @@ export const noRepeats = (): Repeats => ({ recent: [], share: 0, failures: {} })
 export const hashGist = (text: string): string => hashOf(text.replace(INCIDENTAL, '#'), 12);
 
 function hashCall({ name, input, result }: Call) {
-  const call = hashOf(`${name} ${canonical(input)}`, 12);
+  const call = hashOf(`${name} ${canonicalJson(input)}`, 12);
   const text = result?.text ?? '';
   // An error that only quotes another path is the same error.
   const answer = hashGist(result?.isError && typeof input.path === 'string' ? text.replaceAll(input.path, '') : text);

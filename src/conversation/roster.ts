@@ -62,11 +62,11 @@ export class Roster {
   }
 }
 
-export async function settlementAt(journal: Journal, lead: string, seq: number) {
+export async function readSettlement(journal: Journal, lead: string, seq: number) {
   const [entry] = await journal.read(lead, seq - 1, 1);
   if (entry?.event.type !== 'worker_settled') throw new Error(`Entry ${seq} of ${lead} is not a settlement.`);
   const { worker, key, summary, patch, kept } = entry.event;
   return { worker, key, summary, kept, patch: patch && (await journal.getBlob(lead, patch)) };
 }
 
-export type Settlement = Awaited<ReturnType<typeof settlementAt>>;
+export type Settlement = Awaited<ReturnType<typeof readSettlement>>;

@@ -4,7 +4,7 @@ import { LonghaulError } from './errors.js';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
-export function secondsFrom(env: Env, name: string): number | undefined {
+export function readSeconds(env: Env, name: string): number | undefined {
   const text = env[name]?.trim();
   if (!text) return undefined;
   const seconds = Number(text);

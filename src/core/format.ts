@@ -3,12 +3,13 @@
 
 const withCommas = (count: number) => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 
-export const whole = (count: number): string => withCommas(Math.round(count));
+export const wholeNumber = (count: number): string => withCommas(Math.round(count));
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 /** Unlike `plural`, this rounds the count and separates its thousands. */
-export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const counted = (count: number, noun: string): string =>
+  `${wholeNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export function shortCount(count: number): string {
   if (count < 1000) return String(count);

@@ -10,4 +10,4 @@ export * from './problems.js';
 export * from './rank.js';
 export * from './secrets/index.js';
 export * from './text.js';
-export { alternativesIn, fits, namesTool } from './wildcard.js';
+export { matchesToolPattern, matchesWildcard, splitAlternatives } from './wildcard.js';

@@ -8,7 +8,7 @@ export interface Problem {
   message: string;
 }
 
-export const filledSchema = z.string().regex(/\S/, 'must not be blank');
+export const nonBlankSchema = z.string().regex(/\S/, 'must not be blank');
 export const functionSchema = z.custom((value) => typeof value === 'function', 'must be a function');
 
 const UNKNOWN_FIELD = 'Unknown field.';

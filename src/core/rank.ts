@@ -9,7 +9,7 @@ const COMMON = new Set(
 );
 
 /** Splits text into words and parts of identifiers, in lower case and with common endings removed. */
-export function termsOf(text: string): Set<string> {
+export function tokenize(text: string): Set<string> {
   const words =
     text
       .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
@@ -23,7 +23,7 @@ export function termsOf(text: string): Set<string> {
 
 /** Scores each text by the terms that it shares with the query. A term counts for more the fewer texts have it. */
 export function relevance(query: ReadonlySet<string>, texts: readonly string[]): number[] {
-  const shared = texts.map((text) => [...termsOf(text)].filter((term) => query.has(term)));
+  const shared = texts.map((text) => [...tokenize(text)].filter((term) => query.has(term)));
   const counts = new Map<string, number>();
   for (const term of shared.flat()) counts.set(term, (counts.get(term) ?? 0) + 1);
   return shared.map((terms) => terms.reduce((sum, term) => sum + Math.log(texts.length / (counts.get(term) ?? 1)), 0));

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 /** Deliberately low, so that an estimate errs on the side of more tokens. */
 export const CHARS_PER_TOKEN = 3;
 
-export const tokensIn = (chars: number): number => Math.ceil(chars / CHARS_PER_TOKEN);
+export const charsToTokens = (chars: number): number => Math.ceil(chars / CHARS_PER_TOKEN);
 
 export function hashOf(data: string | Uint8Array, length = 32): string {
   return hash('sha256', data).slice(0, length);
@@ -24,10 +24,10 @@ export const sentence = (text: string): string => (/[.!?…]$/.test(text) ? text
 export const byCodeUnit = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
 /** Splits after each newline, so that joining the lines gives the text back. */
-export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+export const splitLines = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** Quotes the text, if needed, so that a shell reads it as one word. */
-export const shellWord = (word: string): string =>
+export const shellQuote = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 /** Whether `at` lies between the two code units of one character, such as an emoji. */

@@ -1,5 +1,5 @@
 /** Whether `text` fits `pattern`, in which `*` stands for any run of characters. It never backtracks. */
-export function fits(pattern: string, text: string): boolean {
+export function matchesWildcard(pattern: string, text: string): boolean {
   const [first = '', ...pieces] = pattern.split('*');
   const last = pieces.pop();
   if (last === undefined) return text === first;
@@ -14,7 +14,7 @@ export function fits(pattern: string, text: string): boolean {
 }
 
 /** The alternatives in a pattern of tool names, such as `write_file|github__*`. */
-export const alternativesIn = (pattern: string): string[] => pattern.split('|').map((one) => one.trim());
+export const splitAlternatives = (pattern: string): string[] => pattern.split('|').map((one) => one.trim());
 
-export const namesTool = (pattern: string, name: string): boolean =>
-  alternativesIn(pattern).some((one) => fits(one, name));
+export const matchesToolPattern = (pattern: string, name: string): boolean =>
+  splitAlternatives(pattern).some((one) => matchesWildcard(one, name));

@@ -1,7 +1,7 @@
 // Waits for leases and locks that another process holds.
 import { codeOf, hashOf, LonghaulError } from '../core/index.js';
 import { AUXILIARY, type Journal, type Lease, type StreamInfo } from './journal.js';
-import { changesOf, watch } from './watch.js';
+import { streamChanges, watch } from './watch.js';
 
 /** Resolves to undefined, instead of rejecting, if another writer has the lease. */
 export const ifFree = <T>(acquiring: Promise<T>): Promise<{ got: T } | undefined> =>
@@ -12,7 +12,7 @@ export const ifFree = <T>(acquiring: Promise<T>): Promise<{ got: T } | undefined
 
 /** Tries `acquire` until the stream's lease is free. Returns undefined if `signal` aborts first. */
 export const whenFree = <T>(journal: Journal, stream: string, acquire: () => Promise<T>, signal?: AbortSignal) =>
-  watch([changesOf(journal, stream)], signal, () => ifFree(acquire()));
+  watch([streamChanges(journal, stream)], signal, () => ifFree(acquire()));
 
 /** A lock across processes is the lease of a stream, which is created if need be. */
 type LockStream = Pick<StreamInfo, 'id' | 'namespace' | 'parent'>;

@@ -1,19 +1,19 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../../test/harness.js';
-import { importPeer, keysIn, scrub, withoutSecrets } from '../core/index.js';
-import { journalAt } from './index.js';
+import { findSecretValues, importPeer, scrub, withoutSecrets } from '../core/index.js';
+import { openJournalAt } from './index.js';
 
 const URL = 'postgres://ada:s3cret%2Fof-ada@127.0.0.1:5432/work';
 
 test('a URL or the variable chooses Postgres, without connecting, and a path overrides the variable', async () => {
   const env = { LONGHAUL_DATABASE_URL: URL };
   const journals = [
-    journalAt(URL, {}),
-    journalAt('postgresql://ada@/work?host=/run/postgresql', {}),
-    journalAt(undefined, env),
-    journalAt(join(scratch(), 'journal.db'), env),
-    journalAt(undefined, { LONGHAUL_DATABASE_URL: '' }),
+    openJournalAt(URL, {}),
+    openJournalAt('postgresql://ada@/work?host=/run/postgresql', {}),
+    openJournalAt(undefined, env),
+    openJournalAt(join(scratch(), 'journal.db'), env),
+    openJournalAt(undefined, { LONGHAUL_DATABASE_URL: '' }),
   ];
   await Promise.all(journals.map((journal) => journal.close()));
   expect(journals.map(({ shared }) => shared)).toEqual([true, true, true, false, false]);
@@ -28,14 +28,14 @@ test.each([
   'postgres://ada:12#s3cret@db/work',
 ])('%s in the variable is refused without being shown', (value) => {
   for (const where of [undefined, value]) {
-    expect(() => journalAt(where, { LONGHAUL_DATABASE_URL: value })).toThrow(
+    expect(() => openJournalAt(where, { LONGHAUL_DATABASE_URL: value })).toThrow(
       expect.objectContaining({ code: 'invalid_setting', message: expect.not.stringContaining('s3cret') }),
     );
   }
 });
 
 test('the password is a key, and the variable never reaches a command', () => {
-  const scrubbed = (url, text) => scrub(text, keysIn({ LONGHAUL_DATABASE_URL: url }));
+  const scrubbed = (url, text) => scrub(text, findSecretValues({ LONGHAUL_DATABASE_URL: url }));
   expect(scrubbed(URL, 's3cret%2Fof-ada s3cret/of-ada')).toBe('[redacted key] [redacted key]');
   expect(scrubbed('postgres://db/work?password=s3cret-of-ada&user=ada', 's3cret-of-ada')).toBe('[redacted key]');
   const plain = 'postgres://postgres:postgres@db/work';

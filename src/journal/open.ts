@@ -6,7 +6,7 @@ import { SqliteJournal } from './sqlite/journal.js';
 /**
  * Opens the journal at a path or a Postgres URL. The default is `LONGHAUL_DATABASE_URL`, or else a journal in memory.
  */
-export function journalAt(where: string | Journal | undefined, env: Env): Journal {
+export function openJournalAt(where: string | Journal | undefined, env: Env): Journal {
   if (typeof where === 'object') return where;
   const configured = env.LONGHAUL_DATABASE_URL || undefined;
   const place = where ?? configured;

@@ -5,7 +5,7 @@ import type { Journal } from './journal.js';
 /** Returns the function that unsubscribes. */
 export type Subscribe = (wake: () => void) => () => void;
 
-export const changesOf =
+export const streamChanges =
   (source: Pick<Journal, 'subscribe'>, stream: string): Subscribe =>
   (wake) =>
     source.subscribe(stream, wake);

@@ -1,6 +1,6 @@
 // Gathers a stream's parts into one reply.
 import type { LanguageModelV3StreamPart, LanguageModelV3Usage, SharedV3ProviderMetadata } from '@ai-sdk/provider';
-import { clip, field, isRecord, tokensIn } from '../core/index.js';
+import { charsToTokens, clip, field, isRecord } from '../core/index.js';
 import {
   callsOf,
   type JsonObject,
@@ -203,7 +203,7 @@ export class ReplyBuilder {
         part.refusal = `The provider ended the reply with "${this.#end?.finishReason.raw}".`;
       }
     }
-    const reasoningTokens = this.#end?.usage.outputTokens.reasoning || tokensIn(reasoningChars);
+    const reasoningTokens = this.#end?.usage.outputTokens.reasoning || charsToTokens(reasoningChars);
     return { type: 'reply', parts, finish, reasoningTokens, ...this.#metering };
   }
 

@@ -1,5 +1,5 @@
 // Resolves a model's name to a `Model`.
-import { type Clock, type Env, field, LonghaulError, secondsFrom } from '../core/index.js';
+import { type Clock, type Env, field, LonghaulError, readSeconds } from '../core/index.js';
 import type { PriceList } from '../journal/index.js';
 import { LocalServer } from './local-server.js';
 import type { Model, ModelSettings } from './model.js';
@@ -99,8 +99,8 @@ export async function resolveModel(
     !own && remembered === undefined && priceSource
       ? await listedPrices(sdk.modelId, priceSource, clock.now())
       : undefined;
-  const stallMs = 1000 * (secondsFrom(env, 'LONGHAUL_STALL_SECS') || DEFAULT_STALL_SECS);
-  const patienceMs = 1000 * (secondsFrom(env, 'LONGHAUL_RETRY_SECS') ?? DEFAULT_RETRY_SECS);
+  const stallMs = 1000 * (readSeconds(env, 'LONGHAUL_STALL_SECS') || DEFAULT_STALL_SECS);
+  const patienceMs = 1000 * (readSeconds(env, 'LONGHAUL_RETRY_SECS') ?? DEFAULT_RETRY_SECS);
   const prices = own ?? listed ?? remembered ?? undefined;
   const reachability = trackReachability(name, env);
   return { model: sdkModel({ name, sdk, settings, prices, clock, stallMs, patienceMs, reachability, server }), listed };

@@ -1,15 +1,15 @@
 // What an agent is: the profile's schema, loading, merging and permissions.
 
 export { readDataFile, readText } from './load.js';
-export { layered } from './merge.js';
+export { mergeProfiles } from './merge.js';
 export {
   deniedReadsOf,
-  doubtsAbout,
+  ineffectiveRuleWarnings,
   type Permission,
   permissionFor,
-  permissionsOf,
   type Rule,
   rulesOf,
+  rulesToPermissions,
   strictest,
 } from './permissions/rules.js';
 export { type OutputUse, parseShellLine } from './permissions/shell.js';

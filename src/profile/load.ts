@@ -2,7 +2,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import type { z } from 'zod';
 import { codeOf, field, isRecord, type Locate, LonghaulError, messageOf, parseOrThrow } from '../core/index.js';
-import { frontMatterOf, quoteBareValues } from '../tools/index.js';
+import { quoteBareValues, splitFrontMatter } from '../tools/index.js';
 import { cleanText } from '../workspace/index.js';
 import { convertClaudeAgent } from './claude-code.js';
 import { type Parsed, parseJson, parseYaml } from './data-syntax.js';
@@ -42,7 +42,7 @@ function hasStrayFrontMatter(text: string): boolean {
 
 /** The Markdown body is appended to any instructions in the front matter. */
 async function parseMarkdown(text: string): Promise<Parsed> {
-  const { line, head, body } = frontMatterOf(text) ?? { line: 0, head: '', body: text.trim() };
+  const { line, head, body } = splitFrontMatter(text) ?? { line: 0, head: '', body: text.trim() };
   if (head === undefined) throw new SyntaxError(`line ${line}: the front matter has no closing --- line`);
   if (!line && hasStrayFrontMatter(text))
     throw new SyntaxError('line 1: the front matter must start the file. Move what is above its first --- line');

@@ -1,5 +1,5 @@
-import { canonical } from '../core/index.js';
-import { covers, permissionsOf, rulesOf } from './permissions/rules.js';
+import { canonicalJson } from '../core/index.js';
+import { covers, rulesOf, rulesToPermissions } from './permissions/rules.js';
 import type { Profile } from './profile.js';
 
 /** A field that is undefined overrides nothing, and is left out. */
@@ -10,8 +10,8 @@ function merged<T extends object>(...parts: (T | undefined)[]): T | undefined {
 
 /** Joins two lists, leaving out the items of the second that are also in the first. */
 function joined<T>(first: readonly T[] = [], second: readonly T[] = []): T[] | undefined {
-  const inFirst = new Set(first.length && second.length ? first.map(canonical) : []);
-  const all = [...first, ...second.filter((item) => inFirst.size === 0 || !inFirst.has(canonical(item)))];
+  const inFirst = new Set(first.length && second.length ? first.map(canonicalJson) : []);
+  const all = [...first, ...second.filter((item) => inFirst.size === 0 || !inFirst.has(canonicalJson(item)))];
   return all.length ? all : undefined;
 }
 
@@ -22,13 +22,13 @@ function pooledPermissions(under: Profile, over: Profile): Profile['permissions'
   const upper = rulesOf(over);
   const asks = upper.filter(({ verdict }) => verdict === 'ask');
   const lower = rulesOf(under).filter((rule) => rule.verdict !== 'allow' || !asks.some((ask) => covers(ask, rule)));
-  return permissionsOf([...lower, ...upper]);
+  return rulesToPermissions([...lower, ...upper]);
 }
 
 const instructionsIn = ({ prompt }: Profile) => [prompt?.instructions ?? []].flat();
 
 /** Merges `over` on top of `under`: single values are replaced, maps are merged by name, and lists are joined. */
-export function layered(under: Profile, over: Profile): Profile {
+export function mergeProfiles(under: Profile, over: Profile): Profile {
   const combined: Profile = {
     prompt: merged(under.prompt, over.prompt, { instructions: joined(instructionsIn(under), instructionsIn(over)) }),
     model: merged(under.model, over.model),

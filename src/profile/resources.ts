@@ -2,7 +2,7 @@
 import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
-import { codeOf, digestOf, LonghaulError, messageOf, parseOrThrow, sentence } from '../core/index.js';
+import { codeOf, hashJson, LonghaulError, messageOf, parseOrThrow, sentence } from '../core/index.js';
 import { readSkill, type Skill } from '../tools/index.js';
 import { type DataFile, readDataFile, readText } from './load.js';
 import type { Profile, Resource } from './profile.js';
@@ -167,7 +167,7 @@ export async function loadProfile(
 
 /** The SHA-256 of the profile's snapshot as canonical JSON. Relative paths start at `folder`. */
 export async function hashOfProfile(profile: Profile, folder = '.'): Promise<string> {
-  return digestOf((await snapshot(profile, folder)).profile);
+  return hashJson((await snapshot(profile, folder)).profile);
 }
 
 /** Returns the skills of a snapshot. */

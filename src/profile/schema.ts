@@ -1,6 +1,6 @@
 // What a profile may say. Shorthands become the one form of `Profile`, and the descriptions go into the JSON Schema.
 import { z } from 'zod';
-import { filledSchema as filled, unknownFields } from '../core/index.js';
+import { nonBlankSchema as filled, unknownFields } from '../core/index.js';
 import { priceSchema } from '../model/index.js';
 import { mcpServersSchema } from '../tools/index.js';
 import { passEnvSchema } from '../workspace/index.js';

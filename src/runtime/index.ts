@@ -1,6 +1,6 @@
 // `createRuntime`, and the wiring that gives each turn its model, tools, workspace and workers.
 
-export { modelOf, optionsSchema, type RuntimeOptions, registeredModels } from './options.js';
+export { chooseModelName, optionsSchema, type RuntimeOptions, registeredModels } from './options.js';
 export type { Overview } from './overview.js';
 export { requireKnownTools } from './profile-tools.js';
 export type { Run } from './run.js';

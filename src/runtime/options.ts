@@ -89,6 +89,9 @@ export const registeredModels = ({ models, model }: RuntimeOptions): ModelRegist
 });
 
 /** The model that an agent gets: the one named, or else that of the defaults, the runtime or the environment. */
-export function modelOf(named: string | undefined, { defaults, model, env = process.env }: RuntimeOptions): string {
+export function chooseModelName(
+  named: string | undefined,
+  { defaults, model, env = process.env }: RuntimeOptions,
+): string {
   return named ?? defaults?.model?.default ?? modelNameOf(model) ?? (env.LONGHAUL_MODEL || defaultModelName(env));
 }

@@ -1,7 +1,7 @@
 // Summarises a conversation's status, for lists and status lines.
 
-import { approvalsIn, type PendingApproval, withUnrecorded } from '../agent/index.js';
-import { corrected, estimateTokens } from '../context/index.js';
+import { listPendingApprovals, type PendingApproval, withUnrecorded } from '../agent/index.js';
+import { correctEstimate, estimateTokens } from '../context/index.js';
 import { Conversation, costUsdOf, isActive, type Storage } from '../conversation/index.js';
 import type { Outcome, StreamInfo, Usage } from '../journal/index.js';
 
@@ -48,9 +48,9 @@ export async function loadOverview(storage: Storage, info: StreamInfo): Promise<
     readOnly: turn?.readOnly ?? false,
     turns,
     updatedAt: (await journal.last(id))?.at ?? 0,
-    contextTokens: setup ? corrected(estimateTokens(setup, context), measure) : 0,
+    contextTokens: setup ? correctEstimate(estimateTokens(setup, context), measure) : 0,
     notes: Object.values(recorded).filter(Boolean),
-    approvals: await approvalsIn(storage, conversation),
+    approvals: await listPendingApprovals(storage, conversation),
     usage: bill.usage,
     costUsd: costUsdOf(running ? bill : withUnrecorded(bill, conversation.state)),
     knownCostUsd: bill.knownUsd,

@@ -4,26 +4,26 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import {
   type Beginning,
+  buildSetup,
   checkFolderOf,
   type Opening,
-  outputOf,
   type RunRequest,
+  resolveOutputSchema,
   type Services,
   type StartOptions,
-  setupOf,
   startsTurn,
   type Turn,
   WorkerSlot,
 } from '../agent/index.js';
 import { accountsOf, asStored, type Conversation, type State, type TurnState } from '../conversation/index.js';
-import { canonical, codeOf, LonghaulError, secondsFrom } from '../core/index.js';
+import { canonicalJson, codeOf, LonghaulError, readSeconds } from '../core/index.js';
 import type { Budget } from '../journal/index.js';
 import { resolveModel } from '../model/index.js';
-import { deniedReadsOf, layered, type Profile, profileSchema } from '../profile/index.js';
+import { deniedReadsOf, mergeProfiles, type Profile, profileSchema } from '../profile/index.js';
 import { DEFAULT_PATIENCE_SECS, SandboxGate } from '../tools/index.js';
 import { createLead, createRootScope, WorkerPool, withCoordination, withoutPrefix } from '../workers/index.js';
-import { deniedPathsIn, Memory, openWorkspace, type WorkspaceOptions } from '../workspace/index.js';
-import { modelOf } from './options.js';
+import { findDeniedPaths, Memory, openWorkspace, type WorkspaceOptions } from '../workspace/index.js';
+import { chooseModelName } from './options.js';
 import { openToolbox } from './toolbox.js';
 
 /** A stored price is looked up again after this long, because some listed prices depend on the date or the hour. */
@@ -48,7 +48,7 @@ async function resolveTurnModel(
     );
   const named = request.model ?? request.profile?.model?.default;
   if (named || !stored)
-    return resolve(modelOf(named, { defaults: profile, model: services.defaultModel, env: services.env }));
+    return resolve(chooseModelName(named, { defaults: profile, model: services.defaultModel, env: services.env }));
   return resolve(stored).catch((error: unknown) =>
     codeOf(error) === 'unknown_model' && services.defaultModel ? resolve(services.defaultModel) : Promise.reject(error),
   );
@@ -70,21 +70,22 @@ function openingEvent(
       budget,
       accounts: accountsOf(info, state.turns + 1, budget, parentScope?.accounts),
       check,
-      output: outputOf(request.output)?.json,
+      output: resolveOutputSchema(request.output)?.json,
       outputIsCode: request.output instanceof z.ZodType,
       readOnly,
       allowCheckEdits,
       recorded: goal === undefined ? undefined : { goal: goal && `Goal: ${goal}`, progress: '' },
       digest,
     };
-  if (check && canonical(asStored(check, services.keys)) !== canonical(state.turn?.check)) {
+  if (check && canonicalJson(asStored(check, services.keys)) !== canonicalJson(state.turn?.check)) {
     throw new LonghaulError(
       'check_fixed',
       "A turn's check is fixed when it starts. To use another, start a new turn by giving a task.",
     );
   }
   const sameOutput = request.output
-    ? canonical(asStored(outputOf(request.output)?.json, services.keys)) === canonical(state.turn?.output)
+    ? canonicalJson(asStored(resolveOutputSchema(request.output)?.json, services.keys)) ===
+      canonicalJson(state.turn?.output)
     : !state.turn?.outputIsCode;
   if (!sameOutput && state.turn?.ending?.resumable !== false) {
     throw new LonghaulError(
@@ -123,14 +124,14 @@ export async function prepareTurn(
     services.defaults,
     request.team,
   );
-  const profile = layered(withoutPrefix(services.defaults), own);
+  const profile = mergeProfiles(withoutPrefix(services.defaults), own);
 
   const workspaceReadOnly = readOnly === true || parentScope?.workspace === 'read-only';
   const deniedReads = [...(parentScope?.capabilities.rules ?? []), profile].flatMap(deniedReadsOf);
   // A worker in a folder of its own can still see the run's folder, so the denied patterns must apply there too.
   const top = parentScope?.runScope.root.folder;
   const deniedAbove =
-    top && top !== request.workspace?.root && deniedReads.length ? deniedPathsIn(top, deniedReads, services.env) : [];
+    top && top !== request.workspace?.root && deniedReads.length ? findDeniedPaths(top, deniedReads, services.env) : [];
   const checkFolder = checkFolderOf(services.copiesFolder, info.id);
   const workspace =
     request.workspace &&
@@ -183,11 +184,11 @@ export async function prepareTurn(
     signal,
     approve,
     profile,
-    setup: asStored(setupOf(model.name, { own, whole: profile }, toolbox, workspace !== undefined), keys),
+    setup: asStored(buildSetup(model.name, { own, whole: profile }, toolbox, workspace !== undefined), keys),
     model,
     tools: toolbox.callable,
     toolSections: toolbox.sections,
-    patienceSecs: secondsFrom(env, 'LONGHAUL_POLL_WAIT_BASE_SECS') ?? DEFAULT_PATIENCE_SECS,
+    patienceSecs: readSeconds(env, 'LONGHAUL_POLL_WAIT_BASE_SECS') ?? DEFAULT_PATIENCE_SECS,
     workspace,
     workspaceReadOnly,
     sandboxGate: new SandboxGate(workspace?.reach ?? 'sandbox', (confinement, warning) =>
@@ -195,7 +196,7 @@ export async function prepareTurn(
     ),
     memory: memoryFolder === undefined ? undefined : new Memory(memoryFolder, info.namespace, workspace?.project),
     check: { given: request.check, run: checkFunction, folder: checkFolder },
-    outputSchema: output && outputOf(request.output ?? output)?.schema,
+    outputSchema: output && resolveOutputSchema(request.output ?? output)?.schema,
     runScope,
     parentScope,
     capabilities: lead.capabilities,

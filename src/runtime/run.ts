@@ -2,24 +2,24 @@
 
 import {
   type Approver,
+  buildRunResult,
   DEFAULT_NAMESPACE,
   digestOfRequest,
   failedWith,
   INTERRUPTED,
-  outputOf,
   parseMessage,
   type RunRequest,
   type RunResult,
-  runResultOf,
+  resolveOutputSchema,
   type Services,
   type StartedTurn,
   startsTurn,
-  summaryOf,
+  turnSummaryOf,
 } from '../agent/index.js';
 import { Conversation, follow, post, type RunEvent, type State } from '../conversation/index.js';
 import { LonghaulError, scrub } from '../core/index.js';
 import type { StreamInfo } from '../journal/index.js';
-import { folderOf } from '../workspace/index.js';
+import { resolveFolder } from '../workspace/index.js';
 
 export interface Run<Output = unknown> {
   conversation: string;
@@ -87,7 +87,7 @@ export async function startRun(
 ): Promise<Run> {
   const { journal, drafts } = services;
   const { namespace = DEFAULT_NAMESPACE, key } = request;
-  const folder = request.workspace && folderOf(request.workspace.root);
+  const folder = request.workspace && resolveFolder(request.workspace.root);
   const digest = digestOfRequest(request, folder);
   const info = request.conversation
     ? await findConversation(services, request.conversation, namespace)
@@ -106,10 +106,10 @@ export async function startRun(
     const result = ended.then((ending) => {
       end = state.seq;
       drafts.wake(info.id);
-      return runResultOf(
+      return buildRunResult(
         info.id,
-        summaryOf(state.turns < wantedTurn ? {} : state, ending),
-        outputOf(request.output)?.schema,
+        turnSummaryOf(state.turns < wantedTurn ? {} : state, ending),
+        resolveOutputSchema(request.output)?.schema,
       );
     });
     const source = { journal, drafts, conversation: info.id, end: async () => end };

@@ -4,19 +4,19 @@ import {
   type Approval,
   checkFolderOf,
   clearCheckFolder,
+  closesRequest,
   DEFAULT_NAMESPACE,
-  decisionOf,
   type RunRequest,
   type RunResult,
   type Services,
-  settles,
-  withSecretsIn,
+  toDecision,
+  withWorkspaceSecrets,
 } from '../agent/index.js';
 import { asStored, follow, isActive, post, type RunEvent } from '../conversation/index.js';
 import { LonghaulError } from '../core/index.js';
 import type { Journal, StreamInfo } from '../journal/index.js';
 import { removeKeptFiles, removePatches, sweepCopies } from '../workers/index.js';
-import { folderOf, removeTempFolder } from '../workspace/index.js';
+import { removeTempFolder, resolveFolder } from '../workspace/index.js';
 import type { RuntimeOptions } from './options.js';
 import { loadOverview, type Overview } from './overview.js';
 import { findConversation, type Run } from './run.js';
@@ -88,7 +88,7 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
       loadOverview(services, await findConversation(services, id, namespace)),
     async conversations({ namespace = DEFAULT_NAMESPACE, folder, limit } = {}) {
       const overviews: Overview[] = [];
-      for (const info of await journal.list(namespace, { folder: folder && folderOf(folder), limit }))
+      for (const info of await journal.list(namespace, { folder: folder && resolveFolder(folder), limit }))
         overviews.push(await loadOverview(services, info));
       return overviews;
     },
@@ -101,14 +101,14 @@ export function createRuntime(options: RuntimeOptions = {}): Runtime {
           `Conversation ${conversation} is not waiting for ${id}. It may have been answered.`,
         );
       const inFolder = info.folder && existsSync(info.folder) ? { root: info.folder } : undefined;
-      const decision = asStored(decisionOf(answer), (await withSecretsIn(services, inFolder)).keys);
-      if (!settles(decision, pending))
+      const decision = asStored(toDecision(answer), (await withWorkspaceSecrets(services, inFolder)).keys);
+      if (!closesRequest(decision, pending))
         throw new LonghaulError('invalid_answer', `${id} is a question. Give {approved: true, answer}.`);
       await post(services, { ...info, id: pending.conversation }, { type: 'approval_answered', id, ...decision });
       await journal.flush();
     },
     latestConversation: async (folder, { namespace = DEFAULT_NAMESPACE } = {}) =>
-      (await journal.find(namespace, { folder: folderOf(folder) }))?.id,
+      (await journal.find(namespace, { folder: resolveFolder(folder) }))?.id,
     async deleteConversation(id, { namespace } = {}) {
       const info = await findConversation(services, id, namespace);
       if (info.parent)

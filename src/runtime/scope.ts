@@ -8,8 +8,8 @@ import {
   type RunRequest,
   type RunResult,
   type Services,
-  withSecretsIn,
-  withSecretsOf,
+  withProfileSecrets,
+  withWorkspaceSecrets,
 } from '../agent/index.js';
 import { snapshot } from '../profile/index.js';
 import { leadByCode, type Team, type TeamRequest } from '../workers/index.js';
@@ -72,10 +72,10 @@ async function startWithSnapshots(services: Services, request: RunRequest, optio
   const folder = resolve(request.workspace?.root ?? '.');
   const defaults = await snapshot(services.defaults, folder);
   const own = request.profile && (await snapshot(request.profile, folder));
-  const withServers = withSecretsOf({ ...services, defaults: defaults.profile }, own?.profile);
+  const withServers = withProfileSecrets({ ...services, defaults: defaults.profile }, own?.profile);
   // A cluster stores the request before the turn begins, so all the workspace's secrets must be found first.
   return startRun(
-    await withSecretsIn(withServers, request.workspace, services.dispatcher.distributed),
+    await withWorkspaceSecrets(withServers, request.workspace, services.dispatcher.distributed),
     { ...request, profile: own?.profile },
     { ...options, warnings: [...defaults.warnings, ...(own?.warnings ?? [])] },
   );

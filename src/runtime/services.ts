@@ -3,8 +3,16 @@ import { tmpdir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { CacheWarmupGate, type Services } from '../agent/index.js';
 import { Drafts } from '../conversation/index.js';
-import { crashPoints, type Env, keysIn, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../core/index.js';
-import { type Journal, journalAt } from '../journal/index.js';
+import {
+  crashPoints,
+  type Env,
+  findSecretValues,
+  LonghaulError,
+  parseOrThrow,
+  stateFolder,
+  systemClock,
+} from '../core/index.js';
+import { type Journal, openJournalAt } from '../journal/index.js';
 import { McpServers, type Tool } from '../tools/index.js';
 import { createDispatcher } from './dispatcher.js';
 import { modelNameOf, optionsSchema, type RuntimeOptions, registeredModels } from './options.js';
@@ -34,13 +42,19 @@ export function openServices(options: RuntimeOptions): { services: Services; clo
   const defaultModel = modelNameOf(model);
   const memoryFolder = options.memory && resolve(options.memory);
   const url = typeof options.journal === 'string' ? options.journal : undefined;
-  const journal = journalAt(options.journal, env);
+  const journal = openJournalAt(options.journal, env);
   const services: Services = {
     journal,
     env,
     fetch: options.fetch,
     clock,
-    keys: [...new Set([...keysIn(env), ...keysIn(process.env), ...keysIn({ LONGHAUL_DATABASE_URL: url })])],
+    keys: [
+      ...new Set([
+        ...findSecretValues(env),
+        ...findSecretValues(process.env),
+        ...findSecretValues({ LONGHAUL_DATABASE_URL: url }),
+      ]),
+    ],
     defaultModel,
     models: registeredModels(options),
     prices: options.prices ?? {},

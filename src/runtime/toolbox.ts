@@ -3,9 +3,9 @@
 import { resolve } from 'node:path';
 import type { ParentScope, Services } from '../agent/index.js';
 import type { Conversation } from '../conversation/index.js';
-import { byCodeUnit, fits, LonghaulError } from '../core/index.js';
+import { byCodeUnit, LonghaulError, matchesWildcard } from '../core/index.js';
 import { type JsonObject, type Sections, StoredValue } from '../journal/index.js';
-import { doubtsAbout, type Profile, skillsOf, subagentsOf } from '../profile/index.js';
+import { ineffectiveRuleWarnings, type Profile, skillsOf, subagentsOf } from '../profile/index.js';
 import {
   CONTEXT_TOOLS,
   isMcpToolName,
@@ -73,7 +73,7 @@ function mcpToolFilter({ tools = {} }: Profile): (name: string) => boolean {
   const patterns = Object.keys(tools)
     .filter((name) => name.includes('__') && name.includes('*'))
     .sort((a, b) => literalLength(b) - literalLength(a) || byCodeUnit(a, b));
-  return (name) => tools[name] ?? tools[patterns.find((pattern) => fits(pattern, name)) ?? name] ?? true;
+  return (name) => tools[name] ?? tools[patterns.find((pattern) => matchesWildcard(pattern, name)) ?? name] ?? true;
 }
 
 export async function openToolbox(
@@ -100,11 +100,11 @@ export async function openToolbox(
           task,
         })
       : { tools: [] },
-    services.mcp.toolsOf(profile.mcp ?? {}, {
+    services.mcp.loadTools(profile.mcp ?? {}, {
       root: parentScope?.runScope.root.folder ?? root,
       namespace: info.namespace,
       memo: state.setup?.mcp,
-      shelf: (name) => new StoredValue(services.journal, info.namespace, name),
+      storedValue: (name) => new StoredValue(services.journal, info.namespace, name),
       wanted: (name) => wanted(name) && allowsMcpTool(name),
       signal,
     }),
@@ -119,7 +119,7 @@ export async function openToolbox(
     sections: Object.assign({}, ...sets.map(({ sections }) => sections)),
     warnings: [
       ...sets.flatMap(({ warnings = [] }) => warnings),
-      ...(parentScope ? [] : doubtsAbout(profile, allToolNames([...services.tools, ...listed]))),
+      ...(parentScope ? [] : ineffectiveRuleWarnings(profile, allToolNames([...services.tools, ...listed]))),
     ],
     mcp: mcp.memo,
   };

@@ -1,4 +1,4 @@
-import { relevance, termsOf } from '../core/index.js';
+import { relevance, tokenize } from '../core/index.js';
 
 /** A match in a name counts this many times as much as a match in a description. */
 const NAME_WEIGHT = 2;
@@ -8,7 +8,7 @@ export function bestMatches<Item extends { name: string; description: string }>(
   items: readonly Item[],
   query: string,
 ): Item[] {
-  const terms = termsOf(query);
+  const terms = tokenize(query);
   // Words too short or too common to be terms still count in a name.
   const words = new Set(query.toLowerCase().split(/[^\p{L}\p{N}_-]+/u));
   const isNamed = (name: string) => [name, ...name.split('__')].some((part) => words.has(part.toLowerCase()));

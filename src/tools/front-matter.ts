@@ -16,7 +16,7 @@ const BARE_FIELD = /^([\w-]+):[ \t]+([^\s"'|>#].*(?:\n[ \t]+\S.*)*)/gm;
 
 export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length;
 
-export function frontMatterOf(text: string): FrontMatter | undefined {
+export function splitFrontMatter(text: string): FrontMatter | undefined {
   const start = OPENING.exec(text)?.[0].length;
   if (start === undefined) return undefined;
   const [line, rest] = [lineAt(text, start) - 1, text.slice(start)];

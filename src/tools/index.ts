@@ -19,7 +19,7 @@ export {
   secretsOfServers,
   sharedServersSchema,
 } from './mcp/index.js';
-export { skillNameIn } from './skills/folder.js';
+export { parseSkillName } from './skills/folder.js';
 export { readSkill, SKILL_TOOL_NAMES, type Skill, skillTools } from './skills/index.js';
 export {
   builtIn,
@@ -42,7 +42,7 @@ export const CONTEXT_TOOLS: readonly Tool[] = [recall, note];
 /** An agent has these tools only if its profile names them. */
 export const OPTIONAL_TOOLS: readonly Tool[] = [...CODE_TOOLS, webFetch];
 export type { CodeRunner, Program } from './code/runner.js';
-export { requireSandbox, runCheck, runCheckIn } from './commands/check.js';
-export { frontMatterOf, lineAt, quoteBareValues } from './front-matter.js';
+export { requireSandbox, runCheck, runCheckScript } from './commands/check.js';
+export { lineAt, quoteBareValues, splitFrontMatter } from './front-matter.js';
 export { resolved as resolvedServer } from './mcp/settings.js';
 export { gatherSkills } from './skills/library.js';

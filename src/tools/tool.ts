@@ -76,7 +76,7 @@ export interface ProgramApi {
   /** Calls a tool as the model would. A failed call resolves to an error output, and only a journal failure rejects. */
   callTool(name: string, input: JsonObject, signal: AbortSignal): Promise<ToolOutput>;
   /** Describes the calls that the program has started, and how each ended. */
-  account(): Promise<string>;
+  describeCalls(): Promise<string>;
   /** The user's own runner, if it replaces the built-in runner. */
   runner: CodeRunner | undefined;
 }

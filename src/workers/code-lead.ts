@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import {
   type Approver,
+  buildRunResult,
   type Caller,
   conclude,
   DEFAULT_NAMESPACE,
@@ -10,23 +11,22 @@ import {
   failedInService,
   INTERRUPTED,
   limitsSchema,
-  outputOf,
   progressOf,
   type RunRequest,
   requestFields,
-  runResultOf,
+  resolveOutputSchema,
   type Services,
   stoppedFor,
-  summaryOf,
-  withSecretsIn,
-  withSecretsOf,
+  turnSummaryOf,
+  withProfileSecrets,
+  withWorkspaceSecrets,
 } from '../agent/index.js';
-import { bounded } from '../context/index.js';
+import { cutToFit } from '../context/index.js';
 import { accountsOf, asStored, Conversation, openAccounts, readHeadroom } from '../conversation/index.js';
 import { codeOf, hashOf, LonghaulError, messageOf, parseOrThrow, scrub, withoutSecrets } from '../core/index.js';
 import { type Budget, type Ending, type Json, StoredValue } from '../journal/index.js';
 import { snapshot } from '../profile/index.js';
-import { applyPatch, folderOf, openWorkspace, workspaceSchema } from '../workspace/index.js';
+import { applyPatch, openWorkspace, resolveFolder, workspaceSchema } from '../workspace/index.js';
 import { recountBudgets } from './finish.js';
 import { createRootScope } from './inheritance.js';
 import { defaultsForWorkers, withAbsolutePaths } from './lead.js';
@@ -93,11 +93,11 @@ async function runWorker(pool: WorkerPool, given: Assignment, caller: Caller): P
     .run({ ...assignment, key, profile, folder })
     .catch((error: unknown) => {
       if (codeOf(error) !== 'budget_exhausted') throw error;
-      const summary = summaryOf({}, exhausted('budget_exhausted', messageOf(error)));
+      const summary = turnSummaryOf({}, exhausted('budget_exhausted', messageOf(error)));
       return { worker: '', summary, patch: undefined, kept: undefined };
     });
   return {
-    ...(await runResultOf(worker, asStored(summary, services.keys), outputOf(assignment.output)?.schema)),
+    ...(await buildRunResult(worker, asStored(summary, services.keys), resolveOutputSchema(assignment.output)?.schema)),
     key,
     patch: patch && (await readOriginalPatch(services, conversation.info, patch)),
     kept,
@@ -130,7 +130,7 @@ function createTeam(pool: WorkerPool, caller: Caller): Team {
         throw new LonghaulError('no_worker', `${worker} is not a worker of this team.`);
       const lines: string[] = [];
       for await (const { line } of readTranscript(services.journal, worker)) lines.push(line);
-      return bounded(lines.join('\n'), maxChars, undefined);
+      return cutToFit(lines.join('\n'), maxChars, undefined);
     },
     async apply(patch) {
       const { workspace } = pool.lead.capabilities;
@@ -196,10 +196,10 @@ export async function leadByCode<T>(
   options: { newId(): string; signal: AbortSignal; approve: Approver | undefined; caller: Caller },
 ): Promise<T> {
   const request = parseOrThrow(teamSchemas[options.caller], given, 'invalid_request', 'The team');
-  const services = await withSecretsIn(runtimeServices, request.workspace);
+  const services = await withWorkspaceSecrets(runtimeServices, request.workspace);
   const { namespace = DEFAULT_NAMESPACE, model, budget = {} } = request;
   const key = scrub(request.key, services.keys);
-  const folder = request.workspace && folderOf(request.workspace.root);
+  const folder = request.workspace && resolveFolder(request.workspace.root);
   const defaults = (await snapshot(services.defaults, folder ?? '.')).profile;
   const conversation = await Conversation.load(
     services,
@@ -218,7 +218,7 @@ export async function leadByCode<T>(
   const pool = new WorkerPool({
     services,
     servicesFor: ({ profile, folder: own }: Pick<Assignment, 'profile' | 'folder'>) =>
-      withSecretsOf({ ...services, defaults: own ? rulesWithin(forWorkers, own) : forWorkers }, profile),
+      withProfileSecrets({ ...services, defaults: own ? rulesWithin(forWorkers, own) : forWorkers }, profile),
     conversation,
     signal: deadline.signal,
     approve: options.approve,

@@ -7,10 +7,10 @@ import type { Services } from '../agent/index.js';
 import { withoutSecrets } from '../core/index.js';
 import type { StreamInfo } from '../journal/index.js';
 import {
-  borrowedBy,
   discard,
   type Isolation,
   isInside,
+  listBorrowedPaths,
   removeFolder,
   type WorkspaceOptions,
 } from '../workspace/index.js';
@@ -41,7 +41,11 @@ export async function workspaceInCopy(
   const guarded = (workspace.readOnly ?? []).map((path) =>
     isInside(workspace.root, path) ? join(root, relative(workspace.root, path)) : path,
   );
-  return { ...workspace, root, readOnly: [...guarded, ...(await borrowedBy(copy))].filter((path) => existsSync(path)) };
+  return {
+    ...workspace,
+    root,
+    readOnly: [...guarded, ...(await listBorrowedPaths(copy))].filter((path) => existsSync(path)),
+  };
 }
 
 /** Removes the copies of the workers that `isSpare` picks. */

@@ -1,6 +1,6 @@
 // Describes a worker's ending and its bill, for its lead and for the user.
 
-import { bounded } from '../context/index.js';
+import { cutToFit } from '../context/index.js';
 import { amountsOf, costUsdOf, type Settlement } from '../conversation/index.js';
 import { describeAmount, plural } from '../core/index.js';
 import type { Ending, KeptFiles, TurnSummary } from '../journal/index.js';
@@ -34,10 +34,10 @@ export function describeSettlement(
   return [
     `Worker ${worker} (${key}) ${describeEnding(ending)}; ${describeSpend(bill)}.`,
     ending.error && `${ending.error.code}: ${ending.error.message}`,
-    bounded(text, maxChars, undefined),
+    cutToFit(text, maxChars, undefined),
     kept && describeKept(kept),
     patch === '' && !kept && 'It changed no file.',
-    patch && `Its patch, not yet applied:\n${bounded(patch, maxChars * PATCH_SHARE, undefined)}`,
+    patch && `Its patch, not yet applied:\n${cutToFit(patch, maxChars * PATCH_SHARE, undefined)}`,
   ]
     .filter(Boolean)
     .join('\n');

@@ -1,7 +1,7 @@
 // Stops and settles workers, and recounts their budgets. None of this needs a model, so it also works on a whole tree
 // of workers that a dead process left behind.
 import { existsSync } from 'node:fs';
-import { cancelled, failedInService, type Services, settleLostRequest, summaryOf } from '../agent/index.js';
+import { cancelled, failedInService, type Services, settleLostRequest, turnSummaryOf } from '../agent/index.js';
 import {
   amountsOf,
   byDimension,
@@ -10,9 +10,9 @@ import {
   type LiveWorker,
   type Settlement,
 } from '../conversation/index.js';
-import { canonical, messageOf } from '../core/index.js';
+import { canonicalJson, messageOf } from '../core/index.js';
 import { type Account, type Amounts, type Ending, type TurnSummary, whenFree } from '../journal/index.js';
-import { changesOf, discard } from '../workspace/index.js';
+import { collectChanges, discard } from '../workspace/index.js';
 import { copyOf, keptFolderOf } from './copies.js';
 import { redactPatch } from './stored-patches.js';
 
@@ -29,7 +29,7 @@ export function endingOfAttempt(child: Conversation, worker: LiveWorker): Ending
 }
 
 export const summaryOfWorker = (child: Conversation, worker: LiveWorker, ending: Ending): TurnSummary =>
-  summaryOf(hasBegun(child, worker) ? child.state : {}, ending);
+  turnSummaryOf(hasBegun(child, worker) ? child.state : {}, ending);
 
 export async function settle(
   services: Services,
@@ -43,7 +43,7 @@ export async function settle(
   let summary = ended;
   const keepIn = keptFolderOf(services, lead.info, worker.worker);
   const changes = worked
-    ? await changesOf(copy, { keepIn, keys: services.keys })
+    ? await collectChanges(copy, { keepIn, keys: services.keys })
         .then(async ({ patch, kept }) => ({ patch: await redactPatch(services, lead.info, patch), kept }))
         .catch((error: unknown) => {
           summary = {
@@ -132,7 +132,7 @@ export async function recountBudgets(
   accounts?: readonly Account[],
 ): Promise<Record<'spent' | 'held', Partial<Amounts>>> {
   const sameCaps =
-    accounts && services.dispatcher.distributed && canonical(accounts) === canonical(lead.state.turn?.accounts);
+    accounts && services.dispatcher.distributed && canonicalJson(accounts) === canonicalJson(lead.state.turn?.accounts);
   // Workers in other processes keep their own bills up to date, so they are stopped only if the caps may have changed.
   if (!sameCaps) await stopWorkers(services, lead);
   let [held, spentOfHeld]: Partial<Amounts>[] = [];

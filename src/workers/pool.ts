@@ -2,9 +2,9 @@
 // stream.
 import { EventEmitter, setMaxListeners } from 'node:events';
 import { type Turn, WorkerSlot, type Workers } from '../agent/index.js';
-import { type Dimension, inboxOf, Roster, type Settlement, settlementAt } from '../conversation/index.js';
+import { type Dimension, inboxOf, Roster, readSettlement, type Settlement } from '../conversation/index.js';
 import { codeOf, LonghaulError } from '../core/index.js';
-import { type Account, changesOf, type Ending, watch } from '../journal/index.js';
+import { type Account, type Ending, streamChanges, watch } from '../journal/index.js';
 import { admit, findMember, type SpawnRequest, usesStoredResult, workerIdOf } from './admission.js';
 import { runAttempt } from './attempt.js';
 import { sweepCopies } from './copies.js';
@@ -151,7 +151,7 @@ export class WorkerPool implements Workers {
       this.#changes.on('change', wake);
       return () => void this.#changes.off('change', wake);
     };
-    return watch([changes, changesOf(services.journal, inboxOf(conversation.info.id))], signal, async () =>
+    return watch([changes, streamChanges(services.journal, inboxOf(conversation.info.id))], signal, async () =>
       look(await conversation.readInbox()),
     );
   }
@@ -217,7 +217,7 @@ export class WorkerPool implements Workers {
     const roster = await this.roster();
     const member = findMember(roster, request);
     if (member?.settled && usesStoredResult(roster, member, request))
-      return settlementAt(services.journal, conversation.info.id, member.settled.seq);
+      return readSettlement(services.journal, conversation.info.id, member.settled.seq);
     if (controller.signal.aborted) throw new LonghaulError('interrupted', 'The team was interrupted.');
     if (member && !member.settled) {
       if (!detached) return undefined; // The worker stopped with an earlier process, and now resumes.

@@ -1,8 +1,8 @@
 // Sets up a worker in one folder of its team's directory. The worker has no more rights there than the team has.
 import { join, relative, resolve } from 'node:path';
 import { LonghaulError } from '../core/index.js';
-import { deniedReadsOf, type Profile, permissionsOf, type Rule, rulesOf } from '../profile/index.js';
-import { folderOf, isInside, openWorkspace, repositoryOf, type WorkspaceOptions } from '../workspace/index.js';
+import { deniedReadsOf, type Profile, type Rule, rulesOf, rulesToPermissions } from '../profile/index.js';
+import { findRepository, isInside, openWorkspace, resolveFolder, type WorkspaceOptions } from '../workspace/index.js';
 import type { Lead } from './inheritance.js';
 import type { Assignment } from './team.js';
 
@@ -28,7 +28,7 @@ export function resolveSubfolder(lead: Lead, { folder = '.', workspace: mode }: 
     env: services.env,
     deniedReads: deniedReadsOf(lead.servicesFor({}).defaults),
   });
-  const real = folderOf(resolve(root, folder));
+  const real = resolveFolder(resolve(root, folder));
   if (!isInside(root, real))
     throw new LonghaulError('not_held', `The folder ${folder} leads outside the team's. Choose one inside ${root}.`);
   return relative(root, mode === 'shared' ? files.writable(real) : files.readable(real));
@@ -36,7 +36,7 @@ export function resolveSubfolder(lead: Lead, { folder = '.', workspace: mode }: 
 
 /** The worker can still read the rest of the team's directory, but cannot change that or the repository. */
 export function workspaceWithin(team: WorkspaceOptions, folder: string): WorkspaceOptions {
-  const store = repositoryOf(team.root)?.store;
+  const store = findRepository(team.root)?.store;
   const readOnly = [...(team.readOnly ?? []), team.root, ...(store ? [store] : [])];
   return { ...team, root: join(team.root, folder), readOnly };
 }
@@ -54,5 +54,5 @@ export function rulesWithin(defaults: Profile, folder: string): Profile {
     if (verdict !== 'allow') return [rule, fromTeam];
     return [isAnchored && !pattern.startsWith('/') ? fromTeam : rule];
   };
-  return { ...defaults, permissions: permissionsOf(rulesOf(defaults).flatMap(moved)) };
+  return { ...defaults, permissions: rulesToPermissions(rulesOf(defaults).flatMap(moved)) };
 }

@@ -1,5 +1,5 @@
 // Renders a conversation's stream as text, for another agent to read.
-import { bounded } from '../context/index.js';
+import { cutToFit } from '../context/index.js';
 import { describeResult } from '../conversation/index.js';
 import { type Entry, entriesOf, type Journal, type JournalEvent, textOf } from '../journal/index.js';
 import { describeEnding } from './describe.js';
@@ -8,7 +8,7 @@ const MAX_RESULT_CHARS = 2000;
 
 /** Returns undefined for an event that is only bookkeeping. */
 function transcriptLine(event: JournalEvent): string | undefined {
-  const short = (text: string) => bounded(text, MAX_RESULT_CHARS, undefined);
+  const short = (text: string) => cutToFit(text, MAX_RESULT_CHARS, undefined);
   switch (event.type) {
     case 'turn_started':
       return `Task: ${event.task}`;

@@ -1,6 +1,6 @@
 // Runs a check on several workers' patches together, in a copy, before any of them reaches the working directory.
-import { bounded } from '../context/index.js';
-import { codeOf, digestOf } from '../core/index.js';
+import { cutToFit } from '../context/index.js';
+import { codeOf, hashJson } from '../core/index.js';
 import { runCheck } from '../tools/index.js';
 import { applyPatch, discard, isolate, restoreKept } from '../workspace/index.js';
 import { copyOf, workspaceInCopy } from './copies.js';
@@ -20,7 +20,7 @@ export async function checkTogether(
   const copy = copyOf(
     services,
     conversation.info,
-    `trial-${digestOf(
+    `trial-${hashJson(
       results.map(({ key }) => key),
       16,
     )}`,
@@ -45,7 +45,7 @@ export async function checkTogether(
       throw error;
     });
     signal.throwIfAborted();
-    return passed ? undefined : bounded(feedback, MAX_FEEDBACK_CHARS, undefined);
+    return passed ? undefined : cutToFit(feedback, MAX_FEEDBACK_CHARS, undefined);
   } finally {
     await discard(copy);
   }

@@ -1,7 +1,7 @@
 // Waits for updates from a lead's workers (settlements, findings and questions), and shows them to the lead.
 
 import { maxResultChars, stoppedFor, type Turn } from '../agent/index.js';
-import { hasPendingWorkers, isOpen, settlementAt, type WorkerUpdate } from '../conversation/index.js';
+import { hasPendingWorkers, isOpen, readSettlement, type WorkerUpdate } from '../conversation/index.js';
 import { codeOf } from '../core/index.js';
 import type { ConversationEvent, Ending, Report } from '../journal/index.js';
 import { describeSettlement, MAX_ANSWER_CHARS, valueOfSettlement } from './describe.js';
@@ -19,7 +19,7 @@ async function renderUpdate(
   maxChars: number,
 ) {
   if (update.type === 'settled') {
-    const settlement = await settlementAt(journal, conversation.info.id, update.seq);
+    const settlement = await readSettlement(journal, conversation.info.id, update.seq);
     const text = describeSettlement(settlement, maxChars);
     const isCut = tools.has('observe_agent') && text !== describeSettlement(settlement, Infinity);
     return { text: isCut ? `${text}\nobserve_agent gives all of it.` : text, value: valueOfSettlement(settlement) };

@@ -8,7 +8,7 @@ import { PathPatterns } from './files/path-patterns.js';
 import { ancestorsOf, isInside, realPathOf } from './files/paths.js';
 import { policyFor } from './files/policy.js';
 import { removeFolder } from './files/remove-folder.js';
-import { findWorkTreeTop, repositoryOf } from './files/repository.js';
+import { findRepository, findWorkTreeTop } from './files/repository.js';
 import { Protection } from './guard/protection.js';
 import { Commands, type SandboxLevel } from './process/command-set.js';
 import type { Observer } from './process/observed.js';
@@ -63,7 +63,7 @@ export interface Workspace {
 }
 
 /** A folder's real path, which is its identity in the journal. */
-export function folderOf(path: string): string {
+export function resolveFolder(path: string): string {
   const real = realPathOf(resolve(path));
   if (statSync(real, { throwIfNoEntry: false })?.isDirectory()) return real;
   throw new LonghaulError('invalid_workspace', `The working directory ${path} is not a folder.`);
@@ -76,7 +76,7 @@ export function projectFoldersOf(root: string): string[] {
 }
 
 /** Finds the existing files and folders that the patterns would match in a workspace at `root`. */
-export const deniedPathsIn = (root: string, patterns: readonly string[], env: Env): string[] =>
+export const findDeniedPaths = (root: string, patterns: readonly string[], env: Env): string[] =>
   new PathPatterns(projectFoldersOf(root), homeFolder(env)).find(patterns);
 
 const tempsFolder = (env: Env) =>
@@ -93,13 +93,13 @@ export function openWorkspace(
   host: { conversation: string; hidden: readonly string[]; env: Env; deniedReads?: readonly string[] },
 ): Workspace {
   const { env, deniedReads = [] } = host;
-  const root = folderOf(options.root);
+  const root = resolveFolder(options.root);
   const readOnly = options.readOnly ?? [];
   const missing = readOnly.find((path) => !statSync(resolve(root, path), { throwIfNoEntry: false }));
   if (missing) throw new LonghaulError('invalid_workspace', `The read-only path ${missing} does not exist.`);
 
   const { extensions } = options;
-  const repository = extensions ? undefined : repositoryOf(root);
+  const repository = extensions ? undefined : findRepository(root);
   const temp = tempFolderOf(host.conversation, env);
   const sandbox = sandboxFor(env);
   const confined = options.sandbox !== false;

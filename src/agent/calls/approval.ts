@@ -1,29 +1,29 @@
 // Asks the user for approval. The question is journalled before it is asked, and the answer before it has any effect.
 
-import { answerIn } from '../../conversation/index.js';
+import { waitForInboxAnswer } from '../../conversation/index.js';
 import { LonghaulError } from '../../core/index.js';
 import {
   type ApprovalRequest,
   type ConversationEvent,
-  changesOf,
   type Decision,
   type Journal,
   StoredValue,
   type StreamInfo,
+  streamChanges,
   watch,
 } from '../../journal/index.js';
 import type { Ask } from '../../tools/index.js';
 import { progressOf, type Turn } from '../turn.js';
-import { approvalsIn, decisionOf, NOBODY, type PendingApproval, settles } from './approver.js';
+import { closesRequest, listPendingApprovals, NO_APPROVER, type PendingApproval, toDecision } from './approver.js';
 
 /** The scopes that the user has always allowed. They are kept per folder, or per conversation if it has no folder. */
-export const grantsOf = (journal: Journal, { id, namespace, folder }: StreamInfo): StoredValue =>
+export const storedGrants = (journal: Journal, { id, namespace, folder }: StreamInfo): StoredValue =>
   new StoredValue(journal, namespace, `grants ${folder ?? id}`, folder ? undefined : id);
 
 const parseScopes = (grants: unknown): string[] => (Array.isArray(grants) ? grants.map(String) : []);
 
 const grantsFor = ({ runScope, services: { journal } }: Pick<Turn, 'runScope' | 'services'>) =>
-  grantsOf(journal, runScope.root);
+  storedGrants(journal, runScope.root);
 
 const isGranted = async (turn: Pick<Turn, 'runScope' | 'services'>, { scope }: ApprovalRequest) =>
   scope !== undefined && parseScopes(await grantsFor(turn).get()).includes(scope);
@@ -35,20 +35,20 @@ async function waitForDecision(turn: Turn, pending: PendingApproval): Promise<De
     services: { journal },
   } = turn;
   const waitForPosted = async (signal: AbortSignal) => {
-    const event = await answerIn(journal, pending.conversation, pending.id, signal);
-    return event?.type === 'approval_answered' ? decisionOf(event) : undefined;
+    const event = await waitForInboxAnswer(journal, pending.conversation, pending.id, signal);
+    return event?.type === 'approval_answered' ? toDecision(event) : undefined;
   };
   // The user may answer "always" to another agent of the run. Every decision reaches the root's stream, so watch that.
   const waitForGrant = (signal: AbortSignal) =>
-    watch([changesOf(journal, turn.runScope.root.id)], signal, async () =>
+    watch([streamChanges(journal, turn.runScope.root.id)], signal, async () =>
       (await isGranted(turn, pending)) ? { approved: true } : undefined,
     );
   const posted = (await waitForPosted(AbortSignal.abort())) ?? (await waitForGrant(AbortSignal.abort()));
   if (posted || approve === 'park') return posted;
-  if (!approve) return NOBODY;
+  if (!approve) return NO_APPROVER;
   const answered = new AbortController();
   const signal = AbortSignal.any([turn.signal, answered.signal]);
-  const asked = approve === 'wait' ? [] : [(async () => decisionOf(await approve(pending, { signal })))()];
+  const asked = approve === 'wait' ? [] : [(async () => toDecision(await approve(pending, { signal })))()];
   return turn.slot.parked(() =>
     Promise.race([...asked, waitForPosted(signal), waitForGrant(signal)]).finally(() => answered.abort()),
   );
@@ -86,7 +86,7 @@ export async function decide(
     conversation: info.id,
     ...(info.parent && { worker: info.id }),
   });
-  if (!decision || turn.signal.aborted || !settles(decision, request))
+  if (!decision || turn.signal.aborted || !closesRequest(decision, request))
     throw new LonghaulError('awaiting_approval', `Waiting for an answer: ${request.question}`);
   const { scope } = request;
   if (decision.approved && decision.always && scope)
@@ -100,7 +100,7 @@ export async function decide(
  * conversation's calls that were waiting.
  */
 export async function withdrawApprovals(turn: Pick<Turn, 'services' | 'conversation' | 'runScope'>): Promise<string[]> {
-  const pending = await approvalsIn(turn.services, turn.conversation);
+  const pending = await listPendingApprovals(turn.services, turn.conversation);
   for (const { id, conversation: asker } of pending) {
     const event = { type: 'approval_decided', id, approved: false, reason: 'A new message replaced it.' } as const;
     if (asker === turn.conversation.info.id) await recordAndRelay(turn, event);

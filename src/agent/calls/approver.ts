@@ -25,30 +25,35 @@ export type Approve = (request: PendingApproval, options: { signal: AbortSignal 
  */
 export type Approver = Approve | 'wait' | 'park';
 
-export const NOBODY: Decision = { approved: false, reason: 'It needs approval, and nobody is there to give it.' };
+export const NO_APPROVER: Decision = { approved: false, reason: 'It needs approval, and nobody is there to give it.' };
 
-export function decisionOf(approval: Approval): Decision {
+export function toDecision(approval: Approval): Decision {
   if (typeof approval !== 'object' || approval === null) return { approved: approval === true };
   const { approved, always, reason, answer } = approval;
   return { approved: approved === true, always, reason, answer };
 }
 
 /** Whether the decision closes the request. A question stays open until it gets an answer that is not blank. */
-export const settles = ({ approved, answer }: Decision, { kind }: ApprovalRequest): boolean =>
+export const closesRequest = ({ approved, answer }: Decision, { kind }: ApprovalRequest): boolean =>
   kind !== 'question' || (approved && Boolean(answer?.trim()));
 
-export async function approvalsIn(storage: Storage, { info, state }: Conversation): Promise<PendingApproval[]> {
+export async function listPendingApprovals(
+  storage: Storage,
+  { info, state }: Conversation,
+): Promise<PendingApproval[]> {
   if (state.turn?.ending?.resumable === false) return [];
   const pending = (state.turn?.approvals ?? []).flatMap(({ approved, ...asked }) =>
     approved ? [] : { ...asked, conversation: info.id, ...(info.parent && { worker: info.id }) },
   );
   for (const id of Object.keys(state.workers))
-    pending.push(...(await approvalsIn(storage, await Conversation.load(storage, { ...info, id, parent: info.id }))));
+    pending.push(
+      ...(await listPendingApprovals(storage, await Conversation.load(storage, { ...info, id, parent: info.id }))),
+    );
   return pending;
 }
 
 /** Wraps `approve` so that it refuses every request to widen the sandbox, whatever the user would answer. */
-export const neverWidening =
+export const refuseSandboxWidening =
   (approve: Approve | undefined): Approve =>
   (request, options) => {
     if (request.kind === 'tool' || request.kind === 'question') return approve?.(request, options) ?? false;

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { attempt, type Env, homeFolder, messageOf, shellWord } from '../../core/index.js';
+import { attempt, type Env, homeFolder, messageOf, shellQuote } from '../../core/index.js';
 import { parseShellLine } from '../../profile/index.js';
 import { runCheck } from '../../tools/index.js';
 import { removeFolder } from '../../workspace/index.js';
@@ -50,7 +50,7 @@ export async function runConfinedHook(
     const readOnly = [...(workspace.readOnly ?? []), input, ...scriptsNamedIn(command, env)];
     const { passed, output } = await runCheck(
       { ...workspace, sandbox: true, readOnly },
-      `exec < ${shellWord(input)}; ${command}`,
+      `exec < ${shellQuote(input)}; ${command}`,
       { env: { ...env, LONGHAUL_MEASURING: '1' }, signal: turn.signal, timeoutSecs: timeoutMs / 1000 },
     );
     return passed ? { failure: undefined, output: '' } : { failure: `failed ${WHERE}`, output: output.trim() };

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { type Clock, messageOf } from '../../core/index.js';
-import { Ends, runOnHost } from '../../workspace/index.js';
+import { HeadAndTail, runOnHost } from '../../workspace/index.js';
 
 const KEPT_CHARS = 200_000;
 
@@ -21,7 +21,7 @@ interface HookOptions {
   signal: AbortSignal;
 }
 
-async function spawnHook(command: string, { timeoutMs, clock, ...options }: HookOptions, output: Ends) {
+async function spawnHook(command: string, { timeoutMs, clock, ...options }: HookOptions, output: HeadAndTail) {
   if (options.signal.aborted) return 'was interrupted';
   const shell = ['/bin/bash', '/usr/bin/bash'].find(existsSync) ?? '/bin/sh';
   // Node's pipes are sockets. With a socket as stdin, bash assumes that it is a remote shell and reads .bashrc.
@@ -38,7 +38,7 @@ async function spawnHook(command: string, { timeoutMs, clock, ...options }: Hook
 
 /** Never rejects. At the timeout or an interrupt, the hook is killed with its process group. */
 export async function runHookProcess(command: string, options: HookOptions): Promise<HookResult> {
-  const output = new Ends(KEPT_CHARS, KEPT_CHARS);
+  const output = new HeadAndTail(KEPT_CHARS, KEPT_CHARS);
   const failure = await spawnHook(command, options, output).catch(
     (error: unknown) => `could not start (${messageOf(error)})`,
   );

@@ -1,7 +1,7 @@
 // Runs the profile's hooks around a call and at the end of a turn. A hook objects by exiting with anything but 0.
-import { bounded } from '../../context/index.js';
+import { cutToFit } from '../../context/index.js';
 import { asStored, runtimeKeysOf } from '../../conversation/index.js';
-import { clip, LonghaulError, namesTool, REDACTED, scrub, withoutSecrets } from '../../core/index.js';
+import { clip, LonghaulError, matchesToolPattern, REDACTED, scrub, withoutSecrets } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
 import type { Hook, Profile } from '../../profile/index.js';
 import { describeCall, type ToolOutput } from '../../tools/index.js';
@@ -42,7 +42,7 @@ async function runHooks(turn: Turn, event: HookEvent, call: HookedCall | undefin
   } = turn;
   const hooks: Hook[] = profile.hooks?.[event] ?? [];
   for (const { command, tools = '*', timeoutMs = DEFAULT_TIMEOUT_MS } of hooks) {
-    if (call && !namesTool(tools, call.name)) continue;
+    if (call && !matchesToolPattern(tools, call.name)) continue;
     await turn.services.beforeWrite?.();
     // Hooks from the settings are never stored, so only a hook from a stored profile can have had a secret redacted.
     if (command.includes(REDACTED) && !turn.services.defaults.hooks?.[event]?.some((own) => own.command === command))
@@ -62,7 +62,7 @@ async function runHooks(turn: Turn, event: HookEvent, call: HookedCall | undefin
       ? runConfinedHook(turn, command, options)
       : runHookProcess(command, options));
     if (!failure) continue;
-    const shownOutput = bounded(await scrubOutput(turn, output), charsFor(turn, MAX_REASON_CHARS, 0.1), undefined);
+    const shownOutput = cutToFit(await scrubOutput(turn, output), charsFor(turn, MAX_REASON_CHARS, 0.1), undefined);
     return `The hook \`${clip(scrub(command, keys), 80)}\` ${failure}${shownOutput ? `:\n${shownOutput}` : '.'}`;
   }
   return undefined;

@@ -75,7 +75,7 @@ export function programApiFor(turn: Turn, parent: string): ProgramApi {
   return {
     tools: [...turn.tools.values()].filter(isForPrograms),
     runner: turn.services.codeRunner,
-    account: () => describeProgramCalls(turn, parent),
+    describeCalls: () => describeProgramCalls(turn, parent),
     async callTool(name, input, signal) {
       const id = `${parent}/${++count}`;
       const call: Invocation = { id, name, input, parent };

@@ -1,5 +1,13 @@
 // Turns a tool's output into a result that fits the context, and retrieves the whole output later.
-import { bounded, type Call, callsIn, digestOf, earlierCopyOf, parseCallId, shortAnswer } from '../../context/index.js';
+import {
+  type Call,
+  callsIn,
+  cutToFit,
+  findEarlierCopy,
+  foldedLine,
+  parseCallId,
+  shortAnswer,
+} from '../../context/index.js';
 import { scrub } from '../../core/index.js';
 import { callsOf, type Entry, entriesOf, type StreamInfo, type ToolResult } from '../../journal/index.js';
 import { type CallContext, describeCall, type ToolOutput } from '../../tools/index.js';
@@ -34,7 +42,7 @@ async function relativeToEarlier(
   { view }: ToolOutput,
 ): Promise<Partial<ToolResult> | undefined> {
   if (!view || !turn.tools.has('recall') || foldOptionsOf(turn).folding === 'off') return undefined;
-  const earlier = earlierCopyOf(turn.conversation.state.context, view);
+  const earlier = findEarlierCopy(turn.conversation.state.context, view);
   const result = earlier?.call.result;
   // An earlier result that was cut short cannot serve as a copy.
   if (!result || (result.blob && !result.basedOn)) return undefined;
@@ -53,13 +61,13 @@ export async function buildResult(
   const maxChars = Math.min(output.maxChars ?? Infinity, maxResultChars(turn));
   const did = output.did ?? `${describeCall(name, input)}${isError ? ' → failed' : ''}`;
   const result: ToolResult = {
-    text: bounded(whole, maxChars, turn.tools.has('recall') ? id : undefined),
+    text: cutToFit(whole, maxChars, turn.tools.has('recall') ? id : undefined),
     isError,
     image,
     view,
     pinned,
     denied: deniedBy && { tool: target.name, input: target.input, by: deniedBy },
-    digest: digestOf(id, scrub(did, turn.services.keys)),
+    digest: foldedLine(id, scrub(did, turn.services.keys)),
     ...(await relativeToEarlier(turn, id, whole, output)),
   };
   return result.text === whole

@@ -1,6 +1,6 @@
 // Decides whether an answer ends the turn. Only a check accepts work, so without one the result is marked unchecked.
 
-import { bounded } from '../../context/index.js';
+import { cutToFit } from '../../context/index.js';
 import { listProblems, plural } from '../../core/index.js';
 import type { Ending, Json } from '../../journal/index.js';
 import { runTurnEndHooks } from '../calls/hooks.js';
@@ -36,7 +36,7 @@ function extractJson(text: string): { value: Json } | undefined {
 }
 
 /** Returns the answer's JSON and its parsed value, or its problems. The result is empty if the turn has no schema. */
-export async function outputIn(
+export async function parseAnswerOutput(
   { outputSchema }: Pick<Turn, 'outputSchema'>,
   text: string,
 ): Promise<{ json?: Json; parsed?: unknown; problems?: string }> {
@@ -46,7 +46,7 @@ export async function outputIn(
   const { success, data, error } = await outputSchema.safeParseAsync(json.value);
   return success
     ? { json: json.value, parsed: data }
-    : { problems: bounded(listProblems(error), MAX_FEEDBACK_CHARS, undefined) };
+    : { problems: cutToFit(listProblems(error), MAX_FEEDBACK_CHARS, undefined) };
 }
 
 /** Returns why the newest reply is not an answer, if it is not. An answer that a call handed in always counts. */
@@ -73,7 +73,7 @@ export async function reviewAnswer(turn: Turn): Promise<Ending | void> {
   if (flaw && nonAnswers >= MAX_NON_ANSWERS) return { ...failedInWork('no_answer', NO_ANSWER[flaw]), resumable: true };
   if (flaw) return conversation.record({ type: 'noticed', about: 'no-answer', text: ANSWER_AGAIN[flaw] });
 
-  const { json, parsed, problems } = await outputIn(turn, text);
+  const { json, parsed, problems } = await parseAnswerOutput(turn, text);
   if (problems)
     return conversation.record({ type: 'checked', subject: 'output', passed: false, text: outputRejected(problems) });
   const accepted: Ending = { outcome: 'succeeded', checked: checkPassed, output: json, resumable: false };

@@ -14,7 +14,7 @@ const isCheckFile = (path: string) =>
  * in `start`, returns their paths. A grader often runs the very program that was asked for, so other scripts are not
  * guarded.
  */
-export async function editsThatGradeNeeds(
+export async function findEditsNeededForGrade(
   line: string,
   folders: { start: string; root: string; scratch: string },
   passes: () => Promise<boolean>,

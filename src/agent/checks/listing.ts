@@ -4,7 +4,7 @@ import { lstatSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { attempt, hashOf } from '../../core/index.js';
-import { DEPENDENCY_FOLDERS, repositoryOf } from '../../workspace/index.js';
+import { DEPENDENCY_FOLDERS, findRepository } from '../../workspace/index.js';
 import { hasTestName, isConfiguration, isTest, mayHoldUnitTests } from './file-names.js';
 
 const CACHES = ['.git', '__pycache__', 'site-packages', '.*_cache', '.cache', '.tox', '.nox', '.gradle', '.next'];
@@ -28,7 +28,7 @@ async function listFiles(root: string, options: string[], skipped: string[]): Pr
 const listSources = (root: string): Promise<string[]> =>
   listFiles(
     root,
-    repositoryOf(root) ? [] : ['--no-require-git', '--no-ignore-parent'],
+    findRepository(root) ? [] : ['--no-require-git', '--no-ignore-parent'],
     BUILD_FOLDERS.map((name) => `/${name}`),
   );
 

@@ -2,7 +2,7 @@
 // arguments. It follows package scripts, shell scripts and Makefiles, and leaves out the code under test.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { attempt, field, fits } from '../../core/index.js';
+import { attempt, field, matchesWildcard } from '../../core/index.js';
 import { type OutputUse, parseShellLine } from '../../profile/index.js';
 import { isInside } from '../../workspace/index.js';
 import { hasTestName } from './file-names.js';
@@ -81,7 +81,7 @@ function findTestArguments({ words }: Command, folder: string): string[] {
   return words.slice(runnerAt + 1).flatMap((word) => {
     const path = resolve(folder, word.split('::')[0] ?? '');
     const names = word.includes('*') ? (attempt(() => readdirSync(dirname(path))) ?? []) : [basename(path)];
-    return names.filter((name) => fits(basename(path), name)).map((name) => join(dirname(path), name));
+    return names.filter((name) => matchesWildcard(basename(path), name)).map((name) => join(dirname(path), name));
   });
 }
 

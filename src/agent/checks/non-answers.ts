@@ -1,5 +1,5 @@
 // Recognises a reply that ended without a call but is not an answer.
-import { isDigest } from '../../context/index.js';
+import { isOnlyFoldedLines } from '../../context/index.js';
 import { attempt } from '../../core/index.js';
 
 export type NonAnswer = 'empty' | 'call-as-text';
@@ -43,7 +43,7 @@ function isCall(text: string, tools: readonly string[]): boolean {
   const ending = pieces.at(-1)?.trim() ?? '';
   const last = pieces.length > 2 && (!ending || WAITS_FOR_RESULT.test(ending)) ? (pieces.at(-2) ?? '') : '';
   const prose = pieces.filter((_, at) => at % 2 === 0).join('\n');
-  if (/^tool_(code|call)\b/.test(last) || isDigest(text)) return true;
+  if (/^tool_(code|call)\b/.test(last) || isOnlyFoldedLines(text)) return true;
   return [prose.replace(/`[^`\n]*`/g, '').trim(), last.trim()].some((part) => {
     const names = [...part.matchAll(CALL_JSON), ...CALL_AT_END.map((form) => form.exec(part))].map(
       (found) => found?.[1],

@@ -1,5 +1,5 @@
 // Runs a check that is a command.
-import { runCheckIn } from '../../tools/index.js';
+import { runCheckScript } from '../../tools/index.js';
 import type { Workspace } from '../../workspace/index.js';
 import { askFor } from '../calls/approval.js';
 import { checkToRun, scrubOutput } from '../secrets/secrets.js';
@@ -25,9 +25,9 @@ export async function runCommandCheck(
   const { signal, services } = turn;
   const commands = workspace.commands.apart();
   try {
-    const reach = await turn.sandboxGate.reachFor(commands, line, undefined, askFor(turn, 'check'));
+    const reach = await turn.sandboxGate.authorise(commands, line, undefined, askFor(turn, 'check'));
     const settings = { cwd: workspace.root, reach, clock: services.clock, signal };
-    const { command, passed, text } = await runCheckIn(commands, preamble + checkToRun(turn, line), settings);
+    const { command, passed, text } = await runCheckScript(commands, preamble + checkToRun(turn, line), settings);
     if (signal.aborted) return { passed: false };
     if (command.exit && 'failure' in command.exit) throw new Error(`It ${command.exit.failure}.`);
     const broken = !command.stoppedBecause && COULD_NOT_RUN.includes(command.exit?.code ?? 0);

@@ -1,5 +1,5 @@
 // Runs a turn's check on an answer, and decides what follows from its verdict.
-import { bounded } from '../../context/index.js';
+import { cutToFit } from '../../context/index.js';
 import { hashGist } from '../../conversation/index.js';
 import { clip, codeOf, messageOf, scrub, untilAborted } from '../../core/index.js';
 import type { Ending } from '../../journal/index.js';
@@ -23,7 +23,7 @@ const crashed = (why: string): Ending => ({
 });
 
 const feedbackToShow = (turn: Pick<Turn, 'services' | 'conversation' | 'profile' | 'model'>, feedback = '') =>
-  bounded(scrub(feedback, turn.services.keys), charsFor(turn, MAX_FEEDBACK_CHARS, 0.1), undefined);
+  cutToFit(scrub(feedback, turn.services.keys), charsFor(turn, MAX_FEEDBACK_CHARS, 0.1), undefined);
 
 /** Returns the check's command and the workspace that it runs in, or undefined if the check is not a command. */
 function commandCheckOf(turn: Pick<Turn, 'conversation' | 'workspace'>) {

@@ -3,7 +3,7 @@ import { GUIDES } from '../../context/index.js';
 import { scrub } from '../../core/index.js';
 import type { Check, JsonObject, Sections } from '../../journal/index.js';
 import { DECISION } from '../../tools/index.js';
-import { readGuides, taskIndex } from '../../workspace/index.js';
+import { buildTaskIndex, readGuides } from '../../workspace/index.js';
 import { waitForSecrets } from '../secrets/secrets.js';
 import { charsFor, type Turn } from '../turn.js';
 import {
@@ -93,7 +93,7 @@ async function indexSection(turn: Turn, task: string): Promise<Sections> {
   const { workspace, profile, conversation } = turn;
   // Workers get no index by default: their lead knows the files, and hundreds of workers must not each search them all.
   if (!workspace || !(profile.context?.taskIndex ?? !turn.parentScope)) return {};
-  const lines = await taskIndex(
+  const lines = await buildTaskIndex(
     workspace.files,
     task,
     (path) => workspace.files.absolute(path) in conversation.state.files,

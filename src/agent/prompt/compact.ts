@@ -4,17 +4,17 @@ import {
   type Context,
   checkPrefix,
   compactionRebase,
-  corrected,
-  earlierTurns,
+  correctEstimate,
   estimateTokens,
+  fallbackSummary,
   foldEverything,
   foldLargest,
   headTokens,
-  outlineOf,
   planCompaction,
+  planEarlierTurnsCompaction,
   rebased,
 } from '../../context/index.js';
-import { tokensIn } from '../../core/index.js';
+import { charsToTokens } from '../../core/index.js';
 import { answerOf, type ConversationEvent, callsOf, type Ending } from '../../journal/index.js';
 import { sendRequest } from '../request/send.js';
 import { foldOptionsOf, outputCeilingOf, progressOf, type Turn, windowOf } from '../turn.js';
@@ -39,7 +39,7 @@ const TASK_SUMMARISED =
 const maxPromptTokens = (turn: Pick<Turn, 'conversation' | 'profile' | 'model'>) =>
   windowOf(turn) - outputCeilingOf(turn);
 const promptTokens = ({ setup, conversation }: Pick<Turn, 'setup' | 'conversation'>, context: Context) =>
-  corrected(estimateTokens(setup, context), conversation.state.measure);
+  correctEstimate(estimateTokens(setup, context), conversation.state.measure);
 
 /**
  * Returns the space for messages and the part of it kept for the newest work, in estimated tokens as plans count them.
@@ -60,7 +60,7 @@ const showsTask = ({ items }: Context) =>
 function evict(turn: Turn, plan: Compaction, summary: string, ...alongside: ConversationEvent[]): Promise<void> {
   const { context } = turn.conversation.state;
   const { task, ending } = progressOf(turn);
-  const taskTokens = tokensIn(task.length);
+  const taskTokens = charsToTokens(task.length);
   const maxTokens = Math.max(
     messageLimits(turn).maxTokens * TASK_SHARE,
     taskTokens <= SHORT_TASK_TOKENS ? taskTokens : 0,
@@ -83,7 +83,7 @@ async function summarise(turn: Turn, plan: Compaction): Promise<Ending | void> {
   const text = answerOf(parts).trim();
   // Text that leads up to a call, or that was cut off, is not a whole summary, so an outline is added to it.
   const isWhole = text !== '' && finish === 'stop' && callsOf(parts).length === 0;
-  const summary = isWhole ? text : `${text}\n${outlineOf(plan, messageLimits(turn).kept)}`.trim();
+  const summary = isWhole ? text : `${text}\n${fallbackSummary(plan, messageLimits(turn).kept)}`.trim();
   const isPrefix = plan.shown.items.length < context.items.length;
   const last = { ...lastRequest, rebase: lastRequest.rebase ?? (isPrefix ? 'summary' : undefined) } as const;
   const { broke } = checkPrefix(last, sent, progressOf(turn).rounds + 1);
@@ -98,7 +98,7 @@ export async function compact(turn: Turn): Promise<Ending | void> {
     const { maxTokens, kept } = messageLimits(turn);
     const plan = planCompaction(context, maxTokens, 0);
     const tooLarge = plan ? undefined : planCompaction(context, Infinity, 0);
-    if (!plan) return tooLarge && evict(turn, tooLarge, outlineOf(tooLarge, kept));
+    if (!plan) return tooLarge && evict(turn, tooLarge, fallbackSummary(tooLarge, kept));
     const ending = await summarise(turn, plan);
     if (ending) return ending;
   }
@@ -125,8 +125,9 @@ export function chooseShrinkStep(turn: Turn): (() => Promise<Ending | void>) | u
   if (size <= maxTokens) return undefined;
 
   // What is left is too large even to be summarised.
-  const earlier = earlierTurns(context);
-  if (earlier && earlier.tokens > messages.kept) return () => evict(turn, earlier, outlineOf(earlier, messages.kept));
+  const earlier = planEarlierTurnsCompaction(context);
+  if (earlier && earlier.tokens > messages.kept)
+    return () => evict(turn, earlier, fallbackSummary(earlier, messages.kept));
   const largest = foldLargest(context, foldOptions, size - maxTokens * COMPACT_AT_SHARE);
   return largest && (() => recordRebase(turn, largest, { type: 'noticed', about: 'setback', text: TOO_LARGE }));
 }

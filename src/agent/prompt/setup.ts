@@ -5,7 +5,7 @@ import type { Tool } from '../../tools/index.js';
 import { GENERAL, WORKSPACE } from './system.prompt.js';
 
 /** Only the conversation's `own` profile is stored, so that a default which is later removed does not live on in it. */
-export function setupOf(
+export function buildSetup(
   model: string,
   profiles: { own: Profile; whole: Profile },
   toolbox: { listed: readonly Tool[]; mcp: JsonObject | undefined },

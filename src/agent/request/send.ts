@@ -1,7 +1,7 @@
 // One request to the model, with its retries. Every attempt is checked against the budget and journalled.
-import { type Context, callsIn, corrected, estimateTokens, render } from '../../context/index.js';
+import { type Context, callsIn, correctEstimate, estimateTokens, render } from '../../context/index.js';
 import type { State } from '../../conversation/index.js';
-import { hashOf, redact, tokensIn } from '../../core/index.js';
+import { charsToTokens, hashOf, redact } from '../../core/index.js';
 import type { Charge, Ending, Overflow, Purpose, ReplyPart } from '../../journal/index.js';
 import { type Failure, type ModelRequest, type Reply, Retries } from '../../model/index.js';
 import { failedInService, INTERRUPTED } from '../endings.js';
@@ -148,8 +148,8 @@ export async function sendRequest(
   const { conversation, model, signal } = turn;
   const { state, info } = conversation;
   const prompt = render(turn.setup, context, instruction);
-  const estimate = estimateTokens(turn.setup, context) + tokensIn(instruction?.length ?? 0);
-  const tokens = corrected(estimate, state.measure);
+  const estimate = estimateTokens(turn.setup, context) + charsToTokens(instruction?.length ?? 0);
+  const tokens = correctEstimate(estimate, state.measure);
   const retries = new Retries(model.patienceMs);
   let repeated = false;
 
@@ -168,7 +168,9 @@ export async function sendRequest(
     const plannedWindow = windowOf(turn);
     const outcome = await send(turn, purpose, sent, report);
     if (outcome.type === 'reply') {
-      const uncounted = outcome.usage ? undefined : { outputTokens: tokensIn(JSON.stringify(outcome.parts).length) };
+      const uncounted = outcome.usage
+        ? undefined
+        : { outputTokens: charsToTokens(JSON.stringify(outcome.parts).length) };
       const charge = chargeOf(turn, outcome, uncounted);
       const truncation = detectTruncation(turn, { context, tokens, plannedWindow }, outcome.usage);
       if (!truncation) return { type: 'reply', reply: outcome, charge, request: sent };
@@ -187,7 +189,7 @@ export async function sendRequest(
     const blamesImage = (kind === 'refused' || kind === 'transient') && outcome.blamesImage;
     const retry = retries.after(outcome);
     const isCounted = partial?.usage && partial.streamedChars === undefined;
-    const uncounted = isCounted ? undefined : { outputTokens: tokensIn(partial?.streamedChars ?? 0) };
+    const uncounted = isCounted ? undefined : { outputTokens: charsToTokens(partial?.streamedChars ?? 0) };
     await conversation.record({
       type: 'request_failed',
       message,

@@ -6,10 +6,10 @@ import type { JsonObject } from '../../journal/index.js';
 import { type Profile, subagentsOf } from '../../profile/index.js';
 import { secretsOfServers, type Tool, type ToolOutput } from '../../tools/index.js';
 import {
-  folderOf,
   isInside,
+  loadSecretFiles,
+  resolveFolder,
   SecretFiles,
-  secretFilesOf,
   type Workspace,
   type WorkspaceOptions,
 } from '../../workspace/index.js';
@@ -26,7 +26,7 @@ const ONE_FILE_TOOLS = ['read_file', 'write_file', 'edit_file', 'file_stat', 'li
 const LONE_SEARCH = /^(git )?(grep|rg) [^\n;&|<>`$]*$/;
 
 /** Returns the services with the MCP credentials of the defaults and of this profile added to the secrets to redact. */
-export function withSecretsOf(services: Services, profile: Profile = {}): Services {
+export function withProfileSecrets(services: Services, profile: Profile = {}): Services {
   const secretsOf = (each: Profile): string[] => [
     ...secretsOfServers(each.mcp ?? {}, services.env),
     ...Object.values(subagentsOf(each)).flatMap(secretsOf),
@@ -40,13 +40,13 @@ export function withSecretsOf(services: Services, profile: Profile = {}): Servic
  * Returns the services with the secrets of the workspace's files and passed variables added to the secrets to redact.
  * If `wait` is false, the search of the project continues while the turn starts, and the briefing waits for it.
  */
-export async function withSecretsIn(
+export async function withWorkspaceSecrets(
   services: Services,
   workspace: WorkspaceOptions | undefined,
   wait = true,
 ): Promise<Services> {
   if (!workspace) return services;
-  const secretFiles = await secretFilesOf(folderOf(workspace.root), workspace.extensions !== undefined);
+  const secretFiles = await loadSecretFiles(resolveFolder(workspace.root), workspace.extensions !== undefined);
   if (wait) await secretFiles.walked;
   const passed = (workspace.passEnv ?? []).flatMap((name) => secretsInVariable(name, services.env[name] ?? ''));
   return { ...services, secretFiles, keys: [...services.keys, new Secrets(passed), secretFiles.secrets] };

@@ -1,6 +1,6 @@
 // Reads CSV, TSV and similar files: detects the delimiter, and splits the rows as a stream.
 import { parse } from 'csv-parse/sync';
-import { codeOf, whole } from '../../core/index.js';
+import { codeOf, wholeNumber } from '../../core/index.js';
 import { tableFromGrid } from './grid.js';
 import { isComment } from './header.js';
 import { MAX_ROW_CHARS, readWholeLines, type Source } from './source.js';
@@ -80,7 +80,9 @@ async function* readRows(source: Source, delimiter: string): AsyncGenerator<stri
   const { rows, rest } = tried > MAX_ROW_CHARS ? { rows: [], rest: pending } : split(pending, delimiter);
   yield rows;
   if (rest)
-    throw unreadable(`A quote opens in row ${whole(count + rows.length + 1)} and never closes. Close or remove it.`);
+    throw unreadable(
+      `A quote opens in row ${wholeNumber(count + rows.length + 1)} and never closes. Close or remove it.`,
+    );
 }
 
 async function readFirstLines(source: Source): Promise<{ lines: string[]; declared: string | undefined }> {

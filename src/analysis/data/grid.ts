@@ -1,5 +1,5 @@
 // Turns the raw rows of a sheet or a text file into a table.
-import { counted, whole } from '../../core/index.js';
+import { counted, wholeNumber } from '../../core/index.js';
 import { findHeader, type Header, isComment, isCommentAmongData } from './header.js';
 import type { Layout } from './profile.js';
 import { MAX_COLUMNS, type Row, type Table, tooWide } from './table.js';
@@ -89,8 +89,10 @@ async function* dataRows(grid: Grid, header: Header, { layout, warnings }: Table
   }
   const warnAboutRagged = ({ count: rows, first }: { count: number; first: number }, how: string, effect: string) => {
     if (!rows) return;
-    const which = `${rows > 1 ? 'the first is ' : ''}data row ${whole(first)}`;
-    warnings.push(`${counted(rows, 'row')} with ${how} fields than the header's ${whole(width)} (${which}). ${effect}`);
+    const which = `${rows > 1 ? 'the first is ' : ''}data row ${wholeNumber(first)}`;
+    warnings.push(
+      `${counted(rows, 'row')} with ${how} fields than the header's ${wholeNumber(width)} (${which}). ${effect}`,
+    );
   };
   if (notes) warnings.push(`Left out ${counted(notes, 'line')} of prose, set off from the data by an empty row.`);
   if (headers) warnings.push(`Left out ${counted(headers, 'repeat')} of the header among the data.`);

@@ -3,7 +3,7 @@ import { type ParseError, parse as parseLeniently } from 'jsonc-parser';
 import { getManyValues, isMany, none } from 'stream-chain/defs.js';
 import { Assembler } from 'stream-json/core/assembler.js';
 import { jsonParser } from 'stream-json/core/parser.js';
-import { counted, isRecord, whole } from '../../core/index.js';
+import { counted, isRecord, wholeNumber } from '../../core/index.js';
 import { tableFromGrid } from './grid.js';
 import { MAX_ROW_CHARS, readTextPieces, readTextUpTo, readWholeLines, type Source } from './source.js';
 import { MB, type Row, type Table, toCellText, tooWide, unreadable } from './table.js';
@@ -37,7 +37,7 @@ function parseJson(text: string): unknown {
     const value: unknown = parseLeniently(strict, errors, { allowTrailingComma: true });
     if (!errors[0]) return value;
     const line = strict.slice(0, errors[0].offset).split('\n').length;
-    throw unreadable(`It is not valid JSON at line ${whole(line)}. Mend it or export it again.`);
+    throw unreadable(`It is not valid JSON at line ${wholeNumber(line)}. Mend it or export it again.`);
   }
 }
 
@@ -179,7 +179,8 @@ export function readJsonLines(source: Source): Table {
       if (bad === line && bad > 100) throw unreadable('Its lines are not JSON. Give it the extension of its format.');
       yield batch;
     }
-    if (bad) warnings.push(`Left out ${counted(bad, 'line')} of invalid JSON, starting at line ${whole(firstBad)}.`);
+    if (bad)
+      warnings.push(`Left out ${counted(bad, 'line')} of invalid JSON, starting at line ${wholeNumber(firstBad)}.`);
   }
   return tableFromRecords(records, 'jsonl', source, warnings);
 }

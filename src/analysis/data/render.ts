@@ -1,5 +1,5 @@
 // Renders a data profile as text for a terminal, for a briefing, and for the agents that page through it. No I/O.
-import { columns as aligned, byteSize, clip, counted, startOf, whole } from '../../core/index.js';
+import { columns as aligned, byteSize, clip, counted, startOf, wholeNumber } from '../../core/index.js';
 import type { Assessment, ColumnProfile, DataProfile, FileProfile, Layout } from './profile.js';
 import { MAX_EXAMPLES, MAX_LEVELS } from './tally.js';
 import { MAX_VALUE_CHARS, titleOf } from './wording.js';
@@ -24,11 +24,11 @@ function formatValue(value: number | string): string {
 function describeValues({ min, max, mean, distinct, levels, examples }: ColumnProfile): string {
   if (levels) {
     const repeats = levels.some(({ count }) => count > 1);
-    return levels.map(({ value, count }) => (repeats ? `${value} (${whole(count)})` : value)).join(', ');
+    return levels.map(({ value, count }) => (repeats ? `${value} (${wholeNumber(count)})` : value)).join(', ');
   }
   if (min !== undefined && max !== undefined)
     return `${formatValue(min)} to ${formatValue(max)}${mean === undefined ? '' : `, mean ${formatValue(mean)}`}`;
-  const count = distinct ? `${whole(distinct)} distinct` : '';
+  const count = distinct ? `${wholeNumber(distinct)} distinct` : '';
   return [count, examples && `${examples.join(', ')}, …`].filter(Boolean).join(': ');
 }
 
@@ -67,7 +67,7 @@ export function describeShape({ format, rows, columns, bytes, layout = {}, openW
 
 export function columnLine(column: ColumnProfile): string {
   const { name, type, missing } = column;
-  const facts = [type, missing && `${whole(missing)} missing`, describeValues(column)].filter(Boolean);
+  const facts = [type, missing && `${wholeNumber(missing)} missing`, describeValues(column)].filter(Boolean);
   return `${clip(name, 200)}: ${facts.join('; ')}`;
 }
 
@@ -99,7 +99,7 @@ function linesThatFit(lines: readonly string[], maxChars: number): string[] {
 
 function columnNamesLine({ columns }: FileProfile, max: number): string {
   const names = columns.slice(0, max).map(({ name }) => clip(name, MAX_VALUE_CHARS));
-  return `Columns: ${names.join(', ')}${columns.length > max ? ` and ${whole(columns.length - max)} more` : ''}`;
+  return `Columns: ${names.join(', ')}${columns.length > max ? ` and ${wholeNumber(columns.length - max)} more` : ''}`;
 }
 
 /** Describes the data for a briefing, in the most detail that fits `maxChars`. `prefix` goes before each path. */
@@ -138,7 +138,12 @@ export function summarizeProfile(
 
 function fileBlock(file: FileProfile, width: number): string[] {
   const shown = file.columns.slice(0, SHOWN_COLUMNS);
-  const cells = shown.map(({ name, type, missing }) => [clip(name, 40), type, missing ? whole(missing) : '-', '.']);
+  const cells = shown.map(({ name, type, missing }) => [
+    clip(name, 40),
+    type,
+    missing ? wholeNumber(missing) : '-',
+    '.',
+  ]);
   const [heading = '', ...starts] = aligned([['column', 'type', 'missing', '.'], ...cells], [2]).map((line) =>
     line.slice(0, -1),
   );

@@ -1,5 +1,5 @@
 // Every reader returns a `Table`, so the profile, the check of a cited value and the report all see the same rows.
-import { LonghaulError, whole } from '../../core/index.js';
+import { LonghaulError, wholeNumber } from '../../core/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import type { Notation } from './values.js';
 
@@ -35,7 +35,7 @@ export const MB = 2 ** 20;
 export const unreadable = (message: string): LonghaulError => new LonghaulError('unreadable_data', message);
 
 export const tooWide = (limit = MAX_COLUMNS): LonghaulError =>
-  unreadable(`It has more than ${whole(limit)} columns. Open it with a script.`);
+  unreadable(`It has more than ${wholeNumber(limit)} columns. Open it with a script.`);
 
 /** Spells a value from a typed format as a text file would. */
 export function toCellText(value: unknown): string {

@@ -1,5 +1,5 @@
 // Collects the statistics of one column as its cells stream by, in bounded memory.
-import { clip, counted, startOf, whole } from '../../core/index.js';
+import { clip, counted, startOf, wholeNumber } from '../../core/index.js';
 import type { ColumnProfile, Layout } from './profile.js';
 import {
   isAmbiguous,
@@ -240,7 +240,7 @@ export class Tally {
     const errors = this.#errors;
     const found = [
       ...(type === 'text' ? this.#textWarnings(name) : this.#numberWarnings(name)),
-      errors && `has spreadsheet errors, counted as missing: ${listed(errors.first)} (${whole(errors.count)}).`,
+      errors && `has spreadsheet errors, counted as missing: ${listed(errors.first)} (${wholeNumber(errors.count)}).`,
       type === 'date' &&
         this.#dates &&
         !this.#span() &&

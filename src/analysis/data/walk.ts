@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { byCodeUnit, LonghaulError, whole } from '../../core/index.js';
+import { byCodeUnit, LonghaulError, wholeNumber } from '../../core/index.js';
 
 const MAX_FILES = 10_000;
 /** Matches hidden files, and the files that macOS, Windows, Office and Python leave behind. */
@@ -62,7 +62,7 @@ export async function filesBeneath(
     if (found.length > MAX_FILES)
       throw new LonghaulError(
         'too_many_files',
-        `${root} holds more than ${whole(MAX_FILES)} files. Give a smaller folder.`,
+        `${root} holds more than ${wholeNumber(MAX_FILES)} files. Give a smaller folder.`,
       );
   };
   for (const folder of linked) await attempt(folder, () => enter(folder));

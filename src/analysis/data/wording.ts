@@ -1,4 +1,4 @@
-import { clip, whole } from '../../core/index.js';
+import { clip, wholeNumber } from '../../core/index.js';
 
 /** A profile or a message quotes at most this much of any one value. */
 export const MAX_VALUE_CHARS = 60;
@@ -7,7 +7,7 @@ export const MAX_LISTED = 5;
 export const quoted = (value: string): string => `"${clip(value, MAX_VALUE_CHARS)}"`;
 
 export function listed(values: readonly string[], max = MAX_LISTED): string {
-  const more = values.length > max ? ` and ${whole(values.length - max)} more` : '';
+  const more = values.length > max ? ` and ${wholeNumber(values.length - max)} more` : '';
   return values.slice(0, max).map(quoted).join(', ') + more;
 }
 

@@ -1,6 +1,6 @@
 // Lists the packages of an environment, and builds the commands that install the missing ones.
 import { z } from 'zod';
-import { byCodeUnit, shellWord } from '../../core/index.js';
+import { byCodeUnit, shellQuote } from '../../core/index.js';
 import { defineTool, type Tool } from '../../tools/index.js';
 import type { Environment, Language, Package } from './environment.js';
 
@@ -38,8 +38,8 @@ export function versionOf(environment: Environment, language: Language, name: st
 function pythonCommand({ kind, root, python }: Environment, names: string[]): string {
   const list = names.map((name) => DISTRIBUTIONS.get(name) ?? name).join(' ');
   if (kind === 'conda' && root)
-    return `conda install -p ${shellWord(root)} -c conda-forge -c bioconda ${list.toLowerCase()}`;
-  const program = shellWord(python?.executable ?? 'python3');
+    return `conda install -p ${shellQuote(root)} -c conda-forge -c bioconda ${list.toLowerCase()}`;
+  const program = shellQuote(python?.executable ?? 'python3');
   // uv makes environments that have no pip.
   const lacksPip = kind === 'venv' && !python?.packages.some(({ name }) => name === 'pip');
   return lacksPip ? `uv pip install --python ${program} ${list}` : `${program} -m pip install ${list}`;
@@ -52,8 +52,8 @@ function rCommand(environment: Environment, names: string[]): string {
   const manager = versionOf(environment, 'r', 'BiocManager')
     ? ''
     : 'install.packages("BiocManager", repos = "https://cloud.r-project.org"); ';
-  const where = kind === 'renv' && root ? `cd ${shellWord(root)} && ` : '';
-  return `${where}${shellWord(r?.executable ?? 'Rscript')} -e '${manager}BiocManager::install(${list})'`;
+  const where = kind === 'renv' && root ? `cd ${shellQuote(root)} && ` : '';
+  return `${where}${shellQuote(r?.executable ?? 'Rscript')} -e '${manager}BiocManager::install(${list})'`;
 }
 
 /**

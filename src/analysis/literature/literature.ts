@@ -3,10 +3,10 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
   type Clock,
-  canonical,
+  canonicalJson,
   codeOf,
   type Env,
-  keysIn,
+  findSecretValues,
   LonghaulError,
   messageOf,
   queue,
@@ -62,7 +62,7 @@ export interface Literature {
 
 export async function openLiterature(options: LiteratureOptions = {}): Promise<Literature> {
   const { dir, offline = false, urls = {}, env = process.env, clock = systemClock } = options;
-  const keys = keysIn(env).concat(ncbiKeyIn(env) ?? []);
+  const keys = findSecretValues(env).concat(ncbiKeyIn(env) ?? []);
   const deps = { fetch: options.fetch ?? fetch, clock, keys };
   const services = Object.entries(servicesFrom(urls, env));
   const clients = Object.fromEntries(services.map(([name, service]) => [name, new Client(service, deps)])) as Record<
@@ -89,8 +89,8 @@ export async function openLiterature(options: LiteratureOptions = {}): Promise<L
 
   async function lookUp(kind: LookupKind, input: Lookup['input'], context: CallContext): Promise<string> {
     if (offline) throw new LonghaulError('offline', 'Look-ups are turned off, so nothing was looked up.');
-    const asked = canonical(input);
-    const earlier = record.lookups.find((each) => each.tool === kind.name && canonical(each.input) === asked);
+    const asked = canonicalJson(input);
+    const earlier = record.lookups.find((each) => each.tool === kind.name && canonicalJson(each.input) === asked);
     if (earlier) return earlier.text;
 
     const get: Get = (service, request) => clients[service].get(request, context.signal);

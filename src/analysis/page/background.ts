@@ -1,5 +1,5 @@
 // Renders the report's sections on the data, the limitations, and how the analysis was made and what it cost.
-import { atLeast, byteSize, counted, whole } from '../../core/index.js';
+import { atLeast, byteSize, counted, wholeNumber } from '../../core/index.js';
 import { type Content, markup, table } from '../../report/index.js';
 import type { AnalysisRecord } from '../pipeline/record.js';
 import { bullets, facts, joined, shortHash, stepLink } from './parts.js';
@@ -34,7 +34,7 @@ export function renderData({ inputs, profile }: ReportData): Content {
   const rows = inputs.slice(0, MAX_FILES).map(({ path, sha256, bytes }) => {
     const name = path.replace(/^data\/inputs\//, '');
     const tables = profile?.files.filter((file) => file.path === name && file.rows !== null) ?? [];
-    const shapes = tables.map((file) => `${whole(file.rows ?? 0)} × ${whole(file.columns.length)}`);
+    const shapes = tables.map((file) => `${wholeNumber(file.rows ?? 0)} × ${wholeNumber(file.columns.length)}`);
     return [name, joined(shapes), byteSize(bytes), shortHash(sha256)];
   });
   const warnings =
@@ -66,7 +66,7 @@ export function renderProvenance({ analysis, synthesis }: ReportData): Content {
   const { inputTokens, cacheReadTokens, outputTokens } = cost.usage;
   const tokens =
     inputTokens > 0 &&
-    `${whole(inputTokens)} tokens in (${whole(cacheReadTokens)} from the cache) and ${whole(outputTokens)} out`;
+    `${wholeNumber(inputTokens)} tokens in (${wholeNumber(cacheReadTokens)} from the cache) and ${wholeNumber(outputTokens)} out`;
   return facts([
     ['Written by', `A language model${model ? ` (${model})` : ''} wrote the scripts and the prose.`],
     [

@@ -1,5 +1,5 @@
 // The profiles of an analysis's agents. None depends on the step or the folder, so the provider can cache its prompt.
-import { layered, type Profile } from '../../profile/index.js';
+import { mergeProfiles, type Profile } from '../../profile/index.js';
 import { FILE_WRITERS } from '../../tools/index.js';
 import { DEFAULT_SPECIALIST, SPECIALISTS } from '../specialists/index.js';
 import { ANALYST, ANSWERER, PLANNER, PROFILER } from './pipeline.prompt.js';
@@ -45,5 +45,5 @@ export function analyst(
   offline: boolean,
 ): Profile {
   const granted = offline ? DISCOVERY_TOOLS : [...DISCOVERY_TOOLS, 'pubmed'];
-  return { ...layered(agent(name, ANALYST, { ours, granted }), SPECIALISTS[name] ?? {}), name };
+  return { ...mergeProfiles(agent(name, ANALYST, { ours, granted }), SPECIALISTS[name] ?? {}), name };
 }

@@ -2,12 +2,12 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { copyFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { DEFAULT_NAMESPACE, neverWidening } from '../../agent/index.js';
+import { DEFAULT_NAMESPACE, refuseSandboxWidening } from '../../agent/index.js';
 import {
   clip,
   codeOf,
+  findSecretValues,
   hashOf,
-  keysIn,
   LonghaulError,
   messageOf,
   parseOrThrow,
@@ -15,7 +15,7 @@ import {
   stateFolder,
   systemClock,
 } from '../../core/index.js';
-import { createRuntime, modelOf, type Runtime } from '../../runtime/index.js';
+import { chooseModelName, createRuntime, type Runtime } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import type { Team } from '../../workers/index.js';
 import { realPathOf } from '../../workspace/index.js';
@@ -134,7 +134,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
   const { runtime: base = {}, signal, approve, onEvent: emit = () => {} } = options;
   const { env = process.env, clock = systemClock, newId = () => randomBytes(8).toString('hex') } = base;
   const parsed = parseAnalysis(given);
-  const clean = (text: string | undefined) => text && scrub(text, keysIn(env));
+  const clean = (text: string | undefined) => text && scrub(text, findSecretValues(env));
   const refs = resolveRefs(parsed.refs ?? env.LONGHAUL_REFS);
   const exclude = [...(parsed.exclude ?? []), stateFolder(env)];
   const request = { ...parsed, question: clean(parsed.question), revision: clean(parsed.revision), refs, exclude };
@@ -143,7 +143,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
   const { dir, files, ...found } = await inspectRequest(request);
   const environment = await findEnvironment({ path: request.environment, env, cwd: process.cwd() });
   if (sandbox) await requireSandbox(env);
-  const model = modelOf(request.model, base);
+  const model = chooseModelName(request.model, base);
   const { tools, checks, embedder, ...phaseInputs } = await createAnalysisTools(
     { dir, environment, refs, offline },
     options,
@@ -222,7 +222,7 @@ export async function analyze(given: AnalysisRequest, options: AnalysisOptions =
         if (result.outcome !== 'succeeded')
           throw new LonghaulError(result.error?.code ?? result.outcome, result.error?.message ?? result.outcome);
       },
-      { signal, approve: neverWidening(approve) },
+      { signal, approve: refuseSandboxWidening(approve) },
     );
   } catch (error) {
     if (codeOf(error) === 'conversation_busy')

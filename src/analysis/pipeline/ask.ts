@@ -1,9 +1,9 @@
 // `ask` runs one agent that reads the data in place and leaves nothing behind.
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { neverWidening, type RunResult } from '../../agent/index.js';
+import { type RunResult, refuseSandboxWidening } from '../../agent/index.js';
 import { notStarted } from '../../report/index.js';
-import { createRuntime, modelOf } from '../../runtime/index.js';
+import { chooseModelName, createRuntime } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { describeData, inspectDataProfileTool } from '../data/index.js';
 import {
@@ -27,7 +27,7 @@ export async function ask(request: AskRequest, options: AskOptions = {}): Promis
   const data = resolveData(named.data);
   const environment = await findEnvironment({ path: named.environment, env, cwd: process.cwd() });
   if (sandbox) await requireSandbox(env);
-  const model = modelOf(named.model, base);
+  const model = chooseModelName(named.model, base);
   const profile = await describeData(named.data, { signal }).catch((error: unknown) => {
     if (!signal?.aborted) throw error;
   });
@@ -47,7 +47,7 @@ export async function ask(request: AskRequest, options: AskOptions = {}): Promis
         budget,
         local: true,
       },
-      { signal, approve: neverWidening(approve) },
+      { signal, approve: refuseSandboxWidening(approve) },
     );
     for await (const event of run.events()) onEvent?.(event);
     const result = await run.result;

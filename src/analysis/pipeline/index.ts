@@ -10,4 +10,4 @@ export type {
   AskOptions,
   AskRequest,
 } from './request.js';
-export { stepKit } from './tools.js';
+export { createStepExtensions } from './tools.js';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { z } from 'zod';
-import { canonical, plural } from '../../core/index.js';
+import { canonicalJson, plural } from '../../core/index.js';
 import type { Limits } from '../../journal/index.js';
 import { readDataFile } from '../../profile/index.js';
 import { writeAtomically } from '../../workspace/index.js';
@@ -19,7 +19,7 @@ export const readPlan = async (path: string): Promise<Plan> => (await readDataFi
 export const readProposedPlan = async (dir: string): Promise<Plan | undefined> =>
   existsSync(join(dir, PLAN_FILE)) ? readPlan(join(dir, PLAN_FILE)) : undefined;
 
-export const isSamePlan = (a: Plan | undefined, b: Plan | undefined): boolean => canonical(a) === canonical(b);
+export const isSamePlan = (a: Plan | undefined, b: Plan | undefined): boolean => canonicalJson(a) === canonicalJson(b);
 
 /** A file that already holds the same plan is left alone, so the user's comments survive. */
 export async function writeProposedPlan(dir: string, plan: Plan): Promise<void> {

@@ -1,6 +1,6 @@
 // DIR/analysis.json holds the question, the plan and each step's progress. Later releases must be able to read it.
 import { z } from 'zod';
-import { digestOf } from '../../core/index.js';
+import { hashJson } from '../../core/index.js';
 import { FORMAT, readStored, store } from '../stored.js';
 import { planFields, stepId } from './plan.js';
 
@@ -85,7 +85,7 @@ export const readRecord = (dir: string): Promise<AnalysisRecord | undefined> =>
 export const writeRecord = (dir: string, record: AnalysisRecord): Promise<void> => store(dir, RECORD_FILE, record);
 
 /** Hashes the inputs of a piece of work. The record keeps the hash, to tell later whether they have changed. */
-export const digest = (...parts: unknown[]): string => digestOf(parts, 16);
+export const digest = (...parts: unknown[]): string => hashJson(parts, 16);
 
 export function sumCosts(costs: readonly Cost[]): Cost {
   const sum = (part: (each: Cost) => number) => costs.reduce((total, each) => total + part(each), 0);

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Approve, RunResult } from '../../agent/index.js';
 import type { RunEvent } from '../../conversation/index.js';
-import { filledSchema, parseOrThrow } from '../../core/index.js';
+import { nonBlankSchema, parseOrThrow } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import type { SdkEmbeddingModel } from '../../model/index.js';
 import type { RuntimeOptions } from '../../runtime/index.js';
@@ -82,7 +82,7 @@ export interface AnalysisResult extends Omit<RunResult, 'output'> {
 
 const MAX_QUESTION_CHARS = 20_000;
 
-const text = filledSchema.max(MAX_QUESTION_CHARS);
+const text = nonBlankSchema.max(MAX_QUESTION_CHARS);
 const count = z.int().positive().optional();
 const limits = z.strictObject({ maxCostUsd: z.number().nonnegative().optional(), maxTokens: count, maxRounds: count });
 

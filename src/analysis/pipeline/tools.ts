@@ -68,7 +68,7 @@ export async function createAnalysisTools(
 }
 
 /** Builds the tools, check and command observer of one step in a cluster's worker process. */
-export const stepKit: ExtensionFactory = async (config, { env, fetch, clock }) => {
+export const createStepExtensions: ExtensionFactory = async (config, { env, fetch, clock }) => {
   const stepConfig = config as StepConfig;
   const { tools } = await createAnalysisTools(stepConfig, { ...stepConfig, runtime: { env, fetch, clock } });
   const { extensions, contract } = await prepareStep(stepConfig, env);

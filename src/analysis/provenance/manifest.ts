@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { byCodeUnit, codeOf, LonghaulError } from '../../core/index.js';
-import { folderOf } from '../../workspace/index.js';
+import { resolveFolder } from '../../workspace/index.js';
 import { store } from '../stored.js';
 import { type Entries, hashFiles } from './files.js';
 import { provDocument } from './prov-json.js';
@@ -57,7 +57,7 @@ export async function sealAnalysis(dir: string): Promise<void> {
 }
 
 export function analysisFolder(path: string): string {
-  if (existsSync(join(path, 'provenance'))) return folderOf(path);
+  if (existsSync(join(path, 'provenance'))) return resolveFolder(path);
   throw new LonghaulError(
     'not_an_analysis',
     `${path} ${existsSync(path) ? 'holds no provenance' : 'does not exist'}. Give the folder that \`longhaul analyze --out\` wrote.`,

@@ -5,7 +5,7 @@ import { randomUUID } from 'node:crypto';
 import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
-import { byCodeUnit, type Env, keysIn, queue, scrub } from '../../core/index.js';
+import { byCodeUnit, type Env, findSecretValues, queue, scrub } from '../../core/index.js';
 import { isInside, type Observer, realPathOf, type WorkspaceOptions } from '../../workspace/index.js';
 import { type Environment, environmentWorkspace, requiredPaths } from '../environment/index.js';
 import { store } from '../stored.js';
@@ -74,7 +74,7 @@ class Recorder {
     const drafts = await this.#readScripts(before);
     const folders = listFolders(root).filter((folder) => !/^(output|figures|scripts)$/.test(folder));
     const start = {
-      command: scrub(line, keysIn(env)),
+      command: scrub(line, findSecretValues(env)),
       cwd: relative(root, cwd) || '.',
       folders,
       startedAt: new Date().toISOString(),

@@ -4,9 +4,9 @@ import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, mkdtemp, readdir, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { type Env, LonghaulError, shellWord } from '../../core/index.js';
+import { type Env, LonghaulError, shellQuote } from '../../core/index.js';
 import { runCheck } from '../../tools/index.js';
-import { folderOf, isInside, realPathOf, removeFolder } from '../../workspace/index.js';
+import { isInside, realPathOf, removeFolder, resolveFolder } from '../../workspace/index.js';
 import { type Environment, findEnvironment, versionOf } from '../environment/index.js';
 import { compareContents, type Likeness, MAX_COMPARED_BYTES } from './compare.js';
 import { type Entries, hashFiles, readRegular } from './files.js';
@@ -150,7 +150,7 @@ async function runSteps(
 ) {
   const { env = process.env, sandbox, signal } = options;
   const { fresh } = rerunFolders;
-  const readOnly = options.readOnly?.map(folderOf);
+  const readOnly = options.readOnly?.map(resolveFolder);
   const outputs: Rerun['outputs'] = [];
   const failures: Rerun['failures'] = [];
   // The data and memos are copied before any command runs, because a command could plant a link in their place.
@@ -164,7 +164,8 @@ async function runSteps(
     for (const { command, cwd, folders, drafts } of commands) {
       options.onCommand?.(step, command);
       await restoreScripts(rerunFolders, record, drafts);
-      if (folders.length) await runCheck(workspace, `mkdir -p -- ${folders.map(shellWord).join(' ')}`, { env, signal });
+      if (folders.length)
+        await runCheck(workspace, `mkdir -p -- ${folders.map(shellQuote).join(' ')}`, { env, signal });
       const commandOptions = { env, signal, cwd, timeoutSecs: COMMAND_TIMEOUT_SECS };
       const { passed, feedback } = await runCheck(workspace, replaceOrigin(command, origin, fresh), commandOptions);
       if (signal?.aborted) throw new LonghaulError('interrupted', 'The rerun was interrupted.');

@@ -1,4 +1,4 @@
-import { bounded } from '../../context/index.js';
+import { cutToFit } from '../../context/index.js';
 import { clip } from '../../core/index.js';
 import { confidenceOf, type Results, type StepResult } from './results.js';
 
@@ -32,7 +32,7 @@ function stepSection(step: StepResult, maxChars: number): string {
   return `<step id="${id}" confidence="${confidenceOf(step) ?? 'not stated'}">
 ${clip(question, 1000)}
 Outputs: ${paths.join(', ') || 'none'}
-${bounded(summary.trim(), maxChars, undefined)}
+${cutToFit(summary.trim(), maxChars, undefined)}
 </step>`;
 }
 
@@ -42,7 +42,7 @@ export function synthesisTask({ question, background, steps, unfinished = [] }: 
   const gaps = unfinished.map((step) => `- ${step.id} (${clip(step.question, 200)}): ${clip(step.reason, 200)}`);
   return [
     `Question: ${question}`,
-    background && bounded(background, MAX_BACKGROUND_CHARS, undefined),
+    background && cutToFit(background, MAX_BACKGROUND_CHARS, undefined),
     ...steps.map((step) => stepSection(step, maxChars)),
     gaps.length > 0 && `These steps gave no result, which is a limitation:\n${gaps.join('\n')}`,
     offline && 'Look-ups are turned off, so there is no reviewer.',

@@ -2,9 +2,9 @@
 import { join } from 'node:path';
 import type { RunRequest } from '../../agent/index.js';
 import { stateFolder } from '../../core/index.js';
-import { type Journal, journalAt } from '../../journal/index.js';
+import { type Journal, openJournalAt } from '../../journal/index.js';
 import { createRuntime, type Runtime, type RuntimeOptions } from '../../runtime/index.js';
-import { folderOf } from '../../workspace/index.js';
+import { resolveFolder } from '../../workspace/index.js';
 import { type AgentFlags, turnOptionsFromFlags } from '../flags.js';
 import { say } from '../terminal/output.js';
 import type { ProjectLayer } from './project.js';
@@ -12,7 +12,7 @@ import { loadSettings, type Settings } from './settings.js';
 import { appliesInFull, askToTrust, HOW_TO_TRUST, readTrustStatus, recordTrust, withheldNotice } from './trust.js';
 
 export const openJournal = (): Journal =>
-  journalAt(process.env.LONGHAUL_DATABASE_URL || join(stateFolder(process.env), 'journal.db'), process.env);
+  openJournalAt(process.env.LONGHAUL_DATABASE_URL || join(stateFolder(process.env), 'journal.db'), process.env);
 
 export interface OpenedRuntime {
   runtime: Runtime;
@@ -65,7 +65,7 @@ export async function openRuntime(flags: AgentFlags): Promise<OpenedRuntime> {
   const journal = openJournal();
   try {
     const settings = await loadSettings(flags, {
-      root: folderOf('.'),
+      root: resolveFolder('.'),
       env,
       isTrusted: (layer) => askIfUntrusted(journal, layer, flags),
     });

@@ -2,15 +2,15 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, extname, join, relative, resolve } from 'node:path';
 import { z } from 'zod';
-import { canonical, hashOf, isRecord, LonghaulError, messageOf, scrub } from '../../core/index.js';
+import { canonicalJson, hashOf, isRecord, LonghaulError, messageOf, scrub } from '../../core/index.js';
 import {
-  layered,
+  mergeProfiles,
   type Profile,
-  permissionsOf,
   profileFields,
   readDataFile,
   readProfile,
   rulesOf,
+  rulesToPermissions,
   type Snapshot,
   snapshotOfFile,
   subagentsOf,
@@ -58,14 +58,14 @@ function splitByTrust({ profile, sources }: Snapshot): { harmless: Profile; guar
       metadata,
       prompt: { instructions },
       tools: Object.fromEntries(Object.entries(tools).filter(narrows)),
-      permissions: permissionsOf(rules.filter(({ verdict }) => verdict !== 'allow')),
+      permissions: rulesToPermissions(rules.filter(({ verdict }) => verdict !== 'allow')),
       resources: sources.resources.length ? undefined : resources,
     },
     guarded: {
       ...rest,
       prompt: otherPrompt,
       tools: Object.fromEntries(Object.entries(tools).filter((entry) => !narrows(entry))),
-      permissions: permissionsOf(rules.filter(({ verdict }) => verdict === 'allow')),
+      permissions: rulesToPermissions(rules.filter(({ verdict }) => verdict === 'allow')),
     },
   };
 }
@@ -76,7 +76,9 @@ function describePowers(profile: Profile, prefix = ''): string[] {
     ([section, fields]) => {
       if (!isRecord(fields)) return fields === undefined ? [] : `${prefix}${section}: ${JSON.stringify(fields)}`;
       return Object.entries(fields).flatMap(([key, value]) =>
-        [value ?? []].flat().map((one) => `${prefix}${section}.${JSON.stringify(key).slice(1, -1)}: ${canonical(one)}`),
+        [value ?? []]
+          .flat()
+          .map((one) => `${prefix}${section}.${JSON.stringify(key).slice(1, -1)}: ${canonicalJson(one)}`),
       );
     },
   );
@@ -165,7 +167,7 @@ export async function loadProjectSettings(folder: string): Promise<ProjectLayer 
   const files = [own, shared].flatMap((path) => path ?? []);
   return createProjectLayer(folder, 'settings', files, {
     ...snapshot,
-    profile: layered({ mcp }, snapshot.profile),
+    profile: mergeProfiles({ mcp }, snapshot.profile),
     warnings: [...warnings, ...snapshot.warnings],
   });
 }

@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { put, scratch } from '../../../test/harness.js';
-import { grantsOf } from '../../agent/index.js';
+import { storedGrants } from '../../agent/index.js';
 import { SqliteJournal } from '../../journal/index.js';
 import { trust } from '../commands/setup/trust.js';
 import { loadSettings } from './settings.js';
@@ -116,7 +116,7 @@ test.each([
 test('revoking forgets the trust and what was always allowed, even when the settings are broken', async () => {
   const { root, trust, defaults, journal } = folders({ project: { [SETTINGS]: 'hooks: {turnEnd: lint}' } });
   await trust();
-  await grantsOf(journal, { id: 'c', namespace: 'default', folder: root }).update(() => ['web_fetch from a.test']);
+  await storedGrants(journal, { id: 'c', namespace: 'default', folder: root }).update(() => ['web_fetch from a.test']);
   expect(await trust({ show: true })).toMatch(/: trusted\n[\s\S]*Always allowed here:\n {2}web_fetch from a\.test$/);
   put(root, { [SETTINGS]: '[' });
   await trust({ revoke: true });

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
 import { configFolder, type Env, homeFolder, LonghaulError } from '../../core/index.js';
-import { layered, type Profile, readProfile, readText, type Snapshot } from '../../profile/index.js';
+import { mergeProfiles, type Profile, readProfile, readText, type Snapshot } from '../../profile/index.js';
 import { type RuntimeOptions, requireKnownTools } from '../../runtime/index.js';
 import { isInside, projectFoldersOf, realPathOf } from '../../workspace/index.js';
 import {
@@ -87,8 +87,8 @@ async function withKnowledge(
   const isNamed = layers.some(({ namedTools }) => namedTools.some(isKnowledgeSearch));
   const mayExist = projectFoldersOf(root).some((folder) => existsSync(join(folder, '.longhaul/knowledge')));
   if (tools?.some(isKnowledgeSearch) || !(isNamed || mayExist)) return tools;
-  const { baseAbove, knowledgeSearchTool } = await import('../../knowledge/base/index.js');
-  return isNamed || baseAbove(root) ? [...(tools ?? []), knowledgeSearchTool({ env })] : tools;
+  const { findKnowledgeRoot, knowledgeSearchTool } = await import('../../knowledge/base/index.js');
+  return isNamed || findKnowledgeRoot(root) ? [...(tools ?? []), knowledgeSearchTool({ env })] : tools;
 }
 
 /**
@@ -124,7 +124,12 @@ export async function loadSettings(
     ...skillFoldersIn(homeFolder(env)),
   ];
   return {
-    options: { ...user.options, tools, defaults: layers.map(({ profile }) => profile).reduce(layered, {}), skills },
+    options: {
+      ...user.options,
+      tools,
+      defaults: layers.map(({ profile }) => profile).reduce(mergeProfiles, {}),
+      skills,
+    },
     profile: own?.profile,
     files,
     readOnly: [...new Set([...files, ...(found ? [found.path] : [])])]

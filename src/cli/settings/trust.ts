@@ -1,6 +1,6 @@
 // Records which project settings the user has trusted. The records are in the journal, which agents cannot reach.
 
-import { DEFAULT_NAMESPACE, grantsOf } from '../../agent/index.js';
+import { DEFAULT_NAMESPACE, storedGrants } from '../../agent/index.js';
 import { clip, field, printable } from '../../core/index.js';
 import { type Journal, type JsonObject, StoredValue } from '../../journal/index.js';
 import type { ProjectLayer } from './project.js';
@@ -11,8 +11,8 @@ export type TrustStatus = 'harmless' | 'trusted' | 'refused' | 'changed' | 'unkn
 const trustRecords = (journal: Journal, folder: string) =>
   new StoredValue(journal, DEFAULT_NAMESPACE, `trust ${folder}`);
 
-const storedGrants = (journal: Journal, folder: string) =>
-  grantsOf(journal, { id: '', namespace: DEFAULT_NAMESPACE, folder });
+const folderGrants = (journal: Journal, folder: string) =>
+  storedGrants(journal, { id: '', namespace: DEFAULT_NAMESPACE, folder });
 
 export async function readTrustStatus(
   journal: Journal,
@@ -34,13 +34,13 @@ export function recordTrust(journal: Journal, { folder, name, digest }: ProjectL
 
 /** Forgets the folder's trust, and every "always" answer given in it. */
 export async function revoke(journal: Journal, folder: string): Promise<void> {
-  for (const stored of [trustRecords(journal, folder), storedGrants(journal, folder)])
+  for (const stored of [trustRecords(journal, folder), folderGrants(journal, folder)])
     if (await stored.get()) await stored.update(() => null);
 }
 
 /** Returns the requests that the user has answered with "always" in this folder. */
 export async function listAlwaysAllowed(journal: Journal, folder: string): Promise<string[]> {
-  const scopes = await storedGrants(journal, folder).get();
+  const scopes = await folderGrants(journal, folder).get();
   return Array.isArray(scopes) ? scopes.map(String) : [];
 }
 

@@ -15,7 +15,7 @@ const ALWAYS_WITHHELD = /^(LONGHAUL_DATABASE_URL|SSH_AUTH_SOCK)$|(API_?KEY|_CRED
 const journalSecrets = (url: string): string[] => (findLogins(url).length || /[?&]password=/.test(url) ? [url] : []);
 
 /** The values in `env` that must never be stored or shown. Placeholders such as `dummy` are not among them. */
-export function keysIn(env: Env): string[] {
+export function findSecretValues(env: Env): string[] {
   const values = Object.entries(env)
     .flatMap(([name, value = '']) => secretsInVariable(name, value))
     .flatMap(({ value, ordinary }) => (ordinary || value.length < 10 ? [] : value));
@@ -24,7 +24,7 @@ export function keysIn(env: Env): string[] {
 
 /** `env` without any variable that holds a secret. Plain values pass, even under a name such as `SORT_KEY`. */
 export function withoutSecrets(env: Env): Record<string, string> {
-  const keys = keysIn(env);
+  const keys = findSecretValues(env);
   const kept: Record<string, string> = {};
   for (const [name, value] of Object.entries(env)) {
     if (value === undefined || ALWAYS_WITHHELD.test(name) || secretsInVariable(name, value).length) continue;

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import {
   clip,
   findPrivateKeys,
-  keysIn,
+  findSecretValues,
   REDACTED,
   Secrets,
   scrub,
@@ -168,7 +168,7 @@ test('no value survives among many that overlap, and scrubbing twice changes not
 
 test("the environment's keys include a URL's password, and leave out what could be a word", () => {
   const env = { DATABASE_URL: `postgres://app:${KEY}@db`, OPENAI_API_KEY: 'not-needed', COPY: `-k ${KEY}` };
-  expect([keysIn(env), withoutSecrets(env)]).toEqual([[KEY], {}]);
+  expect([findSecretValues(env), withoutSecrets(env)]).toEqual([[KEY], {}]);
 });
 
 test('words under a name that only hints at a secret are hidden after that name alone', () => {

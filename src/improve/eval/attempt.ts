@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { neverWidening, RAISE_THE_LIMIT, type RunResult } from '../../agent/index.js';
+import { RAISE_THE_LIMIT, type RunResult, refuseSandboxWidening } from '../../agent/index.js';
 import { emptyBill } from '../../conversation/index.js';
 import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
 import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
@@ -124,7 +124,7 @@ class Attempt {
         denyExternalEffects: !allowEffects,
         local: testCase.environment ? true : undefined,
       },
-      { signal, approve: neverWidening(context.approve) },
+      { signal, approve: refuseSandboxWidening(context.approve) },
     );
     progress.conversation = run.conversation;
     await this.record.write({ progress });

@@ -1,7 +1,7 @@
 // Reads from the journal which tools an attempt's agent and all its workers called.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { digestOf } from '../../core/index.js';
+import { hashJson } from '../../core/index.js';
 import { type DeniedCall, entriesOf, type Journal } from '../../journal/index.js';
 
 export interface Calls {
@@ -17,7 +17,7 @@ export async function readCalls(journal: Journal, conversation: string): Promise
   const conversations = [conversation];
   for (const id of conversations) {
     for await (const { event } of entriesOf(journal, id)) {
-      if (event.type === 'call_started') made.add(digestOf([event.name, event.input]));
+      if (event.type === 'call_started') made.add(hashJson([event.name, event.input]));
       if (event.type !== 'call_finished') continue;
       if (event.result.denied) denied.push(event.result.denied);
       else used.add(event.name);
@@ -27,6 +27,6 @@ export async function readCalls(journal: Journal, conversation: string): Promise
   }
   // In code mode, a call that needs approval is denied, and the model is told to make it directly. If that direct call
   // then ran, the denial does not count.
-  const stands = ({ by, tool, input }: DeniedCall) => by !== 'program' || !made.has(digestOf([tool, input]));
+  const stands = ({ by, tool, input }: DeniedCall) => by !== 'program' || !made.has(hashJson([tool, input]));
   return { denied: denied.filter(stands), used };
 }

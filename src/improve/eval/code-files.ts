@@ -2,7 +2,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { attempt, digestOf, hashOf } from '../../core/index.js';
+import { attempt, hashJson, hashOf } from '../../core/index.js';
 
 export const MODULE = /\.[cm]?[jt]s$/;
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*['"`]((?:\.{0,2}\/|file:)[^'"`\n]*)['"`]/g;
@@ -29,5 +29,5 @@ export function digestOfCode(paths: readonly string[]): string {
     const imports = bytes && MODULE.test(path) ? bytes.toString().matchAll(IMPORT) : [];
     for (const [, specifier = ''] of imports) files.add(importedFile(specifier, path) ?? path);
   }
-  return digestOf(hashes);
+  return hashJson(hashes);
 }

@@ -1,13 +1,13 @@
 // Digests that tell whether two cases, or two configurations of the agent, are the same.
 import { isAbsolute } from 'node:path';
-import { digestOf } from '../../core/index.js';
+import { hashJson } from '../../core/index.js';
 import type { RuntimeOptions } from '../../runtime/index.js';
 import { gatherSkills } from '../../tools/index.js';
 import type { Case, Subject } from './types.js';
 
 /** Covers a case's task, files and grading, but not its id or split. A function is hashed by its source text alone. */
 export function digestOfCase({ task, files = {}, graders = [], environment }: Case): string {
-  return digestOf({
+  return hashJson({
     task,
     files,
     graders: graders.map((grader) => (typeof grader === 'function' ? String(grader) : grader)),
@@ -17,7 +17,7 @@ export function digestOfCase({ task, files = {}, graders = [], environment }: Ca
 
 /** The repository's path is left out, because the commit identifies the code wherever it is checked out. */
 export const digestOfSubject = ({ profile, model, code, files = {} }: Subject): string =>
-  digestOf({ profile, model, files, code: code && { commit: code.commit, patch: code.patch || undefined } });
+  hashJson({ profile, model, files, code: code && { commit: code.commit, patch: code.patch || undefined } });
 
 /** Describes what the runtime gives to every agent. If this changes, earlier scores no longer apply. */
 export async function describeRuntime({ defaults, tools = [], skills: folders = [] }: RuntimeOptions): Promise<object> {

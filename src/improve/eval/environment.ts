@@ -1,6 +1,6 @@
 // Runs an attempt in a case's environment: opens it, gives the agent its tools, scores it and closes it.
 
-import { keysIn, LonghaulError, messageOf, scrub } from '../../core/index.js';
+import { findSecretValues, LonghaulError, messageOf, scrub } from '../../core/index.js';
 import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
 import type { Environment, Grader, Work } from './types.js';
@@ -32,7 +32,7 @@ export async function inEnvironment<T>(
       return await step();
     } catch (error) {
       place.signal.throwIfAborted();
-      const cause = scrub(messageOf(error), keysIn(options.env ?? process.env));
+      const cause = scrub(messageOf(error), findSecretValues(options.env ?? process.env));
       throw new LonghaulError('environment_crashed', `The environment crashed: ${cause}`);
     }
   }

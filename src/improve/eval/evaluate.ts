@@ -2,9 +2,9 @@
 import { setMaxListeners } from 'node:events';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { codeOf, digestOf, type Env, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
+import { codeOf, type Env, hashJson, LonghaulError, parseOrThrow, stateFolder, systemClock } from '../../core/index.js';
 import { snapshot } from '../../profile/index.js';
-import { createRuntime, modelOf, optionsSchema, type RuntimeOptions } from '../../runtime/index.js';
+import { chooseModelName, createRuntime, optionsSchema, type RuntimeOptions } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { passEnvSchema, realPathOf } from '../../workspace/index.js';
 import { type EvalContext, measure, readStoredResult } from './attempt.js';
@@ -55,7 +55,7 @@ function planAttempts(suite: Suite, conditions: string, judgeModel: string, env:
   return Array.from({ length: repetitions }).flatMap((_, r) =>
     cases.flatMap((testCase, c) => {
       const all = variants.map((variant, v) => ({
-        key: digestOf([conditions, subjects[v], digests[c], r]),
+        key: hashJson([conditions, subjects[v], digests[c], r]),
         variant,
         testCase,
         repetition: r + 1,
@@ -89,7 +89,7 @@ async function resolveSuite(suite: Suite, given: RuntimeOptions): Promise<{ suit
   const variants: Variant[] = [];
   for (const variant of suite.variants) {
     const { profile } = await snapshot(variant.profile, '.');
-    variants.push({ ...variant, profile, model: modelOf(variant.model ?? profile.model?.default, runtime) });
+    variants.push({ ...variant, profile, model: chooseModelName(variant.model ?? profile.model?.default, runtime) });
   }
   const hookFiles = await readHookFiles([runtime.defaults, ...variants.map(({ profile }) => profile)]);
   const withHooks = cases.map((testCase) => ({ ...testCase, files: { ...hookFiles, ...testCase.files } }));
@@ -111,9 +111,9 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   if (sandbox) await requireSandbox(env);
 
   const fallback = runtime.model || env.LONGHAUL_MODEL ? undefined : variants[0]?.model;
-  const judgeModel = modelOf(options.judgeModel ?? fallback, runtime);
+  const judgeModel = chooseModelName(options.judgeModel ?? fallback, runtime);
   const setting = await digestOfSetting({ ...options, runtime, allowNetwork, allowEffects });
-  const plan = planAttempts(suite, digestOf({ key, evaluationId, budget, sandbox, setting }), judgeModel, env);
+  const plan = planAttempts(suite, hashJson({ key, evaluationId, budget, sandbox, setting }), judgeModel, env);
   const workspaces = realPathOf(resolve(options.workspaces ?? join(stateFolder(env), 'eval')));
 
   const failed = new AbortController();
@@ -130,7 +130,7 @@ export async function evaluate(given: Suite, options: EvalOptions = {}): Promise
   };
 
   try {
-    const name = `eval-${digestOf(plan.map((planned) => planned.key)).slice(0, 16)}`;
+    const name = `eval-${hashJson(plan.map((planned) => planned.key)).slice(0, 16)}`;
     const measurements = new Measurements(journal, name);
     const earlier = await measurements.finished();
     const measurement = options.isStep ? key : `${name}-${earlier}`;

@@ -6,7 +6,7 @@ import {
   abridged,
   clip,
   type Env,
-  keysIn,
+  findSecretValues,
   LonghaulError,
   messageOf,
   parseOrThrow,
@@ -16,7 +16,7 @@ import {
   untilAborted,
 } from '../../core/index.js';
 import { runCheck } from '../../tools/index.js';
-import { removeFolder, secretFilesOf } from '../../workspace/index.js';
+import { loadSecretFiles, removeFolder } from '../../workspace/index.js';
 import { isServiceFailure } from './failures.js';
 import { writeFiles } from './files.js';
 import { askJudge, changedFiles, isJudge, type JudgeOptions } from './judge.js';
@@ -88,7 +88,7 @@ async function findNeededTestEdits(
   try {
     await createStartFolder(folders.start);
     await writeFiles(folders.start, graderFiles);
-    return await (await loadOriginalTests()).editsThatGradeNeeds(command, folders, passes);
+    return await (await loadOriginalTests()).findEditsNeededForGrade(command, folders, passes);
   } finally {
     await removeFolder(beside);
   }
@@ -166,11 +166,11 @@ export async function grade(testCase: Case, left: Work, options: GradeOptions = 
   const scores: GraderScore[] = [];
   const costs: (number | null)[] = [];
   const lowest = () => Math.min(1, ...scores.map(({ score }) => score));
-  const secretFiles = await secretFilesOf(root, true);
+  const secretFiles = await loadSecretFiles(root, true);
   await secretFiles.walked;
   const { env = process.env, judge } = options;
   const passed = (options.passEnv ?? []).flatMap((name) => secretsInVariable(name, env[name] ?? ''));
-  const keys = [...keysIn(env), ...keysIn(process.env), new Secrets(passed), secretFiles.secrets];
+  const keys = [...findSecretValues(env), ...findSecretValues(process.env), new Secrets(passed), secretFiles.secrets];
   const shown = (words: string) => abridged(scrub(words, keys), MAX_FEEDBACK_CHARS).toWellFormed();
   const unscored = (status: Grade['status'], code: string, problem: string): Grade => {
     const message = shown(problem);

@@ -4,10 +4,10 @@ import { lstat, readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
 import type { RunResult } from '../../agent/index.js';
-import { digestOf, scrub } from '../../core/index.js';
+import { hashJson, scrub } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import type { Runtime } from '../../runtime/index.js';
-import { secretFilesOf, walk } from '../../workspace/index.js';
+import { loadSecretFiles, walk } from '../../workspace/index.js';
 import { bytesOf } from './files.js';
 import { JUDGE } from './judge.prompt.js';
 import type { Case, Files, Grader } from './types.js';
@@ -47,7 +47,7 @@ export async function changedFiles(root: string, testCase: Case, since = 0): Pro
     shown.push([path, text ?? `[${stats.size} bytes, not shown]`]);
   }
   if (shown.length > MAX_SHOWN_FILES) shown.splice(MAX_SHOWN_FILES, Infinity, ['…', '[further files, not shown]']);
-  const secretFiles = await secretFilesOf(root, true);
+  const secretFiles = await loadSecretFiles(root, true);
   await secretFiles.walked;
   return Object.fromEntries(shown.map(([path, text]) => [path, scrub(text, [secretFiles.secrets])]));
 }
@@ -72,7 +72,7 @@ export function askJudge(
     model,
     profile: { prompt: { systemPrompt: JUDGE }, tools: { recall: false, note: false } },
   };
-  const key = `judge-${digestOf([options.key, request])}`;
+  const key = `judge-${hashJson([options.key, request])}`;
   return runtime
     .scope({ tools: [], checks: {}, defaults: {}, skills: [], memory: false })
     .run({ ...request, key, output: verdictSchema, budget: { maxRounds: MAX_ROUNDS, shared } }, { signal });

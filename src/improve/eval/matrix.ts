@@ -1,7 +1,7 @@
 // Expands a profile and the axes of a matrix into variants.
 import { basename, extname, resolve } from 'node:path';
 import { clip, isRecord, LonghaulError, messageOf } from '../../core/index.js';
-import { layered, type Profile, readProfile, readText, snapshot } from '../../profile/index.js';
+import { mergeProfiles, type Profile, readProfile, readText, snapshot } from '../../profile/index.js';
 import type { Axis, SuiteDefinition, Variant } from './types.js';
 
 const MAX_VARIANTS = 1000;
@@ -62,7 +62,7 @@ export async function expandMatrix(
     const fields = (axis === 'prompt' && isRecord(value) ? axis : (FIELDS.get(axis) ?? axis)).split('.');
     const given = axis === 'profile' ? value : fields.reduceRight((inner, name) => ({ [name]: inner }), leaf);
     const read = await loadProfile(given, 'matrix', axis);
-    return (under) => ({ profile: axis === 'profile' ? read : layered(under.profile, read) });
+    return (under) => ({ profile: axis === 'profile' ? read : mergeProfiles(under.profile, read) });
   }
 
   let variants: Variant[] = [{ name: '', profile: await loadProfile(profile ?? {}, 'profile'), model }];

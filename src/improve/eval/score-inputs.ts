@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { isAbsolute, join, resolve } from 'node:path';
 import { isScript, scriptsNamedIn } from '../../agent/index.js';
-import { attempt, digestOf, type Env, field } from '../../core/index.js';
+import { attempt, type Env, field, hashJson } from '../../core/index.js';
 import { type Profile, subagentsOf } from '../../profile/index.js';
 import type { RuntimeOptions } from '../../runtime/index.js';
 import { gatherSkills, resolvedServer } from '../../tools/index.js';
-import { folderOf, projectFoldersOf } from '../../workspace/index.js';
+import { projectFoldersOf, resolveFolder } from '../../workspace/index.js';
 import { digestOfCode, MODULE } from './code-files.js';
 import { describeRuntime } from './digests.js';
 import { readFiles } from './files.js';
@@ -35,7 +35,7 @@ const serversOf = (profiles: readonly Profile[]) =>
 /** Reads the project's hook scripts, if any hook names their folder. An attempt's workspace needs its own copy. */
 export async function readHookFiles(profiles: readonly Profile[]): Promise<Files> {
   if (!hookCommandsOf(profiles).some((command) => command.includes(HOOKS_FOLDER))) return {};
-  const folder = projectFoldersOf(folderOf('.'))
+  const folder = projectFoldersOf(resolveFolder('.'))
     .map((project) => join(project, HOOKS_FOLDER))
     .find(existsSync);
   const files = folder ? await readFiles(folder, new Set()) : {};
@@ -87,7 +87,7 @@ export async function digestOfSetting(options: EvalOptions, variants: readonly P
   const { runtime = {}, approve, settingsFiles = [] } = options;
   const { env = process.env, defaults = {}, tools = [], checks = {}, prices = {} } = runtime;
   const profiles = [defaults, ...variants];
-  return digestOf({
+  return hashJson({
     version: field(createRequire(import.meta.url)('longhaul/package.json'), 'version'),
     held: await describeRuntime(runtime),
     tools: tools.map(({ effect, needsApproval, resultType, source }) => [effect, needsApproval, resultType, source]),

@@ -3,16 +3,16 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { dirname, join, posix, relative, resolve } from 'node:path';
 import { type Env, withoutSecrets } from '../../core/index.js';
-import { baseAbove } from '../../knowledge/base/index.js';
+import { findKnowledgeRoot } from '../../knowledge/base/index.js';
 import {
   DEPENDENCY_FOLDERS,
+  findRepository,
   Git,
   gitEnv,
   isInside,
-  lendDependencies,
+  linkDependencies,
   realPathOf,
   removeFolder,
-  repositoryOf,
 } from '../../workspace/index.js';
 import { writeFiles } from './files.js';
 import type { Case, Subject } from './types.js';
@@ -29,8 +29,8 @@ export function hiddenPaths(sources: readonly string[] = []): string[] {
   const isCovered = (path: string): boolean =>
     dirname(path) !== path && (covers(dirname(path)) || isCovered(dirname(path)));
   const places = [...all].filter((path) => !isCovered(path));
-  const stores = places.flatMap((path) => repositoryOf(path)?.store ?? []);
-  const tops = [realPathOf(resolve('.')), ...places].flatMap((path) => baseAbove(path) ?? []);
+  const stores = places.flatMap((path) => findRepository(path)?.store ?? []);
+  const tops = [realPathOf(resolve('.')), ...places].flatMap((path) => findKnowledgeRoot(path) ?? []);
   return [...new Set([...places, ...stores, ...tops.map((top) => join(top, '.longhaul/knowledge'))])];
 }
 
@@ -43,7 +43,7 @@ interface WorkspaceContext {
 
 function repositoryRoot({ repository }: Code): string {
   const real = realPathOf(resolve(repository));
-  return repositoryOf(real)?.top ?? real;
+  return findRepository(real)?.top ?? real;
 }
 
 /** The repository's installed packages, which its checkouts link to. */
@@ -67,7 +67,7 @@ async function checkOut(code: Code, root: string, { hidden, env }: WorkspaceCont
     const copy = join(root, relative(top, path));
     if (realPathOf(dirname(copy)) === dirname(copy)) await removeFolder(copy);
   }
-  await lendDependencies(top, root, DEPENDENCY_FOLDERS);
+  await linkDependencies(top, root, DEPENDENCY_FOLDERS);
 }
 
 export async function createWorkspace(

@@ -1,7 +1,7 @@
 // Has an agent, the author, write drafts of a case, and sends each objection back until a draft is certified.
 
 import type { RunResult } from '../../agent/index.js';
-import { digestOf, LonghaulError } from '../../core/index.js';
+import { hashJson, LonghaulError } from '../../core/index.js';
 import type { Budget } from '../../journal/index.js';
 import type { Scope } from '../../runtime/index.js';
 import type { Team } from '../../workers/index.js';
@@ -52,7 +52,7 @@ async function objectIfGuessable(draft: Draft, context: AuthoringContext): Promi
   const budget = { maxRounds: GUESS_ROUNDS, shared };
   for (let guess = 1; guess <= GUESSES; guess++) {
     // The key depends only on the task, so a draft that changes only its grader reuses the guesses already paid for.
-    const key = `guess ${team.conversation} ${digestOf(task)} ${guess}`;
+    const key = `guess ${team.conversation} ${hashJson(task)} ${guess}`;
     const run = await bare.run({ key, task, model, budget, output: guessSchema(target) }, { signal });
     const { output, error } = recordCost(key, run, context);
     if (!output) return `A model without tools gave no answer to grade, which is not a failure: ${error?.message}`;

@@ -1,7 +1,7 @@
 // Gets a target's files, and runs none of its code.
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { clip, type Env, keysIn, LonghaulError, messageOf, scrub } from '../../core/index.js';
+import { clip, type Env, findSecretValues, LonghaulError, messageOf, scrub } from '../../core/index.js';
 import { runCheck } from '../../tools/index.js';
 import { Git, gitEnv, walk } from '../../workspace/index.js';
 import { readFiles } from '../eval/files.js';
@@ -61,7 +61,7 @@ export async function fetchTarget(target: Target, root: string, env: Env, signal
     return Object.fromEntries(files.map(([path, content]) => [`${folder}/${path}`, content]));
   } catch (error) {
     signal.throwIfAborted();
-    const why = clip(scrub(messageOf(error), keysIn(env)), 1000);
+    const why = clip(scrub(messageOf(error), findSecretValues(env)), 1000);
     throw new LonghaulError('target_unavailable', `Cannot fetch ${label}: ${why}`);
   }
 }

@@ -3,18 +3,18 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { neverWidening } from '../../agent/index.js';
+import { refuseSandboxWidening } from '../../agent/index.js';
 import {
   attempt,
   codeOf,
-  digestOf,
   field,
+  hashJson,
   LonghaulError,
   messageOf,
   parseOrThrow,
   stateFolder,
 } from '../../core/index.js';
-import { createRuntime, modelOf, type RuntimeOptions } from '../../runtime/index.js';
+import { chooseModelName, createRuntime, type RuntimeOptions } from '../../runtime/index.js';
 import { requireSandbox } from '../../tools/index.js';
 import { realPathOf, removeFolder } from '../../workspace/index.js';
 import { writeFiles } from '../eval/index.js';
@@ -104,10 +104,10 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
   const target = parseTarget(given.target);
   const { runtime: settings = {}, maxCostUsd } = options;
   const { env = process.env } = settings;
-  const model = modelOf(given.model, settings);
+  const model = chooseModelName(given.model, settings);
   const { name = slugOf(target), baselineModel = model } = given;
   const path = resolve(out, name);
-  const key = digestOf({ target: target.label, name, about, model, baselineModel }).slice(0, 16);
+  const key = hashJson({ target: target.label, name, about, model, baselineModel }).slice(0, 16);
   if (await isDone(path, key)) return { outcome: 'certified', path, objections: [], costUsd: 0 };
   await requireSandbox(env, 'A case is certified only in a sandbox.');
 
@@ -156,7 +156,7 @@ export async function generateCase(request: GenerateRequest, options: GenerateOp
         });
         return true;
       },
-      { signal: options.signal, approve: neverWidening(undefined) },
+      { signal: options.signal, approve: refuseSandboxWidening(undefined) },
     );
     await removeFolder(scratch);
     return isCertified ? { outcome: 'certified', path, ...bill() } : { outcome: 'uncertified', ...bill() };

@@ -1,5 +1,5 @@
 // Formats a leaderboard's figures, in the same way for the terminal and the page.
-import { clip, counted, dollars, duration, printable, whole } from '../../core/index.js';
+import { clip, counted, dollars, duration, printable, wholeNumber } from '../../core/index.js';
 import { describeDenied } from '../eval/index.js';
 import { sumOf } from '../stats/index.js';
 import type { Leaderboard, Standing } from './board.js';
@@ -39,8 +39,8 @@ export const FIGURES: Column[] = [
   { heading: 'Cost', cell: ({ costUsd }) => dollars(costUsd) },
   { heading: 'Cache', cell: ({ cacheShare }) => (cacheShare === null ? 'unknown' : `${points(cacheShare)}%`) },
   { heading: 'Latency', cell: ({ seconds }) => (seconds ? time(seconds.median) : 'unknown') },
-  { heading: 'Cases', cell: ({ n }) => whole(n) },
-  { heading: 'Attempts', cell: ({ attempts }) => whole(attempts) },
+  { heading: 'Cases', cell: ({ n }) => wholeNumber(n) },
+  { heading: 'Attempts', cell: ({ attempts }) => wholeNumber(attempts) },
 ];
 
 export function formatDifference({ comparison, n }: Standing): string {
@@ -75,5 +75,5 @@ export function formatStop({ outcome, rows, cases, repetitions }: Leaderboard): 
   if (outcome === 'succeeded') return undefined;
   const done = sumOf(rows.map((row) => row.attempts + row.serviceErrors + row.graderErrors));
   const how = outcome === 'exhausted' ? 'Stopped at its cost limit' : 'Interrupted';
-  return `${how} after ${whole(done)} of ${counted(rows.length * cases.length * repetitions, 'attempt')}.`;
+  return `${how} after ${wholeNumber(done)} of ${counted(rows.length * cases.length * repetitions, 'attempt')}.`;
 }

@@ -16,8 +16,8 @@ import { DEFAULT_NAMESPACE } from '../../agent/index.js';
 import { dossierLines } from '../../cli/commands/release/print.js';
 import { hashOf } from '../../core/index.js';
 import { SqliteJournal, StoredValue } from '../../journal/index.js';
-import { diffOf } from '../search/index.js';
-import { activate, dossier, restore } from './index.js';
+import { formatDiff } from '../search/index.js';
+import { activate, readProposalHistory, restore } from './index.js';
 import { withRecords } from './records.js';
 import { AFTER, approved as approvedOnDisk, BEFORE, proposed as proposedOnDisk } from './release.fixture.js';
 
@@ -219,7 +219,7 @@ test('what the first format stored still opens, reconciles and restores', async 
     for (const [after, { at, event }] of entries.entries())
       await runtime.journal.append([{ stream, after, at, events: [event] }]);
   }
-  const { proposal, ...decided } = await dossier('df4c22d7', { runtime });
+  const { proposal, ...decided } = await readProposalHistory('df4c22d7', { runtime });
   expect(dossierLines({ proposal, ...decided }).join('\n')).toMatch(
     /6 final cases[^]*It is curt[^]*Approved by lead: Good\.[^]*committed: .* by ops[^]*Status: live/,
   );
@@ -233,7 +233,7 @@ test('what the first format stored still opens, reconciles and restores', async 
 
 test('a reviewer is shown every line of a file that is rewritten from end to end', () => {
   const lines = (word) => Array.from({ length: 1500 }, (_, n) => `${word} ${n}\n`).join('');
-  const shown = diffOf([{ path: 'a.md', before: lines('old'), after: lines('new') }]);
+  const shown = formatDiff([{ path: 'a.md', before: lines('old'), after: lines('new') }]);
   expect(shown).toBe(`--- a.md\n+++ a.md\n${lines('-old')}${lines('+new')}`);
 });
 

@@ -1,6 +1,6 @@
 // Puts a proposal live or takes it back, changing all its targets or none, and finds out later which happened.
 import { z } from 'zod';
-import { codeOf, crashPoints, digestOf, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
+import { codeOf, crashPoints, hashJson, LonghaulError, messageOf, parseOrThrow } from '../../core/index.js';
 import { FILES, findConflict, isInPlace, movesOf, readCommitState, undo, writeAll } from './files.js';
 import { type DecisionLog, type History, proposalsIn, type Records, resolveDigest, withRecords } from './records.js';
 import { personSchema } from './review.js';
@@ -64,7 +64,7 @@ function activationOf(
     })),
     expiresAt: expiresAt ? new Date(expiresAt).toISOString() : null,
   };
-  return { digest: digestOf(content), ...content };
+  return { digest: hashJson(content), ...content };
 }
 
 function unexpected({ targets }: Activation, expected: ActivationRequest['expected'] = {}): Refusal | undefined {

@@ -6,7 +6,7 @@ import { codeOf, hashOf } from '../../core/index.js';
 import { hashOfProfile, readProfile } from '../../profile/index.js';
 import { isInside, realPathOf, syncFolder, writeAtomically } from '../../workspace/index.js';
 import { encoded } from '../search/index.js';
-import { short } from './records.js';
+import { shortDigest } from './records.js';
 import type { Activation, CommitState, Proposal, Target, Version } from './types.js';
 
 export const FILES = 'files';
@@ -67,7 +67,7 @@ export async function findConflict(
   for (const { target, from } of movesOf(proposal, action)) {
     const { path } = target;
     if (!isAbsolute(path)) return `The ${path} was not read from a file. Give a transaction that stores it.`;
-    const expected = from ? `digest ${short(from.digest)}` : 'no file';
+    const expected = from ? `digest ${shortDigest(from.digest)}` : 'no file';
     if (!(await holds(target, from))) return `${path} (expected: ${expected}) has changed since ${since}.`;
   }
   // If any other file of the profile has changed, the agent that would go live is not the one that was measured.

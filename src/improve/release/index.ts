@@ -1,7 +1,7 @@
 export { type ActivationRequest, activate, reconcile, restore } from './activate.js';
 export { isInPlace } from './files.js';
 export { type ProposalRequest, propose } from './propose.js';
-export { short } from './records.js';
-export { type Dossier, dossier, dossiers, review } from './review.js';
+export { shortDigest } from './records.js';
+export { listProposalHistories, type ProposalHistory, readProposalHistory, review } from './review.js';
 export type * from './types.js';
-export { profileSaying } from './verify-changes.js';
+export { snapshotWithText } from './verify-changes.js';

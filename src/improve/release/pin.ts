@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { canonical, type Env, hashOf, LonghaulError } from '../../core/index.js';
+import { canonicalJson, type Env, hashOf, LonghaulError } from '../../core/index.js';
 import { hashOfProfile } from '../../profile/index.js';
 import { type Case, digestOfCase, digestOfSubject, type Subject, type Suite } from '../eval/index.js';
 import { type Change, encoded, type SearchResult } from '../search/index.js';
@@ -56,7 +56,7 @@ export async function pinCandidate(
   targets = await Promise.all(targets.map(withFileInfo));
 
   // A profile that is not in a file becomes a target too, which the product's own transaction must store.
-  const json = ({ profile: one }: Subject) => canonical(one) ?? '';
+  const json = ({ profile: one }: Subject) => canonicalJson(one) ?? '';
   if (!path && before !== after)
     targets.push(targetOf({ path: 'profile', before: json(baseline), after: json(winner) }));
   return { sealed, profile, targets };

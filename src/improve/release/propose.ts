@@ -1,6 +1,6 @@
 // Pins a search's winner, and measures it once against the baseline on cases that the search never saw.
 import { z } from 'zod';
-import { digestOf, keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
+import { findSecretValues, hashJson, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
 import {
   type Case,
   digestOfCase,
@@ -17,7 +17,14 @@ import { DEFAULT_MARGIN, MAX_MARGIN } from '../stats/index.js';
 import { readFinding } from './findings.js';
 import { measurementOf } from './measure.js';
 import { pinCandidate, requireFinalCases } from './pin.js';
-import { type DecisionLog, type MeasurementPlan, proposalsIn, type Records, short, withRecords } from './records.js';
+import {
+  type DecisionLog,
+  type MeasurementPlan,
+  proposalsIn,
+  type Records,
+  shortDigest,
+  withRecords,
+} from './records.js';
 import { wordsSchema } from './review.js';
 import type { Finding, Goal, Measurement, Proposal } from './types.js';
 
@@ -118,7 +125,7 @@ async function fixPlan(
   const { goal = usual.goal, margin, repetitions = usual.repetitions } = asked;
   if (goal !== 'cost' && margin !== undefined)
     throw new LonghaulError('invalid_request', 'A margin goes only with the goal "cost".');
-  const cases = new Set(final.map((one) => short(digestOfCase({ ...one, graders: [] }))));
+  const cases = new Set(final.map((one) => shortDigest(digestOfCase({ ...one, graders: [] }))));
   const terms: MeasurementPlan = {
     goal,
     margin: goal === 'cost' ? (margin ?? DEFAULT_MARGIN) : undefined,
@@ -142,7 +149,7 @@ interface StoredTrial {
 async function currentTrial(records: Records, trial: string): Promise<string> {
   const stored = await records.get<StoredTrial>(`trial ${trial}`);
   const mayBeStale = stored?.unrepeatable && stored.measurement.decision === 'promote';
-  return mayBeStale ? currentTrial(records, digestOf([trial])) : trial;
+  return mayBeStale ? currentTrial(records, hashJson([trial])) : trial;
 }
 
 /**
@@ -168,7 +175,7 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
     const code = [setting, cases.map(digestOfGraders(suite, env))];
     const trial = await currentTrial(
       records,
-      digestOf([pinned.sealed, suite.evaluationId, search.conditions, search.judgeModel, code]),
+      hashJson([pinned.sealed, suite.evaluationId, search.conditions, search.judgeModel, code]),
     );
     const usual = { goal: search.goal, repetitions: suite.repetitions ?? 1, budget: suite.budget };
     const terms = await records.locked((log) => fixPlan(log, trial, cases, request, usual));
@@ -197,7 +204,7 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
     };
     const { measurement } = (await records.get<StoredTrial>(`trial ${trial}`)) ?? (await measure());
 
-    const why = scrub(request.why ?? '', keysIn(env));
+    const why = scrub(request.why ?? '', findSecretValues(env));
     const content = {
       format: 1 as const,
       search: search.id,
@@ -207,7 +214,7 @@ export async function propose(given: ProposalRequest, options: ProposalOptions =
       ...pinned,
       measurement,
     };
-    const digest = digestOf(content);
+    const digest = hashJson(content);
     await records.keep(`proposal ${digest}`, { digest, ...content });
     return records.locked(async (log) => {
       if (!proposalsIn(log.history).includes(digest)) await log.record({ type: 'proposed', proposal: digest });

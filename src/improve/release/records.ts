@@ -2,14 +2,14 @@
 // proposal.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { type Clock, clip, digestOf, LonghaulError, refuseNewer, systemClock } from '../../core/index.js';
+import { type Clock, clip, hashJson, LonghaulError, refuseNewer, systemClock } from '../../core/index.js';
 import {
   AUXILIARY,
   entriesOf,
   type Journal,
   type Json,
-  journalAt,
   type Limits,
+  openJournalAt,
   StoredValue,
   withLock,
 } from '../../journal/index.js';
@@ -43,7 +43,7 @@ const STREAM = { id: `${AUXILIARY}releases`, namespace: DEFAULT_NAMESPACE };
 const LOCK_WAIT_MS = 30_000;
 const MIN_PREFIX = 8;
 
-export const short = (digest: string): string => digest.slice(0, 12);
+export const shortDigest = (digest: string): string => digest.slice(0, 12);
 
 const stored = (value: object): Json => JSON.parse(JSON.stringify({ format: FORMAT, ...value }));
 
@@ -114,16 +114,16 @@ export class Records {
   async proposal(history: History, typed: string): Promise<Proposal> {
     const digest = resolveDigest(typed, proposalsIn(history), 'proposal');
     const proposal = await this.get<Proposal>(`proposal ${digest}`);
-    if (proposal?.digest === digest && digestOf({ ...proposal, digest: undefined }) === digest) return proposal;
+    if (proposal?.digest === digest && hashJson({ ...proposal, digest: undefined }) === digest) return proposal;
     throw new LonghaulError(
       'tampered',
-      `Proposal ${short(digest)} no longer matches its digest, so it cannot be used. Find out what altered the journal.`,
+      `Proposal ${shortDigest(digest)} no longer matches its digest, so it cannot be used. Find out what altered the journal.`,
     );
   }
 }
 
 export async function withRecords<T>(runtime: RuntimeOptions = {}, work: (records: Records) => Promise<T>): Promise<T> {
-  const journal = journalAt(runtime.journal, runtime.env ?? process.env);
+  const journal = openJournalAt(runtime.journal, runtime.env ?? process.env);
   try {
     return await work(new Records(journal, runtime.clock));
   } finally {

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from '../../../test/harness.js';
-import { digestOf } from '../../core/index.js';
+import { hashJson } from '../../core/index.js';
 import { fakeClock } from '../../testing/index.js';
 import { activate, reconcile, restore, review } from './index.js';
 import { targetOf, withFileInfo } from './pin.js';
@@ -32,7 +32,7 @@ export async function proposed({
     }));
     const targets = await Promise.all(changes.map(targetOf).map(withFileInfo));
     const content = { format: 1, targets, measurement: { decision } };
-    const digest = digestOf(content);
+    const digest = hashJson(content);
     await withRecords(runtime, async (records) => {
       await records.keep(`proposal ${digest}`, { digest, ...content });
       await records.locked((log) => log.record({ type: 'proposed', proposal: digest }));

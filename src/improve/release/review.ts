@@ -1,7 +1,7 @@
 // Records a person's verdict on a proposal. The verdict is bound to the proposal's digest.
 import { z } from 'zod';
-import { keysIn, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
-import { type History, proposalsIn, type Records, short, withRecords } from './records.js';
+import { findSecretValues, LonghaulError, parseOrThrow, scrub } from '../../core/index.js';
+import { type History, proposalsIn, type Records, shortDigest, withRecords } from './records.js';
 import { NOT_PROMOTED, type OutcomeEntry, outcomesIn, reviewsOf, type Status, statusOf } from './status.js';
 import type { Proposal, ReleaseOptions, Review } from './types.js';
 
@@ -31,13 +31,13 @@ export async function review(given: Review, { runtime }: ReleaseOptions = {}): P
     records.locked(async (log) => {
       const proposal = await records.proposal(log.history, request.proposal);
       const { digest, measurement } = proposal;
-      const refuse = (code: string, why: string) => new LonghaulError(code, `Proposal ${short(digest)} ${why}`);
+      const refuse = (code: string, why: string) => new LonghaulError(code, `Proposal ${shortDigest(digest)} ${why}`);
       if (reviewsOf(log.history, digest).some(({ verdict }) => verdict === 'reject'))
         throw refuse('already_rejected', 'was rejected, and that is final.');
       if (request.verdict === 'approve' && measurement.decision !== 'promote')
         throw refuse('not_promoted', `cannot be approved. ${NOT_PROMOTED}`);
 
-      const comment = request.comment && scrub(request.comment, keysIn(runtime?.env ?? process.env));
+      const comment = request.comment && scrub(request.comment, findSecretValues(runtime?.env ?? process.env));
       const made = { ...request, proposal: digest, comment };
       await log.record({ type: 'reviewed', ...made });
       return { ...made, status: statusOf(log.history, proposal) };
@@ -46,27 +46,30 @@ export async function review(given: Review, { runtime }: ReleaseOptions = {}): P
 }
 
 /** A proposal with its status, reviews and activations. */
-export interface Dossier {
+export interface ProposalHistory {
   proposal: Proposal;
   status: Status;
   reviews: (Review & { at: number })[];
   activations: OutcomeEntry[];
 }
 
-async function loadWithDecisions(records: Records, history: History, typed: string): Promise<Dossier> {
+async function loadWithDecisions(records: Records, history: History, typed: string): Promise<ProposalHistory> {
   const proposal = await records.proposal(history, typed);
   const activations = outcomesIn(history).filter(({ activation }) => activation.proposal === proposal.digest);
   return { proposal, status: statusOf(history, proposal), reviews: reviewsOf(history, proposal.digest), activations };
 }
 
-export const dossier = (typed: string, { runtime }: ReleaseOptions): Promise<Dossier> =>
+export const readProposalHistory = (typed: string, { runtime }: ReleaseOptions): Promise<ProposalHistory> =>
   withRecords(runtime, async (records) => loadWithDecisions(records, await records.history(), typed));
 
 /** Lists the proposals, newest first. An unreadable proposal goes to `onFault`, and the rest are still listed. */
-export const dossiers = ({ runtime }: ReleaseOptions, onFault: (error: unknown) => void): Promise<Dossier[]> =>
+export const listProposalHistories = (
+  { runtime }: ReleaseOptions,
+  onFault: (error: unknown) => void,
+): Promise<ProposalHistory[]> =>
   withRecords(runtime, async (records) => {
     const history = await records.history();
-    const found: Dossier[] = [];
+    const found: ProposalHistory[] = [];
     for (const digest of proposalsIn(history).toReversed())
       await loadWithDecisions(records, history, digest).then((one) => found.push(one), onFault);
     return found;

@@ -1,5 +1,5 @@
 // Pure functions of the history that give a proposal's status, and say whether it may go live.
-import { type History, short } from './records.js';
+import { type History, shortDigest } from './records.js';
 import type { Activation, Proposal, Refusal } from './types.js';
 
 type Entry<Type> = Extract<History[number], { type: Type }>;
@@ -61,8 +61,8 @@ export function statusOf(history: History, { digest, measurement }: Proposal): S
 export const NOT_PROMOTED = 'Only a candidate that met its goal on the final cases can go live.';
 
 function refusalByStatus(status: Status, digest: string): Refusal | undefined {
-  const is = `Proposal ${short(digest)} is`;
-  const approve = `longhaul review ${short(digest)} --approve`;
+  const is = `Proposal ${shortDigest(digest)} is`;
+  const approve = `longhaul review ${shortDigest(digest)} --approve`;
   switch (status) {
     case 'approved':
       return undefined;
@@ -94,7 +94,7 @@ export function whyRefused(
       state === 'uncertain' && other.digest !== activation.digest && other.targets.some(({ path }) => paths.has(path)),
   );
   if (unsettled) {
-    const message = `Activation ${short(unsettled.activation.digest)} may have written the same targets. Retry it first.`;
+    const message = `Activation ${shortDigest(unsettled.activation.digest)} may have written the same targets. Retry it first.`;
     return { code: 'unsettled', message };
   }
   if (expiresAt && now >= Date.parse(expiresAt))
@@ -102,7 +102,8 @@ export function whyRefused(
 
   const status = statusOf(history, proposal);
   if (action === 'restore') {
-    if (status !== 'live') return { code: 'not_live', message: `Proposal ${short(proposal.digest)} is not live.` };
+    if (status !== 'live')
+      return { code: 'not_live', message: `Proposal ${shortDigest(proposal.digest)} is not live.` };
     const { transaction } = commitsOf(history, proposal.digest).at(-1)?.activation ?? activation;
     if (transaction === activation.transaction) return undefined;
     return {

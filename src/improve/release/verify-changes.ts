@@ -1,6 +1,6 @@
 // Checks that a search's changes produce its winner, so that what goes live is what was measured.
 
-import { canonical, type Env } from '../../core/index.js';
+import { canonicalJson, type Env } from '../../core/index.js';
 import { type Profile, readProfile, type Snapshot, snapshotOfFile } from '../../profile/index.js';
 import { cleanText, isInside, realPathOf } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
@@ -9,7 +9,7 @@ import { type Change, codeSurface, profileFileWith, type SearchResult } from '..
 const cleaned = (text: string | null) => cleanText(Buffer.from(text ?? ''));
 
 /** The profile at `path`, if that file held `text`. */
-export const profileSaying = async (path: string, text: string): Promise<Snapshot> =>
+export const snapshotWithText = async (path: string, text: string): Promise<Snapshot> =>
   snapshotOfFile(await profileFileWith(path, text));
 
 /**
@@ -17,7 +17,7 @@ export const profileSaying = async (path: string, text: string): Promise<Snapsho
  */
 async function profileAfter(path: string, changes: readonly Change[]): Promise<Profile | undefined> {
   const own = changes.find((change) => realPathOf(change.path) === realPathOf(path));
-  const { profile, sources } = await (own ? profileSaying(path, own.after ?? '') : readProfile(path));
+  const { profile, sources } = await (own ? snapshotWithText(path, own.after ?? '') : readProfile(path));
   const others = changes.filter((change) => change !== own);
   if (!others.every((one) => sources.resources.some((top) => isInside(top, realPathOf(one.path))))) return undefined;
   const texts = new Map(others.map(({ before, after }) => [cleaned(before), cleaned(after)]));
@@ -27,7 +27,9 @@ async function profileAfter(path: string, changes: readonly Change[]): Promise<P
 /** The patch is applied again, to the commit that is checked out now. */
 async function producesCode({ baseline, changes }: SearchResult, winner: Subject, env: Env): Promise<boolean> {
   const surface = await codeSurface(winner.code?.repository ?? '', baseline, [], env);
-  return canonical(await surface.realize(winner.code?.patch ?? '', true)) === canonical({ subject: winner, changes });
+  return (
+    canonicalJson(await surface.realize(winner.code?.patch ?? '', true)) === canonicalJson({ subject: winner, changes })
+  );
 }
 
 function producesFiles({ baseline, changes }: SearchResult, winner: Subject): boolean {
@@ -39,7 +41,7 @@ function producesFiles({ baseline, changes }: SearchResult, winner: Subject): bo
     if (after === null) files.delete(name);
     else files.set(name, after);
   }
-  return canonical({ ...baseline, files: Object.fromEntries(files) }) === canonical({ files: {}, ...winner });
+  return canonicalJson({ ...baseline, files: Object.fromEntries(files) }) === canonicalJson({ files: {}, ...winner });
 }
 
 /** Whether applying the changes to the live files turns the baseline into the winner, and does nothing else. */
@@ -50,5 +52,5 @@ export async function changesProduceWinner(search: SearchResult, winner: Subject
   const profile = profilePath ? await profileAfter(profilePath, changes) : changes.length ? undefined : winner.profile;
   const named = profile?.model?.default;
   const model = named === baseline.profile.model?.default ? baseline.model : named;
-  return canonical({ ...baseline, profile, model }) === canonical(winner);
+  return canonicalJson({ ...baseline, profile, model }) === canonicalJson(winner);
 }

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { mkdir, readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { codeOf, type Env, LonghaulError, messageOf, withoutSecrets } from '../../core/index.js';
-import { folderOf, Git, gitEnv, isInside, realPathOf, repositoryOf } from '../../workspace/index.js';
+import { findRepository, Git, gitEnv, isInside, realPathOf, resolveFolder } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
 import { asRead, readLiveFile, refusal } from './live-file.js';
 import { inTemp } from './scratch.js';
@@ -60,7 +60,7 @@ export async function codeSurface(
   others: readonly string[],
   env: Env,
 ): Promise<OpenSurface> {
-  const repository = repositoryOf(folderOf(folder))?.top;
+  const repository = findRepository(resolveFolder(folder))?.top;
   const commit = repository && (await gitIn(repository, env).attempt(['rev-parse', '--verify', 'HEAD^{commit}']));
   if (!repository || !commit)
     throw new LonghaulError(

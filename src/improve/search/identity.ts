@@ -2,14 +2,14 @@
 // do not apply.
 
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { digestOf, field, LonghaulError } from '../../core/index.js';
+import { field, hashJson, LonghaulError } from '../../core/index.js';
 import { AUXILIARY, type Journal, StoredValue, withLock } from '../../journal/index.js';
-import { modelOf } from '../../runtime/index.js';
+import { chooseModelName } from '../../runtime/index.js';
 import { describeRuntime, type Subject } from '../eval/index.js';
 import { findSearch } from './store.js';
 import type { SearchOptions, SearchRequest, SearchResult } from './types.js';
 
-const idOf = (value: unknown) => digestOf(value ?? null, 16);
+const idOf = (value: unknown) => hashJson(value ?? null, 16);
 
 /**
  * Reads what decides a score besides the agent and the case. A search resumes, or is proposed, only if these conditions
@@ -20,8 +20,8 @@ export async function readConditions(
   { runtime = {}, approve }: Pick<SearchOptions, 'runtime' | 'approve'>,
 ): Promise<SearchResult['conditions']> {
   return {
-    model: modelOf(model ?? profile.model?.default, runtime),
-    settings: digestOf(await describeRuntime(runtime), 16),
+    model: chooseModelName(model ?? profile.model?.default, runtime),
+    settings: hashJson(await describeRuntime(runtime), 16),
     approving: approve !== undefined,
   };
 }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { DEFAULT_NAMESPACE } from '../../agent/index.js';
-import { journalAt, StoredValue } from '../../journal/index.js';
+import { openJournalAt, StoredValue } from '../../journal/index.js';
 import { readSearch, sweep } from './index.js';
 import { CASES, RULE, searching } from './search.fixture.js';
 import { splitCases } from './splits.js';
@@ -11,7 +11,7 @@ import { pickWinner } from './winner.js';
 const method = sweep(['Say ANT or BEE.', RULE]);
 
 function open(where) {
-  const journal = journalAt(where, {});
+  const journal = openJournalAt(where, {});
   onTestFinished(() => journal.close());
   return journal;
 }

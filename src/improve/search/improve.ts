@@ -1,9 +1,17 @@
 // Runs one search from start to end. It reads the user's live files, and writes only to the journal.
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { type Env, field, filledSchema, hashOf, keysIn, LonghaulError, parseOrThrow } from '../../core/index.js';
+import {
+  type Env,
+  field,
+  findSecretValues,
+  hashOf,
+  LonghaulError,
+  nonBlankSchema,
+  parseOrThrow,
+} from '../../core/index.js';
 import { type Profile, subagentsOf } from '../../profile/index.js';
-import { createRuntime, modelOf, type Runtime } from '../../runtime/index.js';
+import { chooseModelName, createRuntime, type Runtime } from '../../runtime/index.js';
 import { requireSandbox, secretsOfServers } from '../../tools/index.js';
 import { type Case, digestOfCase, digestOfGraders, digestOfSetting, loadSuite, type Suite } from '../eval/index.js';
 import { hiddenPaths } from '../eval/workspace.js';
@@ -18,16 +26,16 @@ import { profileSurface } from './surfaces.js';
 import type { OpenSurface, SearchOptions, SearchRequest, SearchResult } from './types.js';
 import { pickWinner } from './winner.js';
 
-const pathOrObject = z.union([filledSchema, z.looseObject({})]);
+const pathOrObject = z.union([nonBlankSchema, z.looseObject({})]);
 const requestSchema = z.strictObject({
   suite: pathOrObject,
-  surface: filledSchema,
+  surface: nonBlankSchema,
   method: z.custom((value) => typeof field(value, 'search') === 'function', 'must be a method, such as sweep([...])'),
   profile: pathOrObject.optional(),
-  model: filledSchema.optional(),
-  judgeModel: filledSchema.optional(),
-  searchModel: filledSchema.optional(),
-  repository: filledSchema.optional(),
+  model: nonBlankSchema.optional(),
+  judgeModel: nonBlankSchema.optional(),
+  searchModel: nonBlankSchema.optional(),
+  repository: nonBlankSchema.optional(),
   goal: z.enum(['quality', 'cost']).optional(),
   resume: z.enum(['never', 'if-compatible', 'required']).optional(),
 });
@@ -42,7 +50,7 @@ const secretsOf = (profile: Profile): string[] => [
 /** A stored result holds the files' exact texts, so an API key in them could not be redacted from the journal. */
 function requireNoKeys(profile: Profile, stored: unknown, env: Env): void {
   const text = JSON.stringify(stored);
-  if (secretsOf(profile).length || keysIn(env).some((key) => text.includes(key)))
+  if (secretsOf(profile).length || findSecretValues(env).some((key) => text.includes(key)))
     throw new LonghaulError(
       'holds_key',
       // biome-ignore lint/suspicious/noTemplateCurlyInString: it shows the form to the user
@@ -80,7 +88,10 @@ async function runSearch(opened: Runtime, request: SearchRequest, options: Searc
   const conditions = await readConditions(baseline, options);
   const { model } = conditions;
   // The judge's model is fixed here. Otherwise a candidate that names a model would be its own judge.
-  const judgeModel = modelOf(request.judgeModel ?? (runtime.model || env.LONGHAUL_MODEL ? undefined : model), runtime);
+  const judgeModel = chooseModelName(
+    request.judgeModel ?? (runtime.model || env.LONGHAUL_MODEL ? undefined : model),
+    runtime,
+  );
   const searchModel = request.searchModel ?? model;
   const graderCodeOf = digestOfGraders(suite, env);
   const { id, ...start } = await claimSearch(

@@ -4,7 +4,7 @@ export { codeAgent } from './code-agent.js';
 export { readConditions } from './identity.js';
 export { improve } from './improve.js';
 export { knowledgeJob } from './knowledge/job.js';
-export { diffOf, encoded } from './live-file.js';
+export { encoded, formatDiff } from './live-file.js';
 export { profileFileWith } from './live-profile.js';
 export { readSearch } from './store.js';
 export { sweep } from './sweep.js';

@@ -57,7 +57,7 @@ const MAX_EDITS = 2000;
 const marked = (mark: string, text: string) => text && `${text.replace(/\n$/, '').replace(/^|(?<=\n)/g, mark)}\n`;
 
 /** Formats changes as a diff for people to read, with paths relative to the working directory. */
-export function diffOf(changes: readonly Change[]): string {
+export function formatDiff(changes: readonly Change[]): string {
   return changes
     .map(({ path, before, after }) => {
       const [from = '', to = ''] = [before, after].map((text) => (text === null ? '/dev/null' : relative('.', path)));

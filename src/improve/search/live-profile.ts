@@ -1,6 +1,6 @@
 // Opens the profile that a search starts from, and works out what it would be if its text changed.
 import { resolve } from 'node:path';
-import { canonical } from '../../core/index.js';
+import { canonicalJson } from '../../core/index.js';
 import {
   type Profile,
   profileFields,
@@ -38,7 +38,7 @@ export interface LiveProfile {
 /** Gives the same string for profiles that are written differently but mean the same. */
 function normalized({ prompt, tools, ...rest }: Profile): string | undefined {
   const instructions = [prompt?.instructions ?? []].flat().join('\n\n');
-  return canonical({ ...rest, tools: tools ?? {}, prompt: { ...prompt, instructions } });
+  return canonicalJson({ ...rest, tools: tools ?? {}, prompt: { ...prompt, instructions } });
 }
 
 /** The profile's file as it would be read if it held `text`. */

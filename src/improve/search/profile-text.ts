@@ -1,8 +1,8 @@
 // Changes fields in a profile's text, and leaves its format and comments alone.
 
-import { canonical, field } from '../../core/index.js';
+import { canonicalJson, field } from '../../core/index.js';
 import type { Profile } from '../../profile/index.js';
-import { frontMatterOf, quoteBareValues } from '../../tools/index.js';
+import { quoteBareValues, splitFrontMatter } from '../../tools/index.js';
 
 /** An edit with the value `undefined` removes the field. */
 type Edit = [path: (string | number)[], value: unknown];
@@ -11,7 +11,7 @@ const isTree = (value: unknown): value is object => typeof value === 'object' &&
 
 /** Lists the edits that turn `old` into `wanted`, going at most `depth` fields down. */
 function editsBetween(old: unknown, wanted: unknown, depth: number, path: Edit[0] = []): Edit[] {
-  if (canonical(old) === canonical(wanted)) return [];
+  if (canonicalJson(old) === canonicalJson(wanted)) return [];
   if (!depth || !isTree(old) || !isTree(wanted) || field(old, 'length') !== field(wanted, 'length'))
     return [[path, wanted]];
   return Object.keys({ ...old, ...wanted }).flatMap((key) =>
@@ -41,10 +41,10 @@ async function editYaml(text: string, edits: Edit[]): Promise<string> {
 
 /** New instructions become the body, and replace any instructions in the front matter too. */
 async function editMarkdown(text: string, old: Profile, wanted: Profile, depth: number): Promise<string> {
-  const { line, head = '', body } = frontMatterOf(text) ?? { line: 0, body: text.trim() };
+  const { line, head = '', body } = splitFrontMatter(text) ?? { line: 0, body: text.trim() };
   const [was, is] = [old, wanted].map(({ prompt }) => [prompt?.instructions ?? []].flat());
   const inHead = (body ? was?.slice(0, -1) : was) ?? [];
-  const rewritten = canonical(was) !== canonical(is);
+  const rewritten = canonicalJson(was) !== canonicalJson(is);
   const headOf = (profile: Profile, instructions: string[]) => {
     const prompt = { ...profile.prompt, instructions: instructions.length ? instructions : undefined };
     return { ...profile, prompt: Object.values(prompt).some((value) => value !== undefined) ? prompt : undefined };

@@ -1,6 +1,6 @@
 // Implements the `Search` that a method calls. A session is never given the final cases, so no method can reach them.
 
-import { neverWidening, type RunResult } from '../../agent/index.js';
+import { type RunResult, refuseSandboxWidening } from '../../agent/index.js';
 import { codeOf, hashOf, LonghaulError, messageOf } from '../../core/index.js';
 import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
 import type { Tool } from '../../tools/index.js';
@@ -311,7 +311,7 @@ export class Session {
       lead({ ...team, run: async (assignment) => this.#recordCost(await team.run(assignment)) });
     return this.#scope(tools).lead(request, counting, {
       signal: options.signal,
-      approve: neverWidening(options.approve),
+      approve: refuseSandboxWidening(options.approve),
     });
   }
 }

@@ -1,5 +1,5 @@
 // Splits the cases into those that a search trains on, those that select its winner, and final ones that it never sees.
-import { digestOf, LonghaulError } from '../../core/index.js';
+import { hashJson, LonghaulError } from '../../core/index.js';
 import type { Case, Split } from '../eval/index.js';
 
 const SPLITS = ['final', 'selection', 'train'] as const;
@@ -18,7 +18,7 @@ function groupDuplicates(cases: readonly Case[]): Group[] {
     const { id, task, files = {}, environment, split } = each;
     // An environment's contents cannot be hashed, so it is identified by the id of the first case that uses it.
     if (environment && !worlds.has(environment)) worlds.set(environment, id);
-    const hash = digestOf([task.trim().replace(/\s+/g, ' '), files, worlds.get(environment)]);
+    const hash = hashJson([task.trim().replace(/\s+/g, ' '), files, worlds.get(environment)]);
     const group = groups.get(hash) ?? { hash, cases: [] };
     if (split && group.given && split !== group.given)
       throw new LonghaulError(

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { LonghaulError, messageOf } from '../../core/index.js';
 import type { Profile } from '../../profile/index.js';
-import { skillNameIn } from '../../tools/index.js';
+import { parseSkillName } from '../../tools/index.js';
 import { isInside } from '../../workspace/index.js';
 import type { Subject } from '../eval/index.js';
 import { asRead, readLiveFile, refusal, refuse } from './live-file.js';
@@ -93,7 +93,7 @@ async function resourcePart(live: LiveProfile, kind: 'skills' | 'instructions', 
     ...profile,
     resources: { ...profile.resources, [kind]: profile.resources?.[kind]?.with(place, { ...resource, content }) },
   });
-  const nameIn = (content: string) => skillNameIn(path ?? '/skill/SKILL.md', content).catch(refuse);
+  const nameIn = (content: string) => parseSkillName(path ?? '/skill/SKILL.md', content).catch(refuse);
   const ownName = kind === 'skills' ? await nameIn(resource.content).catch(() => undefined) : undefined;
   return {
     current: resource.content,

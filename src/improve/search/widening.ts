@@ -1,6 +1,6 @@
 // Keeps a model from writing into a profile anything that runs outside the sandbox or could read a grader.
 
-import { canonical } from '../../core/index.js';
+import { canonicalJson } from '../../core/index.js';
 import { type Profile, rulesOf } from '../../profile/index.js';
 import { CONTEXT_TOOLS, WORKSPACE_TOOLS } from '../../tools/index.js';
 import { refusal } from './live-file.js';
@@ -14,7 +14,7 @@ const pathsIn = ({ resources }: Profile) =>
 
 function findWidening(before: Profile, after: Profile): string | undefined {
   const fixed = (['hooks', 'mcp', 'subagents'] as const).find(
-    (name) => canonical(before[name]) !== canonical(after[name]),
+    (name) => canonicalJson(before[name]) !== canonicalJson(after[name]),
   );
   if (fixed) return `change "${fixed}"`;
   // Another model may belong to another vendor, who would then be sent the cases.
@@ -30,7 +30,7 @@ function findWidening(before: Profile, after: Profile): string | undefined {
 
   const [old, now] = [rulesOf(before), rulesOf(after)];
   const lacking = (rules: typeof old, among: typeof old) =>
-    rules.filter((rule) => !among.some((other) => canonical(other) === canonical(rule)));
+    rules.filter((rule) => !among.some((other) => canonicalJson(other) === canonicalJson(rule)));
   const rule =
     lacking(now, old).find(({ verdict }) => verdict !== 'deny') ??
     lacking(old, now).find(({ verdict }) => verdict !== 'allow');

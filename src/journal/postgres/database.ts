@@ -1,6 +1,6 @@
 // Connects to Postgres, and retries when a connection is lost. Every statement stands alone and is safe to send twice.
 import type { ClientBase, Pool, PoolClient, QueryResultRow } from 'pg';
-import { type Env, hashOf, importPeer, LonghaulError, secondsFrom, systemClock } from '../../core/index.js';
+import { type Env, hashOf, importPeer, LonghaulError, readSeconds, systemClock } from '../../core/index.js';
 import { closed } from '../errors.js';
 import { explainError, isBusy, isDisconnected, postgresNameOf } from './faults.js';
 import { migrate } from './schema.js';
@@ -48,7 +48,7 @@ export class Database {
   ) {
     this.#url = url.trim();
     this.name = postgresNameOf(this.#url);
-    this.#retryMs = (secondsFrom(env, 'LONGHAUL_DATABASE_RETRY_SECS') ?? RETRY_SECS) * 1000;
+    this.#retryMs = (readSeconds(env, 'LONGHAUL_DATABASE_RETRY_SECS') ?? RETRY_SECS) * 1000;
   }
 
   /** Sends the statement until it is answered, or the server has been away for too long. */

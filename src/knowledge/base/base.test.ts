@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { agent, call, linesOf, PNG, put, scratch } from '../../../test/harness.js';
 import { loadSettings } from '../../cli/settings/settings.js';
 import { knowledgeSearchTool, openKnowledge } from '../index.js';
-import { snapshotOf } from './index.js';
+import { snapshotKnowledge } from './index.js';
 
 const REFUNDS = `${linesOf('filler', 40)}\nRefunds take nine days.\nAsk for the café voucher.\n`;
 const DOCS = { 'docs/policy.md': REFUNDS, 'docs/ship.txt': 'Parcels leave on Tuesdays.\n' };
@@ -180,14 +180,14 @@ describe('knowledge_search', () => {
   it('does not take the sources of a snapshot for missing', async () => {
     const live = project();
     await live.base.add(['docs']);
-    const { answer } = await searching('parcels', { files: snapshotOf(live.root) });
+    const { answer } = await searching('parcels', { files: snapshotKnowledge(live.root) });
     expect(await answer()).toMatch(/\d\)\]\nParcels/);
   });
 
   it("finds nothing of a suite's files in a snapshot", async () => {
     const live = project({ ...DOCS, 'evals/one/case.yaml': 'graders: {contains: parcels by drone}' });
     await live.base.add(['.']);
-    const { answer } = await searching('parcels', { files: snapshotOf(live.root, [join(live.root, 'evals')]) });
+    const { answer } = await searching('parcels', { files: snapshotKnowledge(live.root, [join(live.root, 'evals')]) });
     expect(await answer()).toMatch(/^[^\n]+\nParcels leave on Tuesdays.$/);
   });
 

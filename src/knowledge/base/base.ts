@@ -10,8 +10,8 @@ import {
   scrub,
   systemClock,
 } from '../../core/index.js';
-import { folderOf, openWorkspace, realPathOf, secretFilesOf } from '../../workspace/index.js';
-import { baseAbove, fileStore } from './file-store.js';
+import { loadSecretFiles, openWorkspace, realPathOf, resolveFolder } from '../../workspace/index.js';
+import { fileStore, findKnowledgeRoot } from './file-store.js';
 import { createFinder, type FinderOptions, type Findings } from './finder.js';
 import { checkFreshness, listSourceFiles, readSource } from './reading.js';
 import { type Freshness, isRevised, isWithin, type KnowledgeStore, type Source, sourceName } from './source.js';
@@ -72,10 +72,10 @@ async function inBatches<Item, Result>(items: readonly Item[], work: (item: Item
  */
 export function openKnowledge(options: KnowledgeOptions = {}): KnowledgeBase {
   const { env = process.env, clock = systemClock } = options;
-  const root = folderOf(options.root ?? '.');
+  const root = resolveFolder(options.root ?? '.');
   // Agents will read whatever is added, so files are read through a workspace, which hides the user's credentials.
   const { files, project } = openWorkspace({ root, sandbox: false }, { conversation: 'knowledge', hidden: [], env });
-  const top = baseAbove(root) ?? project;
+  const top = findKnowledgeRoot(root) ?? project;
   const { store = fileStore(top) } = options;
   const find = createFinder(options);
   const parsePaths = (paths: readonly string[]) =>
@@ -99,7 +99,7 @@ export function openKnowledge(options: KnowledgeOptions = {}): KnowledgeBase {
     const result: Added = { added: [], updated: [], unchanged: [], skipped: [] };
     const date = new Date(clock.now()).toISOString();
     const changed: Source[] = [];
-    const secretFiles = await secretFilesOf(root);
+    const secretFiles = await loadSecretFiles(root);
     await secretFiles.walked;
     for (const [realPath, isNamed] of await expandPaths(paths)) {
       const name = sourceName(top, realPath);

@@ -78,14 +78,14 @@ function readRecords(top: string): [path: string, record: string][] {
 const holdsBase = (folder: string) => attempt(() => listRecordNames(join(folder, FOLDER)).length);
 
 /** Finds the project's nearest folder that has a knowledge base, from the real path `root` upwards. */
-export const baseAbove = (root: string): string | undefined => projectFoldersOf(root).find(holdsBase);
+export const findKnowledgeRoot = (root: string): string | undefined => projectFoldersOf(root).find(holdsBase);
 
 /**
  * Returns the base's files by their paths from `top`, to be copied into another workspace. It is empty if there is no
  * base. Sources that were read from the `hidden` paths are left out, such as a suite's graders when the whole project
  * has been added.
  */
-export function snapshotOf(top: string | undefined, hidden: readonly string[] = []): Record<string, string> {
+export function snapshotKnowledge(top: string | undefined, hidden: readonly string[] = []): Record<string, string> {
   if (!top) return {};
   const places = hidden.map((path) => realPathOf(resolve(path)));
   const records = readRecords(top)

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { attempt, clip, LonghaulError } from '../../core/index.js';
 import { builtIn, type Tool } from '../../tools/index.js';
 import { isInside, type Workspace } from '../../workspace/index.js';
-import { baseAbove, DETACHED, FOLDER, fileStore, recordPath } from './file-store.js';
+import { DETACHED, FOLDER, fileStore, findKnowledgeRoot, recordPath } from './file-store.js';
 import { citationLine, createFinder, type FinderOptions, type Search } from './finder.js';
 import { checkFreshness } from './reading.js';
 import type { KnowledgeStore } from './source.js';
@@ -18,7 +18,7 @@ async function loadVisibleSources(
   given: KnowledgeStore | undefined,
 ): Promise<VisibleSources> {
   if (!workspace && given) return { top: '', sources: await given.list(), checkFreshness: async () => 'unchecked' };
-  const nearest = workspace && baseAbove(workspace.root);
+  const nearest = workspace && findKnowledgeRoot(workspace.root);
   const base = nearest && isInside(workspace.project, nearest) ? nearest : undefined;
   if (!workspace || !(given || base)) throw new LonghaulError('no_knowledge', 'This project has no knowledge base.');
   const { files, project } = workspace;

@@ -1,5 +1,5 @@
 // The pure functions of a search: splitting text, building queries and combining rankings.
-import { startOf, termsOf } from '../../core/index.js';
+import { startOf, tokenize } from '../../core/index.js';
 
 /** Small embedding models read about 256 tokens, and drop the rest. */
 const PASSAGE_CHARS = 800;
@@ -40,7 +40,7 @@ export function anyWordQuery(query: string): string {
   const words = [...new Set(splitWords(query))];
   // Common and short words are dropped, but a short word with a capital or a digit is kept as a name: T, IL, 7.
   const significant = words.filter(
-    (word) => termsOf(word).size || (word.length < 3 && /[\p{Lu}\p{N}\p{Lo}]/u.test(word)),
+    (word) => tokenize(word).size || (word.length < 3 && /[\p{Lu}\p{N}\p{Lo}]/u.test(word)),
   );
   return (significant.length ? significant : words)
     .slice(0, MAX_QUERY_WORDS)

@@ -5,8 +5,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { agent, call, put, scratch } from '../../../test/harness.js';
 import { openWorkspace } from '../../workspace/index.js';
-import { layered } from '../merge.js';
-import { doubtsAbout, permissionFor, strictest } from './rules.js';
+import { mergeProfiles } from '../merge.js';
+import { ineffectiveRuleWarnings, permissionFor, strictest } from './rules.js';
 import { parseShellLine } from './shell.js';
 
 const verdictOf = (permissions, name, input, workspace?) =>
@@ -194,7 +194,7 @@ test.each([
 test('a layer lifts no denial beneath it, and its question is not answered by an allow beneath it', () => {
   const under = { permissions: { grep: 'deny', note: 'ask', execute_command: { 'rm *': 'deny', ls: 'allow' } } };
   const over = { permissions: { grep: 'allow', note: 'allow', execute_command: { '*': 'ask', 'rm *': 'allow' } } };
-  const { permissions } = layered(under, over);
+  const { permissions } = mergeProfiles(under, over);
   const calls = [['grep'], ['note'], ['execute_command', 'rm x'], ['execute_command', 'ls']];
   expect(calls.map(([name, command]) => verdictOf(permissions, name, { command }))).toEqual([
     'deny',
@@ -214,7 +214,7 @@ test("of several profiles the strictest counts, and one's silence is not another
 test('rules that can have no effect are pointed out', () => {
   const permissions = { Bash: 'deny', db__drop: 'deny', execute_command: { '*': 'deny', ls: 'allow' } };
   const hooks = { afterTool: [{ command: 'lint', tools: 'Edit|write_*' }] };
-  expect(doubtsAbout({ permissions, hooks }, ['execute_command', 'edit_file', 'write_file'])).toEqual([
+  expect(ineffectiveRuleWarnings({ permissions, hooks }, ['execute_command', 'edit_file', 'write_file'])).toEqual([
     expect.stringMatching(/"Bash".*execute_command/),
     expect.stringMatching(/"Edit".*edit_file/),
     expect.stringMatching(/"ls" has no effect/),

@@ -1,5 +1,5 @@
 // Whether a profile allows a call, denies it, or wants the user asked.
-import { alternativesIn, fits, namesTool, nearest } from '../../core/index.js';
+import { matchesToolPattern, matchesWildcard, nearest, splitAlternatives } from '../../core/index.js';
 import type { ApprovalRequest, JsonObject } from '../../journal/index.js';
 import { FILE_WRITERS } from '../../tools/index.js';
 import type { Workspace } from '../../workspace/index.js';
@@ -36,7 +36,7 @@ export const rulesOf = ({ permissions = {} }: Profile): Rule[] =>
     })),
   );
 
-export function permissionsOf(rules: readonly Rule[]): Profile['permissions'] {
+export function rulesToPermissions(rules: readonly Rule[]): Profile['permissions'] {
   const byTool = new Map<string, Map<string, Ruling>>();
   for (const { tool, pattern, verdict } of rules) {
     const patterns = byTool.get(tool) ?? new Map<string, Ruling>();
@@ -48,21 +48,22 @@ export function permissionsOf(rules: readonly Rule[]): Profile['permissions'] {
 }
 
 const coversPattern = (wide: Rule, narrow: Rule) =>
-  fits(wide.pattern, narrow.pattern) || narrow.pattern.startsWith(`${wide.pattern.replace(/\/$/, '')}/`);
-const coversTool = (wide: Rule, narrow: Rule) => alternativesIn(narrow.tool).every((one) => namesTool(wide.tool, one));
+  matchesWildcard(wide.pattern, narrow.pattern) || narrow.pattern.startsWith(`${wide.pattern.replace(/\/$/, '')}/`);
+const coversTool = (wide: Rule, narrow: Rule) =>
+  splitAlternatives(narrow.tool).every((one) => matchesToolPattern(wide.tool, one));
 
 /** Whether `wide` matches every call that `narrow` does. */
 export const covers = (wide: Rule, narrow: Rule): boolean => coversTool(wide, narrow) && coversPattern(wide, narrow);
 
 const guardsReading = ({ tool, pattern, verdict }: Rule) =>
-  namesTool(tool, 'read_file') && pattern !== ANYTHING && verdict !== 'allow';
+  matchesToolPattern(tool, 'read_file') && pattern !== ANYTHING && verdict !== 'allow';
 
 function rulesFor(profile: Profile, { name, input }: Call): Rule[] {
   // An MCP server runs outside the sandbox, so nothing else would keep it from a file that the agent must not read.
   const mayRead = READERS.includes(name) || (name.includes('__') && typeof input.path === 'string');
   const names = FILE_WRITERS.includes(name) ? FILE_WRITERS : [name];
   return rulesOf(profile).filter(
-    (rule) => names.some((one) => namesTool(rule.tool, one)) || (mayRead && guardsReading(rule)),
+    (rule) => names.some((one) => matchesToolPattern(rule.tool, one)) || (mayRead && guardsReading(rule)),
   );
 }
 
@@ -115,7 +116,7 @@ export function permissionFor(profile: Profile, call: Call, workspace: Workspace
     return { verdict: 'deny', reason: `The permissions deny ${describeRule(denial)}. Do not try another way to it.` };
   const asks = decided.flat().filter(({ verdict }) => verdict === 'ask');
   if (asks.length) return { verdict: 'ask', request: requestFor(call, subjects[0], asks) };
-  const byName = decided.every((found) => found.some(({ tool }) => alternativesIn(tool).includes(call.name)));
+  const byName = decided.every((found) => found.some(({ tool }) => splitAlternatives(tool).includes(call.name)));
   return decided.every((found) => found.length) ? { verdict: 'allow', byName } : undefined;
 }
 
@@ -138,15 +139,15 @@ export const deniedReadsOf = (profile: Profile): string[] =>
   rulesOf(profile).flatMap((rule) => (guardsReading(rule) && rule.verdict === 'deny' ? rule.pattern : []));
 
 /** Returns warnings about rules and hooks that can have no effect, which their author would otherwise rely on. */
-export function doubtsAbout(profile: Profile, toolNames: readonly string[]): string[] {
+export function ineffectiveRuleWarnings(profile: Profile, toolNames: readonly string[]): string[] {
   const { beforeTool = [], afterTool = [] } = profile.hooks ?? {};
   const rules = rulesOf(profile);
   const named = [
     ...rules.map(({ tool }) => tool),
     ...[...beforeTool, ...afterTool].flatMap(({ tools }) => tools ?? []),
   ];
-  const unknownTools = [...new Set(named.flatMap(alternativesIn))].filter(
-    (pattern) => !pattern.includes('__') && !toolNames.some((name) => fits(pattern, name)),
+  const unknownTools = [...new Set(named.flatMap(splitAlternatives))].filter(
+    (pattern) => !pattern.includes('__') && !toolNames.some((name) => matchesWildcard(pattern, name)),
   );
   const meant = (name: string) => (/^(bash|sh|shell)\b/i.test(name) ? 'execute_command' : nearest(name, toolNames));
   const blanketDenials = rules.filter(({ verdict, pattern }) => verdict === 'deny' && pattern === ANYTHING);

@@ -1,5 +1,5 @@
 // What the patterns of a permission are matched against: a call's commands, its path or its host.
-import { clip, fits, LonghaulError } from '../../core/index.js';
+import { clip, LonghaulError, matchesWildcard } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
 import { PathPatterns, type Workspace } from '../../workspace/index.js';
 import { parseShellLine, readingsOf } from './shell.js';
@@ -17,7 +17,7 @@ const SEARCHES_BY_DEFAULT = ['grep', 'list_files'];
 
 /** The pattern `git push *` also matches `git push` with nothing after it. */
 const fitsCommand = (pattern: string, text: string) =>
-  fits(pattern, text) || (pattern.endsWith(' *') && fits(pattern.slice(0, -2), text));
+  matchesWildcard(pattern, text) || (pattern.endsWith(' *') && matchesWildcard(pattern.slice(0, -2), text));
 
 function commandSubjects(given: string): Subject[] {
   const line = given.trim();
@@ -63,8 +63,8 @@ function hostSubject(address: string): Subject {
   const text = port ? `${name}:${port}` : name;
   const is = (pattern: string) => {
     const [host = '', ...path] = pattern.replace(/^[\w*]+:\/\//, '').split('/');
-    const fitsPath = !path.join('') || fits(`/${path.join('/')}`, pathname);
-    return fitsPath && [name, text].some((form) => fits(host.toLowerCase(), form));
+    const fitsPath = !path.join('') || matchesWildcard(`/${path.join('/')}`, pathname);
+    return fitsPath && [name, text].some((form) => matchesWildcard(host.toLowerCase(), form));
   };
   return { kind: 'host', text, is, mayBe: is };
 }

@@ -1,6 +1,6 @@
 // A conversation's journal is read once from start to end, into what was said and done and what each request cost.
 import { addRound, type Call, callsIn, callTokens, emptyContext, itemTokens } from '../../context/index.js';
-import { abridged, tokensIn } from '../../core/index.js';
+import { abridged, charsToTokens } from '../../core/index.js';
 import {
   type Charge,
   type Entry,
@@ -110,7 +110,7 @@ class HistoryReader {
 
   /** With folding off, a repeated read would have been sent whole. */
   countOmitted(chars: number): void {
-    this.#sinceLastRound.omitted += tokensIn(Math.max(0, chars));
+    this.#sinceLastRound.omitted += charsToTokens(Math.max(0, chars));
   }
 
   end(): ConversationHistory {
@@ -180,7 +180,7 @@ class HistoryReader {
   }
 
   #countTokens(...texts: string[]): void {
-    for (const text of texts) this.#sinceLastRound.added += tokensIn(text.length);
+    for (const text of texts) this.#sinceLastRound.added += charsToTokens(text.length);
   }
 
   #addUserText(label: 'Task' | 'Message', text: string): void {

@@ -1,6 +1,6 @@
 // The bill is shown beside what the run would have cost otherwise, with the method behind those estimates.
 
-import { counted, dollars, SMALLEST_USD, whole } from '../../core/index.js';
+import { counted, dollars, SMALLEST_USD, wholeNumber } from '../../core/index.js';
 import { SCENARIO_LABELS, SCENARIOS, type Totals } from '../history/costs.js';
 import { COST_PARTS, type CostSplit, plainTokens, totalUsd } from '../history/split.js';
 import { compareScenario, costCaveats } from '../text/summary.js';
@@ -55,7 +55,7 @@ function breakdown({ bill, scenarios: { paid }, compared, requests }: Totals): H
     const share = compared && bill.knownUsd ? `${Math.round((100 * paid[part]) / bill.knownUsd)}%` : '';
     return [
       legendKey(part),
-      usage.inputTokens ? whole(count) : 'unknown',
+      usage.inputTokens ? wholeNumber(count) : 'unknown',
       dollars(compared || !requests ? paid[part] : null),
       share,
     ];

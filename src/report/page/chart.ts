@@ -1,7 +1,7 @@
 // The chart stacks each round's tokens and cost. A series is one path however long the run is, and the axes are placed
 // in percent, so that the chart fills any width without stretching its text.
 
-import { whole } from '../../core/index.js';
+import { wholeNumber } from '../../core/index.js';
 import type { CacheBreak } from '../history/breaks.js';
 import type { Costs } from '../history/costs.js';
 import { type CostSplit, plainTokens, splitCharge } from '../history/split.js';
@@ -124,7 +124,7 @@ export function chart({ rounds, breaks }: Costs, prefix: string): Html {
       <div class="scroll"><svg class="plot" width="${Math.min(100, 10 + count * 6)}%" height="${HEIGHT}" role="img" aria-label="The prompt tokens and the cost of each round. The transcript has the same figures.">
         ${band(24, 346, 'uncounted', uncounted)}${band(9, 6, 'crowd', crowd)}
         ${plots.map(({ areas }) => areas)}${band(24, 346, 'gaps', gaps)}
-        ${xTicks.map((tick) => markup`<text x="${at(tick)}" y="387" text-anchor="middle">${whole(tick)}</text>`)}
+        ${xTicks.map((tick) => markup`<text x="${at(tick)}" y="387" text-anchor="middle">${wholeNumber(tick)}</text>`)}
         <rect class="cursor" y="24" height="346" width="0"/>${marks}
       </svg></div>
     </div>

@@ -1,5 +1,5 @@
 // `longhaul report` writes this page. Its headline figures say so when a request went uncounted.
-import { atLeast, clip, percent, whole } from '../../core/index.js';
+import { atLeast, clip, percent, wholeNumber } from '../../core/index.js';
 import type { RunRecord } from '../history/run-record.js';
 import { runHeading } from '../text/summary.js';
 import { billSection, METHOD_SECTION } from './bill.js';
@@ -21,15 +21,15 @@ function figures({ totals: { bill, rounds }, breaks, root, workers }: RunRecord)
       bill.unknownRequests && bill.knownUsd ? 'Cost, at least' : 'Cost',
       atLeast(bill.knownUsd, !bill.unknownRequests || bill.knownUsd > 0),
     ],
-    ['Rounds', whole(rounds)],
+    ['Rounds', wholeNumber(rounds)],
     [
       uncounted && inputTokens ? 'Prompt tokens, at least' : 'Prompt tokens',
-      uncounted && !inputTokens ? 'unknown' : whole(inputTokens),
+      uncounted && !inputTokens ? 'unknown' : wholeNumber(inputTokens),
     ],
     ['Read from cache', uncounted && !inputTokens ? 'unknown' : percent(cacheReadTokens, inputTokens)],
     [
       'Breaks of the cache',
-      markup`${whole(breaks.length)} <small>${unplanned > 0 && `${whole(unplanned)} not planned`}</small>`,
+      markup`${wholeNumber(breaks.length)} <small>${unplanned > 0 && `${wholeNumber(unplanned)} not planned`}</small>`,
     ],
   ];
   return markup`<div class="figures">${tiles.map(([name, value]) => markup`<div><span class="quiet">${name}</span><b>${value}</b></div>`)}</div>`;

@@ -1,6 +1,6 @@
 // These tables rank cache breaks and tool results by cost, so that a reader sees first what to fix.
 
-import { counted, dollars, whole } from '../../core/index.js';
+import { counted, dollars, wholeNumber } from '../../core/index.js';
 import type { CacheBreak } from '../history/breaks.js';
 import type { Costs, ResultCost } from '../history/costs.js';
 import { breaksLine, describeTotalCost } from '../text/summary.js';
@@ -15,7 +15,7 @@ const BREAK_LABELS = { planned: 'Planned', unplanned: 'Unplanned', miss: 'Miss' 
 export const breakBadge = ({ kind }: CacheBreak): Html =>
   markup`<span class="badge ${kind}">${BREAK_LABELS[kind]}</span>`;
 
-const roundLink = (prefix: string, round: number) => markup`<a href="#${prefix}r${round}">${whole(round)}</a>`;
+const roundLink = (prefix: string, round: number) => markup`<a href="#${prefix}r${round}">${wholeNumber(round)}</a>`;
 
 export function breaksTable({ breaks }: Costs, prefix: string): Html {
   if (breaks.length === 0) return markup`<p>None: every request extended the one before it.</p>`;
@@ -26,8 +26,8 @@ export function breaksTable({ breaks }: Costs, prefix: string): Html {
       roundLink(prefix, cacheBreak.round),
       markup`${breakBadge(cacheBreak)} ${cacheBreak.reason}`,
       markup`<code>${cacheBreak.where}</code>`,
-      cacheBreak.removedTokens ? whole(cacheBreak.removedTokens) : '',
-      cacheBreak.repaidTokens === null ? 'unknown' : whole(cacheBreak.repaidTokens),
+      cacheBreak.removedTokens ? wholeNumber(cacheBreak.removedTokens) : '',
+      cacheBreak.repaidTokens === null ? 'unknown' : wholeNumber(cacheBreak.repaidTokens),
       dollars(cacheBreak.usd),
     ]);
   return markup`<p class="quiet">${breaksLine(breaks)}. Those that were not planned come first, then the dearest.
@@ -44,7 +44,7 @@ function byTool(results: readonly ResultCost[]): Html {
   const rows = [...tools]
     .map(([name, all]) => ({ name, all, usd: all.reduce((sum, { usd }) => sum + (usd ?? 0), 0) }))
     .sort((a, b) => b.usd - a.usd)
-    .map(({ name, all }) => [markup`<code>${name}</code>`, whole(all.length), describeTotalCost(all)]);
+    .map(({ name, all }) => [markup`<code>${name}</code>`, wholeNumber(all.length), describeTotalCost(all)]);
   return longTable(['Tool', '#Calls', '#Cost'], rows, SHOWN_ROWS);
 }
 
@@ -55,7 +55,7 @@ export function resultsTable({ results }: Costs, prefix: string): Html {
     .map(({ call, madeIn, tokens, rounds, folded, usd }) => [
       roundLink(prefix, madeIn),
       markup`<a href="#${prefix}${call.id}"><code>${call.title}</code></a>`,
-      whole(tokens),
+      wholeNumber(tokens),
       `${counted(rounds, 'round')}${folded ? '' : ', to the end'}`,
       dollars(usd),
     ]);

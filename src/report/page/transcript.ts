@@ -1,5 +1,5 @@
 // A long transcript is cut into collapsed groups of rounds, which a browser does not lay out until one is opened.
-import { clip, describeCost, dollars, utc, whole } from '../../core/index.js';
+import { clip, describeCost, dollars, utc, wholeNumber } from '../../core/index.js';
 import type { CacheBreak } from '../history/breaks.js';
 import type { Costs } from '../history/costs.js';
 import type { CallRecord, ConversationHistory, HistoryItem } from '../history/read.js';
@@ -33,7 +33,7 @@ function round(
 ): Html {
   const { usage, usd } = request.charge;
   return markup`<article id="${prefix}r${number}">
-    <header title="${utc(request.at)}"><a href="#${prefix}r${number}">Round ${whole(number)}</a> · ${request.purpose === 'summary' && 'a summary · '}${tokensLine(usage)} · ${describeCost({ costUsd: usd })}</header>
+    <header title="${utc(request.at)}"><a href="#${prefix}r${number}">Round ${wholeNumber(number)}</a> · ${request.purpose === 'summary' && 'a summary · '}${tokensLine(usage)} · ${describeCost({ costUsd: usd })}</header>
     ${broke && markup`<p class="broke">${breakBadge(broke)} ${broke.reason}${broke.usd !== null && ` (${dollars(broke.usd)})`}</p>`}
     ${reasoning && markup`<details class="call"><summary>Reasoning</summary>${pre(reasoning, 'prose')}</details>`}
     ${pre(text, 'prose')}${calls.map((one) => call(one, prefix))}</article>`;
@@ -64,7 +64,7 @@ export function transcript({ items: steps }: ConversationHistory, costs: Costs, 
   return markup`${groups.map((group) => {
     const rounds = group.filter((step) => step.kind === 'round');
     const opening = group.find((step) => step.kind !== 'remark' && step.text)?.text ?? '';
-    return markup`<details class="stretch"><summary><b>Rounds ${whole(rounds[0]?.round ?? 0)}–${whole(rounds.at(-1)?.round ?? 0)}</b>
+    return markup`<details class="stretch"><summary><b>Rounds ${wholeNumber(rounds[0]?.round ?? 0)}–${wholeNumber(rounds.at(-1)?.round ?? 0)}</b>
       <span class="quiet">${clip(opening, 160)}</span><span>${describeTotalCost(rounds.map(({ request }) => request.charge))}</span></summary>
       ${group.map(renderItem)}</details>`;
   })}`;

@@ -1,6 +1,6 @@
 // Every worker is listed, but only those that spent most get a section, which bounds the size of the page.
 
-import { atLeast, clip, counted, whole } from '../../core/index.js';
+import { atLeast, clip, counted, wholeNumber } from '../../core/index.js';
 import type { WorkerNode } from '../../workers/index.js';
 import type { ConversationRecord, RunRecord } from '../history/run-record.js';
 import { conversationSections } from './conversation.js';
@@ -53,7 +53,7 @@ export function workersSection({ tree, workers }: RunRecord): Html {
       markup`<span class="branch">${depth > 0 && `${'    '.repeat(depth - 1)}└ `}</span>${label}`,
       markup`<span class="badge ${tone}">${status}</span> ${clip(doing ?? '', 120)}`,
       markup`<code>${id}</code>`,
-      whole(bill.rounds),
+      wholeNumber(bill.rounds),
       atLeast(bill.knownUsd, !bill.unknownRequests),
     ];
   });

@@ -2,7 +2,7 @@
 
 import type { RunResult } from '../../agent/index.js';
 import { describeRebase, describeVerdict, failureGist, type RunEvent } from '../../conversation/index.js';
-import { atLeast, clip, describeCost, duration, percent, plural, whole } from '../../core/index.js';
+import { atLeast, clip, describeCost, duration, percent, plural, wholeNumber } from '../../core/index.js';
 import { describeCall } from '../../tools/index.js';
 
 const WIDTH = 200;
@@ -35,7 +35,7 @@ export function progressLine(event: RunEvent): string | undefined {
     case 'round_finished': {
       const prefixBreak = event.prefixBreak;
       return prefixBreak && !prefixBreak.planned
-        ? `! cache prefix broke at ${prefixBreak.where}, losing ${whole(prefixBreak.tokensLost)} tokens: ${prefixBreak.reason}`
+        ? `! cache prefix broke at ${prefixBreak.where}, losing ${wholeNumber(prefixBreak.tokensLost)} tokens: ${prefixBreak.reason}`
         : undefined;
     }
     case 'worker_started':
@@ -55,7 +55,7 @@ export function progressLine(event: RunEvent): string | undefined {
 export function billLine({ rounds, usage, costUsd, knownCostUsd }: RunResult): string {
   const { inputTokens, cacheReadTokens, outputTokens } = usage;
   const tokens = inputTokens
-    ? `${whole(inputTokens)} tokens in (${percent(cacheReadTokens, inputTokens)} from cache), ${whole(outputTokens)} out`
+    ? `${wholeNumber(inputTokens)} tokens in (${percent(cacheReadTokens, inputTokens)} from cache), ${wholeNumber(outputTokens)} out`
     : 'no tokens counted';
   const cost =
     costUsd === null && knownCostUsd > 0

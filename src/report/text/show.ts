@@ -1,5 +1,5 @@
 // `longhaul show` prints these lines. The bill comes last, where it stays on the screen.
-import { clip, columns, counted, describeCost, dollars, percent, whole } from '../../core/index.js';
+import { clip, columns, counted, describeCost, dollars, percent, wholeNumber } from '../../core/index.js';
 import type { CacheBreak } from '../history/breaks.js';
 import { type Costs, SCENARIO_LABELS, SCENARIOS } from '../history/costs.js';
 import type { CallRecord, HistoryItem } from '../history/read.js';
@@ -62,7 +62,7 @@ function costliestResultLines({ results }: Costs): string[] {
     .map(({ call, tokens, rounds, usd }) => [
       '',
       dollars(usd),
-      `${whole(tokens)} tokens × ${counted(rounds, 'round')}`,
+      `${wholeNumber(tokens)} tokens × ${counted(rounds, 'round')}`,
       `${call.title}  [${call.id}]`,
     ]);
   return rows.length ? ['', 'The results that cost most', ...columns(rows, [1])] : [];

@@ -1,6 +1,6 @@
 // The terminal and the page share these sentences, so that they never disagree.
 
-import { atLeast, counted, dollars, duration, utc, whole } from '../../core/index.js';
+import { atLeast, counted, dollars, duration, utc, wholeNumber } from '../../core/index.js';
 import type { Usage } from '../../journal/index.js';
 import type { Overview } from '../../runtime/index.js';
 import type { CacheBreak } from '../history/breaks.js';
@@ -37,7 +37,7 @@ export function runHeading({ overview, lead, root: { history }, workers }: RunRe
 export function tokensLine(usage: Usage | null): string {
   if (!usage) return 'tokens not reported';
   const { cacheReadTokens: read, cacheWriteTokens: written, outputTokens: out } = usage;
-  return `${whole(read)} read, ${whole(written)} written, ${whole(plainTokens(usage))} plain, ${whole(out)} out`;
+  return `${wholeNumber(read)} read, ${wholeNumber(written)} written, ${wholeNumber(plainTokens(usage))} plain, ${wholeNumber(out)} out`;
 }
 
 export const describeTotalCost = (items: readonly { usd: number | null }[]): string =>
@@ -64,7 +64,7 @@ export function compareScenario(
 
 export function costCaveats({ bill, compared, requests, overflows }: Totals): string[] {
   const left = Math.max(requests - compared, bill.unknownRequests);
-  const lacking = `${whole(left)} of ${counted(requests, 'request')} had no price or no full count of tokens`;
+  const lacking = `${wholeNumber(left)} of ${counted(requests, 'request')} had no price or no full count of tokens`;
   return [
     ...(overflows ? [`Without folding, the window would have filled ${counted(overflows, 'time')}.`] : []),
     ...(left ? [compared ? `${lacking}.` : `There is nothing to compare: ${lacking}.`] : []),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filledSchema, functionSchema } from '../../core/index.js';
+import { functionSchema, nonBlankSchema } from '../../core/index.js';
 import type { Team } from '../../workers/index.js';
 import { actorIntroduction, paragraphs, quoteAnswer, YOUR_TURN } from './handover.prompt.js';
 import {
@@ -27,10 +27,10 @@ export interface ConversationOptions {
 }
 
 const schema = z.strictObject({
-  key: filledSchema,
-  task: filledSchema,
+  key: nonBlankSchema,
+  task: nonBlankSchema,
   actors: z
-    .record(nameSchema, z.object({ task: filledSchema.optional() }))
+    .record(nameSchema, z.object({ task: nonBlankSchema.optional() }))
     .refine((actors) => Object.keys(actors).length > 1, 'must name two actors or more'),
   until: functionSchema.optional(),
   maxTurns: capSchema,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { digestOf, filledSchema, LonghaulError } from '../../core/index.js';
+import { hashJson, LonghaulError, nonBlankSchema } from '../../core/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
 import type { Merge } from '../../workspace/index.js';
 import { all, type Job, type Role, requireValid } from './parts.js';
@@ -19,8 +19,8 @@ export interface MergedResult<Output = unknown> extends WorkerResult<Output> {
 }
 
 const schema = z.object({
-  key: filledSchema,
-  tasks: z.array(z.union([filledSchema, z.object({ task: filledSchema })])),
+  key: nonBlankSchema,
+  tasks: z.array(z.union([nonBlankSchema, z.object({ task: nonBlankSchema })])),
 });
 
 const keyedJobs = <Output>({ key, tasks, ...role }: FanoutOptions<Output>) =>
@@ -82,7 +82,7 @@ export async function worktreeFanout<Output = unknown>(
   const results = await all(jobs.map((job) => team.run({ ...job, workspace: 'isolated' })));
   const { key, check } = options;
   const toMerge = results.filter(({ outcome, checked, patch }) => outcome === 'succeeded' && checked && patch);
-  const trial = `${key}/trial/${digestOf(
+  const trial = `${key}/trial/${hashJson(
     toMerge.map((result) => result.key),
     16,
   )}`;

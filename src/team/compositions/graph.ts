@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filledSchema, hashOf } from '../../core/index.js';
+import { hashOf, nonBlankSchema } from '../../core/index.js';
 import type { Team } from '../../workers/index.js';
 import { createEdgeGate, type Edge, edgeId, type Traversal } from './graph-edges.js';
 import {
@@ -31,8 +31,8 @@ const MAX_TRANSCRIPT_CHARS = 60_000;
 
 const schema = z
   .strictObject({
-    key: filledSchema,
-    task: filledSchema,
+    key: nonBlankSchema,
+    task: nonBlankSchema,
     start: z.string(),
     roles: z.record(nameSchema, z.object({})),
     edges: z.array(
@@ -40,8 +40,8 @@ const schema = z
         kind: z.enum(['delegation', 'analysis']),
         from: z.string(),
         to: z.string(),
-        directive: filledSchema,
-        version: filledSchema.optional(),
+        directive: nonBlankSchema,
+        version: nonBlankSchema.optional(),
         maxTraversals: capSchema,
       }),
     ),
@@ -119,7 +119,7 @@ async function work(graph: Graph, trail: Trail, role: string, key: string, task:
   if (!edges.length) return turn(own, task);
 
   const output = z.object({
-    tasks: z.array(z.object({ role: z.enum(edges.map(({ to }) => to)), task: filledSchema })),
+    tasks: z.array(z.object({ role: z.enum(edges.map(({ to }) => to)), task: nonBlankSchema })),
   });
   const offer = await team.once(`${key}/offer`, () =>
     delegationOffer(edges.map((edge) => ({ ...edge, about: roles[edge.to]?.profile?.description }))),

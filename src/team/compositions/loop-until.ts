@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filledSchema, functionSchema } from '../../core/index.js';
+import { functionSchema, nonBlankSchema } from '../../core/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
 import { nextAttempt } from './handover.prompt.js';
 import {
@@ -20,7 +20,7 @@ export interface LoopOptions<Output = unknown> extends Job<Output> {
   maxTurns: number;
 }
 
-const schema = z.object({ key: filledSchema, task: filledSchema, until: functionSchema, maxTurns: capSchema });
+const schema = z.object({ key: nonBlankSchema, task: nonBlankSchema, until: functionSchema, maxTurns: capSchema });
 
 /** Gives the task to one fresh worker after another, each shown the last answer, until `until` passes. */
 export async function loopUntil<Output = unknown>(

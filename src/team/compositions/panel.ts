@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filledSchema } from '../../core/index.js';
+import { nonBlankSchema } from '../../core/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
 import { judgeTask } from './handover.prompt.js';
 import { all, capSchema, failedItsCheck, type Role, requireValid } from './parts.js';
@@ -51,8 +51,8 @@ export const jurySchema = z
   .refine(({ judges, quorum = 1 }) => quorum <= judgeCount(judges), 'the quorum is more than the number of judges');
 
 const schema = jurySchema.safeExtend({
-  key: filledSchema,
-  criteria: filledSchema,
+  key: nonBlankSchema,
+  criteria: nonBlankSchema,
   work: z.union([z.string(), z.object({ outcome: z.string() })], "must be text or a worker's result"),
 });
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filledSchema, functionSchema } from '../../core/index.js';
+import { functionSchema, nonBlankSchema } from '../../core/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
 import { stageTask } from './handover.prompt.js';
 import { endedBy, type Job, type Role, requireValid, type Sequence } from './parts.js';
@@ -15,8 +15,8 @@ export interface PipelineOptions<Output = unknown> extends Omit<Role, 'output'> 
   stages: readonly [string | Job<Output>] | readonly [string | Job, ...Stage[], Stage<Output>] | readonly Stage[];
 }
 
-const jobSchema = z.union([filledSchema, z.object({ task: filledSchema })], 'must be a task or a job');
-const schema = z.object({ key: filledSchema, stages: z.tuple([jobSchema], z.union([jobSchema, functionSchema])) });
+const jobSchema = z.union([nonBlankSchema, z.object({ task: nonBlankSchema })], 'must be a task or a job');
+const schema = z.object({ key: nonBlankSchema, stages: z.tuple([jobSchema], z.union([jobSchema, functionSchema])) });
 
 const asJob = (job: string | Job): Job => (typeof job === 'string' ? { task: job } : job);
 

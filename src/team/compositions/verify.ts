@@ -1,4 +1,4 @@
-import { filledSchema } from '../../core/index.js';
+import { nonBlankSchema } from '../../core/index.js';
 import type { Team, WorkerResult } from '../../workers/index.js';
 import { objections, taskCriteria } from './handover.prompt.js';
 import { type Jury, jurySchema, type PanelResult, panel } from './panel.js';
@@ -18,9 +18,9 @@ export interface VerifyResult<Output = unknown> extends PanelResult {
 }
 
 const schema = jurySchema.safeExtend({
-  key: filledSchema,
-  task: filledSchema,
-  criteria: filledSchema.optional(),
+  key: nonBlankSchema,
+  task: nonBlankSchema,
+  criteria: nonBlankSchema.optional(),
   maxTurns: capSchema,
 });
 

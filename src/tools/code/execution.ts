@@ -57,7 +57,7 @@ class Execution {
     const lines = [
       ...this.#log,
       ...(this.#logIsCut ? ['[The rest of the log was dropped.]'] : []),
-      ...[ending.text, isError ? await this.api.account() : ''].filter(Boolean),
+      ...[ending.text, isError ? await this.api.describeCalls() : ''].filter(Boolean),
       // The tally comes last, because the end of a result survives when the result is cut.
       `[${tally}${failed > named.length ? `; the first ${named.length}` : ''}${failed ? ':' : ''}]`,
       ...named,

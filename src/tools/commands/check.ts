@@ -8,7 +8,7 @@ import {
   field,
   LonghaulError,
   messageOf,
-  shellWord,
+  shellQuote,
   systemClock,
   untilAborted,
 } from '../../core/index.js';
@@ -26,7 +26,7 @@ const CHECK_TIMEOUT_SECS = 3600;
 const KEPT_STDERR_BYTES = 4000;
 
 /** Runs a check's script until it ends, times out or is interrupted. `text` is its output and how it ended. */
-export async function runCheckIn(
+export async function runCheckScript(
   commands: Commands,
   script: string,
   options: { cwd: string; reach: SandboxLevel; clock: Clock; signal?: AbortSignal; timeoutSecs?: number },
@@ -62,7 +62,7 @@ async function withWorkspace<T>(
 const withStderrLast = (line: string, divider: string): string =>
   [
     'stderr=$(mktemp) || exit',
-    `(eval ${shellWord(line)}) 2> "$stderr"`,
+    `(eval ${shellQuote(line)}) 2> "$stderr"`,
     'code=$?',
     `[ -s "$stderr" ] && printf '\\n%s\\n' ${divider} && tail -c ${KEPT_STDERR_BYTES} "$stderr"`,
     'rm -f "$stderr"',
@@ -83,7 +83,7 @@ export function runCheck(
   const script = stdoutOnly ? withStderrLast(line, divider) : line;
   return withWorkspace(workspace, env, async ({ commands, root, reach }) => {
     const settings = { cwd: join(root, cwd), reach, clock: systemClock, signal, timeoutSecs };
-    const { passed, text, output: both } = await runCheckIn(commands, script, settings);
+    const { passed, text, output: both } = await runCheckScript(commands, script, settings);
     const [output = ''] = both.split(divider);
     return { passed, feedback: `$ ${line}\n${text.replace(divider, '[stderr]')}`, output };
   });

@@ -87,7 +87,7 @@ const executeCommand = builtIn({
     const { commands, files } = requireWorkspace(context);
     const folder = files.readable(cwd);
     if (!(await files.stat(folder)).isDirectory()) throw new LonghaulError('not_found', `${cwd} is not a folder.`);
-    const reach = await context.sandboxGate.reachFor(commands, line, needs, context.ask);
+    const reach = await context.sandboxGate.authorise(commands, line, needs, context.ask);
 
     return async () => {
       const where = reach === 'machine' ? folder : resolve(files.root, files.shown(folder));

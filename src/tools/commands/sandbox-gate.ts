@@ -19,7 +19,7 @@ export class SandboxGate {
     this.#reach = reach;
   }
 
-  async reachFor(commands: Commands, command: string, need: Need | undefined, ask: Ask): Promise<SandboxLevel> {
+  async authorise(commands: Commands, command: string, need: Need | undefined, ask: Ask): Promise<SandboxLevel> {
     let reach = this.#reach;
     if (need === 'no_sandbox' && reach !== 'machine') {
       await ask({

@@ -3,7 +3,7 @@ import { relative } from 'node:path';
 import { z } from 'zod';
 import { byCodeUnit, LonghaulError, plural } from '../../core/index.js';
 import type { Image } from '../../journal/index.js';
-import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../../workspace/index.js';
+import { type Excerpt, listFolder, type OpenFile, readLineRange, searchFiles } from '../../workspace/index.js';
 import { builtIn, type CallContext, requireWorkspace } from '../tool.js';
 import { afterRead, encodeSeen } from './seen-lines.js';
 import { wholeLines, wholeListing, wholeMatches } from './whole-results.js';
@@ -120,7 +120,7 @@ const readFile = builtIn({
         fromEnd: tail > 0,
         maxChars: context.maxChars - FOOTER_CHARS,
       };
-      const excerpt = (await excerptOf(opened, range, context.signal)) ?? refuseBinary(opened, shown);
+      const excerpt = (await readLineRange(opened, range, context.signal)) ?? refuseBinary(opened, shown);
       const { from, to, text } = excerpt;
       const footer = [excerptFooter(excerpt), encodingNote(excerpt)].filter(Boolean).join('\n');
       const whole = from === 1 && to === excerpt.total && !excerpt.cutLine;

@@ -1,7 +1,7 @@
 // The reading tools' results for programs. A program gets the whole result or an error, never a part.
 import { byCodeUnit, LonghaulError } from '../../core/index.js';
 import type { Json } from '../../journal/index.js';
-import { type Excerpt, excerptOf, listFolder, type OpenFile, searchFiles } from '../../workspace/index.js';
+import { type Excerpt, listFolder, type OpenFile, readLineRange, searchFiles } from '../../workspace/index.js';
 import { type CallContext, requireWorkspace, type ToolOutput } from '../tool.js';
 
 const MAX_CHARS = 16_000_000;
@@ -22,7 +22,7 @@ export async function wholeLines(
 ): Promise<Excerpt | undefined> {
   const { offset, fromEnd } = range;
   const limit = range.limit || Infinity;
-  const excerpt = await excerptOf(file, { offset, limit, fromEnd, maxChars: MAX_CHARS }, signal);
+  const excerpt = await readLineRange(file, { offset, limit, fromEnd, maxChars: MAX_CHARS }, signal);
   if (!excerpt) return undefined;
   const { from, to, total, cutLine } = excerpt;
   if (cutLine || to - from + 1 < Math.min(limit, fromEnd ? total : total - offset + 1))

@@ -1,17 +1,17 @@
 // The tools that change files.
 import { z } from 'zod';
-import { isDigest } from '../../context/index.js';
-import { codeOf, LonghaulError, linesOf, plural, REDACTED } from '../../core/index.js';
+import { isOnlyFoldedLines } from '../../context/index.js';
+import { codeOf, LonghaulError, plural, REDACTED, splitLines } from '../../core/index.js';
 import {
+  applySplices,
   cleanText,
   decode,
+  encodeAsDeclared,
+  encodeLike,
   findReplacement,
   isBinary,
   MAX_LOADED_BYTES,
   type OpenFile,
-  savedAsDeclared,
-  savedLike,
-  spliced,
 } from '../../workspace/index.js';
 import { builtIn, type CallContext, requireWorkspace } from '../tool.js';
 import { afterEdit, countUnseen, encodeSeen, type Seen, seenLines } from './seen-lines.js';
@@ -22,7 +22,7 @@ const MAX_UNSEEN = { lines: 20, chars: 4000, share: 0.25 };
 const KEY_REMEDY = `${REDACTED} stands for a key that you may not see. Use edit_file on the text before or after it, and leave the key as it is.`;
 
 function refuseFoldedLines(text: string, replaced: string): void {
-  if (isDigest(text) && !isDigest(replaced)) {
+  if (isOnlyFoldedLines(text) && !isOnlyFoldedLines(replaced)) {
     throw new LonghaulError(
       'placeholder',
       'That is a digest of a folded call, not content. Send the real text; recall returns what was folded.',
@@ -70,7 +70,7 @@ function refuseUnseen({ bytes, version }: OpenFile, text: string, seen: Seen | u
   }
   const [unseen, [first]] = [countUnseen(seen), seen.unseen];
   if (!first) return;
-  const lines = linesOf(text);
+  const lines = splitLines(text);
   const chars = seen.unseen.flatMap(([from, to]) => lines.slice(from - 1, to)).join('').length;
   if (
     unseen > Math.min(MAX_UNSEEN.lines, MAX_UNSEEN.share * lines.length) ||
@@ -106,8 +106,11 @@ const writeFile = builtIn({
         'placeholder',
         `${shown} holds a key that this would destroy, so it was not overwritten. ${KEY_REMEDY} If the key must go, use a command.`,
       );
-    const version = await files.write(real, savedAsDeclared(current?.bytes, await savedLike(current?.bytes, content)));
-    const lines = linesOf(content).length;
+    const version = await files.write(
+      real,
+      encodeAsDeclared(current?.bytes, await encodeLike(current?.bytes, content)),
+    );
+    const lines = splitLines(content).length;
     return {
       text: `Wrote ${plural(lines, 'line')}.`,
       did: `wrote ${shown}`,
@@ -170,7 +173,7 @@ const editFile = builtIn({
         `Replacing ${edit.count} matches would add over ${MAX_GROWTH_CHARS / 1024 / 1024} MB to ${shown}. Use a command, such as sed.`,
       );
     if (edit.count > 1) refuseHiddenMatches(file.text, old_string, edit.count, context);
-    const edited = savedAsDeclared(bytes, spliced(bytes, file, edit.splices));
+    const edited = encodeAsDeclared(bytes, applySplices(bytes, file, edit.splices));
     if (new_string.includes(REDACTED)) refuseRedaction(file.text, decode(edited)?.text ?? '', context);
     const version = await files.write(real, edited);
     // An edit shows the agent no more of the file, so a file that was unread or stale stays so.

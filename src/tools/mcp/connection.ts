@@ -1,6 +1,6 @@
 // The connection to one server. It opens when it is first needed, and opens again after the server has died.
 import { setMaxListeners } from 'node:events';
-import { keysIn, LonghaulError, messageOf, scrub, untilAborted } from '../../core/index.js';
+import { findSecretValues, LonghaulError, messageOf, scrub, untilAborted } from '../../core/index.js';
 import type { JsonObject } from '../../journal/index.js';
 import { buildCatalogue } from './catalogue.js';
 import { secretsOfServers } from './secrets.js';
@@ -25,7 +25,7 @@ export class Connection {
     private readonly folder: string,
     private readonly host: McpHost,
   ) {
-    this.#secrets = [...secretsOfServers({ server }, host.env), ...keysIn(host.env)];
+    this.#secrets = [...secretsOfServers({ server }, host.env), ...findSecretValues(host.env)];
     setMaxListeners(0, this.#closed.signal);
   }
 

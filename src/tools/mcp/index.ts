@@ -14,7 +14,7 @@ export class McpServers {
 
   constructor(private readonly host: McpHost) {}
 
-  async toolsOf(servers: Record<string, McpServer>, turn: McpTurn): Promise<Toolset & { memo?: JsonObject }> {
+  async loadTools(servers: Record<string, McpServer>, turn: McpTurn): Promise<Toolset & { memo?: JsonObject }> {
     const enabled = Object.entries(servers).filter(([, { disabled }]) => !disabled);
     if (enabled.length === 0) return { tools: [], sections: turn.memo && { MCP: '' } };
     this.#pool ??= import('./pool.js').then(({ Pool }) => new Pool(this.host));

@@ -2,7 +2,7 @@
 //
 // Each catalogue is stored once, under its hash. A conversation's memo holds only that hash. Another stored value for
 // each server holds the hash of its latest catalogue, as a fallback.
-import { byCodeUnit, field, hashOf, keysIn, messageOf, scrub, sentence, within } from '../../core/index.js';
+import { byCodeUnit, field, findSecretValues, hashOf, messageOf, scrub, sentence, within } from '../../core/index.js';
 import type { JsonObject, StoredValue } from '../../journal/index.js';
 import type { Toolset } from '../tool.js';
 import type { Catalogue } from './catalogue.js';
@@ -24,7 +24,7 @@ export interface McpTurn {
   namespace: string;
   /** The `memo` that was returned for the conversation's previous turn. */
   memo: JsonObject | undefined;
-  shelf(name: string): StoredValue;
+  storedValue(name: string): StoredValue;
   /** Whether the profile lets the agent have this tool. */
   wanted: (name: string) => boolean;
   signal: AbortSignal;
@@ -35,7 +35,7 @@ type StoredCatalogue = { hash: string; catalogue: Catalogue };
 
 async function loadCatalogue(turn: McpTurn, hash: unknown): Promise<StoredCatalogue | undefined> {
   if (typeof hash !== 'string') return undefined;
-  const catalogue = (await turn.shelf(`mcp catalogue ${hash}`).get()) as Catalogue | undefined;
+  const catalogue = (await turn.storedValue(`mcp catalogue ${hash}`).get()) as Catalogue | undefined;
   return catalogue && { hash, catalogue };
 }
 
@@ -46,7 +46,7 @@ async function listAndStore(
 ): Promise<StoredCatalogue & { invalid: string[] }> {
   const { catalogue, invalid } = await connection.list();
   const hash = hashOf(JSON.stringify(catalogue));
-  if (!(await loadCatalogue(turn, hash))) await turn.shelf(`mcp catalogue ${hash}`).update(() => catalogue);
+  if (!(await loadCatalogue(turn, hash))) await turn.storedValue(`mcp catalogue ${hash}`).update(() => catalogue);
   if ((await last.get()) !== hash) await last.update(() => hash);
   return { hash, catalogue, invalid };
 }
@@ -79,7 +79,7 @@ export class Pool {
    * the settings come from a stored profile whose secrets were redacted.
    */
   #hashSettings(server: McpServer): string {
-    const secrets = [...secretsOfServers({ server }, {}), ...keysIn(this.host.env)];
+    const secrets = [...secretsOfServers({ server }, {}), ...findSecretValues(this.host.env)];
     return hashOf(JSON.stringify(mapTexts(server, (text) => scrub(text, secrets))), 16);
   }
 
@@ -102,7 +102,7 @@ export class Pool {
           name,
           connection,
           turn,
-          turn.shelf(`mcp server ${settings} ${folder}`),
+          turn.storedValue(`mcp server ${settings} ${folder}`),
           memo?.late === true,
         );
     const late = !list || memo?.late === true;

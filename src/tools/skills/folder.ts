@@ -70,7 +70,7 @@ export async function openSkill(file: string): Promise<SkillText & { content: st
 }
 
 /** The name that the skill in `file` would have if that file held `text`. */
-export async function skillNameIn(file: string, text: string): Promise<string> {
+export async function parseSkillName(file: string, text: string): Promise<string> {
   const bytes = Buffer.from(text);
   return (await parseSkillFile(file, bytes.length <= MAX_FILE_BYTES ? cleanText(bytes) : undefined)).name;
 }

@@ -1,6 +1,6 @@
 // Parses a SKILL.md. The parser is as lenient as other harnesses are, since people bring their skills from there.
 import { clip, LonghaulError } from '../../core/index.js';
-import { frontMatterOf, lineAt, quoteBareValues } from '../front-matter.js';
+import { lineAt, quoteBareValues, splitFrontMatter } from '../front-matter.js';
 
 export interface SkillText {
   name: string;
@@ -20,7 +20,7 @@ const MAX_OPENERS = 500;
 /** `text` must have been through `cleanText`. Errors quote only field names, since the file could hold anything. */
 export async function parseSkill(text: string, file: string, defaultName: string): Promise<SkillText> {
   const wrong = (line: number, problem: string) => new LonghaulError('invalid_skill', `${file}:${line}: ${problem}`);
-  const found = frontMatterOf(text);
+  const found = splitFrontMatter(text);
   if (!found) throw wrong(1, 'description: missing. Start the file with front matter between --- lines.');
   const { line: openingLine, body } = found;
   let { head } = found;

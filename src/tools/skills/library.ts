@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { byCodeUnit, clip, codeOf, LonghaulError, messageOf } from '../../core/index.js';
 import { cleanText, type Workspace } from '../../workspace/index.js';
-import { frontMatterOf } from '../front-matter.js';
+import { splitFrontMatter } from '../front-matter.js';
 import {
   asSkillError,
   listSkillFiles,
@@ -28,7 +28,7 @@ const ABSENT = ['ENOENT', 'ENOTDIR'];
 
 async function fromProfile({ name, content, files = {} }: Skill): Promise<LoadedSkill> {
   const text = cleanText(Buffer.from(content)) ?? '';
-  const parsed = frontMatterOf(text)
+  const parsed = splitFrontMatter(text)
     ? await parseSkill(text, `the profile's skill ${name}`, name)
     : { description: clip(text.replace(/^[\s#]+/, ''), 200), byNameOnly: false, body: text.trim() };
   const byPath = new Map(Object.entries(files).map(([path, file]) => [posix.normalize(path), file]));

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { clip, hashOf, LonghaulError, linesOf } from '../../core/index.js';
+import { clip, hashOf, LonghaulError, splitLines } from '../../core/index.js';
 import type { View } from '../../journal/index.js';
 import type { Workspace } from '../../workspace/index.js';
 import { bestMatches } from '../best-matches.js';
@@ -18,7 +18,7 @@ const wholeView = (subject: string, text: string): View => ({
   request: 'whole',
   version: hashOf(text, 16),
   from: 1,
-  to: linesOf(text).length,
+  to: splitLines(text).length,
   whole: true,
 });
 

@@ -1,6 +1,6 @@
 // The tools that end an agent's work.
 import { z } from 'zod';
-import { cancelled, outputIn } from '../../agent/index.js';
+import { cancelled, parseAnswerOutput } from '../../agent/index.js';
 import { LonghaulError } from '../../core/index.js';
 import { builtIn, type ToolOutput } from '../../tools/index.js';
 import { message, turnOf } from './shared.js';
@@ -21,7 +21,7 @@ const submitResult = builtIn({
   }),
   async run({ result, dry_run }, context): Promise<ToolOutput> {
     const answer = typeof result === 'string' ? result : JSON.stringify(result);
-    const { problems } = await outputIn(turnOf(context), answer);
+    const { problems } = await parseAnswerOutput(turnOf(context), answer);
     if (problems) throw new LonghaulError('invalid_result', `Nothing was handed in.\n${problems}`);
     if (dry_run) return { text: 'It fits. Nothing was handed in.' };
     return { text: 'Handed in.', events: [{ type: 'concluded', answer }], did: 'handed in a result' };

@@ -1,7 +1,7 @@
 // The tools with which a worker sends findings and questions to its lead, and with which the lead answers.
 import { z } from 'zod';
 import { blocked, decide, progressOf } from '../../agent/index.js';
-import { answerIn } from '../../conversation/index.js';
+import { waitForInboxAnswer } from '../../conversation/index.js';
 import { clip, LonghaulError } from '../../core/index.js';
 import { builtIn, type CallContext, type ToolOutput } from '../../tools/index.js';
 import { message, turnOf } from './shared.js';
@@ -37,7 +37,7 @@ async function askLead(question: string, context: CallContext): Promise<string |
   const { id: worker, parent: to = '' } = conversation.info;
   const id = reportId(context);
   // An earlier attempt may have been answered just before it was stopped.
-  const earlier = await answerIn(journal, worker, id, AbortSignal.abort());
+  const earlier = await waitForInboxAnswer(journal, worker, id, AbortSignal.abort());
   if (earlier) return earlier.answer;
   if (progressOf(turn).asked !== id)
     await conversation.record({
@@ -45,7 +45,7 @@ async function askLead(question: string, context: CallContext): Promise<string |
       to,
       event: { type: 'reported', report: { type: 'question', id, worker, text: question } },
     });
-  const event = await slot.parked(() => answerIn(journal, worker, id, context.signal));
+  const event = await slot.parked(() => waitForInboxAnswer(journal, worker, id, context.signal));
   context.signal.throwIfAborted();
   return event?.answer;
 }

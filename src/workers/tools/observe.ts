@@ -1,7 +1,7 @@
 // The tools with which a lead looks at its workers. They read only the journal.
 import { z } from 'zod';
 import { progressOf } from '../../agent/index.js';
-import { inboxOf, type Member, readHeadroom, settlementAt } from '../../conversation/index.js';
+import { inboxOf, type Member, readHeadroom, readSettlement } from '../../conversation/index.js';
 import { clip, describeAmount, LonghaulError } from '../../core/index.js';
 import { entriesOf, type Journal } from '../../journal/index.js';
 import { builtIn } from '../../tools/index.js';
@@ -66,7 +66,8 @@ async function readDetails(
     const delivery = round ? `consumed in round ${round}` : delivered ? 'delivered' : 'not delivered yet';
     return `Steer from ${from}${reason ? ` (${clip(reason, 80)})` : ''}, ${delivery}: ${clip(text, 80)}`;
   });
-  const whole = settled && describeSettlement(await settlementAt(journal, conversation.info.id, settled.seq), Infinity);
+  const whole =
+    settled && describeSettlement(await readSettlement(journal, conversation.info.id, settled.seq), Infinity);
   return [...recent.slice(-RECENT_LINES), ...steers, ...(whole ? [whole] : [])];
 }
 

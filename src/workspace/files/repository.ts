@@ -65,7 +65,7 @@ export function storesUsedIn(folder: string): string[] {
 export const findWorkTreeTop = (folder: string): string | undefined =>
   ancestorsOf(folder).find((above) => existsSync(join(above, '.git')));
 
-export function repositoryOf(folder: string): Repository | undefined {
+export function findRepository(folder: string): Repository | undefined {
   const top = findWorkTreeTop(folder);
   return top === undefined ? undefined : { top, store: findStore(top) };
 }

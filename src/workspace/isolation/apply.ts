@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { LonghaulError, queueByKey } from '../../core/index.js';
 import { isInside } from '../files/paths.js';
-import { repositoryOf } from '../files/repository.js';
-import { folderOf } from '../workspace.js';
+import { findRepository } from '../files/repository.js';
+import { resolveFolder } from '../workspace.js';
 import { filesAmong, nameToBytes, nameToText } from './names.js';
 import { requireBounded, splitSections } from './patch-text.js';
 import { canCreateFile, placeAll } from './place.js';
@@ -60,7 +60,7 @@ async function splitByFile(git: Git, patch: string): Promise<Map<string, string>
 }
 
 function requireInside(root: string, paths: readonly string[]): void {
-  const store = repositoryOf(root)?.store;
+  const store = findRepository(root)?.store;
   for (const path of paths) {
     const parts = path.replace(INVISIBLE_CHARS, '').split('/');
     if (parts.some((part) => ['', '.', '..'].includes(part)))
@@ -202,7 +202,7 @@ export async function applyPatch(
 ): Promise<Merge> {
   if (!patch.trim()) return { outcome: 'empty', files: [] };
   requireBounded(patch);
-  const real = folderOf(root);
+  const real = resolveFolder(root);
   return serially(real, async () => {
     const scratch = await mkdtemp(resolve(env.TMPDIR || tmpdir(), 'longhaul-merge-'));
     try {

@@ -13,9 +13,9 @@ import { DEPENDENCY_FOLDERS } from '../files/generated.js';
 import { isInside, realPathOf } from '../files/paths.js';
 import { isVisible, policyFor } from '../files/policy.js';
 import { removeFolder } from '../files/remove-folder.js';
-import { repositoryOf } from '../files/repository.js';
-import { folderOf } from '../workspace.js';
-import { lendDependencies } from './dependencies.js';
+import { findRepository } from '../files/repository.js';
+import { resolveFolder } from '../workspace.js';
+import { linkDependencies } from './dependencies.js';
 import { classifyIgnored, keepIgnored } from './ignored.js';
 import { filesAmong, lstatIfExists, nameToText, textToName } from './names.js';
 import { diffFrom, remainingBytes } from './patch-text.js';
@@ -80,7 +80,7 @@ async function createBaseCommit(git: Git, tree: string, source: Source | undefin
 
 async function makeCopy(isolation: Isolation): Promise<Copy> {
   const { folder, work, repo, base, record } = copyLayout(isolation);
-  const root = folderOf(isolation.root);
+  const root = resolveFolder(isolation.root);
   const env = gitEnv(isolation.env, [root, folder]);
   const source = await findSource(root, env);
   const top = source?.top ?? root;
@@ -112,8 +112,8 @@ async function makeCopy(isolation: Isolation): Promise<Copy> {
   await copyIndex(join(base, 'index'), join(repo, 'worktrees/work/index'));
   const within = relative(top, root) || '.';
   await mkdir(join(work, within), { recursive: true });
-  const linked = await lendDependencies(top, work, ignored);
-  const usersStore = source && repositoryOf(top)?.store;
+  const linked = await linkDependencies(top, work, ignored);
+  const usersStore = source && findRepository(top)?.store;
   const borrowed = [
     folder,
     ...(usersStore ? [join(usersStore, 'objects')] : []),
@@ -145,7 +145,7 @@ export function isolate(isolation: Isolation): Promise<string> {
 }
 
 /** Lists the paths that the worker must be able to read: the rest of the copy, git's objects and installed packages. */
-export async function borrowedBy(isolation: Isolation): Promise<string[]> {
+export async function listBorrowedPaths(isolation: Isolation): Promise<string[]> {
   const { borrowed } = await requireCopy(isolation);
   const present = await Promise.all(borrowed.map(lstatIfExists));
   // A path that has become a link is left out, since a planted link would give access to its target.
@@ -156,7 +156,7 @@ export async function borrowedBy(isolation: Isolation): Promise<string[]> {
  * All that has changed in the copy since it was made, as a patch with paths relative to the working directory.
  * Ignored files that cannot go in it, such as those that hold one of `keys`, are put in the folder `keepIn`.
  */
-export function changesOf(
+export function collectChanges(
   isolation: Isolation,
   { keepIn, keys = [] }: { keepIn: string; keys?: Keys },
 ): Promise<{ patch: string; kept: KeptFiles | undefined }> {
@@ -184,7 +184,7 @@ export function changesOf(
     // If the worker has turned its working directory into a link, no files are collected from the link's target.
     if (realPathOf(own) !== own) return { patch, kept: undefined };
     const ignored = await classifyIgnored(own, known, {
-      root: folderOf(isolation.root),
+      root: resolveFolder(isolation.root),
       env,
       keys,
       room: remainingBytes(patch),

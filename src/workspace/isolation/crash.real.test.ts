@@ -3,10 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } fr
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { put, scratch } from '../../../test/harness.js';
-import { applyPatch, changesOf, discard, isolate } from './index.js';
+import { applyPatch, collectChanges, discard, isolate } from './index.js';
 
 const keeping = ({ folder }) => ({ keepIn: `${folder}-kept/files` });
-const patchOf = async (isolation) => (await changesOf(isolation, keeping(isolation))).patch;
+const patchOf = async (isolation) => (await collectChanges(isolation, keeping(isolation))).patch;
 
 const BUILT = new URL('../../../dist/workspace/isolation/index.js', import.meta.url).href;
 
@@ -88,7 +88,7 @@ test('a patch that was killed while being made comes out the same', async () => 
   replaceFiles(await isolate(isolation), AFTER);
   const patch = await patchOf(isolation);
   const recover = async () => expect(await patchOf(isolation)).toBe(patch);
-  expect(await killEverywhere(changesOf.name, () => [isolation, keeping(isolation)], recover)).toBeGreaterThan(5);
+  expect(await killEverywhere(collectChanges.name, () => [isolation, keeping(isolation)], recover)).toBeGreaterThan(5);
 });
 
 test('a copy that was killed while being discarded is discarded by the next attempt', async () => {

@@ -21,7 +21,7 @@ async function mirror(from: string, to: string): Promise<void> {
 }
 
 /** Links the dependency folders among `ignored` into `copy`, and returns their names. */
-export async function lendDependencies(top: string, copy: string, ignored: readonly string[]): Promise<string[]> {
+export async function linkDependencies(top: string, copy: string, ignored: readonly string[]): Promise<string[]> {
   const lent: string[] = [];
   for (const path of ignored.filter((each) => DEPENDENCY_FOLDERS.includes(basename(each)))) {
     const name = path.replace(/\/$/, '');

@@ -1,3 +1,3 @@
 export { applyPatch, type Merge } from './apply.js';
-export { borrowedBy, changesOf, discard, type Isolation, isolate } from './copy.js';
+export { collectChanges, discard, type Isolation, isolate, listBorrowedPaths } from './copy.js';
 export { restoreKept } from './ignored.js';

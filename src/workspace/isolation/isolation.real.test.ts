@@ -16,9 +16,9 @@ import {
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { linesOf, put, scratch } from '../../../test/harness.js';
-import { applyPatch, borrowedBy, changesOf, discard, isolate } from './index.js';
+import { applyPatch, collectChanges, discard, isolate, listBorrowedPaths } from './index.js';
 
-const patchOf = async (each) => (await changesOf(each, { keepIn: `${each.folder}-kept/files` })).patch;
+const patchOf = async (each) => (await collectChanges(each, { keepIn: `${each.folder}-kept/files` })).patch;
 
 const IDENTITY = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', '-c', 'protocol.file.allow=always'];
 
@@ -165,7 +165,11 @@ describe('a copy', () => {
 
     expect(readFileSync(join(copy, 'node_modules/dep/index.js'), 'utf8')).toBe('dep');
     expect(realpathSync(join(copy, 'node_modules/@scope/own'))).toBe(join(copy, 'packages/own'));
-    expect(await borrowedBy(each)).toEqual([each.folder, join(root, '.git/objects'), join(root, 'node_modules')]);
+    expect(await listBorrowedPaths(each)).toEqual([
+      each.folder,
+      join(root, '.git/objects'),
+      join(root, 'node_modules'),
+    ]);
     rmSync(join(copy, '.gitignore'));
     expect((await patchOf(each)).match(/^diff .*/gm)).toEqual(['diff --git a/.gitignore b/.gitignore']);
     await discard(each);
@@ -179,7 +183,7 @@ describe('a copy', () => {
     symlinkSync('../secrets', join(root, 'node_modules'));
     const each = isolation();
     await isolate(each);
-    expect(await borrowedBy(each)).toEqual([each.folder]);
+    expect(await listBorrowedPaths(each)).toEqual([each.folder]);
   });
 
   test('leaves out what is hidden from agents, and other copies', async () => {
@@ -290,7 +294,7 @@ describe('a patch', () => {
     put(copy, { 'nested/.gitignore': 'made\n', 'clone/a': '1' });
     commit(join(copy, 'nested'));
     put(copy, { 'z.txt': '1', 'a.out': '1', 'nested/made': '1', '.env': 'K=the-key', 'hooks.out/pre-push': '1' });
-    const { patch, kept } = await changesOf(each, { keepIn: join(base, 'kept/files'), keys: ['the-key'] });
+    const { patch, kept } = await collectChanges(each, { keepIn: join(base, 'kept/files'), keys: ['the-key'] });
     await discard(each);
     expect((await applyPatch(from, patch, { env })).files).toEqual([
       'nested/.gitignore',

@@ -15,7 +15,7 @@ export function signalGroup(leader: number | undefined, signal: NodeJS.Signals):
 }
 
 /** Keeps the start and the end of a stream of any length. */
-export class Ends {
+export class HeadAndTail {
   head = '';
   #tail = '';
   #cut = 0;

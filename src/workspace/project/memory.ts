@@ -1,7 +1,7 @@
 // What agents remember between conversations: Markdown files that a person can read and edit.
 import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { clip, codeOf, hashOf, LonghaulError, relevance, termsOf } from '../../core/index.js';
+import { clip, codeOf, hashOf, LonghaulError, relevance, tokenize } from '../../core/index.js';
 import { writeAtomically } from '../files/atomic-write.js';
 import { cleanText, decode } from '../text/encoding.js';
 
@@ -59,7 +59,7 @@ export class Memory {
    */
   async ranked(scope: MemoryScope, task: string, maxChars: number): Promise<string[]> {
     const { entries } = await this.read(scope);
-    const scores = relevance(termsOf(task), entries);
+    const scores = relevance(tokenize(task), entries);
     let room = maxChars;
     return entries
       .map((text, index) => ({ text, index, score: scores[index] ?? 0 }))

@@ -1,5 +1,5 @@
 // The files and declarations that a task most likely concerns, to spare the model its first few searches.
-import { byCodeUnit, codeOf, relevance, termsOf } from '../../core/index.js';
+import { byCodeUnit, codeOf, relevance, tokenize } from '../../core/index.js';
 import type { Files } from '../files/files.js';
 import { type Found, listFiles, skimFiles } from '../files/search.js';
 
@@ -29,8 +29,12 @@ async function collect<T>(source: AsyncIterable<T>): Promise<T[]> {
 }
 
 /** Returns one line for each file, best first. Files that the agent has already seen are left out. */
-export async function taskIndex(files: Files, task: string, seen: (shownPath: string) => boolean): Promise<string[]> {
-  const terms = new Set([...termsOf(task.slice(0, MAX_TASK_CHARS))].slice(0, MAX_TERMS));
+export async function buildTaskIndex(
+  files: Files,
+  task: string,
+  seen: (shownPath: string) => boolean,
+): Promise<string[]> {
+  const terms = new Set([...tokenize(task.slice(0, MAX_TASK_CHARS))].slice(0, MAX_TERMS));
   if (terms.size === 0) return [];
   const signal = AbortSignal.timeout(DEADLINE_MS);
   const pattern = String.raw`(?-u:${DECLARATION}\w*)(?i:${[...terms].join('|')})`;
@@ -42,14 +46,14 @@ export async function taskIndex(files: Files, task: string, seen: (shownPath: st
   const names = new Map<string, (Found & { name: string })[]>(paths.map((path) => [files.shown(path), []]));
   for (const found of declarations) {
     const name = DECLARED_NAME.exec(found.text)?.[1] ?? '';
-    if ([...termsOf(name)].some((term) => terms.has(term))) names.get(found.path)?.push({ ...found, name });
+    if ([...tokenize(name)].some((term) => terms.has(term))) names.get(found.path)?.push({ ...found, name });
   }
   const entries = [...names];
   const scores = relevance(
     terms,
     entries.map(([path, found]) => `${path} ${found.map(({ name }) => name).join(' ')}`),
   );
-  const matches = (name: string) => [...termsOf(name)].filter((term) => terms.has(term)).length;
+  const matches = (name: string) => [...tokenize(name)].filter((term) => terms.has(term)).length;
   return entries
     .map(([path, found], index) => ({ path, found, score: scores[index] ?? 0 }))
     .filter(({ score }) => score > 0)

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { attempt, queue, Secrets, scrub } from '../../core/index.js';
 import { ancestorsOf, isInside } from '../files/paths.js';
-import { findWorkTreeTop, repositoryOf } from '../files/repository.js';
+import { findRepository, findWorkTreeTop } from '../files/repository.js';
 import { cleanText } from '../text/encoding.js';
 import { isEnvFile, isExample, isSecretFile, mayBeSecretFile, secretsInFile, secretsInOutput } from './formats.js';
 
@@ -177,7 +177,7 @@ const byProject = new Map<string, SecretFiles>();
  * of this process in one project share them, so a later turn still redacts the values of a deleted file. In a large
  * project the first walk is still running when this returns.
  */
-export async function secretFilesOf(root: string, isStandalone = false): Promise<SecretFiles> {
+export async function loadSecretFiles(root: string, isStandalone = false): Promise<SecretFiles> {
   const project = (!isStandalone && findWorkTreeTop(root)) || root;
   const known = byProject.get(project);
   const files = known ?? new SecretFiles();
@@ -188,14 +188,14 @@ export async function secretFilesOf(root: string, isStandalone = false): Promise
   if (known) await known.refresh();
   files.include(...ancestorsOf(root).filter((folder) => isInside(project, folder)));
   // The store of a worktree or a submodule is not under `.git` here.
-  const store = known || isStandalone ? undefined : repositoryOf(root)?.store;
+  const store = known || isStandalone ? undefined : findRepository(root)?.store;
   if (store) files.read(join(store, 'config'));
   return files;
 }
 
 /** Scrubs text that was read outside any turn. `source` is the path or the command that it came from. */
 export async function withoutProjectSecrets(root: string, source: string, text: string): Promise<string> {
-  const files = await secretFilesOf(root);
+  const files = await loadSecretFiles(root);
   await files.walked;
   files.readNamedIn(source, root);
   files.readOutput(text, root, source);

@@ -1,6 +1,6 @@
 // Decides which environment variables are passed to commands.
 import { z } from 'zod';
-import { type Env, keysIn, withoutSecrets } from '../../core/index.js';
+import { type Env, findSecretValues, withoutSecrets } from '../../core/index.js';
 import { PROVIDERS } from '../../model/index.js';
 
 /** Whether the variable is Longhaul's own, such as a provider's key or the journal's URL. `passEnv` cannot pass it. */
@@ -28,7 +28,7 @@ export interface CommandVariables {
 export function variablesFor(env: Env, passEnv: readonly string[] = []): CommandVariables {
   const given = withoutSecrets(env);
   const own = Object.entries(env).filter(([name]) => isOwn(name));
-  const ownKeys = keysIn(Object.fromEntries(own));
+  const ownKeys = findSecretValues(Object.fromEntries(own));
   const withheld: string[] = [];
   for (const [name, value] of Object.entries(env)) {
     if (!value || name in given || isOwn(name) || ownKeys.some((key) => value.includes(key))) continue;

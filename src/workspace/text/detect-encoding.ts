@@ -1,7 +1,7 @@
 // Detects the encoding of a text. Only encoding.ts calls the detector, so every reader gets the same answer.
 import { isUtf8 } from 'node:buffer';
 import { createRequire } from 'node:module';
-import { attempt, linesOf } from '../../core/index.js';
+import { attempt, splitLines } from '../../core/index.js';
 
 export interface Detected {
   encoding: string;
@@ -150,7 +150,7 @@ function rankDespiteFaults(lines: string[]): ReturnType<typeof rank> {
 function guessFrom(sample: string): Detected {
   // The detector forgives half of a character at the very end, so only a text that was cut may end without a newline.
   const words = `${sample}\n`.replace(NO_WORD, ' ').replaceAll('\r', '\n').slice(0, JUDGED_CHARS);
-  const lines = linesOf(words).filter((line) => /[\x80-\xff]/.test(line));
+  const lines = splitLines(words).filter((line) => /[\x80-\xff]/.test(line));
   if (!lines.length) return { encoding: 'windows-1252', isGuess: false };
   const [best, ...others] = rankDespiteFaults(lines);
   if (!best) return { encoding: 'windows-1252', isGuess: true };

@@ -3,7 +3,7 @@ import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
 import { clip, endOf, startOf } from '../../core/index.js';
 import { decode, decodeAs, TextStream } from './encoding.js';
-import { spliced } from './splice.js';
+import { applySplices } from './splice.js';
 
 const SENTENCES = {
   'windows-1252': '“Le café” coûte 3 € à Genève',
@@ -75,7 +75,7 @@ test('text that is added to any bytes, in any encoding, leaves them all as they 
       const text = decodeAs(saved('old'), encoding);
       const start = text.indexOf(' old ') + 1;
       const splices = [{ start, end: start + 3, text: 'newer' }];
-      expect(spliced(saved('old'), { text, encoding, bom: false }, splices)).toEqual(saved('newer'));
+      expect(applySplices(saved('old'), { text, encoding, bom: false }, splices)).toEqual(saved('newer'));
     }),
     { seed: 1, numRuns: 300 },
   );
@@ -85,7 +85,7 @@ test('a character with two codes in Shift-JIS keeps the one that it has', () => 
   const saved = (word) =>
     Buffer.concat([iconv.encode(`${word}さんの設定です`, 'shift_jis'), Buffer.from('eee08790', 'hex')]);
   const bytes = saved('山田');
-  expect(spliced(bytes, decode(bytes), [{ start: 0, end: 2, text: '鈴木' }])).toEqual(saved('鈴木'));
+  expect(applySplices(bytes, decode(bytes), [{ start: 0, end: 2, text: '鈴木' }])).toEqual(saved('鈴木'));
 });
 
 test('a cut leaves whole characters', () => {

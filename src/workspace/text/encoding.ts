@@ -125,7 +125,7 @@ export function encode({ text, encoding, bom }: Omit<TextFile, 'isGuess'>): Buff
 }
 
 /** A file that is new or all ASCII has no encoding to keep, so it is saved in the one that its new text declares. */
-export function savedAsDeclared(old: Buffer | undefined, saved: Buffer): Buffer {
+export function encodeAsDeclared(old: Buffer | undefined, saved: Buffer): Buffer {
   if (isAscii(saved) || (old && (!isAscii(old) || findMarkedEncoding(old)))) return saved;
   const label = findDeclaredLabel(saved) ?? '';
   const declared = encodingForLabel(label);

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { linesOf } from '../../core/index.js';
-import { excerptOf } from './lines.js';
+import { splitLines } from '../../core/index.js';
+import { readLineRange } from './lines.js';
 
 test('an excerpt is the lines that it says it is, and as many of those asked for as fit', async () => {
   const small = fc.integer({ min: 1, max: 12 });
@@ -10,11 +10,11 @@ test('an excerpt is the lines that it says it is, and as many of those asked for
   await fc.assert(
     fc.asyncProperty(texts, ranges, async (text, range) => {
       const { offset, limit, fromEnd, maxChars } = range;
-      const lines = linesOf(text.replaceAll('\r\n', '\n'));
+      const lines = splitLines(text.replaceAll('\r\n', '\n'));
       const wanted = fromEnd ? lines.slice(-limit) : lines.slice(offset - 1, offset - 1 + limit);
       while (wanted.length > 1 && wanted.join('').length > maxChars) wanted.splice(fromEnd ? 0 : -1, 1);
       const from = fromEnd ? lines.length - wanted.length + 1 : offset;
-      expect(await excerptOf({ bytes: Buffer.from(text) }, range, new AbortController().signal)).toMatchObject({
+      expect(await readLineRange({ bytes: Buffer.from(text) }, range, new AbortController().signal)).toMatchObject({
         text: wanted
           .join('')
           .slice(0, maxChars)

@@ -80,7 +80,11 @@ async function scan(
 }
 
 /** Reads a range of lines. Returns undefined for a binary file. */
-export async function excerptOf(file: OpenFile, range: LineRange, signal: AbortSignal): Promise<Excerpt | undefined> {
+export async function readLineRange(
+  file: OpenFile,
+  range: LineRange,
+  signal: AbortSignal,
+): Promise<Excerpt | undefined> {
   const source = await openText(file, signal);
   if (!source) return undefined;
   const { limit, maxChars, fromEnd } = range;

@@ -1,8 +1,8 @@
 // Replaces text without regard to the difference between LF and CRLF, and keeps each line's own ending.
 import { isUtf8 } from 'node:buffer';
-import { linesOf } from '../../core/index.js';
+import { splitLines } from '../../core/index.js';
 import { BOM, decode } from './encoding.js';
-import { type Splice, spliced } from './splice.js';
+import { applySplices, type Splice } from './splice.js';
 
 export type Replacement =
   /** The splices are made lazily, since there may be millions. `line` is the line on which the first one starts. */
@@ -92,15 +92,19 @@ export function findReplacement(text: string, oldText: string, newText: string, 
 export function replaceText(text: string, oldText: string, newText: string, all: boolean): string | undefined {
   const edit = findReplacement(text, oldText, newText, all);
   if (edit.type !== 'found') return undefined;
-  return spliced(Buffer.from(text), { text, encoding: 'utf-8', bom: false, isGuess: false }, edit.splices).toString();
+  return applySplices(
+    Buffer.from(text),
+    { text, encoding: 'utf-8', bom: false, isGuess: false },
+    edit.splices,
+  ).toString();
 }
 
 /** Returns one splice for each run of lines that differ. Line ends are compared only if `content` has CRLF. */
 async function changedLines(text: string, content: string): Promise<Splice[]> {
   const { diffArrays } = await import('diff');
-  const old = linesOf(text);
-  const compared = content.includes('\r\n') ? old : linesOf(toLf(text));
-  const changes = diffArrays(compared, linesOf(content), { maxEditLength: MAX_CHANGED_LINES });
+  const old = splitLines(text);
+  const compared = content.includes('\r\n') ? old : splitLines(toLf(text));
+  const changes = diffArrays(compared, splitLines(content), { maxEditLength: MAX_CHANGED_LINES });
   if (!changes) return [{ start: 0, end: text.length, text: content }];
   const splices: Splice[] = [];
   let [line, at] = [0, 0];
@@ -115,10 +119,10 @@ async function changedLines(text: string, content: string): Promise<Splice[]> {
 }
 
 /** Encodes `content` like the file that it replaces, with the same encoding, byte order mark and line ends. */
-export async function savedLike(old: Buffer | undefined, content: string): Promise<Buffer> {
+export async function encodeLike(old: Buffer | undefined, content: string): Promise<Buffer> {
   const file = old && decode(old);
   if (!file || (file.encoding === 'utf-8' && !file.bom && isUtf8(old) && !old.includes('\r\n')))
     return Buffer.from(content);
   const changes = await changedLines(file.text, file.bom && content.startsWith(BOM) ? content.slice(1) : content);
-  return spliced(old, file, content.includes('\r\n') ? changes : keepLineEndings(file.text, changes));
+  return applySplices(old, file, content.includes('\r\n') ? changes : keepLineEndings(file.text, changes));
 }

@@ -85,7 +85,7 @@ function refuseSplit({ text, encoding, isGuess }: TextFile, splice: Splice): voi
 }
 
 /** The file's bytes after the splices, which are in order and do not overlap. */
-export function spliced(bytes: Buffer, file: TextFile, splices: Iterable<Splice>): Buffer {
+export function applySplices(bytes: Buffer, file: TextFile, splices: Iterable<Splice>): Buffer {
   const { text, encoding } = file;
   const irregulars = findIrregulars(bytes, file);
   const saved: Buffer[] = [];

@@ -8,7 +8,7 @@ import { readStaged, type Staged, stagesTheSame, storedIndex, withIndex } from '
 import { gitStoreOf, nameInStore, type Part, partOf } from './git-layout.js';
 import { type GitStoreHistory, revertLog, revertRefs } from './git-refs.js';
 import { type Change, type FileItem, type Item, isSame, tryLstat } from './items.js';
-import { CHANGED_SINCE, draftOf, type Plan } from './plan.js';
+import { CHANGED_SINCE, draftPathFor, type Plan } from './plan.js';
 
 /** The files in a git store, without those of its submodules' stores. */
 function listStoreFiles(folder: string, isTop = true): string[] {
@@ -140,7 +140,7 @@ class GitPlanner {
   async #holdsOnly(items: GitStoreHistory['before'], added = items): Promise<boolean> {
     const { plan, history } = this;
     const planned = [...plan.steps.keys()].filter((path) => gitStoreOf(plan.gitStores, path) === history.path);
-    const drafts = new Set([...planned, ...history.before.keys()].map(draftOf));
+    const drafts = new Set([...planned, ...history.before.keys()].map(draftPathFor));
     for (const path of new Set([...listStoreFiles(history.path), ...planned])) {
       if (!plan.exists(path) || drafts.has(path)) continue;
       const [part, item] = [partOf(history.path, path), items.get(path)];

@@ -1,5 +1,5 @@
 // Takes back what a turn did to refs and their logs, and keeps what was done to them afterwards.
-import { byCodeUnit, linesOf } from '../../core/index.js';
+import { byCodeUnit, splitLines } from '../../core/index.js';
 import { nameInStore, refNamedBy } from './git-layout.js';
 import { type Change, type Item, type Items, isSame } from './items.js';
 import { CHANGED_SINCE, type Plan } from './plan.js';
@@ -83,7 +83,7 @@ export async function revertLog(plan: Plan, gitStore: string, { path, before, af
 
   // A line starts with the commit of the line before it, which git rewrites when that one is dropped.
   const entriesOf = async (item: Item | undefined) =>
-    new Set(linesOf((await plan.readText(item)) ?? '').map((line) => line.slice(line.indexOf(' ') + 1)));
+    new Set(splitLines((await plan.readText(item)) ?? '').map((line) => line.slice(line.indexOf(' ') + 1)));
   const [old, turns, current] = [
     await entriesOf(before),
     await entriesOf(late ? undefined : after),

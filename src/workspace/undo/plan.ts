@@ -25,7 +25,8 @@ export const BEHIND_A_LINK = 'a folder above it is now a link';
 export const isReachable = (path: string): boolean => realPathOf(dirname(path)) === dirname(path);
 
 /** The draft has the same name each time, so an undo replaces the draft that a killed undo left. */
-export const draftOf = (path: string): string => join(dirname(path), `.longhaul-${hashOf(basename(path), 16)}.tmp`);
+export const draftPathFor = (path: string): string =>
+  join(dirname(path), `.longhaul-${hashOf(basename(path), 16)}.tmp`);
 
 /** Reads what is at `path` now, and saves the content of a small file in the store. */
 export async function readCurrentItem(

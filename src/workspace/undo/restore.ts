@@ -6,7 +6,7 @@ import { replaceWithDraft } from '../files/atomic-write.js';
 import { ancestorsOf } from '../files/paths.js';
 import { gitStoreOf, partOf } from './git-layout.js';
 import { type Item, modifiedMsOf, stampOf, tryLstat } from './items.js';
-import { BEHIND_A_LINK, CHANGED_SINCE, COPY_IS_LOST, draftOf, isReachable, type Plan } from './plan.js';
+import { BEHIND_A_LINK, CHANGED_SINCE, COPY_IS_LOST, draftPathFor, isReachable, type Plan } from './plan.js';
 import { cloneFile, flushFile, hashOfFile } from './store.js';
 
 const AT_ONCE = 16;
@@ -143,7 +143,7 @@ class Restorer {
   }
 
   async #put(path: string, from: Item | undefined, to: Item | undefined): Promise<void> {
-    const draft = draftOf(path);
+    const draft = draftPathFor(path);
     await mkdir(dirname(path), { recursive: true });
     await replaceWithDraft(path, draft, async () => {
       if (to?.kind === 'link') await symlink(to.target, draft);

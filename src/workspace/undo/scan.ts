@@ -3,7 +3,7 @@ import { closeSync, constants, openSync, readFileSync, type Stats } from 'node:f
 import { dirname } from 'node:path';
 import { attempt } from '../../core/index.js';
 import { ancestorsOf, isInside, realPathOf } from '../files/paths.js';
-import { repositoryOf } from '../files/repository.js';
+import { findRepository } from '../files/repository.js';
 import { containsHome } from './coverage.js';
 import type { UndoContext } from './git-index.js';
 import { fileItem, type Item, type Items, itemWithoutContent, MB, tryLstat, uncovered } from './items.js';
@@ -129,7 +129,7 @@ export async function listBeforeTurn(
   // Another thread reads the store's names while this one parses the last listing.
   const [hashes, last] = [context.store.hashes(), readLast()];
   const stored = await hashes;
-  const repository = repositoryOf(context.root);
+  const repository = findRepository(context.root);
   const isProject = repository && !containsHome({ ...context, root: repository.top });
   const folder = unconfined && isProject ? repository.top : context.root;
   const areas = repository?.store && !isInside(folder, repository.store) ? [folder, repository.store] : [folder];

@@ -5,7 +5,7 @@ import { DEFAULT_NAMESPACE, type RunResult } from '../../../agent/index.js';
 import { type AnalysisRequest, analyze, ask, readRecord } from '../../../analysis/pipeline/index.js';
 import { LonghaulError } from '../../../core/index.js';
 import { type Journal, StoredValue } from '../../../journal/index.js';
-import { folderOf, realPathOf } from '../../../workspace/index.js';
+import { realPathOf, resolveFolder } from '../../../workspace/index.js';
 import { openRuntime } from '../../settings/open-runtime.js';
 import { createApprover } from '../../terminal/approver.js';
 import { footer } from '../../terminal/footer.js';
@@ -23,7 +23,7 @@ const lastOptionsSchema = z
   .catch({});
 
 const storedValue = (journal: Journal, name: string) => new StoredValue(journal, DEFAULT_NAMESPACE, name);
-const latestOptionsHere = (journal: Journal) => storedValue(journal, `latest analysis from ${folderOf('.')}`);
+const latestOptionsHere = (journal: Journal) => storedValue(journal, `latest analysis from ${resolveFolder('.')}`);
 const lastOptionsFor = (journal: Journal, out: string) =>
   storedValue(journal, `analysis in ${realPathOf(resolve(out))}`);
 

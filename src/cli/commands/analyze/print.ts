@@ -1,7 +1,7 @@
 // What `longhaul analyze` prints: the conclusions or the events on stdout, progress and the bill on stderr.
 import { join } from 'node:path';
 import type { AnalysisEvent, AnalysisResult } from '../../../analysis/pipeline/index.js';
-import { clip, printable, shellWord } from '../../../core/index.js';
+import { clip, printable, shellQuote } from '../../../core/index.js';
 import { billLine, progressLine } from '../../../report/index.js';
 import { FLAG_TO_RAISE, jsonLine, print, say } from '../../terminal/output.js';
 import type { AnalyzeFlags } from './flags.js';
@@ -41,7 +41,7 @@ export function showEvent(event: AnalysisEvent, json: boolean): void {
 }
 
 function nextSteps({ dir, error }: AnalysisResult, { out = dir, sandbox }: AnalyzeFlags): string[] {
-  const again = `longhaul analyze --continue --out ${shellWord(out)}${sandbox ? '' : ' --no-sandbox'}`;
+  const again = `longhaul analyze --continue --out ${shellQuote(out)}${sandbox ? '' : ' --no-sandbox'}`;
   switch (error?.code) {
     case 'plan_not_approved':
       return [

@@ -1,6 +1,6 @@
 // Attaches the files and folders that a prompt mentions as `@path`.
 import { readdir } from 'node:fs/promises';
-import { codeOf, type Env, linesOf, messageOf, plural, startOf } from '../../../core/index.js';
+import { codeOf, type Env, messageOf, plural, splitLines, startOf } from '../../../core/index.js';
 import {
   cleanText,
   listFiles,
@@ -43,7 +43,7 @@ async function attach(path: string, { files, root }: Workspace): Promise<Mention
   if (whole === undefined) return { report: `${path} is not text or is very large, so only its name is sent` };
   const text = await withoutProjectSecrets(root, real, whole);
   if (text.length <= MAX_FILE_CHARS)
-    return { report: `Attached ${path} (${plural(linesOf(text).length, 'line')})`, block: attachedPath(path, text) };
+    return { report: `Attached ${path} (${plural(splitLines(text).length, 'line')})`, block: attachedPath(path, text) };
   return {
     report: `Attached the first ${MAX_FILE_CHARS / 1000},000 characters of ${path}`,
     block: attachedPath(path, startOf(text, MAX_FILE_CHARS) + REST_IS_CUT),

@@ -2,8 +2,8 @@
 
 import {
   describeCost,
+  findSecretValues,
   homeFolder,
-  keysIn,
   LonghaulError,
   messageOf,
   scrub,
@@ -161,7 +161,7 @@ export class Chat implements Controller {
   async #runReportingErrors(job: (signal: AbortSignal) => Promise<void>): Promise<void> {
     const { console, env, ending } = this.#session;
     await job(AbortSignal.any([this.#job.signal, ending.signal])).catch((error: unknown) =>
-      console.say(scrub(messageOf(error), keysIn(env)), red),
+      console.say(scrub(messageOf(error), findSecretValues(env)), red),
     );
   }
 

@@ -2,7 +2,7 @@
 
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
 import { clip, LonghaulError, shortCount } from '../../../core/index.js';
-import { layered, skillsOf } from '../../../profile/index.js';
+import { mergeProfiles, skillsOf } from '../../../profile/index.js';
 import { gatherSkills } from '../../../tools/index.js';
 import { Memory } from '../../../workspace/index.js';
 import { bold, dim, padded, plain, wrap } from '../../terminal/style.js';
@@ -136,7 +136,7 @@ export function parseCommand(
 
 /** Errors in reading the skills are ignored here, because the next turn reports them. */
 export async function loadSkillCommands({ opened: { options }, baseRequest }: Session): Promise<SlashCommand[]> {
-  const inline = skillsOf(layered(options.defaults ?? {}, baseRequest.profile ?? {}));
+  const inline = skillsOf(mergeProfiles(options.defaults ?? {}, baseRequest.profile ?? {}));
   const { skills } = await gatherSkills(inline, options.skills ?? []).catch(() => ({ skills: [] }));
   return skills
     .filter(({ name }) => /^[\w-]+$/.test(name))

@@ -1,7 +1,7 @@
 // Stores what the user typed in each folder, one JSON string per line, so that Up recalls it in a later chat.
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Env, hashOf, keysIn, scrub, stateFolder } from '../../../core/index.js';
+import { type Env, findSecretValues, hashOf, scrub, stateFolder } from '../../../core/index.js';
 
 const MAX_ENTRIES = 500;
 const MAX_ENTRY_CHARS = 5000;
@@ -18,7 +18,7 @@ function parseEntry(line: string): string[] {
 /** History is only a convenience, so errors in reading or writing its file are ignored. */
 export function openHistory(root: string, env: Env): { entries: string[]; add(text: string): void } {
   const file = join(stateFolder(env), 'history', `${hashOf(root, 16)}.jsonl`);
-  const serialize = (text: string) => `${JSON.stringify(scrub(text, keysIn(env)))}\n`;
+  const serialize = (text: string) => `${JSON.stringify(scrub(text, findSecretValues(env)))}\n`;
   let entries: string[] = [];
   try {
     const all = readFileSync(file, 'utf8').split('\n').flatMap(parseEntry);

@@ -1,9 +1,9 @@
 // The state that a chat keeps between turns.
 
 import type { RunRequest } from '../../../agent/index.js';
-import { canonical, describeCost, type Env, percent, shortCount, systemClock } from '../../../core/index.js';
+import { canonicalJson, describeCost, type Env, percent, shortCount, systemClock } from '../../../core/index.js';
 import { type Model, resolveModel } from '../../../model/index.js';
-import { modelOf, type Overview, type Run, registeredModels } from '../../../runtime/index.js';
+import { chooseModelName, type Overview, type Run, registeredModels } from '../../../runtime/index.js';
 import { Checkpoints, type Workspace } from '../../../workspace/index.js';
 import type { AgentFlags } from '../../flags.js';
 import type { OpenedRuntime } from '../../settings/open-runtime.js';
@@ -74,7 +74,7 @@ export class Session {
       return appliesInFull(trustStatus);
     };
     const { profile, readOnly } = await loadSettings(flags, { root: workspace.root, env, isTrusted });
-    if (canonical(profile) === canonical(this.#newRequest.profile)) return;
+    if (canonicalJson(profile) === canonicalJson(this.#newRequest.profile)) return;
     const { workspace: given = { root: '.' } } = opened.request;
     const guarded = { ...given, readOnly: [...new Set([...(given.readOnly ?? []), ...readOnly])] };
     this.#newRequest = { ...opened.request, profile, workspace: guarded };
@@ -103,7 +103,7 @@ export class Session {
   get modelName(): string {
     const { model, profile } = this.request;
     const named = model ?? profile?.model?.default ?? this.conversation?.model;
-    return modelOf(named, { ...this.opened.options, env: this.env });
+    return chooseModelName(named, { ...this.opened.options, env: this.env });
   }
 
   async loadModel(name: string): Promise<Model> {

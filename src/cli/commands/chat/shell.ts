@@ -1,6 +1,6 @@
 // Runs the user's `!command` outside the sandbox. Its output is shown, and attached to the next prompt.
 import { stripVTControlCharacters } from 'node:util';
-import { Ends, runOnHost, withoutProjectSecrets } from '../../../workspace/index.js';
+import { HeadAndTail, runOnHost, withoutProjectSecrets } from '../../../workspace/index.js';
 import { dim, plain } from '../../terminal/style.js';
 import { commandRun } from './chat.prompt.js';
 import type { Session } from './session.js';
@@ -12,7 +12,7 @@ export async function runShell(session: Session, command: string, signal: AbortS
   if (!command) return console.say('Write a command after the !, as in: !git status');
   console.setActivity(command);
   const show = (text: string) => text && console.print(plain(text.replace(/\r?\n$/, '')).split('\n'));
-  const kept = new Ends(HEAD_CHARS, TAIL_CHARS);
+  const kept = new HeadAndTail(HEAD_CHARS, TAIL_CHARS);
   let shown = 0;
   const { code, killedBy, stopped } = await runOnHost(env.SHELL || '/bin/sh', ['-c', command], {
     cwd: workspace.root,

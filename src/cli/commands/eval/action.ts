@@ -7,8 +7,8 @@ import { counted, LonghaulError, nearest } from '../../../core/index.js';
 import { type Axis, type Case, type Evaluation, evaluate, loadSuite, type Suite } from '../../../improve/eval/index.js';
 import { type Leaderboard, leaderboardOf } from '../../../improve/leaderboard/index.js';
 import { type Journal, StoredValue } from '../../../journal/index.js';
-import { baseAbove, snapshotOf } from '../../../knowledge/base/index.js';
-import { folderOf, realPathOf } from '../../../workspace/index.js';
+import { findKnowledgeRoot, snapshotKnowledge } from '../../../knowledge/base/index.js';
+import { realPathOf, resolveFolder } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
@@ -53,7 +53,7 @@ async function prepareSuite(path: string, flags: EvalFlags): Promise<Suite> {
   if (clash) throw new LonghaulError('bad_usage', `${clash} is part of the suite. Write the report elsewhere.`);
   // In production the agent can search the project's knowledge base, so attempts get a copy. The copy leaves out the
   // suite's own files, which may have been added to the base.
-  const files = snapshotOf(baseAbove(folderOf('.')), sources);
+  const files = snapshotKnowledge(findKnowledgeRoot(resolveFolder('.')), sources);
   // LONGHAUL_MODEL overrides a profile's model, as in `longhaul run`. That can spoil a comparison of profiles.
   const fromShell = process.env.LONGHAUL_MODEL || undefined;
   if (

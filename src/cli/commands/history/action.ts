@@ -7,7 +7,7 @@ import { codeOf, counted, LonghaulError, messageOf, printable } from '../../../c
 import type { ListedStream, StreamInfo } from '../../../journal/index.js';
 import { type Archive, loadHistory } from '../../../report/index.js';
 import { createRuntime } from '../../../runtime/index.js';
-import { Checkpoints, folderOf, writeAtomically } from '../../../workspace/index.js';
+import { Checkpoints, resolveFolder, writeAtomically } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
 import { say } from '../../terminal/output.js';
@@ -39,10 +39,10 @@ async function write(text: string): Promise<void> {
 const print = (lines: readonly string[]) => write(`${printable(lines.join('\n'))}\n`);
 
 const listRuns = ({ journal }: Archive, all: boolean | undefined): Promise<ListedStream[]> =>
-  journal.list(DEFAULT_NAMESPACE, { folder: all ? undefined : folderOf('.') });
+  journal.list(DEFAULT_NAMESPACE, { folder: all ? undefined : resolveFolder('.') });
 
 const findNamedRun = ({ journal }: Archive, id: string | undefined): Promise<StreamInfo> =>
-  id === undefined ? history.findLatestRun(journal, folderOf('.')) : history.findRun(journal, id);
+  id === undefined ? history.findLatestRun(journal, resolveFolder('.')) : history.findRun(journal, id);
 
 export const runs = (flags: { all?: boolean; limit?: number; json?: boolean }): Promise<number> =>
   withArchive(async (archive) => {
@@ -111,7 +111,7 @@ async function selectRuns(
 /** The current folder is cleared too: if a run's folder was moved, its later undo records are usually here. */
 async function forgetUndo({ journal }: Archive, erased: readonly StreamInfo[]): Promise<void> {
   const ids = erased.map(({ id }) => id);
-  for (const root of new Set(erased.flatMap(({ folder }) => (folder ? [folder, folderOf('.')] : [])))) {
+  for (const root of new Set(erased.flatMap(({ folder }) => (folder ? [folder, resolveFolder('.')] : [])))) {
     const isRunning = (await findRunningConversation(journal, root)) !== undefined;
     await new Checkpoints(root, process.env)
       .forget(ids, isRunning)

@@ -3,18 +3,18 @@ import { readFile } from 'node:fs/promises';
 import {
   codeOf,
   dollars,
-  keysIn,
+  findSecretValues,
   LonghaulError,
   messageOf,
   plural,
   printable,
   scrub,
-  shellWord,
+  shellQuote,
 } from '../../../core/index.js';
 import { describeDenied, loadSuite } from '../../../improve/eval/index.js';
 import {
   codeAgent,
-  diffOf,
+  formatDiff,
   gepa,
   improve,
   knowledgeJob,
@@ -25,9 +25,9 @@ import {
   sweep,
 } from '../../../improve/search/index.js';
 import type { Journal } from '../../../journal/index.js';
-import { baseAbove, snapshotOf } from '../../../knowledge/base/index.js';
+import { findKnowledgeRoot, snapshotKnowledge } from '../../../knowledge/base/index.js';
 import { readText } from '../../../profile/index.js';
-import { decode, folderOf, projectFoldersOf } from '../../../workspace/index.js';
+import { decode, projectFoldersOf, resolveFolder } from '../../../workspace/index.js';
 import { EXIT, exitCodeOf } from '../../flags.js';
 import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
@@ -98,13 +98,13 @@ function formatSummary(result: SearchResult, { yes, sandbox, settings, allowEffe
     yes && ' --yes',
     allowEffects && ' --allow-effects',
     !sandbox && ' --no-sandbox',
-    settings && ` --settings ${shellWord(settings)}`,
+    settings && ` --settings ${shellQuote(settings)}`,
   ];
   const gain = Number(((scores.winner - scores.baseline) * 100).toFixed(1));
   return [
     `A candidate for ${surface} won ${where}: ${percent(scores.winner)} against ${percent(scores.baseline)} (+${gain} points).`,
     `${goal === 'cost' ? `An attempt takes ${money(attemptUsd.winner)} against ${money(attemptUsd.baseline)}. ` : ''}${effort}\n`,
-    changes.length ? diffOf(changes) : `${candidate.text}\n`,
+    changes.length ? formatDiff(changes) : `${candidate.text}\n`,
     changes.length
       ? `Nothing is live. To measure it on the final cases: longhaul propose ${id}${flags.filter(Boolean).join('')}\n`
       : 'The profile is in no file, so there is nothing to put live. Name one with --profile.\n',
@@ -113,7 +113,7 @@ function formatSummary(result: SearchResult, { yes, sandbox, settings, allowEffe
 
 /** A run can leave out the untrusted parts of a profile. A search reads the whole file, so it needs full trust. */
 async function findTrustedProfile(profile: string, journal: Journal): Promise<string> {
-  const { path, project } = findProfile(profile, projectFoldersOf(folderOf('.')), process.env);
+  const { path, project } = findProfile(profile, projectFoldersOf(resolveFolder('.')), process.env);
   if (!project || appliesInFull(await readTrustStatus(journal, await loadProjectProfile(project, path)))) return path;
   throw usageError(`The profile ${profile} can be improved only once it is trusted.`);
 }
@@ -126,7 +126,7 @@ async function search(path: string, flags: ImproveFlags, signal: AbortSignal): P
   // production does not run.
   const model = flags.model || suite.variants[0]?.model || process.env.LONGHAUL_MODEL || undefined;
   // Production has the project's knowledge base, so every attempt has it too.
-  const files = snapshotOf(baseAbove(folderOf('.')), suite.sources);
+  const files = snapshotKnowledge(findKnowledgeRoot(resolveFolder('.')), suite.sources);
   if (Object.keys(files).length) for (const variant of suite.variants) variant.files = files;
   const { close, options, settingsFiles, passEnv } = await openRuntime({ ...flags, resume: undefined });
   // An optimiser often asks for the same measurement twice, so each line is printed only once.
@@ -165,7 +165,7 @@ export async function runSearch(path: string, flags: ImproveFlags): Promise<numb
     print(flags.json ? jsonLine(result) : printable(formatSummary(result, flags)));
     return (await outputWasLost()) ? EXIT.failed : EXIT.succeeded;
   } catch (error) {
-    say(`longhaul: ${scrub(messageOf(error), keysIn(process.env))}`);
+    say(`longhaul: ${scrub(messageOf(error), findSecretValues(process.env))}`);
     return EXIT_BY_CODE[codeOf(error) ?? ''] ?? exitCodeOf(error);
   }
 }

@@ -1,7 +1,7 @@
 // Runs the subcommands of `longhaul kb`, and prints their results.
-import { columns, counted, keysIn, LonghaulError, printable, scrub } from '../../../core/index.js';
-import { baseAbove, citationLine, openKnowledge } from '../../../knowledge/base/index.js';
-import { folderOf } from '../../../workspace/index.js';
+import { columns, counted, findSecretValues, LonghaulError, printable, scrub } from '../../../core/index.js';
+import { citationLine, findKnowledgeRoot, openKnowledge } from '../../../knowledge/base/index.js';
+import { resolveFolder } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';
 
@@ -39,12 +39,12 @@ export async function remove(paths: string[], flags: Flags): Promise<number> {
 
 export async function search(query: string, flags: Flags & { limit?: number }): Promise<number> {
   const base = openKnowledge();
-  if (!baseAbove(folderOf('.')))
+  if (!findKnowledgeRoot(resolveFolder('.')))
     throw new LonghaulError('no_knowledge', `This project has no knowledge base. ${TO_START}`);
   const found = await base.search(query, { limit: flags.limit });
   const embedder = process.env.LONGHAUL_EMBEDDING_MODEL?.trim();
   if (embedder) say(`longhaul: The query and any new passages go to ${embedder}, whose cost is in no bill or cap.`);
-  found.degraded &&= scrub(found.degraded, keysIn(process.env));
+  found.degraded &&= scrub(found.degraded, findSecretValues(process.env));
   if (found.degraded) say(`longhaul: Only words were matched. ${found.degraded}`);
   const quoted = found.passages.map((passage) => `${citationLine(passage)}\n${passage.text.replace(/^(?=.)/gm, '  ')}`);
   return show(found, [quoted.join('\n\n') || 'Nothing matches.'], flags);

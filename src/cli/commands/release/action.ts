@@ -5,15 +5,15 @@ import { attempt, LonghaulError, messageOf } from '../../../core/index.js';
 import {
   type Activation,
   activate,
-  type Dossier,
-  dossier,
-  dossiers,
   isInPlace,
+  listProposalHistories,
+  type ProposalHistory,
   type Review,
+  readProposalHistory,
   reconcile,
   restore,
   review,
-  short,
+  shortDigest,
 } from '../../../improve/release/index.js';
 import type { Journal } from '../../../journal/index.js';
 import { realPathOf } from '../../../workspace/index.js';
@@ -55,20 +55,20 @@ export const runReview = (typed: string | undefined, flags: ReviewFlags): Promis
     if (verdict ? !typed : comment)
       throw new LonghaulError('bad_usage', 'Give a proposal and a verdict: --approve, --reject or --request-changes.');
     if (!typed) {
-      const all = await dossiers(options, (error) => say(`longhaul: ${messageOf(error)}`));
+      const all = await listProposalHistories(options, (error) => say(`longhaul: ${messageOf(error)}`));
       if (all.length || json) return show(json, all, listLines(all));
       return say('There are no proposals yet. To make one: longhaul improve, then longhaul propose.');
     }
     if (!verdict) {
-      const found = await dossier(typed, options);
+      const found = await readProposalHistory(typed, options);
       return show(json, found, dossierLines(found));
     }
     const made = await review(
       { proposal: typed, reviewer: flags.reviewer ?? loginName('--reviewer'), verdict, comment },
       options,
     );
-    show(json, made, [`Proposal ${short(made.proposal)}: ${made.status}`]);
-    if (made.status === 'approved') say(`To put it live: longhaul activate ${short(made.proposal)}`);
+    show(json, made, [`Proposal ${shortDigest(made.proposal)}: ${made.status}`]);
+    if (made.status === 'approved') say(`To put it live: longhaul activate ${shortDigest(made.proposal)}`);
   });
 
 interface ReleaseFlags {
@@ -82,7 +82,11 @@ interface ReleaseFlags {
 const MS_BY_UNIT: Record<string, number | undefined> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** A span such as `2h` counts from the approval. Counted from now, it would make each retry a different activation. */
-function parseExpiry(typed: string, action: Activation['action'], { reviews }: Dossier): string | Date | undefined {
+function parseExpiry(
+  typed: string,
+  action: Activation['action'],
+  { reviews }: ProposalHistory,
+): string | Date | undefined {
   const [, count, unit = ''] = /^(\d{1,5})([mhd])$/.exec(typed) ?? [];
   const unitMs = MS_BY_UNIT[unit];
   if (!unitMs && /^\d{4}-/.test(typed)) return typed;
@@ -97,7 +101,7 @@ function parseExpiry(typed: string, action: Activation['action'], { reviews }: D
 export const runRelease = (action: Activation['action'], typed: string, flags: ReleaseFlags): Promise<number> =>
   withJournal(async (options) => {
     const { authority = loginName('--authority'), funder = authority, expires, expect = {} } = flags;
-    const found = await dossier(typed, options);
+    const found = await readProposalHistory(typed, options);
     const expiresAt = expires && parseExpiry(expires, action, found);
     const expected = Object.fromEntries(
       Object.entries(expect).map(([path, digest]) => [realPathOf(resolve(path)), digest]),
@@ -108,7 +112,7 @@ export const runRelease = (action: Activation['action'], typed: string, flags: R
     if (outcome.state !== 'committed') return EXIT_BY_STATE[outcome.state];
 
     const { proposal } = found;
-    const id = short(proposal.digest);
+    const id = shortDigest(proposal.digest);
     if (outcome.reversed) {
       say(`Nothing was written now. To put it live again, first: longhaul review ${id} --approve`);
       return EXIT.failed;

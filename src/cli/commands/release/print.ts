@@ -3,12 +3,12 @@ import { clip, columns, counted, dollars, printable, utc } from '../../../core/i
 import { describeDenied } from '../../../improve/eval/index.js';
 import {
   type ActivationOutcome,
-  type Dossier,
   type Measurement,
   type Proposal,
-  short,
+  type ProposalHistory,
+  shortDigest,
 } from '../../../improve/release/index.js';
-import { diffOf } from '../../../improve/search/index.js';
+import { formatDiff } from '../../../improve/search/index.js';
 import { jsonLine, print } from '../../terminal/output.js';
 
 const MAX_NAMED_CASES = 10;
@@ -65,11 +65,11 @@ export function figureLines({ digest, search, surface, measurement }: Proposal):
 export function outcomeLine({ state, activation, error, reversed }: ActivationOutcome): string {
   if (!activation) return `${state}: none has been begun`;
   const { action, digest, authority, funder } = activation;
-  const what = `${action === 'restore' ? 'restore' : 'activation'} ${short(digest)}, by ${authority}, funded by ${funder}`;
+  const what = `${action === 'restore' ? 'restore' : 'activation'} ${shortDigest(digest)}, by ${authority}, funded by ${funder}`;
   return `${state}: ${what}${reversed ? ', and reversed since' : ''}${error ? `. ${error.message}` : ''}`;
 }
 
-export function dossierLines({ proposal, status, reviews, activations }: Dossier): string[] {
+export function dossierLines({ proposal, status, reviews, activations }: ProposalHistory): string[] {
   const { why, findings, targets } = proposal;
   const changes = targets.map(({ path, before, after }) => ({
     path,
@@ -92,7 +92,7 @@ export function dossierLines({ proposal, status, reviews, activations }: Dossier
       ...problems.map((problem) => `    ${problem}`),
     ]),
     '',
-    diffOf(changes).trimEnd(),
+    formatDiff(changes).trimEnd(),
     '',
     ...targets.map(({ path, before, after }) => `${path}: ${before?.digest ?? 'none'} → ${after?.digest ?? 'none'}`),
     ...events.map(({ at, line }) => `${utc(at)}  ${line}`),
@@ -100,11 +100,11 @@ export function dossierLines({ proposal, status, reviews, activations }: Dossier
   ];
 }
 
-export const listLines = (all: readonly Dossier[]): string[] =>
+export const listLines = (all: readonly ProposalHistory[]): string[] =>
   columns([
     ['PROPOSAL', 'STATUS', 'SURFACE', 'QUALITY', 'CASES', 'WHY'],
     ...all.map(({ status, proposal: { digest, surface, measurement, why } }) => [
-      short(digest),
+      shortDigest(digest),
       status,
       clip(surface, 40),
       formatGain(measurement),

@@ -1,6 +1,6 @@
 // Runs `longhaul propose`: measures a search's winner, prints the proposal and chooses the exit code.
 import { codeOf, messageOf } from '../../../core/index.js';
-import { type ProposalRequest, propose, short } from '../../../improve/release/index.js';
+import { type ProposalRequest, propose, shortDigest } from '../../../improve/release/index.js';
 import { type AgentFlags, EXIT } from '../../flags.js';
 import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
@@ -56,7 +56,7 @@ export async function runProposal(search: string, flags: ProposeFlags): Promise<
     show(json, proposal, figureLines(proposal));
     const passed = proposal.measurement.decision === 'promote';
     if (!passed && proposal.measurement.denied) say(DENIED_ADVICE);
-    say(`${passed ? 'To review it' : 'It cannot go live. To see it'}: longhaul review ${short(proposal.digest)}`);
+    say(`${passed ? 'To review it' : 'It cannot go live. To see it'}: longhaul review ${shortDigest(proposal.digest)}`);
     return passed ? EXIT.succeeded : EXIT.failed;
   } catch (error) {
     const code = EXIT_BY_CODE[codeOf(error) ?? ''];

@@ -8,7 +8,7 @@ import { LonghaulError, systemClock } from '../../../core/index.js';
 import type { Journal } from '../../../journal/index.js';
 import type { Runtime } from '../../../runtime/index.js';
 import type { WorkerNode } from '../../../workers/index.js';
-import { Checkpoints, folderOf } from '../../../workspace/index.js';
+import { Checkpoints, resolveFolder } from '../../../workspace/index.js';
 import { type AgentFlags, type Exit, notAFlag, withAgentFlags } from '../../flags.js';
 import { runWithReport } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
@@ -69,7 +69,7 @@ async function runTurn(prompt: string | undefined, flags: Flags, signal: AbortSi
   }
   const { runtime, close, request, options } = await openRuntime(flags);
   const { journal } = options;
-  const checkpoints = new Checkpoints(folderOf('.'), process.env);
+  const checkpoints = new Checkpoints(resolveFolder('.'), process.env);
   const warn = (text: string) => say(`longhaul: ${text}`);
   const checkpoint = new TurnCheckpoint({ checkpoints, journal, task, unconfined: !flags.sandbox, signal, warn });
   try {

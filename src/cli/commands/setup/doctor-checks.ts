@@ -3,7 +3,7 @@ import { delimiter, join, resolve } from 'node:path';
 import { clip, configFolder, type Env, messageOf, plural, systemClock } from '../../../core/index.js';
 import { type Model, PROVIDERS, resolveModel } from '../../../model/index.js';
 import { type Profile, skillsOf } from '../../../profile/index.js';
-import { modelOf, registeredModels } from '../../../runtime/index.js';
+import { chooseModelName, registeredModels } from '../../../runtime/index.js';
 import { gatherSkills, type McpServer, resolvedServer } from '../../../tools/index.js';
 import { isProgram, openWorkspace, removeTempFolder, variablesFor } from '../../../workspace/index.js';
 import type { Settings } from '../../settings/settings.js';
@@ -59,7 +59,7 @@ export async function checkModel(
   const { prices = {} } = options;
   try {
     const models = registeredModels(options);
-    const name = modelOf(named, { ...options, env });
+    const name = chooseModelName(named, { ...options, env });
     const { model } = await resolveModel(name, { cache: '5m' }, { models, prices, env, clock: systemClock });
     const window = model.contextWindow ? `a window of ${model.contextWindow} tokens` : 'a window of unknown size';
     return [{ topic: 'model', status: 'ok', detail: `${name}, with ${window}` }, checkPrice(model, env)];

@@ -2,12 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
-import { configFolder, type Env, keysIn, messageOf, plural, scrub } from '../../../core/index.js';
+import { configFolder, type Env, findSecretValues, messageOf, plural, scrub } from '../../../core/index.js';
 import { AUXILIARY, type Journal, postgresNameOf, SqliteJournal } from '../../../journal/index.js';
-import { layered, type Profile } from '../../../profile/index.js';
+import { mergeProfiles, type Profile } from '../../../profile/index.js';
 import { createRuntime } from '../../../runtime/index.js';
 import { secretsOfServers } from '../../../tools/index.js';
-import { folderOf } from '../../../workspace/index.js';
+import { resolveFolder } from '../../../workspace/index.js';
 import type { AgentFlags } from '../../flags.js';
 import { openJournal, requestFromFlags } from '../../settings/open-runtime.js';
 import type { ProjectLayer } from '../../settings/project.js';
@@ -121,11 +121,11 @@ function checkHooks({ hooks = {} }: Profile): Finding[] {
 
 export async function runChecks(flags: AgentFlags): Promise<Finding[]> {
   const { env } = process;
-  const root = folderOf('.');
+  const root = resolveFolder('.');
   const [journal, journalFinding] = await checkJournal(env);
   try {
     const [settings, settingsFindings] = await checkSettings(flags, root, env, journal);
-    const merged = layered(settings.options.defaults, settings.profile ?? {});
+    const merged = mergeProfiles(settings.options.defaults, settings.profile ?? {});
     const named = requestFromFlags(flags, settings).model ?? merged.model?.default;
     const modelFindings = await checkModel(named, settings.options, env);
     const findings = [
@@ -141,7 +141,7 @@ export async function runChecks(flags: AgentFlags): Promise<Finding[]> {
       ...(await listAlwaysAllowed(journal, root)).map((detail): Finding => ({ topic: 'always', status: 'ok', detail })),
     ];
     if (!hasFailed(findings)) findings.push(...(await checkDryRun(flags, settings, merged)));
-    const secrets = [...keysIn(env), ...secretsOfServers(merged.mcp ?? {}, env)];
+    const secrets = [...findSecretValues(env), ...secretsOfServers(merged.mcp ?? {}, env)];
     return findings.map((finding) => ({ ...finding, detail: scrub(finding.detail, secrets) }));
   } finally {
     await journal.close();

@@ -1,7 +1,7 @@
 // The flags of `longhaul trust` and `longhaul doctor`. Their code is loaded only when they run.
 import { type Command, Option } from 'commander';
 import { printable } from '../../../core/index.js';
-import { folderOf } from '../../../workspace/index.js';
+import { resolveFolder } from '../../../workspace/index.js';
 import { type AgentFlags, EXIT, type Exit, nonEmpty } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
 
@@ -16,7 +16,7 @@ export function addSetupCommands(program: Command, exit: Exit): void {
     .action(async (flags: { show?: boolean; revoke?: boolean }) => {
       const { trust } = await import('./trust.js');
       const journal = openJournal();
-      print(await trust(journal, folderOf('.'), flags).finally(() => journal.close()));
+      print(await trust(journal, resolveFolder('.'), flags).finally(() => journal.close()));
     });
 
   program

@@ -4,7 +4,7 @@ import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
 import { attempt, LonghaulError, printable } from '../../../core/index.js';
 import type { Journal } from '../../../journal/index.js';
 import { loadHistory } from '../../../report/index.js';
-import { Checkpoints, folderOf, type TurnName } from '../../../workspace/index.js';
+import { Checkpoints, resolveFolder, type TurnName } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
 import { print, say } from '../../terminal/output.js';
@@ -17,7 +17,7 @@ const show = (lines: readonly string[]) => print(printable(lines.map((line) => `
 async function findCheckpoints(journal: Journal, typed: string | undefined) {
   const checkpointsOf = (folder: string) => new Checkpoints(folder, process.env);
   // The turn may have deleted the working directory itself.
-  const here = attempt(() => checkpointsOf(folderOf('.')));
+  const here = attempt(() => checkpointsOf(resolveFolder('.')));
   if (typed === undefined) {
     if (here) return { checkpoints: here };
     throw new LonghaulError('invalid_workspace', 'This folder no longer exists. Give an id from: longhaul runs --all');

@@ -3,7 +3,7 @@ import { lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { attempt, LonghaulError, parseOrThrow } from '../../../core/index.js';
-import { type Edits, revised, sourcesIn } from '../../../knowledge/base/index.js';
+import { type Edits, parseSnapshot, reviseSnapshot } from '../../../knowledge/base/index.js';
 import { cleanText, realPathOf } from '../../../workspace/index.js';
 import { writeFiles } from '../../eval/index.js';
 import { inScratch } from '../scratch.js';
@@ -44,7 +44,7 @@ function readTextFile(path: string): string | null {
 /** The agent's work comes back as a patch, which is journalled, so a job that resumes needs nothing from the disk. */
 function runImprovingAgent(search: Search, key: string, from: Candidate, task: string): Promise<Candidate | undefined> {
   const live = search.context.baseline.files ?? {};
-  const sources = [...sourcesIn(from.date ? revised(live, from.edits, from.date) : live).values()];
+  const sources = [...parseSnapshot(from.date ? reviseSnapshot(live, from.edits, from.date) : live).values()];
   const names = new Map(sources.map(({ name }) => [pathInCopy(name), name]));
   return inScratch(search.context, key, async (root) => {
     await writeFiles(root, Object.fromEntries(sources.map(({ name, text }) => [pathInCopy(name), text])));

@@ -3,8 +3,14 @@ import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { z } from 'zod';
 import { attempt, LonghaulError, parseOrThrow } from '../../../core/index.js';
-import { baseAbove, MAX_SOURCE_BYTES, revised, snapshotOf, sourcesIn } from '../../../knowledge/base/index.js';
-import { folderOf } from '../../../workspace/index.js';
+import {
+  findKnowledgeRoot,
+  MAX_SOURCE_BYTES,
+  parseSnapshot,
+  reviseSnapshot,
+  snapshotKnowledge,
+} from '../../../knowledge/base/index.js';
+import { resolveFolder } from '../../../workspace/index.js';
 import type { Subject } from '../../eval/index.js';
 import type { Change, OpenSurface } from '../types.js';
 
@@ -24,10 +30,10 @@ const candidateSchema = z.strictObject({
 
 /** `root` is a folder of the project. Sources that were read from `hidden` are neither shown nor changed. */
 export async function knowledgeSurface(root: string, agent: Subject, hidden?: readonly string[]): Promise<OpenSurface> {
-  const top = baseAbove(folderOf(root));
+  const top = findKnowledgeRoot(resolveFolder(root));
   if (!top) throw new LonghaulError('no_knowledge', 'There is no knowledge base. Start one: longhaul kb add PATH');
-  const before = snapshotOf(top, hidden);
-  const sources = sourcesIn(before);
+  const before = snapshotKnowledge(top, hidden);
+  const sources = parseSnapshot(before);
   const newest = [...sources.values()].reduce((latest, { date }) => (date > latest ? date : latest), '');
   const baseline = { ...agent, files: before };
 
@@ -48,7 +54,7 @@ export async function knowledgeSurface(root: string, agent: Subject, hidden?: re
       const stray = Object.keys(edits).find((name) => !sources.has(name) && !isNewName(name));
       if (stray !== undefined)
         throw new LonghaulError('invalid_candidate', `"${stray}" cannot name a source. Use one like notes/tax.md.`);
-      const files = revised(before, edits, date);
+      const files = reviseSnapshot(before, edits, date);
       const changed = Object.keys({ ...before, ...files }).filter((path) => before[path] !== files[path]);
       const changes: Change[] = [];
       for (const path of changed.sort()) changes.push(await readChange(path, files[path] ?? null));
