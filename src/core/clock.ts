@@ -41,3 +41,13 @@ export async function within(clock: Clock, ms: number, work: Promise<unknown>, s
     timer.abort();
   }
 }
+
+/**
+ * Aborts with `signal`, or after `ms`. Node 20 can collect an `AbortSignal.timeout` that only `AbortSignal.any` refers
+ * to, and it then never fires. A listener keeps it alive.
+ */
+export function withTimeout(signal: AbortSignal | undefined, ms: number): AbortSignal {
+  const timeout = AbortSignal.timeout(ms);
+  timeout.addEventListener('abort', () => {}, { once: true });
+  return signal ? AbortSignal.any([signal, timeout]) : timeout;
+}

@@ -1,6 +1,6 @@
 // Turns an embedding model's name, or an AI SDK embedding model, into a function from texts to vectors.
 import type { EmbeddingModelV3 } from '@ai-sdk/provider';
-import { type Env, LonghaulError, messageOf } from '../core/index.js';
+import { type Env, LonghaulError, messageOf, withTimeout } from '../core/index.js';
 import { PROVIDERS, readCredentials } from './providers.js';
 
 /** An embedding model of AI SDK 6 or 7. */
@@ -54,7 +54,7 @@ export function resolveEmbedder(
       const vectors: number[][] = [];
       for (let start = 0; start < texts.length; start += size) {
         const values = texts.slice(start, start + size);
-        const abortSignal = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]);
+        const abortSignal = withTimeout(signal, TIMEOUT_MS);
         const { embeddings } = await sdk.doEmbed({ values, abortSignal }).then(undefined, (error: unknown) => {
           throw failure(messageOf(error));
         });

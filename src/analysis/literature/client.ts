@@ -1,5 +1,15 @@
 // The HTTP client for one service. It spaces and retries requests, and never mistakes a failure for an empty answer.
-import { type Clock, clip, codeOf, field, LonghaulError, messageOf, queue, scrub } from '../../core/index.js';
+import {
+  type Clock,
+  clip,
+  codeOf,
+  field,
+  LonghaulError,
+  messageOf,
+  queue,
+  scrub,
+  withTimeout,
+} from '../../core/index.js';
 import type { Service } from './services.js';
 
 const RETRY_DELAYS_MS = [1000, 3000];
@@ -89,7 +99,7 @@ export class Client {
     try {
       const response = await this.deps.fetch(`${url}${path}?${new URLSearchParams(pairs).toString()}`, {
         headers: { accept: 'application/json, */*;q=0.5', 'user-agent': 'longhaul' },
-        signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
+        signal: withTimeout(signal, TIMEOUT_MS),
       });
       const { ok, status, headers } = response;
       const body = await readBody(response);
