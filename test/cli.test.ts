@@ -132,11 +132,14 @@ describe('in a shell', () => {
     expect(provider.requests.map(({ text }) => text.includes('piped words'))).toEqual([true, false]);
   });
 
-  test.runIf(existsSync('/dev/full'))('an answer that cannot be written fails the command', async () => {
-    const { longhaul } = await commandLine({ script: ['Hi.'] });
-    const { code, stderr } = await longhaul(['go'], shell('"$@" > /dev/full'));
-    expect([code, stderr]).toEqual([1, expect.stringContaining('Cannot write the answer to stdout: ENOSPC')]);
-  });
+  test.runIf(existsSync('/dev/full')).each(['go', 'runs --json', 'trust --show'])(
+    'longhaul %s fails if its output cannot be written',
+    async (line) => {
+      const { longhaul } = await commandLine({ script: ['Hi.'] });
+      const { code, stderr } = await longhaul(line.split(' '), shell('"$@" > /dev/full'));
+      expect([code, stderr]).toEqual([1, expect.stringContaining('Cannot write to stdout: ENOSPC')]);
+    },
+  );
 
   test('a pipe gets one report', async () => {
     const { longhaul } = await commandLine({ script: ['Hi.'] });

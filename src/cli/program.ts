@@ -16,7 +16,7 @@ import { addUndoCommand } from './commands/undo/index.js';
 import { addWorkerCommand } from './commands/worker/index.js';
 import { EXIT, type Exit, exitCodeOf } from './flags.js';
 import { reportBadUsage } from './reporting.js';
-import { say } from './terminal/output.js';
+import { outputWasLost, say } from './terminal/output.js';
 
 /** The sections of `--help`, in order. */
 const SECTIONS = {
@@ -63,7 +63,7 @@ export async function main(argv: string[]): Promise<number> {
   });
   try {
     await program.parseAsync(argv);
-    return code;
+    return (await outputWasLost()) ? code || EXIT.failed : code;
   } catch (error) {
     if (error instanceof LonghaulError) {
       say(`longhaul: ${scrub(error.message, findSecretValues(process.env))}`);

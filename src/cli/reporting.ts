@@ -5,7 +5,7 @@ import type { RunResult } from '../agent/index.js';
 import { codeOf, findSecretValues, LonghaulError, messageOf, scrub } from '../core/index.js';
 import { notStarted, reportJson } from '../report/index.js';
 import { EXIT, exitCodeOf } from './flags.js';
-import { outputWasLost, say } from './terminal/output.js';
+import { say } from './terminal/output.js';
 
 function writeReport(path: string, result: RunResult): void {
   try {
@@ -70,7 +70,7 @@ export async function runWithReport(
     // one.
     if (flags.report && !isStream(flags.report)) writeReport(flags.report, { ...notStarted(undefined), costUsd: null });
     result = await work(signal);
-    code = (await outputWasLost()) ? EXIT.failed : EXIT[result.outcome];
+    code = EXIT[result.outcome];
   } catch (error) {
     if (signal.aborted && codeOf(error) === 'ABORT_ERR') {
       if (flags.report) tryWriteReport(flags.report, notStarted(undefined));

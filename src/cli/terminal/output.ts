@@ -33,7 +33,7 @@ export function print(text: string): void {
 export async function outputWasLost(): Promise<boolean> {
   await printed;
   if (!stdoutError || codeOf(stdoutError) === 'EPIPE') return false;
-  say(`longhaul: Cannot write the answer to stdout: ${messageOf(stdoutError)}`);
+  say(`longhaul: Cannot write to stdout: ${messageOf(stdoutError)}`);
   return true;
 }
 
@@ -102,3 +102,5 @@ export function showResult(result: RunResult, streamed: string, json: boolean): 
   say(`${verdict} · ${billLine(result)}`);
   if (result.resumable) say(`To go on: longhaul run --resume ${conversation}${FLAG_TO_RAISE[error?.code ?? ''] ?? ''}`);
 }
+
+export const printLines = (lines: readonly string[]): void => print(`${printable(lines.join('\n'))}\n`);

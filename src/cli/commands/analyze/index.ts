@@ -1,8 +1,8 @@
 // The flags of `longhaul analyze`, `ask`, `describe`, `verify` and `rerun`. Their code is loaded only when they run.
 import type { Command } from 'commander';
-import { codeOf, LonghaulError, messageOf, printable } from '../../../core/index.js';
 import { addSharedFlags, EXIT, type Exit, notAFlag } from '../../flags.js';
 import { runWithReport } from '../../reporting.js';
+import { printLines } from '../../terminal/output.js';
 import type { AnalyzeFlags, AskFlags } from './flags.js';
 
 function withSharedFlags(command: Command, more: Record<string, string>): Command {
@@ -60,9 +60,8 @@ async function describe(path: string, { json }: { json?: boolean }): Promise<num
   const profile = await describeData(path);
   const width = process.stdout.columns || WIDTH_WITHOUT_TERMINAL;
   const text = json ? JSON.stringify(profile, null, 2) : profileText(profile, width);
-  const error = await new Promise((settle) => process.stdout.write(`${printable(text)}\n`, settle));
-  if (!error || codeOf(error) === 'EPIPE') return EXIT.succeeded;
-  throw new LonghaulError('cannot_write', `Cannot write the profile to stdout: ${messageOf(error)}`);
+  printLines([text]);
+  return EXIT.succeeded;
 }
 
 export function addDescribeCommand(program: Command, exit: Exit): void {

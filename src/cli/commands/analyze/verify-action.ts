@@ -1,8 +1,8 @@
 // Runs `longhaul verify` and `longhaul rerun`, and prints their results.
 import { type Rerun, rerun, verify } from '../../../analysis/provenance/index.js';
-import { clip, codeOf, plural, printable } from '../../../core/index.js';
+import { clip, codeOf, plural } from '../../../core/index.js';
 import { EXIT } from '../../flags.js';
-import { say } from '../../terminal/output.js';
+import { printLines, say } from '../../terminal/output.js';
 
 const SHOWN_LINES = 12;
 
@@ -15,7 +15,6 @@ const RESULT_LABELS: Record<Rerun['outputs'][number]['result'], [label: string, 
   memo: ['copied', 'a memo, which no script made'],
 };
 
-const print = (lines: readonly string[]) => void process.stdout.write(`${printable(lines.join('\n'))}\n`);
 /** Newlines are escaped, so that a file's name cannot imitate a line of the result. */
 const row = (label: string, path: string, remark?: string) =>
   `${label.padEnd(10)}${path.replaceAll('\n', '\\n')}${remark ? ` (${remark})` : ''}`;
@@ -29,7 +28,7 @@ export async function verifyCommand(dir: string, { json }: { json?: boolean }): 
   const unsealed = sealed
     ? []
     : ['With no manifest, only the data and finished steps were checked. If the analysis was cut short, run it again.'];
-  print(
+  printLines(
     json ? [JSON.stringify(result)] : [...differences.map(({ kind, path }) => row(kind, path)), ...unsealed, verdict],
   );
   return differences.length ? EXIT.failed : EXIT.succeeded;
@@ -75,6 +74,6 @@ export async function rerunCommand(
       ].join('\n  '),
     );
   for (const warning of result.warnings) say(`Note: ${clip(warning, 300)}`);
-  print(flags.json ? [JSON.stringify(result)] : rerunLines(result));
+  printLines(flags.json ? [JSON.stringify(result)] : rerunLines(result));
   return result.reproduced ? EXIT.succeeded : EXIT.failed;
 }

@@ -12,7 +12,7 @@ import { realPathOf, resolveFolder } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
-import { outputWasLost, say } from '../../terminal/output.js';
+import { say } from '../../terminal/output.js';
 import type { EvalFlags } from './flags.js';
 import { DENIED_ADVICE, showLeaderboard, startProgress, writeOutput } from './print.js';
 
@@ -136,8 +136,7 @@ export async function runEval(path: string, flags: EvalFlags): Promise<number> {
     const board = leaderboardOf(evaluation);
     await showLeaderboard(evaluation, board, flags);
     if (evaluation.attempts.some(({ denied }) => denied?.some(({ by }) => by === 'measurement'))) say(DENIED_ADVICE);
-    const lost = await outputWasLost();
-    return reportOutcome(evaluation, board, flags) || (lost ? EXIT.failed : EXIT.succeeded);
+    return reportOutcome(evaluation, board, flags);
   } finally {
     await close();
   }

@@ -5,7 +5,7 @@ import { type Generated, type GenerateEvent, generateCase } from '../../../impro
 import { EXIT } from '../../flags.js';
 import { abortOnSignals } from '../../reporting.js';
 import { openRuntime } from '../../settings/open-runtime.js';
-import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';
+import { jsonLine, print, say } from '../../terminal/output.js';
 import type { GenerateFlags } from './flags.js';
 
 const ENDINGS: Record<Generated['outcome'], [code: number, verdict: string, next?: string]> = {
@@ -37,5 +37,5 @@ export async function runGenerate(target: string, flags: GenerateFlags): Promise
   if (result.error) say(`longhaul: ${result.error.message}`);
   say(`${verdict} · ${dollars(result.costUsd)}`);
   say(next ? `Nothing was written. ${next}` : `Read it, then run it with: longhaul eval ${path}`);
-  return (await outputWasLost()) ? EXIT.failed : code;
+  return code;
 }

@@ -1,16 +1,17 @@
 // Runs `longhaul runs`, `show`, `report` and `prune`. Each function returns its exit code.
+
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { DEFAULT_NAMESPACE } from '../../../agent/index.js';
-import { codeOf, counted, LonghaulError, messageOf, printable } from '../../../core/index.js';
+import { codeOf, counted, LonghaulError, messageOf } from '../../../core/index.js';
 import type { ListedStream, StreamInfo } from '../../../journal/index.js';
 import { type Archive, loadHistory } from '../../../report/index.js';
 import { createRuntime } from '../../../runtime/index.js';
 import { Checkpoints, resolveFolder, writeAtomically } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
-import { say } from '../../terminal/output.js';
+import { print, printLines, say } from '../../terminal/output.js';
 import { findRunningConversation } from '../undo/shared.js';
 
 const history = await loadHistory();
@@ -29,15 +30,6 @@ async function withArchive(work: (archive: Archive) => Promise<number | void>): 
   }
 }
 
-/** EPIPE is not an error: it means that the reader, such as `head`, wanted no more. */
-async function write(text: string): Promise<void> {
-  const error = await new Promise((settle) => process.stdout.write(text, settle));
-  if (error && codeOf(error) !== 'EPIPE')
-    throw new LonghaulError('cannot_write', `Cannot write to stdout: ${messageOf(error)}`);
-}
-
-const print = (lines: readonly string[]) => write(`${printable(lines.join('\n'))}\n`);
-
 const listRuns = ({ journal }: Archive, all: boolean | undefined): Promise<ListedStream[]> =>
   journal.list(DEFAULT_NAMESPACE, { folder: all ? undefined : resolveFolder('.') });
 
@@ -51,10 +43,10 @@ export const runs = (flags: { all?: boolean; limit?: number; json?: boolean }): 
     const listed = [];
     for (const info of streams.slice(0, limit)) listed.push(await history.readListedRun(archive, info));
 
-    if (json) return print([JSON.stringify(listed.map(history.runJson), null, 2)]);
+    if (json) return printLines([JSON.stringify(listed.map(history.runJson), null, 2)]);
     if (listed.length === 0)
       return say(all ? 'There are no runs yet.' : 'This folder has no runs. For every folder: longhaul runs --all');
-    await print(history.runLines(listed, Date.now(), all));
+    printLines(history.runLines(listed, Date.now(), all));
     if (streams.length > limit)
       say(`And ${counted(streams.length - limit, 'older run')}. For all: --limit ${streams.length}`);
   });
@@ -62,8 +54,8 @@ export const runs = (flags: { all?: boolean; limit?: number; json?: boolean }): 
 export const show = (id: string | undefined, flags: { full?: boolean; call?: string }): Promise<number> =>
   withArchive(async (archive) => {
     const info = await findNamedRun(archive, id);
-    if (flags.call) return print([await history.readWholeCall(archive.journal, info.id, flags.call)]);
-    return print(history.showLines(await history.readRunRecord(archive, info), flags.full ?? false));
+    if (flags.call) return printLines([await history.readWholeCall(archive.journal, info.id, flags.call)]);
+    return printLines(history.showLines(await history.readRunRecord(archive, info), flags.full ?? false));
   });
 
 async function savePage(file: string, page: string, ownFiles: readonly string[]): Promise<void> {
@@ -82,7 +74,7 @@ async function savePage(file: string, page: string, ownFiles: readonly string[])
 export const report = (id: string | undefined, { html }: { html: string }): Promise<number> =>
   withArchive(async (archive) => {
     const page = history.renderRunPage(await history.readRunRecord(archive, await findNamedRun(archive, id)));
-    if (html === '-') return write(page);
+    if (html === '-') return print(page);
     await savePage(html, page, archive.journal.files);
     say(`Wrote ${html}. It holds the transcript, with what the tools read: look before you share it.`);
   });
@@ -135,7 +127,7 @@ export const prune = (ids: string[], flags: PruneFlags): Promise<number> =>
     }
 
     await forgetUndo(archive, erased);
-    if (gone.length) await print(history.runLines(gone, Date.now(), flags.all ?? false));
+    if (gone.length) printLines(history.runLines(gone, Date.now(), flags.all ?? false));
     if (gone.length === 0) say('There is no finished run to erase.');
     else if (!dryRun) say(`Erased ${counted(gone.length, 'run')}. ${await reclaimSpace(archive)}`);
     else

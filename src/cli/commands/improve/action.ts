@@ -34,7 +34,7 @@ import { openRuntime } from '../../settings/open-runtime.js';
 import { loadProjectProfile } from '../../settings/project.js';
 import { findProfile } from '../../settings/settings.js';
 import { appliesInFull, readTrustStatus } from '../../settings/trust.js';
-import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';
+import { jsonLine, print, say } from '../../terminal/output.js';
 import type { ImproveFlags } from './flags.js';
 
 const EXIT_BY_CODE: Record<string, number | undefined> = {
@@ -163,7 +163,7 @@ export async function runSearch(path: string, flags: ImproveFlags): Promise<numb
   try {
     const result = await search(path, flags, abortOnSignals());
     print(flags.json ? jsonLine(result) : printable(formatSummary(result, flags)));
-    return (await outputWasLost()) ? EXIT.failed : EXIT.succeeded;
+    return EXIT.succeeded;
   } catch (error) {
     say(`longhaul: ${scrub(messageOf(error), findSecretValues(process.env))}`);
     return EXIT_BY_CODE[codeOf(error) ?? ''] ?? exitCodeOf(error);

@@ -3,7 +3,7 @@ import { columns, counted, findSecretValues, LonghaulError, printable, scrub } f
 import { citationLine, findKnowledgeRoot, openKnowledge } from '../../../knowledge/base/index.js';
 import { resolveFolder } from '../../../workspace/index.js';
 import { EXIT } from '../../flags.js';
-import { jsonLine, outputWasLost, print, say } from '../../terminal/output.js';
+import { jsonLine, print, say } from '../../terminal/output.js';
 
 interface Flags {
   json?: boolean;
@@ -14,9 +14,9 @@ const TO_START = 'Start one with: longhaul kb add PATH';
 /** Newlines are escaped, so that a file's name cannot imitate a line of the result. */
 const oneLine = (text: string) => text.replaceAll('\n', '\\n');
 
-async function show(result: object, lines: readonly string[], { json }: Flags, code = EXIT.succeeded): Promise<number> {
+function show(result: object, lines: readonly string[], { json }: Flags, code = EXIT.succeeded): number {
   print(json ? jsonLine(result) : `${printable(lines.join('\n'))}\n`);
-  return (await outputWasLost()) ? EXIT.failed : code;
+  return code;
 }
 
 export async function add(paths: string[], flags: Flags): Promise<number> {

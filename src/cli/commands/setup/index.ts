@@ -1,11 +1,9 @@
 // The flags of `longhaul trust` and `longhaul doctor`. Their code is loaded only when they run.
 import { type Command, Option } from 'commander';
-import { printable } from '../../../core/index.js';
 import { resolveFolder } from '../../../workspace/index.js';
 import { type AgentFlags, EXIT, type Exit, nonEmpty } from '../../flags.js';
 import { openJournal } from '../../settings/open-runtime.js';
-
-const print = (text: string) => process.stdout.write(`${printable(text)}\n`);
+import { printLines } from '../../terminal/output.js';
 
 export function addSetupCommands(program: Command, exit: Exit): void {
   program
@@ -16,7 +14,7 @@ export function addSetupCommands(program: Command, exit: Exit): void {
     .action(async (flags: { show?: boolean; revoke?: boolean }) => {
       const { trust } = await import('./trust.js');
       const journal = openJournal();
-      print(await trust(journal, resolveFolder('.'), flags).finally(() => journal.close()));
+      printLines([await trust(journal, resolveFolder('.'), flags).finally(() => journal.close())]);
     });
 
   program
@@ -31,7 +29,7 @@ export function addSetupCommands(program: Command, exit: Exit): void {
       const { runChecks, formatFindings } = await import('./doctor.js');
       const findings = await runChecks(flags);
       const ok = findings.every(({ status }) => status !== 'fail');
-      print(flags.json ? JSON.stringify({ ok, findings }, null, 2) : formatFindings(findings));
+      printLines([flags.json ? JSON.stringify({ ok, findings }, null, 2) : formatFindings(findings)]);
       exit(ok ? EXIT.succeeded : EXIT.failed);
     });
 }
