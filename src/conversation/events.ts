@@ -21,7 +21,7 @@ import type { Drafts } from './drafts.js';
 
 type Spend = { usage: Usage | null; costUsd: number | null };
 
-type EventBody =
+type Happening =
   | { type: 'turn_started'; task: string }
   | { type: 'turn_resumed' }
   | { type: 'text_delta'; text: string }
@@ -47,9 +47,9 @@ type EventBody =
   | { type: 'turn_finished'; outcome: Outcome; checked: boolean; error?: { code: string; message: string } };
 
 /** Pass an event's `cursor` as `after` to get exactly what follows it. More types may be added. */
-export type RunEvent = EventBody & { conversation: string; cursor: string };
+export type RunEvent = Happening & { conversation: string; cursor: string };
 
-function toEventBody(event: JournalEvent): EventBody | undefined {
+function toEventBody(event: JournalEvent): Happening | undefined {
   const spend =
     'charge' in event
       ? { usage: event.charge?.usage ?? null, costUsd: event.charge?.usd ?? null }
@@ -91,7 +91,7 @@ function toEventBody(event: JournalEvent): EventBody | undefined {
     case 'approval_decided':
       return { type: 'approval_decided', id: event.id, approved: event.approved };
     case 'relayed':
-      return { ...toEventBody(event.event), worker: event.worker } as EventBody;
+      return { ...toEventBody(event.event), worker: event.worker } as Happening;
     case 'worker_spawned':
       return { type: 'worker_started', worker: event.worker, key: event.key, name: event.name };
     case 'worker_settled': {

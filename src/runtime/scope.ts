@@ -43,11 +43,8 @@ export class ActiveRuns {
   constructor(private readonly newId = () => randomBytes(8).toString('hex')) {}
 
   /** The work counts as active until it has resolved, and then until the promise that `endOf` returns has settled. */
-  track<T>(
-    { signal, approve, beforeWrite }: RunOptions,
-    work: (launch: Launch) => Promise<T>,
-    endOf?: (started: T) => unknown,
-  ): Promise<T> {
+  track<T>(options: RunOptions, work: (launch: Launch) => Promise<T>, endOf?: (started: T) => unknown): Promise<T> {
+    const { signal, approve, beforeWrite } = options;
     const controller = new AbortController();
     const abort = () => controller.abort();
     if (signal?.aborted) abort();

@@ -20,7 +20,7 @@ import type { Ask, SandboxGate } from './commands/sandbox-gate.js';
 export type Effect = 'read' | 'write' | 'external';
 
 /**
- * @internal What a call acts on: only the agent and its workers, whatever the sandbox lets a command change, the
+ * What a call acts on: only the agent and its workers, whatever the sandbox lets a command change, the
  * workspace's files directly, or anything beyond those.
  */
 export type ToolReach = 'agent' | 'sandbox' | 'workspace' | 'outside';

@@ -24,7 +24,9 @@ import { parsePattern } from './schema.js';
 import { sumIfKnown } from './scores.js';
 import type { AttemptResult, Case, Files, Grader, Score, Work } from './types.js';
 
-export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error' | 'denialsGraded'>;
+export type Grade = Pick<AttemptResult, 'status' | 'score' | 'feedback' | 'gradingUsd' | 'error'> & {
+  denialsGraded?: boolean;
+};
 
 export interface GradeOptions {
   env?: Env;
