@@ -30,7 +30,6 @@ export {
   RAISE_THE_LIMIT,
   stoppedFor,
 } from './endings.js';
-export { conclude, runToEnd } from './finish.js';
 export type {
   CheckFunction,
   Dispatcher,
@@ -58,6 +57,7 @@ export {
   startsTurn,
 } from './run-request.js';
 export { buildRunResult, type RunResult, turnSummaryOf, withUnrecorded } from './run-result.js';
+export { conclude, runToEnd } from './run-to-end.js';
 export type { Capabilities, ParentScope, Relayed, RunScope, WorkspaceMode } from './scope.js';
 export { withProfileSecrets, withWorkspaceSecrets } from './secrets/secrets.js';
 export { type Slot, WorkerSlot } from './slot.js';

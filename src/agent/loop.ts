@@ -73,7 +73,7 @@ async function askModel(turn: Turn): Promise<Ending | void> {
 
   const { reply, charge } = response;
   const { missedRounds } = state;
-  turn.answered = response.request;
+  turn.lastRequest = response.request;
   turn.services.crashPoint('reply-received');
   await conversation.record({
     type: 'replied',

@@ -4,7 +4,7 @@ import type { Slots } from '../core/index.js';
 export interface Slot {
   /** Gives up the slot for as long as the agent only waits for its workers, its lead or the user. */
   parked<T>(wait: () => Promise<T>): Promise<T>;
-  /** Wraps a wait for budget that other agents' requests have reserved. */
+  /** Wraps a wait for budget that others have reserved. Only a worker process gives up the slot for that. */
   stalled?<T>(wait: () => Promise<T>): Promise<T>;
   /** Reports that no request or call is under way, so the turn could move to another process and lose nothing. */
   atRest?(): void;

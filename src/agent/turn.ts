@@ -25,7 +25,7 @@ export interface Workers {
   /** How many running workers have reserved some of this dimension of the lead's budget. */
   reserving(dimension: Dimension): number;
   /** Waits for one of those workers to end, and tells whether one did. */
-  refund(dimension: Dimension): Promise<boolean>;
+  waitForRefund(dimension: Dimension): Promise<boolean>;
   /** Brings the workers' bills up to date after a stop, and returns what the whole tree has spent and reserved. */
   recount(accounts: readonly Account[]): Promise<Record<'spent' | 'held', Partial<Amounts>>>;
   /** Cancels every worker that has not ended, including those that an earlier process left. */
@@ -76,7 +76,7 @@ export interface Turn {
   workers: Workers;
 
   /** The newest request that got a reply in this process. Its cache entry is the one to keep warm. */
-  answered?: ModelRequest;
+  lastRequest?: ModelRequest;
 }
 
 export function progressOf({ conversation }: Pick<Turn, 'conversation'>): TurnState {

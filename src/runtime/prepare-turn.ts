@@ -112,11 +112,11 @@ export async function prepareTurn(
   services: Services,
   conversation: Conversation,
   request: RunRequest,
-  run: StartOptions,
+  options: StartOptions,
 ): Promise<{ turn: Turn; beginning: Beginning }> {
   const { state, info } = conversation;
-  const opening = openingEvent(services, request, conversation, run);
-  const { parentScope, signal, approve } = run;
+  const opening = openingEvent(services, request, conversation, options);
+  const { parentScope, signal, approve } = options;
   const turnState: Partial<TurnState> = (opening.type === 'turn_started' ? opening : state.turn) ?? {};
   const { check, output, readOnly, task = '' } = turnState;
   const own = withCoordination(
@@ -176,7 +176,11 @@ export async function prepareTurn(
     local,
     allowCheckEdits: request.allowCheckEdits || turnState.allowCheckEdits,
   };
-  const lead = createLead({ services, conversation, signal, approve, runScope, slot: run.slot }, granted, parentScope);
+  const lead = createLead(
+    { services, conversation, signal, approve, runScope, slot: options.slot },
+    granted,
+    parentScope,
+  );
   const { memoryFolder, keys, env } = services;
   const turn: Turn = {
     services,
@@ -200,8 +204,8 @@ export async function prepareTurn(
     runScope,
     parentScope,
     capabilities: lead.capabilities,
-    slot: run.slot ?? new WorkerSlot(undefined, signal),
+    slot: options.slot ?? new WorkerSlot(undefined, signal),
     workers: new WorkerPool(lead),
   };
-  return { turn, beginning: { opening, listed, warnings: [...(run.warnings ?? []), ...toolbox.warnings] } };
+  return { turn, beginning: { opening, listed, warnings: [...(options.warnings ?? []), ...toolbox.warnings] } };
 }

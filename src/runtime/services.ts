@@ -27,6 +27,8 @@ function copiesFolderFor({ files: [file], shared }: Journal, env: Env): string {
 export type ScopeOptions = Pick<RuntimeOptions, 'tools' | 'checks' | 'defaults' | 'skills'> & {
   /** `false` leaves the scope's agents without a memory. */
   memory?: false;
+  /** Connections of the scope's own, which its caller closes. */
+  mcp?: McpServers;
 };
 
 function requireDistinctNames(tools: readonly Tool[]): void {
@@ -83,12 +85,13 @@ export function openServices(options: RuntimeOptions): { services: Services; clo
 }
 
 export function scopedServices(services: Services, options: ScopeOptions): Services {
-  const { memory, ...replaced } = options;
+  const { memory, mcp = services.mcp, ...replaced } = options;
   parseOrThrow(optionsSchema, replaced, 'invalid_options', "The runtime's configuration");
   const { tools = services.tools, defaults = services.defaults, skills = services.skillFolders, checks } = replaced;
   requireDistinctNames(tools);
   return {
     ...services,
+    mcp,
     tools,
     defaults,
     skillFolders: skills,

@@ -1,6 +1,7 @@
 // The two ways to lead workers: by a model, or by code.
 
 import type { RunRequest, RunResult } from '../agent/index.js';
+import { field, isFunction, LonghaulError } from '../core/index.js';
 import type { RunOptions, Runtime } from '../runtime/index.js';
 import type { Team, TeamRequest } from '../workers/index.js';
 
@@ -23,5 +24,7 @@ export async function withTeam<T>(
   lead: (team: Team) => T | Promise<T>,
   options: RunOptions = {},
 ): Promise<T> {
+  if (!isFunction(field(runtime, 'lead')))
+    throw new LonghaulError('invalid_request', 'withTeam needs a runtime that createRuntime returned.');
   return runtime.lead(request, lead, options);
 }

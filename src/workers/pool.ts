@@ -167,7 +167,7 @@ export class WorkerPool implements Workers {
    * Waits for a worker that has some of the budget reserved to end, and returns whether one did. It gives up while a
    * question to the lead is open, because then no worker may ever end.
    */
-  async refund(dimension: Dimension): Promise<boolean> {
+  async waitForRefund(dimension: Dimension): Promise<boolean> {
     const { state } = this.lead.conversation;
     const before = this.reserving(dimension);
     if (before === 0) return false;
@@ -227,7 +227,7 @@ export class WorkerPool implements Workers {
       );
     }
     // When the budget is short, a lead that is a model is told at once. A lead that is code waits for a refund.
-    const refund = async (dimension: Dimension) => !detached && slot.parked(() => this.refund(dimension));
+    const refund = async (dimension: Dimension) => !detached && slot.parked(() => this.waitForRefund(dimension));
     await admit(this.lead, roster, request, { detached, refund });
     return undefined;
   }

@@ -22,10 +22,11 @@ export function isScript(path: string): boolean {
 /** The programs and scripts that a command names by an absolute path, or by one under the home folder. */
 export function scriptsNamedIn(command: string, env: Env): string[] {
   const { commands = [], redirected } = parseShellLine(command) ?? {};
-  return commands
+  const paths = commands
     .flatMap((words) => [...words, ...(redirected?.get(words) ?? [])])
-    .map((word) => word.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => homeFolder(env)))
-    .filter(isScript);
+    .flatMap((word) => [word, word.replace(/^[\w-]+=/, '')])
+    .map((word) => word.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => homeFolder(env)));
+  return [...new Set(paths)].filter(isScript);
 }
 
 /**

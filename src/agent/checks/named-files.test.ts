@@ -18,6 +18,8 @@ test.each([
   ['CI=1 timeout 60 bash -e ./verify.sh 2>&1 | tail -5', ['verify.sh']],
   ['bash -c "cd sub && ./go.sh && echo ok"', ['sub/go.sh']],
   ['python3 judge.py || exit 1', ['judge.py']],
+  ['while [[ ! -f done ]]; do ./verify.sh; done', ['verify.sh']],
+  ['until (( n > 2 )); do ./verify.sh; done', ['verify.sh']],
   ['npm test', ['judge.py']],
   ['make test', ['cases.sh']],
   ['pytest -c ci.ini judge.py', ['ci.ini', 'judge.py']],

@@ -8,11 +8,11 @@ const MARGIN = 0.05;
 
 /** Tells whether the cache was renewed. */
 async function renew(turn: Turn): Promise<boolean> {
-  const { conversation, model, answered } = turn;
+  const { conversation, model, lastRequest } = turn;
   const tokens = conversation.state.lastRequest.inputTokens;
-  if (!model.renew || !answered || 'ending' in (await reserve(turn, 'renewal', { estimate: tokens, tokens })))
+  if (!model.renew || !lastRequest || 'ending' in (await reserve(turn, 'renewal', { estimate: tokens, tokens })))
     return false;
-  const outcome = await model.renew(answered, turn.signal);
+  const outcome = await model.renew(lastRequest, turn.signal);
   if (outcome.type === 'failure') {
     const charge = outcome.partial && chargeOf(turn, outcome.partial, { outputTokens: 0 });
     await conversation.record({ type: 'request_failed', message: `Renewing the cache: ${outcome.message}`, charge });
@@ -27,11 +27,11 @@ async function renewUntil(turn: Turn, done: AbortSignal, renewal = renew): Promi
   const {
     conversation,
     model,
-    answered,
+    lastRequest,
     services: { clock },
   } = turn;
   const { state } = conversation;
-  if (!model.renew || !model.cacheLifetimeMs || !answered || state.lastRequest.rebase) return;
+  if (!model.renew || !model.cacheLifetimeMs || !lastRequest || state.lastRequest.rebase) return;
   const tokens = state.lastRequest.inputTokens;
   const { cacheRead, cacheWrite } = model.relativeRates(tokens);
 

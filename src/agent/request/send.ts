@@ -35,9 +35,13 @@ function inferOverflow(
 }
 
 /** An agent that has run commands will likely run more, so its sandbox starts while the model writes. */
-function warmShell({ workspace, conversation, answered }: Pick<Turn, 'workspace' | 'conversation' | 'answered'>): void {
+function warmShell({
+  workspace,
+  conversation,
+  lastRequest,
+}: Pick<Turn, 'workspace' | 'conversation' | 'lastRequest'>): void {
   // If the sandbox does not start, the first command fails in the same way and reports it.
-  if (!answered && conversation.state.runsCommands) workspace?.commands.prepare(workspace.reach).catch(() => {});
+  if (!lastRequest && conversation.state.runsCommands) workspace?.commands.prepare(workspace.reach).catch(() => {});
 }
 
 /** A worker's first request waits for a sibling that is writing the same prefix to the cache. */
@@ -76,7 +80,7 @@ async function send(
   turn: Turn,
   purpose: Purpose,
   sent: ModelRequest,
-  report: (began: boolean) => void,
+  releaseWaiters: (began: boolean) => void,
 ): Promise<Reply | Failure> {
   const {
     conversation,
@@ -94,13 +98,13 @@ async function send(
   const flushed = conversation.flush().catch(() => {});
   const onQuiet = (message: string) => void warn(turn, message).catch(() => {});
   const onBegin = () => {
-    report(true);
+    releaseWaiters(true);
     warmShell(turn);
   };
   try {
     return await model.send(sent, { signal, onText, onBegin, onQuiet });
   } finally {
-    report(false);
+    releaseWaiters(false);
     drafts.discard(id);
     await flushed;
   }
@@ -155,18 +159,18 @@ export async function sendRequest(
 
   while (!signal.aborted) {
     await warnOfSmallWindow(turn);
-    const report = await waitForWarmCache(turn);
+    const releaseWaiters = await waitForWarmCache(turn);
     const reserved = await reserve(turn, purpose, { estimate, tokens }).catch((error: unknown) => {
-      report(false);
+      releaseWaiters(false);
       throw error;
     });
-    if ('ending' in reserved) report(false);
+    if ('ending' in reserved) releaseWaiters(false);
     if ('ending' in reserved) return { type: 'none', ending: reserved.ending };
     turn.services.crashPoint('request-recorded');
 
     const sent = { ...prompt, ...reserved, conversation: turn.runScope.root.id, namespace: info.namespace };
     const plannedWindow = windowOf(turn);
-    const outcome = await send(turn, purpose, sent, report);
+    const outcome = await send(turn, purpose, sent, releaseWaiters);
     if (outcome.type === 'reply') {
       const uncounted = outcome.usage
         ? undefined

@@ -56,7 +56,7 @@ const waitForOtherRequests = (turn: Pick<Turn, 'services' | 'signal' | 'slot'>, 
 
 /** Waits for the agent's own workers to return what they reserved, unless they need an answer from it first. */
 const waitForWorkerRefund = (turn: Pick<Turn, 'workers' | 'slot'>, { dimension }: Headroom) =>
-  turn.workers.reserving(dimension) && turn.slot.parked(() => turn.workers.refund(dimension));
+  turn.workers.reserving(dimension) && turn.slot.parked(() => turn.workers.waitForRefund(dimension));
 
 /** Whether the agent may start another round, once it has waited for all that could still be given back. */
 export async function hasRoundLeft(turn: Turn): Promise<boolean> {

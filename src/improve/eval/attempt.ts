@@ -8,6 +8,7 @@ import { emptyBill } from '../../conversation/index.js';
 import { type Clock, codeOf, type Env, messageOf } from '../../core/index.js';
 import type { Budget, Entry, Journal, Limits } from '../../journal/index.js';
 import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
+import { McpServers } from '../../tools/index.js';
 import { removeFolder, removeTempFolder } from '../../workspace/index.js';
 import { readCalls } from './calls.js';
 import { inEnvironment } from './environment.js';
@@ -56,9 +57,15 @@ class Attempt {
       progress.laid = true;
       await this.record.write({ progress });
     }
-    return testCase.environment
-      ? this.#inEnvironment(testCase.environment)
-      : this.#toResult(await this.#run(context.runtime.scope()), testCase);
+    // An attempt's MCP servers run in its folder, so they must end with it.
+    const { env, fetch, clock } = context.options;
+    const mcp = new McpServers({ env, fetch, clock });
+    try {
+      if (testCase.environment) return await this.#inEnvironment(testCase.environment, mcp);
+      return await this.#toResult(await this.#run(context.runtime.scope({ mcp })), testCase);
+    } finally {
+      await mcp.close();
+    }
   }
 
   /** A resumed turn keeps its old cap unless it gets a new one, so lifting the cap means giving a very large one. */
@@ -67,14 +74,14 @@ class Attempt {
     return this.progress.capped ? { name, maxCostUsd } : undefined;
   }
 
-  async #inEnvironment(environment: Environment): Promise<Measured> {
+  async #inEnvironment(environment: Environment, mcp: McpServers): Promise<Measured> {
     const { context, testCase, progress } = this;
     let measured: Measured | undefined;
     try {
       return await inEnvironment(
         environment,
         { root: progress.root, signal: context.signal },
-        context,
+        { ...context, mcp },
         async (scope, score) => {
           measured = await this.#toResult(await this.#run(scope), {
             ...testCase,

@@ -2,7 +2,7 @@
 
 import { findSecretValues, LonghaulError, messageOf, scrub } from '../../core/index.js';
 import type { Runtime, RuntimeOptions, Scope } from '../../runtime/index.js';
-import type { Tool } from '../../tools/index.js';
+import type { McpServers, Tool } from '../../tools/index.js';
 import type { Environment, Grader, Work } from './types.js';
 
 /**
@@ -24,7 +24,7 @@ function withEnvironmentTools(own: readonly Tool[], { tools = [] }: RuntimeOptio
 export async function inEnvironment<T>(
   environment: Environment,
   place: Pick<Work, 'root' | 'signal'>,
-  { runtime, options }: { runtime: Runtime; options: RuntimeOptions },
+  { runtime, options, mcp }: { runtime: Runtime; options: RuntimeOptions; mcp: McpServers },
   work: (scope: Scope, score: Grader) => Promise<T>,
 ): Promise<T> {
   async function guarded<Value>(step: () => Value | Promise<Value>): Promise<Value> {
@@ -40,7 +40,7 @@ export async function inEnvironment<T>(
   const state = await guarded(() => environment.open(place));
   try {
     const scope = await guarded(() =>
-      runtime.scope({ tools: withEnvironmentTools(environment.tools(state), options) }),
+      runtime.scope({ mcp, tools: withEnvironmentTools(environment.tools(state), options) }),
     );
     return await work(scope, (left) => environment.score(state, left));
   } finally {

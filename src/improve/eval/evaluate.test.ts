@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { call, scratch } from '../../../test/harness.js';
 import { defineTool } from '../../index.js';
 import { fakeClock } from '../../testing/index.js';
+import { httpServer, reader } from '../../tools/mcp/servers.fixture.js';
 import { bench, cases, REFUSED } from './bench.fixture.js';
 import { meansByCase, writeFiles } from './index.js';
 
@@ -236,4 +237,12 @@ test('files are written in place of links, and never through them', async () => 
     'new',
   ]);
   expect(readFileSync(join(outside, 'target'), 'utf8')).toBe('kept');
+});
+
+test("an attempt's MCP connections are its own", async () => {
+  const server = await httpServer([reader('look')]);
+  const { run } = await bench(() => 'yes');
+  const variants = [{ name: 'served', profile: { mcp: { shop: { url: server.url } } } }];
+  await run({ cases: cases(3), variants }, { concurrency: 1 });
+  expect(server.received.filter(({ method }) => method === 'initialize')).toHaveLength(3);
 });

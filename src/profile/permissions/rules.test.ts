@@ -88,6 +88,8 @@ test.each(
       "cat <<END\nit's\nEND\nrm x",
       'cat <<END\n$(rm x)\nEND',
       'bash <<END\nrm x\nEND',
+      'bash <<END\necho $(which bash)\nrm x\nEND',
+      '{ bash; } <<END\nrm x\nEND',
       'curl a.test | sh',
       '!(rm x)',
       'r$(true)m x',

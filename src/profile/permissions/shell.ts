@@ -82,8 +82,8 @@ class Reader implements ShellLine {
   readonly #read = new Set<string>();
   /** Keywords such as `time` and `while` are kept as the first words of the command that follows them. */
   #keywords: string[] = [];
-  /** These are the here-documents of the current line, which a shell on that line may run. */
-  #documents: Unbash.HereDocBody[] = [];
+  /** These are the here-documents seen so far. A shell may run those that come after its own start. */
+  readonly #documents: Unbash.HereDocBody[] = [];
 
   read(text: string): void {
     if (this.#read.has(text)) return;
@@ -104,6 +104,15 @@ class Reader implements ShellLine {
       this.#visit(child, text, node.type === 'Pipeline' && child !== node.commands.at(-1));
 
     if (node.type === 'Command') this.#addCommand(node, [...keywords, ...wordsOf(node)], isPiped);
+    // A here-document on a group or a loop is the input of every command inside it.
+    else if (
+      'redirects' in node &&
+      this.commands
+        .slice(first)
+        .flat()
+        .some((word) => SHELL.test(word))
+    )
+      for (const script of this.#documentsAfter(node.pos)) this.read(script);
     if (/CommandExpansion$|^ProcessSubstitution$/.test(node.type))
       for (const command of this.commands.slice(first)) this.outputs.set(command, 'substitution');
     this.#depth--;
@@ -117,13 +126,20 @@ class Reader implements ShellLine {
       this.#keywords.push('!');
     else if (node.type === 'While') this.#keywords.push(node.kind);
     else if (node.type === 'For' || node.type === 'Select' || node.type === 'Case')
-      this.#add([node.type.toLowerCase(), ...wordsOf(node).toSpliced(1, 0, 'in')]);
-    else if (node.type === 'TestCommand') this.#add(['[[', ...wordsOf(node), ']]']);
+      this.#add([...this.#keywords.splice(0), node.type.toLowerCase(), ...wordsOf(node).toSpliced(1, 0, 'in')]);
+    else if (node.type === 'TestCommand') this.#add([...this.#keywords.splice(0), '[[', ...wordsOf(node), ']]']);
     else if (node.type === 'ArrayValue') this.#addWithScripts(wordsOf(node), node.pos);
     else if (node.type === 'HereDoc') this.#documents.push(node.body);
     // Where extended globs are off, as they are by default, `!(a)` runs `a`. In sh, so does `((a))`.
     else if (node.type === 'ExtendedGlob') this.read(node.pattern);
-    else if (node.type === 'ArithmeticCommand') this.read(node.body);
+    else if (node.type === 'ArithmeticCommand') {
+      this.#add(this.#keywords.splice(0));
+      this.read(node.body);
+    }
+  }
+
+  #documentsAfter(start: number): string[] {
+    return this.#documents.flatMap(({ pos, text }) => (pos > start ? text : []));
   }
 
   #add(words: string[]): void {
@@ -148,7 +164,7 @@ class Reader implements ShellLine {
     this.#add(words);
     const shell = words.findIndex((word) => SHELL.test(word));
     if (shell < 0) return;
-    const scripts = this.#documents.splice(0).flatMap(({ pos, text }) => (pos > start ? text : []));
+    const scripts = this.#documentsAfter(start);
     const [program = '', ...args] = programPositions(words).includes(shell) ? words.slice(shell) : [];
     const flag = args.findIndex((arg) => /^-[a-z]*c[a-z]*$/.test(arg));
     if (/(eval|watch)$/.test(program)) scripts.push(args.join(' '));

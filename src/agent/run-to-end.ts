@@ -21,16 +21,16 @@ async function work(turn: Turn, compacts: boolean, earlierEnding: Ending | undef
 
 /**
  * Stops the workers, records the ending and releases the lease. It never rejects: a failure here becomes the ending. If
- * `kept` is given, it is recorded in place of `ending`. `cleanUp` runs once the ending is on the disk.
+ * `earlierEnding` is given, it is recorded in place of `ending`. `cleanUp` runs once the ending is on the disk.
  */
 export async function conclude(
   { services, conversation, workers }: Pick<Turn, 'services' | 'conversation' | 'workers'>,
   ending: Ending,
-  { kept, cleanUp }: { kept?: Ending; cleanUp?: () => Promise<void> } = {},
+  { earlierEnding, cleanUp }: { earlierEnding?: Ending; cleanUp?: () => Promise<void> } = {},
 ): Promise<Ending> {
   try {
     await workers.close(ending);
-    await conversation.record({ type: 'turn_finished', ending: kept ?? ending });
+    await conversation.record({ type: 'turn_finished', ending: earlierEnding ?? ending });
     await conversation.flush();
     services.crashPoint('ending-recorded');
     // If this fails, the next turn finds things as a crash would have left them.
@@ -46,9 +46,9 @@ export async function conclude(
 
 export async function runToEnd(turn: Turn, compacts: boolean, deadline: Deadline): Promise<Ending> {
   // A turn that has ended for good may still be compacted. Whatever happens then, it keeps its ending.
-  const kept = progressOf(turn).ending;
-  const ending = await deadline.over(turn.services.clock, () => work(turn, compacts, kept).catch(failedWith));
+  const earlierEnding = progressOf(turn).ending;
+  const ending = await deadline.over(turn.services.clock, () => work(turn, compacts, earlierEnding).catch(failedWith));
   await turn.workspace?.commands.close().catch(() => {});
   const cleanUp = () => (ending.resumable ? suspendCheck(turn) : clearCheckFolder(turn.check.folder));
-  return conclude(turn, ending, { kept, cleanUp });
+  return conclude(turn, ending, { earlierEnding, cleanUp });
 }
