@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import Libsql from 'libsql';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { homeFolder } from '../src/core/index.js';
-import { commandLine } from './command.js';
+import { BIN, commandLine, launch } from './command.js';
 import { call, eventually, OPUS, put } from './harness.js';
 
 test('the answer goes to stdout, progress and the bill to stderr, and the report matches the server', async () => {
@@ -132,11 +132,12 @@ describe('in a shell', () => {
     expect(provider.requests.map(({ text }) => text.includes('piped words'))).toEqual([true, false]);
   });
 
-  test.runIf(existsSync('/dev/full')).each(['go', 'runs --json', 'trust --show'])(
+  test.runIf(existsSync('/dev/full')).each(['run go', 'runs --json', 'trust --show'])(
     'longhaul %s fails if its output cannot be written',
     async (line) => {
-      const { longhaul } = await commandLine({ script: ['Hi.'] });
-      const { code, stderr } = await longhaul(line.split(' '), shell('"$@" > /dev/full'));
+      const { root, env } = await commandLine({ script: ['Hi.'] });
+      const argv = ['sh', '-c', '"$@" > /dev/full', 'sh', process.execPath, BIN, ...line.split(' ')];
+      const { code, stderr } = await launch(argv, { cwd: root, env }).ended;
       expect([code, stderr]).toEqual([1, expect.stringContaining('Cannot write to stdout: ENOSPC')]);
     },
   );
