@@ -8,9 +8,9 @@ import { pathToFileURL } from 'node:url';
 import { build } from 'rolldown';
 import { z } from 'zod';
 
-/** What every run loads. The other dependencies are loaded on demand, from node_modules. */
+/** What every run loads, or every run that writes. The other dependencies are loaded on demand, from node_modules. */
 const BUNDLED =
-  /^(@ai-sdk|@oxc-project|@pydantic|@standard-schema|@workflow|zod|commander|fastest-levenshtein|eventsource-parser)(\/|$)/;
+  /^(@ai-sdk|@oxc-project|@pydantic|@standard-schema|@workflow|zod|commander|fastest-levenshtein|eventsource-parser|ignore)(\/|$)/;
 const isPackage = (id) => !/^(\.|\/|\0|dist\/)/.test(id);
 
 rmSync('dist', { recursive: true, force: true });
