@@ -15,6 +15,11 @@ interface Row {
   offset?: string | undefined;
 }
 
+/** A decoded byte takes hundreds of bytes of memory, so a dump is searched this many at a time. */
+const BATCH_BYTES = 4096;
+/** A longer secret is found in parts, as one that was cut in two is. */
+const OVERLAP_BYTES = 512;
+
 const PAIR = String.raw`[\da-f]{2}`;
 /** Groups of bytes with one space between them. `hexdump -C` puts two in the middle of a line. */
 const GROUPS = String.raw`(?:${PAIR}){1,8}(?: (?:${PAIR}){1,8}| {2}${PAIR}(?= ${PAIR} | {2,200}\|)){0,63}`;
@@ -82,13 +87,39 @@ function parseCharacterRow({ 1: margin = '', 2: offset, 3: columns = '', index }
   return { offset, cells: parseCells(columns, index + margin.length, /.{4}/g, (each) => parseByte(each.trim())) };
 }
 
-function escapedRows(text: string): Row[] {
-  if (!HIDDEN_BYTE.test(text)) return [];
-  return [...text.matchAll(/.+/g)]
-    .filter(([line]) => HIDDEN_BYTE.test(line))
-    .map(({ 0: line, index }) => ({
-      cells: [...parseCells(line, index, ESCAPE, parseByte), { byte: 10, places: [] }],
-    }));
+/** A long line is split into several rows, so that no row outgrows a batch. */
+function* escapedRows(text: string): Generator<Row> {
+  if (!HIDDEN_BYTE.test(text)) return;
+  for (const { 0: line, index: start } of text.matchAll(/.+/g)) {
+    if (!HIDDEN_BYTE.test(line)) continue;
+    let cells: Cell[] = [];
+    for (const { 0: written, index } of line.matchAll(ESCAPE)) {
+      cells.push({ byte: parseByte(written), places: [[start + index, start + index + written.length]] });
+      if (cells.length < OVERLAP_BYTES) continue;
+      yield { cells };
+      cells = [];
+    }
+    yield { cells: [...cells, { byte: 10, places: [] }] };
+  }
+}
+
+function* matchingRows(text: string, form: RegExp, parse: (match: RegExpExecArray) => Row): Generator<Row> {
+  for (const match of text.matchAll(form)) yield parse(match);
+}
+
+/** Each batch starts with the end of the one before, so that a secret which lies across the cut is whole in it. */
+function* inBatches(rows: Iterable<Row>): Generator<Row[]> {
+  let [batch, bytes]: [Row[], number] = [[], 0];
+  for (const row of rows) {
+    if (bytes >= BATCH_BYTES) {
+      yield batch;
+      bytes = 0;
+      batch = batch.slice(batch.findLastIndex(({ cells }) => (bytes += cells.length) >= OVERLAP_BYTES));
+    }
+    batch.push(row);
+    bytes += row.cells.length;
+  }
+  if (batch.length) yield batch;
 }
 
 /** Whether lines are missing between two rows, as after `grep`. An offset may be in hexadecimal or in octal. */
@@ -122,7 +153,6 @@ function decodeRows(rows: Row[]): { text: string; sources: { row: Row; cells: Ce
 }
 
 function spansInRows(rows: Row[], find: (text: string) => Span[]): Span[] {
-  if (rows.length === 0) return [];
   const { text, sources } = decodeRows(rows);
   return find(text).flatMap(([from, to]) => {
     // A secret takes one span in each column of each row that it touches.
@@ -141,10 +171,13 @@ function spansInRows(rows: Row[], find: (text: string) => Span[]): Span[] {
 
 /** Decodes the dumps in `text`, runs `find` on the result, and returns the spans of `text` that show those bytes. */
 export function spansInDumps(text: string, find: (text: string) => Span[]): Span[] {
-  return [
-    [...text.matchAll(HEX_LINE)].map(parseHexRow),
-    [...text.matchAll(BARE_HEX_LINE)].map(({ 0: line, index }) => ({ cells: parseHexCells(line, index) })),
-    [...text.matchAll(CHARACTER_LINE)].map(parseCharacterRow),
+  const found: Span[][] = [];
+  for (const rows of [
+    matchingRows(text, HEX_LINE, parseHexRow),
+    matchingRows(text, BARE_HEX_LINE, ({ 0: line, index }) => ({ cells: parseHexCells(line, index) })),
+    matchingRows(text, CHARACTER_LINE, parseCharacterRow),
     escapedRows(text),
-  ].flatMap((rows) => spansInRows(rows, find));
+  ])
+    for (const batch of inBatches(rows)) found.push(spansInRows(batch, find));
+  return found.flat();
 }

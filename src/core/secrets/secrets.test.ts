@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import {
@@ -204,4 +205,14 @@ test('a dump hides the bytes of a secret, and shows the line ends', () => {
   const dump = '00000000: 5057 3d68 756e 7465 7232 0d0a            PW=hunter2..';
   expect(shown(dump, { PW: 'hunter2' })).toBe('00000000: 5057 3d█ 0d0a            PW=█..');
   expect(shown(dump, { KEY })).toBe(dump);
+});
+
+test.each([40, 3000])('a secret of %i characters is hidden wherever it lies in a long dump', (length) => {
+  const digests = Array.from({ length: 100 }, (_, at) => createHash('sha256').update(String(at)).digest('base64url'));
+  const secret = digests.join('').slice(0, length);
+  for (let offset = 0; offset < 8300; offset += offset > 4040 && offset < 4110 ? 1 : 71) {
+    const hex = Buffer.from(`${' '.repeat(offset)}${secret}${' '.repeat(200)}`).toString('hex');
+    const shown = scrub(hex.replace(/.{60}/g, '$&\n'), [secret]);
+    expect(shown.replaceAll('[redacted key]', ''), `at ${offset}`).toMatch(/^(20|\n)+$/);
+  }
 });
