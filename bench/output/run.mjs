@@ -30,6 +30,8 @@ const CASES = {
   [`${MANY} commands in a row`]: { rounds: many((at) => [sh(flood(`yes ${at}`, BYTES / MANY))]) },
   [`${MANY} commands in a row of 4 MB each, which is kept whole`]: {
     rounds: many((at) => [sh(flood(`yes ${at}`, 4_000_000))]),
+    // This measures the storing of large results, whose garbage V8 collects late, so its limit is higher.
+    limitMb: 400,
   },
   [`${MANY} commands at once`]: {
     rounds: [many((at) => inBackground(`${flood('yes', BYTES / MANY)}; touch ${at}`)), [awaitFiles(MANY)]],
@@ -92,7 +94,8 @@ export async function run(options) {
   );
   const problems = figures.flatMap(({ name, runtimeMb, supervisorMb, failure }) => {
     if (failure) return `${name}: ${failure}`;
-    return Math.max(runtimeMb, supervisorMb) > LIMIT_MB ? `${name}: a process took more than ${LIMIT_MB} MB` : [];
+    const { limitMb = LIMIT_MB } = CASES[name];
+    return Math.max(runtimeMb, supervisorMb) > limitMb ? `${name}: a process took more than ${limitMb} MB` : [];
   });
   return { figures, markdown, problems };
 }
