@@ -46,7 +46,9 @@ function parseVariables(text: string): Variable[] {
   const byLine = text.split('\n').flatMap((line) => {
     const [, name, written = ''] = ASSIGNMENT.exec(line) ?? [];
     if (!name) return [];
-    const { value = '' } = parseEnv(`value=${written}`) as Record<string, string>;
+    const { value: parsed = '' } = parseEnv(`value=${written}`) as Record<string, string>;
+    // From Node 22 on, a quote that this line does not close stays in the value.
+    const value = /^["'`]/.test(written) && parsed[0] === written[0] ? parsed.slice(1) : parsed;
     const [, quoted, bare] = AS_A_SHELL_READS.exec(written) ?? [];
     const isComment = COMMENT.test(written) && !(line.includes(`=${written}`) && /^#\w/.test(written));
     const others =
