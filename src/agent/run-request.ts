@@ -100,8 +100,10 @@ const withRules = (fields: z.ZodType<RunRequest>) =>
       'a key names its own conversation, so give only one of the two',
     );
 
+const requestSchemas = { internal: withRules(requestFields.internal), public: withRules(requestFields.public) };
+
 export const parseRequest = (request: RunRequest, caller: Caller): RunRequest =>
-  parseOrThrow(withRules(requestFields[caller]), request, 'invalid_request', 'The request');
+  parseOrThrow(requestSchemas[caller], request, 'invalid_request', 'The request');
 
 export const parseMessage = (message: string): string =>
   parseOrThrow(nonBlankSchema.max(MAX_TASK_CHARS), message, 'invalid_request', 'The message');
